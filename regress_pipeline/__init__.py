@@ -1,0 +1,1 @@
+"""Find out whether a new LLM or prompt breaks your app before it ships."""
