@@ -1,0 +1,1 @@
+"""regress.yaml as validated models, and where a project keeps its files."""

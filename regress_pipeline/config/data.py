@@ -1,0 +1,29 @@
+"""The sections that say where cases come from: `logs`, `pii` and `datasets`."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from regress_pipeline.config.section import Count, Section, Texts
+
+
+class LogsConfig(Section):
+    paths: Texts = Field(min_length=1)
+
+
+class PiiConfig(Section):
+    names: bool = True
+
+
+class DatasetConfig(Section):
+    per_route: Count | None = None
+    seed: int = 0
+    file: str | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.per_route is None) == (self.file is None):
+            raise ValueError(
+                "needs exactly one of `per_route` (sample the logs) and `file` (your own cases)."
+            )
+        return self

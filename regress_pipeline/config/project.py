@@ -1,0 +1,106 @@
+"""A project: a folder with a regress.yaml, and where things stand in its `data/`."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from regress_pipeline.config.schema import REFERENCES, Config
+from regress_pipeline.config.yamlfile import YamlFile, read_yaml
+from regress_pipeline.errors import RegressError, suggest
+from regress_pipeline.storage.files import keep_out_of_git, path_part
+from regress_pipeline.storage.validation import explain
+
+CONFIG_NAME = "regress.yaml"
+
+
+@dataclass(frozen=True)
+class Partition:
+    """One comparison: a dataset version, and the model that is set against the baseline."""
+
+    dataset: str
+    model: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.dataset}|{self.model}"
+
+    @property
+    def folder(self) -> Path:
+        return Path(path_part(self.dataset), path_part(self.model))
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    config: Config
+    source: YamlFile
+
+    def resolve(self, path: str) -> Path:
+        """A path from regress.yaml: relative to the project, or absolute."""
+        return self.root / Path(path).expanduser()
+
+    def dataset(self, version: str | None = None) -> str:
+        """The version asked for, or else the current one."""
+        version = version or self.config.dataset or list(self.config.datasets)[-1]
+        return self._known(version, "datasets")
+
+    def partition(self, version: str | None = None, model: str | None = None) -> Partition:
+        model = model or self.config.candidate
+        if model is None:
+            raise RegressError(f"No model to compare. Name one, or set `candidate` in {self.source.path}.")
+        return Partition(self.dataset(version), self._known(model, "models"))
+
+    def golden_file(self, version: str) -> Path:
+        return self.root / "data" / "datasets" / f"golden-{path_part(version)}.jsonl"
+
+    def manifest_file(self, version: str) -> Path:
+        return self.golden_file(version).with_suffix(".manifest.json")
+
+    def key_file(self) -> Path:
+        return self.root / "data" / "private" / "hash.key"
+
+    def work_folder(self) -> Path:
+        """Files between stages. All of it can be made again, and none of it is committed."""
+        folder = self.root / "data" / "work"
+        keep_out_of_git(folder)
+        return folder
+
+    def run_file(self, partition: Partition, asset: str) -> Path:
+        return self.work_folder() / "runs" / partition.folder / f"{asset}.parquet"
+
+    def _known(self, name: str, section: str) -> str:
+        valid = getattr(self.config, section)
+        if name not in valid:
+            raise RegressError(
+                f"{name!r} is not under `{section}` in {self.source.path}. {suggest(name, valid)}"
+            )
+        return name
+
+
+def project_root() -> Path:
+    return Path(os.environ.get("REGRESS_PROJECT") or ".").expanduser().resolve()
+
+
+def read_source(root: Path) -> YamlFile:
+    """regress.yaml, parsed but not yet validated."""
+    path = root / CONFIG_NAME
+    if not path.is_file():
+        raise RegressError(f"{path}: not found. Run in a project's folder, or set REGRESS_PROJECT to one.")
+    source = read_yaml(path)
+    for key in REFERENCES:
+        if isinstance(source.data, dict) and isinstance(source.data.get(key), int | float):
+            source.data[key] = source.as_typed((key,))
+    return source
+
+
+def load_project(root: Path) -> Project:
+    source = read_source(root)
+    try:
+        config = Config.model_validate(source.data)
+    except ValidationError as error:
+        raise source.error(explain(error, Config)) from None
+    if problems := list(config.problems()):
+        raise source.error(problems)
+    return Project(root, config, source)

@@ -1,0 +1,32 @@
+"""The `routes` section: what each part of the app asks, and how its replies are checked."""
+
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from regress_pipeline.config.policy import RouteGate
+from regress_pipeline.config.section import Section
+
+DEFAULT_ROUTE = "default"
+
+
+class Tool(Section):
+    name: str
+    description: str | None = None
+    parameters: dict[str, Any] = Field(default_factory=lambda: {"type": "object", "properties": {}})
+
+
+class RouteConfig(Section):
+    system: str | None = None
+    system_file: str | None = None
+    prompt: str | None = None
+    tools: list[Tool] | None = None
+    checks: list[dict[str, Any]] = Field(default_factory=list)
+    """Each check type validates its own keys: see `checks.catalog`."""
+    gate: RouteGate = RouteGate()
+
+    @model_validator(mode="after")
+    def _one_system_prompt(self) -> Self:
+        if self.system is not None and self.system_file is not None:
+            raise ValueError("has both `system` and `system_file`. Keep one.")
+        return self

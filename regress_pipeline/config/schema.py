@@ -1,0 +1,54 @@
+"""The whole of regress.yaml, and the references between its sections."""
+
+import re
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from regress_pipeline.config.data import DatasetConfig, LogsConfig, PiiConfig
+from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.config.policy import GateConfig
+from regress_pipeline.config.routes import RouteConfig
+from regress_pipeline.config.section import Section
+from regress_pipeline.errors import suggest
+from regress_pipeline.storage.validation import Problem
+
+REFERENCES = {"dataset": "datasets", "baseline": "models", "candidate": "models"}
+
+_PARTITION_KEY = re.compile(r"(?!.*\.\.\.)[^|,\[\]\x00-\x1f\x7f]{1,100}")
+
+
+def is_partition_key(name: str) -> bool:
+    return _PARTITION_KEY.fullmatch(name) is not None
+
+
+class Config(Section):
+    logs: LogsConfig | None = None
+    pii: PiiConfig = PiiConfig()
+    datasets: dict[str, DatasetConfig] = Field(min_length=1)
+    dataset: str | None = None
+    baseline: str
+    candidate: str | None = None
+    models: dict[str, ModelConfig] = Field(min_length=1)
+    routes: dict[str, RouteConfig] = Field(default_factory=dict)
+    gate: GateConfig = GateConfig()
+
+    def route(self, name: str) -> RouteConfig:
+        """A route's settings. A route that is not listed has none."""
+        return self.routes.get(name, _UNLISTED)
+
+    def problems(self) -> Iterator[Problem]:
+        for key, section in REFERENCES.items():
+            name, valid = getattr(self, key), getattr(self, section)
+            if name is not None and name not in valid:
+                yield Problem((key,), f"{name!r} is not under `{section}`. {suggest(name, valid)}")
+        for section in ("datasets", "models"):
+            for name in getattr(self, section):
+                if not is_partition_key(name):
+                    yield Problem(
+                        (section, name),
+                        "cannot be a Dagster partition. Use 1 to 100 characters, without | , [ ] or '...'.",
+                    )
+
+
+_UNLISTED = RouteConfig()

@@ -1,0 +1,1 @@
+"""Dataset versions: the cases that both models answer."""

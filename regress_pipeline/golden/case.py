@@ -1,0 +1,55 @@
+"""A case: one thing to ask, and what is expected back."""
+
+from typing import Any, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from regress_pipeline.config.routes import DEFAULT_ROUTE
+from regress_pipeline.config.section import Texts
+from regress_pipeline.logs.turn import Message, Name, Record, Text, ToolCall
+from regress_pipeline.storage import jsontext
+from regress_pipeline.storage.lenient import NO_JSON, extract_json
+
+
+class Expect(Record):
+    model_config = ConfigDict(extra="forbid")
+
+    tools: list[ToolCall] | None = None
+    """An empty list expects no tool; None has no opinion."""
+    json_: Any = Field(default=None, alias="json")
+    output: Text | None = None
+
+    @property
+    def json_value(self) -> Any:
+        """`expect.json` as a value, also where it was written as the text of a reply."""
+        if isinstance(self.json_, str) and (value := extract_json(self.json_)) is not NO_JSON:
+            return value
+        return self.json_
+
+
+class Case(Record):
+    model_config = ConfigDict(extra="allow")
+
+    id: Name = ""
+    route: Name = DEFAULT_ROUTE
+    input: Text
+    history: list[Message] = Field(default_factory=list)
+    tags: Texts = Field(default_factory=list)
+    checks: list[dict[str, Any]] = Field(default_factory=list)
+    expect: Expect = Field(default_factory=Expect)
+    expected_output: Text | None = None
+    """Stands for `expect.output`, and is compared with `equals` when nothing else checks the case."""
+
+    @model_validator(mode="after")
+    def _fill_in(self) -> Self:
+        if self.expected_output is not None and self.expect.output not in (None, self.expected_output):
+            raise ValueError("has both `expected_output` and a different `expect.output`. Keep one.")
+        if not self.id:
+            # From what is asked, not from the line's place, so that it survives reordering and new checks.
+            history = [message.as_json() for message in self.history]
+            self.id = "case-" + jsontext.digest([self.route, history, self.input])[:12]
+        return self
+
+    @property
+    def expected_text(self) -> str | None:
+        return self.expect.output if self.expected_output is None else self.expected_output

@@ -1,0 +1,1 @@
+"""Production logs, read as turns and indexed without their text."""

@@ -1,0 +1,93 @@
+"""Parquet files between stages. Each is stamped with a hash of what it was made from."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from regress_pipeline.errors import RegressError
+from regress_pipeline.storage import jsontext
+from regress_pipeline.storage.files import replacing
+from regress_pipeline.storage.formats import require_known
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+FORMAT = 1
+_STAMP_KEY = b"regress"
+
+
+class StaleError(RegressError):
+    """A stage's input is missing, or was made from something that has changed since."""
+
+
+@dataclass(frozen=True)
+class Stamp:
+    inputs: str
+    notes: Sequence[str] = ()
+    """What the stage wants the report to say."""
+
+
+@dataclass(frozen=True)
+class Overview:
+    rows: int
+    columns: dict[str, str]
+    preview: list[dict[str, Any]]
+
+
+def build_table(rows: Sequence[dict[str, Any]], columns: dict[str, str]) -> "pa.Table":
+    """`columns` maps each name to an Arrow type such as `string`, or `string[]` for a list."""
+    import pyarrow as pa
+
+    def arrow_type(name: str) -> "pa.DataType":
+        return pa.list_(arrow_type(name[:-2])) if name.endswith("[]") else pa.type_for_alias(name)
+
+    return pa.Table.from_pylist(rows, pa.schema({name: arrow_type(kind) for name, kind in columns.items()}))
+
+
+def stamp_metadata(stamp: Stamp) -> dict[bytes, str]:
+    return {_STAMP_KEY: jsontext.dumps({"format": FORMAT, **asdict(stamp)})}
+
+
+def write_table(path: Path, table: "pa.Table", stamp: Stamp) -> None:
+    import pyarrow.parquet as pq
+
+    with replacing(path) as scratch:
+        pq.write_table(table.replace_schema_metadata(stamp_metadata(stamp)), scratch, compression="zstd")
+
+
+def read_table(path: Path) -> "pa.Table":
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path) as file:
+        return file.read()
+
+
+def require_current(path: Path, inputs: str) -> Stamp:
+    """The file's stamp, if the file is whole and was made from exactly these inputs."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    if not path.exists():
+        raise stale(path.stem, "has not been made yet")
+    try:
+        stamp = jsontext.loads(pq.read_metadata(path).metadata[_STAMP_KEY].decode())
+    except (pa.ArrowException, OSError, KeyError, TypeError):
+        raise stale(path.stem, "is damaged") from None
+    require_known(path, stamp["format"], FORMAT)
+    if stamp["inputs"] != inputs:
+        raise stale(path.stem, "is stale: what it was made from has changed")
+    return Stamp(stamp["inputs"], stamp["notes"])
+
+
+def stale(asset: str, cause: str) -> StaleError:
+    return StaleError(f"{asset} {cause}. Run `regress compare`, or materialize with --select '*diff'.")
+
+
+def overview(path: Path, rows: int = 5) -> Overview:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path) as file:
+        first = next(file.iter_batches(rows), None)
+        columns = {field.name: str(field.type) for field in file.schema_arrow}
+        return Overview(file.metadata.num_rows, columns, first.to_pylist() if first else [])
