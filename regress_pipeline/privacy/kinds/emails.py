@@ -1,0 +1,69 @@
+"""E-mail addresses, on public and internal domains."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from regress_pipeline.privacy import presidio
+from regress_pipeline.privacy.kinds.base import Mention
+from regress_pipeline.privacy.passage import Passage
+from regress_pipeline.privacy.patterns import find_all, pattern
+
+# These scripts run straight into an address with no space, so an address is in them or outside them.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\u30fc]"
+_LETTER = rf"[[\p{{L}}\p{{M}}0-9]--{_UNSPACED}]"
+_LOCAL = rf"[{_LETTER}_.+'\u2019\-]"
+_LABEL = rf"{_LETTER}++ (?: [_\-]++ {_LETTER}++ )*+"
+# Starting only where a run starts, and never backtracking, keeps the search linear.
+_ADDRESS = pattern(rf"""(?-i:
+    (?: (?<!{_LOCAL}) (?P<local>{_LOCAL}++) | (?<!{_UNSPACED}) (?P<local>{_UNSPACED}++) )
+    @ (?P<domain> {_LABEL} (?: \. {_LABEL} )*+ | {_UNSPACED}++ (?: \. \w++ )++ )
+)""")
+_FILE_TYPE = pattern(r"png|jpe?g|gif|svg|webp|ico|css|m?js|tsx?|json|ya?ml|html?|txt|service")
+_CUE = pattern(r"\b e?-?mail (?:to)? (?: \W+ (?:address|is|me|at|to) )* \W* $")
+
+# No name starts with a letter that would turn a backslash before it into an escape.
+_GIVEN = "adrian alicia carmen daniel elena hannah ingrid javier keiko lucas marta omar priya sofia".split()  # noqa: SIM905
+_FAMILY = "alvarez becker costa dubois haddad ito jensen kowalski larsen moreau novak okafor silva".split()  # noqa: SIM905
+_RESERVED_DOMAINS = ("example.com", "example.net", "example.org")
+
+
+class Emails:
+    name = "email"
+
+    def detect(self, passage: Passage) -> Iterator[Mention]:
+        return (mention for mention in _candidates(passage) if _is_address(mention, passage))
+
+    def aliases(self, values: Iterable[str]) -> dict[str, str]:
+        return {value: value for value in values}
+
+    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
+        return (mention for mention in _candidates(passage) if mention.value in aliases)
+
+    def stand_in(self, value: str, draw: int) -> str:
+        draw, given = divmod(draw, len(_GIVEN))
+        draw, family = divmod(draw, len(_FAMILY))
+        draw, domain = divmod(draw, len(_RESERVED_DOMAINS))
+        return f"{_GIVEN[given]}.{_FAMILY[family]}{draw % 10_000}@{_RESERVED_DOMAINS[domain]}"
+
+    def spell(self, stand_in: str, original: str) -> str:
+        return stand_in
+
+
+def _candidates(passage: Passage) -> Iterator[Mention]:
+    if "@" not in passage.text:
+        return
+    for match in find_all(_ADDRESS, passage.text):
+        # Quotes, emphasis and an ellipsis belong to the sentence.
+        if local := match["local"].rpartition("...")[2].lstrip("_.+'\u2019-"):
+            start = match.end("local") - len(local)
+            yield Mention(start, match.end(), passage.text[start : match.end()].casefold())
+
+
+def _is_address(mention: Mention, passage: Passage) -> bool:
+    host, _, ending = mention.value.partition("@")[2].rpartition(".")
+    if not host:  # More often `react@latest` than a mailbox.
+        return ending == "localhost" or bool(_CUE.search(passage.before(mention.start)))
+    if presidio.is_public_email(mention.value):
+        return True
+    # An internal domain, unless this is `lodash@4.17.x` or `logo@2x.png`.
+    is_version = host.lstrip("v").partition(".")[0].isdigit()
+    return ending[0].isalpha() and not is_version and not _FILE_TYPE.fullmatch(ending)

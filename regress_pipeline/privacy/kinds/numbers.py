@@ -1,0 +1,102 @@
+"""What phone and card numbers share: groups of digits, and the harmless numbers that resemble them."""
+
+from collections.abc import Iterator, Mapping
+
+import regex
+
+from regress_pipeline.privacy.kinds.base import Mention
+from regress_pipeline.privacy.passage import Passage
+from regress_pipeline.privacy.patterns import find_all, pattern
+
+MOST_DIGITS = 19
+
+_DAY = r"(?: [0-2]?[0-9] | 3[01] )"
+_YEAR = r"(?: (?:19|20)[0-9]{2} )"
+_OCTET = r"(?: 25[0-5] | 2[0-4][0-9] | 1?[0-9]{1,2} )"
+_HARMLESS = pattern(rf"""
+    (?<![0-9a-f]) [0-9a-f]{{8}} (?: -[0-9a-f]{{4}} ){{3}} -[0-9a-f]{{12}}           # UUID
+  | (?<= [$€£¥₹] [ ]? ) [0-9]++ (?: [.,][0-9]++ | [ ][0-9]{{3}} (?![0-9\-]) )*+     # amount
+  | (?<! [0-9+] | [0-9][.\-/] ) (?:
+        {_YEAR} (?P<joint>[.\-/]) {_DAY} (?P=joint) {_DAY} (?![0-9])                # date
+      | (?: {_DAY} (?P<joint>[.\-/]) {_DAY} (?P=joint) (?: {_YEAR} | [0-9]{{2}} )
+          | {_YEAR} - {_YEAR}
+          | {_OCTET} (?: \.{_OCTET} ){{3}}                                          # address, version
+          | [0-9]{{1,2}} (?: \.[0-9] ){{1,2}} (?: \.[0-9]++ )++
+          | [0-9]++ \. (?! 0(?![0-9]) ) [0-9]++ | [0-9]{{1,6}} \.0                  # decimal
+        ) (?! [.\-/]?[0-9] )
+    )
+  | (?<![0-9]) [0-2]?[0-9] (?: :[0-5][0-9] ){{1,2}} (?: [.,][0-9]{{1,9}} )? (?![0-9])
+    (?: [ ]? [+\-] [01][0-9] :? [0-5][05] (?! [ .\-]?[0-9] ) )?                     # time
+""")
+_SEVEN_DIGITS = regex.compile(r"[0-9](?:[ .()/+\n-]{0,3}[0-9]){6}")
+_GROUP = pattern(r"[0-9]++")
+_JOINT = pattern(r"[ ]? [.\-/\n+]? [ ]? | \) [ .\-]? | [ .\-]? \(")
+_OTHER_NUMBER = pattern(r"""
+    (?: \b (?: order | invoice | ticket | tracking | booking | confirmation | ref(?:erence)? | serial | sku
+             | isbn | imei | ean | upc | transaction | shipment | parcel | po | id | version | build
+             | amount | total | price | balance | timestamp )s? )
+    (?: \W{1,4} (?: numbers? | num | no | nr | code | is | was ) )* \W{0,6} $
+""")
+_UNIT = pattern(
+    r"[ ]? (?: [$€£¥₹] (?![0-9]) | (?: usd|eur|gbp|jpy|chf|inr|dollars|euros|bytes|ms|km|kg ) \b )"
+)
+_TIMESTAMP = pattern(r"""
+    1[0-9]{9} (?:[0-9]{3}){0,3}
+  | (?:19|20)[0-9]{2} (?:0[1-9]|1[0-2]) [0-3][0-9] (?: [0-2][0-9] (?:[0-5][0-9]){1,2} )?
+""")
+
+
+def searchable(passage: Passage) -> str:
+    """The text with dates, times, amounts, versions and UUIDs blanked out, or "" if it has no long number."""
+    if not _SEVEN_DIGITS.search(passage.text):
+        return ""
+    pieces = []
+    done = 0
+    for match in find_all(_HARMLESS, passage.text):
+        pieces += [passage.text[done : match.start()], "~" * len(match[0])]
+        done = match.end()
+    return "".join(pieces) + passage.text[done:]
+
+
+def digits_of(text: str) -> str:
+    return "".join(filter(str.isdecimal, text))
+
+
+def stretches(text: str, fewest_digits: int) -> Iterator[Mention]:
+    """Every stretch of neighbouring digit groups, the longest first at each start.
+
+    One number often runs into the next, as a card does into its expiry date.
+    """
+    groups = find_all(_GROUP, text)
+    for first, opening in enumerate(groups):
+        found = []
+        digits, end = "", opening.start()
+        for group in groups[first : first + MOST_DIGITS]:
+            digits += group[0]
+            if len(digits) > MOST_DIGITS or not _JOINT.fullmatch(text, end, group.start()):
+                break
+            end = group.end()
+            if len(digits) >= fewest_digits:
+                found.append(Mention(opening.start(), end, digits))
+        yield from reversed(found)
+
+
+def known_stretches(passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
+    for start, end, digits in stretches(searchable(passage), fewest_digits=7):
+        if digits in aliases:
+            yield Mention(start, end, aliases[digits])
+
+
+def is_called_something_else(passage: Passage, start: int, end: int) -> bool:
+    """Whether the words around a number say that it is an order number, an amount or the like."""
+    return bool(_OTHER_NUMBER.search(passage.before(start)) or _UNIT.match(passage.after(end)))
+
+
+def is_timestamp(spelling: str) -> bool:
+    return bool(_TIMESTAMP.fullmatch(spelling))
+
+
+def in_layout(digits: str, layout: str) -> str:
+    """`layout` with its digits exchanged for these, of which there are as many."""
+    supply = iter(digits)
+    return "".join(next(supply) if character.isdecimal() else character for character in layout)

@@ -1,0 +1,97 @@
+"""A text as a person would read it, with the way back to the characters as they were logged.
+
+Detection sees through escapes, and replacement touches nothing but the span found. That is what keeps
+JSON inside a string valid and otherwise unchanged, be it fenced, cut off or encoded twice.
+"""
+
+import html
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+import regex
+
+from regress_pipeline.privacy.patterns import find_all, pattern
+
+CONTEXT = 60
+"""How many characters on either side of a value may say what it is."""
+
+_DISGUISED = pattern(r"""
+    (?-i: \\++ (?: u(?P<code>[0-9a-fA-F]{4}) | (?P<control>[bfnrt]) )? )
+  | (?P<percent>
+        % (?! [0-9]{7,20} %(?![0-9a-f]{2}) )    # but LIKE '%4012888888881881%' holds no escape
+        (?: (?:25)? (?: 0[9ad] | 2[0-9a-f] | 3[a-f] | 40 | [57][b-f] )
+          | [cd][0-9a-f] %[89ab][0-9a-f] | e[0-9a-f] (?: %[89ab][0-9a-f] ){2} ) )
+  | (?P<entity> & (?: \#[0-9]{2,5} | \#x[0-9a-f]{2,4} | nbsp | commat | lt | gt | quot | amp ) ; )
+  | (?-i: [[\p{Zs}\p{Pd}\p{Nd}\p{Cf}\u2212\uff01-\uff5e]--\p{ASCII}] )
+""")
+_WORD_JOINT = regex.compile(r"(?<=[a-z])(?=[A-Z])|_")
+
+
+class Passage:
+    """One string of a record. `text` is what detectors search, and `label` the keys that led to it."""
+
+    def __init__(self, raw: str, label: str = "") -> None:
+        self.raw = raw
+        self._label = f"{label[-CONTEXT:]}: " if label else ""
+        self._positions = [0]
+        self._raw_positions = [0]
+        pieces = []
+        for match in find_all(_DISGUISED, raw):
+            piece = raw[self._raw_positions[-1] : match.start()] + _plain(match)
+            pieces.append(piece)
+            self._positions.append(self._positions[-1] + len(piece))
+            self._raw_positions.append(match.end())
+        self.text = "".join(pieces) + raw[self._raw_positions[-1] :]
+
+    def before(self, position: int) -> str:
+        """The words that lead up to a position, with `homePhone` and `home_phone` taken apart."""
+        lead = self._label + self.text[max(0, position - CONTEXT) : position]
+        return _WORD_JOINT.sub(" ", lead[-CONTEXT:])
+
+    def after(self, position: int) -> str:
+        return self.text[position : position + CONTEXT]
+
+    def replace(self, replacements: Iterable[tuple[int, int, str]]) -> str:
+        """The raw string with these spans of `text` replaced. They are in order and do not overlap."""
+        pieces = []
+        done = 0
+        for start, end, new in replacements:
+            pieces += [self.raw[done : self._raw_position(start)], self._respell(new, start, end)]
+            done = self._raw_position(end)
+        return "".join(pieces) + self.raw[done:]
+
+    def _raw_position(self, position: int) -> int:
+        index = bisect_right(self._positions, position) - 1
+        return self._raw_positions[index] + position - self._positions[index]
+
+    def _respell(self, new: str, start: int, end: int) -> str:
+        """Write punctuation as the original did, so that `%40` stays `%40` in a URL."""
+        spellings = {
+            ord(self.text[at]): self.raw[self._raw_position(at) : self._raw_position(at + 1)]
+            for at in range(start, end)
+            if not self.text[at].isalnum()
+        }
+        return new.translate(spellings)
+
+
+def _plain(match: regex.Match[str]) -> str:
+    if match["control"]:
+        return "\n"
+    if match["code"]:
+        character = chr(int(match["code"], 16))
+    elif match["percent"]:
+        character = unquote(unquote(match[0]))
+    elif match["entity"]:
+        character = html.unescape(match[0])
+    else:
+        character = match[0]
+    if len(character) != 1:
+        return "\\"
+    category = unicodedata.category(character)
+    if category == "Nd":
+        return str(int(character))
+    if "\uff01" <= character <= "\uff5e" or character == "\u2212":
+        return unicodedata.normalize("NFKC", character).replace("\u2212", "-")
+    return {"Zs": " ", "Pd": "-", "Cf": ""}.get(category, character)
