@@ -1,6 +1,6 @@
 """The sections that say where cases come from: `logs`, `pii` and `datasets`."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -17,6 +17,7 @@ class PiiConfig(Section):
 
 class DatasetConfig(Section):
     per_route: Count | None = None
+    """Cases on each route. Turns tagged `edge` come first, and are all kept even if there are more."""
     seed: int = 0
     file: str | None = None
 
@@ -27,3 +28,8 @@ class DatasetConfig(Section):
                 "needs exactly one of `per_route` (sample the logs) and `file` (your own cases)."
             )
         return self
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What decides the version's cases."""
+        return {"per_route": self.per_route, "seed": self.seed} if self.file is None else {"file": self.file}

@@ -1,0 +1,60 @@
+"""Log lines that could not be used: counted by cause, located, and never quoted."""
+
+from collections import Counter
+
+from pydantic import BaseModel
+
+from regress_pipeline.errors import RegressError, plural
+
+MAX_REJECTED_SHARE = 0.1
+_PLACES_KEPT = 5
+
+
+class UnusableError(Exception):
+    """Why a record is no turn. The cause is one of a few fixed phrases, with nothing of the record in it."""
+
+
+class Reject(BaseModel):
+    cause: str
+    count: int
+    places: list[str]
+    """The first few, as file:line."""
+
+    def __str__(self) -> str:
+        more = self.count - len(self.places)
+        places = ", ".join(self.places) + (f" and {more:,} more" if more else "")
+        return f"{plural(self.count, 'log line')} rejected: {self.cause} ({places})."
+
+
+class Rejects:
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._places: dict[str, list[str]] = {}
+
+    def add(self, cause: str, file: str, line: int) -> None:
+        self._counts[cause] += 1
+        if self._counts[cause] <= _PLACES_KEPT:
+            self._places.setdefault(cause, []).append(f"{file}:{line}")
+
+    def by_cause(self) -> list[Reject]:
+        """The main cause first."""
+        return [
+            Reject(cause=cause, count=count, places=self._places[cause])
+            for cause, count in self._counts.most_common()
+        ]
+
+    def require_enough(self, turns: int) -> None:
+        """A sample of what happened to parse would not stand for production."""
+        rejected = self._counts.total()
+        if turns and rejected <= MAX_REJECTED_SHARE * (turns + rejected):
+            return
+        problem = (
+            f"{rejected:,} of {turns + rejected:,} log lines cannot be used, which is more than a tenth."
+            if turns
+            else "The logs hold no usable turn."
+        )
+        cause = f"Main cause: {self.by_cause()[0]}" if rejected else "The files are empty."
+        raise RegressError(
+            f"{problem} {cause} Each line must be a JSON object in UTF-8 with `request_id`, `input` and "
+            "`output`. Mend the logs, or point `logs.paths` at others."
+        )
