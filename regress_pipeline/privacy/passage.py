@@ -18,13 +18,13 @@ CONTEXT = 60
 """How many characters on either side of a value may say what it is."""
 
 _DISGUISED = pattern(r"""
-    (?-i: \\++ (?: u(?P<code>[0-9a-fA-F]{4}) | (?P<control>[bfnrt]) )? )
+    (?-i: \\++ (?: u(?P<code>[0-9a-fA-F]{4}) | (?P<control>[bfnrt]) | (?P<slash>/) )? )
   | (?P<percent>
         % (?! [0-9]{7,20} %(?![0-9a-f]{2}) )    # but LIKE '%4012888888881881%' holds no escape
         (?: (?:25)? (?: 0[9ad] | 2[0-9a-f] | 3[a-f] | 40 | [57][b-f] )
           | [cd][0-9a-f] %[89ab][0-9a-f] | e[0-9a-f] (?: %[89ab][0-9a-f] ){2} ) )
   | (?P<entity> & (?: \#[0-9]{2,5} | \#x[0-9a-f]{2,4} | nbsp | commat | lt | gt | quot | amp ) ; )
-  | (?-i: [[\p{Zs}\p{Pd}\p{Nd}\p{Cf}\u2212\uff01-\uff5e]--\p{ASCII}] )
+  | (?-i: [[\p{Zs}\p{Nd}\p{Cf}\u2010-\u2013\u2212\uff01-\uff5e]--\p{ASCII}] )
 """)
 _WORD_JOINT = regex.compile(r"(?<=[a-z])(?=[A-Z])|_")
 
@@ -79,6 +79,8 @@ class Passage:
 def _plain(match: regex.Match[str]) -> str:
     if match["control"]:
         return "\n"
+    if match["slash"]:
+        return "/"
     if match["code"]:
         character = chr(int(match["code"], 16))
     elif match["percent"]:
@@ -92,6 +94,8 @@ def _plain(match: regex.Match[str]) -> str:
     category = unicodedata.category(character)
     if category == "Nd":
         return str(int(character))
-    if "\uff01" <= character <= "\uff5e" or character == "\u2212":
-        return unicodedata.normalize("NFKC", character).replace("\u2212", "-")
-    return {"Zs": " ", "Pd": "-", "Cf": ""}.get(category, character)
+    if "\uff01" <= character <= "\uff5e":  # Full-width forms of ASCII.
+        return unicodedata.normalize("NFKC", character)
+    if "\u2010" <= character <= "\u2013" or character == "\u2212":  # An em dash parts words; these join.
+        return "-"
+    return {"Zs": " ", "Cf": ""}.get(category, character)

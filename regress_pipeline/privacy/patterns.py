@@ -9,7 +9,8 @@ TIMEOUT_SECONDS = 60.0
 
 def pattern(source: str) -> regex.Pattern[str]:
     """Compile a verbose pattern that ignores case and may use set operations."""
-    return regex.compile(source, regex.VERSION1 | regex.VERBOSE | regex.IGNORECASE)
+    # Full case folding (ß as ss) is on by default, and slows every search.
+    return regex.compile(f"(?-f:{source}\n)", regex.VERSION1 | regex.VERBOSE | regex.IGNORECASE)
 
 
 def find_all(compiled: regex.Pattern[str], text: str) -> list[regex.Match[str]]:

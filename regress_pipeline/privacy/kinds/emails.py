@@ -14,8 +14,9 @@ _LOCAL = rf"[{_LETTER}_.+'\u2019\-]"
 _LABEL = rf"{_LETTER}++ (?: [_\-]++ {_LETTER}++ )*+"
 # Starting only where a run starts, and never backtracking, keeps the search linear.
 _ADDRESS = pattern(rf"""(?-i:
-    (?: (?<!{_LOCAL}) (?P<local>{_LOCAL}++) | (?<!{_UNSPACED}) (?P<local>{_UNSPACED}++) )
-    @ (?P<domain> {_LABEL} (?: \. {_LABEL} )*+ | {_UNSPACED}++ (?: \. \w++ )++ )
+    (?: (?: \G | (?<!{_LOCAL}) ) (?P<local>{_LOCAL}++) | (?<!{_UNSPACED}) (?P<local>{_UNSPACED}++) )
+    @ (?: (?: {_LABEL} \. (?={_LETTER}) )++ (?: xn--{_LABEL} | {_LETTER}++ )
+        | {_LABEL} | {_UNSPACED}++ (?: \. \w++ )++ )
 )""")
 _FILE_TYPE = pattern(r"png|jpe?g|gif|svg|webp|ico|css|m?js|tsx?|json|ya?ml|html?|txt|service")
 _CUE = pattern(r"\b e?-?mail (?:to)? (?: \W+ (?:address|is|me|at|to) )* \W* $")
@@ -55,15 +56,25 @@ def _candidates(passage: Passage) -> Iterator[Mention]:
         # Quotes, emphasis and an ellipsis belong to the sentence.
         if local := match["local"].rpartition("...")[2].lstrip("_.+'\u2019-"):
             start = match.end("local") - len(local)
-            yield Mention(start, match.end(), passage.text[start : match.end()].casefold())
+            address = _without_next_sentence(passage.text[start : match.end()])
+            yield Mention(start, start + len(address), address.casefold())
+
+
+def _without_next_sentence(address: str) -> str:
+    """`bob@corp.io.Thanks` is an address and a missing space."""
+    head, _, last = address.rpartition(".")
+    runs_on = last.istitle() and "@" in head and presidio.is_public_email(head)
+    return head if runs_on and not presidio.is_public_email(address) else address
 
 
 def _is_address(mention: Mention, passage: Passage) -> bool:
     host, _, ending = mention.value.partition("@")[2].rpartition(".")
     if not host:  # More often `react@latest` than a mailbox.
         return ending == "localhost" or bool(_CUE.search(passage.before(mention.start)))
+    if mention.value.startswith("git@"):
+        return False
     if presidio.is_public_email(mention.value):
         return True
     # An internal domain, unless this is `lodash@4.17.x` or `logo@2x.png`.
     is_version = host.lstrip("v").partition(".")[0].isdigit()
-    return ending[0].isalpha() and not is_version and not _FILE_TYPE.fullmatch(ending)
+    return len(ending) > 1 and ending[0].isalpha() and not is_version and not _FILE_TYPE.fullmatch(ending)

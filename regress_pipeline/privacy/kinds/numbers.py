@@ -16,7 +16,9 @@ _OCTET = r"(?: 25[0-5] | 2[0-4][0-9] | 1?[0-9]{1,2} )"
 _HARMLESS = pattern(rf"""
     (?<![0-9a-f]) [0-9a-f]{{8}} (?: -[0-9a-f]{{4}} ){{3}} -[0-9a-f]{{12}}           # UUID
   | (?<= [$€£¥₹] [ ]? ) [0-9]++ (?: [.,][0-9]++ | [ ][0-9]{{3}} (?![0-9\-]) )*+     # amount
-  | (?<! [0-9+] | [0-9][.\-/] ) (?:
+  | \+ [0-9]{{1,3}} \. [0-9]{{1,8}} (?! [.\-]?[0-9] )                               # signed decimal
+  | (?<= [0-9]{{7}} ) \.0 (?! \.?[0-9] )                                            # a float's empty tail
+  | (?<! [0-9+] | [0-9][.\-/] | \([0-9]{{3}}\)[ ]? ) (?:
         {_YEAR} (?P<joint>[.\-/]) {_DAY} (?P=joint) {_DAY} (?![0-9])                # date
       | (?: {_DAY} (?P<joint>[.\-/]) {_DAY} (?P=joint) (?: {_YEAR} | [0-9]{{2}} )
           | {_YEAR} - {_YEAR}
@@ -32,10 +34,10 @@ _SEVEN_DIGITS = regex.compile(r"[0-9](?:[ .()/+\n-]{0,3}[0-9]){6}")
 _GROUP = pattern(r"[0-9]++")
 _JOINT = pattern(r"[ ]? [.\-/\n+]? [ ]? | \) [ .\-]? | [ .\-]? \(")
 _OTHER_NUMBER = pattern(r"""
-    (?: \b (?: order | invoice | ticket | tracking | booking | confirmation | ref(?:erence)? | serial | sku
-             | isbn | imei | ean | upc | transaction | shipment | parcel | po | id | version | build
-             | amount | total | price | balance | timestamp )s? )
-    (?: \W{1,4} (?: numbers? | num | no | nr | code | is | was ) )* \W{0,6} $
+    \b (?: order | invoice | ticket | tracking | booking | confirmation | ref(?:erence)? | serial | sku
+         | isbn | imei | ean | upc | transaction | shipment | parcel | po | id | version | build
+         | amount | total | price | balance | timestamp )s?
+    (?: [ \-] (?: numbers? | (?:num|no|nr) \.? | code | is | was ) )* [ :=\#/"'\\\[(*`\-]{0,8} $
 """)
 _UNIT = pattern(
     r"[ ]? (?: [$€£¥₹] (?![0-9]) | (?: usd|eur|gbp|jpy|chf|inr|dollars|euros|bytes|ms|km|kg ) \b )"

@@ -15,14 +15,17 @@ _CANDIDATE = pattern(rf"""
     (?<! [a-z0-9] | [0-9][.\-] ) (?:
         (?P<american> {_NORTH_AMERICAN} )
       | (?: \+[ ]? )? (?: \( \+? \d{{1,5}} \) [ .\-]? )? \d++
-        (?: (?! [ ] {_NORTH_AMERICAN} ) (?: [ ]? \( \d{{1,5}} \) [ .\-]? | [ .\-/] | [ ][\-/][ ] ) \d++ ){{0,7}}+
+        (?: (?! [ ] {_NORTH_AMERICAN} )
+            (?: [ ]? \( \d{{1,5}} \) [ .\-]? | [ .\-/] | [ ][\-/][ ] ) \d++ ){{0,7}}+
     )""")
+_CLEAR_START = pattern(r"[+0(] | \d{10}")
 _GLUED = pattern(r"(?<= \b(?-i:[A-Z]{1,5})- | [a-z0-9]\d- )")
 _GLUED_AFTER = pattern(r"(?! (?:x|ext) \.? [ ]? \d ) [a-z]")
 _DISTINCT_LAYOUT = pattern(
     r"\( \d{2,4} \) [ ]? \d{3,5} [ .\-] \d{3,4} | 0[1-9] \d{0,3} (?: [ .\-] \d{2,8} ){2,4}"
 )
-_NOUN = r"(?: (?:tele|cell)?phones? | tel | mobile | cell | fax | landline | whats[ ]?app | msisdn | telefone? | tel[eé]fono | t[eé]l[eé]phone )"
+_NOUN = r"""(?: (?:tele|cell)?phones? | tel | mobile | cell | fax | landline | whats[ ]?app | wa\.me | msisdn
+    | caller [ ] id | tel[eé]fon[eo]? | t[eé]l[eé]phone | t[eé]l )"""
 _NAMED_BEFORE = pattern(rf"""
     (?: \b (?: {_NOUN} | (?: my | his | her | contact | callback | home | work ) \W+ number | desk (?=:) )
       | 电话 | 電話 | 手机 | 전화 )
@@ -31,8 +34,11 @@ _NAMED_BEFORE = pattern(rf"""
 """)
 _NAMED_AFTER = pattern(rf"[ \-]? \(? (?: {_NOUN} | office ) \b (?! [ ]* [:=] | [ ]\p{{L}} )")
 _USED_BEFORE = pattern(r"""
-    \b (?: call | dial | ring | text | sms | reach | contact | messag | answer | phon | caller )
-    (?: e?s | ed | e | ing | able )? (?: (?: \W+ \p{L}+ ){0,3} \W+ (?: at | on | to | from | me | us ) )? \W* $
+    \b (?: call (?:ed|er|ing)? | dial (?:l?ed)? | ring | text (?:ed)? | sms | contact
+         | (?: call | dial | ring | text | sms | contact | reach | messag | answer | phon )
+           (?: e?s | e?d | e | ing | able )?
+           (?: \W+ \p{L}+ ){0,3} \W+ (?: at | on | to | from | me | us | back )
+    ) \W* $
 """)
 _LIST_JOINT = pattern(r"""[\s,;/"'\\]* (?: or | and )? [\s"'\\]*""")
 
@@ -47,9 +53,9 @@ class Phones:
         text = numbers.searchable(passage)
         previous = None
         for match in find_all(_CANDIDATE, text):
-            start = match.start()
             if len(match[0]) < 7:
                 continue
+            start = match.start()
             spelling = _without_trailing_numbers(match[0])
             end = start + len(spelling)
             listed = previous is not None and bool(_LIST_JOINT.fullmatch(text, previous, start))
@@ -72,6 +78,8 @@ class Phones:
                 known.setdefault(value.lstrip("0"), owner)
                 if len(value) == 10 and value[0] != "0":
                     known.setdefault("1" + value, owner)
+                elif len(value) == 11 and value[0] == "1":
+                    known.setdefault(value[1:], owner)
         return known
 
     def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
@@ -102,6 +110,8 @@ class Phones:
 
 def _without_trailing_numbers(spelling: str) -> str:
     """Cut `+44 20 7946 0958 24` back to the longest valid number that it starts with, if any."""
+    if not _CLEAR_START.match(spelling):
+        return spelling
     ends = [at for at, character in enumerate(spelling) if character in " /"]
     heads = [spelling[:end] for end in reversed(ends) if 10 <= len(numbers.digits_of(spelling[:end])) <= 15]
     return next(filter(presidio.is_valid_phone, [spelling, *heads]), spelling) if heads else spelling
@@ -115,7 +125,7 @@ def _is_phone(passage: Passage, start: int, end: int, *, american: bool, listed:
     before = passage.before(start)
     if _NAMED_BEFORE.search(before):
         return not (len(digits) > 11 and numbers.is_timestamp(spelling))
-    if "+" in spelling and presidio.is_valid_phone(spelling):
+    if (american and "(" in spelling) or ("+" in spelling and presidio.is_valid_phone(spelling)):
         return True
     if _GLUED.match(passage.text, start) or numbers.is_called_something_else(passage, start, end):
         return False
@@ -128,12 +138,15 @@ def _is_phone(passage: Passage, start: int, end: int, *, american: bool, listed:
     # With nothing to say so, bare digits are more often an order number or an id.
     if spelling == digits or len(digits) < 9:
         return False
-    return bool(_DISTINCT_LAYOUT.fullmatch(spelling)) or presidio.is_valid_phone(spelling)
+    if _DISTINCT_LAYOUT.fullmatch(spelling):
+        return True
+    # Some country's plan fits nearly any ten digits, so a prefix has to say that they are dialled.
+    return len(digits) >= 10 and spelling.startswith(("0", "(")) and presidio.is_valid_phone(spelling)
 
 
 def _standard(spelling: str) -> str:
     digits = numbers.digits_of(spelling.replace("(0)", ""))
-    if "+" in spelling or (len(digits) == 11 and digits.startswith("1")):
+    if "+" in spelling:
         return "+" + digits
     return "+" + digits[2:] if digits.startswith("00") and len(digits) > 10 else digits
 

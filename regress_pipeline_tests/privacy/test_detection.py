@@ -1,0 +1,158 @@
+import json
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from regress_pipeline.errors import RegressError
+from regress_pipeline.privacy import patterns
+from regress_pipeline.privacy.scrubber import Scrubber
+
+LABELLED = Path(__file__).parents[3] / "shared/reference/pii/labelled.jsonl"
+
+# Each value stands between « and ».
+PERSONAL = {
+    "email": [
+        "Write to «Sam.O'Neil+bills@corp.co.uk».",
+        "to=«sam@corp.io»&cc=none",
+        "https://app.test/?u=«sam%40corp.io»&x=1",
+        "hello%20«jos%C3%A9%40corp.io»",
+        "«sam@mail.corp.internal» or «root@localhost»",
+        "email: «sam@mailhost»",
+        "请发给«sam@corp.io»谢谢",
+        "«用户@例子.中国»",
+        r"Hi,\n«sam@corp.io»\nBye",
+        r'{"to": "«sam\u0040corp.io»"}',
+        "ask me—«sam@corp.io»—today, or '«kim@corp.io»'",
+        "«sam@corp.io».Thanks",
+        "q=«sam@corp.io»+«kim@corp.io»",
+        "&lt;«sam&#64;corp.io»&gt;",
+    ],
+    "phone": [
+        "«(415) 555-2671» «415.555.2672» «1-800-555-2673»",
+        "Thanks for the order. «415-555-2671»",
+        "«+44 20 7946 0958» 24 hours a day",
+        "«+49 (0)30 901820» or «+33 6 12 34 56 78»",
+        "«020 7946 0958»",
+        "«06.12.34.56.78»",
+        "«415-555-2671» 2026-09-11 10:30",
+        "room 12 «415-555-2671»x204",
+        "«+1\u00a0415\u00a0555\u00a02671»",
+        "«415\u2011555\u20112671»",
+        "電話は«０９０－１２３４－５６７８»です",
+        "my number is «4155552671»",
+        "call me back on «9123 4567»",
+        '{"homePhone": «4155552671».0}',
+        '{"phones": [«4155552671», «4155552672»]}',
+        "sms?to=«%2B14155552671»&x=1",
+        r"Bye\n«415-555-2671»",
+    ],
+    "card": [
+        "«4012 8888 8888 1881» 12/28 123",
+        "«4012888888881881» «5105-1051-0510-5100»",
+        "«3714 496353 98431»",
+        "«2223003122003222»",
+        "«6205500000000000004»",
+        "«501800000009»",
+        "卡号«4012888888881881»。",
+        "«4012\u00a08888\u00a08888\u00a01881»",
+        "LIKE '%«4012888888881881»%'",
+        "my card is «4012 8888 8888 1882»",
+    ],
+}
+HARMLESS = [
+    "job ran at 1760000000008",
+    "the card was charged at 1760000000008",
+    "call at 1760000000",
+    "due 2026-09-11, 11.09.2026, 09/11/2026 or 20260911",
+    "call me on 2026-09-11 10:30",
+    "2026-09-11T10:30:00.123456789+02:00 and 2026-09-11 10:30:00 +0200",
+    "from 09:00-17:30 in 2019-2026",
+    "convert 1,234,567.89 USD, € 1 234 567 890 and 12 345 678 901 EUR",
+    "sales reached 1 200 000",
+    "Answer: 2147483648",
+    "0.4012888888881881 at +37.7749295, -122.4194155",
+    "550e8400-e29b-41d4-a716-446655440000 40128888-8888-1881-8888-401288888888",
+    "version 10.2.1.4, 120.0.6099.109, 10.0.19045.3803 on 192.168.100.200",
+    "order 4155552671, order #415-555-2671, ORD-415-555-2671, 112-1234567-1234567",
+    "call me about order 4155552671",
+    "where is 4155552671?",
+    "tracking number 4012888888881881",
+    '{"order_id": 4012888888881881, "call_id": "4155552671"}',
+    "ISBN 978-3-16-148410-0",
+    "sha a4012888888881881f",
+    "lodash@4.17.21 react@latest logo@2x.png @sam git@github.com:org/repo.git",
+    "1 2 3 4 5 6 7 8 9 10 11 12 13",
+    "100 200 300 400 500",
+    "Hoboken, NJ 07030-8189",
+    "between 98000-99000, rows 2200 3400 56",
+    '{ "a" :1.50,\n"b":"caf\\u00e9 \\/ \\ud83d\\ude00", "a": 1E5 }',
+    "",
+]
+
+
+def scrub(text):
+    (result,) = Scrubber(b"key").scrub([{"input": text}])
+    return result.record["input"], result.counts
+
+
+@pytest.mark.parametrize(("kind", "marked"), [(kind, text) for kind in PERSONAL for text in PERSONAL[kind]])
+def test_the_value_and_nothing_else_is_replaced(kind, marked):
+    pieces = re.split("[«»]", marked)
+    kept, values = pieces[::2], pieces[1::2]
+
+    text, counts = scrub("".join(pieces))
+
+    assert counts == {kind: len(values)}
+    assert re.fullmatch(".+".join(map(re.escape, kept)), text)
+    assert not [value for value in values if value in text]
+
+
+@pytest.mark.parametrize("text", HARMLESS)
+def test_what_only_resembles_personal_data_survives(text):
+    assert scrub(text) == (text, {})
+
+
+def test_a_search_that_times_out_is_an_error_that_quotes_nothing(monkeypatch):
+    monkeypatch.setattr(patterns, "TIMEOUT_SECONDS", 1e-9)
+
+    with pytest.raises(RegressError, match="cannot be called clean") as error:
+        scrub("a. " * 100_000 + "sam@corp.io")
+    assert "sam" not in str(error.value)
+
+
+@pytest.mark.slow
+def test_presidio_is_imported_on_first_use_and_opens_no_socket():
+    script = """
+import sys
+from regress_pipeline.privacy.scrubber import Scrubber
+
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        raise SystemExit(event)
+
+sys.addaudithook(refuse)
+scrubber = Scrubber(b"key")
+assert "presidio_analyzer" not in sys.modules
+assert scrubber.scrub([{"input": "sam@corp.io +44 20 7946 0958"}])[0].counts.total() == 2
+assert "presidio_analyzer" in sys.modules
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+    assert (run.returncode, run.stderr) == (0, "")
+
+
+@pytest.mark.skipif(not LABELLED.exists(), reason="needs the labelled reference texts")
+def test_recall_on_labelled_texts():
+    labelled, removed = Counter(), Counter()
+    for row in map(json.loads, LABELLED.read_bytes().splitlines()):
+        text, _ = scrub(row["text"])
+        for span in row["spans"]:
+            labelled[span["entity_type"]] += 1
+            removed[span["entity_type"]] += span["entity_value"] not in text
+
+    for kind, goal in {"EMAIL_ADDRESS": 0.98, "CREDIT_CARD": 0.98, "PHONE_NUMBER": 0.85}.items():
+        assert removed[kind] / labelled[kind] >= goal, kind
