@@ -16,7 +16,8 @@ def read_cases(path: Path) -> list[Case]:
         if case.id in lines:
             raise RegressError(
                 f"{path}:{line}: duplicate case id {case.id!r}, first used on line {lines[case.id]}. "
-                "Give each case an `id` of its own; cases with none are told apart by route, history and input."
+                "Give each case an `id` of its own; "
+                "cases with none are told apart by route, history and input."
             )
         lines[case.id] = line
         cases.append(case)

@@ -40,8 +40,9 @@ def draw(index: Path, logs: LogFiles, settings: DatasetConfig) -> Sample:
         # An unkeyed hash of text, so it is made here, in memory, and is not in the index.
         contents = pa.array([_content(turn) for turn in _fetch(logs, shared)], pa.string())
         database.register("shared_ids", shared.append_column("content", contents))
-        drawn = database.execute(
-            sql_file(__package__, "sample.sql"), {"seed": str(settings.seed), "per_route": settings.per_route}
+        drawn = database.sql(
+            sql_file(__package__, "sample.sql"),
+            params={"seed": str(settings.seed), "per_route": settings.per_route},
         ).to_arrow_table()
     turns = sorted(_fetch(logs, drawn), key=lambda turn: (turn.route, turn.request_id, _content(turn)))
     renamed = _tell_apart(turns)

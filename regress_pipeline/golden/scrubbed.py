@@ -32,7 +32,7 @@ def scrub_turns(turns: list[Turn], key: bytes) -> tuple[list[dict[str, Any]], di
 
 
 def fits_a_dataset(turn: Turn) -> bool:
-    """A case nests deeper than its turn and holds JSON output twice, so it can pass a limit that the log kept."""
+    """A case nests deeper than its turn and holds JSON output twice, so it may exceed a limit."""
     line = jsontext.dumps(_case({"id": turn.request_id, "route": turn.route, **_text_of(turn)}))
     try:
         jsontext.loads(line)

@@ -1,0 +1,149 @@
+import json
+from codecs import BOM_UTF8
+from datetime import datetime
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from regress_pipeline.errors import RegressError
+from regress_pipeline.golden.stages import index_logs
+from regress_pipeline.logs import index, native
+from regress_pipeline.logs.outline import Outline
+from regress_pipeline.logs.turn import Turn
+from regress_pipeline.storage.tables import read_table
+from regress_pipeline_tests.logs.projects import lines, project_with, turn
+
+GOOD = [turn(n) for n in range(9)]
+
+
+def rows(project):
+    return read_table(index_logs(project).path).to_pylist()
+
+
+def test_a_row_has_behaviour_and_location_but_no_text(tmp_path):
+    second = turn(
+        1,
+        ts="2026-03-01T12:00:00+02:00",
+        input="secret",
+        output="secret",
+        history=[{"role": "user", "content": "secret"}],
+        tool_calls=[{"name": "b", "args": {"secret": 1}, "result": "secret"}, {"name": "a"}],
+        tags=["secret", "edge"],
+    )
+    _, row = rows(project_with(tmp_path, [turn(0), second]))
+    assert "secret" not in str(row)
+    assert {name: value for name, value in row.items() if not name.endswith("_hash")} == {
+        "id": "t1",
+        "time": datetime(2026, 3, 1, 10),
+        "route": "chat",
+        "tools": ["a", "b"],
+        "multi_turn": True,
+        "edge": True,
+        "file": "log.jsonl",
+        "line": 2,
+        "position": len(lines([turn(0)])),
+    }
+
+
+def test_hashes_depend_on_the_key(tmp_path):
+    (one,), (other,) = (rows(project_with(tmp_path / name, [turn(0)])) for name in "ab")
+    assert one["input_hash"] != other["input_hash"]
+    assert one["output_hash"] != other["output_hash"]
+
+
+def test_times_are_read_in_any_unit_and_never_kept_as_text(tmp_path):
+    times = [1772359200, 1772359200_000, 1772359200 * 10**9, "1772359200", "2026-03-01 10:00:00", "soon"]
+    found = rows(project_with(tmp_path, [turn(n, ts=ts) for n, ts in enumerate(times)]))
+    assert [row["time"] for row in found] == [datetime(2026, 3, 1, 10)] * 5 + [None]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"input": "secret', "not JSON"),
+        (b'["secret"]', "not a JSON object"),
+        (b'{"request_id": "x", "input": "a", "output": "b", "note": "secret\xff"}', "not UTF-8 text"),
+        (b'{"request_id": "x", "input": "a", "output": "b", "n": ' + b"1" * 5000 + b"}", "not JSON"),
+        (b"[" * 5000, "nested more than 100 levels deep"),
+        (b"secret" * 5000, "longer than 10,000 bytes"),
+        ({"request_id": "x", "output": "secret"}, "`input` is missing"),
+        (turn(99, history=[{"secret": "secret"}]), "`history` is malformed"),
+        (turn(99, tool_calls=[{"args": "secret"}]), "`tool_calls` is malformed"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_line_is_counted_and_located_but_stops_nothing(tmp_path, monkeypatch, line, cause):
+    monkeypatch.setattr(native, "MAX_LINE_BYTES", 10_000)
+    result = index_logs(project_with(tmp_path, [*GOOD[:4], line, *GOOD[4:]]))
+    assert (result.turns, result.rejected) == (9, 1)
+    assert result.notes == [f"1 log line rejected: {cause} (log.jsonl:5)."]
+    last = read_table(result.path).to_pylist()[-1]
+    assert (last["line"], last["position"]) == (10, len(lines([*GOOD[:4], line, *GOOD[4:-1]])))
+
+
+@pytest.mark.parametrize(
+    ("log", "message"),
+    [
+        ([*GOOD, b"[]", b"secret", b"secret"], r"3 of 12 .* Main cause: .* not JSON \(log.jsonl:11, "),
+        ([{"prompt": "secret"}], "no usable turn.*`request_id` is missing"),
+        ([lines(GOOD).decode().encode("utf-16")], "no usable turn.*not UTF-8"),
+        ([b""], "no usable turn.*empty"),
+    ],
+    ids=["over a tenth", "another format", "UTF-16", "empty"],
+)
+def test_too_few_usable_lines_is_an_error_that_names_the_main_cause(tmp_path, log, message):
+    with pytest.raises(RegressError, match=message) as error:
+        index_logs(project_with(tmp_path, log))
+    assert "secret" not in str(error.value)
+    assert [path.name for path in (tmp_path / "data/work").iterdir()] == [".gitignore"]
+
+
+def test_a_file_saved_on_windows_is_read_across_batches(tmp_path, monkeypatch):
+    monkeypatch.setattr(index, "_BATCH_ROWS", 2)
+    (tmp_path / "log.jsonl").write_bytes(BOM_UTF8 + lines(GOOD).replace(b"\n", b"\r\n \r\n").rstrip())
+    result = index_logs(project_with(tmp_path))
+    assert (result.routes, result.rejected) == ({"chat": 9}, 0)
+    assert read_table(result.path)["line"].to_pylist() == list(range(1, 18, 2))
+
+
+def test_loosely_typed_lines_are_turns(tmp_path):
+    log = [
+        turn(0, request_id=7, route=None, output=None, history=None, tags=None),
+        turn(1, input={"a": 1}, output=[1], tags="edge", latency_ms=float("nan")),
+        turn(2, input="cut \ud83d"),
+    ]
+    found = [(row["id"], row["route"], row["edge"]) for row in rows(project_with(tmp_path, log))]
+    assert found == [("7", "default", False), ("t1", "chat", True), ("t2", "chat", False)]
+
+
+def test_a_file_is_read_once_and_a_pattern_that_finds_none_is_noted(tmp_path):
+    paths = ["log.jsonl", str(tmp_path / "*.jsonl"), "old/*.jsonl"]
+    result = index_logs(project_with(tmp_path, GOOD, logs={"paths": paths}))
+    assert (result.turns, result.notes) == (9, ["No log file matched old/*.jsonl."])
+
+
+def test_missing_logs_are_an_error(tmp_path):
+    with pytest.raises(RegressError, match=r"logs.paths: no file matches log\*.jsonl"):
+        index_logs(project_with(tmp_path))
+    with pytest.raises(RegressError, match="has no `logs`"):
+        index_logs(project_with(tmp_path, logs=None))
+
+
+SCALARS = st.sampled_from([None, True, 0, 1.5, 10**30, 10**400, "", " ", "x"])
+VALUES = st.recursive(
+    SCALARS,
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["role", "name", "round"]), inner),
+)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.sampled_from(list(Turn.model_fields)), VALUES)
+def test_whatever_is_indexed_can_be_fetched(field, value):
+    record = turn(0) | {field: value}
+    try:
+        outline = msgspec.convert(json.loads(json.dumps(record)), Outline)
+    except msgspec.ValidationError:
+        return
+    assert Turn.model_validate(record).request_id == str(outline.request_id)
