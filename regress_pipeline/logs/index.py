@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ SCHEMA = pa.schema(
     }
 )
 
-_BATCH_ROWS = 50_000
+_BATCH_ROWS = 10_000
 _YEAR_3000 = 32_503_680_000
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
@@ -50,7 +51,7 @@ def write_index(path: Path, logs: LogFiles, key: bytes, inputs: str) -> LogTotal
     rows = (row for file in logs.files for row in _rows(file, key, rejects))
     with writing(path, SCHEMA) as writer:
         while batch := list(islice(rows, _BATCH_ROWS)):
-            columns = dict(zip(SCHEMA.names, zip(*batch, strict=True), strict=True))
+            columns = {name: list(map(itemgetter(n), batch)) for n, name in enumerate(SCHEMA.names)}
             routes.update(columns["route"])
             writer.write_table(pa.table(columns, SCHEMA))
         rejects.require_enough(routes.total())
