@@ -1,7 +1,10 @@
 """The one kind of error that users see, and the wording that its messages share."""
 
 import difflib
+import os
+import traceback
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 
 class RegressError(Exception):
@@ -31,3 +34,18 @@ def some(names: Sequence[str], limit: int = 5) -> str:
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def describe(error: Exception) -> str:
+    """An error as users see it. An unforeseen one may quote a log or a key, so only its place shows."""
+    if isinstance(error, RegressError):
+        return str(error)
+    if os.environ.get("REGRESS_DEBUG"):
+        return "".join(traceback.format_exception(error))
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'A file'}: {error.strerror}. Check the path, permissions and free space."
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"Unexpected {type(error).__name__} in {Path(place.filename).name}:{place.lineno}. "
+        "This is a bug in regress-pipeline; set REGRESS_DEBUG=1 to see the details."
+    )

@@ -1,7 +1,7 @@
 """A project: a folder with a regress.yaml, and where things stand in its `data/`."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -51,6 +51,11 @@ class Project:
         if model is None:
             raise RegressError(f"No model to compare. Name one, or set `candidate` in {self.source.path}.")
         return Partition(self.dataset(version), self._known(model, "models"))
+
+    def with_gate(self, **settings: object) -> "Project":
+        """The project with some of its `gate` settings overridden."""
+        gate = self.config.gate.model_copy(update=settings)
+        return replace(self, config=self.config.model_copy(update={"gate": gate}))
 
     def golden_file(self, version: str) -> Path:
         return self.root / "data" / "datasets" / f"golden-{path_part(version)}.jsonl"

@@ -19,7 +19,7 @@ _TAG = "tag:yaml.org,2002:"
 
 
 class _Loader(yaml.CSafeLoader):
-    """YAML 1.1 reads `no` as false, `09:30` as 570, `007` as 7 and a key `1.10` as 1.1. Here they stay text."""
+    """YAML 1.1 reads `no` as false, `09:30` as 570 and a key `1.10` as 1.1. Here they stay text."""
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012 (PyYAML's own way to start afresh)
 
@@ -114,8 +114,9 @@ def _refuse_excess(path: Path, text: str) -> None:
             anchored[anchor] = values - before
         values += anchored.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
         if len(opened) > MAX_DEPTH or values > MAX_VALUES:
+            line = event.start_mark.line + 1 if event.start_mark else 1
             raise RegressError(
-                f"{path}:{event.start_mark.line + 1}: is nested more than {MAX_DEPTH} levels deep, "
+                f"{path}:{line}: is nested more than {MAX_DEPTH} levels deep, "
                 f"or has more than {MAX_VALUES:,} values with its aliases expanded. Simplify it."
             )
 

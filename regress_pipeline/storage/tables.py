@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.storage import jsontext
-from regress_pipeline.storage.files import replacing
+from regress_pipeline.storage.files import read_bytes, replacing
 from regress_pipeline.storage.formats import require_known
 
 if TYPE_CHECKING:
@@ -56,11 +56,12 @@ def write_table(path: Path, table: "pa.Table", stamp: Stamp) -> None:
         pq.write_table(table.replace_schema_metadata(stamp_metadata(stamp)), scratch, compression="zstd")
 
 
-def read_table(path: Path) -> "pa.Table":
+def read_table(*paths: Path) -> "pa.Table":
+    """The rows of one or more files. Not by name or glob, where a folder such as `model=a` adds a column."""
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    with pq.ParquetFile(path) as file:
-        return file.read()
+    return pa.concat_tables(pq.ParquetFile(pa.BufferReader(read_bytes(path))).read() for path in paths)
 
 
 def require_current(path: Path, inputs: str) -> Stamp:

@@ -1,0 +1,1 @@
+"""Check types, and the engine that runs them in DuckDB."""

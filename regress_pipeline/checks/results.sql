@@ -1,0 +1,21 @@
+-- One row per case, side, sample and check. A check that gave no verdict is errored, never passed.
+select
+    subjects.case_id,
+    subjects.route,
+    subjects.side,
+    subjects.model,
+    subjects.sample,
+    subjects.check_name as "check",
+    subjects.check_type as type,
+    subjects.advisory,
+    coalesce(
+        subjects.status,
+        case verdicts.passed when true then 'passed' when false then 'failed' else 'errored' end
+    ) as status,
+    case
+        when subjects.status = 'errored' then subjects.error
+        when verdicts.passed is not true then verdicts.reason
+    end as reason
+from all_subjects as subjects
+left join verdicts using (subject)
+order by subjects.case_id, subjects.side, subjects.sample, subjects.assignment

@@ -1,0 +1,116 @@
+"""Which checks stand on which case. This is settled before any model is called."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from regress_pipeline.checks.catalog import InvalidCheck, parse_check
+from regress_pipeline.checks.check import Check
+from regress_pipeline.config.project import Project
+from regress_pipeline.errors import RegressError, nearest, plural, some
+from regress_pipeline.golden.case import Case
+from regress_pipeline.golden.dataset import GoldenSet
+from regress_pipeline.storage.validation import Problem
+
+
+@dataclass(frozen=True)
+class Assignment:
+    case: Case
+    check: Check
+    applies: bool
+
+
+@dataclass(frozen=True)
+class Suite:
+    assignments: list[Assignment]
+    notes: list[str]
+
+
+def route_checks(project: Project) -> dict[str, list[Check]]:
+    """The checks of regress.yaml, validated."""
+    checks: dict[str, list[Check]] = {route: [] for route in project.config.routes}
+    problems: list[Problem] = []
+    for route, settings in project.config.routes.items():
+        for index, entry in enumerate(settings.checks):
+            try:
+                checks[route].append(parse_check(entry))
+            except InvalidCheck as invalid:
+                problems += [problem.under("routes", route, "checks", index) for problem in invalid.problems]
+    if problems:
+        raise project.source.error(problems)
+    return checks
+
+
+def build_suite(project: Project, golden: GoldenSet) -> Suite:
+    by_route = route_checks(project)
+    assignments, unchecked = [], []
+    for case in golden.cases:
+        checks = by_route.get(case.route, []) + _own_checks(golden, case)
+        own = [Assignment(case, check, check.applies(case)) for check in checks]
+        if not any(assignment.applies and not assignment.check.advisory for assignment in own):
+            if case.expected_output is None:
+                unchecked.append(case)
+            else:
+                own.append(Assignment(case, parse_check({"type": "equals"}), True))
+        assignments += own
+    if unchecked:
+        raise _unchecked(project, unchecked)
+    _require_one_kind_per_row(assignments)
+    return Suite(assignments, _notes(project, by_route, golden.cases))
+
+
+def _own_checks(golden: GoldenSet, case: Case) -> list[Check]:
+    checks = []
+    for index, entry in enumerate(case.checks):
+        try:
+            checks.append(parse_check(entry))
+        except InvalidCheck as invalid:
+            problem = invalid.problems[0].under("checks", index)
+            raise RegressError(f"{golden.path}: case {case.id!r}: {problem}") from None
+    return checks
+
+
+def _unchecked(project: Project, cases: Sequence[Case]) -> RegressError:
+    by_route = defaultdict(list)
+    for case in cases:
+        by_route[case.route].append(case.id)
+    lines = []
+    for route, ids in by_route.items():
+        close = None if route in project.config.routes else nearest(route, project.config.routes)
+        lines.append(
+            f"No check gates {plural(len(ids), 'case')} of route {route!r} ({some(ids)}), "
+            f"so any reply would pass. Under routes.{route}.checks in {project.source.path.name}, add one "
+            "that applies and is not advisory."
+            + (f" Is the route {close!r} meant to be it?" if close else "")
+        )
+    return RegressError("\n".join(lines))
+
+
+def _require_one_kind_per_row(assignments: Sequence[Assignment]) -> None:
+    advisory: dict[tuple[str, str], bool] = {}
+    for assignment in assignments:
+        route, check = assignment.case.route, assignment.check
+        if advisory.setdefault((route, check.row), check.advisory) != check.advisory:
+            raise RegressError(
+                f"On route {route!r}, an advisory check and a gating one share the row {check.row!r}. "
+                "Give one of them a `name` of its own."
+            )
+
+
+def _notes(project: Project, by_route: dict[str, list[Check]], cases: Sequence[Case]) -> list[str]:
+    notes = []
+    for route, checks in by_route.items():
+        on_route = [case for case in cases if case.route == route]
+        if not on_route:
+            notes.append(f"Route {route} has no case in this dataset, so it was not tested.")
+            continue
+        for index, check in enumerate(checks):
+            covered = [case for case in on_route if check.applies(case)]
+            try:
+                doubts = list(check.doubts(covered)) if covered else ["it applies to no case."]
+            except RegressError as error:
+                raise project.source.error(
+                    [Problem(("routes", route, "checks", index), str(error))]
+                ) from None
+            notes += [f"Check {check.row} on {route}: {doubt}" for doubt in doubts]
+    return notes

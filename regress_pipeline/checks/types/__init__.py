@@ -1,0 +1,1 @@
+"""One file for each check type. A file here is found by itself: see `checks.catalog`."""

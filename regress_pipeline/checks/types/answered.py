@@ -1,0 +1,22 @@
+from regress_pipeline.checks.check import SqlCheck
+from regress_pipeline.golden.case import Case
+
+
+class Answered(SqlCheck):
+    """Where no tool is expected, the reply has text."""
+
+    type_name = "answered"
+
+    sql = r"""
+        select
+            subject,
+            regexp_matches(text, '[^\s\pZ\p{Cf}]') as passed,
+            case
+                when len(tool_names) > 0 then 'no text, called ' || array_to_string(tool_names, ', ')
+                else 'the reply is empty'
+            end as reason
+        from subjects
+    """
+
+    def applies(self, case: Case) -> bool:
+        return case.expect.tools == []

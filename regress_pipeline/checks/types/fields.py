@@ -1,0 +1,43 @@
+from collections.abc import Iterator, Sequence
+
+from pydantic import Field
+
+from regress_pipeline.checks.check import PythonCheck
+from regress_pipeline.checks.reasons import joined, no_json
+from regress_pipeline.config.section import Texts
+from regress_pipeline.errors import RegressError, nearest
+from regress_pipeline.golden.case import Case
+from regress_pipeline.replay.reply import Reply
+from regress_pipeline.storage.differences import ABSENT, at_path, differences
+from regress_pipeline.storage.lenient import NO_JSON
+
+
+class Fields(PythonCheck):
+    """The fields listed in `value` equal production's."""
+
+    type_name = "fields"
+
+    value: Texts = Field(min_length=1)
+
+    def applies(self, case: Case) -> bool:
+        return case.expect.json_ is not None
+
+    def failure(self, case: Case, reply: Reply) -> str | None:
+        if reply.json is NO_JSON:
+            return no_json(reply)
+        expected = case.expect.json_value
+        return joined(
+            difference
+            for name in self.value
+            for difference in differences(at_path(expected, name), at_path(reply.json, name), name)
+        )
+
+    def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
+        expected = [case.expect.json_value for case in cases]
+        for name in self.value:
+            if all(at_path(value, name) is ABSENT for value in expected):
+                doubt = f"no case's `expect.json` has the field {name!r}."
+                others = {key for value in expected if isinstance(value, dict) for key in value}
+                if close := nearest(name, others - set(self.value)):  # A typo would pass every reply.
+                    raise RegressError(f"{doubt} Did you mean {close!r}?")
+                yield doubt

@@ -1,0 +1,23 @@
+from regress_pipeline.checks.check import PythonCheck
+from regress_pipeline.golden.case import Case
+from regress_pipeline.replay.reply import Reply
+from regress_pipeline.storage import jsontext
+from regress_pipeline.storage.lenient import NO_JSON
+
+
+class IsJson(PythonCheck):
+    """The raw output is JSON by RFC 8259. DuckDB's `json_valid` would let NaN and trailing commas through."""
+
+    type_name = "is-json"
+
+    def failure(self, case: Case, reply: Reply) -> str | None:
+        try:
+            jsontext.loads(reply.output)
+        except jsontext.JsonError as error:
+            text = reply.output.strip()
+            if not text:
+                return "the reply is empty"
+            if reply.json is not NO_JSON:
+                return f"the JSON is wrapped in {'a code fence' if text.startswith('```') else 'other text'}"
+            return f"not JSON: {error}"
+        return None

@@ -1,0 +1,32 @@
+from regress_pipeline.checks.check import SqlCheck
+from regress_pipeline.golden.case import Case
+
+
+class ToolSet(SqlCheck):
+    """The same set of tool names is called as expected; an empty list expects none."""
+
+    type_name = "tool-set"
+
+    sql = """
+        with compared as (
+            select
+                subject,
+                expected_tools,
+                list_sort(list_distinct([t for t in tool_names if t not in expected_tools])) as extra,
+                list_sort(list_distinct([t for t in expected_tools if t not in tool_names])) as missing
+            from subjects
+        )
+        select
+            subject,
+            len(extra) + len(missing) = 0 as passed,
+            case
+                when len(expected_tools) = 0 then 'expected no tool, called ' || array_to_string(extra, ', ')
+                else array_to_string(
+                    ['extra tool ' || t for t in extra] || ['missing tool ' || t for t in missing], '; '
+                )
+            end as reason
+        from compared
+    """
+
+    def applies(self, case: Case) -> bool:
+        return case.expect.tools is not None

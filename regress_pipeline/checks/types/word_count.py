@@ -1,0 +1,49 @@
+from typing import Self
+
+from pydantic import NonNegativeInt, model_validator
+
+from regress_pipeline.checks.check import SqlCheck
+from regress_pipeline.config.section import Section
+
+
+class Bounds(Section):
+    min: NonNegativeInt | None = None
+    max: NonNegativeInt | None = None
+
+    @model_validator(mode="after")
+    def _is_a_range(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("needs `min`, `max` or both.")
+        if self.max is not None and (self.min or 0) > self.max:
+            raise ValueError("has `min` above `max`. Swap them.")
+        return self
+
+
+class WordCount(SqlCheck):
+    """The output, or its JSON `field`, has a number of words within `value`."""
+
+    type_name = "word-count"
+
+    value: Bounds
+    field: str | None = None
+
+    sql = r"""
+        with counted as (
+            select
+                subject,
+                coalesce((options ->> 'field') || ': ', '') as place,
+                len(regexp_extract_all(text, '[^\s\pZ]+')) as words,
+                (options ->> '$.value.min')::hugeint as fewest,
+                (options ->> '$.value.max')::hugeint as most
+            from subjects
+        )
+        select
+            subject,
+            case
+                when words is null then place || 'absent'
+                when words > most then format('{}{} words, at most {} allowed', place, words, most)
+                when words < fewest then format('{}{} words, at least {} needed', place, words, fewest)
+            end as reason,
+            reason is null as passed
+        from counted
+    """

@@ -1,0 +1,26 @@
+"""The commands, and the exit code of one that breaks."""
+
+import sys
+
+import typer
+
+from regress_pipeline.cli.compare import compare
+from regress_pipeline.cli.golden import golden
+from regress_pipeline.errors import describe
+
+app = typer.Typer(
+    help="Find out whether a new LLM or prompt breaks your app. Run it in a folder with a regress.yaml.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (compare, golden):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:  # Python would exit with 1, which here means a regression.
+        print(f"Error: {describe(error)}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Check results in, a verdict out."""

@@ -1,0 +1,67 @@
+"""The cases that regressed or were fixed, each with the two replies that show it best."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from regress_pipeline.gate.diff import ChangedCase, CheckChange, ShownReply, Tally
+from regress_pipeline.gate.evidence import Pair, Row
+from regress_pipeline.golden.case import Case
+from regress_pipeline.replay.reply import Side
+
+
+def changed_cases(
+    rows: Sequence[Row], cases: Sequence[Case], replies: Sequence[dict[str, Any]]
+) -> list[ChangedCase]:
+    changes: dict[str, list[tuple[Row, Pair]]] = defaultdict(list)
+    for row in rows:
+        for case_id, pair in row.cases.items():
+            if not pair.errored and pair.loss:
+                changes[case_id].append((row, pair))
+    by_sample = {(r["case_id"], r["side"], r["sample"]): r for r in replies if r["case_id"] in changes}
+
+    def shown(case_id: str, side: Side) -> ShownReply:
+        _, telling = max(changes[case_id], key=lambda change: (not change[0].advisory, change[1].loss))
+        should_pass = (side == "baseline") == (telling.loss > 0)
+        sample = min(number for number, passed in telling.of(side).items() if passed is should_pass)
+        reply = by_sample[case_id, side, sample]
+        return ShownReply(sample=sample, output=reply["output"], tool_calls=json.loads(reply["tool_calls"]))
+
+    return [
+        ChangedCase(
+            id=case.id,
+            route=case.route,
+            input=case.input,
+            history=[message.as_json() for message in case.history],
+            tags=case.tags,
+            checks=[_change(row, pair) for row, pair in changes[case.id]],
+            baseline=shown(case.id, "baseline"),
+            candidate=shown(case.id, "candidate"),
+        )
+        for case in sorted(cases, key=lambda case: (case.route, case.id))
+        if case.id in changes
+    ]
+
+
+def cases_that(change: str, cases: Sequence[ChangedCase]) -> dict[str, list[str]]:
+    """The gating checks on which each case `regressed`, or was `fixed`."""
+    named = {
+        case.id: [c.check for c in case.checks if c.change == change and not c.advisory] for case in cases
+    }
+    return {case_id: checks for case_id, checks in named.items() if checks}
+
+
+def _change(row: Row, pair: Pair) -> CheckChange:
+    return CheckChange(
+        check=row.check,
+        change="regressed" if pair.loss > 0 else "fixed",
+        advisory=row.advisory,
+        baseline=_tally(pair, "baseline"),
+        candidate=_tally(pair, "candidate"),
+    )
+
+
+def _tally(pair: Pair, side: Side) -> Tally:
+    reason = next((why for (whose, _), why in pair.reasons.items() if whose == side), None)
+    return Tally(passed=pair.passes(side), samples=len(pair.of(side)), reason=reason)

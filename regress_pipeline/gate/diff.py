@@ -1,0 +1,101 @@
+"""The result of a comparison, as `diff.json` holds it."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+FORMAT = 1
+
+Verdict = Literal["pass", "fail", "error", "inconclusive"]
+Status = Literal["regressed", "improved", "unchanged", "noise", "error"]
+
+_EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}
+
+
+class Rate(BaseModel):
+    route: str
+    check: str
+    n: int
+    baseline: float
+    candidate: float
+    status: Status
+    advisory: bool
+    max_drop: float
+    regressed: int
+    """Cases whose pass share fell. With `fixed`, it shows the swaps that equal rates would hide."""
+    fixed: int
+    errored: int
+
+
+class Ratio(BaseModel):
+    """The share of cases that pass every gating check."""
+
+    n: int
+    baseline: float
+    candidate: float
+    ratio: float | None
+    threshold: float
+    passed: bool
+
+
+class Metric(BaseModel):
+    route: str
+    metric: str
+    baseline: float | None
+    candidate: float | None
+
+
+class Tally(BaseModel):
+    passed: int
+    samples: int
+    reason: str | None
+
+
+class CheckChange(BaseModel):
+    check: str
+    change: Literal["regressed", "fixed"]
+    advisory: bool
+    baseline: Tally
+    candidate: Tally
+
+
+class ShownReply(BaseModel):
+    sample: int
+    output: str
+    tool_calls: list[dict[str, Any]]
+
+
+class ChangedCase(BaseModel):
+    id: str
+    route: str
+    input: str
+    history: list[dict[str, Any]]
+    tags: list[str]
+    checks: list[CheckChange]
+    baseline: ShownReply
+    candidate: ShownReply
+
+
+class Diff(BaseModel):
+    format: int = FORMAT
+    verdict: Verdict
+    reasons: list[str]
+    dataset: str | None = None
+    baseline: str | None = None
+    candidate: str | None = None
+    report_only: bool = False
+    draft: bool | None = None
+    rates: list[Rate] = Field(default_factory=list)
+    min_ratio: Ratio | None = None
+    regressed_cases: dict[str, list[str]] = Field(default_factory=dict)
+    fixed_cases: dict[str, list[str]] = Field(default_factory=dict)
+    metrics: list[Metric] = Field(default_factory=list)
+    errors: dict[str, int] = Field(default_factory=lambda: {"baseline": 0, "candidate": 0})
+    notes: list[str] = Field(default_factory=list)
+    policy: dict[str, Any] = Field(default_factory=dict)
+    cases: list[ChangedCase] = Field(default_factory=list)
+
+    @property
+    def exit_code(self) -> int:
+        """`report_only` never hides an error."""
+        return 0 if self.report_only and self.verdict != "error" else _EXIT_CODES[self.verdict]

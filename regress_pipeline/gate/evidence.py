@@ -1,0 +1,83 @@
+"""Check results arranged as the gate reads them: by row, then by case, with the two sides paired."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from regress_pipeline.replay.reply import SIDES, Side
+from regress_pipeline.storage.database import connect, sql_file
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Samples = dict[int, bool | None]
+"""Whether each sample passed, by its number. None is an error."""
+
+
+@dataclass(slots=True)
+class Pair:
+    """One case on one row."""
+
+    baseline: Samples = field(default_factory=dict)
+    candidate: Samples = field(default_factory=dict)
+    reasons: dict[tuple[Side, int], str] = field(default_factory=dict)
+
+    def of(self, side: Side) -> Samples:
+        return self.baseline if side == "baseline" else self.candidate
+
+    def passes(self, side: Side) -> int:
+        return sum(passed is True for passed in self.of(side).values())
+
+    def share(self, side: Side) -> Fraction:
+        """An errored sample stays in the denominator, so an outage can never raise a rate."""
+        return Fraction(self.passes(side), len(self.of(side)))
+
+    @property
+    def errored(self) -> bool:
+        return None in self.baseline.values() or None in self.candidate.values()
+
+    @property
+    def loss(self) -> Fraction:
+        return self.share("baseline") - self.share("candidate")
+
+
+@dataclass
+class Row:
+    route: str
+    check: str
+    advisory: bool
+    cases: dict[str, Pair] = field(default_factory=dict)
+
+    def rate(self, side: Side) -> Fraction:
+        """The mean over cases, so that a case with more samples weighs no more than another."""
+        return sum((pair.share(side) for pair in self.cases.values()), Fraction()) / len(self.cases)
+
+
+def read_rows(results: "pa.Table") -> list[Row]:
+    rows: dict[tuple[str, str], Row] = {}
+    with connect() as db:
+        db.register("results", results)
+        outcomes = db.execute(sql_file(__package__, "outcomes.sql")).fetchall()
+    for route, check, advisory, case_id, side, sample, passed, reason in outcomes:
+        if (route, check) not in rows:
+            rows[route, check] = Row(route, check, advisory)
+        pair = rows[route, check].cases.setdefault(case_id, Pair())
+        pair.of(side)[sample] = passed
+        if reason:
+            pair.reasons[side, sample] = reason
+    return list(rows.values())
+
+
+def every_check(rows: Iterable[Row]) -> Row:
+    """One more row, across all routes, that a sample passes only if it passes every gating check."""
+    overall = Row("all routes", "every check", advisory=False)
+    for row in rows:
+        for case_id, pair in () if row.advisory else row.cases.items():
+            merged = overall.cases.setdefault(case_id, Pair())
+            for side in SIDES:
+                samples = merged.of(side)
+                for number, passed in pair.of(side).items():
+                    so_far = samples.get(number, True)
+                    samples[number] = None if None in (so_far, passed) else so_far and passed
+    return overall

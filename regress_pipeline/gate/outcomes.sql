@@ -1,0 +1,15 @@
+-- One row per route, check name, case, side and sample.
+-- Checks that share a name share the row, and a sample passes it only if they all pass.
+select
+    route,
+    "check",
+    bool_or(advisory) as advisory,
+    case_id,
+    side,
+    sample,
+    case when not bool_or(status = 'errored') then bool_and(status = 'passed') end as passed,
+    string_agg(distinct reason, '; ' order by reason) as reason
+from results
+where status <> 'not_applicable'
+group by route, "check", case_id, side, sample
+order by route, "check", case_id, side, sample

@@ -1,0 +1,49 @@
+"""Reasons why a run cannot be trusted. Any one of them makes the verdict `error`."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from regress_pipeline.errors import plural, some
+from regress_pipeline.gate.evidence import Row
+
+_MOST_CAUSES = 5
+
+
+def missing_replies(replies: Sequence[dict[str, Any]]) -> Iterator[str]:
+    causes = defaultdict(set)
+    for reply in replies:
+        if reply["error"] is not None:
+            causes[reply["model"], reply["error"]].add(reply["case_id"])
+    commonest = sorted(causes.items(), key=lambda item: -len(item[1]))
+    for (model, cause), ids in commonest[:_MOST_CAUSES]:
+        yield f"{model} gave no reply to {plural(len(ids), 'case')} ({some(sorted(ids))}): {cause}"
+    if left_out := len(commonest[_MOST_CAUSES:]):
+        yield f"Replies are missing for {plural(left_out, 'more cause')}: see the `error` column."
+
+
+def broken_checks(row: Row, unanswered: set[str]) -> Iterator[str]:
+    """Errors of the check itself, on cases that both models did answer."""
+    broken = {case: pair for case, pair in row.cases.items() if pair.errored and case not in unanswered}
+    if broken:
+        pair = next(iter(broken.values()))
+        cause = next(
+            (why for (side, n), why in pair.reasons.items() if pair.of(side)[n] is None), "no verdict"
+        )
+        yield (
+            f"Check {row.check} on {row.route} could not run on "
+            f"{plural(len(broken), 'case')} ({some(list(broken))}): {cause}"
+        )
+
+
+def hopeless_routes(rows: Sequence[Row]) -> Iterator[str]:
+    outcomes: dict[str, set[bool | None]] = defaultdict(set)
+    for row in rows:
+        if not row.advisory:
+            outcomes[row.route].update(p for pair in row.cases.values() for p in pair.baseline.values())
+    for route, seen in outcomes.items():
+        if seen == {False}:
+            yield (
+                f"The baseline fails every check on every case of route {route!r}, so no candidate could "
+                "do worse. Mend the route's checks, or its prompt."
+            )

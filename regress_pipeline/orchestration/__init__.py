@@ -1,0 +1,1 @@
+"""Thin assets, checks and jobs: the only code that imports Dagster."""

@@ -1,0 +1,100 @@
+"""The assets that turn a golden set into a verdict."""
+
+import warnings
+from collections.abc import Iterator
+from typing import TypedDict
+
+import dagster as dg
+
+from regress_pipeline.checks.results import make_results
+from regress_pipeline.checks.suite import build_suite
+from regress_pipeline.gate.compare import make_diff
+from regress_pipeline.gate.confirmations import make_confirmations
+from regress_pipeline.gate.diff import Diff
+from regress_pipeline.orchestration import metadata
+from regress_pipeline.orchestration.step import RESOURCES, step
+from regress_pipeline.replay.outputs import make_outputs
+from regress_pipeline.replay.reply import SIDES
+from regress_pipeline.report.files import publish
+
+
+class _Shared(TypedDict):
+    partitions_def: dg.MultiPartitionsDefinition
+    group_name: str
+    required_resource_keys: set[str]
+
+
+def comparison_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.AssetsDefinition]:
+    shared: _Shared = {
+        "partitions_def": partitions,
+        "group_name": "comparison",
+        "required_resource_keys": RESOURCES,
+    }
+    output_specs = [
+        dg.AssetSpec(
+            f"{side}_outputs",
+            deps=["golden_set"],
+            description=f"One row per case and sample: the {side}'s reply, with its latency and cost.",
+            kinds={"parquet"},
+        )
+        for side in SIDES
+    ]
+
+    @dg.multi_asset(specs=output_specs, **shared)
+    def outputs(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
+        with step(context) as run:
+            build_suite(run.project, run.golden)  # A suite that could prove nothing is refused before we pay.
+            paths = make_outputs(run.project, run.partition, run.golden).paths
+            shown = {side: metadata.of_outputs(path) for side, path in paths.items()}
+        for side in SIDES:
+            yield dg.MaterializeResult(asset_key=f"{side}_outputs", metadata=shown[side])
+
+    @dg.asset(deps=output_specs, kinds={"duckdb", "parquet"}, **shared)
+    def check_results(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+        """One row per case, model, sample and check: passed, failed, errored or not applicable, and why."""
+        with step(context) as run:
+            results = make_results(run.project, run.partition, run.golden)
+            return dg.MaterializeResult(
+                metadata=metadata.of_results(results.path) | metadata.notes(results.notes)
+            )
+
+    @dg.asset(deps=[check_results], kinds={"parquet"}, **shared)
+    def confirmations(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+        """One row per check of each further sample that the gate asked for."""
+        with step(context) as run:
+            made = make_confirmations(run.project, run.partition, run.golden)
+            return dg.MaterializeResult(metadata=metadata.of_results(made.path))
+
+    @dg.asset(deps=[confirmations], check_specs=[_gate_spec(partitions)], kinds={"json"}, **shared)
+    def diff(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
+        """One row per route and check: both models' pass rates, with the cases that changed. See `gate`."""
+        with step(context) as run:
+            found = make_diff(run.project, run.partition, run.golden)
+            folder = publish(run.project.root, run.partition, found)
+            run.watcher.diff = found
+        yield dg.MaterializeResult(metadata=metadata.of_diff(found, folder), check_results=[_gate(found)])
+
+    return [outputs, check_results, confirmations, diff]
+
+
+def _gate_spec(partitions: dg.MultiPartitionsDefinition) -> dg.AssetCheckSpec:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", dg.PreviewWarning)  # Partitioned checks are in preview.
+        return dg.AssetCheckSpec(
+            "gate",
+            asset="diff",
+            blocking=True,
+            partitions_def=partitions,
+            description="The verdict: red when the candidate regressed, or the run cannot be trusted.",
+        )
+
+
+def _gate(diff: Diff) -> dg.AssetCheckResult:
+    softened = diff.verdict != "pass" and diff.exit_code == 0
+    return dg.AssetCheckResult(
+        check_name="gate",
+        passed=diff.verdict == "pass",
+        severity=dg.AssetCheckSeverity.WARN if softened else dg.AssetCheckSeverity.ERROR,
+        description=f"{diff.verdict}: {' '.join(diff.reasons)}",
+        metadata=metadata.of_verdict(diff),
+    )

@@ -1,0 +1,29 @@
+"""What the assets are given: the project, and whoever watches the run."""
+
+from pathlib import Path
+
+import dagster as dg
+
+from regress_pipeline.checks.suite import route_checks
+from regress_pipeline.config.project import Project, load_project
+from regress_pipeline.gate.diff import Diff
+
+
+class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
+    """The project's folder, and settings that override its regress.yaml for one run."""
+
+    root: str
+    report_only: bool = False
+
+    def load(self) -> Project:
+        """Read anew for each asset, so that an edit takes effect without reloading the code location."""
+        project = load_project(Path(self.root))
+        route_checks(project)
+        return project.with_gate(report_only=True) if self.report_only else project
+
+
+class Watcher:
+    """Takes a run's outcome in memory, since another run may replace the files at any moment."""
+
+    def __init__(self) -> None:
+        self.diff: Diff | None = None

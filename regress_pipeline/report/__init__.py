@@ -1,0 +1,1 @@
+"""A diff as people read it: in the terminal, in Markdown and on disk."""

@@ -1,0 +1,71 @@
+"""The verdict in a terminal. Everything is passed to rich as Text, so none of it is read as markup."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from regress_pipeline.errors import plural
+from regress_pipeline.gate.diff import Diff
+from regress_pipeline.report import tables
+
+_MOST_CASES = 20
+_VERDICT_STYLES = {"pass": "green", "fail": "red", "error": "magenta", "inconclusive": "yellow"}
+_STATUS_STYLES = {"regressed": "bold red", "improved": "green", "noise": "yellow", "error": "magenta"}
+
+
+def say(console: Console, text: str, style: str = "") -> None:
+    console.print(Text(tables.visible(text), style), soft_wrap=True)
+
+
+def show(console: Console, diff: Diff) -> None:
+    """The verdict comes last, where the eye is when a command ends."""
+    if diff.rates:
+        show_table(console, tables.rate_table(diff))
+        say(console, tables.overall_line(diff) or "")
+    if diff.metrics:
+        show_table(console, tables.metric_table(diff))
+    _show_cases(console, diff)
+    for note in diff.notes:
+        say(console, f"Note: {note}", "dim")
+    if diff.rates:
+        console.print()
+    say(
+        console,
+        f"{tables.verdict_label(diff)}: {tables.subject(diff)}",
+        f"bold {_VERDICT_STYLES[diff.verdict]}",
+    )
+    for reason in diff.reasons:
+        say(console, reason)
+
+
+def show_table(console: Console, table: tables.Table) -> None:
+    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for header in table.headers:
+        shown.add_column(header, overflow="fold")
+    for row in table.rows:
+        cells = [Text(tables.visible(cell)) for cell in row]
+        cells[-1].stylize(_STATUS_STYLES.get(row[-1].partition(" ")[0], ""))
+        shown.add_row(*cells)
+    console.print()
+    console.print(shown)
+    console.print()
+
+
+def _show_cases(console: Console, diff: Diff) -> None:
+    cases = tables.cases_with(diff, "regressed")
+    if not diff.cases:
+        return
+    say(
+        console,
+        f"{plural(len(diff.regressed_cases), 'case')} regressed, {len(diff.fixed_cases):,} fixed",
+        "bold",
+    )
+    for case in cases[:_MOST_CASES]:
+        say(console, f"  {case.id}", "cyan")
+        for change in case.checks:
+            if change.change == "regressed":
+                say(console, f"    {tables.change_line(change)}")
+    if len(cases) > _MOST_CASES:
+        say(console, f"  and {len(cases) - _MOST_CASES:,} more in the report")
+    console.print()
