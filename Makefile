@@ -1,0 +1,57 @@
+# Needs only make and Python 3.11 or later. Choose another Python with `make demo PYTHON=python3.13`.
+PYTHON ?= python3
+PORT ?= 3000
+
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: help install demo ui test test-slow lint constraints
+
+help: ## List these commands
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
+
+install: $(INSTALLED) ## Install into .venv, at the versions in constraints.txt
+
+# A crash exits 1 too, so the verdict is read as well as the status.
+demo: $(INSTALLED) ## Run the example: one candidate fails and one passes
+	@rm -f data/reports/v1.0.0/bad/diff.json
+	@printf '\n$$ regress compare bad\n'
+	@REGRESS_PROJECT=. $(BIN)/regress compare bad; status=$$?; \
+	test $$status -eq 1 && grep -Eqs '"verdict": ?"fail"' data/reports/v1.0.0/bad/diff.json \
+	|| { echo "Expected 'bad' to exit 1 with the verdict 'fail'. It exited $$status." >&2; exit 1; }
+	@printf '\n$$ regress compare good\n'
+	@REGRESS_PROJECT=. $(BIN)/regress compare good
+	@printf '\nAs expected, bad failed (exit 1) and good passed (exit 0). Reports are in data/reports/.\n'
+
+# Started inside its home, or Dagster warns that it is ignoring ./dagster.yaml.
+ui: $(INSTALLED) .dagster/dagster.yaml ## Serve Dagster at http://127.0.0.1:3000 (set PORT for another)
+	export REGRESS_PROJECT="$$(cd "$${REGRESS_PROJECT:-.}" && pwd)" && cd .dagster && \
+	DAGSTER_HOME="$$PWD" ../$(BIN)/dagster dev --workspace ../workspace.yaml --host 127.0.0.1 --port $(PORT)
+
+test: $(INSTALLED) ## Run the quick tests
+	$(BIN)/pytest -n 2 -m "not slow"
+
+test-slow: $(INSTALLED) ## Run the tests that need Chromium or a fresh install
+	$(BIN)/pytest -m slow
+
+lint: $(INSTALLED) ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+constraints: | $(BIN)/uv ## Pin the newest versions, for every platform and Python 3.11 or later
+	echo uv | $(BIN)/uv pip compile pyproject.toml - --all-extras --universal --python-version 3.11 --upgrade \
+		--quiet --no-annotate --custom-compile-command "make constraints" --output-file constraints.txt
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one with PYTHON=python3.11.")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable ".[dev]"
+	@touch $@
+
+.dagster/dagster.yaml: dagster.yaml
+	@mkdir -p .dagster
+	cp dagster.yaml $@
