@@ -72,6 +72,8 @@ def comparison_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.Asset
             found = make_diff(run.project, run.partition, run.golden)
             folder = publish(run.project.root, run.partition, found)
             run.watcher.diff = found
+            say = context.log.info if found.verdict == "pass" else context.log.error
+            say("%s: %s Reports are in %s", found.verdict, " ".join(found.reasons), folder)
         yield dg.MaterializeResult(metadata=metadata.of_diff(found, folder), check_results=[_gate(found)])
 
     return [outputs, check_results, confirmations, diff]

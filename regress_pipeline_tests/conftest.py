@@ -1,0 +1,44 @@
+import os
+import shutil
+import sys
+
+import pytest
+from hypothesis import settings
+
+from regress_pipeline.cli.main import main
+from regress_pipeline_tests.projects import REFERENCE, Outcome
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch):
+    """No test may reach the developer's project, Dagster instance or vendor account."""
+    for name in list(os.environ):
+        if name.startswith(("REGRESS_", "OPENAI_", "ANTHROPIC_")) or name == "DAGSTER_HOME":
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def regress(tmp_path, monkeypatch, capsys):
+    """The `regress` command in `tmp_path`, in this process so that Dagster is imported once."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["regress", *arguments])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Outcome(stopped.value.code or 0, *capsys.readouterr())
+
+    return command
+
+
+@pytest.fixture
+def sonnet_upgrade(tmp_path):
+    source = REFERENCE / "sonnet-upgrade"
+    if not source.is_dir():
+        pytest.skip("the reference data is not beside the repository")
+    for file in source.iterdir():
+        shutil.copyfile(file, tmp_path / file.name)
+    return tmp_path
