@@ -1,6 +1,9 @@
 """What the Dagster UI shows on an asset."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from heapq import nsmallest
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +11,10 @@ import dagster as dg
 
 from regress_pipeline.gate.diff import Diff
 from regress_pipeline.golden.dataset import GoldenSet
+from regress_pipeline.replay.reply import SIDES
 from regress_pipeline.report import markdown
 from regress_pipeline.report.escaping import code, grid, prose
+from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.differences import clip
 from regress_pipeline.storage.tables import Overview, overview, read_table
 
@@ -17,6 +22,31 @@ Metadata = dict[str, Any]
 
 _PREVIEW_ROWS = 5
 _CASE_COLUMNS = {"id": "string", "route": "string", "input": "string", "tags": "list", "expect": "object"}
+_STATUSES = ("passed", "failed", "errored", "not_applicable")
+_MEANINGS = {
+    "advisory": "True if the check is reported but never fails the gate.",
+    "case_id": "The case's id in golden_set.",
+    "check": "The check's name, which is its row in the report.",
+    "edge": "True if tagged `edge`. Such turns are always drawn.",
+    "error": "Why there is no reply, if there is none.",
+    "expect": "What a reply is checked against: tools, JSON or output.",
+    "history": "The earlier messages, as JSON.",
+    "input_hash": "A keyed hash, to find repeats without keeping text.",
+    "model": "The model's key in regress.yaml.",
+    "multi_turn": "True if earlier messages came with the input.",
+    "output_hash": "A keyed hash of what production replied.",
+    "position": "Where the line starts in its file.",
+    "reason": "Why the check did not pass.",
+    "route": "The use of the model in your app.",
+    "sample": "Which of the case's replies this is, from 0.",
+    "side": "Baseline or candidate.",
+    "status": "Passed, failed, errored or not applicable.",
+    "tool_calls": "The calls with their arguments, as JSON.",
+    "type": "The check's type in regress.yaml.",
+}
+# More columns than these squeeze the text into a word per line.
+_OUTPUTS_PREVIEW = ("case_id", "output", "tool_calls", "latency_ms", "cost_usd", "error")
+_RESULTS_PREVIEW = ("case_id", "side", "check", "status", "reason")
 
 
 def of_parquet(path: Path) -> Metadata:
@@ -25,24 +55,41 @@ def of_parquet(path: Path) -> Metadata:
 
 def of_golden(golden: GoldenSet) -> Metadata:
     preview = [case.as_json() for case in golden.cases[:_PREVIEW_ROWS]]
-    return _of_table(golden.path, Overview(len(golden.cases), _CASE_COLUMNS, preview)) | {
+    return {
         "cases_per_route": counts("Route", Counter(case.route for case in golden.cases)),
         "state": "draft" if golden.draft else "frozen",
         "content_hash": golden.content_hash,
         **notes(golden.notes),
+        **_of_table(golden.path, Overview(len(golden.cases), _CASE_COLUMNS, preview)),
     }
 
 
 def of_outputs(path: Path) -> Metadata:
     table = read_table(path)
     errors = len(table) - table["error"].null_count
-    return {"model": table["model"][0].as_py(), "errors": errors} | of_parquet(path)
+    shown = _of_table(path, overview(path, _PREVIEW_ROWS), _OUTPUTS_PREVIEW)
+    return {"model": table["model"][0].as_py(), "errors": errors} | shown
 
 
 def of_results(path: Path) -> Metadata:
-    found = Counter(read_table(path)["status"].to_pylist())
-    statuses = {status: found[status] for status in ("passed", "failed", "errored", "not_applicable")}
-    return statuses | of_parquet(path)
+    """Counts by side, since a total hides whose failures they are, and a preview that starts with those."""
+    table = read_table(path)
+    if not len(table):
+        return of_parquet(path)
+    sides, statuses = table["side"].to_pylist(), table["status"].to_pylist()
+    found = Counter(zip(sides, statuses, strict=True))
+    by_side = [[side, *(f"{found[side, status]:,}" for status in _STATUSES)] for side in SIDES]
+    first = nsmallest(
+        _PREVIEW_ROWS,
+        range(len(table)),
+        key=lambda row: (statuses[row] not in ("failed", "errored"), sides[row] != "candidate"),
+    )
+    shown = replace(overview(path), preview=table.take(first).to_pylist())
+    return {
+        "by_side": dg.MetadataValue.md(grid(["side", *_STATUSES], by_side)),
+        **{status: statuses.count(status) for status in _STATUSES},
+        **_of_table(path, shown, _RESULTS_PREVIEW),
+    }
 
 
 def of_verdict(diff: Diff) -> Metadata:
@@ -72,16 +119,19 @@ def notes(texts: list[str]) -> Metadata:
     return {"notes": dg.MetadataValue.md("\n".join(f"- {prose(text)}" for text in texts))} if texts else {}
 
 
-def _of_table(path: Path, table: Overview) -> Metadata:
-    def cell(value: Any) -> str:
-        return "" if value in (None, "") else code(clip(str(value), 60))
-
-    cells = [[cell(row.get(name)) for name in table.columns] for row in table.preview]
+def _of_table(path: Path, table: Overview, previewed: Sequence[str] = ()) -> Metadata:
+    columns = [dg.TableColumn(name, kind, _MEANINGS.get(name)) for name, kind in table.columns.items()]
+    names = [name for name in previewed or table.columns if any(_cell(r.get(name)) for r in table.preview)]
+    preview = grid(names, [[_cell(row.get(name)) for name in names] for row in table.preview])
     return {
         "dagster/row_count": table.rows,
-        "dagster/column_schema": dg.TableSchema(
-            [dg.TableColumn(*column) for column in table.columns.items()]
-        ),
-        "preview": dg.MetadataValue.md(grid(list(table.columns), cells)),
+        "dagster/column_schema": dg.TableSchema(columns),
+        "preview": dg.MetadataValue.md(preview if names else "No rows."),
         "path": dg.MetadataValue.path(path),
     }
+
+
+def _cell(value: Any) -> str:
+    if value in (None, "", [], {}):
+        return ""
+    return code(clip(jsontext.dumps(value) if isinstance(value, dict | list | bool) else str(value), 80))
