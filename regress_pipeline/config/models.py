@@ -1,11 +1,100 @@
 """The `models` section: who answers the cases."""
 
-from typing import Literal
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
 
-from regress_pipeline.config.section import Section
+from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+
+from regress_pipeline.config.routes import Prompts
+from regress_pipeline.config.section import Count, Section, Texts
+from regress_pipeline.storage.validation import Problem
+
+_LIVE_KEYS = {"params", "concurrency", "max_retries", "timeout", "deadline", "price"}
+_HTTP_KEYS = _LIVE_KEYS | {"base_url", "api_key_env", "headers", "max_rounds"}
+_KEYS = {
+    "openai": _HTTP_KEYS | {"api"},
+    "anthropic": _HTTP_KEYS,
+    "python": _LIVE_KEYS | {"function", "watch"},
+    "recorded": {"path"},
+}
+_NEEDED = {"python": "function", "recorded": "path"}
+_NOT_PARAMS = {"model", "messages", "input", "system", "instructions", "tools", "stream"}
+
+
+def _matching(pattern: str, otherwise: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(otherwise)
+        return text
+
+    return AfterValidator(check)
+
+
+FunctionName = Annotated[str, _matching(r"\w+(\.\w+)*:\w+(\.\w+)*", "should be `module:function`.")]
+Url = Annotated[
+    str, _matching(r"https?://[^/\s]+\S*", "should be a URL that starts with http:// or https://.")
+]
+VariableName = Annotated[
+    str, _matching(r"[A-Za-z_]\w*", "should name an environment variable, not hold a key.")
+]
+
+
+class Price(Section):
+    """US dollars for a million tokens. Cached input costs as much as other input unless it is given."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cache_read: NonNegativeFloat | None = None
+    cache_write: NonNegativeFloat | None = None
+
+
+class RouteOverride(Prompts):
+    model: str | None = None
+    """Another key under `models`, or else a model id at the same endpoint."""
+    params: dict[str, Any] = Field(default_factory=dict)
 
 
 class ModelConfig(Section):
-    provider: Literal["recorded"]
+    provider: Literal["openai", "anthropic", "python", "recorded"]
     model: str | None = None
-    path: str
+    routes: dict[str, RouteOverride] = Field(default_factory=dict)
+
+    params: dict[str, Any] = Field(default_factory=dict)
+    price: Price | None = None
+    concurrency: Count = 8
+    max_retries: NonNegativeInt | None = None
+    timeout: PositiveFloat = 300
+    """Seconds for one attempt."""
+    deadline: PositiveFloat = 900
+    """Seconds for one call, with its retries."""
+
+    api: Literal["chat", "responses"] = "chat"
+    base_url: Url | None = None
+    api_key_env: VariableName | None = None
+    headers: dict[str, str] = Field(default_factory=dict)
+    """`${NAME}` in a value stands for that environment variable."""
+    max_rounds: Count = 10
+
+    function: FunctionName | None = None
+    watch: Texts = Field(default_factory=list)
+
+    path: str | None = None
+
+    @property
+    def retries(self) -> int:
+        """A user's agent may have side effects, so it is run again only if they ask for that."""
+        default = 0 if self.provider == "python" else 7
+        return default if self.max_retries is None else self.max_retries
+
+    def problems(self) -> Iterator[Problem]:
+        for key in sorted(self.model_fields_set - _KEYS[self.provider] - {"provider", "model", "routes"}):
+            yield Problem((key,), f"has no meaning for provider `{self.provider}`. Remove it.")
+        if (needed := _NEEDED.get(self.provider)) and getattr(self, needed) is None:
+            yield Problem((needed,), f"is missing. Provider `{self.provider}` needs it.")
+        if self.provider in ("openai", "anthropic"):
+            places = [((), self.params), *((("routes", r), o.params) for r, o in self.routes.items())]
+            for place, params in places:
+                for key in sorted(params.keys() & _NOT_PARAMS):
+                    cause = "cannot be a parameter: the model, the route and the case set it. Remove it."
+                    yield Problem((*place, "params", key), cause)

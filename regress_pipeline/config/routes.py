@@ -14,19 +14,24 @@ class Tool(Section):
     name: str
     description: str | None = None
     parameters: dict[str, Any] = Field(default_factory=lambda: {"type": "object", "properties": {}})
+    strict: bool | None = None
 
 
-class RouteConfig(Section):
+class Prompts(Section):
     system: str | None = None
     system_file: str | None = None
     prompt: str | None = None
-    tools: list[Tool] | None = None
-    checks: list[dict[str, Any]] = Field(default_factory=list)
-    """Each check type validates its own keys: see `checks.catalog`."""
-    gate: RouteGate = RouteGate()
 
     @model_validator(mode="after")
     def _one_system_prompt(self) -> Self:
         if self.system is not None and self.system_file is not None:
             raise ValueError("has both `system` and `system_file`. Keep one.")
         return self
+
+
+class RouteConfig(Prompts):
+    tools: list[Tool] | None = None
+    response_schema: dict[str, Any] | None = None
+    checks: list[dict[str, Any]] = Field(default_factory=list)
+    """Each check type validates its own keys: see `checks.catalog`."""
+    gate: RouteGate = RouteGate()

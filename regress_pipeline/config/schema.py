@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from regress_pipeline.config.data import DatasetConfig, LogsConfig, PiiConfig
 from regress_pipeline.config.models import ModelConfig
@@ -32,6 +32,7 @@ class Config(Section):
     models: dict[str, ModelConfig] = Field(min_length=1)
     routes: dict[str, RouteConfig] = Field(default_factory=dict)
     gate: GateConfig = GateConfig()
+    max_cost_usd: NonNegativeFloat | None = None
 
     def route(self, name: str) -> RouteConfig:
         """A route's settings. A route that is not listed has none."""
@@ -42,6 +43,8 @@ class Config(Section):
             name, valid = getattr(self, key), getattr(self, section)
             if name is not None and name not in valid:
                 yield Problem((key,), f"{name!r} is not under `{section}`. {suggest(name, valid)}")
+        for name, model in self.models.items():
+            yield from (problem.under("models", name) for problem in model.problems())
         for section in ("datasets", "models"):
             for name in getattr(self, section):
                 if not is_partition_key(name):
