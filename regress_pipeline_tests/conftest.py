@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from regress_pipeline.cli.main import main
+from regress_pipeline_tests.loopback import Loopback
 from regress_pipeline_tests.projects import REFERENCE, Outcome
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -32,6 +33,14 @@ def regress(tmp_path, monkeypatch, capsys):
         return Outcome(stopped.value.code or 0, *capsys.readouterr())
 
     return command
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A model that says yes until its `answer` is replaced. Retries against it wait next to no time."""
+    monkeypatch.setattr("regress_pipeline.replay.buyer.FIRST_WAIT", 0.001)
+    with Loopback(lambda call: "yes") as running:
+        yield running
 
 
 @pytest.fixture

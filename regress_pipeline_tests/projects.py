@@ -59,6 +59,14 @@ def recorded_project(root, old, new, cases=None, **config):
         write_lines(root / f"{name}.jsonl", lines)
 
 
+def live_project(root, server, cases=3, api="chat", old=None, new=None, **config):
+    """Models `old` and `new` on a loopback server. `old` and `new` hold further keys for their entries."""
+    keys = {"old": old or {}, "new": new or {}}
+    models = {name: server.entry(api, name) | extra for name, extra in keys.items()}
+    write_config(root, **{"models": models} | config)
+    write_lines(root / "cases.jsonl", numbered_cases(cases) if isinstance(cases, int) else cases)
+
+
 def run(root, program, *arguments, **environment):
     """A command in a process of its own."""
     done = subprocess.run(

@@ -12,6 +12,8 @@ from regress_pipeline.replay.reply import Reply
 
 class Check(Section):
     type_name: ClassVar[str]
+    reads_final_text: ClassVar[bool] = True
+    """If so, it is unscored where a tool loop stopped before the model could write that text."""
 
     type: str
     name: str | None = Field(default=None, min_length=1)

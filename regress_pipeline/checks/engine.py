@@ -25,7 +25,9 @@ _ASSIGNMENT_COLUMNS = {
     "applies": "bool",
     "field": "string",
     "options": "string",
-    "expected_tools": "string[]",
+    "reads_final_text": "bool",
+    "expected_names": "string[]",
+    "expected_rounds": "int64[]",
 }
 
 
@@ -64,7 +66,9 @@ def _assignment_table(assignments: Sequence[Assignment]) -> "pa.Table":
             "applies": a.applies,
             "field": a.check.__dict__.get("field"),
             "options": options.get(id(a.check)),
-            "expected_tools": [call.name for call in a.case.expect.tools or []],
+            "reads_final_text": a.check.reads_final_text,
+            "expected_names": [call.name for call in a.case.expect.tools or []],
+            "expected_rounds": [call.round for call in a.case.expect.tools or []],
         }
         for number, a in enumerate(assignments)
     ]

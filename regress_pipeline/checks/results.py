@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from regress_pipeline.checks.completed import with_completed
 from regress_pipeline.checks.engine import evaluate
 from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.config.project import Partition, Project
@@ -25,7 +26,8 @@ def make_results(project: Project, partition: Partition, golden: GoldenSet) -> R
     suite = build_suite(project, golden)
     stamp = Stamp(_inputs(project, outputs), suite.notes)
     path = project.run_file(partition, "check_results")
-    write_table(path, evaluate(suite.assignments, read_table(*outputs.paths.values())), stamp)
+    assignments = with_completed(suite.assignments, outputs.live["baseline"] | outputs.live["candidate"])
+    write_table(path, evaluate(assignments, read_table(*outputs.paths.values())), stamp)
     return Results(path, outputs, suite.notes)
 
 

@@ -14,6 +14,7 @@ select
     ) as status,
     case
         when subjects.status = 'errored' then subjects.error
+        when subjects.status = 'unscored' then 'the tool loop stopped: ' || subjects.either_stopped
         when verdicts.passed is not true then verdicts.reason
     end as reason
 from all_subjects as subjects

@@ -1,17 +1,29 @@
 -- One row per reply and check that stands on its case: what every check's query reads.
 -- `status` is set here for the rows that no check should see.
 create table all_subjects as
+with samples as (
+    -- Where either model's tool loop stopped, neither's final text is scored, so that n stays paired.
+    select *, min(side || ' ' || stopped) over (partition by case_id, sample) as either_stopped
+    from replies
+)
+
 select
     row_number() over () as subject,
-    replies.*,
-    assignments.* exclude (case_id),
+    samples.*,
+    assignments.* exclude (case_id, expected_names, expected_rounds),
+    -- A call of a round that the loop had no way to reach is not missed.
+    [
+        name for name, place in assignments.expected_names
+        if name in samples.tool_names or coalesce(expected_rounds[place] < samples.unreached_round, true)
+    ] as expected_tools,
     case
         when not assignments.applies then 'not_applicable'
-        when replies.error is not null then 'errored'
+        when samples.error is not null then 'errored'
+        when assignments.reads_final_text and samples.either_stopped is not null then 'unscored'
     end as status,
     case
-        when assignments.field is null then replies.output
-        else json_field(replies.reply, assignments.field)
+        when assignments.field is null then samples.output
+        else json_field(samples.reply, assignments.field)
     end as text
-from replies
+from samples
 join assignments using (case_id)

@@ -3,10 +3,17 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
+from regress_pipeline.cli.options import (
+    DatasetOption,
+    JsonOption,
+    ModelArgument,
+    RefreshOption,
+    ReportOnlyOption,
+)
 from regress_pipeline.cli.output import console
 from regress_pipeline.errors import RegressError, describe
 
@@ -14,19 +21,13 @@ if TYPE_CHECKING:
     from regress_pipeline.config.project import Partition
     from regress_pipeline.gate.diff import Diff
 
-ModelArgument = Annotated[str | None, typer.Argument(help="A key under `models`. Default: `candidate`.")]
-DatasetOption = Annotated[str | None, typer.Option(help="A key under `datasets`. Default: the current one.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print diff.json alone on stdout.")]
-ReportOnlyOption = Annotated[
-    bool, typer.Option("--report-only", help="Exit 0 on a regression, not on an error.")
-]
-
 
 def compare(
     model: ModelArgument = None,
     dataset: DatasetOption = None,
     as_json: JsonOption = False,
     report_only: ReportOnlyOption = False,
+    refresh: RefreshOption = False,
 ) -> None:
     """Compare a model with the baseline. Exits 0 for pass, 1 for fail, 2 for error, 3 for inconclusive."""
     from regress_pipeline.config.project import project_root
@@ -36,7 +37,7 @@ def compare(
     try:
         partition = open_partition(root, dataset, model)
         with redirect_stdout(sys.stderr):  # Whatever else prints must not spoil --json.
-            diff = _run(root, partition, report_only=report_only)
+            diff = _run(root, partition, report_only=report_only, refresh=refresh)
     except Exception as error:
         diff = Diff(verdict="error", reasons=describe(error).split("\n"))
     finish(root, partition, diff, as_json)
@@ -74,11 +75,14 @@ def finish(root: Path, partition: "Partition | None", diff: "Diff", as_json: boo
 
 
 def _run(root: Path, partition: "Partition", **settings: Any) -> "Diff":
+    from regress_pipeline.cli.progress import on_stderr
     from regress_pipeline.orchestration.launch import launch
     from regress_pipeline.orchestration.resources import ProjectResource, Watcher
 
-    watcher = Watcher()
+    watcher = Watcher(on_stderr())
     launch("compare", ProjectResource(root=str(root), **settings), partition, watcher)
+    if watcher.meter.wanted:
+        print(f"Bought in this run: {watcher.meter}", file=sys.stderr)
     if watcher.diff is None:
         raise RegressError("The run was stopped before it had a verdict. Run it again.")
     return watcher.diff

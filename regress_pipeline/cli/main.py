@@ -6,6 +6,7 @@ import typer
 
 from regress_pipeline.cli.compare import compare
 from regress_pipeline.cli.golden import golden
+from regress_pipeline.cli.plan import plan
 from regress_pipeline.errors import describe
 
 app = typer.Typer(
@@ -14,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (compare, golden):
+for command in (compare, plan, golden):
     app.command()(command)
 
 

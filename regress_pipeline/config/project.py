@@ -72,6 +72,12 @@ class Project:
         keep_out_of_git(folder)
         return folder
 
+    def store_folder(self) -> Path:
+        """Replies that were paid for. Worth keeping, and caching in CI, but too many files for git."""
+        folder = self.root / "data" / "store"
+        keep_out_of_git(folder)
+        return folder
+
     def run_file(self, partition: Partition, asset: str) -> Path:
         return self.work_folder() / "runs" / partition.folder / f"{asset}.parquet"
 

@@ -10,6 +10,7 @@ from regress_pipeline.gate.confirmations import current_confirmations
 from regress_pipeline.gate.diff import Diff, Rate, Ratio
 from regress_pipeline.gate.evidence import every_check, read_rows
 from regress_pipeline.gate.metrics import route_metrics
+from regress_pipeline.gate.models import model_uses, same_replies
 from regress_pipeline.gate.rules import rate_overall, rate_row
 from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.replay.reply import SIDES
@@ -30,7 +31,7 @@ def make_diff(project: Project, partition: Partition, golden: GoldenSet) -> Diff
     notes = golden.notes + outputs.notes + results.notes
     for row in rows:
         (notes if row.advisory else errors).extend(trust.broken_checks(row, unanswered))
-    if outputs.same_replies:
+    if same_replies(replies):
         notes.insert(0, "Both sides are the same stored replies: the checks ran, but nothing was compared.")
 
     rates = [rate_row(row, config) for row in rows]
@@ -53,6 +54,7 @@ def make_diff(project: Project, partition: Partition, golden: GoldenSet) -> Diff
         fixed_cases=cases_that("fixed", cases),
         metrics=route_metrics(table),
         errors={side: sum(reply["side"] == side for reply in failed_calls) for side in SIDES},
+        models=model_uses(replies),
         notes=notes,
         policy=config.gate.model_dump(),
         cases=cases,

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 FORMAT = 1
 
 Verdict = Literal["pass", "fail", "error", "inconclusive"]
-Status = Literal["regressed", "improved", "unchanged", "noise", "error"]
+Status = Literal["regressed", "improved", "unchanged", "noise", "error", "unscored"]
 
 _EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}
 
@@ -16,8 +16,9 @@ class Rate(BaseModel):
     route: str
     check: str
     n: int
-    baseline: float
-    candidate: float
+    baseline: float | None
+    candidate: float | None
+    """Null, like `baseline`, when no case could be scored."""
     status: Status
     advisory: bool
     max_drop: float
@@ -25,6 +26,7 @@ class Rate(BaseModel):
     """Cases whose pass share fell. With `fixed`, it shows the swaps that equal rates would hide."""
     fixed: int
     errored: int
+    unscored: int
 
 
 class Ratio(BaseModel):
@@ -43,6 +45,13 @@ class Metric(BaseModel):
     metric: str
     baseline: float | None
     candidate: float | None
+
+
+class ModelUse(BaseModel):
+    side: str
+    route: str
+    params: dict[str, Any]
+    answered_by: list[str] = Field(default_factory=list)
 
 
 class Tally(BaseModel):
@@ -91,6 +100,7 @@ class Diff(BaseModel):
     fixed_cases: dict[str, list[str]] = Field(default_factory=dict)
     metrics: list[Metric] = Field(default_factory=list)
     errors: dict[str, int] = Field(default_factory=lambda: {"baseline": 0, "candidate": 0})
+    models: list[ModelUse] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     policy: dict[str, Any] = Field(default_factory=dict)
     cases: list[ChangedCase] = Field(default_factory=list)

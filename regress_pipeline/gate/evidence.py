@@ -48,10 +48,12 @@ class Row:
     check: str
     advisory: bool
     cases: dict[str, Pair] = field(default_factory=dict)
+    unscored: list[str] = field(default_factory=list)
+    """Cases that left n, as a tool loop stopped before there was a text to check."""
 
     def rate(self, side: Side) -> Fraction:
         """The mean over cases, so that a case with more samples weighs no more than another."""
-        return sum((pair.share(side) for pair in self.cases.values()), Fraction()) / len(self.cases)
+        return sum((pair.share(side) for pair in self.cases.values()), Fraction()) / max(1, len(self.cases))
 
 
 def read_rows(results: "pa.Table") -> list[Row]:
@@ -59,13 +61,20 @@ def read_rows(results: "pa.Table") -> list[Row]:
     with connect() as db:
         db.register("results", results)
         outcomes = db.execute(sql_file(__package__, "outcomes.sql")).fetchall()
-    for route, check, advisory, case_id, side, sample, passed, reason in outcomes:
+    for route, check, advisory, case_id, side, sample, scored, passed, reason in outcomes:
         if (route, check) not in rows:
             rows[route, check] = Row(route, check, advisory)
         pair = rows[route, check].cases.setdefault(case_id, Pair())
-        pair.of(side)[sample] = passed
+        if scored:
+            pair.of(side)[sample] = passed
         if reason:
             pair.reasons[side, sample] = reason
+    for row in rows.values():
+        row.unscored = [
+            case_id for case_id, pair in row.cases.items() if not (pair.baseline and pair.candidate)
+        ]
+        for case_id in row.unscored:
+            del row.cases[case_id]
     return list(rows.values())
 
 

@@ -7,8 +7,9 @@ select
     case_id,
     side,
     sample,
-    case when not bool_or(status = 'errored') then bool_and(status = 'passed') end as passed,
-    string_agg(distinct reason, '; ' order by reason) as reason
+    bool_or(status <> 'unscored') as scored,
+    case when not bool_or(status = 'errored') then not bool_or(status = 'failed') end as passed,
+    string_agg(distinct reason, '; ' order by reason) filter (status <> 'unscored') as reason
 from results
 where status <> 'not_applicable'
 group by route, "check", case_id, side, sample

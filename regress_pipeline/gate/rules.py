@@ -21,14 +21,19 @@ def rate_row(row: Row, config: Config) -> Rate:
         route=row.route,
         check=row.check,
         n=len(row.cases),
-        baseline=float(baseline),
-        candidate=float(candidate),
-        status="error" if errored else _status(baseline - candidate, exact(max_drop)),
+        baseline=float(baseline) if row.cases else None,
+        candidate=float(candidate) if row.cases else None,
+        status="error"
+        if errored
+        else "unscored"
+        if not row.cases
+        else _status(baseline - candidate, exact(max_drop)),
         advisory=row.advisory,
         max_drop=max_drop,
         regressed=sum(loss > 0 for loss in losses),
         fixed=sum(loss < 0 for loss in losses),
         errored=errored,
+        unscored=len(row.unscored),
     )
 
 

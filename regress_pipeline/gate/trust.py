@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from regress_pipeline.checks.completed import COMPLETED
 from regress_pipeline.errors import plural, some
 from regress_pipeline.gate.evidence import Row
 
@@ -11,13 +12,14 @@ _MOST_CAUSES = 5
 
 
 def missing_replies(replies: Sequence[dict[str, Any]]) -> Iterator[str]:
-    causes = defaultdict(set)
+    causes = defaultdict(list)
     for reply in replies:
         if reply["error"] is not None:
-            causes[reply["model"], reply["error"]].add(reply["case_id"])
+            causes[reply["error"]].append(reply)
     commonest = sorted(causes.items(), key=lambda item: -len(item[1]))
-    for (model, cause), ids in commonest[:_MOST_CAUSES]:
-        yield f"{model} gave no reply to {plural(len(ids), 'case')} ({some(sorted(ids))}): {cause}"
+    for cause, failed in commonest[:_MOST_CAUSES]:
+        models, ids = (sorted({reply[key] for reply in failed}) for key in ("model", "case_id"))
+        yield f"{' and '.join(models)} gave no reply to {plural(len(ids), 'case')} ({some(ids, 3)}): {cause}"
     if left_out := len(commonest[_MOST_CAUSES:]):
         yield f"Replies are missing for {plural(left_out, 'more cause')}: see the `error` column."
 
@@ -37,12 +39,14 @@ def broken_checks(row: Row, unanswered: set[str]) -> Iterator[str]:
 
 
 def hopeless_routes(rows: Sequence[Row]) -> Iterator[str]:
-    outcomes: dict[str, set[bool | None]] = defaultdict(set)
+    """`completed` is no check of the user's, and counts only where it is all that could be scored."""
+    outcomes: dict[tuple[str, bool], set[bool | None]] = defaultdict(set)
     for row in rows:
         if not row.advisory:
-            outcomes[row.route].update(p for pair in row.cases.values() for p in pair.baseline.values())
-    for route, seen in outcomes.items():
-        if seen == {False}:
+            passed = (passed for pair in row.cases.values() for passed in pair.baseline.values())
+            outcomes[row.route, row.check == COMPLETED].update(passed)
+    for route in sorted({route for route, _ in outcomes}):
+        if (outcomes[route, False] or outcomes[route, True]) == {False}:
             yield (
                 f"The baseline fails every check on every case of route {route!r}, so no candidate could "
                 "do worse. Mend the route's checks, or its prompt."

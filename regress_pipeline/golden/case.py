@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from regress_pipeline.config.routes import DEFAULT_ROUTE
+from regress_pipeline.config.routes import DEFAULT_ROUTE, Tool
 from regress_pipeline.config.section import Texts
 from regress_pipeline.logs.turn import Message, Name, Record, Text, ToolCall
 from regress_pipeline.storage import jsontext
@@ -34,6 +34,9 @@ class Case(Record):
     route: Name = DEFAULT_ROUTE
     input: Text
     history: list[Message] = Field(default_factory=list)
+    system: str | None = None
+    tools: list[Tool] | None = None
+    """With `system`, what the request held in production. The route's own settings win."""
     tags: Texts = Field(default_factory=list)
     checks: list[dict[str, Any]] = Field(default_factory=list)
     expect: Expect = Field(default_factory=Expect)

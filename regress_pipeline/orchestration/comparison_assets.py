@@ -44,8 +44,10 @@ def comparison_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.Asset
     def outputs(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
         with step(context) as run:
             build_suite(run.project, run.golden)  # A suite that could prove nothing is refused before we pay.
-            paths = make_outputs(run.project, run.partition, run.golden).paths
-            shown = {side: metadata.of_outputs(path) for side, path in paths.items()}
+            meter = run.watcher.meter
+            made = make_outputs(run.project, run.partition, run.golden, meter, refresh=run.settings.refresh)
+            both = {"bought_in_this_run": str(meter)} | metadata.notes(made.notes)
+            shown = {side: metadata.of_outputs(path) | both for side, path in made.paths.items()}
         for side in SIDES:
             yield dg.MaterializeResult(asset_key=f"{side}_outputs", metadata=shown[side])
 

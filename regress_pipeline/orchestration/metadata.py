@@ -22,7 +22,7 @@ Metadata = dict[str, Any]
 
 _PREVIEW_ROWS = 5
 _CASE_COLUMNS = {"id": "string", "route": "string", "input": "string", "tags": "list", "expect": "object"}
-_STATUSES = ("passed", "failed", "errored", "not_applicable")
+_STATUSES = ("passed", "failed", "errored", "unscored", "not_applicable")
 _MEANINGS = {
     "advisory": "True if the check is reported but never fails the gate.",
     "case_id": "The case's id in golden_set.",

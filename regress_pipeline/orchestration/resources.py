@@ -7,6 +7,7 @@ import dagster as dg
 from regress_pipeline.checks.suite import route_checks
 from regress_pipeline.config.project import Project, load_project
 from regress_pipeline.gate.diff import Diff
+from regress_pipeline.replay.meter import Meter, Progress
 
 
 class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
@@ -14,6 +15,7 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
 
     root: str
     report_only: bool = False
+    refresh: bool = False
 
     def load(self) -> Project:
         """Read anew for each asset, so that an edit takes effect without reloading the code location."""
@@ -23,7 +25,9 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
 
 
 class Watcher:
-    """Takes a run's outcome in memory, since another run may replace the files at any moment."""
+    """Follows one run. It takes the outcome in memory, since another run may replace the files."""
 
-    def __init__(self) -> None:
+    def __init__(self, progress: Progress | None = None) -> None:
+        self.progress = progress
+        self.meter = Meter()
         self.diff: Diff | None = None

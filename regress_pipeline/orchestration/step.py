@@ -14,6 +14,7 @@ from regress_pipeline.gate.diff import Diff
 from regress_pipeline.golden.dataset import GoldenSet, load_golden
 from regress_pipeline.orchestration.partitions import run_partition
 from regress_pipeline.orchestration.resources import ProjectResource, Watcher
+from regress_pipeline.replay.meter import PeriodicLines
 from regress_pipeline.report.files import publish, withdraw
 
 RESOURCES = {"project", "watcher"}
@@ -24,6 +25,7 @@ _BEFORE_ANY_COMPARISON = {dg.AssetKey(name) for name in ("production_logs", "scr
 @dataclass
 class Step:
     project: Project
+    settings: ProjectResource
     watcher: Watcher
     _partition: Partition | None
 
@@ -53,7 +55,9 @@ def step(context: dg.AssetExecutionContext) -> Iterator[Step]:
         if partition and compares:
             withdraw(root, partition.dataset, partition.model)
         project = resource.load()
-        yield Step(project, watcher, partition)
+        watcher.meter.cap = project.config.max_cost_usd
+        watcher.meter.progress = watcher.progress or PeriodicLines(context.log.info)
+        yield Step(project, resource, watcher, partition)
         return
     except Exception as error:
         message = describe(error)

@@ -1,18 +1,18 @@
 """The stage that has the baseline and the candidate answer every case."""
 
-import asyncio
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.errors import plural
-from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.dataset import GoldenSet
-from regress_pipeline.replay.provider import Provider
-from regress_pipeline.replay.providers.recorded import RecordedProvider
+from regress_pipeline.replay.meter import Meter
+from regress_pipeline.replay.providers.live import LiveProvider
 from regress_pipeline.replay.reply import COLUMNS, SIDES, Side
+from regress_pipeline.replay.roster import Roster
+from regress_pipeline.replay.runner import Ask, replay
 from regress_pipeline.storage import jsontext
-from regress_pipeline.storage.files import file_hash
 from regress_pipeline.storage.tables import Stamp, build_table, require_current, write_table
 
 
@@ -20,50 +20,68 @@ from regress_pipeline.storage.tables import Stamp, build_table, require_current,
 class Outputs:
     paths: dict[Side, Path]
     notes: list[str]
-    same_replies: bool
-    """Both sides are one set of stored replies, so nothing is compared."""
+    live: dict[Side, set[str]]
+    """The routes on which each side is a live model."""
 
 
 def models_of(project: Project, partition: Partition) -> dict[Side, str]:
     return {"baseline": project.config.baseline, "candidate": partition.model}
 
 
-def make_outputs(project: Project, partition: Partition, golden: GoldenSet) -> Outputs:
+def first_asks(project: Project, partition: Partition, golden: GoldenSet, roster: Roster) -> list[Ask]:
+    """`samples: auto` takes one sample of a live model, and every sample that was recorded."""
+    wanted, asks = project.config.gate.samples, []
+    for case in golden.cases:
+        for side, model in models_of(project, partition).items():
+            held = roster.provider(model, case.route).samples_held(case)
+            count = held if wanted == "auto" else wanted if held is None else min(held, wanted)
+            asks += [Ask(side, model, case, sample) for sample in range(count or 1)]
+    return asks
+
+
+def make_outputs(
+    project: Project, partition: Partition, golden: GoldenSet, meter: Meter, *, refresh: bool = False
+) -> Outputs:
+    roster = Roster(project, golden.cases, meter, refresh=refresh)
+    asks = first_asks(project, partition, golden, roster)
+    rows, notes = replay(roster, asks)
+    if all(row["error"] is None for row in rows):
+        roster.adopt_refresh()
+    elif refresh:
+        notes.append(
+            "The refresh is not complete, so the old replies still stand. --refresh again carries on."
+        )
     for side, model in models_of(project, partition).items():
-        inputs = _inputs(project, golden, model)
-        provider = RecordedProvider(project.resolve(project.config.models[model].path), golden.cases)
-        rows, notes = asyncio.run(_replay(project, provider, golden.cases, side, model))
-        path = project.run_file(partition, f"{side}_outputs")
-        write_table(path, build_table(rows, COLUMNS), Stamp(inputs, notes))
-    return current_outputs(project, partition, golden)
+        own = [row for row in rows if row["side"] == side]
+        said = [note for provider in roster.providers(model) for note in provider.notes()]
+        said += _too_few(project, model, Counter(row["case_id"] for row in own))
+        stamp = Stamp(_inputs(project, golden, roster, model), said + notes)
+        write_table(project.run_file(partition, f"{side}_outputs"), build_table(own, COLUMNS), stamp)
+    return _current(project, partition, golden, roster)
 
 
 def current_outputs(project: Project, partition: Partition, golden: GoldenSet) -> Outputs:
     """The stored outputs, if they are what a replay would give now."""
+    return _current(project, partition, golden, Roster(project, golden.cases))
+
+
+def _current(project: Project, partition: Partition, golden: GoldenSet, roster: Roster) -> Outputs:
     models = models_of(project, partition)
     paths = {side: project.run_file(partition, f"{side}_outputs") for side in SIDES}
-    stamps = [require_current(paths[side], _inputs(project, golden, models[side])) for side in SIDES]
-    notes = list(dict.fromkeys(note for stamp in stamps for note in stamp.notes))
-    first, second = (project.resolve(project.config.models[model].path) for model in models.values())
-    return Outputs(paths, notes, first.resolve() == second.resolve())
+    stamps = [require_current(paths[side], _inputs(project, golden, roster, models[side])) for side in SIDES]
+    live = {
+        side: {route for route in roster.routes if isinstance(roster.provider(model, route), LiveProvider)}
+        for side, model in models.items()
+    }
+    return Outputs(paths, list(dict.fromkeys(note for stamp in stamps for note in stamp.notes)), live)
 
 
-def _inputs(project: Project, golden: GoldenSet, model: str) -> str:
-    replies = file_hash(project.resolve(project.config.models[model].path))
-    return jsontext.digest([golden.content_hash, model, replies, project.config.gate.samples])
+def _inputs(project: Project, golden: GoldenSet, roster: Roster, model: str) -> str:
+    providers = [provider.fingerprint() for provider in roster.providers(model)]
+    return jsontext.digest([golden.content_hash, model, providers, project.config.gate.samples])
 
 
-async def _replay(
-    project: Project, provider: Provider, cases: list[Case], side: Side, model: str
-) -> tuple[list[dict[str, object]], list[str]]:
+def _too_few(project: Project, model: str, samples: Counter[str]) -> list[str]:
     wanted = project.config.gate.samples
-    rows, short = [], 0
-    for case in cases:
-        held = provider.samples_held(case) or 1
-        short += wanted != "auto" and held < wanted
-        for sample in range(held if wanted == "auto" else min(held, wanted)):
-            reply = await provider.reply(case, sample)
-            place = {"case_id": case.id, "route": case.route, "side": side, "model": model, "sample": sample}
-            rows.append(place | reply.as_row())
-    notes = [f"{model} has fewer than {wanted} samples of {plural(short, 'case')}."] if short else []
-    return rows, provider.notes() + notes
+    short = sum(wanted != "auto" and count < wanted for count in samples.values())
+    return [f"{model} has fewer than {wanted} samples of {plural(short, 'case')}."] if short else []

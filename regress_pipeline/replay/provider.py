@@ -9,11 +9,15 @@ from regress_pipeline.replay.reply import Reply
 class Provider(ABC):
     @abstractmethod
     async def reply(self, case: Case, sample: int) -> Reply:
-        """One sample. A failure of this one call is a Reply with `error`; one that dooms all is raised."""
+        """One sample. A call that fails gives a Reply with `error`."""
 
     def samples_held(self, case: Case) -> int | None:
         """How many samples there are of a case, or None if any number can be asked for."""
         return None
+
+    @abstractmethod
+    def fingerprint(self) -> object:
+        """A JSON value that changes whenever the replies to the same cases could."""
 
     def notes(self) -> list[str]:
         """What the report should say about these replies."""

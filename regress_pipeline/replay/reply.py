@@ -26,6 +26,13 @@ COLUMNS = {
     "input_tokens": "int64",
     "output_tokens": "int64",
     "error": "string",
+    "unfinished": "string",
+    "stopped": "string",
+    "unreached_round": "int64",
+    "answered_by": "string",
+    "received_at": "float64",
+    "params": "string",
+    "source": "string",
 }
 
 
@@ -39,6 +46,18 @@ class Reply:
     output_tokens: int | None = None
     error: str | None = None
     """Why there is no reply. This is never the model's fault, and never scored."""
+    unfinished: str | None = None
+    """Why the reply is not whole, which counts against the model."""
+    stopped: str | None = None
+    """Why the tool loop could not be played on, so that `output` is not the final text."""
+    unreached_round: int | None = None
+    """The first logged round that the model had no way to reach, as the case lacks a tool's result."""
+    answered_by: str | None = None
+    received_at: float | None = None
+    params: str | None = None
+    """As sent, in JSON."""
+    source: str | None = None
+    """Equal on two replies to a case only if they are samples of one stored set."""
 
     @cached_property
     def json(self) -> Any:

@@ -34,9 +34,13 @@ def subject(diff: Diff) -> str:
     return f"{diff.candidate}{against} on {diff.dataset}{' (draft)' if diff.draft else ''}"
 
 
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
 def rate_table(diff: Diff) -> Table:
     rows = [
-        [rate.route, rate.check, str(rate.n), f"{rate.baseline:.1%}", f"{rate.candidate:.1%}", _status(rate)]
+        [rate.route, rate.check, str(rate.n), percent(rate.baseline), percent(rate.candidate), _status(rate)]
         for rate in diff.rates
     ]
     return Table(["Route", "Check", "n", "Baseline", "Candidate", "Status"], rows, names=2)
@@ -85,6 +89,8 @@ def _status(rate: Rate) -> str:
         marks.append(f"{rate.regressed} broke, {rate.fixed} fixed")
     if rate.errored:
         marks.append(f"{rate.errored} errored")
+    if rate.unscored:
+        marks.append(f"{rate.unscored} unscored")
     return _marked(rate.status, marks)
 
 

@@ -1,8 +1,11 @@
 """The version that every stored format carries."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 from regress_pipeline.errors import RegressError
+from regress_pipeline.storage.files import read_text
 
 
 def require_known(path: Path, found: object, newest: int) -> None:
@@ -15,3 +18,15 @@ def require_known(path: Path, found: object, newest: int) -> None:
         raise RegressError(
             f"{path}: has format {found}, and this release reads up to {newest}. Upgrade regress-pipeline."
         )
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any] | None:
+    """A JSON file of ours, or None if there is none."""
+    if not path.exists():
+        return None
+    try:
+        stored = json.loads(read_text(path))
+    except ValueError:
+        stored = None
+    require_known(path, stored.get("format") if isinstance(stored, dict) else None, newest)
+    return dict(stored)

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -40,6 +41,8 @@ def ui(tmp_path):
         [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml", "-h", "127.0.0.1", "-p", str(port)],
         cwd=tmp_path,
         env=os.environ | {"DAGSTER_HOME": str(tmp_path), "REGRESS_PROJECT": str(tmp_path)},
+        # A background job inherits an ignored SIGINT, and Dagster then ignores SIGTERM too.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
     def listening() -> bool:
@@ -58,7 +61,7 @@ def ui(tmp_path):
 def materialize(page: Page, ui: str, model: str) -> None:
     page.goto(f"{ui}/locations/regress/jobs/compare")
     page.get_by_role("button", name="Materialize all").click()
-    dialog = page.get_by_role("dialog")
+    dialog = page.get_by_role("dialog").filter(has_text="Launch runs to")
     dialog.get_by_role("button", name="All", exact=True).first.click()  # The example has one dataset.
     dialog.get_by_text("Select a partition").last.click()
     page.get_by_role("menuitem").filter(has_text=model).click()

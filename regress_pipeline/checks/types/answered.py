@@ -6,6 +6,7 @@ class Answered(SqlCheck):
     """Where no tool is expected, the reply has text."""
 
     type_name = "answered"
+    reads_final_text = False  # Calling a tool instead of answering is just what it is there to catch.
 
     sql = r"""
         select

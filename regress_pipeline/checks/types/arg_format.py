@@ -15,6 +15,7 @@ class ArgFormat(PythonCheck):
     """Each argument named in `rules` fits its JSON Schema fragment, wherever a call has it."""
 
     type_name = "arg-format"
+    reads_final_text = False
 
     rules: dict[str, JsonSchema] = Field(min_length=1)
 

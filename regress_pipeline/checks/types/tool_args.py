@@ -15,6 +15,7 @@ class ToolArgs(PythonCheck):
     """Each expected call pairs with an actual call of its own, in any order, with equal arguments."""
 
     type_name = "tool-args"
+    reads_final_text = False
 
     free_text: Texts = Field(default_factory=list)
 
@@ -27,7 +28,8 @@ class ToolArgs(PythonCheck):
         for expected in case.expect.tools or []:
             partner = self._closest(expected, spare)
             if partner is None or argument_differences(expected, spare[partner], self.free_text):
-                unpaired.append(expected)
+                if reply.unreached_round is None or (expected.round or 0) < reply.unreached_round:
+                    unpaired.append(expected)
             else:
                 del spare[partner]
         return joined(fault for expected in unpaired for fault in self._faults(expected, spare))

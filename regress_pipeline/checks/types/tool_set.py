@@ -6,6 +6,7 @@ class ToolSet(SqlCheck):
     """The same set of tool names is called as expected; an empty list expects none."""
 
     type_name = "tool-set"
+    reads_final_text = False
 
     sql = """
         with compared as (

@@ -1,0 +1,13 @@
+"""Arguments and options that several commands take."""
+
+from typing import Annotated
+
+import typer
+
+ModelArgument = Annotated[str | None, typer.Argument(help="A key under `models`. Default: `candidate`.")]
+DatasetOption = Annotated[str | None, typer.Option(help="A key under `datasets`. Default: the current one.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout.")]
+ReportOnlyOption = Annotated[
+    bool, typer.Option("--report-only", help="Exit 0 on a regression, not on an error.")
+]
+RefreshOption = Annotated[bool, typer.Option("--refresh", help="Buy both models' replies again.")]

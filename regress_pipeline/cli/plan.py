@@ -1,0 +1,25 @@
+"""`regress plan`."""
+
+from regress_pipeline.cli.golden import built_golden
+from regress_pipeline.cli.options import DatasetOption, JsonOption, ModelArgument, RefreshOption
+from regress_pipeline.cli.output import console
+
+
+def plan(
+    model: ModelArgument = None,
+    dataset: DatasetOption = None,
+    refresh: RefreshOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show how many replies a comparison would buy, and about what they would cost. Calls no model."""
+    from regress_pipeline.config.project import load_project, project_root
+    from regress_pipeline.gate.plan import make_plan
+    from regress_pipeline.report.plan import show_plan
+
+    project = load_project(project_root())
+    partition = project.partition(dataset, model)
+    found = make_plan(project, partition, built_golden(project, partition), refresh=refresh)
+    if as_json:
+        print(found.model_dump_json(indent=1))
+    else:
+        show_plan(console(), found)

@@ -1,0 +1,33 @@
+"""Progress on stderr: a bar in a terminal, and a line now and then in a log."""
+
+import sys
+
+from rich import progress
+
+from regress_pipeline.cli.output import console
+from regress_pipeline.replay.meter import Meter, PeriodicLines, Progress
+
+
+class Bar(Progress):
+    def __init__(self) -> None:
+        self._bar = progress.Progress(
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            progress.TimeRemainingColumn(),
+            console=console(stderr=True),
+            transient=True,
+        )
+        self._task = self._bar.add_task("")
+
+    def update(self, meter: Meter) -> None:
+        self._bar.update(self._task, total=meter.wanted, completed=meter.done, description=str(meter))
+        self._bar.start()
+
+    def close(self) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+
+def on_stderr() -> Progress:
+    return Bar() if sys.stderr.isatty() else PeriodicLines(lambda line: print(line, file=sys.stderr))

@@ -1,0 +1,67 @@
+"""What a set of asks would cost, found without a model call."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+from pydantic import BaseModel
+
+from regress_pipeline.golden.case import Case
+from regress_pipeline.replay.prices import cost_of
+from regress_pipeline.replay.providers.live import LiveProvider
+from regress_pipeline.replay.purchases import from_store
+from regress_pipeline.replay.roster import Roster
+from regress_pipeline.replay.runner import Ask, jobs_for
+from regress_pipeline.storage import jsontext
+
+_CHARACTERS_A_TOKEN = 4
+_USUAL_OUTPUT_TOKENS = 200
+
+
+class Estimate(BaseModel):
+    model: str
+    stored: int = 0
+    to_buy: int = 0
+    cost_usd: float | None = 0
+    """None where a price is unknown."""
+
+    def add(self, cost: float | None) -> None:
+        self.to_buy += 1
+        self.cost_usd = None if cost is None or self.cost_usd is None else self.cost_usd + cost
+
+
+def estimate(roster: Roster, asks: Sequence[Ask]) -> list[Estimate]:
+    """A reply is priced as the model's stored ones on its route, or by its length where there are none."""
+    jobs = jobs_for(roster, asks)
+    asyncio.run(from_store(jobs))
+    paid = defaultdict(list)
+    for ask, job in zip(asks, jobs, strict=True):
+        if job.result and job.result.cost_usd is not None:
+            paid[ask.model, ask.case.route].append(job.result.cost_usd)
+    usual = {key: fmean(costs) for key, costs in paid.items()}
+    estimates = {ask.model: Estimate(model=ask.model) for ask in asks}
+    counted = set()
+    for ask, job in zip(asks, jobs, strict=True):
+        provider = roster.provider(ask.model, ask.case.route)
+        if job.result is not None:
+            estimates[ask.model].stored += job.result.error is None
+        elif isinstance(provider, LiveProvider):
+            body = provider.first_body(ask.case)
+            if (key := provider.buyer.key(body, ask.sample)) not in counted:  # Equal requests share a reply.
+                counted.add(key)
+                cost = usual.get((ask.model, ask.case.route))
+                estimates[ask.model].add(_by_length(provider, ask.case, body) if cost is None else cost)
+    return list(estimates.values())
+
+
+def _by_length(provider: LiveProvider, case: Case, body: object) -> float | None:
+    calls = case.expect.tools or []
+    rounds = 1 + len({call.round for call in calls if call.has_result})
+    results = sum(len(jsontext.as_text(call.result)) for call in calls)
+    answer = len(case.expected_text or "") + sum(len(jsontext.dumps(call.args)) for call in calls)
+    usage = {
+        "input_tokens": (len(jsontext.dumps(body)) * rounds + results) // _CHARACTERS_A_TOKEN,
+        "output_tokens": answer // _CHARACTERS_A_TOKEN or _USUAL_OUTPUT_TOKENS,
+    }
+    return cost_of(provider.target.entry, provider.target.model, usage)

@@ -1,0 +1,40 @@
+"""Which generation of a request's replies a comparison reads.
+
+`--refresh` buys the next one, and moves to it only once it is complete. A refresh that breaks
+therefore loses nothing, and the next one carries on where it stopped.
+"""
+
+from pathlib import Path
+
+from regress_pipeline.storage import jsontext
+from regress_pipeline.storage.files import write_text
+from regress_pipeline.storage.formats import read_versioned
+from regress_pipeline.storage.locks import locked
+
+FORMAT = 1
+
+
+class Generations:
+    """Those of one model at one endpoint."""
+
+    def __init__(self, store: Path, model_key: str, *, refresh: bool = False) -> None:
+        self._path = store / "generations" / f"{model_key}.json"
+        self._refresh = refresh
+        self._next: dict[str, int] = {}
+        self.current = self._read()
+
+    def of(self, request: str) -> int:
+        if not self._refresh:
+            return self.current.get(request, 0)
+        return self._next.setdefault(request, self.current.get(request, 0) + 1)
+
+    def adopt(self) -> None:
+        if self._next:
+            with locked(self._path.with_suffix(".claim")):
+                stored = self._read()
+                self.current = stored | {key: max(n, stored.get(key, 0)) for key, n in self._next.items()}
+                write_text(self._path, jsontext.dumps({"format": FORMAT, "requests": self.current}))
+
+    def _read(self) -> dict[str, int]:
+        stored = read_versioned(self._path, FORMAT)
+        return dict(stored["requests"]) if stored else {}

@@ -1,0 +1,78 @@
+"""What a run has bought so far, and whether it may buy more."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from regress_pipeline.errors import plural
+from regress_pipeline.replay.api import CallFailed
+
+_LINE_SECONDS = 10
+
+
+class Halted(CallFailed):
+    """The call was not made, because the run is stopping."""
+
+
+class Progress:
+    """Shows a meter while calls are made. This one shows nothing."""
+
+    def update(self, meter: "Meter") -> None:
+        return
+
+    def close(self) -> None:
+        return
+
+
+class PeriodicLines(Progress):
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self._write = write
+        self._last = time.monotonic()
+
+    def update(self, meter: "Meter") -> None:
+        if time.monotonic() - self._last >= _LINE_SECONDS:
+            self._last = time.monotonic()
+            self._write(f"{meter.done:,} of {plural(meter.wanted, 'reply', 'replies')}: {meter}")
+
+
+@dataclass
+class Meter:
+    """One for a whole run, so that the cost cap holds across its stages."""
+
+    cap: float | None = None
+    progress: Progress = field(default_factory=Progress)
+    wanted: int = 0
+    done: int = 0
+    calls: int = 0
+    errors: int = 0
+    spent: float = 0
+    unpriced: int = 0
+    halted: str | None = None
+
+    def halt(self, reason: str) -> Halted:
+        self.halted = self.halted or f"the run stopped. {reason}"
+        return Halted(self.halted)
+
+    def admit(self) -> None:
+        """Called as each attempt starts, so only the calls in flight can overshoot the cap."""
+        if self.cap is not None and self.spent >= self.cap:
+            self.halt(
+                f"It reached max_cost_usd ({self.cap:g}). What it bought is stored: run again to go on."
+            )
+        if self.halted:
+            raise Halted(self.halted)
+
+    def charge(self, model: str, cost: float | None) -> None:
+        self.calls += 1
+        self.spent += cost or 0
+        self.unpriced += cost is None
+        if cost is None and self.cap is not None:
+            self.halt(
+                f"Model {model} reported no token usage, so max_cost_usd cannot be kept. Remove the cap."
+            )
+
+    def __str__(self) -> str:
+        cost = f"${self.spent:.4f}"
+        if self.unpriced:
+            cost = "cost unknown" if self.unpriced == self.calls else f"{cost} and {self.unpriced:,} unpriced"
+        return f"{plural(self.calls, 'call')}, {plural(self.errors, 'error')}, {cost}"

@@ -1,0 +1,135 @@
+"""A live model on one route. Its tool calls are answered from the log: no real tool is ever run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from regress_pipeline.errors import RegressError, some
+from regress_pipeline.golden.case import Case
+from regress_pipeline.logs.turn import ToolCall
+from regress_pipeline.replay.api import Body, CallFailed, Round
+from regress_pipeline.replay.buyer import Buyer
+from regress_pipeline.replay.calls import argument_differences
+from regress_pipeline.replay.generations import Generations
+from regress_pipeline.replay.provider import Provider
+from regress_pipeline.replay.reply import Reply
+from regress_pipeline.replay.target import ANTHROPIC_MAX_TOKENS, Target
+from regress_pipeline.storage import jsontext
+
+
+class LiveProvider(Provider):
+    def __init__(
+        self, target: Target, buyer: Buyer, generations: Generations, route_checks: list[dict[str, Any]]
+    ) -> None:
+        self.target, self.buyer, self._generations = target, buyer, generations
+        self._free_text = _free_text(route_checks)
+
+    def first_body(self, case: Case) -> Body:
+        request = self.target.request(case)
+        expected = {call.name for call in case.expect.tools or []}
+        if not self.buyer.api.runs_own_tools and (
+            missing := expected - {tool.name for tool in request.tools}
+        ):
+            raise RegressError(
+                f"Case {case.id} expects a tool that its request does not offer: {some(sorted(missing))}. "
+                f"Add it under routes.{case.route}.tools, with its name, description and parameters."
+            )
+        return self.buyer.api.body(request)
+
+    async def reply(self, case: Case, sample: int) -> Reply:
+        rounds: list[Round] = []
+        served: list[ToolCall] = []
+        try:
+            body = self.first_body(case)
+            request = self.buyer.key(body)
+            generation = self._generations.of(request)
+            while True:
+                rounds.append(last := await self.buyer.answer(self.target.model, body, sample, generation))
+                if last.unfinished or not last.calls or self.buyer.api.runs_own_tools:
+                    ending: dict[str, Any] = {"unfinished": last.unfinished}
+                    break
+                logged = [self._serve(case, call, served) for call in last.calls]
+                if ending := self._stop(last.calls, logged, len(rounds)):
+                    break
+                body = self.buyer.api.continued(body, last, [call.result for call in served[-len(logged) :]])
+        except CallFailed as failure:
+            return Reply(error=str(failure), params=jsontext.dumps(self.target.sent_params))
+        return self._summed(rounds, f"{request}.{generation}", ending)
+
+    def fingerprint(self) -> object:
+        target = self.target
+        tools = [tool.model_dump() for tool in target.tools or []]
+        request = [
+            target.model,
+            target.sent_params,
+            target.system,
+            target.prompt,
+            tools,
+            target.response_schema,
+        ]
+        price = target.entry.price and target.entry.price.model_dump()
+        return self.buyer.key(
+            request, self._free_text, target.entry.max_rounds, price, self._generations.current
+        )
+
+    def notes(self) -> list[str]:
+        if not self.target.needs_max_tokens:
+            return []
+        return [
+            f"{self.target.name} sets no max_tokens, which Anthropic requires, "
+            f"so {ANTHROPIC_MAX_TOKENS} was sent."
+        ]
+
+    def _serve(self, case: Case, call: ToolCall, served: list[ToolCall]) -> ToolCall | None:
+        """The logged call that this one repeats. Equal calls are served in the order of their rounds."""
+        free_text = self._free_text + _free_text(case.checks)
+        matches = [
+            logged
+            for logged in sorted(case.expect.tools or [], key=lambda logged: logged.round or 0)
+            if logged.name == call.name and not argument_differences(logged, call, free_text)
+        ]
+        if not matches:
+            return None
+        unused = [logged for logged in matches if not any(logged is used for used in served)]
+        exact = [logged for logged in unused if jsontext.same(logged.args, call.args)]
+        served.append((exact or unused or matches[-1:])[0])
+        return served[-1]
+
+    def _stop(self, calls: list[ToolCall], logged: list[ToolCall | None], rounds: int) -> dict[str, Any]:
+        """Why the loop cannot go on, as fields of the Reply; empty if it can."""
+        if unlogged := [call.name for call, match in zip(calls, logged, strict=True) if match is None]:
+            return {"stopped": f"called {unlogged[0]} in a way that production did not"}
+        matched = [call for call in logged if call is not None]
+        if bare := [call.name for call in matched if not call.has_result]:
+            reached = max(call.round or 0 for call in matched)
+            return {"stopped": f"the case has no result for {bare[0]}", "unreached_round": reached + 1}
+        if rounds >= self.target.entry.max_rounds:
+            return {"unfinished": f"still calling tools after {rounds} rounds (max_rounds)"}
+        return {}
+
+    def _summed(self, rounds: Sequence[Round], source: str, ending: dict[str, Any]) -> Reply:
+        return Reply(
+            output=rounds[-1].text,
+            tool_calls=[
+                ToolCall(name=call.name, args=call.args, round=number if call.round is None else call.round)
+                for number, answer in enumerate(rounds)
+                for call in answer.calls
+            ],
+            latency_ms=_total([answer.latency_ms for answer in rounds]),
+            cost_usd=_total([answer.cost_usd for answer in rounds]),
+            input_tokens=_total([answer.usage.get("input_tokens") for answer in rounds]),
+            output_tokens=_total([answer.usage.get("output_tokens") for answer in rounds]),
+            answered_by=rounds[-1].model,
+            received_at=rounds[-1].received_at,
+            params=jsontext.dumps(self.target.sent_params),
+            source=source,
+            **ending,
+        )
+
+
+def _total(amounts: list[Any]) -> Any:
+    return None if None in amounts else sum(amounts)
+
+
+def _free_text(checks: list[dict[str, Any]]) -> list[str]:
+    listed = [check.get("free_text") or [] for check in checks]
+    return [name for names in listed for name in ([names] if isinstance(names, str) else names)]

@@ -1,0 +1,61 @@
+"""Gets a reply for each case and sample that a stage asks for."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from regress_pipeline.errors import plural
+from regress_pipeline.golden.case import Case
+from regress_pipeline.replay.buyer import Buyer
+from regress_pipeline.replay.providers.live import LiveProvider
+from regress_pipeline.replay.purchases import Job, complete
+from regress_pipeline.replay.reply import Reply, Side
+from regress_pipeline.replay.roster import Roster
+from regress_pipeline.replay.snapshots import snapshot_notes
+
+
+@dataclass(frozen=True)
+class Ask:
+    side: Side
+    model: str
+    case: Case
+    sample: int
+
+
+def jobs_for(roster: Roster, asks: Sequence[Ask]) -> list[Job[Reply]]:
+    jobs: list[Job[Reply]] = []
+    for ask in asks:
+        provider = roster.provider(ask.model, ask.case.route)
+        run = partial(provider.reply, ask.case, ask.sample)
+        jobs.append(
+            Job(run, provider.buyer, provider.target.model)
+            if isinstance(provider, LiveProvider)
+            else Job(run)
+        )
+    return jobs
+
+
+def replay(roster: Roster, asks: Sequence[Ask]) -> tuple[list[dict[str, Any]], list[str]]:
+    """A row of outputs for each ask, and notes for the report."""
+    jobs = jobs_for(roster, asks)
+    retirements = asyncio.run(complete(jobs, roster.meter))
+    rows = []
+    answered_by: dict[tuple[Buyer, str], set[str]] = defaultdict(set)
+    for ask, job in zip(asks, jobs, strict=True):
+        assert job.result is not None
+        place = {"case_id": ask.case.id, "route": ask.case.route, "side": ask.side, "model": ask.model}
+        rows.append(place | {"sample": ask.sample} | job.result.as_row())
+        if job.buyer and job.result.error is None:
+            answered_by[job.buyer, job.model].update(filter(None, [job.result.answered_by]))
+    notes = []
+    for (buyer, model), names in answered_by.items():
+        path = roster.store.folder / "snapshots" / f"{buyer.key(model)}.json"
+        notes += snapshot_notes(path, model, names, retirements.get((buyer.name, model)), buyer.bought > 0)
+    if damaged := len(roster.store.damaged):
+        notes.append(
+            f"{plural(damaged, 'stored reply', 'stored replies')} could not be read, and counted as missing."
+        )
+    return rows, notes

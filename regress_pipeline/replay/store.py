@@ -1,0 +1,69 @@
+"""The reply store: one small file for each call that was answered.
+
+A file is written whole and never changed, so any number of runs and hosts can share the store.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from regress_pipeline.replay.api import Round
+from regress_pipeline.storage.files import write_text
+from regress_pipeline.storage.formats import require_known
+from regress_pipeline.storage.locks import acquire
+
+FORMAT = 1
+_POLL_SECONDS = 0.05
+
+
+class _Versioned(BaseModel):
+    format: int
+
+
+class _Stored(_Versioned):
+    round: Round
+
+
+class ReplyStore:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.damaged: set[str] = set()
+        """Keys whose files could not be read, and were treated as missing."""
+
+    def get(self, key: str) -> Round | None:
+        path = self._path(key)
+        try:
+            data = path.read_bytes()
+        except FileNotFoundError:
+            return None
+        try:
+            require_known(path, _Versioned.model_validate_json(data).format, FORMAT)
+            return _Stored.model_validate_json(data).round
+        except ValidationError:
+            self.damaged.add(key)
+            return None
+
+    async def put(self, key: str, answer: Round) -> None:
+        text = _Stored(format=FORMAT, round=answer).model_dump_json(exclude_unset=True)
+        # In a thread, so that waiting for the disk is not counted as another call's latency.
+        await asyncio.to_thread(write_text, self._path(key), text)
+
+    @asynccontextmanager
+    async def claim(self, key: str) -> AsyncIterator[None]:
+        """The sole right to buy this reply. Look in the store again once it is granted."""
+        path = self.folder / "claims" / key
+        while (lock := acquire(path, wait=False)) is None:
+            await asyncio.sleep(_POLL_SECONDS)
+        try:
+            yield
+        finally:
+            lock.release()
+            # Removing a claim could let two runs hold it, which is harmless only once the reply is there.
+            if self._path(key).exists():
+                path.unlink(missing_ok=True)
+
+    def _path(self, key: str) -> Path:
+        return self.folder / "replies" / key[:2] / f"{key[2:]}.json"

@@ -1,0 +1,104 @@
+"""What a model is asked on one route, once the route's settings and the model's overrides are merged."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.config.project import Project
+from regress_pipeline.config.routes import Prompts, Tool
+from regress_pipeline.errors import RegressError
+from regress_pipeline.golden.case import Case
+from regress_pipeline.replay.api import Request
+from regress_pipeline.storage.files import read_text
+
+ANTHROPIC_MAX_TOKENS = 8192
+
+_VARIABLE = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    """The entry that answers: the model's own, unless it pins another on this route."""
+    entry: ModelConfig
+    model: str
+    params: dict[str, Any]
+    system: str | None
+    prompt: str | None
+    tools: list[Tool] | None
+    response_schema: dict[str, Any] | None
+
+    @property
+    def needs_max_tokens(self) -> bool:
+        """Anthropic requires this one parameter, so it is added, and the report says so."""
+        return self.entry.provider == "anthropic" and "max_tokens" not in self.params
+
+    @property
+    def sent_params(self) -> dict[str, Any]:
+        added = {"max_tokens": ANTHROPIC_MAX_TOKENS} if self.needs_max_tokens else {}
+        return dict(sorted((self.params | added).items()))
+
+    def request(self, case: Case) -> Request:
+        return Request(
+            model=self.model,
+            message=self._message(case),
+            route=case.route,
+            system=case.system if self.system is None else self.system,
+            history=case.history,
+            tools=(case.tools if self.tools is None else self.tools) or [],
+            response_schema=self.response_schema,
+            params=self.sent_params,
+        )
+
+    def _message(self, case: Case) -> str:
+        """One pass over the prompt, so that braces in the case's own text are never read as a template."""
+        if self.prompt is None:
+            return case.input
+        if set(_VARIABLE.findall(self.prompt)) != {"input"}:
+            raise RegressError(
+                f"The `prompt` of route {case.route!r} must hold {{{{input}}}}, and no other variable. "
+                "Put text that is the same for every case under `system`."
+            )
+        return _VARIABLE.sub(lambda _: case.input, self.prompt)
+
+
+def resolve(project: Project, name: str, route: str, pinned_by: tuple[str, ...] = ()) -> Target:
+    entry, settings = project.config.models[name], project.config.route(route)
+    override = entry.routes.get(route)
+    if override and override.model in project.config.models and override.model != name:
+        if override.model in pinned_by:
+            raise RegressError(
+                f"Models {name} and {override.model} pin each other on route {route!r}. Pin one."
+            )
+        target = resolve(project, override.model, route, (*pinned_by, name))
+    else:
+        model = (override and override.model) or entry.model or name
+        system = _system(project, settings)
+        target = Target(
+            name,
+            entry,
+            model,
+            entry.params,
+            system,
+            settings.prompt,
+            settings.tools,
+            settings.response_schema,
+        )
+    if override is None:
+        return target
+    system = _system(project, override)
+    if target.entry.provider == "recorded" and (override.params or override.prompt or system):
+        raise RegressError(
+            f"models.{name}.routes.{route}: recorded replies take no prompt or params. Remove them."
+        )
+    return replace(
+        target,
+        params=target.params | override.params,
+        system=target.system if system is None else system,
+        prompt=target.prompt if override.prompt is None else override.prompt,
+    )
+
+
+def _system(project: Project, prompts: Prompts) -> str | None:
+    return read_text(project.resolve(prompts.system_file)) if prompts.system_file else prompts.system

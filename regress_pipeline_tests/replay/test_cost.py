@@ -1,0 +1,63 @@
+import json
+
+import pytest
+
+from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.replay import meter
+from regress_pipeline.replay.prices import cost_of
+from regress_pipeline_tests.projects import live_project
+
+A_CENT_A_CALL = {"price": {"input": 100, "output": 0}, "concurrency": 1}
+
+
+def test_prices_are_known_given_or_unknown_but_never_zero():
+    usage = {"input_tokens": 2_000_000, "cache_read_tokens": 1_000_000, "output_tokens": 100_000}
+    vendor = ModelConfig(provider="anthropic")
+    own = ModelConfig(provider="anthropic", price={"input": 1, "output": 10, "cache_read": 0.5})
+
+    assert cost_of(vendor, "claude-sonnet-5", usage) == pytest.approx(2 + 0.2 + 1)
+    assert cost_of(own, "claude-sonnet-5", usage) == pytest.approx(1 + 0.5 + 1)
+    assert cost_of(vendor, "house-model", usage) is None
+    assert cost_of(vendor, "claude-sonnet-5", {}) is None
+
+
+def test_the_plan_counts_what_is_stored_and_calls_no_model(tmp_path, server, regress):
+    live_project(tmp_path, server, 2, old=A_CENT_A_CALL)
+    assert "4 replies to buy on v1. Estimated cost: unknown." in regress("plan").out
+    assert server.calls == []
+    regress("compare")
+
+    live_project(tmp_path, server, 5, old=A_CENT_A_CALL)
+    old, new = json.loads(regress("plan", "--json").out)["models"]
+
+    assert (old["stored"], old["to_buy"], old["cost_usd"]) == (2, 3, pytest.approx(0.03))
+    assert (new["to_buy"], new["cost_usd"], len(server.calls)) == (3, None, 4)
+
+
+def test_the_cap_stops_a_run_that_the_next_one_finishes(tmp_path, server, regress):
+    live_project(tmp_path, server, 8, old=A_CENT_A_CALL, new=A_CENT_A_CALL, max_cost_usd=0.095)
+
+    outcome = regress("compare", "--report-only")
+
+    assert outcome.code == 2
+    assert "max_cost_usd" in outcome.out
+    assert len(server.calls) in (10, 11)
+    assert (regress("compare").code, len(server.calls)) == (0, 16)
+
+
+def test_a_cap_with_an_unknown_price_refuses_to_start(tmp_path, server, regress):
+    live_project(tmp_path, server, old=A_CENT_A_CALL, max_cost_usd=1)
+
+    outcome = regress("compare")
+
+    assert (outcome.code, server.calls) == (2, [])
+    assert "The price of new is unknown" in outcome.text
+
+
+def test_progress_lines_give_calls_errors_and_spend(monkeypatch):
+    monkeypatch.setattr(meter, "_LINE_SECONDS", 0)
+    lines = []
+
+    meter.PeriodicLines(lines.append).update(meter.Meter(wanted=9, done=3, calls=2, errors=1, spent=0.5))
+
+    assert lines == ["3 of 9 replies: 2 calls, 1 error, $0.5000"]
