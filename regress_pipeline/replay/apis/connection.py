@@ -1,0 +1,102 @@
+"""One vendor's SDK, set up to send our bytes and to do nothing else."""
+
+import importlib
+import logging
+import os
+import ssl
+from typing import Any
+
+from regress_pipeline.replay.api import Body, CallFailed, FatalFailure, TransientFailure
+from regress_pipeline.replay.apis import faults
+from regress_pipeline.replay.apis.complaint import Complaint
+from regress_pipeline.replay.apis.endpoint import Endpoint
+from regress_pipeline.storage import jsontext
+
+_CONNECT_SECONDS = 60
+
+
+def _json(text: str) -> Any:
+    try:
+        return jsontext.loads(text, nan_as_null=True)
+    except jsontext.JsonError:
+        return None
+
+
+class Connection:
+    """It uses the SDK's `post`, as `create` would refuse or rewrite parameters that it doesn't know."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        access = endpoint.access()
+        import httpx2
+
+        self._endpoint, self._secrets, self._response = endpoint, access.secrets, httpx2.Response
+        self._sdk = sdk = importlib.import_module(endpoint.vendor)
+        try:
+            options = {
+                "api_key": "unused",  # Ends the SDK's own search. Each request sets or omits the header.
+                "base_url": endpoint.url,
+                "default_query": endpoint.query,
+                "max_retries": 0,
+                "timeout": httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+                "http_client": sdk.DefaultAioHttpClient(follow_redirects=False),
+            }
+            if endpoint.vendor == "openai":
+                self._client = sdk.AsyncOpenAI(admin_api_key="", **options)
+            else:
+                self._client = sdk.AsyncAnthropic(open_telemetry=False, **options)
+        except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
+            raise FatalFailure(
+                f"The HTTP client could not be set up ({type(error).__name__}). "
+                "Check `base_url`, the proxy variables and SSL_CERT_FILE."
+            ) from None
+
+        # The SDKs add headers from this variable, which the reply store's key knows nothing of.
+        ambient = os.environ.get(f"{endpoint.vendor.upper()}_CUSTOM_HEADERS", "").split("\n")
+        names = {line.partition(":")[0].strip().title() for line in ambient if ":" in line}
+        omitted = dict.fromkeys({*names, "Authorization"} - {"Anthropic-Version"}, sdk.omit)
+        self._headers = {**omitted, "Content-Type": "application/json", **access.headers}
+        self._loggers = [logging.getLogger(name) for name in ("httpx2", f"{endpoint.vendor}._base_client")]
+        for logger in self._loggers:
+            logger.addFilter(self._secrets)
+
+    async def post(self, path: str, body: Body) -> dict[str, Any]:
+        content = jsontext.dumps(body).encode()
+        try:
+            response = await self._client.post(
+                path, cast_to=self._response, content=content, options={"headers": self._headers}
+            )
+        except self._sdk.APIStatusError as error:
+            response = error.response
+            complaint = Complaint.read(_json(response.text), body, self._secrets)
+            raise faults.classify(
+                response.status_code, response.headers, complaint, body, self._endpoint
+            ) from None
+        except Exception as error:  # The transport lets some of aiohttp's own errors through.
+            raise self._unreached(error) from None
+        reply = _json(response.text)
+        if not isinstance(reply, dict):
+            raise TransientFailure("The server's answer is not the API's JSON. Check `base_url`.")
+        if reply.get("error"):
+            raise TransientFailure("The server sent an error in place of a reply.")
+        hidden: dict[str, Any] = self._secrets.reply(reply)
+        return hidden
+
+    def _unreached(self, error: BaseException | None) -> CallFailed:
+        host = self._endpoint.host
+        while error is not None:
+            if isinstance(error, ssl.SSLCertVerificationError):
+                return FatalFailure(
+                    f"The certificate of {host} is not trusted. Set SSL_CERT_FILE to your CA bundle."
+                )
+            error = error.__cause__
+        return TransientFailure(f"The connection to {host} failed or was dropped.")
+
+    async def look_up(self, path: str) -> Any:
+        options = {"headers": self._headers}
+        response = await self._client.get(path, cast_to=self._response, options=options)
+        return _json(response.text)
+
+    async def close(self) -> None:
+        await self._client.close()
+        for logger in self._loggers:
+            logger.removeFilter(self._secrets)
