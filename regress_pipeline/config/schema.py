@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 from pydantic import Field, NonNegativeFloat
 
-from regress_pipeline.config.data import DatasetConfig, LogsConfig, PiiConfig
+from regress_pipeline.config.datasets import DatasetConfig
+from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.config.pii import PiiConfig
 from regress_pipeline.config.policy import GateConfig
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.config.section import Section

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regress_pipeline.config.data import DatasetConfig
+from regress_pipeline.config.datasets import DatasetConfig
 from regress_pipeline.logs.files import LogFiles
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.turn import Turn

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from regress_pipeline.config.routes import DEFAULT_ROUTE
+from regress_pipeline.config.routes import DEFAULT_ROUTE, Tool
 from regress_pipeline.config.section import Texts
 from regress_pipeline.storage import jsontext
 
@@ -80,5 +80,7 @@ class Turn(Record):
     history: list[Message] = Field(default_factory=list)
     tool_calls: list[ToolCall] = Field(default_factory=list)
     tags: Texts = Field(default_factory=list)
+    system: str | None = None
+    tools: list[Tool] | None = None
     model: str | None = None
     latency_ms: float | None = None

@@ -1,18 +1,10 @@
-"""The sections that say where cases come from: `logs`, `pii` and `datasets`."""
+"""The `datasets` section: where each version's cases come from."""
 
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from regress_pipeline.config.section import Count, Section, Texts
-
-
-class LogsConfig(Section):
-    paths: Texts = Field(min_length=1)
-
-
-class PiiConfig(Section):
-    names: bool = True
+from regress_pipeline.config.section import Count, Section
 
 
 class DatasetConfig(Section):
