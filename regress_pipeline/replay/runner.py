@@ -42,6 +42,7 @@ def replay(roster: Roster, asks: Sequence[Ask]) -> tuple[list[dict[str, Any]], l
     """A row of outputs for each ask, and notes for the report."""
     jobs = jobs_for(roster, asks)
     retirements = asyncio.run(complete(jobs, roster.meter))
+    roster.store.sweep()
     rows = []
     answered_by: dict[tuple[Buyer, str], set[str]] = defaultdict(set)
     for ask, job in zip(asks, jobs, strict=True):

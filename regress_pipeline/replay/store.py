@@ -61,9 +61,17 @@ class ReplyStore:
             yield
         finally:
             lock.release()
-            # Removing a claim could let two runs hold it, which is harmless only once the reply is there.
-            if self._path(key).exists():
-                path.unlink(missing_ok=True)
+            self._clear(path)
+
+    def sweep(self) -> None:
+        """Clear the claims that a killed run left. They hold nobody up, but would pile up."""
+        for path in (self.folder / "claims").glob("*"):
+            self._clear(path)
+
+    def _clear(self, claim: Path) -> None:
+        # Removing a claim could let two runs hold it, which is harmless only once the reply is there.
+        if self._path(claim.name).exists():
+            claim.unlink(missing_ok=True)
 
     def _path(self, key: str) -> Path:
         return self.folder / "replies" / key[:2] / f"{key[2:]}.json"
