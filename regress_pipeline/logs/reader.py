@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
+from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.logs.files import LogFile
 from regress_pipeline.logs.native import NativeReader
 from regress_pipeline.logs.outline import Outline
@@ -18,5 +19,5 @@ class Reader(Protocol):
         """The whole turn at each position. Positions come in rising order."""
 
 
-def reader_for(file: LogFile) -> Reader:
+def reader_for(file: LogFile, config: LogsConfig | None = None) -> Reader:
     return NativeReader()
