@@ -1,0 +1,158 @@
+"""A log file as records, whatever holds them: JSON Lines, JSON, CSV or Parquet, perhaps gzipped."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any, BinaryIO
+
+import msgspec
+
+from regress_pipeline.errors import RegressError
+from regress_pipeline.logs import jsonstream, parquet
+from regress_pipeline.logs.files import LogFile
+from regress_pipeline.logs.jsonstream import MAX_RECORD_BYTES
+from regress_pipeline.logs.rejects import Rejects, UnusableError
+from regress_pipeline.logs.turn import Turn
+from regress_pipeline.storage import jsontext, spreadsheet
+
+MAX_GZIP_RATIO = 500
+"""Deflate cannot go far past 1,000, which takes a run of one character."""
+_GZIP_GRACE_BYTES = 32_000_000
+
+_Records = Iterator[tuple[int, dict[str, Any]]]
+_decode = msgspec.json.Decoder().decode
+
+
+def records(file: LogFile, rejects: Rejects, columns: Iterable[str] = ()) -> _Records:
+    """Each record with its line, or in Parquet its row. Records of a JSON array may share a line.
+
+    `columns` are names, besides our own, to know a CSV file's header by. A fault that costs the whole
+    file is an error: as one reject, it would pass for one lost line.
+    """
+    with file.open() as raw:
+        magic = raw.read(4)
+        raw.seek(0)
+        name = file.path.name.lower()
+        if magic == b"PAR1" or (magic and name.endswith(".parquet")):
+            yield from _parquet(raw, file, rejects)
+            return
+        gzipped = _Gunzipped(raw, file) if magic.startswith(b"\x1f\x8b") else None
+        stream = io.BufferedReader(gzipped, 1 << 16) if gzipped else raw
+        head = stream.read(1 << 16)
+        stream.seek(0)
+        if name.removesuffix(".gz").endswith((".csv", ".tsv")):
+            found = _csv(stream, head, file, rejects, [*Turn.model_fields, *columns])
+        else:
+            found = _json(stream, head, file, rejects)
+        number = 0
+        for number, record in found:
+            yield number, record
+        if gzipped and gzipped.damaged:
+            rejects.add("the gzip data is cut short or damaged from here on", file.name, number + 1)
+
+
+def parse(data: bytes) -> dict[str, Any]:
+    """One JSON record. Ordinary ones skip `jsontext`, which is slower but judges all the others."""
+    if len(data) > MAX_RECORD_BYTES:
+        raise UnusableError(f"longer than {MAX_RECORD_BYTES:,} bytes")
+    if len(data) - len(data.replace(b"{", b"").replace(b"[", b"")) <= jsontext.MAX_DEPTH:
+        try:
+            if isinstance(record := _decode(data), dict):
+                return record
+        except (msgspec.DecodeError, ValueError):
+            pass
+    try:
+        record = jsontext.loads(data.decode(), nan_as_null=True)
+    except UnicodeDecodeError:
+        raise UnusableError("not UTF-8 text") from None
+    except jsontext.JsonError as error:
+        if b"\0" in data:  # As in UTF-16.
+            raise UnusableError("not UTF-8 text") from None
+        raise UnusableError(str(error) if str(error).startswith("nested") else "not JSON") from None
+    if not isinstance(record, dict):
+        raise UnusableError("not a JSON object")
+    return record
+
+
+def _json(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects) -> _Records:
+    cut = jsonstream.members if jsonstream.is_document(head) else jsonstream.lines
+    try:
+        for number, data in cut(stream):
+            try:
+                yield number, parse(data)
+            except UnusableError as cause:
+                rejects.add(str(cause), file.name, number)
+    except jsonstream.EndlessError as error:
+        raise RegressError(
+            f"{file.path}:{error.args[0]}: a record is longer than {MAX_RECORD_BYTES:,} bytes. "
+            "Save the log as JSON Lines, with a record on each line."
+        ) from None
+
+
+def _csv(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects, columns: list[str]) -> _Records:
+    if b"\0" in head[:8]:
+        raise RegressError(f"{file.path}:1: is not UTF-8 text. Save the file as CSV in UTF-8.")
+    with io.TextIOWrapper(stream, "utf-8", "surrogateescape", newline="") as text:
+        for row in spreadsheet.read_rows(text, columns):
+            if isinstance(row, spreadsheet.Fault):
+                if row.fatal:
+                    raise RegressError(f"{file.path}:{row.line}: {row.cause}. {row.fix}")
+                rejects.add(row.cause, file.name, row.line)
+            elif any(jsontext.well_formed(cell) != cell for cell in row.cells.values()):
+                rejects.add("not UTF-8 text", file.name, row.line)
+            else:
+                yield row.line, row.cells
+
+
+def _parquet(stream: BinaryIO, file: LogFile, rejects: Rejects) -> _Records:
+    try:
+        for number, row in enumerate(parquet.rows(stream), start=1):
+            if isinstance(row, UnusableError):
+                rejects.add(str(row), file.name, number)
+            else:
+                yield number, row
+    except UnusableError as cause:
+        raise RegressError(f"{file.path}: {cause}. Export it again, or leave it out.") from None
+
+
+class _Gunzipped(io.RawIOBase):
+    """Ends where the data is damaged, as a log that is still being written is, and refuses a bomb."""
+
+    def __init__(self, raw: BinaryIO, file: LogFile) -> None:
+        self._raw, self._file = raw, file
+        self.seek(0)
+        # Unpacking is far quicker than parsing, so look ahead before any record is parsed.
+        while self.tell() <= _GZIP_GRACE_BYTES and self.read(1 << 16):
+            pass
+        self.seek(0)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._unpacked
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        assert (offset, whence) == (0, 0), "only rewinds"
+        self._raw.seek(0)
+        self._gzip = gzip.GzipFile(fileobj=self._raw, mode="rb")
+        self._unpacked = 0
+        self.damaged = False
+        return 0
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            size = 0 if self.damaged else self._gzip.readinto1(memoryview(buffer)[: 1 << 16])
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            size, self.damaged = 0, True
+        self._unpacked += size
+        if self._unpacked > max(_GZIP_GRACE_BYTES, MAX_GZIP_RATIO * self._raw.tell()):
+            raise RegressError(
+                f"{self._file.path}: unpacks to more than {MAX_GZIP_RATIO} times its size. "
+                "If it really is a log, unpack it first."
+            )
+        return size

@@ -1,0 +1,108 @@
+"""A stream of JSON cut into its records' bytes, so that a damaged record costs only itself."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from functools import partial
+from typing import BinaryIO
+
+MAX_RECORD_BYTES = 16_000_000
+
+# An array of objects, or an object that goes on over several lines. Anything else is a record a line.
+_DOCUMENT = re.compile(rb'\s*(?:\[\s*[{\]]|\[[ \t]*\r?\n|\{(?:[^\n]*[,{\[])?[ \t]*\r?\n\s*")')
+_BETWEEN = re.compile(rb"[\s,\[\]]*+")
+_STRING = rb'"(?:[^"\\\n]++|\\.)*+"'
+_TO_BRACE = re.compile(rb'(?:[^"{}]++|%s)*+' % _STRING)
+_SCALAR = re.compile(rb"%s|[^,{\n]++" % _STRING)
+_INDENT = re.compile(rb"\n([ \t]*)\Z")
+
+
+class EndlessError(Exception):
+    """A record is past the limit, and nothing shows where the next one starts. Its argument is the line."""
+
+
+def is_document(head: bytes) -> bool:
+    return bool(_DOCUMENT.match(head.removeprefix(BOM_UTF8)))
+
+
+def lines(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """A line past the limit is cut just after it, so that it is never held whole."""
+    read = partial(stream.readline, MAX_RECORD_BYTES + 1)
+    for number, line in enumerate(iter(read, b""), start=1):
+        part = line
+        while len(part) > MAX_RECORD_BYTES and not part.endswith(b"\n"):
+            part = read()
+        if line := line if len(line) > MAX_RECORD_BYTES else line.removeprefix(BOM_UTF8).strip():
+            yield number, line
+
+
+class _Window:
+    """The stream's next bytes: more than a record may have, unless the stream ends first."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self.data = stream.read(MAX_RECORD_BYTES + 1024).removeprefix(BOM_UTF8)
+        self.at = 0
+        self.line = 1
+
+    def advance(self, to: int) -> None:
+        self.line += self.data.count(b"\n", self.at, to)
+        self.at = to
+        if len(self.data) - to <= MAX_RECORD_BYTES and (more := self._stream.read(MAX_RECORD_BYTES + 1)):
+            kept = max(0, to - 256)  # With the indentation of a record that starts here.
+            self.data, self.at = self.data[kept:] + more, to - kept
+
+    def skip_to(self, mark: bytes) -> None:
+        while (found := self.data.find(mark, self.at)) < 0 and len(self.data) - self.at > MAX_RECORD_BYTES:
+            self.advance(len(self.data) - len(mark))
+        self.advance(len(self.data) if found < 0 else found)
+
+
+def members(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """The objects of a document, or of several in a row, each with the line where it starts."""
+    window = _Window(stream)
+    while window.at < len(window.data):
+        data, start, line = window.data, window.at, window.line
+        if (end := _past(_BETWEEN, data, start, len(data))) > start:
+            window.advance(end)
+            continue
+        limit = min(len(data), start + MAX_RECORD_BYTES + 1)
+        sibling = _sibling(data, start)
+        if data[start] != ord("{"):
+            end = _past(_SCALAR, data, start, limit)
+        else:
+            end = _object_end(data, start, limit, sibling)
+        if end - start > MAX_RECORD_BYTES and not sibling:
+            raise EndlessError(line)
+        yield line, data[start:end]
+        window.advance(end)
+        if end - start > MAX_RECORD_BYTES:
+            window.skip_to(sibling)
+
+
+def _past(pattern: re.Pattern[bytes], data: bytes, start: int, limit: int) -> int:
+    match = pattern.match(data, start, limit)
+    return match.end() if match else start
+
+
+def _sibling(data: bytes, start: int) -> bytes:
+    """How the next record starts, if this one starts a line: with a brace that is indented alike."""
+    indent = _INDENT.search(data, max(0, start - 256), start)
+    return indent[0] + b"{" if indent else b""
+
+
+def _object_end(data: bytes, start: int, limit: int, sibling: bytes) -> int:
+    """After the closing brace. An object that has none ends where the next record starts."""
+    depth, at = 0, start
+    flat = data.startswith((sibling[:-1] + b'"', b"\r" + sibling[:-1] + b'"'), start + 1)  # Nothing indented.
+    while (at := _past(_TO_BRACE, data, at, limit)) < limit:
+        if data[at] == ord('"'):  # A string that its line does not close.
+            found = data.find(sibling or b"\n", at, limit)
+            return limit if found < 0 else found
+        if depth and sibling and not flat and data.endswith(sibling, start, at + 1):
+            return at + 1 - len(sibling)
+        depth += 1 if data[at] == ord("{") else -1
+        at += 1
+        if not depth:
+            break
+    return at
