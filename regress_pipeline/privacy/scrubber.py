@@ -4,10 +4,12 @@ A number that only the input calls a phone is thereby replaced in a tool's argum
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from regress_pipeline.config.pii import PiiConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.privacy.kinds.base import Kind, Mention
 from regress_pipeline.privacy.kinds.cards import Cards
@@ -27,15 +29,39 @@ class Scrubbed:
     """How many distinct values were replaced, by kind."""
 
 
+@dataclass(frozen=True)
+class Leak:
+    record: int
+    field: str
+    kind: str
+
+
 class Scrubber:
     """Replaces e-mail addresses, card numbers and phone numbers with stand-ins that `key` decides."""
 
-    def __init__(self, key: bytes) -> None:
+    def __init__(self, key: bytes, config: PiiConfig | None = None, root: Path | None = None) -> None:
         self._key = key
         # Where two kinds claim the same text, the earlier one wins.
         self._kinds: Sequence[Kind] = (Emails(), Cards(), Phones())
 
-    def scrub(self, records: Sequence[dict[str, Any]]) -> list[Scrubbed]:
+    def leaks(self, records: Sequence[dict[str, Any]]) -> list[Leak]:
+        """Where scrubbed records still hold an e-mail address."""
+        return [
+            Leak(index, field, kind.name)
+            for index, record in enumerate(records)
+            for field in record
+            for passage in _passages({field: record[field]}).values()
+            for kind, mention in self._detect(passage)
+            if kind.name == "email" and "@example." not in mention.value
+        ]
+
+    def scrub_name(self, text: str) -> str:
+        """A request id, route or file name without its e-mail addresses."""
+        return str(self._scrub({"": text}).record[""]) if "@" in text else text
+
+    def scrub(
+        self, records: Sequence[dict[str, Any]], on_progress: Callable[[int, int], None] | None = None
+    ) -> list[Scrubbed]:
         """A scrubbed copy of each record, in order."""
         try:
             return [self._scrub(record) for record in records]
