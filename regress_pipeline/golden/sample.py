@@ -1,25 +1,27 @@
 """Drawing turns from the index, and fetching just those from the logs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from regress_pipeline.config.datasets import DatasetConfig
+from regress_pipeline.config.logs import LogsConfig
+from regress_pipeline.golden.allocation import allocate
+from regress_pipeline.golden.behaviours import aspects_of, coded
+from regress_pipeline.golden.mix import Stratum
+from regress_pipeline.golden.strata import strata_of
 from regress_pipeline.logs.files import LogFiles
+from regress_pipeline.logs.index import read_index
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.database import connect, sql_file
-from regress_pipeline.storage.tables import read_table
-
-_SHARED_IDS = """
-    select file, position from log_index
-    where id in (select id from log_index group by id having count(*) > 1)
-    order by file, position
-"""
 
 
 @dataclass(frozen=True)
@@ -31,42 +33,78 @@ class Sample:
     shared_ids: int
     """Logged turns whose id another turn has too."""
     renamed: int
+    mix: list[Stratum]
+    """May quote raw labels."""
 
 
-def draw(index: Path, logs: LogFiles, settings: DatasetConfig) -> Sample:
-    with connect() as database:
-        database.register("log_index", read_table(index))
-        shared = database.sql(_SHARED_IDS).to_arrow_table()
-        # An unkeyed hash of text, so it is made here, in memory, and is not in the index.
-        contents = pa.array([_content(turn) for turn in _fetch(logs, shared)], pa.string())
-        database.register("shared_ids", shared.append_column("content", contents))
-        drawn = database.sql(
-            sql_file(__package__, "sample.sql"),
-            params={"seed": str(settings.seed), "per_route": settings.per_route},
+def draw(
+    index: Path, logs: LogFiles, config: LogsConfig, settings: DatasetConfig, *, exclude: Collection[str] = ()
+) -> Sample:
+    """Neither the turns whose ids are in `exclude` nor their repeats are drawn, so there may be none."""
+    table, shared_ids = _ranked(read_index(index, logs), logs, config, settings.seed)
+    table = table.append_column("excluded", pc.is_in(table["id"], pa.array(list(exclude), pa.string())))
+    routes = []
+    for route, rows in _routes(table):
+        aspects = aspects_of(rows)
+        routes.append((route, rows, aspects, allocate(rows, aspects, settings.per_route or 0)))
+    places = pa.concat_tables(rows.take(pa.array(chosen, pa.int64())) for _, rows, _, chosen in routes)
+    fetched = dict(_fetch(logs, config, places))
+    in_order = (fetched[number] for number in range(len(places)))
+    mix = []
+    for route, rows, aspects, chosen in routes:
+        mix += strata_of(route, rows, aspects, {row: next(in_order) for row in chosen})
+    turns = sorted(fetched.values(), key=lambda turn: (turn.route, turn.request_id, _content(turn)))
+    distinct = sum(pc.count_distinct(rows["input_hash"]).as_py() for _, rows, _, _ in routes)
+    return Sample(turns, distinct, shared_ids, _tell_apart(turns, exclude), mix)
+
+
+def _ranked(table: pa.Table, logs: LogFiles, config: LogsConfig, seed: int) -> tuple[pa.Table, int]:
+    """The rows with their random numbers, and how many share an id."""
+    ids = coded(table["id"])
+    shared = np.flatnonzero(np.bincount(ids)[ids] > 1)
+    # An unkeyed hash of text, so it is made here, in memory, and is not in the index.
+    contents = np.zeros(len(table), np.uint64)
+    for number, turn in _fetch(logs, config, table.take(shared)):
+        contents[shared[number]] = int(_content(turn), 16)
+    with connect(threads=1) as database:
+        database.register("identities", pa.table({"id": table["id"], "content": contents}))
+        numbers = database.sql(
+            sql_file(__package__, "sample.sql"), params={"seed": str(seed)}
         ).to_arrow_table()
-    turns = sorted(_fetch(logs, drawn), key=lambda turn: (turn.route, turn.request_id, _content(turn)))
-    renamed = _tell_apart(turns)
-    return Sample(turns, drawn["distinct_turns"][0].as_py(), len(shared), renamed)
+    return table.append_column("rank", numbers["rank"]).append_column("lot", numbers["lot"]), len(shared)
 
 
-def _fetch(logs: LogFiles, places: pa.Table) -> Iterator[Turn]:
+def _routes(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
+    for route in sorted(table["route"].unique().to_pylist()):
+        yield route, table.filter(pc.equal(table["route"], route)).combine_chunks()
+
+
+def _fetch(logs: LogFiles, config: LogsConfig, rows: pa.Table) -> Iterator[tuple[int, Turn]]:
+    """Each row's number and turn, with one pass over each file."""
     files = {file.name: file for file in logs.files}
-    for name in places["file"].unique().to_pylist():
-        positions = places["position"].filter(pc.equal(places["file"], name)).to_pylist()
-        yield from reader_for(files[name]).fetch(files[name], positions)
+    columns = (rows[name].to_pylist() for name in ("file", "position", "id"))
+    for name, group in groupby(sorted(zip(*columns, range(len(rows)), strict=True)), key=itemgetter(0)):
+        file, places = files[name], list(group)
+        turns = iter(reader_for(file, config).fetch(file, [position for _, position, _, _ in places]))
+        for _, _, turn_id, number in places:
+            turn = next(turns, None)
+            if turn is None or turn.request_id != turn_id:
+                raise file.changed()
+            yield number, turn
 
 
 def _content(turn: Turn) -> str:
     return jsontext.digest(turn.model_dump(exclude={"ts"}))[:16]
 
 
-def _tell_apart(turns: list[Turn]) -> int:
+def _tell_apart(turns: list[Turn], taken: Collection[str]) -> int:
     """Number the second and later turns of an id, and say how many there were."""
     logged = {turn.request_id for turn in turns}
+    used = logged.union(taken)
     last_number: dict[str, int] = {}
     for turn in turns:
         number = last_number.get(turn.request_id, 0) + 1
-        while number > 1 and f"{turn.request_id}~{number}" in logged:
+        while number > 1 and f"{turn.request_id}~{number}" in used:
             number += 1
         last_number[turn.request_id] = number
         if number > 1:

@@ -1,6 +1,7 @@
 """The files that `logs.paths` names."""
 
 import glob
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError
 from regress_pipeline.storage.jsontext import well_formed
 from regress_pipeline.storage.validation import Problem
+
+_MARKED_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,13 @@ class LogFile:
             raise RegressError(
                 f"{self.path}: cannot be read ({error.strerror}). Check the file's permissions."
             ) from None
+
+    def mark(self, size: int) -> int:
+        """A checksum of both ends of the first `size` bytes. Appending leaves it as it is."""
+        with self.open() as stream:
+            head = stream.read(min(size, _MARKED_BYTES))
+            stream.seek(size - len(head))
+            return zlib.crc32(head + stream.read(len(head)))
 
     def changed(self) -> RegressError:
         return RegressError(f"{self.path}: has changed since it was indexed. Run again, or use a copy of it.")

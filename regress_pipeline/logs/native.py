@@ -1,13 +1,19 @@
-"""Our own log format: a turn a line, as JSON. A turn's position is its line's byte offset."""
+"""Our own log format: a turn a line, as JSON. A turn's position is its line's byte offset.
+
+`Turn` is the judge of a line. It is slow, so a line that plainly fits `Outline` does not go before it.
+"""
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from functools import partial
-from typing import BinaryIO
+from contextlib import suppress
+from itertools import chain
+from typing import Any
 
 import msgspec
 from pydantic import ValidationError
 
+from regress_pipeline.config.logs import LogsConfig
+from regress_pipeline.logs.blocks import Block, blocks_of
 from regress_pipeline.logs.files import LogFile
 from regress_pipeline.logs.outline import Outline, outline_of
 from regress_pipeline.logs.rejects import Rejects, UnusableError
@@ -17,52 +23,74 @@ from regress_pipeline.storage import jsontext
 MAX_LINE_BYTES = 16_000_000
 
 _decode = msgspec.json.Decoder().decode
+_decode_outline = msgspec.json.Decoder(Outline).decode
 
 
 class NativeReader:
+    def __init__(self, config: LogsConfig | None = None) -> None:
+        self._route_field = config.route_field if config else None
+
     def scan(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, int, Outline]]:
-        with file.open() as stream:
-            end = 0
-            for number, line in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES + 1), b""), start=1):
-                start, end = end, end + len(line)
-                if len(line) > MAX_LINE_BYTES:
-                    end = _skip_rest(stream, line)
-                    rejects.add(f"longer than {MAX_LINE_BYTES:,} bytes", file.name, number)
-                    continue
-                try:
-                    if outline := _outline(line):
-                        yield number, start, outline
-                except UnusableError as cause:
-                    rejects.add(str(cause), file.name, number)
+        blocks = blocks_of(file, MAX_LINE_BYTES)
+        return chain.from_iterable(self._scan_block(block, file, rejects) for block in blocks)
 
     def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
         with file.open() as stream:
             for position in positions:
                 stream.seek(position)
                 try:
-                    yield _turn(stream.readline(MAX_LINE_BYTES))
+                    yield _turn(stream.readline(MAX_LINE_BYTES), self._route_field)
                 except UnusableError:
                     raise file.changed() from None
 
+    def _scan_block(
+        self, block: Block, file: LogFile, rejects: Rejects
+    ) -> Iterable[tuple[int, int, Outline]]:
+        found = []
+        for number, position, line, plain in block:
+            if plain and not self._route_field:
+                try:
+                    found.append((number, position, _decode_outline(line)))
+                    continue
+                except ValueError:
+                    pass
+            try:
+                if outline := _outline(bytes(line), self._route_field):
+                    found.append((number, position, outline))
+            except UnusableError as cause:
+                rejects.add(str(cause), file.name, number)
+        return found
 
-def _skip_rest(stream: BinaryIO, part: bytes) -> int:
-    while part and not part.endswith(b"\n"):
-        part = stream.readline(MAX_LINE_BYTES)
-    return stream.tell()
+
+def _outline(line: bytes, route_field: str | None) -> Outline | None:
+    """None for a blank line."""
+    if len(line) > MAX_LINE_BYTES:
+        raise UnusableError(f"longer than {MAX_LINE_BYTES:,} bytes")
+    if line.count(b"{") + line.count(b"[") <= jsontext.MAX_DEPTH:
+        with suppress(ValueError):
+            return msgspec.convert(_routed(_decode(line), route_field), Outline)
+    return outline_of(_turn(line, route_field)) if line.removeprefix(BOM_UTF8).strip() else None
 
 
-def _outline(line: bytes) -> Outline | None:
-    """None for a blank line. Ordinary lines skip `Turn`, which is far slower but judges all the others."""
-    brackets = len(line) - len(line.replace(b"{", b"").replace(b"[", b""))  # Twice as fast as count().
-    if brackets <= jsontext.MAX_DEPTH:
-        try:
-            return msgspec.convert(_decode(line), Outline)
-        except (msgspec.DecodeError, ValueError):
-            pass
-    return outline_of(_turn(line)) if line.removeprefix(BOM_UTF8).strip() else None
+def _routed(record: Any, route_field: str | None) -> Any:
+    """A record with nothing at `route_field` is on the default route."""
+    if route_field is None or not isinstance(record, dict):
+        return record
+    return record | {"route": _at(record, route_field)}
 
 
-def _turn(line: bytes) -> Turn:
+def _at(value: Any, path: str) -> Any:
+    if isinstance(value, list):
+        value = {str(number): item for number, item in enumerate(value)}
+    if not isinstance(value, dict):
+        return None
+    if path in value:  # A key may hold dots itself.
+        return None if value[path] == "" else value[path]
+    found = (_at(item, path[len(key) + 1 :]) for key, item in value.items() if path.startswith(f"{key}."))
+    return next((item for item in found if item is not None), None)
+
+
+def _turn(line: bytes, route_field: str | None) -> Turn:
     try:
         record = jsontext.loads(line.decode("utf-8-sig"), nan_as_null=True)
     except UnicodeDecodeError:
@@ -74,8 +102,9 @@ def _turn(line: bytes) -> Turn:
     if not isinstance(record, dict):
         raise UnusableError("not a JSON object")
     try:
-        return Turn.model_validate(record)
+        return Turn.model_validate(_routed(record, route_field))
     except ValidationError as error:
         first = error.errors()[0]
         missing = first["type"] == "missing" and len(first["loc"]) == 1
-        raise UnusableError(f"`{first['loc'][0]}` is {'missing' if missing else 'malformed'}") from None
+        field = route_field if route_field and first["loc"][0] == "route" else first["loc"][0]
+        raise UnusableError(f"`{field}` is {'missing' if missing else 'malformed'}") from None

@@ -14,6 +14,13 @@ class CallOutline(msgspec.Struct, gc=False):
     round: int | None = None
 
 
+class ToolOutline(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    name: str
+    description: str | None = None
+    parameters: dict[str, Any] | None = None
+    strict: bool | None = None
+
+
 class Outline(msgspec.Struct, gc=False):
     """Accepts nothing that `Turn` refuses, so that an indexed turn can always be fetched.
 
@@ -28,6 +35,8 @@ class Outline(msgspec.Struct, gc=False):
     history: list[dict[str, Any]] | None = None
     tool_calls: list[CallOutline] | None = None
     tags: list[str] | None = None
+    system: str | None = None
+    tools: list[ToolOutline] | None = None
     model: str | None = None
     latency_ms: float | None = None
 

@@ -6,7 +6,6 @@ from pydantic import BaseModel
 
 from regress_pipeline.errors import RegressError, plural
 
-MAX_REJECTED_SHARE = 0.1
 _PLACES_KEPT = 5
 
 
@@ -43,18 +42,19 @@ class Rejects:
             for cause, count in self._counts.most_common()
         ]
 
-    def require_enough(self, turns: int) -> None:
+    def require_enough(self, turns: int, max_share: float) -> None:
         """A sample of what happened to parse would not stand for production."""
         rejected = self._counts.total()
-        if turns and rejected <= MAX_REJECTED_SHARE * (turns + rejected):
+        if turns and rejected / (turns + rejected) <= max_share:
             return
         problem = (
-            f"{rejected:,} of {turns + rejected:,} log lines cannot be used, which is more than a tenth."
+            f"{rejected:,} of {turns + rejected:,} log lines cannot be used, "
+            f"which is more than the {max_share * 100:g}% that `logs.max_rejected` allows."
             if turns
             else "The logs hold no usable turn."
         )
         cause = f"Main cause: {self.by_cause()[0]}" if rejected else "The files are empty."
         raise RegressError(
-            f"{problem} {cause} Each line must be a JSON object in UTF-8 with `request_id`, `input` and "
-            "`output`. Mend the logs, or point `logs.paths` at others."
+            f"{problem} {cause} In our own format, each line is a JSON object in UTF-8 with `request_id`, "
+            "`input` and `output`. Mend the logs, set `logs.format`, or point `logs.paths` at others."
         )

@@ -1,6 +1,6 @@
 """Parquet files that carry a stage's counts beside its stamp, so that a later stage can record them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -18,8 +18,10 @@ Summary = TypeVar("Summary", bound=BaseModel)
 
 
 @contextmanager
-def writing(path: Path, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
-    with replacing(path) as scratch, pq.ParquetWriter(scratch, schema, compression="zstd") as writer:
+def writing(path: Path, schema: pa.Schema, repetitive: Sequence[str] = ()) -> Iterator[pq.ParquetWriter]:
+    """Only `repetitive` columns get a dictionary, which for hashes and ids would be wasted work."""
+    options = {"compression": "zstd", "use_dictionary": list(repetitive), "write_statistics": False}
+    with replacing(path) as scratch, pq.ParquetWriter(scratch, schema, **options) as writer:
         yield writer
 
 
