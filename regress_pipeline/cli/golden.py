@@ -1,15 +1,15 @@
 """`regress golden`."""
 
-from collections import Counter
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from regress_pipeline.cli.output import console
-from regress_pipeline.errors import RegressError, plural
+from regress_pipeline.errors import RegressError
 
 if TYPE_CHECKING:
-    from regress_pipeline.config.project import Partition, Project
+    from regress_pipeline.config.project import Project
     from regress_pipeline.golden.dataset import GoldenSet
 
 
@@ -17,41 +17,52 @@ def golden(
     version: Annotated[
         str | None, typer.Argument(help="A key under `datasets`. Default: the current one.")
     ] = None,
+    freeze: Annotated[bool, typer.Option("--freeze", help="Make any later change to it an error.")] = False,
+    note: Annotated[str | None, typer.Option(help="With --freeze: what changed in this version.")] = None,
+    redraw: Annotated[bool, typer.Option("--redraw", help="Build a draft anew, without your edits.")] = False,
 ) -> None:
     """Build a dataset version's golden set, and stop there."""
     from regress_pipeline.config.project import load_project, project_root
-    from regress_pipeline.report import tables, terminal
+    from regress_pipeline.golden import building, coverage
+    from regress_pipeline.golden.dataset import load_golden
+    from regress_pipeline.report.datasets import show_golden
+    from regress_pipeline.report.terminal import say
 
-    project = load_project(project_root())
-    partition = project.partition(version, project.config.candidate or project.config.baseline)
-    built, out = _build(project, partition), console()
-    routes = sorted(Counter(case.route for case in built.cases).items())
-    terminal.show_table(out, tables.Table(["Route", "Cases"], [[r, str(n)] for r, n in routes], names=1))
-    for note in built.notes:
-        terminal.say(out, f"Note: {note}", "dim")
-    state = "draft" if built.draft else "frozen"
-    terminal.say(
-        out, f"{built.version} ({state}): {plural(len(built.cases), 'case')} in {built.path}", "bold"
-    )
+    if note and not freeze:
+        raise RegressError(
+            "--note goes with --freeze. For a draft, set `note` on the version in regress.yaml."
+        )
+    project, out = load_project(project_root()), console()
+    version = project.dataset(version)
+    with building.redrawing(project, version) if redraw else nullcontext():
+        _build(project, version)
+    frozen = building.freeze(project, version, note) if freeze else []
+    built, mix = load_golden(project, version), coverage.mix_of(project, version)
+    show_golden(out, built, mix, coverage.thin_spots(built, mix))
+    if frozen:
+        say(out, f"Froze {', '.join(frozen)}. Commit data/datasets/.")
+    elif freeze:
+        say(out, f"{version} was frozen already, and stays as it was.")
 
 
-def built_golden(project: "Project", partition: "Partition") -> "GoldenSet":
+def built_golden(project: "Project", version: str) -> "GoldenSet":
     """The golden set, through Dagster only if it has yet to be built."""
     from regress_pipeline.golden.dataset import load_golden
     from regress_pipeline.storage.tables import StaleError
 
     try:
-        return load_golden(project, partition.dataset)
+        return load_golden(project, version)
     except StaleError:
-        return _build(project, partition)
+        _build(project, version)
+        return load_golden(project, version)
 
 
-def _build(project: "Project", partition: "Partition") -> "GoldenSet":
-    from regress_pipeline.golden.dataset import load_golden
+def _build(project: "Project", version: str) -> None:
+    from regress_pipeline.cli.progress import on_stderr
     from regress_pipeline.orchestration.launch import launch
     from regress_pipeline.orchestration.resources import ProjectResource, Watcher
 
-    watcher = Watcher()
+    watcher = Watcher(on_stderr())
+    partition = project.partition(version, project.config.candidate or project.config.baseline)
     if not launch("build_golden_set", ProjectResource(root=str(project.root)), partition, watcher):
         raise RegressError("\n".join(watcher.diff.reasons) if watcher.diff else "The run was stopped.")
-    return load_golden(project, partition.dataset)

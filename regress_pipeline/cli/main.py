@@ -5,6 +5,7 @@ import sys
 import typer
 
 from regress_pipeline.cli.compare import compare
+from regress_pipeline.cli.datasets import datasets
 from regress_pipeline.cli.golden import golden
 from regress_pipeline.cli.plan import plan
 from regress_pipeline.errors import describe
@@ -15,7 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (compare, plan, golden):
+for command in (compare, plan, golden, datasets):
     app.command()(command)
 
 

@@ -18,7 +18,7 @@ def plan(
 
     project = load_project(project_root())
     partition = project.partition(dataset, model)
-    found = make_plan(project, partition, built_golden(project, partition), refresh=refresh)
+    found = make_plan(project, partition, built_golden(project, partition.dataset), refresh=refresh)
     if as_json:
         print(found.model_dump_json(indent=1))
     else:

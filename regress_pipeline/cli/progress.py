@@ -5,7 +5,7 @@ import sys
 from rich import progress
 
 from regress_pipeline.cli.output import console
-from regress_pipeline.replay.meter import Meter, PeriodicLines, Progress
+from regress_pipeline.progress import PeriodicLines, Progress
 
 
 class Bar(Progress):
@@ -20,8 +20,8 @@ class Bar(Progress):
         )
         self._task = self._bar.add_task("")
 
-    def update(self, meter: Meter) -> None:
-        self._bar.update(self._task, total=meter.wanted, completed=meter.done, description=str(meter))
+    def update(self, done: int, total: int, what: str) -> None:
+        self._bar.update(self._task, total=total, completed=done, description=what)
         self._bar.start()
 
     def close(self) -> None:

@@ -12,10 +12,13 @@ class DatasetConfig(Section):
     """Cases on each route. Turns tagged `edge` come first, and are all kept even if there are more."""
     seed: int = 0
     file: str | None = None
+    extends: str | None = None
+    note: str | None = None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (self.per_route is None) == (self.file is None):
+        sources = (self.per_route is not None) + (self.file is not None)
+        if sources > 1 or not (sources or self.extends):
             raise ValueError(
                 "needs exactly one of `per_route` (sample the logs) and `file` (your own cases)."
             )
@@ -24,4 +27,4 @@ class DatasetConfig(Section):
     @property
     def settings(self) -> dict[str, Any]:
         """What decides the version's cases."""
-        return {"per_route": self.per_route, "seed": self.seed} if self.file is None else {"file": self.file}
+        return self.model_dump(exclude_none=True, exclude={"note"} if self.per_route else {"note", "seed"})

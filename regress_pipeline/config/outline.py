@@ -3,10 +3,11 @@
 A run with a broken configuration must still find the verdict that it has to withdraw.
 """
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from regress_pipeline.config.project import read_source
+from regress_pipeline.config.project import DATASET_VARIABLE, read_source
 from regress_pipeline.config.schema import is_partition_key
 from regress_pipeline.errors import RegressError
 
@@ -27,7 +28,7 @@ def read_outline(root: Path) -> Outline:
         data = None
     data = data if isinstance(data, dict) else {}
     datasets, models = _names(data.get("datasets")), _names(data.get("models"))
-    dataset = data.get("dataset") or (datasets[-1] if datasets else None)
+    dataset = os.environ.get(DATASET_VARIABLE) or data.get("dataset") or (datasets[-1] if datasets else None)
     candidate = data.get("candidate")
     return Outline(
         datasets, models, dataset if dataset in datasets else None, candidate if candidate in models else None

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -10,9 +11,10 @@ from regress_pipeline.config.schema import REFERENCES, Config
 from regress_pipeline.config.yamlfile import YamlFile, read_yaml
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.storage.files import keep_out_of_git, path_part
-from regress_pipeline.storage.validation import explain
+from regress_pipeline.storage.validation import Key, explain
 
 CONFIG_NAME = "regress.yaml"
+DATASET_VARIABLE = "REGRESS_DATASET"
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,12 @@ class Project:
 
     def dataset(self, version: str | None = None) -> str:
         """The version asked for, or else the current one."""
-        version = version or self.config.dataset or list(self.config.datasets)[-1]
+        version = (
+            version
+            or os.environ.get(DATASET_VARIABLE)
+            or self.config.dataset
+            or list(self.config.datasets)[-1]
+        )
         return self._known(version, "datasets")
 
     def partition(self, version: str | None = None, model: str | None = None) -> Partition:
@@ -71,6 +78,9 @@ class Project:
         folder = self.root / "data" / "work"
         keep_out_of_git(folder)
         return folder
+
+    def version_folder(self, version: str) -> Path:
+        return self.work_folder() / "datasets" / path_part(version)
 
     def store_folder(self) -> Path:
         """Replies that were paid for. Worth keeping, and caching in CI, but too many files for git."""
@@ -100,9 +110,13 @@ def read_source(root: Path) -> YamlFile:
     if not path.is_file():
         raise RegressError(f"{path}: not found. Run in a project's folder, or set REGRESS_PROJECT to one.")
     source = read_yaml(path)
-    for key in REFERENCES:
-        if isinstance(source.data, dict) and isinstance(source.data.get(key), int | float):
-            source.data[key] = source.as_typed((key,))
+    data = source.data if isinstance(source.data, dict) else {}
+    holders: list[tuple[Key, Any]] = [((key,), data) for key in REFERENCES]
+    if isinstance(data.get("datasets"), dict):
+        holders += [(("datasets", name, "extends"), entry) for name, entry in data["datasets"].items()]
+    for key, holder in holders:
+        if isinstance(holder, dict) and isinstance(holder.get(key[-1]), int | float):
+            holder[key[-1]] = source.as_typed(key)
     return source
 
 

@@ -40,11 +40,24 @@ class Config(Section):
         """A route's settings. A route that is not listed has none."""
         return self.routes.get(name, _UNLISTED)
 
+    def lineage(self, version: str) -> list[str]:
+        """The versions that one extends, oldest first, and then itself."""
+        parent = self.datasets[version].extends
+        return [*(self.lineage(parent) if parent else []), version]
+
     def problems(self) -> Iterator[Problem]:
         for key, section in REFERENCES.items():
             name, valid = getattr(self, key), getattr(self, section)
             if name is not None and name not in valid:
                 yield Problem((key,), f"{name!r} is not under `{section}`. {suggest(name, valid)}")
+        for place, (name, dataset) in enumerate(self.datasets.items()):
+            earlier = list(self.datasets)[:place]
+            if dataset.extends is not None and dataset.extends not in earlier:
+                cause = (
+                    f"{dataset.extends!r} is not a version listed above it. "
+                    f"{suggest(dataset.extends, earlier)}"
+                )
+                yield Problem(("datasets", name, "extends"), cause)
         for name, model in self.models.items():
             yield from (problem.under("models", name) for problem in model.problems())
         for section in ("datasets", "models"):

@@ -1,13 +1,14 @@
 """A dataset version that has been built. Reading one needs no logs and no key, and writes nothing."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from regress_pipeline.config.project import Project
+from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.case import Case
-from regress_pipeline.golden.casefile import cases_text, read_cases
-from regress_pipeline.golden.manifest import read_manifest
+from regress_pipeline.golden.casefile import read_cases
+from regress_pipeline.golden.fingerprints import case_hashes, changes, content_hash
+from regress_pipeline.golden.manifest import Manifest, read_manifest
 from regress_pipeline.storage.tables import stale
 
 
@@ -17,40 +18,67 @@ class GoldenSet:
     path: Path
     cases: list[Case]
     content_hash: str
-    draft: bool
+    manifest: Manifest | None
     notes: list[str]
     """What the report should say about it."""
 
-
-def content_hash(cases: list[Case]) -> str:
-    """Of the cases rather than the file's bytes, which an editor or git may change."""
-    return hashlib.sha256(cases_text(cases).encode()).hexdigest()
+    @property
+    def draft(self) -> bool:
+        return not (self.manifest and self.manifest.frozen)
 
 
 def load_golden(project: Project, version: str) -> GoldenSet:
-    source = project.config.datasets[project.dataset(version)].file
-    path = project.golden_file(version)
+    dataset = project.config.datasets[project.dataset(version)]
+    path, manifest = project.golden_file(version), read_manifest(project.manifest_file(version))
     if not path.exists():
+        if manifest and manifest.frozen and dataset.file is None:
+            raise RegressError(
+                f"{path}: is missing, and {version} is frozen. Restore it from version control."
+            )
         raise stale("golden_set", f"has not been made yet for {version}")
     cases = read_cases(path)
-    digest = content_hash(cases)
-    if source is not None and digest != content_hash(read_cases(project.resolve(source))):
-        raise stale("golden_set", f"is stale: {source} no longer holds the cases of {version}")
-    return GoldenSet(version, path, cases, digest, draft=True, notes=_notes(project, version))
+    hashes = case_hashes(cases)
+    require_unchanged(manifest, hashes, path)
+    if dataset.file is not None and (followed := case_hashes(followed_cases(project, version))) != hashes:
+        require_unchanged(manifest, followed, project.resolve(dataset.file))
+        raise stale("golden_set", f"is stale: {dataset.file} no longer holds the cases of {version}")
+    return GoldenSet(version, path, cases, content_hash(hashes), manifest, _notes(project, version, manifest))
 
 
-def _notes(project: Project, version: str) -> list[str]:
-    manifest = read_manifest(project.manifest_file(version))
+def followed_cases(project: Project, version: str) -> list[Case]:
+    """What a `file:` version's sources hold now."""
+    dataset = project.config.datasets[version]
+    assert dataset.file is not None
+    inherited = load_golden(project, dataset.extends).cases if dataset.extends else []
+    return merged(inherited, read_cases(project.resolve(dataset.file)))
+
+
+def merged(inherited: list[Case], own: list[Case]) -> list[Case]:
+    """A case with an inherited id takes that case's place."""
+    return list({case.id: case for case in (*inherited, *own)}.values())
+
+
+def require_unchanged(manifest: Manifest | None, hashes: dict[str, str], path: Path) -> None:
+    if manifest and manifest.frozen and (found := changes(manifest.frozen.cases, hashes)):
+        raise RegressError(
+            f"{path}: {manifest.version} is frozen, but its cases differ "
+            f"({found}). Undo the edit, and make it "
+            f"in a new version: add one under `datasets` with `extends: {manifest.version}`."
+        )
+
+
+def _notes(project: Project, version: str, manifest: Manifest | None) -> list[str]:
     if manifest is None:
         return []
-    notes = manifest.draw.notes if manifest.draw else []
+    notes = manifest.inherited_notes + (manifest.draw.notes if manifest.draw else [])
     dataset = project.config.datasets[version]
     if dataset.file is None and manifest.settings != dataset.settings:
         then, now = (
             ", ".join(f"{k}: {v}" for k, v in s.items()) for s in (manifest.settings, dataset.settings)
         )
+        redraw = "" if manifest.frozen else f", or run `regress golden {version} --redraw`"
         notes.append(
             f"The settings of {version} have changed since it was made, from ({then}) to ({now}). "
-            f"To apply them, add a version, or delete {project.golden_file(version).name} to draw it again."
+            f"To apply them, add a version{redraw}."
         )
-    return notes
+    return list(dict.fromkeys(notes))

@@ -1,11 +1,13 @@
 """The file beside a golden set that says where its cases came from."""
 
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from regress_pipeline.errors import RegressError, plural, some
+from regress_pipeline.golden.mix import Stratum
 from regress_pipeline.logs.totals import LogTotals
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.files import read_text, write_text
@@ -13,6 +15,8 @@ from regress_pipeline.storage.formats import require_known
 from regress_pipeline.storage.jsonl import validated
 
 FORMAT = 1
+
+NAMES_NOT_SCRUBBED = "Names were not scrubbed from this dataset. Review it before you commit it."
 
 
 class Draw(BaseModel):
@@ -26,12 +30,15 @@ class Draw(BaseModel):
     replaced: dict[str, int]
     names_scrubbed: bool
     key_fingerprint: str
+    models: dict[str, int] = Field(default_factory=dict)
+    """Drawn turns by the model that answered them in production, commonest first."""
+    mix: list[Stratum] = Field(default_factory=list)
 
     @property
     def notes(self) -> list[str]:
         notes = []
         if not self.names_scrubbed:
-            notes.append("Names were not scrubbed from this dataset. Review it before you commit it.")
+            notes.append(NAMES_NOT_SCRUBBED)
         notes += self.logs.notes
         if self.shared_ids:
             notes.append(f"{self.shared_ids:,} logged turns share their `request_id` with another.")
@@ -42,16 +49,33 @@ class Draw(BaseModel):
         return notes
 
 
+class Frozen(BaseModel):
+    on: date
+    cases: dict[str, str]
+    """A hash of each case, so that a change can be named."""
+
+
 class Manifest(BaseModel):
     format: int = FORMAT
     version: str
-    source: Literal["logs", "file"]
+    note: str | None = None
+    model: str | None = None
+    """The snapshot that the set was authored against: the one in the logs, or else the baseline."""
+    source: Literal["logs", "file", "copy"]
     settings: dict[str, Any]
     content_hash: str
-    """Of the cases as they were written, before any edit."""
+    """Of the cases as they were written, or as they were frozen."""
     cases: int
     routes: dict[str, int]
+    inherited_notes: list[str] = Field(default_factory=list)
     draw: Draw | None = None
+    frozen: Frozen | None = None
+
+    @property
+    def may_hold_names(self) -> bool:
+        return NAMES_NOT_SCRUBBED in self.inherited_notes or not (
+            self.draw is None or self.draw.names_scrubbed
+        )
 
 
 def read_manifest(path: Path) -> Manifest | None:
@@ -66,4 +90,4 @@ def read_manifest(path: Path) -> Manifest | None:
 
 
 def write_manifest(path: Path, manifest: Manifest) -> None:
-    write_text(path, jsontext.dumps(manifest.model_dump(exclude_none=True), indent=2) + "\n")
+    write_text(path, jsontext.dumps(manifest.model_dump(mode="json", exclude_none=True), indent=2) + "\n")

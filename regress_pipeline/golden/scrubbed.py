@@ -6,29 +6,58 @@ from typing import Any
 
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.manifest import Draw
+from regress_pipeline.golden.mix import Stratum
 from regress_pipeline.logs.summary import sign, writing
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.privacy.scrubber import Scrubber
+from regress_pipeline.progress import Progress
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.jsonl import MAX_LINE_CHARACTERS
 from regress_pipeline.storage.lenient import extract_json
 from regress_pipeline.storage.tables import Stamp, build_table, read_table
 
-_COLUMNS = dict.fromkeys(["id", "route", "input", "output", "history", "tool_calls", "tags"], "string")
-_AS_JSON = ("history", "tool_calls", "tags")
+_AS_JSON = ("history", "tool_calls", "tags", "tools")
+_COLUMNS = dict.fromkeys(["id", "route", "input", "output", "system", *_AS_JSON], "string")
+
+Record = dict[str, Any]
 
 
-def scrub_turns(turns: list[Turn], key: bytes) -> tuple[list[dict[str, Any]], dict[str, int]]:
+def scrub_turns(
+    turns: list[Turn], scrubber: Scrubber, progress: Progress
+) -> tuple[list[Record], dict[str, int]]:
     """A record per turn, and the values replaced by kind.
 
-    Ids and routes stay as logged: recorded replies and regress.yaml refer to them.
+    Recorded replies and regress.yaml refer to ids and routes, so those change only if plainly PII.
     """
-    records = []
-    replaced: Counter[str] = Counter()
-    for turn, scrubbed in zip(turns, Scrubber(key).scrub([_text_of(turn) for turn in turns]), strict=True):
-        records.append({"id": turn.request_id, "route": turn.route, **scrubbed.record})
-        replaced.update(scrubbed.counts)
-    return records, dict(sorted(replaced.items()))
+    scrubbed = scrubber.scrub(
+        [_text_of(turn) for turn in turns],
+        lambda done, total: progress.update(done, total, "searched for names"),
+    )
+    records = [
+        {"id": scrubber.scrub_name(turn.request_id), "route": scrubber.scrub_name(turn.route), **clean.record}
+        for turn, clean in zip(turns, scrubbed, strict=True)
+    ]
+    return records, dict(sorted(sum((clean.counts for clean in scrubbed), Counter()).items()))
+
+
+def scrub_mix(mix: list[Stratum], scrubber: Scrubber) -> list[Stratum]:
+    """A behaviour may quote a label from the logs."""
+    scrubbed = scrubber.scrub([{"output": stratum.behaviour} for stratum in mix])
+    return [
+        stratum.model_copy(
+            update={"route": scrubber.scrub_name(stratum.route), "behaviour": clean.record["output"]}
+        )
+        for stratum, clean in zip(mix, scrubbed, strict=True)
+    ]
+
+
+def leaks_in(records: list[Record], scrubber: Scrubber) -> list[str]:
+    texts = [
+        {key: value for key, value in record.items() if key not in ("id", "route")} for record in records
+    ]
+    return [
+        f"{leak.kind} in the {leak.field} of {records[leak.record]['id']}" for leak in scrubber.leaks(texts)
+    ]
 
 
 def fits_a_dataset(turn: Turn) -> bool:
@@ -41,7 +70,7 @@ def fits_a_dataset(turn: Turn) -> bool:
     return len(line) <= MAX_LINE_CHARACTERS
 
 
-def write_scrubbed(path: Path, records: list[dict[str, Any]], inputs: str, draw: Draw) -> None:
+def write_scrubbed(path: Path, records: list[Record], inputs: str, draw: Draw) -> None:
     rows = [record | {name: jsontext.dumps(record[name]) for name in _AS_JSON} for record in records]
     table = build_table(rows, _COLUMNS)
     with writing(path, table.schema) as writer:
@@ -55,18 +84,22 @@ def scrubbed_cases(path: Path) -> list[Case]:
     return [Case.model_validate(_case(record)) for record in records]
 
 
-def _text_of(turn: Turn) -> dict[str, Any]:
+def _text_of(turn: Turn) -> Record:
     return {
         "input": turn.input,
         "output": turn.output,
         "history": [message.as_json() for message in turn.history],
         "tool_calls": [{"name": call.name, "args": call.args} | call.as_json() for call in turn.tool_calls],
         "tags": turn.tags,
+        "system": turn.system,
+        "tools": [tool.model_dump(exclude_none=True) for tool in turn.tools] if turn.tools else None,
     }
 
 
-def _case(record: dict[str, Any]) -> dict[str, Any]:
+def _case(record: Record) -> Record:
     expect = {"tools": record["tool_calls"], "output": record["output"]}
     if isinstance(value := extract_json(record["output"]), dict | list):
         expect["json"] = value
-    return {name: record[name] for name in ("id", "route", "history", "input", "tags")} | {"expect": expect}
+    asked = {name: record[name] for name in ("id", "route", "history", "input", "tags")}
+    # Long and alike on every line, so they go last, out of a reviewer's way.
+    return asked | {"expect": expect} | {name: record[name] for name in ("system", "tools") if record[name]}

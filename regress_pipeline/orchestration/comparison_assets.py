@@ -1,6 +1,5 @@
 """The assets that turn a golden set into a verdict."""
 
-import warnings
 from collections.abc import Iterator
 from typing import TypedDict
 
@@ -12,10 +11,13 @@ from regress_pipeline.gate.compare import make_diff
 from regress_pipeline.gate.confirmations import make_confirmations
 from regress_pipeline.gate.diff import Diff
 from regress_pipeline.orchestration import metadata
+from regress_pipeline.orchestration.partitions import partitioned_check
 from regress_pipeline.orchestration.step import RESOURCES, step
 from regress_pipeline.replay.outputs import make_outputs
 from regress_pipeline.replay.reply import SIDES
 from regress_pipeline.report.files import publish
+
+_GATE = "The verdict: red when the candidate regressed, or the run cannot be trusted."
 
 
 class _Shared(TypedDict):
@@ -67,7 +69,12 @@ def comparison_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.Asset
             made = make_confirmations(run.project, run.partition, run.golden)
             return dg.MaterializeResult(metadata=metadata.of_results(made.path))
 
-    @dg.asset(deps=[confirmations], check_specs=[_gate_spec(partitions)], kinds={"json"}, **shared)
+    @dg.asset(
+        deps=[confirmations],
+        check_specs=[partitioned_check("gate", "diff", _GATE, partitions, blocking=True)],
+        kinds={"json"},
+        **shared,
+    )
     def diff(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
         """One row per route and check: both models' pass rates, with the cases that changed. See `gate`."""
         with step(context) as run:
@@ -79,18 +86,6 @@ def comparison_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.Asset
         yield dg.MaterializeResult(metadata=metadata.of_diff(found, folder), check_results=[_gate(found)])
 
     return [outputs, check_results, confirmations, diff]
-
-
-def _gate_spec(partitions: dg.MultiPartitionsDefinition) -> dg.AssetCheckSpec:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", dg.PreviewWarning)  # Partitioned checks are in preview.
-        return dg.AssetCheckSpec(
-            "gate",
-            asset="diff",
-            blocking=True,
-            partitions_def=partitions,
-            description="The verdict: red when the candidate regressed, or the run cannot be trusted.",
-        )
 
 
 def _gate(diff: Diff) -> dg.AssetCheckResult:

@@ -14,6 +14,7 @@ from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.replay.reply import SIDES
 from regress_pipeline.report import markdown
 from regress_pipeline.report.escaping import code, grid, prose
+from regress_pipeline.report.tables import Table
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.differences import clip
 from regress_pipeline.storage.tables import Overview, overview, read_table
@@ -107,6 +108,10 @@ def of_diff(diff: Diff, folder: Path) -> Metadata:
         "report": dg.MetadataValue.md(markdown.render(diff)),
         "path": dg.MetadataValue.path(folder),
     }
+
+
+def table(cells: Table) -> dg.MarkdownMetadataValue:
+    return dg.MetadataValue.md(markdown.table(cells))
 
 
 def counts(label: str, found: dict[str, int]) -> dg.MarkdownMetadataValue:

@@ -1,5 +1,6 @@
 """The one partitions definition, dataset by model. It is static, because CI's Dagster instance is empty."""
 
+import warnings
 from pathlib import Path
 
 import dagster as dg
@@ -21,6 +22,16 @@ def partitions_of(root: Path) -> dg.MultiPartitionsDefinition:
             "model": dg.StaticPartitionsDefinition(outline.models),
         }
     )
+
+
+def partitioned_check(
+    name: str, asset: str, description: str, partitions: dg.MultiPartitionsDefinition, *, blocking: bool
+) -> dg.AssetCheckSpec:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", dg.PreviewWarning)  # Partitioned checks are in preview.
+        return dg.AssetCheckSpec(
+            name, asset=asset, description=description, blocking=blocking, partitions_def=partitions
+        )
 
 
 def partition_key(partition: Partition) -> dg.MultiPartitionKey:

@@ -7,7 +7,8 @@ import dagster as dg
 from regress_pipeline.checks.suite import route_checks
 from regress_pipeline.config.project import Project, load_project
 from regress_pipeline.gate.diff import Diff
-from regress_pipeline.replay.meter import Meter, Progress
+from regress_pipeline.progress import Progress
+from regress_pipeline.replay.meter import Meter
 
 
 class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]

@@ -14,7 +14,7 @@ from regress_pipeline.gate.diff import Diff
 from regress_pipeline.golden.dataset import GoldenSet, load_golden
 from regress_pipeline.orchestration.partitions import run_partition
 from regress_pipeline.orchestration.resources import ProjectResource, Watcher
-from regress_pipeline.replay.meter import PeriodicLines
+from regress_pipeline.progress import PeriodicLines
 from regress_pipeline.report.files import publish, withdraw
 
 RESOURCES = {"project", "watcher"}
@@ -24,10 +24,17 @@ _BEFORE_ANY_COMPARISON = {dg.AssetKey(name) for name in ("production_logs", "scr
 
 @dataclass
 class Step:
-    project: Project
     settings: ProjectResource
     watcher: Watcher
     _partition: Partition | None
+    _owns_verdict: bool
+    _baseline: str | None = None
+
+    @cached_property
+    def project(self) -> Project:
+        project = self.settings.load()
+        self._baseline = project.config.baseline
+        return project
 
     @property
     def version(self) -> str | None:
@@ -43,33 +50,39 @@ class Step:
     def golden(self) -> GoldenSet:
         return load_golden(self.project, self.partition.dataset)
 
+    def withdraw_verdict(self) -> None:
+        if self._partition and self._owns_verdict:
+            withdraw(Path(self.settings.root), self._partition.dataset, self._partition.model)
+
+    def fail(self, message: str) -> None:
+        """Make the run's verdict `error`."""
+        self.watcher.diff = Diff(
+            verdict="error",
+            reasons=message.split("\n"),
+            dataset=self.version,
+            baseline=self._baseline,
+            candidate=self._partition.model if self._partition else None,
+        )
+        if self._partition and self._owns_verdict:
+            with suppress(RegressError):  # The disk may be the fault, and the first message says so.
+                publish(Path(self.settings.root), self._partition, self.watcher.diff)
+
 
 @contextmanager
 def step(context: dg.AssetExecutionContext) -> Iterator[Step]:
-    resource: ProjectResource = context.resources.project
-    watcher: Watcher = context.resources.watcher
-    root, partition = Path(resource.root), run_partition(context)
     compares = not context.job_def.asset_layer.selected_asset_keys <= _BEFORE_ANY_COMPARISON
-    project = None
+    run = Step(context.resources.project, context.resources.watcher, run_partition(context), compares)
+    meter = run.watcher.meter
     try:
-        if partition and compares:
-            withdraw(root, partition.dataset, partition.model)
-        project = resource.load()
-        watcher.meter.cap = project.config.max_cost_usd
-        watcher.meter.progress = watcher.progress or PeriodicLines(context.log.info)
-        yield Step(project, resource, watcher, partition)
+        run.withdraw_verdict()
+        meter.cap = run.project.config.max_cost_usd
+        meter.progress = run.watcher.progress or PeriodicLines(context.log.info)
+        yield run
         return
     except Exception as error:
         message = describe(error)
-    watcher.diff = Diff(
-        verdict="error",
-        reasons=message.split("\n"),
-        dataset=partition.dataset if partition else None,
-        baseline=project.config.baseline if project else None,
-        candidate=partition.model if partition else None,
-    )
-    if partition and compares:
-        with suppress(RegressError):  # The disk may be the fault, and the first message says so.
-            publish(root, partition, watcher.diff)
+    finally:
+        meter.progress.close()
+    run.fail(message)
     # Raised out here so that Dagster does not store the original exception, which may hold log text.
     raise dg.Failure(message, allow_retries=False) from None

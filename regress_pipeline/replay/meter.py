@@ -1,38 +1,14 @@
 """What a run has bought so far, and whether it may buy more."""
 
-import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from regress_pipeline.errors import plural
+from regress_pipeline.progress import Progress
 from regress_pipeline.replay.api import CallFailed
-
-_LINE_SECONDS = 10
 
 
 class Halted(CallFailed):
     """The call was not made, because the run is stopping."""
-
-
-class Progress:
-    """Shows a meter while calls are made. This one shows nothing."""
-
-    def update(self, meter: "Meter") -> None:
-        return
-
-    def close(self) -> None:
-        return
-
-
-class PeriodicLines(Progress):
-    def __init__(self, write: Callable[[str], None]) -> None:
-        self._write = write
-        self._last = time.monotonic()
-
-    def update(self, meter: "Meter") -> None:
-        if time.monotonic() - self._last >= _LINE_SECONDS:
-            self._last = time.monotonic()
-            self._write(f"{meter.done:,} of {plural(meter.wanted, 'reply', 'replies')}: {meter}")
 
 
 @dataclass

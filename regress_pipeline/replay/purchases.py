@@ -86,4 +86,4 @@ async def _retirement(buyer: Buyer, model: str) -> str | None:
 async def _tick(meter: Meter) -> None:
     while True:
         await asyncio.sleep(_TICK_SECONDS)
-        meter.progress.update(meter)
+        meter.progress.update(meter.done, meter.wanted, f"replies: {meter}")

@@ -15,9 +15,9 @@ def summary(diff: Diff) -> str:
     """The verdict and its tables, without the cases."""
     blocks = [f"## {tables.verdict_label(diff)}: {prose(tables.subject(diff))}", *map(prose, diff.reasons)]
     if diff.rates:
-        blocks += [_table(tables.rate_table(diff)), tables.overall_line(diff) or ""]
+        blocks += [table(tables.rate_table(diff)), tables.overall_line(diff) or ""]
     if diff.metrics:
-        blocks.append(_table(tables.metric_table(diff)))
+        blocks.append(table(tables.metric_table(diff)))
     if diff.notes:
         blocks += ["### Notes", "\n".join(f"- {prose(note)}" for note in diff.notes)]
     return "\n\n".join(blocks)
@@ -40,13 +40,13 @@ def render(diff: Diff) -> str:
     return text + "\n"
 
 
-def _table(table: tables.Table) -> str:
+def table(cells: tables.Table) -> str:
     def cell(column: int, text: str) -> str:
-        if column < table.names:
+        if column < cells.names:
             return code(text)
         return f"**{text}**" if text.startswith(("regressed", "error")) else text.replace("$", r"\$")
 
-    return grid(table.headers, [[cell(*pair) for pair in enumerate(row)] for row in table.rows])
+    return grid(cells.headers, [[cell(*pair) for pair in enumerate(row)] for row in cells.rows])
 
 
 def _case(case: ChangedCase) -> str:

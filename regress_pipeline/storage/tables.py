@@ -66,6 +66,13 @@ def read_table(*paths: Path) -> "pa.Table":
 
 def require_current(path: Path, inputs: str) -> Stamp:
     """The file's stamp, if the file is whole and was made from exactly these inputs."""
+    stamp = read_stamp(path)
+    if stamp.inputs != inputs:
+        raise stale(path.stem, "is stale: what it was made from has changed")
+    return stamp
+
+
+def read_stamp(path: Path) -> Stamp:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -76,8 +83,6 @@ def require_current(path: Path, inputs: str) -> Stamp:
     except (pa.ArrowException, OSError, KeyError, TypeError):
         raise stale(path.stem, "is damaged") from None
     require_known(path, stamp["format"], FORMAT)
-    if stamp["inputs"] != inputs:
-        raise stale(path.stem, "is stale: what it was made from has changed")
     return Stamp(stamp["inputs"], stamp["notes"])
 
 

@@ -21,6 +21,7 @@ def project_with(root: Path, log: list[Any] | None = None, **config: Any) -> Pro
         (root / "log.jsonl").write_bytes(lines(log))
     defaults = {
         "logs": {"paths": ["log*.jsonl"]},
+        "pii": {"names": False},
         "datasets": {"v1": {"per_route": 100}},
         "baseline": "old",
         "models": {"old": {"provider": "recorded", "path": "old.jsonl"}},

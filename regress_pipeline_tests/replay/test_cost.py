@@ -1,9 +1,10 @@
 import json
+import time
 
 import pytest
 
+from regress_pipeline import progress
 from regress_pipeline.config.models import ModelConfig
-from regress_pipeline.replay import meter
 from regress_pipeline.replay.prices import cost_of
 from regress_pipeline_tests.projects import live_project
 
@@ -54,10 +55,12 @@ def test_a_cap_with_an_unknown_price_refuses_to_start(tmp_path, server, regress)
     assert "The price of new is unknown" in outcome.text
 
 
-def test_progress_lines_give_calls_errors_and_spend(monkeypatch):
-    monkeypatch.setattr(meter, "_LINE_SECONDS", 0)
-    lines = []
+def test_progress_lines_give_calls_errors_and_spend(tmp_path, server, regress, monkeypatch):
+    monkeypatch.setattr(progress, "_LINE_SECONDS", 0)
+    live_project(tmp_path, server, 1, old=A_CENT_A_CALL, new=A_CENT_A_CALL)
+    server.answer = lambda call: time.sleep(0.8 if call.model == "new" else 0) or "yes"
 
-    meter.PeriodicLines(lines.append).update(meter.Meter(wanted=9, done=3, calls=2, errors=1, spent=0.5))
+    shown = regress("compare").err
 
-    assert lines == ["3 of 9 replies: 2 calls, 1 error, $0.5000"]
+    assert " of 2 replies: " in shown
+    assert "Bought in this run: 2 calls, 0 errors, $0.0200" in shown
