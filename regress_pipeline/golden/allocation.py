@@ -4,12 +4,24 @@ Hashes made with the secret key only ever group turns. Every order comes from `r
 """
 
 from collections.abc import Iterable
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from regress_pipeline.golden.behaviours import Aspect, Numbers, coded
+from regress_pipeline.golden.behaviours import NOTABLE_SHARE, Aspect, Numbers, coded, places_of
 from regress_pipeline.golden.mix import ENOUGH_FOR_A_BEHAVIOUR
+
+
+class _Behaviour(NamedTuple):
+    aspect: Aspect
+    code: int
+    logged: int
+    candidates: Numbers
+
+    def count_in(self, turns: list[int]) -> int:
+        return int(np.count_nonzero(self.aspect.codes[turns] == self.code))
 
 
 def allocate(rows: pa.Table, aspects: list[Aspect], budget: int) -> list[int]:
@@ -26,12 +38,16 @@ def allocate(rows: pa.Table, aspects: list[Aspect], budget: int) -> list[int]:
                 return
             drawn.setdefault(inputs[turn], int(turn))
 
+    def cover(behaviours: list[_Behaviour], until: int) -> None:
+        for wanted, behaviour in product(range(1, ENOUGH_FOR_A_BEHAVIOUR + 1), behaviours):
+            if len(drawn) < until and behaviour.count_in(list(drawn.values())) < wanted:
+                take(behaviour.candidates, len(drawn) + 1)
+
     take(candidates[edge[candidates]], len(rows))
-    behaviours = _by_need(aspects, candidates)
-    for wanted in range(1, ENOUGH_FOR_A_BEHAVIOUR + 1):
-        for codes, code, turns in behaviours:
-            if len(drawn) < budget and np.count_nonzero(codes[list(drawn.values())] == code) < wanted:
-                take(turns, len(drawn) + 1)
+    behaviours, notable = _behaviours(aspects, candidates), NOTABLE_SHARE * len(rows)
+    cover([behaviour for behaviour in behaviours if behaviour.logged >= notable], budget)
+    # A long tail of oddities must leave room for ordinary traffic.
+    cover(behaviours, min(budget, (len(drawn) + budget + 1) // 2))
     take(_in_proportion(candidates, list(drawn.values()), cells, rank), budget)
     return list(drawn.values())
 
@@ -60,25 +76,23 @@ def _one_per_input(rows: pa.Table, cells: Numbers) -> Numbers:
     return chosen[~np.isin(inputs[chosen], inputs[rows["excluded"].to_numpy()])]
 
 
-def _by_need(aspects: list[Aspect], candidates: Numbers) -> list[tuple[Numbers, int, Numbers]]:
-    """Each behaviour with its candidates, the commonest first: those come first if the budget runs out."""
+def _behaviours(aspects: list[Aspect], candidates: Numbers) -> list[_Behaviour]:
+    """The commonest first, as those are the ones to cover if the budget runs out."""
     found = []
     for aspect in aspects:
-        codes = aspect.codes[candidates]
-        order = np.argsort(codes.astype(np.min_scalar_type(-len(np.bincount(codes + 1)) - 1)), kind="stable")
-        logged = np.bincount(aspect.codes + 1)
-        for code, places in enumerate(np.split(order, np.cumsum(np.bincount(codes + 1))[:-1]), start=-1):
-            if code >= 0 and len(places):
+        logged = np.bincount(aspect.codes + 1)[1:]
+        for code, places in enumerate(places_of(aspect.codes[candidates] + 1)[1:]):
+            if len(places):
                 found.append(
-                    ((-logged[code + 1], places[:8].tolist()), (aspect.codes, code, candidates[places]))
+                    (_Behaviour(aspect, code, logged[code], candidates[places]), places[:8].tolist())
                 )
-    return [behaviour for _, behaviour in sorted(found, key=lambda pair: pair[0])]
+    return [behaviour for behaviour, _ in sorted(found, key=lambda pair: (-pair[0].logged, pair[1]))]
 
 
 def _in_proportion(candidates: Numbers, drawn: list[int], cells: Numbers, rank: Numbers) -> Numbers:
     """Systematic sampling: a cell's turns are spaced evenly, and the closer the more often it was logged."""
     rest = candidates[~np.isin(candidates, drawn)]
-    rest = rest[np.argsort(cells[rest].astype(np.min_scalar_type(cells.max())), kind="stable")]
+    rest = rest[np.concatenate(places_of(cells[rest]))]
     cell, logged = cells[rest], np.bincount(cells)
     first = np.searchsorted(cell, np.arange(len(logged)))[cell]
     place = np.arange(len(rest)) - first + np.bincount(cells[drawn], minlength=len(logged))[cell]

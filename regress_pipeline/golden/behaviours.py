@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 Numbers = NDArray[np.int64]
 
-MAX_LABELS = 30
+MAX_LABELS = 50
 """A field with more distinct values is free text."""
 _MIN_STOCK_REPLIES = 3
-_MIN_STOCK_SHARE = 0.0005
+NOTABLE_SHARE = 0.0005
+"""Half of 0.1%, so that a behaviour at that rate counts even in a log that happens to have less of it."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,16 @@ def aspects_of(rows: pa.Table) -> list[Aspect]:
 def coded(values: "pa.ChunkedArray | pa.Array | Numbers") -> Numbers:
     """A small number for each distinct value."""
     array = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else pa.array(values)
+    if pa.types.is_dictionary(array.type):  # Its own numbers may have gaps.
+        array = array.indices
     return np.asarray(array.dictionary_encode().indices, dtype=np.int64)
+
+
+def places_of(codes: Numbers) -> list[Numbers]:
+    """Where each code from 0 up stands, in order."""
+    counts = np.bincount(codes)
+    narrow = codes.astype(np.min_scalar_type(len(counts)))  # NumPy sorts these in linear time.
+    return np.split(np.argsort(narrow, kind="stable"), np.cumsum(counts)[:-1])
 
 
 def _are_labels(codes: Numbers) -> bool:
@@ -56,7 +66,7 @@ def _are_labels(codes: Numbers) -> bool:
 
 def _stock_replies(outputs: Numbers, inputs: Numbers) -> Numbers:
     """Among free text, the replies given word for word to different inputs, as a refusal often is."""
-    least = max(_MIN_STOCK_REPLIES, _MIN_STOCK_SHARE * len(outputs))
+    least = max(_MIN_STOCK_REPLIES, NOTABLE_SHARE * len(outputs))
     common = np.bincount(outputs)[outputs] >= least
     pairs = pa.table({"output": outputs[common], "input": inputs[common]}).group_by(["output", "input"])
     stock = np.flatnonzero(np.bincount(pairs.aggregate([])["output"].to_numpy()) >= _MIN_STOCK_REPLIES)
@@ -70,11 +80,13 @@ def _fields(rows: pa.Table) -> Iterator[Aspect]:
     lists = rows["field_hash"].combine_chunks()
     turns, names = pc.list_parent_indices(lists).to_numpy(), lists.flatten().to_numpy()
     values = rows["value_hash"].combine_chunks().flatten().to_numpy()
-    fields = coded(names)
-    # Names that seldom recur are data, such as ids used as keys.
-    for field in np.flatnonzero(np.bincount(fields) >= max(2, _MIN_STOCK_SHARE * len(rows))):
-        places = np.flatnonzero(fields == field)
-        if _are_labels(codes := coded(values[places])):
+    objects = pc.sum(rows["json"]).as_py()
+    for places in places_of(coded(names)):
+        if len(places) < max(2, NOTABLE_SHARE * len(rows)):
+            continue  # A name that seldom recurs is data, such as an id used as a key.
+        codes = coded(values[places])
+        constant = len(places) == objects and not codes.any()
+        if _are_labels(codes) and not constant:
             yield Aspect("field", _spread(codes, turns[places], len(rows)), int(names[places[0]]))
 
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from regress_pipeline.config.datasets import DatasetConfig
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.golden.allocation import allocate
-from regress_pipeline.golden.behaviours import aspects_of, coded
+from regress_pipeline.golden.behaviours import aspects_of, coded, places_of
 from regress_pipeline.golden.mix import Stratum
 from regress_pipeline.golden.strata import strata_of
 from regress_pipeline.logs.files import LogFiles
@@ -75,8 +75,10 @@ def _ranked(table: pa.Table, logs: LogFiles, config: LogsConfig, seed: int) -> t
 
 
 def _routes(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
-    for route in sorted(table["route"].unique().to_pylist()):
-        yield route, table.filter(pc.equal(table["route"], route)).combine_chunks()
+    table = table.combine_chunks()
+    places = {table["route"][rows[0]].as_py(): rows for rows in places_of(coded(table["route"]))}
+    for route in sorted(places):
+        yield route, table.take(places[route])
 
 
 def _fetch(logs: LogFiles, config: LogsConfig, rows: pa.Table) -> Iterator[tuple[int, Turn]]:

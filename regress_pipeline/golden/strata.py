@@ -1,11 +1,12 @@
 """Behaviours in words. The index has a label only as a hash, so a drawn turn supplies its text."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from regress_pipeline.golden.behaviours import Aspect
+from regress_pipeline.golden.behaviours import Aspect, places_of
 from regress_pipeline.golden.mix import MULTI_TURN, SINGLE_TURN, Stratum
 from regress_pipeline.logs.labels import fields_of
 from regress_pipeline.logs.turn import Turn
@@ -27,17 +28,19 @@ def _commonest(stratum: Stratum) -> tuple[int, str, int]:
 
 
 def _strata(route: str, rows: pa.Table, aspect: Aspect, drawn: Mapping[int, Turn]) -> Iterator[Stratum]:
-    logged = np.bincount(aspect.codes + 1)[1:]
-    if aspect.kind in ("output", "field") and logged.tolist() == [len(rows)]:
+    behaviours = places_of(aspect.codes + 1)[1:]
+    if aspect.kind == "output" and [len(turns) for turns in behaviours] == [len(rows)]:
         return  # A constant tells no turns apart.
-    for code, count in enumerate(logged.tolist()):
-        cases = [row for row in drawn if aspect.codes[row] == code]
-        row = cases[0] if cases else int(np.argmax(aspect.codes == code))
+    cases = defaultdict(list)
+    for row in drawn:
+        cases[aspect.codes[row]].append(row)
+    for code, turns in enumerate(behaviours):
+        row = cases[code][0] if cases[code] else int(turns[0])
         behaviour = _behaviour(rows.slice(row, 1).to_pylist()[0], aspect, drawn.get(row))
-        yield Stratum(route=route, behaviour=behaviour, logged=count, drawn=len(cases))
+        yield Stratum(route=route, behaviour=behaviour, logged=len(turns), drawn=len(cases[code]))
 
 
-def _behaviour(row: dict[str, list[int]], aspect: Aspect, turn: Turn | None) -> str:
+def _behaviour(row: dict[str, Any], aspect: Aspect, turn: Turn | None) -> str:
     if aspect.kind == "tools":
         return f"tools: {row['tools']}" if row["tools"] else "no tool"
     if aspect.kind == "turns":

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
+import pyarrow as pa
 
 from regress_pipeline.logs.files import LogFile
 from regress_pipeline.storage.jsontext import MAX_DEPTH
@@ -55,7 +56,9 @@ def _measured(data: bytes, max_bytes: int) -> tuple[np.ndarray, list[bool]]:
 
 
 def _is_utf8(data: bytes) -> bool:
+    """By Arrow, which unlike `decode` makes no string of it."""
     try:
-        return data.isascii() or bool(data.decode())
-    except UnicodeDecodeError:
+        pa.array([data], pa.binary()).cast(pa.string())
+    except pa.ArrowInvalid:
         return False
+    return True

@@ -16,9 +16,10 @@ from regress_pipeline.logs.rows import SCHEMA, tables_of
 from regress_pipeline.logs.summary import sign, writing
 from regress_pipeline.logs.totals import LogTotals
 from regress_pipeline.storage import jsontext
-from regress_pipeline.storage.tables import Stamp, read_table, stale
+from regress_pipeline.storage.tables import Stamp, stale
 
 _MARKS = b"regress.marks"
+_REPETITIVE = ["route", "tools", "file"]
 
 
 def write_index(path: Path, logs: LogFiles, config: LogsConfig, key: bytes, inputs: str) -> LogTotals:
@@ -27,7 +28,7 @@ def write_index(path: Path, logs: LogFiles, config: LogsConfig, key: bytes, inpu
     routes: Counter[str] = Counter()
     filtered: Counter[str] = Counter()
     marks = {file.name: [file.size, file.mark(file.size)] for file in logs.files}
-    with writing(path, SCHEMA, repetitive=["route", "tools", "file"]) as writer:
+    with writing(path, SCHEMA, repetitive=_REPETITIVE) as writer:
         for file in logs.files:
             for table in tables_of(iter(reader_for(file, config).scan(file, rejects)), file.name, key):
                 rows = kept(table, config.filter, filtered).select(SCHEMA.names)
@@ -54,4 +55,5 @@ def read_index(path: Path, logs: LogFiles) -> pa.Table:
     for name, (size, mark) in jsontext.loads(pq.read_metadata(path).metadata[_MARKS].decode()).items():
         if name not in files or files[name].mark(size) != mark:
             raise stale("production_logs", f"is stale: {name} has been rewritten since it was indexed")
-    return read_table(path)
+    with pq.ParquetFile(path, read_dictionary=_REPETITIVE) as file:
+        return file.read([name for name in SCHEMA.names if name not in ("time", "line")], use_threads=False)

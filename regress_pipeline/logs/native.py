@@ -52,7 +52,7 @@ class NativeReader:
                 try:
                     found.append((number, position, _decode_outline(line)))
                     continue
-                except ValueError:
+                except (msgspec.DecodeError, ValueError):
                     pass
             try:
                 if outline := _outline(bytes(line), self._route_field):
@@ -67,7 +67,7 @@ def _outline(line: bytes, route_field: str | None) -> Outline | None:
     if len(line) > MAX_LINE_BYTES:
         raise UnusableError(f"longer than {MAX_LINE_BYTES:,} bytes")
     if line.count(b"{") + line.count(b"[") <= jsontext.MAX_DEPTH:
-        with suppress(ValueError):
+        with suppress(msgspec.DecodeError, ValueError):
             return msgspec.convert(_routed(_decode(line), route_field), Outline)
     return outline_of(_turn(line, route_field)) if line.removeprefix(BOM_UTF8).strip() else None
 

@@ -9,7 +9,7 @@ import msgspec
 import pyarrow as pa
 
 from regress_pipeline.config.routes import DEFAULT_ROUTE
-from regress_pipeline.logs.labels import fields_of, may_be_json
+from regress_pipeline.logs.labels import fields_of
 from regress_pipeline.logs.outline import Outline
 from regress_pipeline.logs.times import timestamps
 
@@ -46,7 +46,7 @@ def tables_of(scanned: Iterator[tuple[int, int, Outline]], file: str, key: bytes
     secret = hashlib.sha256(b"log index" + key).hexdigest()[:32]
     while True:
         batch = _Batch(secret)
-        while batch.size < _BATCH_ROWS and (some := list(islice(scanned, min(_TURNS_HELD, _BATCH_ROWS)))):
+        while batch.size < _BATCH_ROWS and (some := list(islice(scanned, _TURNS_HELD))):
             batch.add(*zip(*some, strict=True))
         if not batch.size:
             return
@@ -86,7 +86,7 @@ class _Batch:
         ]
         outputs = [(t.output or "").strip() for t in turns]
         columns["output_hash"] += [hash(secret + output) for output in outputs]
-        objects = [fields_of(output) if may_be_json(output) else None for output in outputs]
+        objects = [fields_of(output) if "{" in output else None for output in outputs]
         columns["json"] += [fields is not None for fields in objects]
         columns["fields"] += [len(fields) if fields else 0 for fields in objects]
         pairs = list(chain.from_iterable(map(dict.items, filter(None, objects))))

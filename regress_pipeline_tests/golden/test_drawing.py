@@ -51,7 +51,7 @@ def test_repeats_are_dropped_within_a_route_and_history_and_an_edge_wins(tmp_pat
         turn(5, input="Été", history=[{"role": "user", "content": "b"}]),
     ]
     assert ids(drawn(tmp_path, log)) == ["t1", "t3", "t5", "t2"]
-    assert scrub_logs(project_with(tmp_path), "v1").repeats == 11
+    assert scrub_logs(project_with(tmp_path), "v1").draw.repeats == 11
 
 
 def test_each_route_gets_its_share_and_every_edge_case(tmp_path):
@@ -110,15 +110,9 @@ def test_personal_data_reaches_no_file(tmp_path):
     assert draw["logs"]["rejects"] == [{"cause": "not JSON", "count": 1, "places": ["log.jsonl:11"]}]
 
 
-def test_stale_inputs_are_refused(tmp_path):
+def test_a_draw_made_with_other_settings_is_refused(tmp_path):
     project = project_with(tmp_path, [turn(0)])
     index_logs(project)
     scrub_logs(project, "v1")
     with pytest.raises(StaleError, match="scrubbed_logs is stale"):
         build_golden(project_with(tmp_path, datasets={"v1": {"per_route": 1}}), "v1")
-    with pytest.raises(StaleError, match="production_logs is stale"):
-        scrub_logs(project_with(tmp_path, [turn(0), turn(1)]), "v1")
-    index_logs(project)
-    project.key_file().unlink()
-    with pytest.raises(StaleError, match="production_logs is stale"):
-        scrub_logs(project, "v1")

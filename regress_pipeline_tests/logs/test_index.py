@@ -1,4 +1,5 @@
 import json
+import random
 from codecs import BOM_UTF8
 from datetime import datetime
 
@@ -8,8 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regress_pipeline.errors import RegressError
-from regress_pipeline.golden.stages import index_logs
-from regress_pipeline.logs import index, native
+from regress_pipeline.logs import blocks, native, times
+from regress_pipeline.logs import rows as index_rows
+from regress_pipeline.logs.files import find_logs
+from regress_pipeline.logs.index import write_index
 from regress_pipeline.logs.outline import Outline
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.storage.tables import read_table
@@ -18,8 +21,18 @@ from regress_pipeline_tests.logs.projects import lines, project_with, turn
 GOOD = [turn(n) for n in range(9)]
 
 
+def index_logs(project):
+    logs, key = find_logs(project), project.root.name.encode()
+    return write_index(project.root / "index.parquet", logs, project.config.logs, key, "inputs")
+
+
 def rows(project):
-    return read_table(index_logs(project).path).to_pylist()
+    index_logs(project)
+    return read_table(project.root / "index.parquet").to_pylist()
+
+
+def logs(**settings):
+    return {"paths": ["log.jsonl"], "format": "regress"} | settings
 
 
 def test_a_row_has_behaviour_and_location_but_no_text(tmp_path):
@@ -27,7 +40,7 @@ def test_a_row_has_behaviour_and_location_but_no_text(tmp_path):
         1,
         ts="2026-03-01T12:00:00+02:00",
         input="secret",
-        output="secret",
+        output='{"secret": "secret"}',
         history=[{"role": "user", "content": "secret"}],
         tool_calls=[{"name": "b", "args": {"secret": 1}, "result": "secret"}, {"name": "a"}],
         tags=["secret", "edge"],
@@ -38,7 +51,8 @@ def test_a_row_has_behaviour_and_location_but_no_text(tmp_path):
         "id": "t1",
         "time": datetime(2026, 3, 1, 10),
         "route": "chat",
-        "tools": ["a", "b"],
+        "tools": "a, b",
+        "json": True,
         "multi_turn": True,
         "edge": True,
         "file": "log.jsonl",
@@ -48,14 +62,14 @@ def test_a_row_has_behaviour_and_location_but_no_text(tmp_path):
 
 
 def test_hashes_depend_on_the_key(tmp_path):
-    (one,), (other,) = (rows(project_with(tmp_path / name, [turn(0)])) for name in "ab")
-    assert one["input_hash"] != other["input_hash"]
-    assert one["output_hash"] != other["output_hash"]
+    (one,), (other,) = (rows(project_with(tmp_path / name, [turn(0, output='{"a": 1}')])) for name in "ab")
+    for name in ("input_hash", "output_hash", "field_hash", "value_hash"):
+        assert one[name] != other[name]
 
 
 def test_times_are_read_in_any_unit_and_never_kept_as_text(tmp_path):
-    times = [1772359200, 1772359200_000, 1772359200 * 10**9, "1772359200", "2026-03-01 10:00:00", "soon"]
-    found = rows(project_with(tmp_path, [turn(n, ts=ts) for n, ts in enumerate(times)]))
+    written = [1772359200, 1772359200_000, 1772359200 * 10**9, "1772359200", "2026-03-01 10:00:00", "soon"]
+    found = rows(project_with(tmp_path, [turn(n, ts=ts) for n, ts in enumerate(written)]))
     assert [row["time"] for row in found] == [datetime(2026, 3, 1, 10)] * 5 + [None]
 
 
@@ -77,9 +91,9 @@ def test_times_are_read_in_any_unit_and_never_kept_as_text(tmp_path):
 def test_a_bad_line_is_counted_and_located_but_stops_nothing(tmp_path, monkeypatch, line, cause):
     monkeypatch.setattr(native, "MAX_LINE_BYTES", 10_000)
     result = index_logs(project_with(tmp_path, [*GOOD[:4], line, *GOOD[4:]]))
-    assert (result.turns, result.rejected) == (9, 1)
+    assert result.routes == {"chat": 9}
     assert result.notes == [f"1 log line rejected: {cause} (log.jsonl:5)."]
-    last = read_table(result.path).to_pylist()[-1]
+    last = read_table(tmp_path / "index.parquet").to_pylist()[-1]
     assert (last["line"], last["position"]) == (10, len(lines([*GOOD[:4], line, *GOOD[4:-1]])))
 
 
@@ -95,17 +109,19 @@ def test_a_bad_line_is_counted_and_located_but_stops_nothing(tmp_path, monkeypat
 )
 def test_too_few_usable_lines_is_an_error_that_names_the_main_cause(tmp_path, log, message):
     with pytest.raises(RegressError, match=message) as error:
-        index_logs(project_with(tmp_path, log))
+        index_logs(project_with(tmp_path, log, logs=logs()))
     assert "secret" not in str(error.value)
-    assert [path.name for path in (tmp_path / "data/work").iterdir()] == [".gitignore"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["log.jsonl", "regress.yaml"]
 
 
 def test_a_file_saved_on_windows_is_read_across_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr(index, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(index_rows, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(index_rows, "_TURNS_HELD", 2)
+    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 100)
     (tmp_path / "log.jsonl").write_bytes(BOM_UTF8 + lines(GOOD).replace(b"\n", b"\r\n \r\n").rstrip())
     result = index_logs(project_with(tmp_path))
-    assert (result.routes, result.rejected) == ({"chat": 9}, 0)
-    assert read_table(result.path)["line"].to_pylist() == list(range(1, 18, 2))
+    assert (result.routes, result.rejects) == ({"chat": 9}, [])
+    assert read_table(tmp_path / "index.parquet")["line"].to_pylist() == list(range(1, 18, 2))
 
 
 def test_loosely_typed_lines_are_turns(tmp_path):
@@ -121,7 +137,7 @@ def test_loosely_typed_lines_are_turns(tmp_path):
 def test_a_file_is_read_once_and_a_pattern_that_finds_none_is_noted(tmp_path):
     paths = ["log.jsonl", str(tmp_path / "*.jsonl"), "old/*.jsonl"]
     result = index_logs(project_with(tmp_path, GOOD, logs={"paths": paths}))
-    assert (result.turns, result.notes) == (9, ["No log file matched old/*.jsonl."])
+    assert (result.routes, result.notes) == ({"chat": 9}, ["No log file matched old/*.jsonl."])
 
 
 def test_missing_logs_are_an_error(tmp_path):
@@ -129,6 +145,85 @@ def test_missing_logs_are_an_error(tmp_path):
         index_logs(project_with(tmp_path))
     with pytest.raises(RegressError, match="has no `logs`"):
         index_logs(project_with(tmp_path, logs=None))
+
+
+def test_the_share_of_rejected_lines_is_a_setting(tmp_path):
+    log = [turn(0), b"cut"]
+    assert index_logs(project_with(tmp_path, log, logs=logs(max_rejected=0.5))).routes == {"chat": 1}
+    with pytest.raises(RegressError, match=r"more than the 0% that `logs.max_rejected` allows"):
+        index_logs(project_with(tmp_path, [*GOOD, b"cut"], logs=logs(max_rejected=0)))
+
+
+def test_the_route_can_come_from_any_field(tmp_path):
+    log = [turn(0, meta={"app.name": "a"}), turn(1, meta={"app": {"name": 7}}, tags="loose"), turn(2)]
+    found = rows(project_with(tmp_path, log, logs=logs(route_field="meta.app.name")))
+    assert [row["route"] for row in found] == ["a", "7", "default"]
+
+
+def test_filtered_turns_are_counted_by_cause(tmp_path):
+    settings = {"since": "2026-03-01", "until": "2026-03-02T02:00+02:00", "routes": "ch*", "models": "m[1]*"}
+    passing = {"ts": "2026-03-01T00:00:00Z", "model": "m[1]-mini"}
+    changes = [
+        {},
+        {"ts": None},
+        {"ts": 1},
+        {"ts": "2026-03-02"},
+        {"route": "x"},
+        {"model": None},
+        {"model": "m1"},
+    ]
+    log = [turn(n, **passing | change) for n, change in enumerate(changes)]
+    project = project_with(tmp_path, log, logs=logs(filter=settings))
+    assert [row["id"] for row in rows(project)] == ["t0"]
+    assert index_logs(project).notes == [
+        "`logs.filter` left out 6 turns: 1 at or after `until`, 1 before `since`, 1 from other models, "
+        "1 on other routes, 1 with no model, 1 with no readable time."
+    ]
+
+
+def test_a_filter_that_leaves_nothing_is_an_error(tmp_path):
+    with pytest.raises(RegressError, match=r"No turn is left .* 9 on other routes"):
+        index_logs(project_with(tmp_path, GOOD, logs=logs(filter={"routes": ["other"]})))
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "2026-03-01T10:00:00.9996Z",
+        "2026-03-01 10:00+0530",
+        "2026-03-01",
+        "1969-01-01",
+        "9999-01-01",
+        "",
+        None,
+        5,
+    ],
+)
+def test_a_time_is_the_same_read_alone_or_with_others(time):
+    assert times.timestamps([time]).cast("int64").to_pylist() == [times.milliseconds(time)]
+
+
+def test_the_quick_paths_agree_with_the_judge_of_odd_lines(tmp_path, monkeypatch):
+    rng = random.Random(0)
+    values = [None, True, 0, 1.0, 10**30, 10**400, float("nan"), "", "É", "\ud83d", "edge", ["edge"], {}, []]
+    values += [[{"role": "user", "content": None}], [{"name": "a", "round": 1.0}], [{"name": 1}], '{"a": 1}']
+    values += [json.loads("[" * depth + "]" * depth) for depth in (99, 100)]
+    fields = [*Turn.model_fields, "other"]
+    log = lines([turn(n) | {rng.choice(fields): rng.choice(values)} for n in range(2000)]).splitlines()
+    for n in range(0, len(log), 3):
+        at = rng.randrange(len(log[n]))
+        log[n] = log[n][:at] + rng.choice([b"\xff", b"\t", b",", b"\\", b"0", b'"', b"\0"]) + log[n][at:]
+    project = project_with(tmp_path, log, logs=logs(max_rejected=1))
+    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 300)
+    quick = rows(project), index_logs(project)
+
+    def refuse(line):
+        raise ValueError
+
+    monkeypatch.setattr(native, "_decode_outline", refuse)
+    monkeypatch.setattr(native, "_decode", refuse)
+    assert (rows(project), index_logs(project)) == quick
+    assert 500 < len(quick[0]) < 1500
 
 
 SCALARS = st.sampled_from([None, True, 0, 1.5, 10**30, 10**400, "", " ", "x"])

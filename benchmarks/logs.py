@@ -1,0 +1,137 @@
+"""The CPU and memory that it takes to build 300 cases from a large synthetic log, with names off.
+
+    python benchmarks/logs.py [LINES ...]
+
+Each figure comes from a process of its own. The log is written to a temporary folder, and removed.
+"""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+CONFIG = {
+    "logs": {"paths": ["log.jsonl"]},
+    "pii": {"names": False},
+    "datasets": {"v1": {"per_route": 100}},
+    "baseline": "old",
+    "models": {"old": {"provider": "recorded", "path": "old.jsonl"}},
+}
+SENTENCE = (
+    "the my order parcel invoice was is not late wrong please help refund account with since café today"
+)
+WORDS = SENTENCE.split()
+TOOLS = ["find_order", "track_parcel", "refund", "escalate"]
+REFUSAL = "I cannot help with that request."
+
+
+def synthetic_turn(number: int, rng: random.Random) -> dict[str, Any]:
+    """A route with JSON labels, one with tools and one with prose, of which 0.1% is a refusal."""
+
+    def text(words: int) -> str:
+        return " ".join(rng.choices(WORDS, k=rng.randint(words // 2, words * 3 // 2)))
+
+    route = rng.choice(["triage", "agent", "chat"])
+    turn: dict[str, Any] = {
+        "request_id": f"req-{rng.getrandbits(64):016x}",
+        "ts": datetime.fromtimestamp(1_770_000_000 + number, UTC).isoformat(),
+        "route": route,
+        "model": "synthetic-1",
+        "input": f"{text(55)}, from user{number}@example.org",
+        "output": text(50),
+        "latency_ms": rng.randint(200, 4000),
+    }
+    if route == "triage":
+        severity = rng.choices(["low", "high", "unsafe"], [900, 99, 1])[0]
+        labels = json.dumps({"category": rng.choice(WORDS[2:5]), "severity": severity, "summary": text(30)})
+        turn["output"] = f"```json\n{labels}\n```" if rng.random() < 0.2 else labels
+    elif route == "agent":
+        names = rng.sample(TOOLS, rng.choices([0, 1, 2], [10, 70, 20])[0])
+        turn["tool_calls"] = [{"name": name, "args": {"order": number}, "result": text(8)} for name in names]
+    elif rng.random() < 0.001:
+        turn["output"] = REFUSAL
+    if rng.random() < 0.25:
+        turn["history"] = [{"role": role, "content": text(25)} for role in ("user", "assistant")]
+    return turn
+
+
+def write_project(root: Path, lines: int) -> None:
+    root.mkdir()
+    rng = random.Random(0)
+    with (root / "log.jsonl").open("w", encoding="utf-8") as log:
+        log.writelines(json.dumps(synthetic_turn(n, rng), ensure_ascii=False) + "\n" for n in range(lines))
+    (root / "regress.yaml").write_text(json.dumps(CONFIG))
+
+
+def scan() -> Callable[[], object]:
+    """On one thread, where DuckDB spends the least CPU."""
+    import duckdb
+
+    duckdb.sql("set threads = 1")
+    # A plain count would parse no column.
+    return lambda: duckdb.sql("select count(columns(*)) from read_json('log.jsonl')").fetchall()
+
+
+def stages() -> Callable[[], object]:
+    """Libraries that the stages import as they run are part of their cost."""
+    from regress_pipeline.config.project import load_project
+    from regress_pipeline.golden.stages import build_golden, index_logs, scrub_logs
+
+    def run() -> None:
+        project = load_project(Path.cwd())
+        index_logs(project)
+        scrub_logs(project, "v1")
+        build_golden(project, "v1")
+
+    return run
+
+
+def measured(root: Path, command: list[str]) -> tuple[float, float, str]:
+    """The process's CPU seconds, its peak memory in MB, and what it printed."""
+    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout is not None
+        printed = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{' '.join(command)} failed.")
+    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return usage.ru_utime + usage.ru_stime, megabytes, printed
+
+
+def report(root: Path, lines: int) -> None:
+    write_project(root, lines)
+    print(f"{lines:,} lines, {(root / 'log.jsonl').stat().st_size / 1e6:,.0f} MB")
+    this = [sys.executable, str(Path(__file__).resolve())]
+    scans = sorted(float(measured(root, [*this, "scan"])[2]) for _ in range(3))
+    print(f"  DuckDB scan     {scans[1]:6.2f} CPU s (median of {', '.join(f'{s:.2f}' for s in scans)})")
+    _, memory, printed = measured(root, [*this, "stages"])
+    print(f"  stages          {float(printed):6.2f} CPU s {float(printed) / scans[1]:5.1f}x {memory:5.0f} MB")
+    (root / "data").rename(root / "first")
+    cpu, memory, _ = measured(root, [str(Path(sys.executable).with_name("regress")), "golden"])
+    print(f"  regress golden  {cpu:6.2f} CPU s {cpu / scans[1]:5.1f}x {memory:5.0f} MB")
+    cases = (root / "data/datasets/golden-v1.jsonl").read_text(encoding="utf-8").splitlines()
+    refusals, unsafe = (sum(text in case for case in cases) for text in (REFUSAL, "unsafe"))
+    print(f"  {len(cases)} cases, of which {refusals} refusals and {unsafe} unsafe", flush=True)
+
+
+def main(arguments: list[str]) -> None:
+    if arguments in (["scan"], ["stages"]):
+        work = scan() if arguments == ["scan"] else stages()
+        start = time.process_time()
+        work()
+        print(time.process_time() - start)
+        return
+    for lines in map(int, arguments or ["100000", "1000000"]):
+        with tempfile.TemporaryDirectory() as folder:
+            report(Path(folder) / "project", lines)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
