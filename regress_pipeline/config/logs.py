@@ -17,9 +17,38 @@ class LogFilter(Section):
     """Like `routes`, these may hold the wildcard `*`."""
 
 
+class LogColumns(Section):
+    """The column, or dotted path, of each field of a turn. A field left out is looked for by its own name."""
+
+    request_id: str | None = None
+    ts: str | None = None
+    route: str | None = None
+    input: str | None = None
+    output: str | None = None
+    history: str | None = None
+    tool_calls: str | None = None
+    tags: str | None = None
+    system: str | None = None
+    tools: str | None = None
+    model: str | None = None
+    latency_ms: str | None = None
+
+
 class LogsConfig(Section):
     paths: Texts = Field(min_length=1)
-    format: Literal["auto", "regress"] = "auto"
+    format: Literal[
+        "auto",
+        "regress",
+        "table",
+        "openai_chat",
+        "openai_responses",
+        "anthropic",
+        "otel",
+        "openinference",
+        "langfuse",
+        "litellm",
+    ] = "auto"
+    columns: LogColumns | None = None
     route_field: str | None = None
     """A dotted path, in a logged record, to the value that names its route."""
     filter: LogFilter = LogFilter()

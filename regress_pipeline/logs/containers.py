@@ -3,12 +3,12 @@
 import gzip
 import io
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, BinaryIO
 
 import msgspec
 
-from regress_pipeline.errors import RegressError
+from regress_pipeline.errors import RegressError, nearest
 from regress_pipeline.logs import jsonstream, parquet
 from regress_pipeline.logs.files import LogFile
 from regress_pipeline.logs.jsonstream import MAX_RECORD_BYTES
@@ -42,7 +42,7 @@ def records(file: LogFile, rejects: Rejects, columns: Iterable[str] = ()) -> _Re
         head = stream.read(1 << 16)
         stream.seek(0)
         if name.removesuffix(".gz").endswith((".csv", ".tsv")):
-            found = _csv(stream, head, file, rejects, [*Turn.model_fields, *columns])
+            found = _csv(stream, head, file, rejects, list(columns))
         else:
             found = _json(stream, head, file, rejects)
         number = 0
@@ -94,7 +94,9 @@ def _csv(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects, columns
     if b"\0" in head[:8]:
         raise RegressError(f"{file.path}:1: is not UTF-8 text. Save the file as CSV in UTF-8.")
     with io.TextIOWrapper(stream, "utf-8", "surrogateescape", newline="") as text:
-        for row in spreadsheet.read_rows(text, columns):
+        # A path such as `meta.route` may lead into the JSON of a column `meta`.
+        expected = [*Turn.model_fields, *(column.partition(".")[0] for column in columns), *columns]
+        for row in spreadsheet.read_rows(text, expected):
             if isinstance(row, spreadsheet.Fault):
                 if row.fatal:
                     raise RegressError(f"{file.path}:{row.line}: {row.cause}. {row.fix}")
@@ -102,7 +104,18 @@ def _csv(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects, columns
             elif any(jsontext.well_formed(cell) != cell for cell in row.cells.values()):
                 rejects.add("not UTF-8 text", file.name, row.line)
             else:
+                _require_columns(file, row.cells, columns)
+                columns = []
                 yield row.line, row.cells
+
+
+def _require_columns(file: LogFile, header: Collection[str], columns: list[str]) -> None:
+    """A slip would leave a field empty in every row. A file with none of the columns is another log."""
+    absent = [c for c in columns if not any(c == name or c.startswith(f"{name}.") for name in header)]
+    if absent and len(absent) < len(columns):
+        close = nearest(absent[0], header)
+        fix = f"Did you mean {close!r}?" if close else "Mend the name, or add the column."
+        raise RegressError(f"{file.path}: has no column {absent[0]!r}, which `logs` names. {fix}")
 
 
 def _parquet(stream: BinaryIO, file: LogFile, rejects: Rejects) -> _Records:

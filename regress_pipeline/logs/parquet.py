@@ -55,14 +55,16 @@ def _rows(batch: pa.RecordBatch) -> Iterator[dict[str, Any] | UnusableError]:
             yield from _rows(batch.take([index]))
 
 
-def _value(value: Any) -> Any:
+def _value(value: Any, listed: bool = False) -> Any:
+    """Parquet gives all items of a list the same keys, so there a null stands for a key that was absent."""
     match value:
         case None | str() | int():
             return value
         case dict():
-            return {jsontext.as_text(_value(key)): _value(item) for key, item in value.items()}
+            items = (pair for pair in value.items() if not listed or pair[1] is not None)
+            return {jsontext.as_text(_value(key)): _value(item, listed) for key, item in items}
         case list() | tuple():
-            return [_value(item) for item in value]
+            return [_value(item, listed=True) for item in value]
         case float():
             return value if math.isfinite(value) else None
         case Decimal():

@@ -136,7 +136,8 @@ def _find_header(
             filled = [cell for cell in cells if cell.strip()]
             hits = len({folded(cell) for cell in filled if len(cell) < 200} & known.keys())
             usual = widths[len(cells)] == max(widths.values()) and len(filled) > max(1, len(cells) / 2)
-            rank = (hits if hits > 1 or hits == len(filled) else 0, usual, -line, len(filled))
+            share = widths[len(cells)] / len(rows) if usual else 0
+            rank = (hits if hits > 1 or hits == len(filled) else 0, share, -line, len(filled))
             candidates.append((rank, line, delimiter))
     if not candidates:
         return None
