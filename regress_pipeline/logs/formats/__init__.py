@@ -1,0 +1,1 @@
+"""A module per log format, and what the formats share."""

@@ -1,0 +1,162 @@
+"""One call to a model, and the request and response bodies that it is read from."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from regress_pipeline.config.routes import Tool
+from regress_pipeline.logs.formats import streams
+from regress_pipeline.logs.formats.messages import Said, is_message, read_messages, text_of
+from regress_pipeline.logs.formats.tools import read_tools
+from regress_pipeline.logs.formats.values import Json, at, decoded, first, listed, name, seconds
+from regress_pipeline.logs.rejects import UnusableError
+
+FAILED = "the model call failed"
+NO_CONTENT = "the messages were not recorded"
+NO_REPLY = "the reply was not recorded"
+NO_CALLS = "the tool calls were not recorded"
+REDACTED = "the messages are redacted"
+EMBEDDING = "an embedding call"
+NOT_CHAT = "not a chat call"
+
+_STUBS = ("redacted-by-litellm", "__REDACTED__", "[REDACTED]", "<REDACTED>")
+_TRANSCRIPT = re.compile(r"(system|developer): .*\nuser: ", re.DOTALL)
+_CALLED = ("tool_calls", "tool_call", "tool_use")
+
+
+class NotChatError(UnusableError):
+    """A sound record of something else, which says nothing about the health of the log."""
+
+
+@dataclass
+class Call:
+    messages: list[Said]
+    reply: Said
+    system: str | None = None
+    tools: list[Tool] | None = None
+    id: str | None = None
+    model: str | None = None
+    time: float | None = None
+    latency_ms: float | None = None
+    tags: list[str] = field(default_factory=list)
+    response_id: str | None = None
+    follows: str | None = None
+    """The response that holds the earlier messages, which the provider kept."""
+
+
+@dataclass
+class Entry:
+    """A record, or one of the spans in it: its place in a trace, and how to read it as a call."""
+
+    fields: Json
+    """What `logs.route_field` is looked up in."""
+    read: Callable[[], Call]
+    trace: str | None = None
+    span: str | None = None
+    parent: str | None = None
+    route: str | None = None
+    """Holds for the spans below this one too."""
+    fallback_route: str | None = None
+    """If no span gives a `route`, the outermost of these is taken."""
+
+
+def read_call(request: Any, response: Any, *, system: Any = None, tools: Any = None) -> Call:
+    """Each side is a body, messages, one message or bare text. `system` and `tools` were logged apart."""
+    response = streams.whole(response)
+    asked, answered = (side if isinstance(side, dict) else {} for side in (request, response))
+    if at(answered, "data.0.embedding") is not None:
+        raise NotChatError(EMBEDDING)
+    if answered.get("object") == "response" and answered.get("status") in ("queued", "in_progress"):
+        raise UnusableError(NO_REPLY)
+    messages = read_messages(_asked(request))
+    reply = _reply(response)
+    if reply.text in _STUBS or any(said.text in _STUBS for said in messages):
+        raise UnusableError(REDACTED)
+    if (
+        not reply.uses
+        and first(response, "choices.0.finish_reason", "0.finish_reason", "stop_reason") in _CALLED
+    ):
+        raise UnusableError(NO_CALLS)
+    answered = answered if _is_body(answered) else {}
+    system = system or first(
+        asked, "system", "instructions", "system_instruction", "config.system_instruction"
+    )
+    system = system or answered.get("instructions")
+    if isinstance(system, dict) or any(map(is_message, system if isinstance(system, list) else ())):
+        system = [said.text for said in read_messages(listed(system))]
+    prompts = [text_of(system)]
+    while messages and messages[0].role == "system":
+        prompts.append(messages.pop(0).text)
+    return Call(
+        messages,
+        reply,
+        system="\n\n".join(dict.fromkeys(filter(None, prompts))) or None,
+        tools=read_tools(
+            tools or first(asked, "tools", "functions", "config.tools") or answered.get("tools")
+        ),
+        id=name(answered, "id"),
+        response_id=name(answered, "id"),
+        model=name(answered, "model") or name(asked, "model"),
+        time=seconds(first(answered, "created", "created_at")),
+        follows=name(asked, "previous_response_id", "conversation.id", "conversation")
+        or name(answered, "previous_response_id"),
+    )
+
+
+def reply_in(logged: Any) -> Any:
+    """For a field of text that may hold a reply's JSON. A structured answer stays the text that it was."""
+    value = decoded(logged)
+    items = value if isinstance(value, list) else [value]
+    wrapped = [value.get("message"), value.get("content")] if isinstance(value, dict) else []
+    is_reply = (isinstance(value, dict) and _is_body(value)) or any(map(is_message, [*items, *wrapped]))
+    return value if is_reply or any(at(item, "type") == "text" for item in items) else logged
+
+
+def tags_in(value: Any) -> list[str]:
+    return [tag for tag in listed(value) if isinstance(tag, str)]
+
+
+def _asked(request: Any) -> list[Any]:
+    if isinstance(request, dict) and not is_message(request):
+        inner = first(request, "messages", "input", "contents", "prompt")
+        if request and inner is None:
+            raise UnusableError("the request holds no messages")
+        request = inner
+    if not request:
+        raise UnusableError(NO_CONTENT)
+    if isinstance(request, str) and _TRANSCRIPT.match(request):
+        raise UnusableError("the messages were flattened into one text")
+    if isinstance(request, list) and not any(isinstance(item, dict) for item in request):
+        raise UnusableError("the request holds no messages")
+    return request if isinstance(request, list) else [request]
+
+
+def _is_body(response: Json) -> bool:
+    """As opposed to a model's structured answer, which may have any keys."""
+    return (
+        at(response, "choices.0.message") is not None
+        or at(response, "candidates.0.content.parts") is not None
+        or response.get("object") in ("response", "chat.completion", "text_completion")
+        or response.get("role") == "assistant"
+        or (isinstance(response.get("output"), list) and any(map(is_message, response["output"])))
+    )
+
+
+def _reply(response: Any) -> Said:
+    if response is None or response in ("", {}, []):
+        raise UnusableError(NO_REPLY)
+    items: Any = response
+    if isinstance(response, dict) and _is_body(response) and "role" not in response:
+        if response.get("error") or response.get("status") in ("failed", "cancelled"):
+            raise UnusableError(FAILED)
+        items = first(response, "choices.0.message", "choices.0.text", "candidates.0.content", "output")
+        if items is None:
+            raise UnusableError(NO_REPLY)
+    elif isinstance(response, dict) and not is_message(response):
+        items = next(filter(is_message, (response.get("message"), response.get("content"))), response)
+    items = items if isinstance(items, list) else [items]
+    if not any(is_message(item) or at(item, "type") == "message" for item in items):
+        items = [{"role": "assistant", "content": items[0] if not isinstance(response, list) else items}]
+    parts = [said for said in read_messages(items, "assistant") if said.role == "assistant"]
+    return Said("assistant", "".join(said.text for said in parts), [u for said in parts for u in said.uses])

@@ -1,0 +1,109 @@
+"""Langfuse observations: the rows of a blob export or of the API, or a downloaded trace."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from regress_pipeline.logs.formats.call import (
+    EMBEDDING,
+    FAILED,
+    NOT_CHAT,
+    Call,
+    Entry,
+    NotChatError,
+    read_call,
+    reply_in,
+    tags_in,
+)
+from regress_pipeline.logs.formats.values import (
+    Json,
+    at,
+    decoded,
+    elapsed_ms,
+    first,
+    listed,
+    mapping,
+    name,
+    seconds,
+    structured,
+)
+from regress_pipeline.logs.rejects import UnusableError
+
+_TRACE = ("trace_id", "traceId")
+_START = ("start_time", "startTime")
+
+
+def recognises(record: Json) -> bool:
+    if isinstance(record.get("observations"), list):
+        return True
+    kind = record.get("type")
+    return isinstance(kind, str) and kind.isupper() and any(key in record for key in _TRACE)
+
+
+def entries(record: Json) -> Iterator[Entry]:
+    is_trace = isinstance(record.get("observations"), list)
+    trace = (mapping(record.get("trace")) or record) if is_trace else {}
+    for observation in map(mapping, record["observations"] if is_trace else [record]):
+        fields = {"trace": trace} | observation
+        yield Entry(
+            fields,
+            partial(_call, fields),
+            trace=name(fields, *_TRACE, "trace.id"),
+            span=name(fields, "id"),
+            parent=name(fields, "parent_observation_id", "parentObservationId"),
+            route=name(fields, "trace_name", "traceName", "trace.name", "prompt_name", "promptName"),
+            fallback_route=name(fields, "name"),
+        )
+
+
+def _call(observation: Json) -> Call:
+    kind = name(observation, "type")
+    model = name(observation, "provided_model_name", "providedModelName", "model")
+    if kind is None:
+        raise UnusableError("not a Langfuse observation")
+    if kind == "EMBEDDING" or "embed" in (model or ""):
+        raise NotChatError(EMBEDDING)
+    if kind != "GENERATION":
+        raise NotChatError(NOT_CHAT)
+    if observation.get("level") == "ERROR":
+        raise UnusableError(FAILED)
+    asked, tools = _without_tools(structured(observation.get("input")))
+    attributes = at(observation, "metadata.attributes")
+    call = read_call(
+        asked,
+        reply_in(observation.get("output")),
+        system=decoded(at(attributes, "gen_ai.system_instructions")),
+        tools=tools
+        or at(asked, "tools")
+        or _definitions(observation)
+        or at(attributes, "gen_ai.tool.definitions"),
+    )
+    call.id = name(observation, "id") or call.id
+    call.model = call.model or model
+    call.time = seconds(first(observation, *_START))
+    # The unit of `latency` depends on the kind of export.
+    call.latency_ms = elapsed_ms(first(observation, *_START), first(observation, "end_time", "endTime"))
+    call.tags = tags_in(first(observation, "tags", "trace_tags", "trace.tags"))
+    return call
+
+
+def _without_tools(asked: Any) -> tuple[Any, list[Any]]:
+    """The LangChain integration lists the tools on offer as if they were messages."""
+    if not isinstance(asked, list):
+        return asked, []
+    offers = [
+        item
+        for item in asked
+        if at(item, "role") == "tool"
+        and isinstance(item.get("content"), dict)
+        and first(item, "content.function.name", "content.input_schema")
+        and not item.get("tool_call_id")
+    ]
+    return [item for item in asked if item not in offers], [item["content"] for item in offers]
+
+
+def _definitions(observation: Json) -> list[Any]:
+    """By name, as an object or, in Parquet, as a map's pairs."""
+    logged = decoded(first(observation, "tool_definitions", "toolDefinitions"))
+    pairs = logged.items() if isinstance(logged, dict) else listed(logged)
+    return [p if isinstance(p, dict) else {"name": p[0]} | mapping(p[1]) for p in pairs]

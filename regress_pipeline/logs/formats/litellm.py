@@ -1,0 +1,56 @@
+"""LiteLLM's standard logging payload, and the rows of its spend logs."""
+
+from collections.abc import Iterator
+
+from regress_pipeline.logs.formats.call import (
+    EMBEDDING,
+    FAILED,
+    NOT_CHAT,
+    Call,
+    Entry,
+    NotChatError,
+    read_call,
+    tags_in,
+)
+from regress_pipeline.logs.formats.values import Json, elapsed_ms, first, mapping, name, seconds, structured
+from regress_pipeline.logs.rejects import UnusableError
+
+_CHAT = ("completion", "responses", "messages", "generate_content")
+_CUT = "litellm_truncated"
+
+
+def recognises(record: Json) -> bool:
+    return "call_type" in record and any(key in record for key in ("startTime", "messages", "spend"))
+
+
+def entries(record: Json) -> Iterator[Entry]:
+    # `trace_id` is left out: unless the app sets it, each call of a turn has its own.
+    routes = (
+        "metadata.requester_metadata.route",
+        "metadata.route",
+        "model_group",
+        "metadata.user_api_key_alias",
+    )
+    yield Entry(record, lambda: _call(record), route=name(record, *routes))
+
+
+def _call(record: Json) -> Call:
+    kind = name(record, "call_type") or "completion"
+    if not any(word in kind for word in _CHAT):
+        raise NotChatError(EMBEDDING if "embed" in kind else NOT_CHAT)
+    if name(record, "status", "metadata.status") == "failure" or record.get("error_str"):
+        raise UnusableError(FAILED)
+    request = mapping(record.get("model_parameters")) | mapping(record.get("proxy_server_request"))
+    if messages := structured(record.get("messages")):
+        request |= messages if isinstance(messages, dict) else {"messages": messages}
+    has_messages = first(request, "messages", "input", "contents", "prompt")
+    call = read_call(request if has_messages else None, structured(record.get("response")))
+    if any(_CUT in said.text for said in (*call.messages, call.reply)):
+        raise UnusableError("LiteLLM cut the messages short")
+    call.id = name(record, "id", "request_id") or call.id
+    call.model = call.model or name(record, "model")
+    call.time = seconds(record.get("startTime")) or call.time
+    if str(record.get("cache_hit")).lower() != "true":
+        call.latency_ms = elapsed_ms(record.get("startTime"), record.get("endTime"))
+    call.tags = [tag for tag in tags_in(record.get("request_tags")) if not tag.startswith("User-Agent:")]
+    return call

@@ -1,0 +1,71 @@
+"""OpenInference spans, as Phoenix and Arize collect them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from regress_pipeline.logs.formats import spans
+from regress_pipeline.logs.formats.call import (
+    EMBEDDING,
+    NOT_CHAT,
+    Call,
+    Entry,
+    NotChatError,
+    read_call,
+    reply_in,
+    tags_in,
+)
+from regress_pipeline.logs.formats.values import (
+    Json,
+    at,
+    first,
+    listed,
+    mapping,
+    name,
+    structured,
+    under,
+)
+
+
+def recognises(record: Json) -> bool:
+    return spans.is_span(record) and ("span_kind" in record or spans.KIND in spans.attributes_of(record))
+
+
+def entries(record: Json) -> Iterator[Entry]:
+    return spans.entries(record, call)
+
+
+def call(span: Json) -> Call:
+    attributes = span["attributes"]
+    kind = (name(attributes, spans.KIND) or name(span, "span_kind") or "").upper()
+    if kind != "LLM":
+        raise NotChatError(EMBEDDING if kind == "EMBEDDING" else NOT_CHAT)
+    spans.require_success(span)
+    settings = mapping(attributes.get("llm.invocation_parameters"))
+    tools = [at(tool, "tool.json_schema") for tool in listed(under(attributes, "llm.tools"))]
+    result = read_call(
+        _messages(attributes, "llm.input_messages") or structured(attributes.get("input.value")),
+        _messages(attributes, "llm.output_messages", "assistant") or reply_in(attributes.get("output.value")),
+        tools=tools or first(settings, "tools", "functions") or at(attributes.get("input.value"), "tools"),
+    )
+    result.model = name(attributes, "llm.model_name") or result.model or name(settings, "model")
+    result.tags = tags_in(attributes.get("tag.tags"))
+    result.follows = result.follows or name(settings, "previous_response_id")
+    result.response_id = result.response_id or name(attributes.get("output.value"), "id")
+    return spans.timed(result, span)
+
+
+def _messages(attributes: Json, key: str, role: str = "user") -> list[Json]:
+    return [_message(mapping(at(item, "message")), role) for item in listed(under(attributes, key))]
+
+
+def _message(message: Json, role: str) -> Json:
+    parts: list[Any] = [mapping(at(part, "message_content")) for part in listed(message.get("contents"))]
+    # A call that stands among the parts is repeated under `tool_calls`.
+    parts = [{"type": "text"} | part for part in parts if part and part.get("type") != "tool_use"]
+    if message.get("content") and not any(part["type"] == "text" for part in parts):
+        parts.append({"type": "text", "text": message["content"]})
+    calls = [at(call, "tool_call") for call in listed(message.get("tool_calls"))]
+    if function := message.get("function_call_name"):
+        calls.append({"name": function, "arguments": message.get("function_call_arguments_json")})
+    role = "tool" if message.get("tool_call_id") else message.get("role") or role
+    return message | {"role": role, "content": parts or None, "tool_calls": calls}

@@ -1,0 +1,49 @@
+"""OpenTelemetry spans under the GenAI conventions, both today's and the indexed ones before them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from regress_pipeline.logs.formats import openinference, spans
+from regress_pipeline.logs.formats.call import EMBEDDING, NOT_CHAT, Call, Entry, NotChatError, read_call
+from regress_pipeline.logs.formats.values import Json, at, decoded, listed, name, structured, under
+
+
+def recognises(record: Json) -> bool:
+    return spans.is_envelope(record) or spans.is_span(record)
+
+
+def entries(record: Json) -> Iterator[Entry]:
+    return spans.entries(record, _call)
+
+
+def _call(span: Json) -> Call:
+    attributes = span["attributes"]
+    if spans.KIND in attributes and "gen_ai.input.messages" not in attributes:
+        return openinference.call(span)  # One collector takes the spans of every library.
+    asked = structured(attributes.get("gen_ai.input.messages") or under(attributes, "gen_ai.prompt"))
+    operation = name(attributes, "gen_ai.operation.name", "llm.request.type")
+    if operation in ("embeddings", "embedding"):
+        raise NotChatError(EMBEDDING)
+    if operation not in spans.CHAT_OPERATIONS and (
+        operation or not (asked or "gen_ai.request.model" in attributes)
+    ):
+        raise NotChatError(NOT_CHAT)
+    spans.require_success(span)
+    answered = structured(attributes.get("gen_ai.output.messages")) or under(attributes, "gen_ai.completion")
+    call = read_call(
+        asked,
+        _first_choice(answered),
+        system=decoded(attributes.get("gen_ai.system_instructions")),
+        tools=attributes.get("gen_ai.tool.definitions") or under(attributes, "llm.request.functions"),
+    )
+    call.model = name(attributes, "gen_ai.response.model", "gen_ai.request.model") or call.model
+    call.response_id = name(attributes, "gen_ai.response.id") or call.response_id
+    return spans.timed(call, span)
+
+
+def _first_choice(answered: Any) -> Any:
+    """Each choice has a finish reason. Messages without one are the parts of a single reply."""
+    if not isinstance(answered, list):
+        return answered
+    messages = [{"role": "assistant"} | m if isinstance(m, dict) else m for m in listed(answered)]
+    return messages[:1] if all(at(message, "finish_reason") for message in messages) else messages

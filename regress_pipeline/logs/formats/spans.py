@@ -1,0 +1,108 @@
+"""Spans, out of an OTLP envelope or as the objects and table rows that SDKs and Phoenix export."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from regress_pipeline.logs.formats.call import FAILED, Call, Entry
+from regress_pipeline.logs.formats.values import Json, at, elapsed_ms, first, listed, mapping, name, seconds
+from regress_pipeline.logs.rejects import UnusableError
+
+KIND = "openinference.span.kind"
+CHAT_OPERATIONS = ("chat", "generate_content", "text_completion", "completion")
+
+_RESOURCES = ("resourceSpans", "resource_spans", "batches")
+_SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
+_SPAN_ID = ("spanId", "context.span_id", "span_id")
+_PARENT_ID = ("parentSpanId", "parent_span_id", "parent_id")
+_START = ("startTimeUnixNano", "start_time_unix_nano", "start_time")
+_END = ("endTimeUnixNano", "end_time_unix_nano", "end_time")
+
+
+def is_envelope(record: Json) -> bool:
+    return any(isinstance(record.get(key), list) for key in _RESOURCES)
+
+
+def is_span(record: Json) -> bool:
+    return any(key.partition(".")[0] == "attributes" for key in record) and bool(name(record, *_SPAN_ID))
+
+
+def attributes_of(span: Json) -> Json:
+    """By dotted key, whether they came as a list of pairs, as nested objects or as columns."""
+    logged = span.get("attributes")
+    attributes = _pairs(logged) if isinstance(logged, list) else _flat(mapping(logged))
+    columns = {key.removeprefix("attributes."): v for key, v in span.items() if key.startswith("attributes.")}
+    return {key: value for key, value in (attributes | columns).items() if value not in (None, "")}
+
+
+def entries(record: Json, read: Callable[[Json], Call]) -> Iterator[Entry]:
+    """`read` is given the span, with its `attributes` and its `resource` by dotted key."""
+    for resource, logged in _spans(record):
+        attributes = attributes_of(logged)
+        span = logged | {"attributes": attributes, "resource": resource | {"attributes": resource}}
+        is_root = name(span, *_PARENT_ID) is None
+        kind = name(attributes, KIND, "gen_ai.operation.name", "llm.request.type") or name(span, "span_kind")
+        is_call = kind in (*CHAT_OPERATIONS, "LLM") or (not kind and "gen_ai.request.model" in attributes)
+        yield Entry(
+            resource | attributes | span,
+            partial(read, span),
+            trace=name(span, "traceId", "context.trace_id", "trace_id"),
+            span=name(span, *_SPAN_ID),
+            parent=name(span, *_PARENT_ID),
+            route=name(attributes, "gen_ai.agent.name", "agent.name"),
+            # A model call's own name is only its operation and its model.
+            fallback_route=name(span, "name") if is_root and not is_call else name(resource, "service.name"),
+        )
+
+
+def require_success(span: Json) -> None:
+    status = name(span, "status.code", "status.status_code", "status_code") or ""
+    if status == "2" or status.upper().endswith("ERROR") or "error.type" in span["attributes"]:
+        raise UnusableError(FAILED)
+
+
+def timed(call: Call, span: Json) -> Call:
+    call.id = name(span, *_SPAN_ID) or call.id
+    call.time = seconds(first(span, *_START))
+    call.latency_ms = elapsed_ms(first(span, *_START), first(span, *_END))
+    return call
+
+
+def _spans(record: Json) -> Iterator[tuple[Json, Json]]:
+    if not is_envelope(record):
+        if not is_span(record):
+            raise UnusableError("not a span")
+        yield attributes_of(mapping(record.get("resource"))), record
+    for group in listed(first(record, *_RESOURCES)):
+        resource = attributes_of(mapping(at(group, "resource")))
+        for scope in listed(first(group, *_SCOPES)):
+            for span in listed(at(scope, "spans")):
+                yield resource, mapping(span)
+
+
+def _flat(nested: Json, prefix: str = "") -> Json:
+    flat: Json = {}
+    for key, value in nested.items():
+        is_payload = key.endswith(("value", "invocation_parameters", "json_schema", "arguments", "content"))
+        if isinstance(value, dict) and not is_payload:
+            flat |= _flat(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = value
+    return flat
+
+
+def _pairs(pairs: Any) -> Json:
+    return {str(pair.get("key")): _value(pair.get("value")) for pair in map(mapping, listed(pairs))}
+
+
+def _value(typed: Any) -> Any:
+    if not isinstance(typed, dict):
+        return typed
+    kind, value = next(((k, v) for k, v in typed.items() if v is not None), ("", None))
+    if kind.startswith("array"):
+        return [_value(item) for item in listed(at(value, "values"))]
+    if kind.startswith("kvlist"):
+        return _pairs(at(value, "values"))
+    if kind.startswith("int") and isinstance(value, str) and value.removeprefix("-").isdecimal():
+        return int(value[:40])
+    return value

@@ -1,0 +1,108 @@
+"""Values as exports spell them: under dotted keys, as JSON in a string, and as times."""
+
+import re
+from typing import Any
+
+from regress_pipeline.logs.rejects import UnusableError
+from regress_pipeline.logs.times import milliseconds
+from regress_pipeline.storage import jsontext
+
+Json = dict[str, Any]
+
+_OPENS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\["\]])')
+
+
+def decoded(value: Any) -> Any:
+    """For known fields only, since a user's text can look like JSON. Other text stays as it is."""
+    if isinstance(value, str) and _OPENS_JSON.match(value):
+        try:
+            return jsontext.loads(value, nan_as_null=True)
+        except jsontext.JsonError:
+            pass
+    return value
+
+
+def structured(value: Any) -> Any:
+    """Like `decoded`, where broken JSON would otherwise pass for what a user wrote."""
+    value = decoded(value)
+    if isinstance(value, str) and _OPENS_JSON.match(value):
+        raise UnusableError("the messages are JSON that is cut short or malformed")
+    return value
+
+
+def mapping(value: Any) -> Json:
+    value = decoded(value)
+    return value if isinstance(value, dict) else {}
+
+
+def listed(value: Any) -> list[Any]:
+    value = decoded(value)
+    return value if isinstance(value, list) else [] if value in (None, "", {}) else [value]
+
+
+def at(value: Any, path: str) -> Any:
+    """The value at a dotted path, where a key may itself hold dots, and a number indexes a list."""
+    value = decoded(value)
+    if isinstance(value, list):
+        value = {str(index): item for index, item in enumerate(value)}
+    if not isinstance(value, dict):
+        return None
+    if path in value:
+        return value[path]
+    dot = len(path)
+    while (dot := path.rfind(".", 0, dot)) > 0:
+        if path[:dot] in value and (found := at(value[path[:dot]], path[dot + 1 :])) is not None:
+            return found
+    return None
+
+
+def first(value: Any, *paths: str) -> Any:
+    """The first that is set. A table's empty cell is not."""
+    return next((found for path in paths if (found := at(value, path)) not in (None, "")), None)
+
+
+def name(value: Any, *paths: str) -> str | None:
+    """The first that can serve as a name or an id."""
+    for path in paths:
+        found = at(value, path)
+        if isinstance(found, str | int) and str(found).strip():
+            return str(found).strip()
+    return None
+
+
+def under(attributes: Json, prefix: str) -> Any:
+    """What is at a path, or else what was flattened below it as `prefix.0.key`, nested again."""
+    below = {key[len(prefix) + 1 :]: v for key, v in attributes.items() if key.startswith(prefix + ".")}
+    return _nested(below) if below else _nested(decoded(at(attributes, prefix)), deep=False)
+
+
+def _nested(flat: Any, deep: bool = True) -> Any:
+    if isinstance(flat, list):
+        return [_nested(item) for item in flat]
+    if not isinstance(flat, dict) or not deep:
+        return flat
+    tree: Json = {}
+    groups: dict[str, Json] = {}
+    for key, value in flat.items():
+        head, dot, rest = key.partition(".")
+        if key.count(".") > jsontext.MAX_DEPTH:
+            raise UnusableError(f"nested more than {jsontext.MAX_DEPTH} levels deep")
+        if dot:
+            groups.setdefault(head, {})[rest] = value
+        else:
+            tree[key] = _nested(value) if key in ("tool_calls", "contents") else value
+    tree |= {key: _nested(group) for key, group in groups.items()}
+    if tree and all(key.isdecimal() for key in tree):
+        return [tree[key] for key in sorted(tree, key=int)]
+    return tree
+
+
+def seconds(time: Any) -> float | None:
+    """None for what is no time, and for the zero that stands for an unset one."""
+    since = milliseconds(time) if isinstance(time, str | float) or type(time) is int else None
+    return since / 1000 if since else None
+
+
+def elapsed_ms(start: Any, end: Any) -> float | None:
+    start, end = seconds(start), seconds(end)
+    return round((end - start) * 1000, 1) if start and end and end >= start else None
