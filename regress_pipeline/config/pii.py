@@ -12,11 +12,11 @@ def _searchable(source: str) -> str:
     try:
         compiled = regex.compile(source)
     except regex.error as error:
-        raise ValueError(f"is not a regular expression ({error}). Write it in single quotes") from None
+        raise ValueError(f"is not a regular expression ({error}). Write it in single quotes.") from None
     if "\b" in source:
-        raise ValueError(r"holds a backspace, which is what \b means in double quotes. Use single quotes")
+        raise ValueError(r"holds a backspace, which is what \b means in double quotes. Use single quotes.")
     if compiled.fullmatch(""):
-        raise ValueError("matches empty text. Make it require at least one character")
+        raise ValueError("matches empty text. Make it require at least one character.")
     return source
 
 

@@ -30,10 +30,13 @@ _WORD_JOINT = regex.compile(r"(?<=[a-z])(?=[A-Z])|_")
 
 
 class Passage:
-    """One string of a record. `text` is what detectors search, and `label` the keys that led to it."""
+    """One string of a record. `text` is what detectors search, and `keys` are those that led to it."""
 
-    def __init__(self, raw: str, label: str = "") -> None:
+    def __init__(self, raw: str, keys: tuple[str, ...] = (), *, is_structure: bool = False) -> None:
         self.raw = raw
+        self.key = keys[-1][-CONTEXT:] if keys else ""
+        self.is_structure = is_structure
+        label = " ".join(keys)
         self._label = f"{label[-CONTEXT:]}: " if label else ""
         self._positions = [0]
         self._raw_positions = [0]
@@ -46,9 +49,9 @@ class Passage:
         self.text = "".join(pieces) + raw[self._raw_positions[-1] :]
 
     def before(self, position: int) -> str:
-        """The words that lead up to a position, with `homePhone` and `home_phone` taken apart."""
+        """The words that lead up to a position."""
         lead = self._label + self.text[max(0, position - CONTEXT) : position]
-        return _WORD_JOINT.sub(" ", lead[-CONTEXT:])
+        return spaced(lead[-CONTEXT:])
 
     def after(self, position: int) -> str:
         return self.text[position : position + CONTEXT]
@@ -74,6 +77,11 @@ class Passage:
             if not self.text[at].isalnum()
         }
         return new.translate(spellings)
+
+
+def spaced(text: str) -> str:
+    """The text with `homePhone` and `home_phone` taken apart."""
+    return _WORD_JOINT.sub(" ", text)
 
 
 def _plain(match: regex.Match[str]) -> str:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 class _Recognizers(NamedTuple):
     email: "PatternRecognizer"
     card: "PatternRecognizer"
+    iban: "PatternRecognizer"
     phone: "EntityRecognizer"
 
 
@@ -22,6 +23,7 @@ def _recognizers() -> _Recognizers:
     from presidio_analyzer.predefined_recognizers import (
         CreditCardRecognizer,
         EmailRecognizer,
+        IbanRecognizer,
         PhoneRecognizer,
     )
     from tldextract import tldextract
@@ -29,7 +31,7 @@ def _recognizers() -> _Recognizers:
     # The default extractor downloads its list. Its environment variable comes too late if anything has
     # imported tldextract already, so swap in one that reads the bundled list.
     tldextract.TLD_EXTRACTOR = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
-    return _Recognizers(EmailRecognizer(), CreditCardRecognizer(), PhoneRecognizer())
+    return _Recognizers(EmailRecognizer(), CreditCardRecognizer(), IbanRecognizer(), PhoneRecognizer())
 
 
 def is_public_email(candidate: str) -> bool:
@@ -38,6 +40,11 @@ def is_public_email(candidate: str) -> bool:
 
 def has_card_checksum(digits: str) -> bool:
     return bool(_recognizers().card.validate_result(digits))
+
+
+def is_iban(candidate: str) -> bool:
+    """Whether the checksum holds, and the length and layout are those of the country."""
+    return bool(_recognizers().iban.validate_result(candidate))
 
 
 def is_valid_phone(candidate: str) -> bool:

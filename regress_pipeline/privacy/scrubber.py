@@ -1,25 +1,38 @@
-"""Scrubbing a record in two passes: detect everywhere, then replace everywhere.
+"""Scrubbing a record: detect everywhere, replace everywhere, and repeat until a second look finds nothing.
 
-A number that only the input calls a phone is thereby replaced in a tool's arguments too.
+A number that only the input calls a phone is thereby replaced in a tool's arguments too, and the scan for
+leaks, which is one more look, has nothing to say about what was scrubbed.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from regress_pipeline.config.pii import PiiConfig
 from regress_pipeline.errors import RegressError
-from regress_pipeline.privacy.kinds.base import Kind, Mention
+from regress_pipeline.privacy.finder import Finder, choices_of
+from regress_pipeline.privacy.identifiers import scrub_identifier
+from regress_pipeline.privacy.kinds.base import Kind
 from regress_pipeline.privacy.kinds.cards import Cards
+from regress_pipeline.privacy.kinds.custom import Custom
 from regress_pipeline.privacy.kinds.emails import Emails
+from regress_pipeline.privacy.kinds.ibans import Ibans
+from regress_pipeline.privacy.kinds.ips import IpAddresses
+from regress_pipeline.privacy.kinds.names import Names
 from regress_pipeline.privacy.kinds.phones import Phones
-from regress_pipeline.privacy.passage import Passage
+from regress_pipeline.privacy.kinds.secrets import Secrets
+from regress_pipeline.privacy.kinds.ssns import Ssns
+from regress_pipeline.privacy.ner.tagger import Progress, Tagger
 from regress_pipeline.privacy.stand_ins import choose_stand_ins
-from regress_pipeline.privacy.walk import rewrite_texts
+from regress_pipeline.privacy.walk import Spot, rewrite_texts
 
-Finding = tuple[Kind, Mention]
+# How sure the model has to be of a name. Stand-ins shift its view of the words around them, so later looks
+# take only clear cases; and a leak has to be clearer still, so that rounding cannot raise an alarm.
+_FIRST_LOOK, _LATER_LOOKS, _LEAK = 0.3, 0.85, 0.9
+_MOST_LOOKS = 8
 
 
 @dataclass(frozen=True)
@@ -31,88 +44,111 @@ class Scrubbed:
 
 @dataclass(frozen=True)
 class Leak:
+    """Where personal data is, and never what it says."""
+
     record: int
     field: str
     kind: str
 
 
 class Scrubber:
-    """Replaces e-mail addresses, card numbers and phone numbers with stand-ins that `key` decides."""
+    """Replaces personal data with stand-ins that `key` decides. A model's folder is relative to `root`."""
 
-    def __init__(self, key: bytes, config: PiiConfig | None = None, root: Path | None = None) -> None:
+    def __init__(self, key: bytes, config: PiiConfig, root: Path) -> None:
         self._key = key
-        # Where two kinds claim the same text, the earlier one wins.
-        self._kinds: Sequence[Kind] = (Emails(), Cards(), Phones())
+        self._allow = config.allow
+        self._tagger = Tagger(config.model, root) if config.names else None
+        self._built_in = (Secrets(), Emails(), Ibans(), Cards(), Ssns(), IpAddresses(), Phones())
+        self._custom = [Custom(name, source, key) for name, source in config.patterns.items()]
+
+    def scrub(self, records: Sequence[dict[str, Any]], on_progress: Progress | None = None) -> list[Scrubbed]:
+        """A scrubbed copy of each record, in order.
+
+        `on_progress` gets the texts that the name model has read and their total, which grows with each look.
+        """
+        results = [Scrubbed(record, Counter()) for record in records]
+        taken: list[dict[str, set[str]]] = [defaultdict(set) for _ in records]
+        pending = list(range(len(records)))
+        read = earlier = 0
+
+        def report(done: int, total: int) -> None:
+            nonlocal read
+            read = earlier + done
+            if on_progress:
+                on_progress(read, earlier + total)
+
+        finders = [self._finder(_FIRST_LOOK), *[self._finder(_LATER_LOOKS)] * (_MOST_LOOKS - 1)]
+        with _bounded_nesting():
+            for look, finder in enumerate(finders):
+                earlier = read
+                finder.prepare([results[index].record for index in pending], report)
+                changed = []
+                for index in pending:
+                    new = self._replace(results[index].record, finder, taken[index], first=not look)
+                    results[index] = Scrubbed(new.record, results[index].counts + new.counts)
+                    if new.counts:
+                        changed.append(index)
+                pending = changed
+        return results
 
     def leaks(self, records: Sequence[dict[str, Any]]) -> list[Leak]:
-        """Where scrubbed records still hold an e-mail address."""
-        return [
-            Leak(index, field, kind.name)
-            for index, record in enumerate(records)
-            for field in record
-            for passage in _passages({field: record[field]}).values()
-            for kind, mention in self._detect(passage)
-            if kind.name == "email" and "@example." not in mention.value
-        ]
+        """Where scrubbed records hold personal data that is neither a stand-in nor allowed."""
+        finder = self._finder(_LEAK)
+        leaks = []
+        with _bounded_nesting():
+            finder.prepare(records)
+            for index, record in enumerate(records):
+                choices = choices_of(record)
+                leaks += [
+                    Leak(index, field, kind.name)
+                    for field in record
+                    for passage in finder.passages({field: record[field]}).values()
+                    for kind, mention in finder.find(passage, choices)
+                    if not kind.is_stand_in(mention.value)
+                ]
+        return list(dict.fromkeys(leaks))
 
     def scrub_name(self, text: str) -> str:
-        """A request id, route or file name without its e-mail addresses."""
-        return str(self._scrub({"": text}).record[""]) if "@" in text else text
+        """A request id, route or file name without what is unmistakably personal. It needs no model."""
+        return scrub_identifier(text, self._key, Finder(self._built_in, self._allow))
 
-    def scrub(
-        self, records: Sequence[dict[str, Any]], on_progress: Callable[[int, int], None] | None = None
-    ) -> list[Scrubbed]:
-        """A scrubbed copy of each record, in order."""
-        try:
-            return [self._scrub(record) for record in records]
-        except RecursionError:
-            raise RegressError(
-                "A logged turn is nested too deeply to be scrubbed. Flatten or remove that turn."
-            ) from None
+    def _finder(self, certainty: float) -> Finder:
+        names = [Names(self._tagger, certainty)] if self._tagger else []
+        return Finder([*self._built_in, *self._custom, *names], self._allow)
 
-    def _scrub(self, record: dict[str, Any]) -> Scrubbed:
-        passages = _passages(record)
-        detected = {passage: self._detect(passage) for passage in passages.values()}
-        values: dict[Kind, set[str]] = {kind: set() for kind in self._kinds}
-        for findings in detected.values():
-            for kind, mention in findings:
-                values[kind].add(mention.value)
+    def _replace(
+        self, record: dict[str, Any], finder: Finder, taken: dict[str, set[str]], *, first: bool
+    ) -> Scrubbed:
+        """One look. In the first, a value that looks like a stand-in is somebody's own, and is replaced."""
+        passages, choices = finder.passages(record), choices_of(record)
+        values: dict[Kind, set[str]] = {kind: set() for kind in finder.kinds}
+        for passage in passages.values():
+            for kind, mention in finder.find(passage, choices):
+                if first or not kind.is_stand_in(mention.value):
+                    values[kind].add(mention.value)
         aliases = {kind: kind.aliases(found) for kind, found in values.items() if found}
-        stand_ins = {kind: choose_stand_ins(self._key, kind, known) for kind, known in aliases.items()}
+        stand_ins = {
+            kind: choose_stand_ins(self._key, kind, known, taken[kind.name])
+            for kind, known in aliases.items()
+        }
 
-        def replace(text: str, label: str) -> str:
-            passage = passages[text, label]
-            again = [(kind, m) for kind, known in aliases.items() for m in kind.find_again(passage, known)]
-            replacements = []
-            for kind, (start, end, value) in _without_overlaps([*detected[passage], *again], passage):
-                stand_in = stand_ins[kind][aliases[kind][value]]
-                replacements.append((start, end, kind.spell(stand_in, passage.text[start:end])))
-            return passage.replace(replacements)
+        def replace(text: str, spot: Spot) -> str:
+            passage = passages[text, spot]
+            return passage.replace(
+                (start, end, kind.spell(stand_ins[kind][aliases[kind][value]], passage.text[start:end]))
+                for kind, (start, end, value) in (finder.find(passage, choices, aliases) if aliases else [])
+                if value in aliases.get(kind, ())
+            )
 
         counts = Counter({kind.name: len(chosen) for kind, chosen in stand_ins.items()})
         return Scrubbed(rewrite_texts(record, replace), counts)
 
-    def _detect(self, passage: Passage) -> list[Finding]:
-        return _without_overlaps(((kind, m) for kind in self._kinds for m in kind.detect(passage)), passage)
 
-
-def _passages(record: dict[str, Any]) -> dict[tuple[str, str], Passage]:
-    passages = {}
-
-    def collect(text: str, label: str) -> str:
-        passages[text, label] = Passage(text, label)
-        return text
-
-    rewrite_texts(record, collect)
-    return passages
-
-
-def _without_overlaps(findings: Iterable[Finding], passage: Passage) -> list[Finding]:
-    """The findings that overlap no earlier one, in the order of the text."""
-    claimed = bytearray(len(passage.text))
-    kept = []
-    for kind, mention in findings:
-        if not any(claimed[mention.start : mention.end]):
-            claimed[mention.start : mention.end] = b"\1" * (mention.end - mention.start)
-            kept.append((kind, mention))
-    return sorted(kept, key=lambda finding: finding[1].start)
+@contextmanager
+def _bounded_nesting() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise RegressError(
+            "A logged turn is nested too deeply to be scrubbed. Flatten or remove that turn."
+        ) from None

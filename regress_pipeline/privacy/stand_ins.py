@@ -1,25 +1,24 @@
 """Choosing a record's stand-ins by keyed hash."""
 
 import hmac
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.privacy.kinds.base import Kind
 
-_ATTEMPTS = 200
+_ATTEMPTS = 30_000
+"""Enough for the user's own patterns, of whose candidates one in a thousand has the checksum."""
 
 
-def choose_stand_ins(key: bytes, kind: Kind, aliases: Mapping[str, str]) -> dict[str, str]:
-    """A stand-in for each value, that is neither another's stand-in nor any form of an original.
+def choose_stand_ins(key: bytes, kind: Kind, aliases: Mapping[str, str], taken: set[str]) -> dict[str, str]:
+    """A stand-in for each value, that is not `taken` and no form of an original. It adds both to `taken`.
 
     Short of such a clash it depends on the key and the value alone, so records agree with each other.
     """
-    taken = set(aliases)
+    taken.update(aliases)
     chosen = {}
     for value in sorted(set(aliases.values())):
-        for attempt in range(_ATTEMPTS):
-            message = f"stand-in\0{kind.name}\0{attempt}\0{value}".encode(errors="surrogatepass")
-            stand_in = kind.stand_in(value, int.from_bytes(hmac.digest(key, message, "sha256")))
+        for stand_in in kind.candidates(value, _draws(key, kind, value)):
             forms = kind.aliases([stand_in])
             if taken.isdisjoint(forms):
                 taken.update(forms)
@@ -31,3 +30,9 @@ def choose_stand_ins(key: bytes, kind: Kind, aliases: Mapping[str, str]) -> dict
                 f"(about {len(chosen):,}). Shorten or remove that turn."
             )
     return chosen
+
+
+def _draws(key: bytes, kind: Kind, value: str) -> Iterator[int]:
+    for attempt in range(_ATTEMPTS):
+        message = f"stand-in\0{kind.name}\0{attempt}\0{value}".encode(errors="surrogatepass")
+        yield int.from_bytes(hmac.digest(key, message, "sha256"))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from regress_pipeline.config.pii import PiiConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.privacy import patterns
 from regress_pipeline.privacy.scrubber import Scrubber
@@ -62,6 +63,31 @@ PERSONAL = {
         "LIKE '%«4012888888881881»%'",
         "my card is «4012 8888 8888 1882»",
     ],
+    "iban": [
+        "«DE89 3704 0044 0532 0130 00» with thanks",
+        "to «GB82WEST12345698765432», or «fr14 2004 1010 0505 0001 3m02 606».",
+        "IBAN: «DE89 3704 0044 0532 0130 01»",
+    ],
+    "ssn": ["«536-22-1478»", "my SSN is «536 22 1478»", '{"ssn": «536221478»}'],
+    "ip": [
+        "from «203.0.113.7»:8080 and «192.168.1.20».",
+        "server «8.8.4.4»",
+        "[«2a02:c7f:1234::7334»]:443",
+        "ip:«2001:0db8:85a3:0000:0000:8a2e:0370:7334»",
+    ],
+    # Joined here, so that secret scanners do not take this file for a leak.
+    "secret": [
+        "use «sk-" + "ant-api03-" + "Ab3_" * 12 + "».",
+        "«ghp_" + "a1B2" * 9 + "» «AKIA" + "Q7" * 8 + "»",
+        "jwt «eyJ" + "hbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl»",
+        "Authorization: Bearer «9f8e7d6c5b4a»",
+        "Authorization: Basic «c2FtOmh1bnRlcg==»",
+        "-----BEGIN RSA PRIVATE " + r"KEY-----\n«MIIEow+IBAAK/CAQEA7x\nQk3==»\n-----END RSA PRIVATE KEY-----",
+        "postgres://app:«p%40ss»@db.corp.io:5432/app",
+        "my password is «hunter2!x».",
+        '{"password": "«swordfish»", "apiKey": "«0a1b2c3d4e5f»"}',
+        "DB_PASSWORD=«Tr0ub4dor»",
+    ],
 }
 HARMLESS = [
     "job ran at 1760000000008",
@@ -76,12 +102,16 @@ HARMLESS = [
     "Answer: 2147483648",
     "0.4012888888881881 at +37.7749295, -122.4194155",
     "550e8400-e29b-41d4-a716-446655440000 40128888-8888-1881-8888-401288888888",
-    "version 10.2.1.4, 120.0.6099.109, 10.0.19045.3803 on 192.168.100.200",
+    "version 10.2.1.4, 120.0.6099.109, 10.0.19045.3803 on 127.0.0.1",
     "order 4155552671, order #415-555-2671, ORD-415-555-2671, 112-1234567-1234567",
     "call me about order 4155552671",
     "where is 4155552671?",
     "tracking number 4012888888881881",
     '{"order_id": 4012888888881881, "call_id": "4155552671"}',
+    "order 536-22-1478, code 536221478, upgraded to 12.40.100.2, mask 255.255.255.0, std::vector, a[1::2]",
+    "my password is incorrect; the bearer instrument; sk-learn-compatible-estimators; basic arithmetic",
+    '{"password": null, "api_key": "${API_KEY}", "max_tokens": 4096, "next_page_token": "a1b2c3d4e5"}',
+    "http://localhost:8080/users/@me",
     "ISBN 978-3-16-148410-0",
     "sha a4012888888881881f",
     "lodash@4.17.21 react@latest logo@2x.png @sam git@github.com:org/repo.git",
@@ -95,7 +125,7 @@ HARMLESS = [
 
 
 def scrub(text):
-    (result,) = Scrubber(b"key").scrub([{"input": text}])
+    (result,) = Scrubber(b"key", PiiConfig(names=False), Path()).scrub([{"input": text}])
     return result.record["input"], result.counts
 
 
@@ -128,6 +158,8 @@ def test_a_search_that_times_out_is_an_error_that_quotes_nothing(monkeypatch):
 def test_presidio_is_imported_on_first_use_and_opens_no_socket():
     script = """
 import sys
+from pathlib import Path
+from regress_pipeline.config.pii import PiiConfig
 from regress_pipeline.privacy.scrubber import Scrubber
 
 def refuse(event, arguments):
@@ -135,7 +167,7 @@ def refuse(event, arguments):
         raise SystemExit(event)
 
 sys.addaudithook(refuse)
-scrubber = Scrubber(b"key")
+scrubber = Scrubber(b"key", PiiConfig(names=False), Path())
 assert "presidio_analyzer" not in sys.modules
 assert scrubber.scrub([{"input": "sam@corp.io +44 20 7946 0958"}])[0].counts.total() == 2
 assert "presidio_analyzer" in sys.modules

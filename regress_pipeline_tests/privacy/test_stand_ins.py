@@ -1,11 +1,13 @@
 import copy
 import json
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from regress_pipeline.config.pii import PiiConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.privacy.presidio import has_card_checksum
 from regress_pipeline.privacy.scrubber import Scrubber
@@ -29,13 +31,13 @@ def documents(texts, numbers):
 
 
 def scrub(record, key=b"key"):
-    return Scrubber(key).scrub([record])[0].record
+    return Scrubber(key, PiiConfig(names=False), Path()).scrub([record])[0].record
 
 
 def test_the_input_and_the_expected_call_get_the_same_stand_ins():
     record = {"input": "forward a@corp.io to B@Corp.io", "calls": [{"args": {"to": "b@corp.io"}}]}
 
-    (result,) = Scrubber(b"key").scrub([record])
+    (result,) = Scrubber(b"key", PiiConfig(names=False), Path()).scrub([record])
 
     _, first, _, second = result.record["input"].split()
     assert first != second == result.record["calls"][0]["args"]["to"]
@@ -68,7 +70,7 @@ def test_a_phone_keeps_its_layout_and_type_and_is_replaced_where_nothing_calls_i
     ],
 )
 def test_national_and_international_forms_are_one_phone(spellings):
-    (result,) = Scrubber(b"key").scrub([{"x": spellings}])
+    (result,) = Scrubber(b"key", PiiConfig(names=False), Path()).scrub([{"x": spellings}])
 
     assert result.counts == {"phone": 1}
     assert len({re.sub(r"\D", "", text)[-10:] for text in result.record["x"]}) == 1
@@ -130,7 +132,7 @@ def test_equal_values_stay_equal_and_different_ones_different(originals):
     record = {"list": originals, "text": " and ".join(originals)}
     before = copy.deepcopy(record)
 
-    (result,) = Scrubber(b"key").scrub([record])
+    (result,) = Scrubber(b"key", PiiConfig(names=False), Path()).scrub([record])
 
     stand_ins = result.record["list"]
     assert result.record["text"] == " and ".join(stand_ins)
@@ -172,7 +174,7 @@ def test_json_in_a_string_is_scrubbed_like_the_values_it_holds(document, ensure_
 def test_json_stays_valid_and_is_untouched_when_nothing_is_found(document):
     text = json.dumps(document, indent=1)
 
-    (result,) = Scrubber(b"key").scrub([{"output": text}])
+    (result,) = Scrubber(b"key", PiiConfig(names=False), Path()).scrub([{"output": text}])
 
     assert type(json.loads(result.record["output"])) is type(document)
     assert (result.record["output"] == text) == (not result.counts)

@@ -1,7 +1,8 @@
 """What the scrubber asks of a kind of personal data."""
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from regress_pipeline.privacy.passage import Passage
 
@@ -14,20 +15,48 @@ class Mention(NamedTuple):
     value: str
 
 
-class Kind(Protocol):
+class Kind(ABC):
     name: str
 
+    @abstractmethod
     def detect(self, passage: Passage) -> Iterable[Mention]:
         """The mentions that this passage gives reason enough to call personal."""
 
-    def aliases(self, values: Iterable[str]) -> dict[str, str]:
-        """Every form that a record's values may take, each with the value that it stands for."""
-
+    @abstractmethod
     def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterable[Mention]:
         """The mentions of values that were detected anywhere in the record."""
 
+    @abstractmethod
     def stand_in(self, value: str, draw: int) -> str:
         """A value that belongs to nobody, in the standard form, chosen by the large number `draw`."""
 
+    @abstractmethod
+    def is_stand_in(self, value: str) -> bool:
+        """Whether `stand_in` could have made this value. A scan for leaks has nothing else to go by."""
+
+    def candidates(self, value: str, draws: Iterator[int]) -> Iterator[str]:
+        """Stand-ins in order of preference. The first that is still free in the record is taken."""
+        return (self.stand_in(value, draw) for draw in draws)
+
+    def aliases(self, values: Iterable[str]) -> dict[str, str]:
+        """Every form that a record's values may take, each with the value that it stands for."""
+        return {value: value for value in values}
+
     def spell(self, stand_in: str, original: str) -> str:
         """The stand-in, written as the original was. It must need no escaping in JSON."""
+        return stand_in
+
+
+def occurrences(text: str, values: Iterable[str]) -> Iterator[Mention]:
+    """Where the values stand in a text, other than inside a longer word or number. Longer ones come first."""
+    for value in sorted(values, key=lambda value: (-len(value), value)):
+        start = text.find(value)
+        while start >= 0:
+            end = start + len(value)
+            if not (_joined(text[start - 1 : start], value[0]) or _joined(text[end : end + 1], value[-1])):
+                yield Mention(start, end, value)
+            start = text.find(value, start + 1)
+
+
+def _joined(outer: str, inner: str) -> bool:
+    return outer.isascii() and outer.isalnum() and inner.isalnum()

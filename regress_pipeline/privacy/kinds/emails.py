@@ -1,9 +1,9 @@
 """E-mail addresses, on public and internal domains."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from regress_pipeline.privacy import presidio
-from regress_pipeline.privacy.kinds.base import Mention
+from regress_pipeline.privacy.kinds.base import Kind, Mention
 from regress_pipeline.privacy.passage import Passage
 from regress_pipeline.privacy.patterns import find_all, pattern
 
@@ -25,16 +25,16 @@ _CUE = pattern(r"\b e?-?mail (?:to)? (?: \W+ (?:address|is|me|at|to) )* \W* $")
 _GIVEN = "adrian alicia carmen daniel elena hannah ingrid javier keiko lucas marta omar priya sofia".split()  # noqa: SIM905
 _FAMILY = "alvarez becker costa dubois haddad ito jensen kowalski larsen moreau novak okafor silva".split()  # noqa: SIM905
 _RESERVED_DOMAINS = ("example.com", "example.net", "example.org")
+_STAND_IN = pattern(
+    rf"(?:{'|'.join(_GIVEN)}) \. (?:{'|'.join(_FAMILY)}) [0-9]{{1,4}} @ example \. (?:com|net|org)"
+)
 
 
-class Emails:
+class Emails(Kind):
     name = "email"
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
         return (mention for mention in _candidates(passage) if _is_address(mention, passage))
-
-    def aliases(self, values: Iterable[str]) -> dict[str, str]:
-        return {value: value for value in values}
 
     def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
         return (mention for mention in _candidates(passage) if mention.value in aliases)
@@ -45,8 +45,8 @@ class Emails:
         draw, domain = divmod(draw, len(_RESERVED_DOMAINS))
         return f"{_GIVEN[given]}.{_FAMILY[family]}{draw % 10_000}@{_RESERVED_DOMAINS[domain]}"
 
-    def spell(self, stand_in: str, original: str) -> str:
-        return stand_in
+    def is_stand_in(self, value: str) -> bool:
+        return bool(_STAND_IN.fullmatch(value))
 
 
 def _candidates(passage: Passage) -> Iterator[Mention]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from regress_pipeline.privacy import presidio
 from regress_pipeline.privacy.kinds import numbers
-from regress_pipeline.privacy.kinds.base import Mention
+from regress_pipeline.privacy.kinds.base import Kind, Mention
 from regress_pipeline.privacy.passage import Passage
 from regress_pipeline.privacy.patterns import find_all, pattern
 
@@ -18,6 +18,7 @@ _CANDIDATE = pattern(rf"""
         (?: (?! [ ] {_NORTH_AMERICAN} )
             (?: [ ]? \( \d{{1,5}} \) [ .\-]? | [ .\-/] | [ ][\-/][ ] ) \d++ ){{0,7}}+
     )""")
+_E164 = pattern(r"\+ [1-9] [0-9]{7,14}")
 _CLEAR_START = pattern(r"[+0(] | \d{10}")
 _GLUED = pattern(r"(?<= \b(?-i:[A-Z]{1,5})- | [a-z0-9]\d- )")
 _GLUED_AFTER = pattern(r"(?! (?:x|ext) \.? [ ]? \d ) [a-z]")
@@ -27,9 +28,11 @@ _DISTINCT_LAYOUT = pattern(
 _NOUN = r"""(?: (?:tele|cell)?phones? | tel | mobile | cell | fax | landline | whats[ ]?app | wa\.me | msisdn
     | caller [ ] id | tel[eé]fon[eo]? | t[eé]l[eé]phone | t[eé]l )"""
 _NAMED_BEFORE = pattern(rf"""
-    (?: \b (?: {_NOUN} | (?: my | his | her | contact | callback | home | work ) \W+ number | desk (?=:) )
+    (?: \b (?: {_NOUN} | (?: my | his | her | contact | callback | home | work | from | to | sms ) \W+ number
+           | (?: desk | e164 | sms | callback ) (?= \W{0, 2} : ) )
       | 电话 | 電話 | 手机 | 전화 )
-    (?: \W+ (?: numbers? | num | no | nr | is | was | are | at | on | to | home | work | value | \d ) )*
+    (?: \W+ (?: numbers? | num | no | nr | is | was | are | at | on | to | home | work | value
+           | e164 | \d ) )*
     (?: \W | 是 | は | 号码 | 番号 )* $
 """)
 _NAMED_AFTER = pattern(rf"[ \-]? \(? (?: {_NOUN} | office ) \b (?! [ ]* [:=] | [ ]\p{{L}} )")
@@ -44,9 +47,10 @@ _LIST_JOINT = pattern(r"""[\s,;/"'\\]* (?: or | and )? [\s"'\\]*""")
 
 # 555-0100 to 555-0199 are set aside for fiction in every North American area code.
 _AREA_CODES = [code for code in map(str, range(201, 990)) if code[1] not in ("9", code[2])]
+_STAND_IN = pattern(r"\+? 1? [2-9][0-9]{2} 55501 [0-9]{2}")
 
 
-class Phones:
+class Phones(Kind):
     name = "phone"
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
@@ -95,6 +99,9 @@ class Phones:
         draw, line = divmod(draw, 100)
         return f"+1{_AREA_CODES[draw % len(_AREA_CODES)]}55501{line:02}"
 
+    def is_stand_in(self, value: str) -> bool:
+        return bool(_STAND_IN.fullmatch(value))
+
     def spell(self, stand_in: str, original: str) -> str:
         digits = numbers.digits_of(original)
         national = stand_in[2:]
@@ -126,6 +133,8 @@ def _is_phone(passage: Passage, start: int, end: int, *, american: bool, listed:
     if _NAMED_BEFORE.search(before):
         return not (len(digits) > 11 and numbers.is_timestamp(spelling))
     if (american and "(" in spelling) or ("+" in spelling and presidio.is_valid_phone(spelling)):
+        return True
+    if _E164.fullmatch(spelling) and (spelling == passage.text or passage.text[end : end + 1] in ('"', "\\")):
         return True
     if _GLUED.match(passage.text, start) or numbers.is_called_something_else(passage, start, end):
         return False

@@ -1,0 +1,107 @@
+"""Finding every kind of personal data in records, less what the user allows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import regex
+
+from regress_pipeline.privacy.kinds.base import Kind, Mention, occurrences
+from regress_pipeline.privacy.kinds.names import Names
+from regress_pipeline.privacy.ner.tagger import Progress
+from regress_pipeline.privacy.passage import Passage
+from regress_pipeline.privacy.patterns import find_all
+from regress_pipeline.privacy.walk import Spot, enum_values, rewrite_texts
+
+Finding = tuple[Kind, Mention]
+Site = tuple[str, Spot]
+
+
+class Finder:
+    """Searches each distinct text once. Where two kinds claim the same characters, the earlier one wins."""
+
+    def __init__(self, kinds: Sequence[Kind], allow: Sequence[str]) -> None:
+        self.kinds = kinds
+        self._allow = allow
+        self._passages: dict[Site, Passage] = {}
+        self._detected: dict[tuple[Passage, Kind], list[Mention]] = {}
+
+    def passages(self, record: Mapping[str, Any]) -> dict[Site, Passage]:
+        found = {}
+
+        def collect(text: str, spot: Spot) -> str:
+            if (text, spot) not in self._passages:
+                self._passages[text, spot] = Passage(text, spot.keys, is_structure=spot.is_structure)
+            found[text, spot] = self._passages[text, spot]
+            return text
+
+        rewrite_texts(record, collect)
+        return found
+
+    def prepare(self, records: Iterable[Mapping[str, Any]], on_progress: Progress | None = None) -> None:
+        for kind in self.kinds:
+            if isinstance(kind, Names):
+                passages = (passage for record in records for passage in self.passages(record).values())
+                kind.prepare(dict.fromkeys(passages), on_progress)
+
+    def find(
+        self, passage: Passage, choices: Sequence[str], known: Mapping[Kind, Mapping[str, str]] | None = None
+    ) -> list[Finding]:
+        """What the passage gives away by itself and, given the record's `known` values, their other mentions.
+
+        `choices` are the record's enum values, which are not names.
+        """
+        findings = []
+        for kind in self.kinds:
+            if (passage, kind) not in self._detected:
+                self._detected[passage, kind] = list(kind.detect(passage))
+            findings += [(kind, mention) for mention in self._detected[passage, kind]]
+        for kind, aliases in (known or {}).items():
+            findings += [(kind, mention) for mention in kind.find_again(passage, aliases)]
+        if not findings:
+            return []
+        allowed = [match.span() for each in self._allowed_texts for match in find_all(each, passage.text)]
+        offered = [mention[:2] for mention in occurrences(passage.text, choices)]
+        return [
+            (kind, mention)
+            for kind, mention in _without_overlaps(findings, passage)
+            if (kind.name, mention.value) not in self._allowed_values
+            and not _within(mention, allowed)
+            and not (isinstance(kind, Names) and _within(mention, offered))
+        ]
+
+    @cached_property
+    def _allowed_texts(self) -> list[regex.Pattern[str]]:
+        return [regex.compile(regex.escape(text), regex.IGNORECASE) for text in self._allow]
+
+    @cached_property
+    def _allowed_values(self) -> set[tuple[str, str]]:
+        """An allowed phone or card is allowed in any layout."""
+        return {
+            (kind.name, form)
+            for text in self._allow
+            for kind in self.kinds
+            if not isinstance(kind, Names)
+            for mention in kind.detect(Passage(text, (kind.name,)))
+            if mention.end - mention.start == len(text)
+            for form in kind.aliases([mention.value])
+        }
+
+
+def choices_of(record: Mapping[str, Any]) -> list[str]:
+    return list(enum_values(record.get("tools")))
+
+
+def _within(mention: Mention, spans: Iterable[Sequence[int]]) -> bool:
+    return any(start <= mention.start and mention.end <= end for start, end in spans)
+
+
+def _without_overlaps(findings: Iterable[Finding], passage: Passage) -> list[Finding]:
+    """The findings that overlap no earlier one, in the order of the text."""
+    claimed = bytearray(len(passage.text))
+    kept = []
+    for kind, mention in findings:
+        if not any(claimed[mention.start : mention.end]):
+            claimed[mention.start : mention.end] = b"\1" * (mention.end - mention.start)
+            kept.append((kind, mention))
+    return sorted(kept, key=lambda finding: finding[1].start)

@@ -1,0 +1,70 @@
+"""International bank account numbers."""
+
+from collections.abc import Iterator, Mapping
+
+from regress_pipeline.privacy import presidio
+from regress_pipeline.privacy.kinds.base import Kind, Mention
+from regress_pipeline.privacy.passage import Passage
+from regress_pipeline.privacy.patterns import find_all, pattern
+
+_START = pattern(
+    r"(?<![a-z0-9]) (?= (?P<run> [a-z]{2} [ ]? [0-9]{2} (?: [ \-]? [a-z0-9] ){11,30} ) ) [a-z]{2}"
+)
+_NAMED = pattern(r"\b iban (?: \W+ (?: number | no | is ) )* \W* $")
+_GROUPED = pattern(
+    r"(?-i: [A-Z]{2}[0-9]{2} (?: [ ]?[A-Z0-9]{4} ){1,2} (?: [ ]?[0-9]{4} ){2,5} (?: [ ]?[0-9]{1,3} )? ) \b"
+)
+_BANK = 6
+"""A stand-in's bank code is this many nines and Zs."""
+
+
+class Ibans(Kind):
+    name = "iban"
+
+    def detect(self, passage: Passage) -> Iterator[Mention]:
+        for match in find_all(_START, passage.text):
+            start = match.start()
+            fitting = (m for m in _readings(passage.text, *match.span("run")) if _remainder(m.value) == 1)
+            if mention := next((m for m in fitting if presidio.is_iban(m.value)), None):
+                yield mention
+            elif _NAMED.search(passage.before(start)) and (typo := _GROUPED.match(passage.text, start)):
+                yield Mention(start, typo.end(), _standard(typo[0]))
+
+    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
+        for match in find_all(_START, passage.text):
+            yield from (m for m in _readings(passage.text, *match.span("run")) if m.value in aliases)
+
+    def stand_in(self, value: str, draw: int) -> str:
+        account = _no_bank(value)
+        for character in value[4 + _BANK :]:
+            draw, digit = divmod(draw, 10)
+            account += str(digit) if character.isdecimal() else "ABCDEFGHJK"[digit]
+        return f"{value[:2]}{98 - _remainder(value[:2] + '00' + account):02}{account}"
+
+    def is_stand_in(self, value: str) -> bool:
+        return value[4:].startswith(_no_bank(value))
+
+    def spell(self, stand_in: str, original: str) -> str:
+        supply = iter(stand_in.lower() if original.islower() else stand_in)
+        return "".join(next(supply) if character.isalnum() else character for character in original)
+
+
+def _readings(text: str, start: int, end: int) -> Iterator[Mention]:
+    """The next word may look like one more group, so the number may end wherever a group does."""
+    for stop in range(end, start + 14, -1):
+        following = text[stop : stop + 1]
+        ends_group = text[stop - 1].isalnum() and not (following.isascii() and following.isalnum())
+        if ends_group and text[start:stop].isascii():
+            yield Mention(start, stop, _standard(text[start:stop]))
+
+
+def _standard(spelling: str) -> str:
+    return "".join(filter(str.isalnum, spelling)).upper()
+
+
+def _no_bank(value: str) -> str:
+    return "".join("9" if character.isdecimal() else "Z" for character in value[4 : 4 + _BANK])
+
+
+def _remainder(value: str) -> int:
+    return int("".join(str(int(character, 36)) for character in value[4:] + value[:4])) % 97

@@ -1,0 +1,64 @@
+"""IPv4 and IPv6 addresses, private ones included."""
+
+from collections.abc import Iterator, Mapping
+from ipaddress import ip_address, ip_network
+
+from regress_pipeline.privacy.kinds.base import Kind, Mention
+from regress_pipeline.privacy.passage import Passage
+from regress_pipeline.privacy.patterns import find_all, pattern
+
+_CANDIDATE = pattern(r"""
+    (?<! [a-z0-9] | [0-9]\. ) [0-9]{1,3} (?: \.[0-9]{1,3} ){3} (?! [a-z0-9] | \.[0-9] )
+  | (?<! [a-z0-9_] | (?: \b[0-9a-f]{1,4} | : ) : )
+    (?: [0-9a-f]{1,4} | (?=::) ) (?: ::? [0-9a-f]{1,4} ){2,7}+ (?: :: )?
+    (?! [a-z0-9_] | [.:][0-9] )
+""")
+_VERSION = pattern(r"""
+    (?: \b (?: v | ver | versions? | release | build | firmware | section | chapter | clause | sdk | oid
+             | (?: up | down ) (?: grad | dat ) \w+ (?: \W+ \w+ ){0,3}? \W+ (?: to | from ) )
+        (?: \W+ (?: is | was | number ) )* \W*
+      | [=~>]= ) $
+""")
+_LIKE_A_VERSION = pattern(r"(?! 10\.0\. ) [12]?[0-9] \. [12]?[0-9] \. [0-9] \. [0-9]")
+_CUE = pattern(
+    r"\b (?: ip (?:s|v4)? | addr(?:ess)? | host | server | client | dns | gateway | ping ) \b | :// | @"
+)
+# Set aside for benchmarks and for documentation. IPv4's documentation ranges have room for only 762.
+_RESERVED = {4: ip_network("198.18.0.0/15"), 6: ip_network("2001:db8:5afe::/96")}
+
+
+class IpAddresses(Kind):
+    name = "ip"
+
+    def detect(self, passage: Passage) -> Iterator[Mention]:
+        for mention in _candidates(passage):
+            before = passage.before(mention.start)
+            if ":" in mention.value:
+                if any(len(group) > 2 and not group.isalpha() for group in mention.value.split(":")):
+                    yield mention
+            elif _CUE.search(before[-20:]) or (
+                not _VERSION.search(before) and not _LIKE_A_VERSION.fullmatch(mention.value)
+            ):
+                yield mention
+
+    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
+        return (mention for mention in _candidates(passage) if mention.value in aliases)
+
+    def stand_in(self, value: str, draw: int) -> str:
+        network = _RESERVED[ip_address(value).version]
+        draw, host = divmod(draw, 254)
+        return str(network[draw % (network.num_addresses // 256) * 256 + host + 1])
+
+    def is_stand_in(self, value: str) -> bool:
+        return any(ip_address(value) in network for network in _RESERVED.values())
+
+
+def _candidates(passage: Passage) -> Iterator[Mention]:
+    for match in find_all(_CANDIDATE, passage.text):
+        try:
+            address = ip_address(match[0])
+        except ValueError:
+            continue
+        # These are the same on every machine. Netmasks count as reserved.
+        if not (address.is_loopback or address.is_unspecified or address.is_multicast or address.is_reserved):
+            yield Mention(*match.span(), str(address))

@@ -1,0 +1,154 @@
+"""People's names, word by word and ignoring case, so that "Sam Lee" and "sam" stay one person."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+
+from regress_pipeline.privacy.kinds import name_words as words
+from regress_pipeline.privacy.kinds.base import Kind, Mention
+from regress_pipeline.privacy.ner.segments import WORD, Segment, Token, segments, tokens
+from regress_pipeline.privacy.ner.tagger import Progress, Tag, Tagger, Words
+from regress_pipeline.privacy.passage import Passage
+from regress_pipeline.privacy.patterns import find_all, pattern
+
+_NAME_KEY = pattern(r"""
+    \b (?: (?: first | last | middle | given | family | sur | maiden | customer | patient | passenger
+             | guest | employee | person | contact | holder ) [ ]? names? | cardholder ) $
+""")
+_PERSON_KEY = pattern(r"""
+    \b (?: \w*names? | first | last | user | customer | person | contact | author | owner | assignee
+         | recipient | sender | to | from | cc | by | with | who | attendee | guest | patient | passenger
+         | employee | manager | query | q | input | output | content | text | message | result ) s? $
+""")
+_OTHER_KEY = pattern(r"""
+    \b (?: city | country | state | region | location | place | destination | origin | currency | unit
+         | time [ ]? zone | month | day | date | status | priority | category | language | type | role )
+    (?: [ ] (?: name | code ) )? $
+""")
+_DATE = pattern(r"""
+    (?: january | march | april | may | june | july | august | jan | mar | jun )
+    (?: (?= \.? [ ] [0-9] )
+      | (?<= (?: [0-9] (?:st|nd|rd|th)? (?: [ ]of )? | \b (?: in | until | since | next ) ) [ ] \w+ ) )
+""")
+_SENTENCE_START = pattern(r"""(?<= (?: ^ | [.!?\n] ) [ "'*\-]{0,4} )""")
+_PRONOUN_NEXT = pattern(
+    r"[ ] (?: i | you | we | it | he | she | they | the | this | that | my | me | as | all | an? ) \b"
+)
+_NEIGHBOUR = 0.05
+"""The probability that is enough for a capitalised word next to a name."""
+
+
+class Names(Kind):
+    name = "name"
+
+    def __init__(self, tagger: Tagger, certainty: float) -> None:
+        self._tagger = tagger
+        self._certainty = certainty
+
+    def prepare(self, passages: Iterable[Passage], on_progress: Progress | None) -> None:
+        """Have the model read everything at once. `detect` and `find_again` only look its answers up."""
+        texts = (_words(found) for each in passages for part, found in _parts(each) if _is_read(part, found))
+        self._tagger.read(texts, on_progress)
+
+    def detect(self, passage: Passage) -> Iterator[Mention]:
+        text = passage.text
+        for segment, found in _parts(passage):
+            if named := _NAME_KEY.search(segment.key) and len(found) <= 6:
+                chosen = [token for token in found if token.is_word]
+            else:
+                chosen = self._tagged(found, self._tags(segment, found))
+            edges = {edge for token in chosen for edge in (token.start - 1, token.end + 1)}
+            for start, end, word, _ in chosen:
+                value = _folded(word)
+                is_product = value in words.PRODUCTS and not (named or start in edges or end in edges)
+                if len(word) > 1 and not (value in words.NEVER or is_product or _is_date(text, start, end)):
+                    yield Mention(start, end, value)
+
+    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
+        text = passage.text
+        for segment, found in _parts(passage):
+            tags = self._tags(segment, found)
+            places = {token.start for token, tag in zip(found, tags, strict=True) if tag.place > 0.9}
+            spans = [
+                (segment.start + match.start(), segment.start + match.end(), _folded(match[0]))
+                for match in find_all(WORD, text[segment.start : segment.end])
+                if _folded(match[0]) in aliases
+            ]
+            edges = {(edge, text[a].islower()) for a, b, _ in spans for edge in (a - 1, b + 1)}
+            for start, end, value in spans:
+                # Beside another word of a name in the same case, or a field by itself, even "will" is a name.
+                beside = any((edge, text[start].islower()) in edges for edge in (start, end))
+                alone = (start, end) == segment[:2] and _PERSON_KEY.search(segment.key)
+                if beside or alone or not self._means_something_else(text, start, end, start in places):
+                    yield Mention(start, end, value)
+
+    def stand_in(self, value: str, draw: int) -> str:
+        return words.STAND_INS[draw % len(words.STAND_INS)]
+
+    def candidates(self, value: str, draws: Iterator[int]) -> Iterator[str]:
+        """Single names, then double-barrelled ones for a record with more people than the list has."""
+        yield from (self.stand_in(value, draw) for draw in islice(draws, 20))
+        yield from (f"{self.stand_in(value, draw)}-{self.stand_in(value, draw >> 64)}" for draw in draws)
+
+    def is_stand_in(self, value: str) -> bool:
+        return value in words.STAND_INS
+
+    def spell(self, stand_in: str, original: str) -> str:
+        return (
+            stand_in if original.islower() else stand_in.upper() if original.isupper() else stand_in.title()
+        )
+
+    def _tags(self, segment: Segment, found: list[Token]) -> list[Tag]:
+        return self._tagger[_words(found)] if _is_read(segment, found) else [Tag(0, 0)] * len(found)
+
+    def _tagged(self, found: list[Token], tags: list[Tag]) -> list[Token]:
+        sure = {n for n, tag in enumerate(tags) if tag.person >= self._certainty and found[n].is_word}
+        if self._certainty < 0.5:
+            beside = {n + step for n in sure for step in (-1, 1) if 0 <= n + step < len(found)}
+            sure |= {n for n in beside if found[n].text.istitle() and tags[n].person >= _NEIGHBOUR}
+        return [found[n] for n in sorted(sure)]
+
+    def _means_something_else(self, text: str, start: int, end: int, is_place: bool) -> bool:
+        word = text[start:end]
+        if _is_date(text, start, end) or _in_an_id(text, start, end):
+            return True
+        if is_place and text[max(0, start - 6) : start].endswith(
+            (" in ", " to ", " from ", " near ", " at ")
+        ):
+            return True
+        if not self._tagger.is_ordinary(word) and word.lower() not in words.ORDINARY:
+            return False
+        return not word.istitle() or bool(
+            _SENTENCE_START.match(text, start) and _PRONOUN_NEXT.match(text, end)
+        )
+
+
+def _parts(passage: Passage) -> Iterator[tuple[Segment, list[Token]]]:
+    for segment in [] if passage.is_structure else segments(passage):
+        found = tokens(passage.text, segment)
+        if not (len(found) <= 3 and _OTHER_KEY.search(segment.key)):
+            yield segment, found
+
+
+def _is_read(segment: Segment, found: list[Token]) -> bool:
+    """Whether a segment can hold a name. One word like `billing` or `USD` can only under a telling key."""
+    spelt = [token.text for token in found if token.is_word and len(token.text) > 1]
+    if len(spelt) == 1 and not spelt[0].istitle():
+        return bool(_PERSON_KEY.search(segment.key))
+    return bool(spelt)
+
+
+def _is_date(text: str, start: int, end: int) -> bool:
+    return bool((match := _DATE.match(text, start)) and match.end() == end)
+
+
+def _in_an_id(text: str, start: int, end: int) -> bool:
+    """Short names turn up by chance between the digits of a hash."""
+    return end - start < 4 and (text[start - 1 : start].isdecimal() or text[end : end + 1].isdecimal())
+
+
+def _words(found: list[Token]) -> Words:
+    return tuple(token.text for token in found)
+
+
+def _folded(word: str) -> str:
+    return word.casefold().replace("\u2019", "'")

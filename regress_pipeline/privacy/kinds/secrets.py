@@ -1,0 +1,87 @@
+"""API keys, tokens, private keys and passwords."""
+
+from collections.abc import Iterator, Mapping
+
+from regress_pipeline.privacy.kinds.base import Kind, Mention, occurrences
+from regress_pipeline.privacy.passage import Passage
+from regress_pipeline.privacy.patterns import find_all, pattern
+
+_PREFIX = r"""(?-i: sk- (?: ant- | proj- | or- )? | [sr]k_ (?: live | test ) _ | gh[pousr]_ | github_pat_
+    | glpat- | xox[a-z]- | xapp- | hf_ | gsk_ | xai- | npm_ | pypi- | whsec_ | SG\. | ya29\. | AIza | A[KS]IA )"""
+_KNOWN_PREFIX = pattern(_PREFIX)
+_BY_FORM = pattern(
+    rf"""
+    -----BEGIN [ ] [A-Z0-9 ]{{0,30}} (?: PRIVATE [ ] KEY (?: [ ] BLOCK )? | CERTIFICATE ) ----- \s*+
+    (?: (?P<secret> [^\s"\\\-] (?: [^\s"\\\-] | -(?!-) | \s++(?!--) )*+ ) (?= \s*+ -----END )
+      | (?P<secret> [a-z0-9+/=]{{16,}}+ (?: \s++ [a-z0-9+/=]{{16,}}+ )*+ ) )
+  | (?<![a-z0-9]) (?P<secret> (?-i:eyJ) [a-z0-9_\-]{{8,}}+ \. [a-z0-9_\-]{{2,}}+ (?: \. [a-z0-9_\-]++ )*+ )
+  | (?<![a-z0-9]) (?P<secret> {_PREFIX} (?= [a-z_\-]{{0,80}} (?: [0-9] | (?-i:[a-z][A-Z]) | [a-z]{{16}} ) )
+                              [a-z0-9_\-]{{16,}}+ (?: \. [a-z0-9_\-]{{16,}}+ )*+ )
+  | \b bearer [ ]++ (?= [a-z._~+/\-]{{0,80}} (?: [0-9] | (?-i:[a-z][A-Z]) | [a-z]{{20}} ) )
+    (?P<secret> {{TOKEN}} )
+  | \b basic [ ] (?<= authorization \W{{1,8}} basic [ ] | ^ basic [ ] (?= [a-z0-9+/]{{16,}}+ =* $ ) )
+    (?P<secret> {{TOKEN}} )
+  | :// [^\s:/@"\\]{{0,100}}+ : (?! [0-9]++ [/?\#] | [$<{{*] )
+    (?P<secret> [^\s"\\@]{{1,200}}+ (?: @ [^\s"\\@/,;]{{1,100}}+ (?=@) )*+ ) @
+""".replace("{TOKEN}", r"[a-z0-9_~+/\-]{8,}+ (?: \. [a-z0-9_~+/\-]++ )*+ =*+")
+)
+_NOUN = r"""(?: (?: api | access | secret | private | license | account ) [ _\-]? key
+    | (?: api | access | auth | refresh | session | bearer | bot | id ) [ _\-]? token
+    | (?<! (?: page | next | continuation | stop | eos | sync ) [ _\-]? ) token
+    | secret | pass (?: word | wd | phrase ) | pwd )"""
+_BY_NAME = pattern(rf"""
+    {_NOUN} (?: (?: \\? ["'] )? [ ]? [:=] | [ ] is :? (?=[ ]) ) [ ]*+
+    (?: \\? " (?P<quoted> [^\s"\\]{{4,}}+ ) | ' (?P<quoted> [^\s"'\\]{{4,}}+ )
+      | `? (?P<bare> [^\s"'`\\&,;{{}}\[\]()<>]{{6,}}+ ) )
+""")
+_NAMING_KEY = pattern(rf"(?: ^ | \b | _ | (?-i: (?<=[a-z]) (?=[A-Z]) ) ) {_NOUN} $")
+_PASSWORD = pattern(r"pass (?: word | wd | phrase )")
+_UNLIKE_A_WORD = pattern(r"[0-9] | [a-z] [!@\#$%^*+=] | (?-i: [a-z][A-Z] .* [a-z][A-Z] )")
+_NO_SECRET = pattern(r"""
+    [$<{\[*/~] .* | \W+ | x+ | your [_\-] .* | [0-9]{4}-[0-9]{2}-[0-9]{2} .*
+  | -? [0-9]+ \. [0-9]+ (?: e[+\-]?[0-9]+ )? | -[0-9]+
+  | string | none | null | true | false | redacted | hidden | required | optional | invalid | missing
+""")
+# A stand-in is too short for a real key of any vendor, so that secret scanners let a dataset be pushed.
+_STAND_IN = pattern(rf"{_PREFIX}? (?-i: FAKE [0-9a-f]{{12}} (?: \.FAKE\.FAKE )? ) | 909090 [0-9]{{8}}")
+
+
+class Secrets(Kind):
+    name = "secret"
+
+    def detect(self, passage: Passage) -> Iterator[Mention]:
+        text = passage.text
+        for match in find_all(_BY_FORM, text):
+            yield Mention(*match.span("secret"), match["secret"])
+        whole = text and not passage.is_structure and "\\" not in text and '"' not in text
+        if whole and _NAMING_KEY.search(passage.key) and _is_secret(text, passage.key, delimited=True):
+            yield Mention(0, len(text), text)
+        for match in find_all(_BY_NAME, text):
+            start = match.start("quoted" if match["quoted"] else "bare")
+            value = match["quoted"] or match["bare"].rstrip(".?:")
+            if _is_secret(value, text[match.start() : start], delimited=bool(match["quoted"])):
+                yield Mention(start, start + len(value), value)
+
+    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
+        # The password "postgres" is no reason to replace that word elsewhere.
+        distinct = (value for value in aliases if len(value) > 11 or _UNLIKE_A_WORD.search(value))
+        return occurrences(passage.text, (value for value in distinct if len(value) > 5))
+
+    def stand_in(self, value: str, draw: int) -> str:
+        if value.isdecimal():  # It may be a number in JSON, and has to stay one.
+            return f"909090{draw % 10**8:08}"
+        prefix = match[0] if (match := _KNOWN_PREFIX.match(value)) else ""
+        return f"{prefix}FAKE{draw % 16**12:012x}" + (".FAKE.FAKE" if value.startswith("eyJ") else "")
+
+    def is_stand_in(self, value: str) -> bool:
+        return bool(_STAND_IN.fullmatch(value))
+
+
+def _is_secret(value: str, lead: str, *, delimited: bool) -> bool:
+    """A password may be a plain word, but only quotes or a field of its own tell it from a sentence."""
+    if len(value) < 4 or _NO_SECRET.fullmatch(value):
+        return False
+    if _PASSWORD.search(lead):
+        plain_will_do = delimited and (" " not in value or "phrase" in lead.lower())
+        return plain_will_do or bool(_UNLIKE_A_WORD.search(value))
+    return " " not in value and len(value) >= 8 and (len(value) >= 24 or bool(_UNLIKE_A_WORD.search(value)))

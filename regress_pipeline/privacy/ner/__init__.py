@@ -1,0 +1,1 @@
+"""The name model: getting it, running it, and choosing what it reads."""

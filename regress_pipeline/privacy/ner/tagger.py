@@ -1,0 +1,120 @@
+"""Running the name model over lists of words, once for each distinct list."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from regress_pipeline.privacy.ner.bert import Bert
+
+Words = tuple[str, ...]
+Progress = Callable[[int, int], None]
+
+WINDOW = 192
+"""Pieces read at once. The model was trained on sentences, and attention costs the square of this."""
+_OVERLAP = 12
+_BATCH = 768
+_INTRODUCTIONS = {("name", "is"), ("name", ":"), ("am", "called")}
+_BEFORE_A_NAME = {
+    "am",
+    "m",
+    "im",
+    "is",
+    "named",
+    "called",
+    "ask",
+    "tell",
+    "dear",
+    "hi",
+    "mr",
+    "mrs",
+    "ms",
+    "dr",
+}
+
+
+class Tag(NamedTuple):
+    person: float
+    place: float
+
+
+class Tagger:
+    def __init__(self, model: str, root: Path) -> None:
+        self._source = (model, root)
+        self._tags: dict[Words, list[Tag]] = {}
+
+    @cached_property
+    def _bert(self) -> "Bert":
+        from regress_pipeline.privacy.ner.bert import Bert
+
+        return Bert(*self._source)
+
+    def __getitem__(self, words: Words) -> list[Tag]:
+        return self._tags[words]
+
+    def is_ordinary(self, word: str) -> bool:
+        """Whether a word is common in lower case, as "will" and "mark" are, and "sam" is not."""
+        return self._bert.cased and word.lower() in self._bert.vocabulary
+
+    def read(self, texts: Iterable[Words], on_progress: Progress | None = None) -> None:
+        bert = self._bert  # A model that cannot load is an error even when there is nothing for it to read.
+        unread = [words for words in dict.fromkeys(texts) if words not in self._tags]
+        windows = [(words, *window) for words in unread for window in self._windows(words)]
+        tags = {words: [Tag(0, 0)] * len(words) for words in unread}
+        done = 0
+        while done < len(windows):
+            if on_progress:
+                on_progress(done, len(windows))
+            end, size = done, 0
+            while end < len(windows) and size < _BATCH:
+                size += sum(map(len, windows[end][2])) + 2
+                end += 1
+            batch = windows[done:end]
+            results = bert.classify([[n for word in pieces for n in word] for _, _, pieces in batch])
+            for (words, first, pieces), result in zip(batch, results, strict=True):
+                at = 0
+                for index, word in enumerate(pieces, first):
+                    person = max(result[at, 0], result[at : at + len(word), 0].mean())
+                    tags[words][index] = max(tags[words][index], Tag(float(person), float(result[at, 1])))
+                    at += len(word)
+            done = end
+        self._tags |= tags
+        if on_progress and windows:
+            on_progress(done, done)
+
+    def _windows(self, words: Words) -> Iterator[tuple[int, list[list[int]]]]:
+        """Overlapping runs of words that fit the model, each with the index of its first word."""
+        room = min(WINDOW, self._bert.longest)
+        pieces = [self._bert.pieces(word)[:room] for word in self._capitalised(words)]
+        start = 0
+        while True:
+            end, size = start, 0
+            while end < len(pieces) and (size := size + len(pieces[end])) <= room:
+                end += 1
+            yield start, pieces[start:end]
+            if end == len(pieces):
+                return
+            start = max(end - _OVERLAP, (start + end + 1) // 2)
+
+    def _capitalised(self, words: Words) -> Iterator[str]:
+        """The words as a newspaper would print them, since the model learnt that names have a capital."""
+        known = self._bert.vocabulary
+        careless = not any(word.istitle() and len(word) > 1 for word in words[1:])
+        raised = False
+        for index, word in enumerate(words):
+            lead = tuple(each.lower() for each in words[max(0, index - 2) : index])
+            if word.islower():
+                # Any rare word passes for a name once it has a capital, a typo too, so it takes a hint.
+                hinted = careless and (raised or (lead and lead[-1] in _BEFORE_A_NAME))
+                raised = lead in _INTRODUCTIONS or (
+                    word not in known and bool(hinted or word.title() in known)
+                )
+                yield word.title() if raised else word
+                continue
+            raised = False
+            if word.isupper() and len(word) > 1 and word not in known:
+                in_a_run = sum(len(w) > 1 and w.isupper() for w in words[max(0, index - 1) : index + 2]) > 1
+                yield word.title() if in_a_run or word.title() in known else word
+            else:
+                yield word
