@@ -82,7 +82,7 @@ def _trace_format(file: LogFile, config: LogsConfig) -> Format | None:
     if unknown and not votes and config.columns is None:
         raise RegressError(
             f"{file.path}: its first records are in no log format that is recognised. Set `logs.format` to "
-            f"one of regress, {', '.join(_TRACES)}, or name the fields of a flat table in `logs.columns`."
+            f"one of regress, {', '.join(_TRACES)}, or map a table's fields in `logs.columns`."
         )
     return votes.most_common(1)[0][0] if votes else None
 

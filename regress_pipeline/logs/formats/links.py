@@ -29,13 +29,14 @@ def link_of(call: Call, trace: str | None) -> Link:
     offers = [hash(("response", call.response_id))] if call.response_id else []
     if call.reply.uses:
         offers.append(hash((asked, made + tuple((use.id, use.name) for use in call.reply.uses))))
-        offers += [hash((trace, asked[-1], use.id)) for use in call.reply.uses if use.id]
+        # With no span around them, the calls of one turn each get a trace of their own.
+        offers += [hash(("asked", asked[-1], use.id)) for use in call.reply.uses if use.id]
         offers += [hash((trace, use.id)) for use in call.reply.uses if use.id]
     seeks = [hash(("response", call.follows))] if call.follows else []
     if uses or results:
         seeks.append(hash((asked, made)))
         if last := results[-1].answers if results else None:
-            seeks.append(hash((trace, asked[-1], last)) if start >= 0 else hash((trace, last)))
+            seeks.append(hash(("asked", asked[-1], last)) if start >= 0 else hash((trace, last)))
     return Link(call.time or 0, tuple(offers), tuple(seeks), bool(results or uses))
 
 

@@ -278,3 +278,8 @@ def test_a_result_finds_its_call_when_the_log_gives_them_different_ids(tmp_path)
     record = exports.openai_chat("A", 2)
     record["request"]["messages"][-1]["tool_call_id"] = "another"
     assert plain(read(tmp_path, [record])[0])[0]["tool_calls"] == expected("A")["tool_calls"]
+
+
+def test_calls_that_each_have_their_own_trace_are_still_one_turn(tmp_path):
+    records = [record | {"trace_id": record["id"]} for record in calls(exports.langfuse, "AB")]
+    assert plain(read(tmp_path, records)[0]) == [expected("A"), expected("B")]
