@@ -11,7 +11,9 @@ from typing import Any
 from regress_pipeline.logs.times import milliseconds
 from regress_pipeline.storage import jsontext
 
-_NOTHING = frozenset({"", "-", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "<na>", "\\n"})
+_NOTHING = frozenset(
+    {"", "-", "null", "none", "nan", "inf", "infinity", "nat", "na", "n/a", "#n/a", "<na>", "\\n"}
+)
 _MAX_LITERAL_CHARACTERS = 200_000  # Python's parser needs far more memory than the text does.
 
 _CLOCK = re.compile(
