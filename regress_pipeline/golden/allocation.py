@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from regress_pipeline.golden.behaviours import NOTABLE_SHARE, Aspect, Numbers, coded, places_of
+from regress_pipeline.golden.behaviours import NOTABLE_SHARE, Aspect, Numbers, coded, places_of, repeated
 from regress_pipeline.golden.mix import ENOUGH_FOR_A_BEHAVIOUR
 
 
@@ -65,15 +65,17 @@ def _one_per_input(rows: pa.Table, cells: Numbers) -> Numbers:
 
     An input that met with several behaviours stays a candidate for each.
     """
-    inputs = coded(rows["input_hash"])
-    groups = coded(inputs * (cells.max() + 1) + cells)
-    lots = np.where(rows["edge"].to_numpy(), 0, 1 << 62) + rows["lot"].to_numpy()
-    best = np.full(groups.max() + 1, np.iinfo(np.int64).max)
+    inputs = rows["input_hash"].to_numpy()
+    stays = ~np.isin(inputs, inputs[rows["excluded"].to_numpy()])
+    repeats = repeated(inputs)
+    groups = coded(coded(inputs[repeats]) * (cells.max() + 1) + cells[repeats])
+    lots = (np.where(rows["edge"].to_numpy(), 0, 1 << 62) + rows["lot"].to_numpy())[repeats]
+    best = np.full(len(repeats), np.iinfo(np.int64).max)
     np.minimum.at(best, groups, lots)
     winners = np.flatnonzero(lots == best[groups])
-    chosen = np.empty_like(best)
-    chosen[groups[winners]] = winners  # Only a line that was logged twice wins twice.
-    return chosen[~np.isin(inputs[chosen], inputs[rows["excluded"].to_numpy()])]
+    winners = winners[np.unique(groups[winners], return_index=True)[1]]  # A line logged twice wins twice.
+    stays[np.delete(repeats, winners)] = False
+    return np.flatnonzero(stays)
 
 
 def _behaviours(aspects: list[Aspect], candidates: Numbers) -> list[_Behaviour]:

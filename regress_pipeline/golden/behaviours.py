@@ -52,6 +52,13 @@ def coded(values: "pa.ChunkedArray | pa.Array | Numbers") -> Numbers:
     return np.asarray(array.dictionary_encode().indices, dtype=np.int64)
 
 
+def repeated(values: Numbers) -> Numbers:
+    """The places of the values that occur more than once. Sorting is far faster than `coded` if few do."""
+    in_order = np.sort(values)
+    again = in_order[1:][in_order[1:] == in_order[:-1]]
+    return np.flatnonzero(pc.is_in(pa.array(values), pa.array(again)).to_numpy(zero_copy_only=False))
+
+
 def places_of(codes: Numbers) -> list[Numbers]:
     """Where each code from 0 up stands, in order."""
     counts = np.bincount(codes)

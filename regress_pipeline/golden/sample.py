@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from regress_pipeline.config.datasets import DatasetConfig
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.golden.allocation import allocate
-from regress_pipeline.golden.behaviours import aspects_of, coded, places_of
+from regress_pipeline.golden.behaviours import Numbers, aspects_of, coded, places_of, repeated
 from regress_pipeline.golden.mix import Stratum
 from regress_pipeline.golden.strata import strata_of
 from regress_pipeline.logs.files import LogFiles
@@ -54,24 +54,35 @@ def draw(
     for route, rows, aspects, chosen in routes:
         mix += strata_of(route, rows, aspects, {row: next(in_order) for row in chosen})
     turns = sorted(fetched.values(), key=lambda turn: (turn.route, turn.request_id, _content(turn)))
-    distinct = sum(pc.count_distinct(rows["input_hash"]).as_py() for _, rows, _, _ in routes)
+    inputs = (np.sort(rows["input_hash"].to_numpy()) for _, rows, _, _ in routes)
+    distinct = sum(1 + int(np.count_nonzero(np.diff(hashes))) for hashes in inputs)
     return Sample(turns, distinct, shared_ids, _tell_apart(turns, exclude), mix)
 
 
 def _ranked(table: pa.Table, logs: LogFiles, config: LogsConfig, seed: int) -> tuple[pa.Table, int]:
     """The rows with their random numbers, and how many share an id."""
-    ids = coded(table["id"])
-    shared = np.flatnonzero(np.bincount(ids)[ids] > 1)
-    # An unkeyed hash of text, so it is made here, in memory, and is not in the index.
-    contents = np.zeros(len(table), np.uint64)
-    for number, turn in _fetch(logs, config, table.take(shared)):
-        contents[shared[number]] = int(_content(turn), 16)
+    numbers = _random_numbers(table["id"], np.zeros(len(table), np.uint64), seed)
+    shared = repeated(numbers["rank"])
+    if len(shared):
+        rows = table.take(shared)
+        # An unkeyed hash of text, so it is made here, in memory, and is not in the index.
+        contents = np.zeros(len(rows), np.uint64)
+        for number, turn in _fetch(logs, config, rows):
+            contents[number] = int(_content(turn), 16)
+        for name, values in _random_numbers(rows["id"], contents, seed).items():
+            numbers[name][shared] = values
+    for name, values in numbers.items():
+        table = table.append_column(name, pa.array(values))
+    return table, len(shared)
+
+
+def _random_numbers(ids: pa.ChunkedArray, contents: np.ndarray, seed: int) -> dict[str, Numbers]:
     with connect(threads=1) as database:
-        database.register("identities", pa.table({"id": table["id"], "content": contents}))
+        database.register("identities", pa.table({"id": ids, "content": contents}))
         numbers = database.sql(
             sql_file(__package__, "sample.sql"), params={"seed": str(seed)}
         ).to_arrow_table()
-    return table.append_column("rank", numbers["rank"]).append_column("lot", numbers["lot"]), len(shared)
+    return {name: numbers[name].to_numpy().copy() for name in numbers.column_names}
 
 
 def _routes(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
