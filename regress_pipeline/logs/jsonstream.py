@@ -9,7 +9,10 @@ from typing import BinaryIO
 MAX_RECORD_BYTES = 16_000_000
 
 # An array of objects, or an object that goes on over several lines. Anything else is a record a line.
-_DOCUMENT = re.compile(rb'\s*(?:\[\s*[{\]]|\[[ \t]*\r?\n|\{(?:[^\n]*[,{\[])?[ \t]*\r?\n\s*")')
+_DOCUMENT = re.compile(
+    rb"(?:\s*+(?://|#|```)[^\n]*\n)*+"  # A comment above it is one bad line, not the start of many.
+    rb'\s*(?:\[\s*[{\]]|\[[ \t]*\r?\n|\{(?:[^\n]*[,{\[])?[ \t]*\r?\n\s*")'
+)
 _BETWEEN = re.compile(rb"[\s,\[\]]*+")
 _STRING = rb'"(?:[^"\\\n]++|\\.)*+"'
 _TO_BRACE = re.compile(rb'(?:[^"{}]++|%s)*+' % _STRING)

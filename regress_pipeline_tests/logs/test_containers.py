@@ -111,3 +111,8 @@ def test_a_parquet_row_with_no_json_form_costs_only_itself(read, tmp_path):
     pq.write_table(pa.table({"ts": pa.array([2**62, 0], pa.timestamp("us"))}), tmp_path / "a.parquet")
     found, rejects = read("a.parquet")
     assert (found, list(rejects.values())) == ([(2, {"ts": "1970-01-01T00:00:00"})], [["a.parquet:1"]])
+
+
+def test_a_comment_above_a_document_costs_only_itself(read):
+    found, rejects = read("a.json", "// exported\n" + LAYOUTS["pretty"])
+    assert ([record for _, record in found], rejects) == (RECORDS, {"not JSON": ["a.json:1"]})
