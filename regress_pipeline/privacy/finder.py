@@ -65,7 +65,7 @@ class Finder:
         return [
             (kind, mention)
             for kind, mention in _without_overlaps(findings, passage)
-            if (kind.name, mention.value) not in self._allowed_values
+            if not any((kind.name, form) in self._allowed_values for form in kind.aliases([mention.value]))
             and not _within(mention, allowed)
             and not (isinstance(kind, Names) and _within(mention, offered))
         ]

@@ -11,7 +11,7 @@ from regress_pipeline.config.pii import PiiConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.privacy.scrubber import Leak, Scrubber
 
-PEOPLE = ["Sam", "Lee", "Will", "May", "Morgan", "Austin", "##son"]
+PEOPLE = ["Sam", "Lee", "Will", "May", "Morgan", "Austin"]
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ _STAND_INS = """
 _NEVER = """
     mr mrs ms miss mx dr prof sir madam dame jr sr hi hello hey dear thanks the and or of is my me it to
     user assistant system customer agent unknown none null true false anonymous na
-    admin bonjour hola ciao hallo
+    god lord lady prince princess admin json bonjour hola ciao hallo
 """
 _PRODUCTS = "claude gemini siri llama mistral copilot kafka django python"
 _ORDINARY = "will mark bill may rob pat sue grace hope rose chase grant young long white black brown green"

@@ -103,6 +103,12 @@ class Names(Kind):
     def _tagged(self, found: list[Token], tags: list[Tag]) -> list[Token]:
         sure = {n for n, tag in enumerate(tags) if tag.person >= self._certainty and found[n].is_word}
         if self._certainty < 0.5:
+            # The model often knows that a rare word is a name, and guesses that it is a place's.
+            sure |= {n for n, tag in enumerate(tags) if sum(tag) > 0.5 and _is_introduced(found, n)}
+            # The other side of a middle initial.
+            initials = (n for n in range(1, len(found) - 1) if len(found[n].text) == 1 and n in sure)
+            sides = [{n - 1, n + 1} for n in initials]
+            sure |= {n for pair in sides if pair & sure for n in pair if found[n].text.istitle()}
             beside = {n + step for n in sure for step in (-1, 1) if 0 <= n + step < len(found)}
             sure |= {n for n in beside if found[n].text.istitle() and tags[n].person >= _NEIGHBOUR}
         return [found[n] for n in sorted(sure)]
@@ -135,6 +141,11 @@ def _is_read(segment: Segment, found: list[Token]) -> bool:
     if len(spelt) == 1 and not spelt[0].istitle():
         return bool(_PERSON_KEY.search(segment.key))
     return bool(spelt)
+
+
+def _is_introduced(found: list[Token], index: int) -> bool:
+    lead = " ".join(token.text.lower() for token in found[max(0, index - 2) : index])
+    return found[index].is_word and lead in ("name is", "call me", "am called")
 
 
 def _is_date(text: str, start: int, end: int) -> bool:

@@ -7,14 +7,16 @@ from regress_pipeline.privacy.passage import Passage
 from regress_pipeline.privacy.patterns import find_all, pattern
 
 _PREFIX = r"""(?-i: sk- (?: ant- | proj- | or- )? | [sr]k_ (?: live | test ) _ | gh[pousr]_ | github_pat_
-    | glpat- | xox[a-z]- | xapp- | hf_ | gsk_ | xai- | npm_ | pypi- | whsec_ | SG\. | ya29\. | AIza | A[KS]IA )"""
+    | glpat- | xox[a-z]- | xapp- | hf_ | gsk_ | xai- | npm_ | pypi- | whsec_
+    | SG\. | ya29\. | AIza | A[KS]IA )"""
 _KNOWN_PREFIX = pattern(_PREFIX)
 _BY_FORM = pattern(
     rf"""
     -----BEGIN [ ] [A-Z0-9 ]{{0,30}} (?: PRIVATE [ ] KEY (?: [ ] BLOCK )? | CERTIFICATE ) ----- \s*+
     (?: (?P<secret> [^\s"\\\-] (?: [^\s"\\\-] | -(?!-) | \s++(?!--) )*+ ) (?= \s*+ -----END )
       | (?P<secret> [a-z0-9+/=]{{16,}}+ (?: \s++ [a-z0-9+/=]{{16,}}+ )*+ ) )
-  | (?<![a-z0-9]) (?P<secret> (?-i:eyJ) [a-z0-9_\-]{{8,}}+ \. [a-z0-9_\-]{{2,}}+ (?: \. [a-z0-9_\-]++ )*+ )
+  | (?<![a-z0-9]) (?P<secret> (?-i:eyJ) [a-z0-9_\-]{{8,}}+ (*SKIP)
+                              \. [a-z0-9_\-]{{2,}}+ (?: \. [a-z0-9_\-]++ )*+ )
   | (?<![a-z0-9]) (?P<secret> {_PREFIX} (?= [a-z_\-]{{0,80}} (?: [0-9] | (?-i:[a-z][A-Z]) | [a-z]{{16}} ) )
                               [a-z0-9_\-]{{16,}}+ (?: \. [a-z0-9_\-]{{16,}}+ )*+ )
   | \b bearer [ ]++ (?= [a-z._~+/\-]{{0,80}} (?: [0-9] | (?-i:[a-z][A-Z]) | [a-z]{{20}} ) )
