@@ -36,5 +36,9 @@ def _as_texts(values: Any) -> Any:
 class PiiConfig(Section):
     names: bool = True
     model: Annotated[str, Field(min_length=1)] = "dslim/bert-base-NER"
-    patterns: Annotated[dict[str, Annotated[str, AfterValidator(_searchable)]], BeforeValidator(_named)] = {}
-    allow: Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_as_texts)] = []
+    patterns: Annotated[dict[str, Annotated[str, AfterValidator(_searchable)]], BeforeValidator(_named)] = (
+        Field(default_factory=dict)
+    )
+    allow: Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_as_texts)] = Field(
+        default_factory=list
+    )

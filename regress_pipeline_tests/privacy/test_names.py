@@ -138,8 +138,9 @@ def test_the_real_model_finds_people_and_leaves_the_rest(tmp_path):
     for marked in personal:
         pieces = re.split("[«»]", marked)
         text = scrub(scrubber, {"input": "".join(pieces)})["input"]
-        assert re.fullmatch(r"\w+".join(map(re.escape, pieces[::2])), text)
-        assert not set(pieces[1::2]) & set(re.findall(r"\w+", text))
+        match = re.fullmatch(r"(\w+)".join(map(re.escape, pieces[::2])), text)
+        assert match, text
+        assert set(pieces[1::2]).isdisjoint(match.groups())
 
     script = """
 import sys, pathlib
