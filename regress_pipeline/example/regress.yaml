@@ -6,8 +6,8 @@
 logs:
   paths: [data/logs/*.jsonl]
 
-# E-mail addresses, phone numbers and card numbers are always scrubbed. These logs hold no names, so the
-# example skips the name model and its download. Remove this line for real logs.
+# E-mail addresses, phones, cards, IBANs, SSNs, IP addresses and secrets are always scrubbed. These logs hold
+# no names, so the example skips the name model and its download. Remove this line for real logs.
 pii: {names: false}
 
 datasets:

@@ -6,9 +6,7 @@ from regress_pipeline.config.project import Project
 from regress_pipeline.errors import plural
 from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.golden.manifest import read_manifest
-from regress_pipeline.golden.mix import Stratum
-
-FEWEST_ON_A_ROUTE = 20
+from regress_pipeline.golden.mix import ENOUGH_FOR_A_BEHAVIOUR, ENOUGH_FOR_A_ROUTE, Stratum
 
 
 def mix_of(project: Project, version: str) -> list[Stratum]:
@@ -28,9 +26,13 @@ def thin_spots(golden: GoldenSet, mix: list[Stratum]) -> list[str]:
     routes = sorted(Counter(case.route for case in golden.cases).items())
     return [
         *(
-            f"Route {r} has {plural(n, 'case')}, under {FEWEST_ON_A_ROUTE}."
+            f"Route {r} has {plural(n, 'case')}, under {ENOUGH_FOR_A_ROUTE}."
             for r, n in routes
-            if n < FEWEST_ON_A_ROUTE
+            if n < ENOUGH_FOR_A_ROUTE
         ),
-        *(f"Route {s.route} has {plural(s.drawn, 'case')} of: {s.behaviour}." for s in mix if s.drawn < 2),
+        *(
+            f"Route {s.route} has {plural(s.drawn, 'case')} of: {s.behaviour}."
+            for s in mix
+            if s.drawn < ENOUGH_FOR_A_BEHAVIOUR
+        ),
     ]

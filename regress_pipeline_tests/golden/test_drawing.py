@@ -3,7 +3,10 @@ import random
 
 import pytest
 
-from regress_pipeline.golden.stages import build_golden, index_logs, scrub_logs
+from regress_pipeline.golden.building import build_golden
+from regress_pipeline.golden.coverage import mix_of, thin_spots
+from regress_pipeline.golden.dataset import load_golden
+from regress_pipeline.golden.drawing import index_logs, scrub_logs
 from regress_pipeline.storage.tables import StaleError, read_table
 from regress_pipeline_tests.logs.projects import lines, project_with, turn
 
@@ -116,3 +119,13 @@ def test_a_draw_made_with_other_settings_is_refused(tmp_path):
     scrub_logs(project, "v1")
     with pytest.raises(StaleError, match="scrubbed_logs is stale"):
         build_golden(project_with(tmp_path, datasets={"v1": {"per_route": 1}}), "v1")
+
+
+def test_thin_coverage_names_small_routes_and_lone_behaviours(tmp_path):
+    log = [turn(n, history=[{"role": "user", "content": "Hello"}] * (n == 0)) for n in range(20)]
+    drawn(tmp_path, log + [turn(n, route="small") for n in range(20, 39)])
+    project = project_with(tmp_path)
+    assert thin_spots(load_golden(project, "v1"), mix_of(project, "v1")) == [
+        "Route small has 19 cases, under 20.",
+        "Route chat has 1 case of: multi-turn.",
+    ]

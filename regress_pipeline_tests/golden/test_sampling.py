@@ -4,7 +4,6 @@ import random
 import pytest
 
 from regress_pipeline.config.datasets import DatasetConfig
-from regress_pipeline.golden.mix import thin_coverage
 from regress_pipeline.golden.sample import draw
 from regress_pipeline.logs.files import find_logs
 from regress_pipeline.logs.index import write_index
@@ -139,12 +138,3 @@ def test_a_log_may_grow_after_it_is_indexed_but_not_be_rewritten(tmp_path):
     (tmp_path / "log.jsonl").write_bytes(lines([turn(0, input="Q9"), turn(1), turn(2)]))
     with pytest.raises(StaleError, match=r"log.jsonl has been rewritten"):
         sample_of(project, 5)
-
-
-def test_thin_coverage_names_small_routes_and_lone_behaviours(tmp_path):
-    log = [turn(n, history=HISTORY * (n == 0)) for n in range(20)]
-    log += [turn(n, route="small") for n in range(20, 39)]
-    assert thin_coverage(sample_of(indexed(tmp_path, log), 20).mix) == [
-        "Route chat has 1 case of `multi-turn`, from 1 logged turn.",
-        "Route small has 19 cases, fewer than 20.",
-    ]

@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from regress_pipeline.errors import RegressError
+from regress_pipeline.golden.building import build_golden
 from regress_pipeline.golden.dataset import load_golden
-from regress_pipeline.golden.stages import build_golden, index_logs, scrub_logs, versions_to_draw
+from regress_pipeline.golden.drawing import index_logs, scrub_logs, versions_to_draw
 from regress_pipeline.storage.tables import StaleError
 from regress_pipeline_tests.logs.projects import lines, project_with, turn
 
@@ -106,6 +107,8 @@ def test_an_unreadable_manifest_is_an_error(draft, text, message):
 
 
 def test_importing_the_stages_loads_no_heavy_library():
-    code = "import sys, regress_pipeline.golden.stages; print(*sys.modules)"
+    code = (
+        "import sys, regress_pipeline.golden.drawing, regress_pipeline.golden.building; print(*sys.modules)"
+    )
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"duckdb", "pyarrow", "pandas", "presidio_analyzer"}
