@@ -6,7 +6,9 @@ from regress_pipeline.config.project import Project
 from regress_pipeline.errors import plural
 from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.golden.manifest import read_manifest
-from regress_pipeline.golden.mix import ENOUGH_FOR_A_BEHAVIOUR, ENOUGH_FOR_A_ROUTE, Stratum
+from regress_pipeline.golden.mix import ENOUGH_FOR_A_BEHAVIOUR, Stratum
+
+FEWEST_ON_A_ROUTE = 20
 
 
 def mix_of(project: Project, version: str) -> list[Stratum]:
@@ -26,9 +28,9 @@ def thin_spots(golden: GoldenSet, mix: list[Stratum]) -> list[str]:
     routes = sorted(Counter(case.route for case in golden.cases).items())
     return [
         *(
-            f"Route {r} has {plural(n, 'case')}, under {ENOUGH_FOR_A_ROUTE}."
+            f"Route {r} has {plural(n, 'case')}, under {FEWEST_ON_A_ROUTE}."
             for r, n in routes
-            if n < ENOUGH_FOR_A_ROUTE
+            if n < FEWEST_ON_A_ROUTE
         ),
         *(
             f"Route {s.route} has {plural(s.drawn, 'case')} of: {s.behaviour}."

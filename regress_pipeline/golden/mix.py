@@ -3,7 +3,6 @@
 from pydantic import BaseModel
 
 SINGLE_TURN, MULTI_TURN = "single-turn", "multi-turn"
-ENOUGH_FOR_A_ROUTE = 20
 ENOUGH_FOR_A_BEHAVIOUR = 2
 
 
