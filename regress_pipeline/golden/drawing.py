@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError, some
@@ -20,6 +21,12 @@ from regress_pipeline.progress import Progress
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.locks import locked
 from regress_pipeline.storage.tables import StaleError, read_stamp
+
+if TYPE_CHECKING:
+    from regress_pipeline.logs.names import Names
+
+_INDEX_FORMAT = 2
+"""An index in another format is stale, and is made again."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +77,15 @@ def index_logs(project: Project) -> LogIndex:
     with locked(path.with_suffix(".claim")):
         with suppress(StaleError):
             return LogIndex(path, current_summary(path, inputs, LogTotals))
-        return LogIndex(path, write_index(path, logs, project.config.logs, key, inputs))
+        return LogIndex(path, write_index(path, logs, project.config.logs, log_names(project, key), inputs))
+
+
+def log_names(project: Project, key: bytes) -> "Names":
+    from regress_pipeline.logs.names import Names
+    from regress_pipeline.privacy.identifiers import MAYBE_PII_IN_NAME
+    from regress_pipeline.privacy.scrubber import Scrubber
+
+    return Names(key, MAYBE_PII_IN_NAME, Scrubber(key, project.config.pii, project.root).scrub_name)
 
 
 def scrub_logs(project: Project, version: str, progress: Progress | None = None) -> ScrubbedLogs:
@@ -103,13 +118,12 @@ def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
     index = _current_index(project, key)
     assert config.logs is not None
     inputs = _draw_inputs(project, version)
-    sample = draw(
-        index.path, find_logs(project), config.logs, dataset, exclude=_inherited_ids(project, version)
-    )
+    names, inherited = log_names(project, key), _inherited_ids(project, version)
+    sample = draw(index.path, find_logs(project), config.logs, names, dataset, exclude=inherited)
     scrubber = Scrubber(key, config.pii, project.root)
     fits = {turn.request_id: fits_a_dataset(turn) for turn in sample.turns}
     turns = [turn for turn in sample.turns if fits[turn.request_id]]
-    too_large = [scrubber.scrub_name(name) for name, fit in fits.items() if not fit]
+    too_large = [name for name, fit in fits.items() if not fit]
     if not turns:
         cause = (
             f"is too long or too deeply nested for a case: {some(too_large)}"
@@ -172,7 +186,7 @@ def _current_index(project: Project, key: bytes) -> LogIndex:
 
 def _settings(project: Project, key: bytes) -> str:
     return jsontext.digest(
-        [project.config.model_dump(mode="json", include={"logs", "pii"}), key_fingerprint(key)]
+        [_INDEX_FORMAT, project.config.model_dump(mode="json", include={"logs", "pii"}), key_fingerprint(key)]
     )
 
 

@@ -1,7 +1,8 @@
 """Drawing turns from the index, and fetching just those from the logs."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -18,16 +19,19 @@ from regress_pipeline.golden.mix import Stratum
 from regress_pipeline.golden.strata import strata_of
 from regress_pipeline.logs.files import LogFiles
 from regress_pipeline.logs.index import read_index
+from regress_pipeline.logs.names import Names
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.database import connect, sql_file
 
+_Fetch = Callable[[pa.Table], Iterator[tuple[int, Turn]]]
+
 
 @dataclass(frozen=True)
 class Sample:
     turns: list[Turn]
-    """Raw text, by route and id. No two have the same id."""
+    """Raw text, by route and id, which are those of the index. No two have the same id."""
     distinct: int
     """How many turns the logs hold once repeats are dropped."""
     shared_ids: int
@@ -38,17 +42,27 @@ class Sample:
 
 
 def draw(
-    index: Path, logs: LogFiles, config: LogsConfig, settings: DatasetConfig, *, exclude: Collection[str] = ()
+    index: Path,
+    logs: LogFiles,
+    config: LogsConfig,
+    names: Names,
+    settings: DatasetConfig,
+    *,
+    exclude: Collection[str] = (),
 ) -> Sample:
     """Neither the turns whose ids are in `exclude` nor their repeats are drawn, so there may be none."""
-    table, shared_ids = _ranked(read_index(index, logs), logs, config, settings.seed)
+    logs = names.files(logs)
+    fetch = partial(_fetch, logs, config, names)
+    table, shared_ids = _ranked(read_index(index, logs), fetch, settings.seed)
     table = table.append_column("excluded", pc.is_in(table["id"], pa.array(list(exclude), pa.string())))
     routes = []
     for route, rows in _routes(table):
         aspects = aspects_of(rows)
         routes.append((route, rows, aspects, allocate(rows, aspects, settings.per_route or 0)))
     places = pa.concat_tables(rows.take(pa.array(chosen, pa.int64())) for _, rows, _, chosen in routes)
-    fetched = dict(_fetch(logs, config, places))
+    fetched = dict(fetch(places))
+    for number, place in enumerate(places.select(["id", "route"]).to_pylist()):
+        fetched[number].request_id, fetched[number].route = place["id"], place["route"]
     in_order = (fetched[number] for number in range(len(places)))
     mix = []
     for route, rows, aspects, chosen in routes:
@@ -59,21 +73,31 @@ def draw(
     return Sample(turns, distinct, shared_ids, _tell_apart(turns, exclude), mix)
 
 
-def _ranked(table: pa.Table, logs: LogFiles, config: LogsConfig, seed: int) -> tuple[pa.Table, int]:
+def _ranked(table: pa.Table, fetch: _Fetch, seed: int) -> tuple[pa.Table, int]:
     """The rows with their random numbers, and how many share an id."""
-    numbers = _random_numbers(table["id"], np.zeros(len(table), np.uint64), seed)
+    ids = _logged_ids(table, fetch)
+    numbers = _random_numbers(ids, np.zeros(len(table), np.uint64), seed)
     shared = repeated(numbers["rank"])
     if len(shared):
         rows = table.take(shared)
         # An unkeyed hash of text, so it is made here, in memory, and is not in the index.
         contents = np.zeros(len(rows), np.uint64)
-        for number, turn in _fetch(logs, config, rows):
+        for number, turn in fetch(rows):
             contents[number] = int(_content(turn), 16)
-        for name, values in _random_numbers(rows["id"], contents, seed).items():
+        for name, values in _random_numbers(ids.take(shared), contents, seed).items():
             numbers[name][shared] = values
     for name, values in numbers.items():
         table = table.append_column(name, pa.array(values))
     return table, len(shared)
+
+
+def _logged_ids(table: pa.Table, fetch: _Fetch) -> pa.ChunkedArray:
+    """An id that the index had to rewrite depends on the secret key, and the draw must not."""
+    if not pc.any(table["new_id"]).as_py():
+        return table["id"]
+    logged = {number: turn.request_id for number, turn in fetch(table.filter(table["new_id"]))}
+    in_order = pa.array([logged[number] for number in range(len(logged))], pa.string())
+    return pc.replace_with_mask(table["id"], table["new_id"].combine_chunks(), in_order)
 
 
 def _random_numbers(ids: pa.ChunkedArray, contents: np.ndarray, seed: int) -> dict[str, Numbers]:
@@ -92,7 +116,7 @@ def _routes(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
         yield route, table.take(places[route])
 
 
-def _fetch(logs: LogFiles, config: LogsConfig, rows: pa.Table) -> Iterator[tuple[int, Turn]]:
+def _fetch(logs: LogFiles, config: LogsConfig, names: Names, rows: pa.Table) -> Iterator[tuple[int, Turn]]:
     """Each row's number and turn, with one pass over each file."""
     files = {file.name: file for file in logs.files}
     columns = (rows[name].to_pylist() for name in ("file", "position", "id"))
@@ -101,7 +125,7 @@ def _fetch(logs: LogFiles, config: LogsConfig, rows: pa.Table) -> Iterator[tuple
         turns = iter(reader_for(file, config).fetch(file, [position for _, position, _, _ in places]))
         for _, _, turn_id, number in places:
             turn = next(turns, None)
-            if turn is None or turn.request_id != turn_id:
+            if turn is None or names.written(turn.request_id) != turn_id:
                 raise file.changed()
             yield number, turn
 

@@ -27,26 +27,24 @@ def scrub_turns(
 ) -> tuple[list[Record], dict[str, int]]:
     """A record per turn, and the values replaced by kind.
 
-    Recorded replies and regress.yaml refer to ids and routes, so those change only if plainly PII.
+    Ids and routes stay as the index has them, since recorded replies and regress.yaml refer to them.
     """
     scrubbed = scrubber.scrub(
         [_text_of(turn) for turn in turns],
         lambda done, total: progress.update(done, total, "searched for names"),
     )
     records = [
-        {"id": scrubber.scrub_name(turn.request_id), "route": scrubber.scrub_name(turn.route), **clean.record}
+        {"id": turn.request_id, "route": turn.route, **clean.record}
         for turn, clean in zip(turns, scrubbed, strict=True)
     ]
     return records, dict(sorted(sum((clean.counts for clean in scrubbed), Counter()).items()))
 
 
 def scrub_mix(mix: list[Stratum], scrubber: Scrubber) -> list[Stratum]:
-    """A behaviour may quote a label from the logs."""
+    """A behaviour may quote a label from the logs. Routes were scrubbed for the index."""
     scrubbed = scrubber.scrub([{"output": stratum.behaviour} for stratum in mix])
     return [
-        stratum.model_copy(
-            update={"route": scrubber.scrub_name(stratum.route), "behaviour": clean.record["output"]}
-        )
+        stratum.model_copy(update={"behaviour": clean.record["output"]})
         for stratum, clean in zip(mix, scrubbed, strict=True)
     ]
 

@@ -10,6 +10,7 @@ from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.logs.files import LogFiles
 from regress_pipeline.logs.filters import kept
+from regress_pipeline.logs.names import Names
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
 from regress_pipeline.logs.rows import SCHEMA, tables_of
@@ -18,20 +19,21 @@ from regress_pipeline.logs.totals import LogTotals
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.tables import Stamp, stale
 
+_STORED = SCHEMA.append(pa.field("new_id", pa.bool_()))  # Whether `id` is not the one logged.
 _MARKS = b"regress.marks"
 _REPETITIVE = ["route", "tools", "file"]
 
 
-def write_index(path: Path, logs: LogFiles, config: LogsConfig, key: bytes, inputs: str) -> LogTotals:
+def write_index(path: Path, logs: LogFiles, config: LogsConfig, names: Names, inputs: str) -> LogTotals:
     """Memory is bounded by a batch of rows, which hold no text, whatever the size of the logs."""
-    rejects = Rejects()
+    logs, rejects = names.files(logs), Rejects()
     routes: Counter[str] = Counter()
     filtered: Counter[str] = Counter()
     marks = {file.name: [file.size, file.mark(file.size)] for file in logs.files}
-    with writing(path, SCHEMA, repetitive=_REPETITIVE) as writer:
+    with writing(path, _STORED, repetitive=_REPETITIVE) as writer:
         for file in logs.files:
-            for table in tables_of(iter(reader_for(file, config).scan(file, rejects)), file.name, key):
-                rows = kept(table, config.filter, filtered).select(SCHEMA.names)
+            for table in tables_of(iter(reader_for(file, config).scan(file, rejects)), file.name, names.key):
+                rows = names.rewritten(kept(table, config.filter, filtered).select(SCHEMA.names))
                 routes.update({n["values"]: n["counts"] for n in rows["route"].value_counts().to_pylist()})
                 writer.write_table(rows)
         rejects.require_enough(routes.total() + filtered.total(), config.max_rejected)
@@ -56,4 +58,4 @@ def read_index(path: Path, logs: LogFiles) -> pa.Table:
         if name not in files or files[name].mark(size) != mark:
             raise stale("production_logs", f"is stale: {name} has been rewritten since it was indexed")
     with pq.ParquetFile(path, read_dictionary=_REPETITIVE) as file:
-        return file.read([name for name in SCHEMA.names if name not in ("time", "line")], use_threads=False)
+        return file.read([name for name in _STORED.names if name not in ("time", "line")], use_threads=False)

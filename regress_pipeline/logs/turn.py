@@ -1,6 +1,6 @@
 """What a user asked and what production did, and the parts of it that cases and replies share."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -12,6 +12,13 @@ Text = Annotated[str, BeforeValidator(jsontext.as_text)]
 """Text, or any other JSON value as its JSON text."""
 
 Name = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+
+UNKEYED = ":unkeyed"
+
+
+def made_up_id(kind: Literal["row", "turn"], content: Any) -> str:
+    """For a turn that has none. Guesses at the text can be tested against it, so `Names` keys it."""
+    return f"{kind}-{jsontext.digest(content)[:16]}{UNKEYED}"
 
 
 class Record(BaseModel):

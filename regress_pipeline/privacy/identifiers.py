@@ -15,7 +15,7 @@ MAYBE_PII_IN_NAME = (
     r"|sg\.|ya29\.|a[ks]ia|aiza|eyj|bearer |basic )"
     r"|private key|(?:key|token|secret|password|passwd|passphrase|pwd) ?[:=]"
 )
-"""Matches every text that `Scrubber.scrub_name` could change. RE2 accepts it, so DuckDB can sift a log."""
+"""Matches every text that `Scrubber.scrub_name` could change. RE2 accepts it, so Arrow can sift a log."""
 
 _MAYBE = re.compile(MAYBE_PII_IN_NAME, re.ASCII)
 _FILE_ENDING = re.compile(r"(?:\.(?:jsonl?|ndjson|csv|tsv|parquet|log|txt|gz))*\Z", re.IGNORECASE)

@@ -1,5 +1,7 @@
 import json
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -129,3 +131,51 @@ def test_thin_coverage_names_small_routes_and_lone_behaviours(tmp_path):
         "Route small has 19 cases, under 20.",
         "Route chat has 1 case of: multi-turn.",
     ]
+
+
+def test_personal_data_in_names_is_replaced_once_and_ids_stay_unique(tmp_path, monkeypatch):
+    monkeypatch.setenv("REGRESS_HASH_KEY", "key")
+    names = {"route": "for zelda@fastmail.com", "tool_calls": [{"name": "mail zelda@fastmail.com"}]}
+    # The two spellings have one stand-in.
+    log = [turn(n, request_id=f"{name}@fastmail.com", **names) for n, name in enumerate(["zelda", "zeldA"])]
+    (tmp_path / "log zelda@fastmail.com.jsonl").write_bytes(lines([*log, b"cut"]))
+    project = project_with(tmp_path, logs={"paths": ["log*"], "max_rejected": 0.5})
+    index = index_logs(project)
+    scrub_logs(project, "v1")
+    golden = build_golden(project, "v1")
+    manifest = project.manifest_file("v1").read_text()
+    assert "fastmail" not in f"{read_table(index.path).to_pylist()}{manifest}{golden.cases}"
+    assert ids(golden)[1] == f"{ids(golden)[0]}~2"
+    routes = {case.route for case in golden.cases}
+    assert routes == set(index.totals.routes) == {stratum.route for stratum in mix_of(project, "v1")}
+
+
+def test_indexing_plain_names_loads_no_detector(tmp_path):
+    project_with(tmp_path, [turn(0, input="zelda@fastmail.com")], pii={"model": "no/such-model"})
+    code = """import sys, pathlib
+from regress_pipeline.config.project import load_project
+from regress_pipeline.golden.drawing import index_logs
+index_logs(load_project(pathlib.Path.cwd()))
+print(*sys.modules)"""
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).split()
+    assert "regress_pipeline.logs.index" in loaded
+    assert "presidio_analyzer" not in loaded
+
+
+def test_a_made_up_id_depends_on_the_key_and_the_draw_does_not(tmp_path, monkeypatch):
+    log = [turn(n, request_id=None if n % 4 else f"u{n}@fastmail.com") for n in range(40)]
+    settings = {
+        "logs": {"paths": ["log.jsonl"], "format": "table"},
+        "datasets": {"v1": {"per_route": 10}, "v2": {"extends": "v1", "per_route": 10}},
+    }
+    sets = []
+    for key in ("one", "two"):
+        monkeypatch.setenv("REGRESS_HASH_KEY", key)
+        project = project_with(tmp_path / key, log, **settings)
+        assert "unkeyed" not in str(read_table(index_logs(project).path).to_pylist())
+        for version in ("v1", "v2"):
+            scrub_logs(project, version)
+        sets.append({case.input: case.id for case in build_golden(project, "v2").cases})
+    assert len(sets[0]) == 20
+    assert sets[0].keys() == sets[1].keys()
+    assert set(sets[0].values()).isdisjoint(sets[1].values())

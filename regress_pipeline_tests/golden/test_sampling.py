@@ -4,6 +4,7 @@ import random
 import pytest
 
 from regress_pipeline.config.datasets import DatasetConfig
+from regress_pipeline.golden.drawing import log_names
 from regress_pipeline.golden.sample import draw
 from regress_pipeline.logs.files import find_logs
 from regress_pipeline.logs.index import write_index
@@ -15,14 +16,17 @@ HISTORY = [{"role": "user", "content": "Hello"}]
 
 def indexed(root, log, key=b"key", **config):
     project = project_with(root, log, **config)
-    write_index(root / "index.parquet", find_logs(project), project.config.logs, key, "inputs")
+    write_index(
+        root / "index.parquet", find_logs(project), project.config.logs, log_names(project, key), "inputs"
+    )
     return project
 
 
 def sample_of(project, per_route, seed=0, exclude=()):
     settings = DatasetConfig(per_route=per_route, seed=seed)
     index = project.root / "index.parquet"
-    return draw(index, find_logs(project), project.config.logs, settings, exclude=exclude)
+    names = log_names(project, b"key")
+    return draw(index, find_logs(project), project.config.logs, names, settings, exclude=exclude)
 
 
 def mix(sample):

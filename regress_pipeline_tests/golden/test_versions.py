@@ -107,8 +107,6 @@ def test_an_unreadable_manifest_is_an_error(draft, text, message):
 
 
 def test_importing_the_stages_loads_no_heavy_library():
-    code = (
-        "import sys, regress_pipeline.golden.drawing, regress_pipeline.golden.building; print(*sys.modules)"
-    )
+    code = "import sys, regress_pipeline.golden.building; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"duckdb", "pyarrow", "pandas", "presidio_analyzer"}

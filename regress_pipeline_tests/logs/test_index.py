@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regress_pipeline.errors import RegressError
+from regress_pipeline.golden.drawing import log_names
 from regress_pipeline.logs import blocks, native, times
 from regress_pipeline.logs import rows as index_rows
 from regress_pipeline.logs.files import find_logs
@@ -23,7 +24,9 @@ GOOD = [turn(n) for n in range(9)]
 
 def index_logs(project):
     logs, key = find_logs(project), project.root.name.encode()
-    return write_index(project.root / "index.parquet", logs, project.config.logs, key, "inputs")
+    return write_index(
+        project.root / "index.parquet", logs, project.config.logs, log_names(project, key), "inputs"
+    )
 
 
 def rows(project):
@@ -50,6 +53,7 @@ def test_a_row_has_behaviour_and_location_but_no_text(tmp_path):
     assert {name: value for name, value in row.items() if not name.endswith("_hash")} == {
         "id": "t1",
         "time": datetime(2026, 3, 1, 10),
+        "new_id": False,
         "route": "chat",
         "tools": "a, b",
         "json": True,

@@ -9,7 +9,7 @@ from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.logs.formats import cells
 from regress_pipeline.logs.formats.values import Json, at, decoded
 from regress_pipeline.logs.rejects import UnusableError
-from regress_pipeline.logs.turn import Turn
+from regress_pipeline.logs.turn import Turn, made_up_id
 from regress_pipeline.storage import jsontext
 
 _FIELDS = tuple(Turn.model_fields)
@@ -94,4 +94,4 @@ def _field(field: str, value: Any) -> Any:
 def _stable_id(fields: Json) -> str:
     """From what the row says, so that it survives sorting, new rows and another container."""
     said = [jsontext.as_text(fields.get(field)) for field in ("ts", "route", "input", "output")]
-    return "row-" + jsontext.digest([*said, fields.get("history") or None])[:16]
+    return made_up_id("row", [*said, fields.get("history") or None])
