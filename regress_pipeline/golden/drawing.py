@@ -145,7 +145,7 @@ def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
         mix=scrub_mix(sample.mix, scrubber),
     )
     path = scrubbed_file(project, version)
-    if leaks := leaks_in(records, scrubber):
+    if leaks := leaks_in(records, scrubber, progress):
         return ScrubbedLogs(path, summary, leaks)
     write_scrubbed(path, records, inputs, summary)
     return ScrubbedLogs(path, summary)

@@ -49,13 +49,12 @@ def scrub_mix(mix: list[Stratum], scrubber: Scrubber) -> list[Stratum]:
     ]
 
 
-def leaks_in(records: list[Record], scrubber: Scrubber) -> list[str]:
+def leaks_in(records: list[Record], scrubber: Scrubber, progress: Progress) -> list[str]:
     texts = [
         {key: value for key, value in record.items() if key not in ("id", "route")} for record in records
     ]
-    return [
-        f"{leak.kind} in the {leak.field} of {records[leak.record]['id']}" for leak in scrubber.leaks(texts)
-    ]
+    leaks = scrubber.leaks(texts, lambda done, total: progress.update(done, total, "scanned for leaks"))
+    return [f"{leak.kind} in the {leak.field} of {records[leak.record]['id']}" for leak in leaks]
 
 
 def fits_a_dataset(turn: Turn) -> bool:

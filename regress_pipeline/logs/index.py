@@ -10,6 +10,7 @@ from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.logs.files import LogFiles
 from regress_pipeline.logs.filters import kept
+from regress_pipeline.logs.formats.traces import TraceReader
 from regress_pipeline.logs.names import Names
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
@@ -29,21 +30,35 @@ def write_index(path: Path, logs: LogFiles, config: LogsConfig, names: Names, in
     logs, rejects = names.files(logs), Rejects()
     routes: Counter[str] = Counter()
     filtered: Counter[str] = Counter()
+    passed_over: Counter[str] = Counter()
+    unreadable_times = 0
     marks = {file.name: [file.size, file.mark(file.size)] for file in logs.files}
     with writing(path, _STORED, repetitive=_REPETITIVE) as writer:
         for file in logs.files:
-            for table in tables_of(iter(reader_for(file, config).scan(file, rejects)), file.name, names.key):
-                rows = names.rewritten(kept(table, config.filter, filtered).select(SCHEMA.names))
+            reader = reader_for(file, config)
+            for table in tables_of(iter(reader.scan(file, rejects)), file.name, names.key):
+                rows = kept(table, config.filter, filtered)
+                unreadable_times += rows["time"].filter(rows["timed"]).null_count
+                rows = names.rewritten(rows.select(SCHEMA.names))
                 routes.update({n["values"]: n["counts"] for n in rows["route"].value_counts().to_pylist()})
                 writer.write_table(rows)
-        rejects.require_enough(routes.total() + filtered.total(), config.max_rejected)
+            if isinstance(reader, TraceReader):
+                passed_over.update({each.cause: each.count for each in reader.passed_over.by_cause()})
         totals = LogTotals(
             files=len(logs.files),
             routes=dict(sorted(routes.items())),
             rejects=rejects.by_cause(),
             unmatched=logs.unmatched,
             filtered=dict(sorted(filtered.items())),
+            passed_over=dict(passed_over.most_common()),
+            unreadable_times=unreadable_times,
         )
+        if passed_over and not (routes or filtered or totals.rejects):
+            raise RegressError(
+                f"The logs hold no model call of a chat. {totals.passed_over_note} "
+                "Export the spans of the model calls too, or point `logs.paths` at other logs."
+            )
+        rejects.require_enough(routes.total() + filtered.total(), config.max_rejected)
         if not routes:
             raise RegressError(f"No turn is left to sample. {totals.filter_note} Widen the filter.")
         writer.add_key_value_metadata({_MARKS: jsontext.dumps(marks)})

@@ -42,7 +42,7 @@ _canonical = msgspec.json.Encoder(order="sorted").encode
 
 
 def tables_of(scanned: Iterator[tuple[int, int, Outline]], file: str, key: bytes) -> Iterator[pa.Table]:
-    """Rows in the index's schema, and a last column `model` to filter by."""
+    """Rows in the index's schema, then `model` to filter by, and whether a time was logged at all."""
     secret = hashlib.sha256(b"log index" + key).hexdigest()[:32]
     while True:
         batch = _Batch(secret)
@@ -101,9 +101,10 @@ class _Batch:
         offsets = pa.array(list(accumulate(columns.pop("fields"), initial=0)), pa.int32())
         for name in ("field_hash", "value_hash"):
             columns[name] = pa.ListArray.from_arrays(offsets, pa.array(columns[name], pa.int64()))
+        columns["timed"] = [time not in (None, "") for time in columns["time"]]
         columns["time"] = timestamps(columns["time"])
         columns["file"] = pa.repeat(file, self.size)
-        return pa.table(columns, SCHEMA.append(pa.field("model", pa.string())))
+        return pa.table(columns, pa.schema([*SCHEMA, ("model", pa.string()), ("timed", pa.bool_())]))
 
 
 def _history(messages: list[dict[str, Any]]) -> int:

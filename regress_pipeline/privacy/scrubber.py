@@ -91,12 +91,12 @@ class Scrubber:
                 pending = changed
         return results
 
-    def leaks(self, records: Sequence[dict[str, Any]]) -> list[Leak]:
+    def leaks(self, records: Sequence[dict[str, Any]], on_progress: Progress | None = None) -> list[Leak]:
         """Where scrubbed records hold personal data that is neither a stand-in nor allowed."""
         finder = self._finder(_LEAK)
         leaks = []
         with _bounded_nesting():
-            finder.prepare(records)
+            finder.prepare(records, on_progress)
             for index, record in enumerate(records):
                 choices = choices_of(record)
                 leaks += [

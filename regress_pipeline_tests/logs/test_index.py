@@ -17,6 +17,7 @@ from regress_pipeline.logs.index import write_index
 from regress_pipeline.logs.outline import Outline
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.storage.tables import read_table
+from regress_pipeline_tests.logs.formats import exports
 from regress_pipeline_tests.logs.projects import lines, project_with, turn
 
 GOOD = [turn(n) for n in range(9)]
@@ -246,3 +247,21 @@ def test_whatever_is_indexed_can_be_fetched(field, value):
     except msgspec.ValidationError:
         return
     assert Turn.model_validate(record).request_id == str(outline.request_id)
+
+
+@pytest.mark.parametrize("form", ["regress", "table"])
+def test_times_are_read_alike_in_any_format_and_the_unreadable_are_counted(tmp_path, form):
+    log = [turn(n, ts=ts) for n, ts in enumerate(["14/03/2026", "01/02/2026", "soon", "", None])]
+    project = project_with(tmp_path, log, logs=logs(format=form))
+    assert [row["time"] for row in rows(project)] == [datetime(2026, 3, 14), None, None, None, None]
+    [note] = index_logs(project).notes
+    assert note.startswith("2 turns kept with a time that is ambiguous or unreadable.")
+
+
+def test_spans_that_are_no_chat_calls_are_noted_and_not_called_an_empty_log(tmp_path):
+    spans = [exports.otlp("A", f"e{n}", {"gen_ai.operation.name": "embeddings"}) for n in range(2)]
+    note = "2 log records passed over: an embedding call (2)."
+    assert note in index_logs(project_with(tmp_path, [exports.otel("B", 0), *spans])).notes
+    with pytest.raises(RegressError, match="no model call of a chat") as error:
+        index_logs(project_with(tmp_path, spans))
+    assert note in str(error.value)

@@ -6,6 +6,7 @@ from regress_pipeline.config.logs import LogColumns, LogsConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.logs.formats import table
 from regress_pipeline.logs.rejects import UnusableError
+from regress_pipeline.logs.times import milliseconds
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline_tests.logs.projects import project_with
 
@@ -88,6 +89,6 @@ def test_a_time_is_read_in_any_clear_spelling(text):
 
 def test_an_ambiguous_time_is_never_guessed_and_matters_only_to_a_filter():
     row = ROW | {"ts": "01/02/2026"}
-    assert turn(row).ts is None
+    assert milliseconds(turn(row).ts) is None
     with pytest.raises(UnusableError, match="`ts` is ambiguous"):
         turn(row, filter={"since": "2026-01-01"})

@@ -156,3 +156,11 @@ assert Scrubber(b"key", PiiConfig(), pathlib.Path()).leaks([{"input": "I am Sam 
 """
     cached = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (cached.returncode, cached.stderr) == (0, "")
+
+
+def test_the_scan_for_leaks_shows_progress(scrubber):
+    progress = []
+
+    scrubber.leaks([{"input": "all is fine", "output": "ask Sam"}], lambda *counts: progress.append(counts))
+
+    assert progress == [(0, 2), (2, 2)]

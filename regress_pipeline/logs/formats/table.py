@@ -9,6 +9,7 @@ from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.logs.formats import cells
 from regress_pipeline.logs.formats.values import Json, at, decoded
 from regress_pipeline.logs.rejects import UnusableError
+from regress_pipeline.logs.times import standard
 from regress_pipeline.logs.turn import Turn, made_up_id
 from regress_pipeline.storage import jsontext
 
@@ -50,8 +51,9 @@ def turn(record: Json, config: LogsConfig) -> Turn:
     if "output" not in fields and (_has(record, paths.get("output", "")) or fields.get("tool_calls")):
         fields["output"] = None
     if "ts" in fields:
-        fields["ts"] = cells.time(fields["ts"])
-        if fields["ts"] is None and (config.filter.since or config.filter.until):
+        if (time := standard(fields["ts"])) is not None:  # Any other stays, for the index to count.
+            fields["ts"] = time
+        elif config.filter.since or config.filter.until:
             raise UnusableError(f"`{paths['ts']}` is ambiguous or no time; write it as 2026-01-31 09:30")
     if "request_id" not in fields:
         fields["request_id"] = _stable_id(fields)
