@@ -12,8 +12,10 @@ def assert_published(root, diff):
     assert diff["verdict"] == expected["verdict"]
     assert diff["regressed_cases"] == expected["regressed_cases"]
     for table in ("rates", "metrics"):
-        for found, row in zip(diff[table], expected[table], strict=True):
+        published = [found for found in diff[table] if found.get("metric") != "latency_p95_ms"]
+        for found, row in zip(published, expected[table], strict=True):
             assert {key: found[key] for key in row} == pytest.approx(row)
+    assert "could not be confirmed" in diff["notes"][0]
     assert sum(rate["status"] == "regressed" for rate in diff["rates"]) == 6
 
 

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from regress_pipeline.config.policy import CheckGate
 from regress_pipeline.config.section import Section
 from regress_pipeline.golden.case import Case
 from regress_pipeline.replay.reply import Reply
@@ -18,6 +19,7 @@ class Check(Section):
     type: str
     name: str | None = Field(default=None, min_length=1)
     advisory: bool = False
+    gate: CheckGate = CheckGate()
 
     @property
     def row(self) -> str:

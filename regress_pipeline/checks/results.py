@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from regress_pipeline.checks.completed import with_completed
 from regress_pipeline.checks.engine import evaluate
@@ -9,9 +10,13 @@ from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.replay.outputs import Outputs, current_outputs
+from regress_pipeline.replay.reply import Side
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.files import file_hash
 from regress_pipeline.storage.tables import Stamp, read_table, require_current, write_table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -21,14 +26,26 @@ class Results:
     notes: list[str]
 
 
+class Checker:
+    """Runs a dataset's suite, with `completed` on its live routes, over any table of its replies."""
+
+    def __init__(self, project: Project, golden: GoldenSet, live: dict[Side, set[str]]) -> None:
+        suite = build_suite(project, golden)
+        self.notes = suite.notes
+        self._assignments = with_completed(suite.assignments, live["baseline"] | live["candidate"])
+
+    def __call__(self, replies: "pa.Table") -> "pa.Table":
+        cases = set(replies["case_id"].to_pylist())
+        return evaluate([a for a in self._assignments if a.case.id in cases], replies)
+
+
 def make_results(project: Project, partition: Partition, golden: GoldenSet) -> Results:
     outputs = current_outputs(project, partition, golden)
-    suite = build_suite(project, golden)
-    stamp = Stamp(_inputs(project, outputs), suite.notes)
+    check = Checker(project, golden, outputs.live)
+    stamp = Stamp(_inputs(project, outputs), check.notes)
     path = project.run_file(partition, "check_results")
-    assignments = with_completed(suite.assignments, outputs.live["baseline"] | outputs.live["candidate"])
-    write_table(path, evaluate(assignments, read_table(*outputs.paths.values())), stamp)
-    return Results(path, outputs, suite.notes)
+    write_table(path, check(read_table(*outputs.paths.values())), stamp)
+    return Results(path, outputs, check.notes)
 
 
 def current_results(project: Project, partition: Partition, golden: GoldenSet) -> Results:
@@ -39,5 +56,10 @@ def current_results(project: Project, partition: Partition, golden: GoldenSet) -
 
 
 def _inputs(project: Project, outputs: Outputs) -> str:
-    checks = {name: route.checks for name, route in project.config.routes.items()}
+    """Without the checks' thresholds, which `regress gate` can change on stored results."""
+    checks = {
+        name: [{key: value for key, value in entry.items() if key != "gate"} for entry in route.checks]
+        for name, route in project.config.routes.items()
+        if route.checks
+    }
     return jsontext.digest([checks, [file_hash(path) for path in outputs.paths.values()]])

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
 from regress_pipeline.checks.check import Check
-from regress_pipeline.config.project import Project
+from regress_pipeline.config.project import Project, load_project
 from regress_pipeline.errors import RegressError, nearest, plural, some
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.dataset import GoldenSet
@@ -24,6 +25,13 @@ class Assignment:
 class Suite:
     assignments: list[Assignment]
     notes: list[str]
+
+
+def open_project(root: Path) -> Project:
+    """The project, with its checks validated too."""
+    project = load_project(root)
+    route_checks(project)
+    return project
 
 
 def route_checks(project: Project) -> dict[str, list[Check]]:

@@ -58,11 +58,13 @@ def built_golden(project: "Project", version: str) -> "GoldenSet":
 
 
 def _build(project: "Project", version: str) -> None:
-    from regress_pipeline.cli.progress import on_stderr
+    from regress_pipeline.cli.progress import metered
     from regress_pipeline.orchestration.launch import launch
     from regress_pipeline.orchestration.resources import ProjectResource, Watcher
 
-    watcher = Watcher(on_stderr())
     partition = project.partition(version, project.config.candidate or project.config.baseline)
-    if not launch("build_golden_set", ProjectResource(root=str(project.root)), partition, watcher):
+    with metered() as meter:
+        watcher = Watcher(meter)
+        built = launch("build_golden_set", ProjectResource(root=str(project.root)), partition, watcher)
+    if not built:
         raise RegressError("\n".join(watcher.diff.reasons) if watcher.diff else "The run was stopped.")

@@ -6,7 +6,9 @@ import typer
 
 from regress_pipeline.cli.compare import compare
 from regress_pipeline.cli.datasets import datasets
+from regress_pipeline.cli.gate import gate
 from regress_pipeline.cli.golden import golden
+from regress_pipeline.cli.noise import noise
 from regress_pipeline.cli.plan import plan
 from regress_pipeline.errors import describe
 
@@ -16,7 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (compare, plan, golden, datasets):
+for command in (compare, plan, gate, noise, golden, datasets):
     app.command()(command)
 
 

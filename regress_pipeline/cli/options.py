@@ -11,3 +11,6 @@ ReportOnlyOption = Annotated[
     bool, typer.Option("--report-only", help="Exit 0 on a regression, not on an error.")
 ]
 RefreshOption = Annotated[bool, typer.Option("--refresh", help="Buy both models' replies again.")]
+MaxDropOption = Annotated[float | None, typer.Option(help="Override `gate.max_drop`, such as 0.05.")]
+MinRatioOption = Annotated[float | None, typer.Option(help="Override `gate.min_ratio`.")]
+SamplesOption = Annotated[str | None, typer.Option(help="Override `gate.samples`: auto, or a number.")]

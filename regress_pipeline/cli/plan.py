@@ -1,7 +1,13 @@
 """`regress plan`."""
 
 from regress_pipeline.cli.golden import built_golden
-from regress_pipeline.cli.options import DatasetOption, JsonOption, ModelArgument, RefreshOption
+from regress_pipeline.cli.options import (
+    DatasetOption,
+    JsonOption,
+    ModelArgument,
+    RefreshOption,
+    SamplesOption,
+)
 from regress_pipeline.cli.output import console
 
 
@@ -9,6 +15,7 @@ def plan(
     model: ModelArgument = None,
     dataset: DatasetOption = None,
     refresh: RefreshOption = False,
+    samples: SamplesOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show how many replies a comparison would buy, and about what they would cost. Calls no model."""
@@ -16,7 +23,7 @@ def plan(
     from regress_pipeline.gate.plan import make_plan
     from regress_pipeline.report.plan import show_plan
 
-    project = load_project(project_root())
+    project = load_project(project_root()).with_gate(samples=samples)
     partition = project.partition(dataset, model)
     found = make_plan(project, partition, built_golden(project, partition.dataset), refresh=refresh)
     if as_json:

@@ -1,11 +1,14 @@
 """Progress on stderr: a bar in a terminal, and a line now and then in a log."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rich import progress
 
 from regress_pipeline.cli.output import console
 from regress_pipeline.progress import PeriodicLines, Progress
+from regress_pipeline.replay.meter import Meter
 
 
 class Bar(Progress):
@@ -29,5 +32,16 @@ class Bar(Progress):
             self._bar.stop()
 
 
-def on_stderr() -> Progress:
-    return Bar() if sys.stderr.isatty() else PeriodicLines(lambda line: print(line, file=sys.stderr))
+@contextmanager
+def metered(cap: float | None = None) -> Iterator[Meter]:
+    """A meter that shows its progress, and at the end what was bought."""
+    meter = Meter(cap, Bar() if sys.stderr.isatty() else PeriodicLines(_on_stderr))
+    try:
+        yield meter
+    finally:
+        if meter.wanted:
+            _on_stderr(f"Bought in this run: {meter}")
+
+
+def _on_stderr(line: str) -> None:
+    print(line, file=sys.stderr)

@@ -1,10 +1,10 @@
-"""The `gate` sections: how much worse a candidate may be."""
+"""The `gate` sections: how much worse a candidate may be. The narrowest one that sets a key wins."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import PlainValidator
+from pydantic import Field, NonNegativeFloat, PlainValidator, model_validator
 
-from regress_pipeline.config.section import Section, Share
+from regress_pipeline.config.section import Count, Section, Share, Texts
 
 
 def _samples(value: Any) -> Any:
@@ -13,11 +13,47 @@ def _samples(value: Any) -> Any:
     raise ValueError("should be `auto` or a whole number from 1 up.")
 
 
-class RouteGate(Section):
+class Budget(Section):
+    max: NonNegativeFloat | None = None
+    max_increase: NonNegativeFloat | None = None
+    """As a share of the baseline's: 0.2 allows a fifth more."""
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if self.max is None and self.max_increase is None:
+            raise ValueError("needs `max`, `max_increase` or both.")
+        return self
+
+
+class Budgets(Section):
+    latency_ms: Budget | None = None
+    latency_p95_ms: Budget | None = None
+    cost_usd: Budget | None = None
+
+
+class Thresholds(Section):
     max_drop: Share | None = None
+    min_pass_rate: Share | None = None
 
 
-class GateConfig(Section):
+class CheckGate(Thresholds):
+    critical: Texts = Field(default_factory=list)
+    """Case ids and tags."""
+
+
+class Slice(Thresholds):
+    min_ratio: Share | None = None
+    budgets: Budgets = Budgets()
+
+
+class RouteGate(CheckGate):
+    budgets: Budgets = Budgets()
+    slices: dict[str, Slice] = Field(default_factory=dict)
+    min_cases: Count | None = None
+    prove: bool | None = None
+
+
+class GateConfig(RouteGate):
     max_drop: Share = 0.02
     min_ratio: Share = 0.95
     samples: Annotated[Literal["auto"] | int, PlainValidator(_samples)] = "auto"

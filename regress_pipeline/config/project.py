@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from regress_pipeline.config.policy import GateConfig
 from regress_pipeline.config.schema import REFERENCES, Config
 from regress_pipeline.config.yamlfile import YamlFile, read_yaml
 from regress_pipeline.errors import RegressError, suggest
@@ -60,8 +61,15 @@ class Project:
         return Partition(self.dataset(version), self._known(model, "models"))
 
     def with_gate(self, **settings: object) -> "Project":
-        """The project with some of its `gate` settings overridden."""
-        gate = self.config.gate.model_copy(update=settings)
+        """The project with some of its `gate` settings overridden by flags. None leaves one as it is."""
+        given = {key: value for key, value in settings.items() if value is not None}
+        if str(given.get("samples")).isdecimal():
+            given["samples"] = int(str(given["samples"]))
+        try:
+            gate = GateConfig.model_validate(self.config.gate.model_dump(exclude_unset=True) | given)
+        except ValidationError as error:
+            problem = explain(error, GateConfig)[0]
+            raise RegressError(f"--{str(problem.key[0]).replace('_', '-')} {problem.cause}") from None
         return replace(self, config=self.config.model_copy(update={"gate": gate}))
 
     def golden_file(self, version: str) -> Path:

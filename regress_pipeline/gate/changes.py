@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from regress_pipeline.gate.diff import ChangedCase, CheckChange, ShownReply, Tally
+from regress_pipeline.gate.diff import ChangedCase, CheckChange, Rate, ShownReply, Tally
 from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.golden.case import Case
 from regress_pipeline.replay.reply import Side
 
 
 def changed_cases(
-    rows: Sequence[Row], cases: Sequence[Case], replies: Sequence[dict[str, Any]]
+    rows: Sequence[Row], cases: Sequence[Case], replies: Sequence[dict[str, Any]], flaky: dict[str, list[str]]
 ) -> list[ChangedCase]:
     changes: dict[str, list[tuple[Row, Pair]]] = defaultdict(list)
     for row in rows:
@@ -35,13 +35,29 @@ def changed_cases(
             input=case.input,
             history=[message.as_json() for message in case.history],
             tags=case.tags,
-            checks=[_change(row, pair) for row, pair in changes[case.id]],
+            checks=[
+                _change(row, pair, row.check in flaky.get(case.id, [])) for row, pair in changes[case.id]
+            ],
             baseline=shown(case.id, "baseline"),
             candidate=shown(case.id, "candidate"),
         )
         for case in sorted(cases, key=lambda case: (case.route, case.id))
         if case.id in changes
     ]
+
+
+def flaky_cases(rows: Sequence[Row], rates: Sequence[Rate], critical: set[str]) -> dict[str, list[str]]:
+    """The checks on which a case's samples disagree, unless the candidate alone wavers and that counted."""
+    failing = {(rate.route, rate.check) for rate in rates if rate.status == "regressed"}
+    flaky = defaultdict(list)
+    for row in rows:
+        for case, pair in row.cases.items():
+            counted = (row.route, row.check) in failing and pair.loss > 0
+            if case not in critical and (
+                pair.is_mixed("baseline") or (pair.is_mixed("candidate") and not counted)
+            ):
+                flaky[case].append(row.check)
+    return dict(sorted(flaky.items()))
 
 
 def cases_that(change: str, cases: Sequence[ChangedCase]) -> dict[str, list[str]]:
@@ -52,11 +68,12 @@ def cases_that(change: str, cases: Sequence[ChangedCase]) -> dict[str, list[str]
     return {case_id: checks for case_id, checks in named.items() if checks}
 
 
-def _change(row: Row, pair: Pair) -> CheckChange:
+def _change(row: Row, pair: Pair, flaky: bool) -> CheckChange:
     return CheckChange(
         check=row.check,
         change="regressed" if pair.loss > 0 else "fixed",
         advisory=row.advisory,
+        flaky=flaky,
         baseline=_tally(pair, "baseline"),
         candidate=_tally(pair, "candidate"),
     )

@@ -1,73 +1,99 @@
 """The stage that turns current check results into a diff with a verdict."""
 
-from collections.abc import Sequence
+from typing import Any
 
 from regress_pipeline.config.project import Partition, Project
+from regress_pipeline.config.schema import Config
 from regress_pipeline.errors import plural, some
-from regress_pipeline.gate import trust
-from regress_pipeline.gate.changes import cases_that, changed_cases
+from regress_pipeline.gate import reasons, trust
+from regress_pipeline.gate.assessment import Assessment, assess
+from regress_pipeline.gate.changes import cases_that, changed_cases, flaky_cases
 from regress_pipeline.gate.confirmations import current_confirmations
-from regress_pipeline.gate.diff import Diff, Rate, Ratio
-from regress_pipeline.gate.evidence import every_check, read_rows
-from regress_pipeline.gate.metrics import route_metrics
+from regress_pipeline.gate.diff import Diff, Verdict
+from regress_pipeline.gate.metrics import route_metrics, slice_metrics
 from regress_pipeline.gate.models import model_uses, same_replies
-from regress_pipeline.gate.rules import rate_overall, rate_row
+from regress_pipeline.gate.rates import rate_of, ratio_of
+from regress_pipeline.gate.rules import require_known_names
 from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.replay.reply import SIDES
-from regress_pipeline.storage.tables import read_table
 
 
 def make_diff(project: Project, partition: Partition, golden: GoldenSet) -> Diff:
     config = project.config
-    confirmations = current_confirmations(project, partition, golden)
-    results, outputs = confirmations.results, confirmations.results.outputs
-    rows = read_rows(read_table(results.path, confirmations.path))
-    table = read_table(*outputs.paths.values())
-    replies = table.to_pylist()
-    failed_calls = [reply for reply in replies if reply["error"] is not None]
-    unanswered = {reply["case_id"] for reply in failed_calls}
+    stored = current_confirmations(project, partition, golden)
+    require_known_names(config, golden.cases)
+    outputs = stored.results.outputs
+    assessment = assess(config, golden.cases, outputs.live, stored.every_reply(), stored.every_result())
+    diff = diff_of(config, golden, assessment)
+    diff.baseline, diff.candidate = config.baseline, partition.model
 
-    errors = [*trust.missing_replies(failed_calls), *trust.hopeless_routes(rows)]
-    notes = golden.notes + outputs.notes + results.notes
-    for row in rows:
-        (notes if row.advisory else errors).extend(trust.broken_checks(row, unanswered))
-    if same_replies(replies):
-        notes.insert(0, "Both sides are the same stored replies: the checks ran, but nothing was compared.")
+    recorded = sorted(
+        {c.route for c in golden.cases} - (outputs.live["baseline"] & outputs.live["candidate"])
+    )
+    if recorded and config.gate.samples == "auto" and not same_replies(assessment.replies):
+        diff.notes.append(
+            "Recorded replies cannot be sampled again, so changes could not be confirmed: "
+            f"the thresholds alone decide on {some(recorded)}."
+        )
+    diff.notes = list(
+        dict.fromkeys([*diff.notes, *golden.notes, *outputs.notes, *stored.notes, *stored.results.notes])
+    )
+    return diff
 
-    rates = [rate_row(row, config) for row in rows]
-    overall = rate_overall(every_check(rows), config.gate.min_ratio)
-    failures = _failures(rates, overall)
-    cases = changed_cases(rows, golden.cases, replies)
-    return Diff(
-        verdict="error" if errors else "fail" if failures else "pass",
-        reasons=errors
-        or failures
-        or [f"No check dropped beyond its threshold on {plural(overall.n, 'case')}."],
-        dataset=partition.dataset,
-        baseline=config.baseline,
-        candidate=partition.model,
+
+def diff_of(config: Config, golden: GoldenSet, assessment: Assessment) -> Diff:
+    rules, findings, replies = assessment.rules, assessment.decision.findings, assessment.replies
+    rates = [rate_of(rule, assessment) for rule in rules.rows]
+    overall, *slice_ratios = (ratio_of(rule, assessment) for rule in rules.ratios)
+    critical = {
+        case for c in rules.critical if findings.get(c, "cleared") != "cleared" for case in c.row.cases
+    }
+    flaky = flaky_cases(assessment.rows, rates, critical)
+    cases = changed_cases(assessment.rows, golden.cases, replies, flaky)
+    diff = Diff(
+        verdict="error",
+        reasons=[],
+        dataset=golden.version,
         report_only=config.gate.report_only,
         draft=golden.draft,
-        rates=rates,
+        rates=[rate for rate in rates if rate.tag is None],
         min_ratio=overall,
+        slices=[rate for rate in rates if rate.tag is not None],
+        slice_ratios=slice_ratios,
         regressed_cases=cases_that("regressed", cases),
         fixed_cases=cases_that("fixed", cases),
-        metrics=route_metrics(table),
-        errors={side: sum(reply["side"] == side for reply in failed_calls) for side in SIDES},
+        flaky_cases=flaky,
+        critical_cases=sorted(critical),
+        metrics=route_metrics(config, assessment.first),
+        slice_metrics=slice_metrics(config, golden.cases, assessment.first),
+        errors={side: sum(r["side"] == side and r["error"] is not None for r in replies) for side in SIDES},
         models=model_uses(replies),
-        notes=notes,
-        policy=config.gate.model_dump(),
+        policy=_policy(config),
         cases=cases,
     )
+    if same_replies(replies):
+        diff.notes.append("Both sides are the same stored replies: the checks ran, but nothing was compared.")
+    errors = [
+        *trust.missing_replies(replies),
+        *trust.hopeless_routes(assessment.rows),
+        *reasons.unknown_budgets(diff),
+    ]
+    unanswered = {reply["case_id"] for reply in replies if reply["error"] is not None}
+    for row in assessment.rows:
+        (diff.notes if row.advisory else errors).extend(trust.broken_checks(row, unanswered))
+    grounds: dict[Verdict, list[str]] = {
+        "error": errors,
+        "fail": list(reasons.failures(diff)),
+        "inconclusive": list(reasons.doubts(config, golden.cases, assessment)),
+        "pass": [f"No check regressed beyond its threshold on {plural(overall.n, 'case')}."],
+    }
+    diff.verdict, diff.reasons = next((verdict, why) for verdict, why in grounds.items() if why)
+    return diff
 
 
-def _failures(rates: Sequence[Rate], overall: Ratio) -> list[str]:
-    failures = []
-    if dropped := [f"{r.route}/{r.check}" for r in rates if r.status == "regressed" and not r.advisory]:
-        failures.append(f"{plural(len(dropped), 'check')} dropped by more than max_drop: {some(dropped)}.")
-    if not overall.passed:
-        failures.append(
-            f"Cases that pass every check fell from {overall.baseline:.1%} to {overall.candidate:.1%}, "
-            f"below min_ratio {overall.threshold:g} of the baseline's."
-        )
-    return failures
+def _policy(config: Config) -> dict[str, Any]:
+    """Each row has the thresholds that held for it, which covers those set on checks."""
+    own = config.gate.model_dump(exclude_defaults=True)
+    always = config.gate.model_dump(include={"max_drop", "min_ratio", "samples", "report_only"})
+    routes = {name: route.gate.model_dump(exclude_defaults=True) for name, route in config.routes.items()}
+    return always | own | {"routes": {name: gate for name, gate in routes.items() if gate}}

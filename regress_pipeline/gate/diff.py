@@ -4,10 +4,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from regress_pipeline.config.project import Partition
+
 FORMAT = 1
 
 Verdict = Literal["pass", "fail", "error", "inconclusive"]
-Status = Literal["regressed", "improved", "unchanged", "noise", "error", "unscored"]
+Status = Literal["regressed", "improved", "unchanged", "noise", "error", "unscored", "undecided"]
+Interval = tuple[float, float]
 
 _EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}
 
@@ -16,28 +19,41 @@ class Rate(BaseModel):
     route: str
     check: str
     n: int
-    baseline: float | None
-    candidate: float | None
-    """Null, like `baseline`, when no case could be scored."""
+    baseline: float | None = None
+    candidate: float | None = None
+    """Null, like `baseline` and the intervals, when no case could be scored."""
     status: Status
+    confirmed: bool = False
+    """The regression held on fresh samples, or was too large to need them."""
+    baseline_interval: Interval | None = None
+    candidate_interval: Interval | None = None
+    difference_interval: Interval | None = None
+    thin: bool
     advisory: bool
-    max_drop: float
+    max_drop: float | None
+    tolerated: int | None
+    """How many more cases may fail before the drop is beyond `max_drop`."""
+    min_pass_rate: float | None
+    below_floor: bool = False
     regressed: int
     """Cases whose pass share fell. With `fixed`, it shows the swaps that equal rates would hide."""
     fixed: int
     errored: int
     unscored: int
+    tag: str | None = None
 
 
 class Ratio(BaseModel):
     """The share of cases that pass every gating check."""
 
+    route: str
     n: int
     baseline: float
     candidate: float
     ratio: float | None
     threshold: float
     passed: bool
+    tag: str | None = None
 
 
 class Metric(BaseModel):
@@ -45,6 +61,10 @@ class Metric(BaseModel):
     metric: str
     baseline: float | None
     candidate: float | None
+    measured_apart: bool = False
+    budget: Literal["kept", "exceeded", "unknown"] | None = None
+    limit: float | None = None
+    tag: str | None = None
 
 
 class ModelUse(BaseModel):
@@ -64,6 +84,7 @@ class CheckChange(BaseModel):
     check: str
     change: Literal["regressed", "fixed"]
     advisory: bool
+    flaky: bool
     baseline: Tally
     candidate: Tally
 
@@ -96,14 +117,27 @@ class Diff(BaseModel):
     draft: bool | None = None
     rates: list[Rate] = Field(default_factory=list)
     min_ratio: Ratio | None = None
+    slices: list[Rate] = Field(default_factory=list)
+    slice_ratios: list[Ratio] = Field(default_factory=list)
     regressed_cases: dict[str, list[str]] = Field(default_factory=dict)
     fixed_cases: dict[str, list[str]] = Field(default_factory=dict)
+    flaky_cases: dict[str, list[str]] = Field(default_factory=dict)
+    critical_cases: list[str] = Field(default_factory=list)
     metrics: list[Metric] = Field(default_factory=list)
+    slice_metrics: list[Metric] = Field(default_factory=list)
     errors: dict[str, int] = Field(default_factory=lambda: {"baseline": 0, "candidate": 0})
     models: list[ModelUse] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     policy: dict[str, Any] = Field(default_factory=dict)
     cases: list[ChangedCase] = Field(default_factory=list)
+
+    @classmethod
+    def broken(cls, message: str, partition: Partition | None, baseline: str | None = None) -> "Diff":
+        """The diff of a run that stopped before it could compare anything."""
+        dataset, model = (partition.dataset, partition.model) if partition else (None, None)
+        return cls(
+            verdict="error", reasons=message.split("\n"), dataset=dataset, baseline=baseline, candidate=model
+        )
 
     @property
     def exit_code(self) -> int:

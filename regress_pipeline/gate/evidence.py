@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 Samples = dict[int, bool | None]
 """Whether each sample passed, by its number. None is an error."""
 
+_NONE = Fraction()
+
 
 @dataclass(slots=True)
 class Pair:
@@ -33,13 +35,16 @@ class Pair:
         """An errored sample stays in the denominator, so an outage can never raise a rate."""
         return Fraction(self.passes(side), len(self.of(side)))
 
+    def is_mixed(self, side: Side) -> bool:
+        return {True, False} <= set(self.of(side).values())
+
     @property
     def errored(self) -> bool:
         return None in self.baseline.values() or None in self.candidate.values()
 
     @property
     def loss(self) -> Fraction:
-        return self.share("baseline") - self.share("candidate")
+        return _NONE if self.baseline == self.candidate else self.share("baseline") - self.share("candidate")
 
 
 @dataclass
@@ -50,6 +55,11 @@ class Row:
     cases: dict[str, Pair] = field(default_factory=dict)
     unscored: list[str] = field(default_factory=list)
     """Cases that left n, as a tool loop stopped before there was a text to check."""
+
+    def only(self, cases: Iterable[str]) -> "Row":
+        return Row(
+            self.route, self.check, self.advisory, {c: self.cases[c] for c in cases if c in self.cases}
+        )
 
     def rate(self, side: Side) -> Fraction:
         """The mean over cases, so that a case with more samples weighs no more than another."""

@@ -1,16 +1,59 @@
-"""Latency and cost per route."""
+"""Latency and cost per route, and the budgets on them."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from regress_pipeline.config.policy import Budget
+from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.diff import Metric
+from regress_pipeline.gate.rules import first_set, slices_of
+from regress_pipeline.golden.case import Case
 from regress_pipeline.storage.database import connect, sql_file
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_ROUNDING = 1 + 1e-9
+"""A mean that is exactly at its limit may come out a hair above it."""
 
-def route_metrics(replies: "pa.Table") -> list[Metric]:
+
+def route_metrics(config: Config, replies: "pa.Table") -> list[Metric]:
+    metrics = _measured(replies)
+    for metric in metrics:
+        gates = (config.route(metric.route).gate, config.gate)
+        _hold_to(first_set(*(getattr(gate.budgets, metric.metric) for gate in gates)), metric)
+    return metrics
+
+
+def slice_metrics(config: Config, cases: Sequence[Case], replies: "pa.Table") -> list[Metric]:
+    """Only those that have a budget."""
+    metrics = []
+    for tag in sorted({tag for route in {case.route for case in cases} for tag in slices_of(config, route)}):
+        tagged = {case.id for case in cases if tag in case.tags}
+        for metric in _measured(replies.filter([case in tagged for case in replies["case_id"].to_pylist()])):
+            policy = slices_of(config, metric.route).get(tag)
+            if policy and (budget := getattr(policy.budgets, metric.metric)):
+                metric.tag = tag
+                _hold_to(budget, metric)
+                metrics.append(metric)
+    return metrics
+
+
+def _measured(replies: "pa.Table") -> list[Metric]:
     with connect() as db:
         db.register("replies", replies)
-        rows = db.execute(sql_file(__package__, "metrics.sql")).fetchall()
-    return [Metric(route=r, metric=m, baseline=before, candidate=after) for r, m, before, after in rows]
+        found = db.sql(sql_file(__package__, "metrics.sql"))
+        return [Metric(**dict(zip(found.columns, row, strict=True))) for row in found.fetchall()]
+
+
+def _hold_to(budget: Budget | None, metric: Metric) -> None:
+    if budget is None:
+        return
+    if metric.candidate is None or (metric.baseline is None and budget.max_increase is not None):
+        metric.budget = "unknown"
+        return
+    limits = [] if budget.max is None else [budget.max]
+    if budget.max_increase is not None and metric.baseline is not None:
+        limits.append(metric.baseline * (1 + budget.max_increase))
+    metric.limit = min(limits)
+    metric.budget = "exceeded" if metric.candidate > metric.limit * _ROUNDING else "kept"

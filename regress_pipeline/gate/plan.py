@@ -1,29 +1,67 @@
 """What a comparison would buy."""
 
+from math import ceil
+
 from pydantic import BaseModel, computed_field
 
-from regress_pipeline.checks.suite import build_suite
+from regress_pipeline.checks.results import Checker
 from regress_pipeline.config.project import Partition, Project
+from regress_pipeline.gate.assessment import assess
+from regress_pipeline.gate.confirmations import asks_for
+from regress_pipeline.gate.rules import require_known_names
 from regress_pipeline.golden.dataset import GoldenSet
-from regress_pipeline.replay.estimate import Estimate, estimate
-from regress_pipeline.replay.outputs import first_asks
+from regress_pipeline.replay.estimate import Estimate, Estimator
+from regress_pipeline.replay.outputs import first_asks, live_routes
+from regress_pipeline.replay.reply import COLUMNS
 from regress_pipeline.replay.roster import Roster
+from regress_pipeline.replay.runner import replay
+from regress_pipeline.storage.tables import build_table, stacked
+
+USUAL_CONFIRMATIONS = 0.35
+"""For each first reply, as benchmarks/gate.py finds for an unchanged model that is flaky on 11% of checks."""
 
 
 class Plan(BaseModel):
     dataset: str
     models: list[Estimate]
+    confirmations: Estimate | None
+    confirmations_guessed: bool
+    """They depend on first replies that have yet to be bought. Otherwise they are the gate's next step."""
     max_cost_usd: float | None
+
+    @property
+    def parts(self) -> list[Estimate]:
+        return [*self.models, *filter(None, [self.confirmations])]
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def cost_usd(self) -> float | None:
-        costs = [model.cost_usd for model in self.models]
-        return None if None in costs else sum(cost or 0 for cost in costs)
+        return Estimate.total("", self.parts).cost_usd
 
 
 def make_plan(project: Project, partition: Partition, golden: GoldenSet, *, refresh: bool = False) -> Plan:
-    build_suite(project, golden)
     roster = Roster(project, golden.cases, refresh=refresh)
-    models = estimate(roster, first_asks(project, partition, golden, roster))
-    return Plan(dataset=partition.dataset, models=models, max_cost_usd=project.config.max_cost_usd)
+    live = live_routes(project, partition, roster)
+    check = Checker(project, golden, live)
+    require_known_names(project.config, golden.cases)
+    asks = first_asks(project, partition, golden, roster)
+    estimate = Estimator(roster)
+    models = estimate(asks)
+    first, further = Estimate.total("confirmations", models), None
+    if project.config.gate.samples == "auto" and live["baseline"] & live["candidate"]:
+        further = Estimate(model=first.model, to_buy=ceil(first.to_buy * USUAL_CONFIRMATIONS))
+        further.cost_usd = first.cost_usd and first.cost_usd * USUAL_CONFIRMATIONS
+        replies, results = [], []
+        while asks and not further.to_buy:  # Follow the gate for as long as the store has what it asks for.
+            replies.append(build_table(replay(roster, asks)[0], COLUMNS))
+            results.append(check(replies[-1]))
+            missing = assess(project.config, golden.cases, live, stacked(replies), stacked(results)).missing
+            asks = asks_for(project, partition, golden, missing)
+            further = Estimate.total(first.model, [further, *estimate(asks)])
+    return Plan(
+        dataset=partition.dataset,
+        models=models,
+        confirmations=further,
+        confirmations_guessed=further is not None and first.to_buy > 0,
+        max_cost_usd=project.config.max_cost_usd,
+    )

@@ -1,55 +1,146 @@
-"""The thresholds, in exact fractions: 6 of 300 is not more than 0.02, though it is in floating point."""
+"""The policy of regress.yaml laid over the rows: which threshold holds for which cases."""
 
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import TypeVar
 
+from regress_pipeline.config.policy import CheckGate, Slice
 from regress_pipeline.config.schema import Config
-from regress_pipeline.gate.diff import Rate, Ratio, Status
-from regress_pipeline.gate.evidence import Row
+from regress_pipeline.errors import RegressError, nearest, suggest
+from regress_pipeline.gate.decision import Claim
+from regress_pipeline.gate.evidence import Row, every_check
+from regress_pipeline.golden.case import Case
+
+Setting = TypeVar("Setting")
 
 
 def exact(threshold: float) -> Fraction:
+    """6 of 300 is not more than 0.02, though it is in floating point."""
     return Fraction(str(threshold))
 
 
-def rate_row(row: Row, config: Config) -> Rate:
-    override = config.route(row.route).gate.max_drop
-    max_drop = config.gate.max_drop if override is None else override
-    baseline, candidate = row.rate("baseline"), row.rate("candidate")
-    losses = [pair.loss for pair in row.cases.values() if not pair.errored]
-    errored = len(row.cases) - len(losses)
-    return Rate(
-        route=row.route,
-        check=row.check,
-        n=len(row.cases),
-        baseline=float(baseline) if row.cases else None,
-        candidate=float(candidate) if row.cases else None,
-        status="error"
-        if errored
-        else "unscored"
-        if not row.cases
-        else _status(baseline - candidate, exact(max_drop)),
-        advisory=row.advisory,
-        max_drop=max_drop,
-        regressed=sum(loss > 0 for loss in losses),
-        fixed=sum(loss < 0 for loss in losses),
-        errored=errored,
-        unscored=len(row.unscored),
+def first_set(*settings: Setting | None) -> Setting | None:
+    return next((setting for setting in settings if setting is not None), None)
+
+
+@dataclass
+class RowRule:
+    row: Row
+    max_drop: float | None
+    min_pass_rate: float | None
+    tag: str | None = None
+    claim: Claim | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        gates = not self.row.advisory and self.row.cases
+        self.claim = Claim(self.row, exact(self.max_drop)) if gates and self.max_drop is not None else None
+
+
+@dataclass
+class RatioRule:
+    claim: Claim
+    min_ratio: float
+    tag: str | None = None
+
+
+@dataclass
+class Rules:
+    rows: list[RowRule] = field(default_factory=list)
+    ratios: list[RatioRule] = field(default_factory=list)
+    """The whole suite's comes first."""
+    critical: list[Claim] = field(default_factory=list)
+    """One for each critical case on each row, so that no fixed case can make up for it."""
+
+    @property
+    def claims(self) -> list[Claim]:
+        return [*(r.claim for r in self.rows if r.claim), *(r.claim for r in self.ratios), *self.critical]
+
+
+def rules_for(config: Config, cases: Sequence[Case], rows: Sequence[Row], fixed: Collection[str]) -> Rules:
+    named, own = _named(cases), _check_gates(config, cases)
+    overall = every_check(rows)
+    rules = Rules(ratios=[_ratio(overall, config.gate.min_ratio, fixed)])
+    for row in rows:
+        gates = [*own[row.route, row.check], config.route(row.route).gate, config.gate]
+        max_drop, floor = (
+            first_set(*(getattr(g, key) for g in gates)) for key in ("max_drop", "min_pass_rate")
+        )
+        rules.rows.append(RowRule(row, max_drop, floor))
+        critical = (
+            set() if row.advisory else {c for gate in gates for name in gate.critical for c in named[name]}
+        )
+        rules.critical += [
+            Claim(row.only([case]), Fraction()) for case in sorted(critical & row.cases.keys())
+        ]
+        for tag, policy in slices_of(config, row.route).items():
+            if (part := row.only(named[tag])).cases:
+                rules.rows.append(RowRule(part, policy.max_drop, policy.min_pass_rate, tag))
+    for route, gate in [(None, config.gate), *((name, r.gate) for name, r in config.routes.items())]:
+        for tag, policy in gate.slices.items():
+            if policy.min_ratio is not None:
+                pooled = every_check(row.only(named[tag]) for row in rows if route in (None, row.route))
+                pooled.route = route or pooled.route
+                rules.ratios.append(_ratio(pooled, policy.min_ratio, fixed, tag))
+    return rules
+
+
+def slices_of(config: Config, route: str) -> dict[str, Slice]:
+    return config.gate.slices | config.route(route).gate.slices
+
+
+def require_known_names(config: Config, cases: Sequence[Case]) -> None:
+    """A misspelt critical case or slice would guard nothing, and pass."""
+    scopes = [("gate", config.gate, cases)]
+    on_route = {name: [case for case in cases if case.route == name] for name in config.routes}
+    for place, gate, within in [
+        *scopes,
+        *((f"routes.{n}.gate", r.gate, on_route[n]) for n, r in config.routes.items()),
+    ]:
+        _require(f"{place}.critical", gate.critical, _named(within), "id or tag")
+        _require(f"{place}.slices", gate.slices, {tag for case in within for tag in case.tags}, "tag")
+    for (route, check), gates in _check_gates(config, cases).items():
+        names = [name for gate in gates for name in gate.critical]
+        _require(
+            f"`critical` of check {check} on {route}", names, _named(cases) if names else (), "id or tag"
+        )
+
+
+def _require(place: str, names: Iterable[str], known: Collection[str], what: str) -> None:
+    for name in names:
+        if name not in known:
+            hint = suggest(name, known) if len(known) < 20 or nearest(name, known) else "Mend or remove it."
+            raise RegressError(f"regress.yaml: {place}: no case has the {what} {name!r}. {hint}")
+
+
+def _named(cases: Sequence[Case]) -> dict[str, list[str]]:
+    """The cases that each id and each tag stands for."""
+    named = defaultdict(list)
+    for case in cases:
+        for name in {case.id, *case.tags}:
+            named[name].append(case.id)
+    return named
+
+
+def _check_gates(config: Config, cases: Sequence[Case]) -> dict[tuple[str, str], list[CheckGate]]:
+    """Where checks share a row, the first one that sets a threshold sets it for the row."""
+    gates = defaultdict(list)
+    holders = [(name, route.checks) for name, route in config.routes.items()]
+    for route, entries in holders + [(case.route, case.checks) for case in cases]:
+        for entry in entries:
+            if entry.get("gate"):
+                gates[route, entry.get("name") or entry["type"]].append(
+                    CheckGate.model_validate(entry["gate"])
+                )
+    return gates
+
+
+def _ratio(pooled: Row, min_ratio: float, fixed: Collection[str], tag: str | None = None) -> RatioRule:
+    # By the first samples, so that the allowance does not move as further ones come in.
+    passing = sum(
+        pair.share("baseline") if case in fixed else pair.baseline.get(0) is True
+        for case, pair in pooled.cases.items()
     )
-
-
-def _status(drop: Fraction, max_drop: Fraction) -> Status:
-    if drop > max_drop:
-        return "regressed"
-    return "noise" if drop > 0 else "improved" if drop < 0 else "unchanged"
-
-
-def rate_overall(overall: Row, min_ratio: float) -> Ratio:
-    baseline, candidate = overall.rate("baseline"), overall.rate("candidate")
-    return Ratio(
-        n=len(overall.cases),
-        baseline=float(baseline),
-        candidate=float(candidate),
-        ratio=float(candidate / baseline) if baseline else None,
-        threshold=min_ratio,
-        passed=candidate >= exact(min_ratio) * baseline,
-    )
+    allowed = (1 - exact(min_ratio)) * passing / max(1, len(pooled.cases))
+    return RatioRule(Claim(pooled, allowed, pooled=True), min_ratio, tag)

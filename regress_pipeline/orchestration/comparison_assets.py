@@ -10,6 +10,7 @@ from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.gate.compare import make_diff
 from regress_pipeline.gate.confirmations import make_confirmations
 from regress_pipeline.gate.diff import Diff
+from regress_pipeline.gate.rules import require_known_names
 from regress_pipeline.orchestration import metadata
 from regress_pipeline.orchestration.partitions import partitioned_check
 from regress_pipeline.orchestration.step import RESOURCES, step
@@ -46,6 +47,7 @@ def comparison_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.Asset
     def outputs(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
         with step(context) as run:
             build_suite(run.project, run.golden)  # A suite that could prove nothing is refused before we pay.
+            require_known_names(run.project.config, run.golden.cases)
             meter = run.watcher.meter
             made = make_outputs(run.project, run.partition, run.golden, meter, refresh=run.settings.refresh)
             both = {"bought_in_this_run": str(meter)} | metadata.notes(made.notes)
@@ -66,8 +68,10 @@ def comparison_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.Asset
     def confirmations(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         """One row per check of each further sample that the gate asked for."""
         with step(context) as run:
-            made = make_confirmations(run.project, run.partition, run.golden)
-            return dg.MaterializeResult(metadata=metadata.of_results(made.path))
+            made = make_confirmations(run.project, run.partition, run.golden, run.watcher.meter)
+            return dg.MaterializeResult(
+                metadata=metadata.of_results(made.path) | {"bought_in_this_run": str(run.watcher.meter)}
+            )
 
     @dg.asset(
         deps=[confirmations],

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import dagster as dg
 
-from regress_pipeline.checks.suite import route_checks
-from regress_pipeline.config.project import Project, load_project
+from regress_pipeline.checks.suite import open_project
+from regress_pipeline.config.project import Project
 from regress_pipeline.gate.diff import Diff
-from regress_pipeline.progress import Progress
 from regress_pipeline.replay.meter import Meter
 
 
@@ -17,18 +16,24 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     root: str
     report_only: bool = False
     refresh: bool = False
+    max_drop: float | None = None
+    min_ratio: float | None = None
+    samples: str | None = None
 
     def load(self) -> Project:
         """Read anew for each asset, so that an edit takes effect without reloading the code location."""
-        project = load_project(Path(self.root))
-        route_checks(project)
-        return project.with_gate(report_only=True) if self.report_only else project
+        return open_project(Path(self.root)).with_gate(
+            report_only=self.report_only or None,
+            max_drop=self.max_drop,
+            min_ratio=self.min_ratio,
+            samples=self.samples,
+        )
 
 
 class Watcher:
     """Follows one run. It takes the outcome in memory, since another run may replace the files."""
 
-    def __init__(self, progress: Progress | None = None) -> None:
-        self.progress = progress
-        self.meter = Meter()
+    def __init__(self, meter: Meter | None = None) -> None:
+        self.shows_progress = meter is not None
+        self.meter = meter or Meter()
         self.diff: Diff | None = None

@@ -56,13 +56,7 @@ class Step:
 
     def fail(self, message: str) -> None:
         """Make the run's verdict `error`."""
-        self.watcher.diff = Diff(
-            verdict="error",
-            reasons=message.split("\n"),
-            dataset=self.version,
-            baseline=self._baseline,
-            candidate=self._partition.model if self._partition else None,
-        )
+        self.watcher.diff = Diff.broken(message, self._partition, self._baseline)
         if self._partition and self._owns_verdict:
             with suppress(RegressError):  # The disk may be the fault, and the first message says so.
                 publish(Path(self.settings.root), self._partition, self.watcher.diff)
@@ -76,7 +70,8 @@ def step(context: dg.AssetExecutionContext) -> Iterator[Step]:
     try:
         run.withdraw_verdict()
         meter.cap = run.project.config.max_cost_usd
-        meter.progress = run.watcher.progress or PeriodicLines(context.log.info)
+        if not run.watcher.shows_progress:
+            meter.progress = PeriodicLines(context.log.info)
         yield run
         return
     except Exception as error:

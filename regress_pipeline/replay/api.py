@@ -43,7 +43,8 @@ class Round(BaseModel):
     """What the API wants sent back in the next round, such as call ids and signed reasoning."""
     cost_usd: float | None = None
     latency_ms: float | None = None
-    received_at: float | None = None
+    bought_in: str | None = None
+    """The run, named by the time at which it began."""
 
 
 class CallFailed(Exception):

@@ -42,6 +42,7 @@ class Buyer:
     def open(self, model: str) -> None:
         """Allow buying. What would doom the run halts it here, before any model is called."""
         self._open = True
+        self._throttle = Throttle(self.entry.concurrency)  # It belongs to one event loop.
         if not is_priced(self.entry, model) and self._meter.cap is not None:
             self._meter.halt(
                 f"The price of {model} is unknown, so max_cost_usd cannot be kept. "
@@ -52,7 +53,11 @@ class Buyer:
         except FatalFailure as failure:
             self._fatal(model, failure)
 
-    async def answer(self, model: str, body: Body, sample: int, generation: int | str) -> Round:
+    async def close(self) -> None:
+        self._open = False
+        await self.api.close()
+
+    async def answer(self, model: str, body: Body, sample: int, generation: str) -> Round:
         key = self.key(body, sample, generation)
         answer = self._store.get(key)
         if answer is None:
@@ -93,7 +98,7 @@ class Buyer:
                     answer = await self.api.send(body)
             except TimeoutError:
                 raise TransientFailure("timed out. If the model is just slow, raise its `timeout`.") from None
-            answer.latency_ms, answer.received_at = (time.monotonic() - started) * 1000, time.time()
+            answer.latency_ms, answer.bought_in = (time.monotonic() - started) * 1000, self._meter.run
             for name in filter(None, (model, answer.model)):
                 if answer.cost_usd is None:
                     answer.cost_usd = cost_of(self.entry, name, answer.usage)

@@ -26,33 +26,48 @@ class Estimate(BaseModel):
     cost_usd: float | None = 0
     """None where a price is unknown."""
 
+    @classmethod
+    def total(cls, name: str, parts: Sequence["Estimate"]) -> "Estimate":
+        costs = [part.cost_usd for part in parts]
+        return cls(
+            model=name,
+            stored=sum(part.stored for part in parts),
+            to_buy=sum(part.to_buy for part in parts),
+            cost_usd=None if None in costs else sum(cost or 0 for cost in costs),
+        )
+
     def add(self, cost: float | None) -> None:
         self.to_buy += 1
         self.cost_usd = None if cost is None or self.cost_usd is None else self.cost_usd + cost
 
 
-def estimate(roster: Roster, asks: Sequence[Ask]) -> list[Estimate]:
-    """A reply is priced as the model's stored ones on its route, or by its length where there are none."""
-    jobs = jobs_for(roster, asks)
-    asyncio.run(from_store(jobs))
-    paid = defaultdict(list)
-    for ask, job in zip(asks, jobs, strict=True):
-        if job.result and job.result.cost_usd is not None:
-            paid[ask.model, ask.case.route].append(job.result.cost_usd)
-    usual = {key: fmean(costs) for key, costs in paid.items()}
-    estimates = {ask.model: Estimate(model=ask.model) for ask in asks}
-    counted = set()
-    for ask, job in zip(asks, jobs, strict=True):
-        provider = roster.provider(ask.model, ask.case.route)
-        if job.result is not None:
-            estimates[ask.model].stored += job.result.error is None
-        elif isinstance(provider, LiveProvider):
-            body = provider.first_body(ask.case)
-            if (key := provider.buyer.key(body, ask.sample)) not in counted:  # Equal requests share a reply.
-                counted.add(key)
-                cost = usual.get((ask.model, ask.case.route))
-                estimates[ask.model].add(_by_length(provider, ask.case, body) if cost is None else cost)
-    return list(estimates.values())
+class Estimator:
+    """Prices a reply as the model's stored ones on its route, or by its length where it has seen none."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._roster = roster
+        self._paid: dict[tuple[str, str], list[float]] = defaultdict(list)
+
+    def __call__(self, asks: Sequence[Ask]) -> list[Estimate]:
+        jobs = jobs_for(self._roster, asks)
+        asyncio.run(from_store(jobs))
+        for ask, job in zip(asks, jobs, strict=True):
+            if job.result and job.result.cost_usd is not None:
+                self._paid[ask.model, ask.case.route].append(job.result.cost_usd)
+        usual = {key: fmean(costs) for key, costs in self._paid.items()}
+        estimates = {ask.model: Estimate(model=ask.model) for ask in asks}
+        counted = set()
+        for ask, job in zip(asks, jobs, strict=True):
+            provider = self._roster.provider(ask.model, ask.case.route)
+            if job.result is not None:
+                estimates[ask.model].stored += job.result.error is None
+            elif isinstance(provider, LiveProvider):
+                body = provider.first_body(ask.case)
+                if (key := provider.buyer.key(body, ask.sample)) not in counted:  # Equal requests share one.
+                    counted.add(key)
+                    cost = usual.get((ask.model, ask.case.route))
+                    estimates[ask.model].add(_by_length(provider, ask.case, body) if cost is None else cost)
+        return list(estimates.values())
 
 
 def _by_length(provider: LiveProvider, case: Case, body: object) -> float | None:

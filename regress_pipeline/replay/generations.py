@@ -15,18 +15,20 @@ FORMAT = 1
 
 
 class Generations:
-    """Those of one model at one endpoint."""
+    """Those of one model at one endpoint. A `purpose` other than comparing, such as noise, has its own."""
 
-    def __init__(self, store: Path, model_key: str, *, refresh: bool = False) -> None:
-        self._path = store / "generations" / f"{model_key}.json"
+    def __init__(self, store: Path, model_key: str, purpose: str = "", *, refresh: bool = False) -> None:
+        self._path = store / "generations" / f"{purpose}{model_key}.json"
+        self._purpose = purpose
         self._refresh = refresh
         self._next: dict[str, int] = {}
         self.current = self._read()
 
-    def of(self, request: str) -> int:
-        if not self._refresh:
-            return self.current.get(request, 0)
-        return self._next.setdefault(request, self.current.get(request, 0) + 1)
+    def of(self, request: str) -> str:
+        number = self.current.get(request, 0)
+        if self._refresh:
+            number = self._next[request] = number + 1
+        return f"{self._purpose}{number}"
 
     def adopt(self) -> None:
         if self._next:

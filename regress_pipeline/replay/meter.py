@@ -1,6 +1,7 @@
 """What a run has bought so far, and whether it may buy more."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from regress_pipeline.errors import plural
 from regress_pipeline.progress import Progress
@@ -17,6 +18,7 @@ class Meter:
 
     cap: float | None = None
     progress: Progress = field(default_factory=Progress)
+    run: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
     wanted: int = 0
     done: int = 0
     calls: int = 0

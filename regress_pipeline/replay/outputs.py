@@ -8,7 +8,6 @@ from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.errors import plural
 from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.replay.meter import Meter
-from regress_pipeline.replay.providers.live import LiveProvider
 from regress_pipeline.replay.reply import COLUMNS, SIDES, Side
 from regress_pipeline.replay.roster import Roster
 from regress_pipeline.replay.runner import Ask, replay
@@ -29,12 +28,12 @@ def models_of(project: Project, partition: Partition) -> dict[Side, str]:
 
 
 def first_asks(project: Project, partition: Partition, golden: GoldenSet, roster: Roster) -> list[Ask]:
-    """`samples: auto` takes one sample of a live model, and every sample that was recorded."""
+    """Every sample that was recorded, and of a live model as many as `gate.samples` takes at first."""
     wanted, asks = project.config.gate.samples, []
     for case in golden.cases:
         for side, model in models_of(project, partition).items():
             held = roster.provider(model, case.route).samples_held(case)
-            count = held if wanted == "auto" else wanted if held is None else min(held, wanted)
+            count = wanted if held is None and wanted != "auto" else held
             asks += [Ask(side, model, case, sample) for sample in range(count or 1)]
     return asks
 
@@ -55,7 +54,7 @@ def make_outputs(
         own = [row for row in rows if row["side"] == side]
         said = [note for provider in roster.providers(model) for note in provider.notes()]
         said += _too_few(project, model, Counter(row["case_id"] for row in own))
-        stamp = Stamp(_inputs(project, golden, roster, model), said + notes)
+        stamp = Stamp(_inputs(golden, roster, model), said + notes)
         write_table(project.run_file(partition, f"{side}_outputs"), build_table(own, COLUMNS), stamp)
     return _current(project, partition, golden, roster)
 
@@ -68,17 +67,18 @@ def current_outputs(project: Project, partition: Partition, golden: GoldenSet) -
 def _current(project: Project, partition: Partition, golden: GoldenSet, roster: Roster) -> Outputs:
     models = models_of(project, partition)
     paths = {side: project.run_file(partition, f"{side}_outputs") for side in SIDES}
-    stamps = [require_current(paths[side], _inputs(project, golden, roster, models[side])) for side in SIDES]
-    live = {
-        side: {route for route in roster.routes if isinstance(roster.provider(model, route), LiveProvider)}
-        for side, model in models.items()
-    }
-    return Outputs(paths, list(dict.fromkeys(note for stamp in stamps for note in stamp.notes)), live)
+    stamps = [require_current(paths[side], _inputs(golden, roster, models[side])) for side in SIDES]
+    notes = list(dict.fromkeys(note for stamp in stamps for note in stamp.notes))
+    return Outputs(paths, notes, live_routes(project, partition, roster))
 
 
-def _inputs(project: Project, golden: GoldenSet, roster: Roster, model: str) -> str:
+def live_routes(project: Project, partition: Partition, roster: Roster) -> dict[Side, set[str]]:
+    return {side: roster.live_routes(model) for side, model in models_of(project, partition).items()}
+
+
+def _inputs(golden: GoldenSet, roster: Roster, model: str) -> str:
     providers = [provider.fingerprint() for provider in roster.providers(model)]
-    return jsontext.digest([golden.content_hash, model, providers, project.config.gate.samples])
+    return jsontext.digest([golden.content_hash, model, providers])
 
 
 def _too_few(project: Project, model: str, samples: Counter[str]) -> list[str]:

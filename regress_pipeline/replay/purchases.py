@@ -63,7 +63,7 @@ async def complete(jobs: Sequence[Job[Result]], meter: Meter) -> dict[tuple[str,
         ticker.cancel()
         meter.progress.close()
         for buyer in queues:
-            await buyer.api.close()
+            await buyer.close()
 
 
 async def _work(jobs: Iterator[Job[Result]], meter: Meter) -> None:

@@ -30,7 +30,7 @@ COLUMNS = {
     "stopped": "string",
     "unreached_round": "int64",
     "answered_by": "string",
-    "received_at": "float64",
+    "bought_in": "string",
     "params": "string",
     "source": "string",
 }
@@ -53,7 +53,7 @@ class Reply:
     unreached_round: int | None = None
     """The first logged round that the model had no way to reach, as the case lacks a tool's result."""
     answered_by: str | None = None
-    received_at: float | None = None
+    bought_in: str | None = None
     params: str | None = None
     """As sent, in JSON."""
     source: str | None = None

@@ -33,12 +33,18 @@ def api_of(project: Project, entry: ModelConfig) -> Api:
 
 class Roster:
     def __init__(
-        self, project: Project, cases: Sequence[Case], meter: Meter | None = None, *, refresh: bool = False
+        self,
+        project: Project,
+        cases: Sequence[Case],
+        meter: Meter | None = None,
+        *,
+        refresh: bool = False,
+        purpose: str = "",
     ) -> None:
         self.meter = meter or Meter()
         self.store = ReplyStore(project.store_folder())
         self.routes = sorted({case.route for case in cases})
-        self._project, self._cases, self._refresh = project, cases, refresh
+        self._project, self._cases, self._refresh, self._purpose = project, cases, refresh, purpose
         self._providers: dict[tuple[str, str], Provider] = {}
         self._recorded: dict[str, RecordedProvider] = {}
         self._buyers: dict[str, Buyer] = {}
@@ -51,6 +57,9 @@ class Roster:
 
     def providers(self, model: str) -> list[Provider]:
         return [self.provider(model, route) for route in self.routes]
+
+    def live_routes(self, model: str) -> set[str]:
+        return {route for route in self.routes if isinstance(self.provider(model, route), LiveProvider)}
 
     def adopt_refresh(self) -> None:
         for generations in self._generations.values():
@@ -69,7 +78,7 @@ class Roster:
             self._buyers[name] = Buyer(name, entry, api_of(project, entry), self.store, self.meter)
         key = self._buyers[name].key(target.model)
         if key not in self._generations:
-            self._generations[key] = Generations(self.store.folder, key, refresh=self._refresh)
+            self._generations[key] = Generations(self.store.folder, key, self._purpose, refresh=self._refresh)
         return LiveProvider(
             target, self._buyers[name], self._generations[key], project.config.route(route).checks
         )

@@ -15,9 +15,15 @@ def summary(diff: Diff) -> str:
     """The verdict and its tables, without the cases."""
     blocks = [f"## {tables.verdict_label(diff)}: {prose(tables.subject(diff))}", *map(prose, diff.reasons)]
     if diff.rates:
-        blocks += [table(tables.rate_table(diff)), tables.overall_line(diff) or ""]
+        blocks += [
+            table(tables.rate_table(diff)),
+            prose(tables.legend(diff)),
+            tables.overall_line(diff) or "",
+        ]
     if diff.metrics:
         blocks.append(table(tables.metric_table(diff)))
+    if flaky := tables.flaky_line(diff):
+        blocks.append(prose(flaky))
     if diff.notes:
         blocks += ["### Notes", "\n".join(f"- {prose(note)}" for note in diff.notes)]
     return "\n\n".join(blocks)

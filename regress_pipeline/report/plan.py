@@ -9,10 +9,17 @@ from regress_pipeline.report.terminal import say, show_table
 
 
 def show_plan(console: Console, plan: Plan) -> None:
-    rows = [[m.model, f"{m.stored:,}", f"{m.to_buy:,}", _dollars(m.cost_usd)] for m in plan.models]
+    rows = [[m.model, f"{m.stored:,}", f"{m.to_buy:,}", _dollars(m.cost_usd)] for m in plan.parts]
     show_table(console, Table(["Model", "Stored", "To buy", "Estimated cost"], rows, names=1))
-    to_buy = plural(sum(model.to_buy for model in plan.models), "reply", "replies")
+    to_buy = plural(sum(model.to_buy for model in plan.parts), "reply", "replies")
     say(console, f"{to_buy} to buy on {plan.dataset}. Estimated cost: {_dollars(plan.cost_usd)}.", "bold")
+    if plan.confirmations_guessed:
+        say(
+            console,
+            "Confirmations are a guess: none if the models agree, several a case if a route looks worse.",
+        )
+    elif plan.confirmations and plan.confirmations.to_buy:
+        say(console, "These confirmations are the gate's next step, which may lead to more.")
     if plan.cost_usd is None:
         needed = "" if plan.max_cost_usd is None else " With max_cost_usd set, the run needs one to start."
         say(console, f"Give a model of unknown price a `price` in regress.yaml.{needed}")

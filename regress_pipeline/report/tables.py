@@ -3,8 +3,13 @@
 import re
 from dataclasses import dataclass
 
-from regress_pipeline.gate.diff import ChangedCase, CheckChange, Diff, Metric, Rate, ShownReply
+from regress_pipeline.errors import plural, some
+from regress_pipeline.gate.diff import ChangedCase, CheckChange, Diff, Interval, Metric, Rate, ShownReply
+from regress_pipeline.gate.rates import THIN
+from regress_pipeline.gate.reasons import place
 from regress_pipeline.storage import jsontext
+
+METRICS = {"latency_ms": "Mean latency", "latency_p95_ms": "p95 latency", "cost_usd": "Mean cost"}
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
@@ -38,12 +43,42 @@ def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
 
-def rate_table(diff: Diff) -> Table:
+def rate_table(diff: Diff, *, intervals: bool = True) -> Table:
+    """Slices come last. A narrow terminal goes without the rates' own intervals."""
+
+    def share(rate: float | None, interval: Interval | None) -> str:
+        return percent(rate) + (
+            f" ({interval[0] * 100:.0f}-{interval[1] * 100:.0f})" if intervals and interval else ""
+        )
+
     rows = [
-        [rate.route, rate.check, str(rate.n), percent(rate.baseline), percent(rate.candidate), _status(rate)]
-        for rate in diff.rates
+        [
+            place(rate),
+            rate.check,
+            f"{rate.n}{'*' * rate.thin}",
+            share(rate.baseline, rate.baseline_interval),
+            share(rate.candidate, rate.candidate_interval),
+            change_of(rate),
+            "-" if rate.tolerated is None or rate.advisory else str(rate.tolerated),
+            status_of(rate),
+        ]
+        for rate in diff.rates + diff.slices
     ]
-    return Table(["Route", "Check", "n", "Baseline", "Candidate", "Status"], rows, names=2)
+    return Table(
+        ["Route", "Check", "n", "Baseline", "Candidate", "Change", "Allows", "Status"], rows, names=2
+    )
+
+
+def legend(diff: Diff) -> str:
+    thin = f" * Under {THIN} cases: too thin to trust." * any(rate.thin for rate in diff.rates + diff.slices)
+    return f"Change is in points. Ranges are 95% intervals. Allows: failing cases within max_drop.{thin}"
+
+
+def change_of(rate: Rate) -> str:
+    if rate.baseline is None or rate.candidate is None or rate.difference_interval is None:
+        return "-"
+    low, high = rate.difference_interval
+    return f"{(rate.candidate - rate.baseline) * 100:+.1f} ({low * 100:+.0f} to {high * 100:+.0f})"
 
 
 def overall_line(diff: Diff) -> str | None:
@@ -56,22 +91,32 @@ def overall_line(diff: Diff) -> str | None:
 
 def metric_table(diff: Diff) -> Table:
     cells: dict[str, dict[str, str]] = {}
-    for metric in diff.metrics:
-        cells.setdefault(metric.route, {})[metric.metric] = _movement(metric)
-    rows = [[route, found["latency_ms"], found["cost_usd"]] for route, found in cells.items()]
-    return Table(["Route", "Mean latency", "Mean cost"], rows, names=1)
+    for metric in diff.metrics + diff.slice_metrics:
+        cells.setdefault(place(metric), {})[metric.metric] = _movement(metric)
+    rows = [[route, *(found.get(name, "") for name in METRICS)] for route, found in cells.items()]
+    return Table(["Route", *METRICS.values()], rows, names=1)
 
 
 def cases_with(diff: Diff, change: str) -> list[ChangedCase]:
-    """Cases that `regressed`, or were `fixed`, with those that gate first."""
+    """Cases that `regressed`, or were `fixed`, beyond flakiness. Critical and gating ones come first."""
     gating = diff.regressed_cases if change == "regressed" else diff.fixed_cases
-    found = [case for case in diff.cases if any(check.change == change for check in case.checks)]
-    return sorted(found, key=lambda case: case.id not in gating)
+    found = [case for case in diff.cases if any(c.change == change and not c.flaky for c in case.checks)]
+    return sorted(found, key=lambda case: (case.id not in diff.critical_cases, case.id not in gating))
+
+
+def flaky_line(diff: Diff) -> str | None:
+    if not diff.flaky_cases:
+        return None
+    return (
+        f"{plural(len(diff.flaky_cases), 'flaky case')}, whose samples disagree: "
+        f"{some(list(diff.flaky_cases), 10)}"
+    )
 
 
 def change_line(change: CheckChange) -> str:
     before, after = change.baseline, change.candidate
     marks = ["advisory"] if change.advisory else []
+    marks += ["flaky"] * change.flaky
     if max(before.samples, after.samples) > 1:
         marks.append(f"{before.passed} of {before.samples} against {after.passed} of {after.samples}")
     reason = after.reason if change.change == "regressed" else f"fixed, was: {before.reason}"
@@ -83,10 +128,12 @@ def reply_text(reply: ShownReply) -> str:
     return "\n".join(filter(None, [*calls, reply.output])) or "(empty)"
 
 
-def _status(rate: Rate) -> str:
-    marks = ["advisory"] if rate.advisory else []
+def status_of(rate: Rate) -> str:
+    marks = ["advisory"] if rate.advisory else ["confirmed"] if rate.confirmed else []
     if rate.regressed and rate.fixed:
         marks.append(f"{rate.regressed} broke, {rate.fixed} fixed")
+    if rate.below_floor:
+        marks.append(f"below {percent(rate.min_pass_rate)}")
     if rate.errored:
         marks.append(f"{rate.errored} errored")
     if rate.unscored:
@@ -107,5 +154,6 @@ def _movement(metric: Metric) -> str:
     before, after = metric.baseline, metric.candidate
     if before is None and after is None:
         return "unknown"
-    change = f" ({after / before - 1:+.0%})" if before and after is not None else ""
-    return f"{amount(before)} -> {amount(after)}{change}"
+    marks = [f"{after / before - 1:+.0%}"] if before and after is not None else []
+    marks += ["over budget"] * (metric.budget == "exceeded") + ["timed apart"] * metric.measured_apart
+    return _marked(f"{amount(before)} -> {amount(after)}", marks)

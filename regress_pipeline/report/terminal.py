@@ -10,6 +10,7 @@ from regress_pipeline.gate.diff import Diff
 from regress_pipeline.report import tables
 
 _MOST_CASES = 20
+_WIDE = 125
 _VERDICT_STYLES = {"pass": "green", "fail": "red", "error": "magenta", "inconclusive": "yellow"}
 _STATUS_STYLES = {"regressed": "bold red", "improved": "green", "noise": "yellow", "error": "magenta"}
 
@@ -21,7 +22,8 @@ def say(console: Console, text: str, style: str = "") -> None:
 def show(console: Console, diff: Diff) -> None:
     """The verdict comes last, where the eye is when a command ends."""
     if diff.rates:
-        show_table(console, tables.rate_table(diff))
+        show_table(console, tables.rate_table(diff, intervals=console.width >= _WIDE))
+        say(console, tables.legend(diff), "dim")
         say(console, tables.overall_line(diff) or "")
     if diff.metrics:
         show_table(console, tables.metric_table(diff))
@@ -40,7 +42,7 @@ def show(console: Console, diff: Diff) -> None:
 
 
 def show_table(console: Console, table: tables.Table) -> None:
-    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    shown = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False)
     for header in table.headers:
         shown.add_column(header, overflow="fold")
     for row in table.rows:
@@ -54,18 +56,17 @@ def show_table(console: Console, table: tables.Table) -> None:
 
 def _show_cases(console: Console, diff: Diff) -> None:
     cases = tables.cases_with(diff, "regressed")
-    if not diff.cases:
+    if not (diff.cases or diff.flaky_cases):
         return
-    say(
-        console,
-        f"{plural(len(diff.regressed_cases), 'case')} regressed, {len(diff.fixed_cases):,} fixed",
-        "bold",
-    )
+    fixed = len(tables.cases_with(diff, "fixed"))
+    say(console, f"{plural(len(cases), 'case')} regressed, {fixed:,} fixed", "bold")
     for case in cases[:_MOST_CASES]:
-        say(console, f"  {case.id}", "cyan")
+        say(console, f"  {case.id}" + " (critical)" * (case.id in diff.critical_cases), "cyan")
         for change in case.checks:
             if change.change == "regressed":
                 say(console, f"    {tables.change_line(change)}")
     if len(cases) > _MOST_CASES:
         say(console, f"  and {len(cases) - _MOST_CASES:,} more in the report")
+    if flaky := tables.flaky_line(diff):
+        say(console, flaky, "yellow")
     console.print()

@@ -61,7 +61,13 @@ def read_table(*paths: Path) -> "pa.Table":
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    return pa.concat_tables(pq.ParquetFile(pa.BufferReader(read_bytes(path))).read() for path in paths)
+    return stacked([pq.ParquetFile(pa.BufferReader(read_bytes(path))).read() for path in paths])
+
+
+def stacked(tables: Sequence["pa.Table"]) -> "pa.Table":
+    import pyarrow as pa
+
+    return pa.concat_tables(table.cast(tables[0].schema) for table in tables)
 
 
 def require_current(path: Path, inputs: str) -> Stamp:

@@ -73,7 +73,7 @@ def test_a_case_with_more_samples_weighs_no_more(tmp_path, regress):
 
     assert outcome.rate("equals")["candidate"] == (0.25 + 1) / 2
     means = {m["metric"]: (m["baseline"], m["candidate"]) for m in outcome.diff["metrics"]}
-    assert means == {"latency_ms": (None, 20), "cost_usd": (None, None)}
+    assert means == {"latency_ms": (None, 20), "latency_p95_ms": (None, 30), "cost_usd": (None, None)}
 
 
 def test_a_missing_reply_stays_in_the_denominator(tmp_path, regress):

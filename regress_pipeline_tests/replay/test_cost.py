@@ -24,7 +24,7 @@ def test_prices_are_known_given_or_unknown_but_never_zero():
 
 def test_the_plan_counts_what_is_stored_and_calls_no_model(tmp_path, server, regress):
     live_project(tmp_path, server, 2, old=A_CENT_A_CALL)
-    assert "4 replies to buy on v1. Estimated cost: unknown." in regress("plan").out
+    assert "6 replies to buy on v1. Estimated cost: unknown." in regress("plan").out
     assert server.calls == []
     regress("compare")
 

@@ -32,7 +32,7 @@ def test_logged_results_are_served_round_by_round(tmp_path, server, regress, api
 
     assert (outcome.code, outcome.rate("equals")["candidate"]) == (0, 1)
     assert [call.results for call in server.calls if call.model == "new"][-1] == ['{"id": 7}', "booked"]
-    assert outcome.diff["metrics"][1]["candidate"] == pytest.approx(3 * 0.1)
+    assert outcome.diff["metrics"][-1]["candidate"] == pytest.approx(3 * 0.1)
 
 
 @pytest.mark.parametrize("args", [{"query": "oslo", "limit": 2}, '{"query": '])

@@ -119,7 +119,7 @@ class LiveProvider(Provider):
             input_tokens=_total([answer.usage.get("input_tokens") for answer in rounds]),
             output_tokens=_total([answer.usage.get("output_tokens") for answer in rounds]),
             answered_by=rounds[-1].model,
-            received_at=rounds[-1].received_at,
+            bought_in=rounds[-1].bought_in,
             params=jsontext.dumps(self.target.sent_params),
             source=source,
             **ending,

@@ -1,0 +1,77 @@
+"""The decision on the results at hand, with the samples that it still needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from regress_pipeline.config.schema import Config
+from regress_pipeline.gate.decision import Decision, decide
+from regress_pipeline.gate.evidence import Row, read_rows
+from regress_pipeline.gate.rules import Rules, rules_for
+from regress_pipeline.golden.case import Case
+from regress_pipeline.replay.reply import SIDES, Side
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Draw = tuple[str, Side, int]
+"""A case, a side and a sample's number."""
+
+
+@dataclass(frozen=True)
+class Assessment:
+    rows: list[Row]
+    rules: Rules
+    decision: Decision
+    replies: list[dict[str, Any]]
+    """Those that the policy asked for. Others may be at hand from an earlier policy, and are ignored."""
+    first: "pa.Table"
+    """The replies that every case gets, whatever its results: a fair sample of latency and cost."""
+    fixed: set[str]
+    """The cases that thresholds alone judge."""
+    missing: list[Draw]
+
+
+def assess(
+    config: Config,
+    cases: Sequence[Case],
+    live: dict[Side, set[str]],
+    replies: "pa.Table",
+    results: "pa.Table",
+) -> Assessment:
+    samples = config.gate.samples
+    count = 1 if samples == "auto" else samples
+    is_live = {(case.id, side): case.route in live[side] for case in cases for side in SIDES}
+    held = _draws(replies)
+    first = {(*key, n) for key, can_sample in is_live.items() if can_sample for n in range(count)}
+    first |= {draw for draw in held if not is_live[draw[:2]] and (samples == "auto" or draw[2] < count)}
+    errors = zip(held, replies["error"].to_pylist(), strict=True)
+    answered = {draw for draw, error in errors if error is None}
+
+    # A run that cannot be trusted anyway is not worth further samples.
+    screen = _only(results, first)
+    statuses = zip(screen["status"].to_pylist(), screen["advisory"].to_pylist(), strict=True)
+    confirms = samples == "auto" and ("errored", False) not in set(statuses)
+    fixed = {case.id for case in cases if not (confirms and all(is_live[case.id, side] for side in SIDES))}
+
+    used = first | {draw for draw in held if draw[0] not in fixed}
+    while True:
+        rows = read_rows(_only(results, used))
+        rules = rules_for(config, cases, rows, fixed)
+        decision = decide(rules.claims, fixed, lambda case, n: all((case, s, n) in answered for s in SIDES))
+        wanted = first | {
+            (case, s, n) for case, numbers in decision.wanted.items() for n in numbers for s in SIDES
+        }
+        if used <= wanted:
+            break
+        used &= wanted
+    kept = _only(replies, wanted).to_pylist()
+    return Assessment(rows, rules, decision, kept, _only(replies, first), fixed, sorted(wanted - set(held)))
+
+
+def _draws(table: "pa.Table") -> list[Draw]:
+    return list(zip(*(table[name].to_pylist() for name in ("case_id", "side", "sample")), strict=True))
+
+
+def _only(table: "pa.Table", draws: set[Draw]) -> "pa.Table":
+    return table.filter([draw in draws for draw in _draws(table)]) if len(table) else table

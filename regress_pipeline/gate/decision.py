@@ -1,0 +1,179 @@
+"""Whether a drop is real: a pure function from the results so far to a decision, or the samples it needs.
+
+It reads samples by their numbers, and ignores any that it did not ask for. The same stored replies
+therefore always give the same decision. docs/gate-method.md has the reasoning and the calibration.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Literal
+
+from regress_pipeline.gate.evidence import Pair, Row
+from regress_pipeline.gate.statistics import Table, sign_test, stratified_test
+
+SCREEN = range(1)
+GLANCE = range(1, 3)
+CONFIRM = range(1, 6)
+SETTLE = range(6, 14)
+ALL_FRESH = range(1, 14)
+WIDEN = (range(3), range(6))
+
+_OVERWHELMING = 1e-8
+_CONFIRMED = 0.01
+_STARK_CONFIRMED = 0.001
+_STARK_GAP = Fraction(4, 5)
+_CLOSE = 1
+"""A net loss within this many cases of the threshold is measured again."""
+_LOPSIDED = 0.05
+_WORTH_WIDENING_AGAIN = 0.15
+_WIDENED = 0.002
+
+Finding = Literal["confirmed", "threshold", "cleared"]
+"""A drop that samples confirmed; one that the threshold alone judged; or no drop that counts."""
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """That a row dropped by more than `allowed`, as a share of its cases."""
+
+    row: Row
+    allowed: Fraction
+    pooled: bool = False
+    """It spans every check, so that some of its cases flip down in nearly every run."""
+
+    @property
+    def tolerated(self) -> Fraction:
+        return self.allowed * len(self.row.cases)
+
+
+@dataclass
+class Decision:
+    wanted: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    """By case, every sample after the first that the decision rests on, or is waiting for."""
+    findings: dict[Claim, Finding] = field(default_factory=dict)
+    pending: bool = False
+    """Some wanted samples are missing, and the claims that need them have no finding yet."""
+
+
+def decide(claims: Sequence[Claim], fixed: Collection[str], has: Callable[[str, int], bool]) -> Decision:
+    """`fixed` are the cases that cannot be sampled again. `has` says whether both models gave a sample."""
+    decision = Decision()
+
+    def take(cases: Iterable[str], samples: range) -> bool:
+        complete = True
+        for case in cases:
+            decision.wanted[case].update(number for number in samples if number)
+            complete = complete and all(has(case, number) for number in samples)
+        decision.pending |= not complete
+        return complete
+
+    trials = [_Trial(claim, fixed, take) for claim in claims]
+    suspects = [trial for trial in trials if trial.is_suspect]
+    decision.findings = {trial.claim: "cleared" for trial in trials if not trial.is_suspect}
+    for trial in suspects:
+        if finding := trial.confirm(_CONFIRMED / len(suspects)):
+            decision.findings[trial.claim] = finding
+    if decision.pending:
+        return decision
+
+    already_failed = set(decision.findings.values()) != {"cleared"}
+    rows = sum(len(claim.row.cases) > 1 for claim in claims)
+    for trial in suspects:
+        if decision.findings[trial.claim] == "cleared" and trial.may_be_diffuse:
+            if already_failed:  # More samples could not change the verdict.
+                decision.findings[trial.claim] = "threshold" if trial.is_lopsided else "cleared"
+            elif finding := trial.widen(_WIDENED / rows):
+                decision.findings[trial.claim] = finding
+            else:
+                del decision.findings[trial.claim]
+    return decision
+
+
+class _Trial:
+    """One claim's way through the steps. A step gives None while it waits for samples."""
+
+    def __init__(
+        self, claim: Claim, fixed: Collection[str], take: Callable[[Iterable[str], range], bool]
+    ) -> None:
+        self.claim, self._take, self._pairs = claim, take, claim.row.cases
+        self._live = [case for case in self._pairs if case not in fixed]
+        flips = [
+            (case, self._pairs[case].baseline.get(0), self._pairs[case].candidate.get(0))
+            for case in self._live
+        ]
+        self._down = [case for case, before, after in flips if before and after is False]
+        self._up = [case for case, before, after in flips if after and before is False]
+        # What the cases that cannot be sampled again have lost is certain, and uses up the allowance.
+        self._room = claim.tolerated - sum(pair.loss for case, pair in self._pairs.items() if case in fixed)
+        self._net = len(self._down) - len(self._up)
+        self.is_suspect = (self._net if claim.pooled else len(self._down)) > self._room
+
+    @property
+    def is_lopsided(self) -> bool:
+        return self._net > self._room and sign_test(len(self._down), len(self._up)) < _LOPSIDED
+
+    @property
+    def may_be_diffuse(self) -> bool:
+        """The screen is lopsided, or cases fell that the baseline goes on passing, unlike flaky ones."""
+        if self.is_lopsided:
+            return True
+        steady = [case for case in self._down if all(self._pairs[case].baseline.get(n) for n in GLANCE)]
+        return not self.claim.pooled and self._net > 0 and len(steady) > self._room + 1
+
+    def confirm(self, alpha: float) -> Finding | None:
+        """On fresh samples alone, since the first ones chose the cases."""
+        down, flipped, room = self._down, self._down + self._up, self._room
+        if room < 0:
+            return "threshold" if self._net > room else "cleared"
+        if self._net > 2 * room and sign_test(len(down), len(self._up)) < _OVERWHELMING:
+            return "confirmed"
+        if not self._take(down, GLANCE):
+            return None
+        if sum(max(Fraction(), self._loss([case], GLANCE)) for case in down) <= room:
+            return "cleared"
+        if not self._take(flipped, CONFIRM):
+            return None
+        loss, real = self._loss(flipped, CONFIRM), self._chance(down, CONFIRM) < alpha
+        stark = [] if real else [case for case in down if self._loss([case], CONFIRM) >= _STARK_GAP]
+        if loss + _CLOSE <= room or not (real or stark):
+            return "cleared"
+        unsure = [case for case in flipped if _is_mixed(self._pairs[case])] if loss <= room + _CLOSE else []
+        if not self._take(stark + unsure, SETTLE):
+            return None
+        real = real or self._chance(stark, SETTLE) < _STARK_CONFIRMED
+        loss += self._loss(unsure, ALL_FRESH) - self._loss(unsure, CONFIRM)
+        return "confirmed" if real and loss > room else "cleared"
+
+    def widen(self, alpha: float) -> Finding | None:
+        """For a small loss on every case, which no handful of cases would show again."""
+        for samples in WIDEN:
+            if not self._take(self._live, samples):
+                return None
+            chance = self._chance(self._live, samples)
+            if chance >= _WORTH_WIDENING_AGAIN or self._loss(self._live, samples) <= self._room:
+                break
+            if chance < alpha:
+                return "confirmed"
+        return "cleared"
+
+    def _chance(self, cases: list[str], samples: range) -> float:
+        return stratified_test(_table(self._pairs[case], samples) for case in cases)
+
+    def _loss(self, cases: list[str], samples: range) -> Fraction:
+        tables = (_table(self._pairs[case], samples) for case in cases)
+        return sum((Fraction(a * n - b * m, m * n) for a, m, b, n in tables if a * n != b * m), Fraction())
+
+
+def _table(pair: Pair, samples: range) -> Table:
+    before, after = (
+        [side[n] for n in samples if side.get(n) is not None] for side in (pair.baseline, pair.candidate)
+    )
+    return before.count(True), len(before), after.count(True), len(after)
+
+
+def _is_mixed(pair: Pair) -> bool:
+    """By the samples so far, so that later ones cannot change what was asked for."""
+    a, m, b, n = _table(pair, range(CONFIRM.stop))
+    return 0 < a < m or 0 < b < n

@@ -1,0 +1,81 @@
+"""Why a candidate fails, and why there may be too little evidence to pass it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from regress_pipeline.config.schema import Config
+from regress_pipeline.errors import plural, some
+from regress_pipeline.gate.assessment import Assessment
+from regress_pipeline.gate.diff import Diff, Metric, Rate, Ratio
+from regress_pipeline.gate.rates import lost_and_gained
+from regress_pipeline.gate.rules import first_set
+from regress_pipeline.gate.statistics import cases_to_prove, paired_interval
+from regress_pipeline.golden.case import Case
+
+
+def place(found: Rate | Ratio | Metric) -> str:
+    return found.route if found.tag is None else f"{found.route} [{found.tag}]"
+
+
+def failures(diff: Diff) -> Iterator[str]:
+    gating = [rate for rate in diff.rates + diff.slices if not rate.advisory]
+    if dropped := [
+        f"{place(r)}/{r.check}" for r in gating if r.status == "regressed" and r.max_drop is not None
+    ]:
+        yield f"{plural(len(dropped), 'check')} dropped by more than max_drop: {some(dropped)}."
+    if low := [f"{place(r)}/{r.check} at {r.candidate:.1%}" for r in gating if r.below_floor]:
+        yield f"{plural(len(low), 'check')} fell short of min_pass_rate: {some(low)}."
+    if diff.critical_cases:
+        yield f"{plural(len(diff.critical_cases), 'critical case')} regressed: {some(diff.critical_cases)}."
+    for ratio in filter(None, [diff.min_ratio, *diff.slice_ratios]):
+        if not ratio.passed:
+            yield (
+                f"Cases{f' of {place(ratio)}' if ratio.tag else ''} that pass every check fell from "
+                f"{ratio.baseline:.1%} to {ratio.candidate:.1%}, below min_ratio {ratio.threshold:g} of that."
+            )
+    for metric in diff.metrics + diff.slice_metrics:
+        if metric.budget == "exceeded":
+            apart = " The two sides were timed in different runs: --refresh times them together."
+            yield (
+                f"{metric.metric} on {place(metric)} is {metric.candidate:.6g}, over its budget of "
+                f"{metric.limit:.6g}.{apart * metric.measured_apart}"
+            )
+
+
+def unknown_budgets(diff: Diff) -> Iterator[str]:
+    for metric in diff.metrics + diff.slice_metrics:
+        if metric.budget == "unknown":
+            yield (
+                f"{metric.metric} on {place(metric)} has a budget, but is unknown. "
+                "Give the model a `price`, add the figure to its recorded replies, or remove the budget."
+            )
+
+
+def doubts(config: Config, cases: Sequence[Case], assessment: Assessment) -> Iterator[str]:
+    if assessment.missing:
+        yield f"This policy needs {plural(len(assessment.missing), 'more sample')}. Run `regress compare`."
+    sizes = Counter(case.route for case in cases)
+    for route in sorted({*sizes, *config.routes}):
+        gates = (config.route(route).gate, config.gate)
+        fewest = first_set(*(gate.min_cases for gate in gates)) or 0
+        if sizes[route] < fewest:
+            yield (
+                f"Route {route} has {plural(sizes[route], 'case')}, and min_cases is {fewest}. "
+                f"Add {fewest - sizes[route]:,} more."
+            )
+        if first_set(*(gate.prove for gate in gates)):
+            yield from _unproven(route, assessment)
+
+
+def _unproven(route: str, assessment: Assessment) -> Iterator[str]:
+    for rule in assessment.rules.rows:
+        if rule.row.route == route and rule.claim and rule.max_drop is not None:
+            evidence = (*lost_and_gained(rule.row), len(rule.row.cases))
+            if (worst := -paired_interval(*evidence)[0]) > rule.max_drop:
+                more = cases_to_prove(*evidence, rule.max_drop)
+                settle = f"About {plural(more, 'more case')}" if more else "No number of cases"
+                yield (
+                    f"{route}{f' [{rule.tag}]' if rule.tag else ''}/{rule.row.check} could have dropped by "
+                    f"{worst:.1%}, and max_drop is {rule.max_drop:.1%}. {settle} "
+                    "like these would rule that out."
+                )
