@@ -2,14 +2,17 @@
 
 import importlib
 import pkgutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from pydantic import ValidationError
 
 from regress_pipeline.checks import types
-from regress_pipeline.checks.check import Check
-from regress_pipeline.errors import suggest
+from regress_pipeline.checks.check import NOT, Check
+from regress_pipeline.config.project import Project
+from regress_pipeline.errors import nearest
 from regress_pipeline.storage.validation import Problem, explain
 
 
@@ -31,15 +34,28 @@ def check_types() -> dict[str, type[Check]]:
     }
 
 
-def parse_check(entry: dict[str, Any]) -> Check:
+def type_of(entry: dict[str, Any]) -> type[Check]:
     name = entry.get("type")
     if not isinstance(name, str):
-        raise InvalidCheck([Problem(("type",), f"is missing. {suggest('', check_types())}")])
-    if name not in check_types():
-        raise InvalidCheck(
-            [Problem(("type",), f"{name!r} is not a check type. {suggest(name, check_types())}")]
-        )
+        raise InvalidCheck([Problem(("type",), "is missing. Name one, such as `equals`.")])
+    if (found := check_types().get(name.removeprefix(NOT))) is None:
+        close = nearest(name, [prefix + known for prefix in ("", NOT) for known in check_types()])
+        fix = f"Did you mean {close!r}?" if close else "A `python` check can do what no other type does."
+        raise InvalidCheck([Problem(("type",), f"{name!r} is not a check type. {fix}")])
+    return found
+
+
+def parse_check(entry: dict[str, Any], project: Project | None = None) -> Check:
+    kind = type_of(entry)
     try:
-        return check_types()[name].model_validate(entry)
+        return kind.model_validate(entry, context={"project": project})
     except ValidationError as error:
-        raise InvalidCheck(explain(error, check_types()[name])) from None
+        raise InvalidCheck(explain(error, kind)) from None
+
+
+def dependencies(entries: Iterable[dict[str, Any]], project: Project) -> Iterator[Any]:
+    """What the entries' results rest on beside the entries. One that is wrong is reported by the suite."""
+    for entry in entries:
+        with suppress(InvalidCheck):
+            if (found := type_of(entry).depends_on(entry, project)) is not None:
+                yield found

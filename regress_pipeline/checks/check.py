@@ -1,17 +1,27 @@
 """What a check is: its keys in regress.yaml, the cases it applies to, and how it judges a reply."""
 
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from regress_pipeline.config.policy import CheckGate
+from regress_pipeline.config.project import Project
 from regress_pipeline.config.section import Section
 from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.reply import Reply
+from regress_pipeline.replay.reply import Reply, Side
+from regress_pipeline.storage.differences import show
+
+NOT = "not-"
 
 
 class Check(Section):
+    """A type says whether its own claim holds. The engine sees to `not-` and to `field`.
+
+    Validators find the project in their context, as `info.context["project"]`.
+    """
+
     type_name: ClassVar[str]
     reads_final_text: ClassVar[bool] = True
     """If so, it is unscored where a tool loop stopped before the model could write that text."""
@@ -20,10 +30,26 @@ class Check(Section):
     name: str | None = Field(default=None, min_length=1)
     advisory: bool = False
     gate: CheckGate = CheckGate()
+    weight: NonNegativeFloat = 1
+    """Within an `assert-set`."""
 
     @property
     def row(self) -> str:
         return self.name or self.type
+
+    @property
+    def negated(self) -> bool:
+        return self.type.startswith(NOT)
+
+    @property
+    def needs_text(self) -> bool:
+        return self.reads_final_text
+
+    @property
+    def held(self) -> str:
+        """Why a reply fails under `not-`."""
+        value = self.model_dump(mode="json").get("value")
+        return f"passes {self.type_name}{'' if value is None else f' {show(value)}'}, and must not"
 
     def applies(self, case: Case) -> bool:
         return True
@@ -31,6 +57,17 @@ class Check(Section):
     def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
         """Signs that the check cannot fail on these cases, such as a name that none of them has."""
         return iter(())
+
+    @classmethod
+    def depends_on(cls, entry: dict[str, Any], project: Project) -> Any:
+        """What decides results beside the entry itself, such as a module's hash."""
+        return None
+
+
+class OnText(Section):
+    """For a check that can aim at one JSON field of the output. A reply without that field fails."""
+
+    field: str | None = None
 
 
 class SqlCheck(Check):
@@ -45,3 +82,25 @@ class PythonCheck(Check):
     def failure(self, case: Case, reply: Reply) -> str | None:
         """Why the reply fails, or None if it passes. Raising makes the check errored, not failed."""
         raise NotImplementedError
+
+
+class JudgedCheck(Check):
+    """A check that asks a model. All its subjects are judged together, before the engine's queries run."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    case: Case
+    check: Check
+    side: Side
+    sample: int
+    reply: Reply
+    """With `field`, its output is that field's text."""
+    other: Reply | None
+    """The other model's reply of the same sample number, or else its first."""
+
+
+class Outcome(NamedTuple):
+    passed: bool | None
+    """None if the check could not run. Before `not-` is applied."""
+    reason: str | None = None

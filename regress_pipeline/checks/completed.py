@@ -36,7 +36,6 @@ def with_completed(assignments: Sequence[Assignment], live_routes: Collection[st
             gating[assignment.case.id].append(assignment)
     checks = {only: Completed(type=COMPLETED, only_text_gates=only) for only in (True, False)}
     added = [
-        Assignment(own[0].case, checks[all(a.check.reads_final_text for a in own)], True)
-        for own in gating.values()
+        Assignment(own[0].case, checks[all(a.check.needs_text for a in own)], True) for own in gating.values()
     ]
     return [*assignments, *added]

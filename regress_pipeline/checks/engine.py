@@ -1,10 +1,13 @@
 """Runs a suite over replies, in in-memory DuckDB."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from regress_pipeline.checks.check import Check, PythonCheck, SqlCheck
+from regress_pipeline.checks.check import Check, JudgedCheck, Outcome, PythonCheck, SqlCheck, Subject
 from regress_pipeline.checks.suite import Assignment
+from regress_pipeline.checks.types.assert_set import AssertSet
 from regress_pipeline.replay.reply import Reply
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.database import connect, sql_file
@@ -15,87 +18,170 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
-_PYTHON_CHECK = "select subject, unnest(python_check(assignment, reply)) from subjects"
+Judge = Callable[[Sequence[Subject]], Sequence[Outcome]]
+
+_CALL_PYTHON = "select subject, unnest(python_check(assignment, reply)) from subjects"
+_PASSED = {"passed": True, "failed": False}
 _ASSIGNMENT_COLUMNS = {
     "assignment": "int64",
     "case_id": "string",
+    "applies": "bool",
+    "expected_names": "string[]",
+    "expected_rounds": "int64[]",
     "check_name": "string",
     "check_type": "string",
     "advisory": "bool",
-    "applies": "bool",
+    "negated": "bool",
+    "held": "string",
+    "needs_text": "bool",
     "field": "string",
     "options": "string",
-    "reads_final_text": "bool",
-    "expected_names": "string[]",
-    "expected_rounds": "int64[]",
 }
 
 
-def evaluate(assignments: Sequence[Assignment], outputs: "pa.Table") -> "pa.Table":
+def evaluate(
+    assignments: Sequence[Assignment], outputs: "pa.Table", judge: Judge | None = None
+) -> "pa.Table":
     """A row for each reply in `outputs` and each check on its case: see results.sql."""
-    import pyarrow as pa
+    return _Evaluation(assignments, outputs, judge).run().drop_columns(["assignment", "reply"])
 
-    # One thread: the Python functions hold the interpreter's lock anyway.
-    with connect(threads=1) as db:
-        db.register("replies", outputs.append_column("reply", pa.array(range(len(outputs)), pa.int64())))
-        db.register("assignments", _assignment_table(assignments))
-        _add_functions(db, assignments, [Reply.from_row(row) for row in outputs.to_pylist()])
-        db.execute(sql_file(__package__, "subjects.sql"))
-        db.execute("create table verdicts (subject bigint, passed boolean, reason varchar)")
-        for name, kind in {a.check.type: type(a.check) for a in assignments}.items():
-            db.execute(
-                "create or replace table subjects as "
-                "from all_subjects where check_type = ? and status is null",
-                [name],
+
+class _Evaluation:
+    def __init__(self, assignments: Sequence[Assignment], outputs: "pa.Table", judge: Judge | None) -> None:
+        self._assignments, self._outputs, self._judge = assignments, outputs, judge
+        self._rows = outputs.to_pylist()
+        self._replies = [Reply.from_row(row) for row in self._rows]
+        self._settled: dict[tuple[int, int], Outcome] = {}
+        """By assignment and reply, the outcomes of judges and sets, which are found ahead of the queries."""
+
+    def run(self) -> "pa.Table":
+        import pyarrow as pa
+
+        self._settle_sets()
+        # One thread: the Python functions hold the interpreter's lock anyway.
+        with connect(threads=1) as db:
+            numbers = pa.array(range(len(self._rows)), pa.int64())
+            db.register("replies", self._outputs.append_column("reply", numbers))
+            db.register("assignments", _assignment_table(self._assignments))
+            _add_function(db, "json_field", self._field, ["bigint", "varchar"], "varchar")
+            _add_function(
+                db, "python_check", self._check, ["bigint"] * 2, "struct(passed boolean, reason varchar)"
             )
-            query = kind.sql if issubclass(kind, SqlCheck) else _PYTHON_CHECK
-            db.execute(f"insert into verdicts select subject, passed, reason from ({query})")
-        return db.sql(sql_file(__package__, "results.sql")).to_arrow_table()
+            db.execute(sql_file(__package__, "subjects.sql"))
+            self._settle_judged(db)
+            db.execute("create table verdicts (subject bigint, passed boolean, reason varchar)")
+            for name, kind in {a.check.type: type(a.check) for a in self._assignments}.items():
+                db.execute(
+                    "create or replace table subjects as from all_subjects where "
+                    "check_type = ? and status is null",
+                    [name],
+                )
+                query = kind.sql if issubclass(kind, SqlCheck) else _CALL_PYTHON
+                db.execute(f"insert into verdicts select subject, passed, reason from ({query})")
+            return db.sql(sql_file(__package__, "results.sql")).to_arrow_table()
+
+    def _field(self, reply: int, path: str) -> str | None:
+        value = at_path(self._replies[reply].json, path)
+        return None if value is ABSENT else jsontext.as_text(value)
+
+    def _aimed(self, check: Check, reply: int) -> Reply:
+        whole, path = self._replies[reply], vars(check).get("field")
+        return whole if path is None else replace(whole, output=self._field(reply, path) or "")
+
+    def _check(self, number: int, reply: int) -> dict[str, Any]:
+        case, check = self._assignments[number].case, self._assignments[number].check
+        if not isinstance(check, PythonCheck):
+            return self._settled[number, reply]._asdict()
+        try:
+            reason = check.failure(case, self._aimed(check, reply))
+        except Exception as error:  # A check that breaks says nothing about the model.
+            return {"passed": None, "reason": str(error) or type(error).__name__}
+        return {"passed": reason is None, "reason": reason}
+
+    def _settle_sets(self) -> None:
+        members = [
+            (number, Assignment(a.case, member, True))
+            for number, a in enumerate(self._assignments)
+            if isinstance(a.check, AssertSet)
+            for member in a.check.members
+            if member.weight and member.applies(a.case)
+        ]
+        if not members:
+            return
+        found = defaultdict(list)
+        for row in (
+            _Evaluation([member for _, member in members], self._outputs, self._judge).run().to_pylist()
+        ):
+            number, member = members[row["assignment"]]
+            found[number, row["reply"]].append(
+                (member.check, Outcome(_PASSED.get(row["status"]), row["reason"]))
+            )
+        for (number, reply), outcomes in found.items():
+            check = self._assignments[number].check
+            assert isinstance(check, AssertSet)
+            self._settled[number, reply] = check.outcome(outcomes)
+
+    def _settle_judged(self, db: "DuckDBPyConnection") -> None:
+        judged = [
+            n for n, assignment in enumerate(self._assignments) if isinstance(assignment.check, JudgedCheck)
+        ]
+        if not judged:
+            return
+        assert self._judge is not None
+        query = (
+            "select assignment, reply from all_subjects where status is null and "
+            "assignment in (select unnest(?))"
+        )
+        places = sorted(db.execute(query, [judged]).fetchall())
+        index = {(row["case_id"], row["side"], row["sample"]): n for n, row in enumerate(self._rows)}
+        subjects = []
+        for number, reply in places:
+            case, check, row = (
+                self._assignments[number].case,
+                self._assignments[number].check,
+                self._rows[reply],
+            )
+            rival = (case.id, "candidate" if row["side"] == "baseline" else "baseline")
+            other = index.get((*rival, row["sample"]), index.get((*rival, 0)))
+            theirs = None if other is None else self._aimed(check, other)
+            subjects.append(
+                Subject(case, check, row["side"], row["sample"], self._aimed(check, reply), theirs)
+            )
+        self._settled.update(zip(places, self._judge(subjects), strict=True))
 
 
 def _assignment_table(assignments: Sequence[Assignment]) -> "pa.Table":
-    checks: dict[int, Check] = {id(a.check): a.check for a in assignments}
-    options = {key: check.model_dump_json() for key, check in checks.items() if isinstance(check, SqlCheck)}
+    checks = {key: _columns_of(check) for key, check in {id(a.check): a.check for a in assignments}.items()}
     rows = [
         {
             "assignment": number,
             "case_id": a.case.id,
-            "check_name": a.check.row,
-            "check_type": a.check.type,
-            "advisory": a.check.advisory,
             "applies": a.applies,
-            "field": a.check.__dict__.get("field"),
-            "options": options.get(id(a.check)),
-            "reads_final_text": a.check.reads_final_text,
             "expected_names": [call.name for call in a.case.expect.tools or []],
             "expected_rounds": [call.round for call in a.case.expect.tools or []],
+            **checks[id(a.check)],
         }
         for number, a in enumerate(assignments)
     ]
     return build_table(rows, _ASSIGNMENT_COLUMNS)
 
 
-def _add_functions(db: "DuckDBPyConnection", assignments: Sequence[Assignment], replies: list[Reply]) -> None:
-    def json_field(reply: int, path: str) -> str | None:
-        value = at_path(replies[reply].json, path)
-        return None if value is ABSENT else jsontext.as_text(value)
-
-    def python_check(number: int, reply: int) -> dict[str, Any]:
-        case, check = assignments[number].case, assignments[number].check
-        assert isinstance(check, PythonCheck)
-        try:
-            reason = check.failure(case, replies[reply])
-        except Exception as error:  # A check that breaks says nothing about the model.
-            return {"passed": None, "reason": str(error) or type(error).__name__}
-        return {"passed": reason is None, "reason": reason}
-
-    for function, parameters, result in [
-        (json_field, ["bigint", "varchar"], "varchar"),
-        (python_check, ["bigint", "bigint"], "struct(passed boolean, reason varchar)"),
-    ]:
-        _add_function(db, function, parameters, result)
+def _columns_of(check: Check) -> dict[str, Any]:
+    return {
+        "check_name": check.row,
+        "check_type": check.type,
+        "advisory": check.advisory,
+        "negated": check.negated,
+        "held": check.held if check.negated else None,
+        "needs_text": check.needs_text,
+        "field": vars(check).get("field"),
+        "options": check.model_dump_json() if isinstance(check, SqlCheck) else None,
+    }
 
 
-def _add_function(db: "DuckDBPyConnection", function: Any, parameters: list[Any], result: Any) -> None:
-    options: dict[str, Any] = {"null_handling": "special", "side_effects": True}
-    db.create_function(function.__name__, function, parameters, result, **options)
+def _add_function(
+    db: "DuckDBPyConnection", name: str, function: Any, parameters: list[Any], result: Any
+) -> None:
+    # A user's check must run once a row, not once for each column that is read from its result.
+    options: dict[str, Any] = {"null_handling": "special", "side_effects": name == "python_check"}
+    db.create_function(name, function, parameters, result, **options)

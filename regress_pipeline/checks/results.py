@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from regress_pipeline.checks.catalog import dependencies
 from regress_pipeline.checks.completed import with_completed
 from regress_pipeline.checks.engine import evaluate
 from regress_pipeline.checks.suite import build_suite
@@ -42,7 +43,7 @@ class Checker:
 def make_results(project: Project, partition: Partition, golden: GoldenSet) -> Results:
     outputs = current_outputs(project, partition, golden)
     check = Checker(project, golden, outputs.live)
-    stamp = Stamp(_inputs(project, outputs), check.notes)
+    stamp = Stamp(_inputs(project, golden, outputs), check.notes)
     path = project.run_file(partition, "check_results")
     write_table(path, check(read_table(*outputs.paths.values())), stamp)
     return Results(path, outputs, check.notes)
@@ -52,14 +53,17 @@ def current_results(project: Project, partition: Partition, golden: GoldenSet) -
     """The stored results, if they and everything before them are current."""
     outputs = current_outputs(project, partition, golden)
     path = project.run_file(partition, "check_results")
-    return Results(path, outputs, list(require_current(path, _inputs(project, outputs)).notes))
+    return Results(path, outputs, list(require_current(path, _inputs(project, golden, outputs)).notes))
 
 
-def _inputs(project: Project, outputs: Outputs) -> str:
+def _inputs(project: Project, golden: GoldenSet, outputs: Outputs) -> str:
     """Without the checks' thresholds, which `regress gate` can change on stored results."""
     checks = {
         name: [{key: value for key, value in entry.items() if key != "gate"} for entry in route.checks]
         for name, route in project.config.routes.items()
         if route.checks
     }
-    return jsontext.digest([checks, [file_hash(path) for path in outputs.paths.values()]])
+    lists = [*checks.values(), *(case.checks for case in golden.cases)]
+    entries = {repr(entry): entry for listed in lists for entry in listed}
+    beside = sorted({jsontext.digest(found) for found in dependencies(entries.values(), project)})
+    return jsontext.digest([checks, beside, [file_hash(path) for path in outputs.paths.values()]])

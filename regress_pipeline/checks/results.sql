@@ -1,4 +1,4 @@
--- One row per case, side, sample and check. A check that gave no verdict is errored, never passed.
+-- One row per case, side, sample and check. A check that gave no verdict is errored, also under `not-`.
 select
     subjects.case_id,
     subjects.route,
@@ -10,13 +10,18 @@ select
     subjects.advisory,
     coalesce(
         subjects.status,
-        case verdicts.passed when true then 'passed' when false then 'failed' else 'errored' end
+        case verdicts.passed <> subjects.negated when true then 'passed' when false then 'failed' else 'errored' end
     ) as status,
     case
         when subjects.status = 'errored' then subjects.error
         when subjects.status = 'unscored' then 'the tool loop stopped: ' || subjects.either_stopped
-        when verdicts.passed is not true then verdicts.reason
-    end as reason
+        when subjects.status = 'failed' then subjects.field || ': absent'
+        when verdicts.passed and subjects.negated then subjects.held
+        when verdicts.passed is null or not (verdicts.passed or subjects.negated)
+            then coalesce(subjects.field || ': ', '') || verdicts.reason
+    end as reason,
+    subjects.assignment,
+    subjects.reply
 from all_subjects as subjects
 left join verdicts using (subject)
 order by subjects.case_id, subjects.side, subjects.sample, subjects.assignment

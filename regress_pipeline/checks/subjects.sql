@@ -17,13 +17,14 @@ select
         if name in samples.tool_names or coalesce(expected_rounds[place] < samples.unreached_round, true)
     ] as expected_tools,
     case
-        when not assignments.applies then 'not_applicable'
-        when samples.error is not null then 'errored'
-        when assignments.reads_final_text and samples.either_stopped is not null then 'unscored'
-    end as status,
-    case
         when assignments.field is null then samples.output
         else json_field(samples.reply, assignments.field)
-    end as text
+    end as text,
+    case
+        when not assignments.applies then 'not_applicable'
+        when samples.error is not null then 'errored'
+        when assignments.needs_text and samples.either_stopped is not null then 'unscored'
+        when text is null then 'failed'
+    end as status
 from samples
 join assignments using (case_id)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
 from regress_pipeline.checks.check import Check
@@ -11,7 +12,10 @@ from regress_pipeline.config.project import Project, load_project
 from regress_pipeline.errors import RegressError, nearest, plural, some
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.dataset import GoldenSet
+from regress_pipeline.golden.templates import fill, is_template
 from regress_pipeline.storage.validation import Problem
+
+_TEMPLATED = ("value", "assert")
 
 
 @dataclass(frozen=True)
@@ -34,16 +38,20 @@ def open_project(root: Path) -> Project:
     return project
 
 
-def route_checks(project: Project) -> dict[str, list[Check]]:
-    """The checks of regress.yaml, validated."""
-    checks: dict[str, list[Check]] = {route: [] for route in project.config.routes}
+def route_checks(project: Project) -> dict[str, list[Check | None]]:
+    """The checks of regress.yaml, validated. None stands for one whose value waits for a case's variables."""
+    checks: dict[str, list[Check | None]] = {route: [] for route in project.config.routes}
     problems: list[Problem] = []
     for route, settings in project.config.routes.items():
         for index, entry in enumerate(settings.checks):
+            waiting = [key for key in _TEMPLATED if is_template(entry.get(key))]
+            check = None
             try:
-                checks[route].append(parse_check(entry))
+                check = parse_check(entry, project)
             except InvalidCheck as invalid:
-                problems += [problem.under("routes", route, "checks", index) for problem in invalid.problems]
+                certain = [p for p in invalid.problems if not (waiting and set(p.key[:1]) <= set(waiting))]
+                problems += [problem.under("routes", route, "checks", index) for problem in certain]
+            checks[route].append(None if waiting else check)
     if problems:
         raise project.source.error(problems)
     return checks
@@ -52,30 +60,34 @@ def route_checks(project: Project) -> dict[str, list[Check]]:
 def build_suite(project: Project, golden: GoldenSet) -> Suite:
     by_route = route_checks(project)
     assignments, unchecked = [], []
+    parsed: dict[str, Check] = {}
+
+    def for_case(case: Case, entry: dict[str, Any]) -> Check:
+        try:
+            entry = entry | {key: fill(entry[key], case.variables) for key in _TEMPLATED if key in entry}
+            if (key := repr(entry)) not in parsed:
+                parsed[key] = parse_check(entry, project)
+            return parsed[key]
+        except (InvalidCheck, RegressError) as error:
+            cause = error.problems[0] if isinstance(error, InvalidCheck) else error
+            source = project.config.datasets[golden.version].file or golden.path
+            raise RegressError(f"{source}: case {case.id!r}, check {entry.get('type')}: {cause}") from None
+
     for case in golden.cases:
-        checks = by_route.get(case.route, []) + _own_checks(golden, case)
+        shared = zip(by_route.get(case.route, []), project.config.route(case.route).checks, strict=True)
+        checks = [check or for_case(case, entry) for check, entry in shared]
+        checks += [for_case(case, entry) for entry in case.checks]
         own = [Assignment(case, check, check.applies(case)) for check in checks]
         if not any(assignment.applies and not assignment.check.advisory for assignment in own):
             if case.expected_output is None:
                 unchecked.append(case)
             else:
-                own.append(Assignment(case, parse_check({"type": "equals"}), True))
+                own.append(Assignment(case, for_case(case, {"type": "equals"}), True))
         assignments += own
     if unchecked:
         raise _unchecked(project, unchecked)
     _require_one_kind_per_row(assignments)
     return Suite(assignments, _notes(project, by_route, golden.cases))
-
-
-def _own_checks(golden: GoldenSet, case: Case) -> list[Check]:
-    checks = []
-    for index, entry in enumerate(case.checks):
-        try:
-            checks.append(parse_check(entry))
-        except InvalidCheck as invalid:
-            problem = invalid.problems[0].under("checks", index)
-            raise RegressError(f"{golden.path}: case {case.id!r}: {problem}") from None
-    return checks
 
 
 def _unchecked(project: Project, cases: Sequence[Case]) -> RegressError:
@@ -105,7 +117,7 @@ def _require_one_kind_per_row(assignments: Sequence[Assignment]) -> None:
             )
 
 
-def _notes(project: Project, by_route: dict[str, list[Check]], cases: Sequence[Case]) -> list[str]:
+def _notes(project: Project, by_route: dict[str, list[Check | None]], cases: Sequence[Case]) -> list[str]:
     notes = []
     for route, checks in by_route.items():
         on_route = [case for case in cases if case.route == route]
@@ -113,6 +125,8 @@ def _notes(project: Project, by_route: dict[str, list[Check]], cases: Sequence[C
             notes.append(f"Route {route} has no case in this dataset, so it was not tested.")
             continue
         for index, check in enumerate(checks):
+            if check is None:
+                continue
             covered = [case for case in on_route if check.applies(case)]
             try:
                 doubts = list(check.doubts(covered)) if covered else ["it applies to no case."]

@@ -32,7 +32,7 @@ def changed_cases(
         ChangedCase(
             id=case.id,
             route=case.route,
-            input=case.input,
+            input=case.question,
             history=[message.as_json() for message in case.history],
             tags=case.tags,
             checks=[

@@ -32,7 +32,14 @@ class Case(Record):
 
     id: Name = ""
     route: Name = DEFAULT_ROUTE
-    input: Text
+    input: Text = ""
+    vars: dict[str, Any] = Field(default_factory=dict)
+    """For the route's prompt and for checks' values. A case needs these or an `input`."""
+    prefix: str = ""
+    suffix: str = ""
+    """With `prefix`, text around the message once the prompt is filled in."""
+    provider_output: Text | None = None
+    """Stands for both models' reply, so that neither is asked."""
     history: list[Message] = Field(default_factory=list)
     system: str | None = None
     tools: list[Tool] | None = None
@@ -47,11 +54,28 @@ class Case(Record):
     def _fill_in(self) -> Self:
         if self.expected_output is not None and self.expect.output not in (None, self.expected_output):
             raise ValueError("has both `expected_output` and a different `expect.output`. Keep one.")
+        if "input" not in self.model_fields_set and not self.vars:
+            raise ValueError("has no `input`. Add one, or `vars` for the route's prompt.")
         if not self.id:
             # From what is asked, not from the line's place, so that it survives reordering and new checks.
             history = [message.as_json() for message in self.history]
-            self.id = "case-" + jsontext.digest([self.route, history, self.input])[:12]
+            self.id = (
+                "case-" + jsontext.digest([self.route, history, self.input, sorted(self.vars.items())])[:12]
+            )
         return self
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        """Its `vars`, its other keys, its input and its expected output."""
+        own = {"input": self.input} if "input" in self.model_fields_set else {}
+        if self.expected_text is not None:
+            own |= dict.fromkeys(("expected", "expected_output"), self.expected_text)
+        return own | (self.model_extra or {}) | self.vars
+
+    @property
+    def question(self) -> str:
+        """What was asked, for people and judges to read."""
+        return self.input or "\n".join(f"{name}: {jsontext.as_text(v)}" for name, v in self.vars.items())
 
     @property
     def expected_text(self) -> str | None:

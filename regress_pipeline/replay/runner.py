@@ -30,12 +30,17 @@ def jobs_for(roster: Roster, asks: Sequence[Ask]) -> list[Job[Reply]]:
     for ask in asks:
         provider = roster.provider(ask.model, ask.case.route)
         run = partial(provider.reply, ask.case, ask.sample)
-        jobs.append(
-            Job(run, provider.buyer, provider.target.model)
-            if isinstance(provider, LiveProvider)
-            else Job(run)
-        )
+        if ask.case.provider_output is not None:
+            jobs.append(Job(partial(_given, ask.case.provider_output)))
+        elif isinstance(provider, LiveProvider):
+            jobs.append(Job(run, provider.buyer, provider.target.model))
+        else:
+            jobs.append(Job(run))
     return jobs
+
+
+async def _given(output: str) -> Reply:
+    return Reply(output, source="the case")
 
 
 def replay(roster: Roster, asks: Sequence[Ask]) -> tuple[list[dict[str, Any]], list[str]]:

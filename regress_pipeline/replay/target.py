@@ -1,6 +1,5 @@
 """What a model is asked on one route, once the route's settings and the model's overrides are merged."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,12 +8,12 @@ from regress_pipeline.config.project import Project
 from regress_pipeline.config.routes import Prompts, Tool
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.case import Case
+from regress_pipeline.golden.templates import is_template, render
 from regress_pipeline.replay.api import Request
+from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.files import read_text
 
 ANTHROPIC_MAX_TOKENS = 8192
-
-_VARIABLE = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Target:
     def request(self, case: Case) -> Request:
         return Request(
             model=self.model,
-            message=self._message(case),
+            message=self.message(case),
             route=case.route,
             system=case.system if self.system is None else self.system,
             history=case.history,
@@ -51,16 +50,20 @@ class Target:
             params=self.sent_params,
         )
 
-    def _message(self, case: Case) -> str:
-        """One pass over the prompt, so that braces in the case's own text are never read as a template."""
+    def message(self, case: Case) -> str:
+        where = f"Case {case.id}, on route {case.route!r}"
         if self.prompt is None:
-            return case.input
-        if set(_VARIABLE.findall(self.prompt)) != {"input"}:
+            if "input" not in case.variables:
+                raise RegressError(f"{where}, has no `input`. Give the route a `prompt` for its variables.")
+            return case.prefix + jsontext.as_text(case.variables["input"]) + case.suffix
+        if case.input and not case.vars and not is_template(self.prompt):
             raise RegressError(
-                f"The `prompt` of route {case.route!r} must hold {{{{input}}}}, and no other variable. "
-                "Put text that is the same for every case under `system`."
+                f"{where}: the `prompt` lacks {{{{input}}}}, so every case would ask the same. Add it."
             )
-        return _VARIABLE.sub(lambda _: case.input, self.prompt)
+        try:
+            return case.prefix + render(self.prompt, case.variables) + case.suffix
+        except RegressError as error:
+            raise RegressError(f"{where}: in the `prompt`, {error}") from None
 
 
 def resolve(project: Project, name: str, route: str, pinned_by: tuple[str, ...] = ()) -> Target:

@@ -41,7 +41,8 @@ def test_a_route_override_changes_that_route_alone(tmp_path, server, regress):
     ("entry", "message"),
     [
         ({"routes": {"defualt": {"system": "x"}}}, "is not a route. Did you mean 'default'?"),
-        ({"routes": {"default": {"prompt": "{{ticket}}"}}}, "{{input}}"),
+        ({"routes": {"default": {"prompt": "{{ticket}}"}}}, "no variable 'ticket'"),
+        ({"routes": {"default": {"prompt": "Be brief."}}}, "lacks {{input}}"),
         ({"params": {"stream": True}}, "params.stream: cannot be a parameter"),
         ({"path": "x"}, "has no meaning for provider `openai`"),
         ({"api_key_env": "sk-abc-123"}, "should name an environment variable"),

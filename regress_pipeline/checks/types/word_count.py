@@ -2,7 +2,7 @@ from typing import Self
 
 from pydantic import NonNegativeInt, model_validator
 
-from regress_pipeline.checks.check import SqlCheck
+from regress_pipeline.checks.check import OnText, SqlCheck
 from regress_pipeline.config.section import Section
 
 
@@ -19,19 +19,17 @@ class Bounds(Section):
         return self
 
 
-class WordCount(SqlCheck):
+class WordCount(SqlCheck, OnText):
     """The output, or its JSON `field`, has a number of words within `value`."""
 
     type_name = "word-count"
 
     value: Bounds
-    field: str | None = None
 
     sql = r"""
         with counted as (
             select
                 subject,
-                coalesce((options ->> 'field') || ': ', '') as place,
                 len(regexp_extract_all(text, '[^\s\pZ]+')) as words,
                 (options ->> '$.value.min')::hugeint as fewest,
                 (options ->> '$.value.max')::hugeint as most
@@ -40,9 +38,8 @@ class WordCount(SqlCheck):
         select
             subject,
             case
-                when words is null then place || 'absent'
-                when words > most then format('{}{} words, at most {} allowed', place, words, most)
-                when words < fewest then format('{}{} words, at least {} needed', place, words, fewest)
+                when words > most then format('{} words, at most {} allowed', words, most)
+                when words < fewest then format('{} words, at least {} needed', words, fewest)
             end as reason,
             reason is null as passed
         from counted

@@ -1,0 +1,68 @@
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
+
+from regress_pipeline.checks.catalog import InvalidCheck, dependencies, parse_check
+from regress_pipeline.checks.check import Check, Outcome
+from regress_pipeline.checks.reasons import joined
+from regress_pipeline.config.project import Project
+from regress_pipeline.config.section import Share
+from regress_pipeline.golden.case import Case
+
+
+def _member(entry: Any, info: ValidationInfo) -> Check:
+    if not isinstance(entry, dict):
+        raise ValueError("should be a check, such as {type: is-json}.")
+    if entry.keys() & {"advisory", "gate"}:
+        raise ValueError("takes no `advisory` or `gate`: the set is one row. Put them on the set.")
+    try:
+        return parse_check(entry, (info.context or {}).get("project"))
+    except InvalidCheck as invalid:
+        raise ValueError(str(invalid.problems[0])) from None
+
+
+Member = Annotated[Check, PlainValidator(_member), PlainSerializer(lambda member: member.row)]
+
+
+class AssertSet(Check):
+    """The weighted share of its members that pass reaches `threshold`. With none, they must all pass."""
+
+    type_name = "assert-set"
+
+    members: list[Member] = Field(alias="assert", min_length=1)
+    threshold: Share = 1
+
+    @model_validator(mode="after")
+    def _weighs_something(self) -> Self:
+        if not any(member.weight for member in self.members):
+            raise ValueError("has only members of weight 0, so it could not fail. Give one a weight.")
+        return self
+
+    @property
+    def needs_text(self) -> bool:
+        return any(member.needs_text for member in self.members)
+
+    def applies(self, case: Case) -> bool:
+        return any(member.weight and member.applies(case) for member in self.members)
+
+    @classmethod
+    def depends_on(cls, entry: dict[str, Any], project: Project) -> Any:
+        members = entry.get("assert")
+        entries = (
+            [member for member in members if isinstance(member, dict)] if isinstance(members, list) else []
+        )
+        return list(dependencies(entries, project)) or None
+
+    def outcome(self, members: Sequence[tuple[Check, Outcome]]) -> Outcome:
+        """From the members that apply. One that could not run leaves the set without a verdict."""
+        weighted = [(Fraction(str(check.weight)), check, found) for check, found in members if check.weight]
+        for _, check, found in weighted:
+            if found.passed is None:
+                return Outcome(None, f"{check.row}: {found.reason}")
+        share = Fraction(sum(w for w, _, found in weighted if found.passed), sum(w for w, _, _ in weighted))
+        faults = joined(f"{check.row}: {found.reason}" for _, check, found in weighted if not found.passed)
+        return Outcome(
+            share >= Fraction(str(self.threshold)), f"{float(share):.0%} of the weight passed; {faults}"
+        )

@@ -1,0 +1,66 @@
+"""What every check type gets from the engine: `not-`, `field`, sets and variables."""
+
+import pytest
+
+from regress_pipeline.errors import RegressError
+from regress_pipeline.golden.templates import render
+from regress_pipeline_tests.checks.running import NOT_APPLICABLE, PASSED, failed, judge
+from regress_pipeline_tests.projects import live_project, recorded_project
+
+JSON, SHORT = {"type": "is-json"}, {"type": "word-count", "value": {"max": 1}}
+
+
+def test_not_inverts_a_verdict_but_no_error_or_missing_field():
+    assert judge({"type": "not-equals", "value": "a"}, "b") == PASSED
+    assert judge({"type": "not-equals", "value": "a"}, "a") == failed("passes equals 'a', and must not")
+    assert judge({"type": "not-equals"}, "a")[0] == "errored"
+    assert judge({"type": "not-is-json"}, error="down") == ("errored", "down")
+    assert judge(SHORT | {"type": "not-word-count", "field": "a"}, "{}") == failed("a: absent")
+
+
+def test_a_set_passes_when_the_weighted_share_reaches_its_threshold():
+    members = [JSON | {"weight": 0.7}, SHORT | {"weight": 0.3}, {"type": "tool-set"}]
+    assert judge({"type": "assert-set", "assert": members, "threshold": 0.7}, "[1, 2]") == PASSED
+    assert judge({"type": "assert-set", "assert": members}, "[1, 2]") == failed(
+        "70% of the weight passed; word-count: 2 words, at most 1 allowed"
+    )
+    assert judge({"type": "assert-set", "assert": members[2:]}, "x") == NOT_APPLICABLE
+
+
+def test_sets_nest_and_keep_errors():
+    either = {"type": "assert-set", "assert": [JSON, SHORT], "threshold": 0.5}
+    assert judge({"type": "assert-set", "assert": [either, {"type": "not-is-json"}]}, "word") == PASSED
+    assert judge(either | {"assert": [JSON, {"type": "equals"}]}, "1")[0] == "errored"
+
+
+def test_a_value_uses_the_cases_variables_and_they_stay_text(tmp_path, regress):
+    cases = [{"id": "c0", "vars": {"expected": "{{x}}"}}, {"id": "c1", "input": "q", "expected": "Oslo"}]
+    routes = {"default": {"checks": [{"type": "equals", "value": "{{ expected }}!"}]}}
+    recorded_project(tmp_path, ["{{x}}!", "Oslo!"], ["{{x}}!", "Bern!"], cases, routes=routes)
+    assert regress("compare", "--json").diff["regressed_cases"] == {"c1": ["equals"]}
+
+    routes = {"default": {"checks": [{"type": "not-equals", "value": "{{expcted}}"}]}}
+    recorded_project(tmp_path, ["a", "a"], ["a", "a"], cases, routes=routes)
+    assert "no variable 'expcted'. Did you mean 'expected'?" in regress("compare").err
+
+
+def test_the_prompt_is_the_template_for_variables(tmp_path, server, regress):
+    cases = [
+        {"vars": {"city": "Oslo"}, "prefix": "Q: "},
+        {"vars": {"city": "Bern"}, "provider_output": "yes"},
+    ]
+    route = {"prompt": "Is {{city}} cold?\r\n", "checks": [{"type": "equals", "value": "yes"}]}
+    live_project(tmp_path, server, cases, routes={"default": route})
+
+    assert regress("compare", "--json").rate("equals")["n"] == 2
+    assert [call.message for call in server.calls] == ["Q: Is Oslo cold?\r\n"] * 2
+
+
+def test_filters_and_blocks_work_in_a_sandbox():
+    assert (
+        render("{{ a | upper }}{% if b %}!{% endif %} {{ c | dump }}", {"a": "x", "c": [1, 2]}) == "X [1,2]"
+    )
+    assert render("{% raw %}{{name}}{% endraw %}", {}) == "{{name}}"
+    for template in ("{{ b | upper }}", "{{ a.__class__ }}", '{{"a": 1}}'):
+        with pytest.raises(RegressError, match="cannot be filled in"):
+            render(template, {"a": "x"})
