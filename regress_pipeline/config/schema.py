@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pydantic import Field, NonNegativeFloat
 
 from regress_pipeline.config.datasets import DatasetConfig
+from regress_pipeline.config.judges import JudgeConfig
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.pii import PiiConfig
@@ -32,6 +33,7 @@ class Config(Section):
     baseline: str
     candidate: str | None = None
     models: dict[str, ModelConfig] = Field(min_length=1)
+    judges: dict[str, JudgeConfig] = Field(default_factory=dict)
     routes: dict[str, RouteConfig] = Field(default_factory=dict)
     gate: GateConfig = GateConfig()
     max_cost_usd: NonNegativeFloat | None = None
@@ -60,6 +62,8 @@ class Config(Section):
                 yield Problem(("datasets", name, "extends"), cause)
         for name, model in self.models.items():
             yield from (problem.under("models", name) for problem in model.problems())
+        for name, judge in self.judges.items():
+            yield from (problem.under("judges", name) for problem in judge.problems())
         for section in ("datasets", "models"):
             for name in getattr(self, section):
                 if not is_partition_key(name):

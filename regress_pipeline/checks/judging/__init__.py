@@ -1,0 +1,1 @@
+"""Checks that ask a model: the questions, the calls, and the audit of the answers."""

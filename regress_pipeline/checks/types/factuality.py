@@ -1,0 +1,42 @@
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from regress_pipeline.checks.check import Outcome, Subject
+from regress_pipeline.checks.judging.kinds import AskedCheck, Blocks, expected
+from regress_pipeline.checks.judging.question import NoVerdict, Question, Verdict, reason_in
+from regress_pipeline.golden.case import Case
+
+_TASK = """Compare the facts in the output, an assistant's reply to the input, with those in the reference.
+Wording and style do not matter. Choose one category:
+A: the output gives some of the reference's facts, and contradicts none.
+B: the output gives all of them and more, and contradicts none.
+C: both give the same facts.
+D: the output contradicts the reference, or gives none of its facts.
+E: they differ, but in nothing that bears on the facts.
+Answer with one JSON object and nothing else:
+{"reason": "<a sentence or two>", "category": "<A, B, C, D or E>"}"""
+
+
+def _category(verdict: Verdict) -> str:
+    category = str(verdict["category"]).strip("(). ").upper()
+    if category not in {"A", "B", "C", "D", "E"}:
+        raise NoVerdict("its `category` is not a letter from A to E")
+    return category
+
+
+class Factuality(AskedCheck):
+    """The output agrees with the facts in `value`, or else in the expected output."""
+
+    type_name = "factuality"
+
+    value: str | None = Field(default=None, min_length=1)
+
+    def standard(self, case: Case) -> Blocks:
+        return {"reference": self.value or expected(case)}
+
+    def questions(self, subject: Subject, prepared: Verdict) -> list[Question]:
+        return [Question(_TASK, tuple(self.material(subject).items()), "category", _category)]
+
+    def outcome(self, verdicts: Sequence[Verdict]) -> Outcome:
+        return Outcome(_category(verdicts[0]) != "D", reason_in(verdicts[0]))

@@ -1,0 +1,108 @@
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from regress_pipeline.checks.check import Outcome, Subject
+from regress_pipeline.checks.judging.kinds import AskedCheck, Blocks, asked, calls_of
+from regress_pipeline.checks.judging.question import NoVerdict, Question, Verdict, reason_in, score_in
+from regress_pipeline.config.section import Share, Texts
+from regress_pipeline.golden.case import Case
+from regress_pipeline.storage import jsontext
+
+_WRITE_STEPS = """Write three or four short evaluation steps by which a grader can tell how well an assistant's
+output meets the criteria. The grader will see only what is listed as available.
+Answer with one JSON object and nothing else:
+{"steps": ["<the first step>", "<the second step>", "<the third step>"]}"""
+_SCORE = """Follow the evaluation steps to grade the output, an assistant's reply.
+Give 10 if it satisfies them fully, and 0 if not at all.
+Answer with one JSON object and nothing else:
+{"reason": "<a sentence or two>", "score": <a whole number from 0 to 10>}"""
+
+Param = Annotated[
+    Literal[
+        "input",
+        "actual_output",
+        "expected_output",
+        "context",
+        "retrieval_context",
+        "tools_called",
+        "expected_tools",
+    ],
+    BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name),
+]
+
+
+def _steps(verdict: Verdict) -> list[str]:
+    steps = verdict["steps"]
+    if not (isinstance(steps, list) and steps and all(isinstance(s, str) and s.strip() for s in steps)):
+        raise NoVerdict("its `steps` are not a list of texts")
+    return steps
+
+
+def _score(verdict: Verdict) -> Fraction:
+    return score_in(verdict, 10)
+
+
+def _numbered(steps: Sequence[str]) -> str:
+    return "\n".join(f"{number}. {step}" for number, step in enumerate(steps, start=1))
+
+
+class GEval(AskedCheck):
+    """The judge follows steps, given or written once from the criteria, to a score of at least `threshold`."""
+
+    type_name = "g-eval"
+
+    criteria: Texts = Field(default_factory=list)
+    value: Texts = Field(default_factory=list)
+    """promptfoo's name for `criteria`."""
+    evaluation_steps: Texts = Field(default_factory=list)
+    evaluation_params: list[Param] = Field(default=["input", "actual_output"])
+    threshold: Share = 0.5
+
+    @model_validator(mode="after")
+    def _has_something_to_go_by(self) -> Self:
+        if self.criteria and self.value:
+            raise ValueError("has both `criteria` and `value`, which mean the same. Keep one.")
+        if not any(map(str.strip, self.evaluation_steps or self.criteria or self.value)):
+            raise ValueError("needs `criteria` or `evaluation_steps`. Add one.")
+        return self
+
+    def standard(self, case: Case) -> Blocks:
+        blocks = {"criteria": "\n".join(criteria)} if (criteria := self.criteria or self.value) else {}
+        if self.evaluation_steps:
+            blocks["evaluation_steps"] = _numbered(self.evaluation_steps)
+        tools = case.expect.tools
+        held = case.variables | {"expected_tools": None if tools is None else calls_of(tools)}
+        for name in self.evaluation_params:
+            if name in ("input", "actual_output", "tools_called"):
+                continue
+            if (value := held.get(name)) is None:
+                raise NoVerdict(f"the case has no `{name}`. Add it, or take it out of `evaluation_params`.")
+            blocks[name] = "\n\n".join(map(jsontext.as_text, value if isinstance(value, list) else [value]))
+        return blocks
+
+    def material(self, subject: Subject) -> Blocks:
+        blocks = self.standard(subject.case)
+        if "input" in self.evaluation_params:
+            blocks |= asked(subject.case)
+        if "tools_called" in self.evaluation_params:
+            blocks["tools_called"] = calls_of(subject.reply.tool_calls)
+        return blocks | {"output": subject.reply.output}
+
+    def preparation(self, case: Case) -> Question | None:
+        if self.evaluation_steps:
+            return None
+        available = ", ".join(sorted({"output", *self.evaluation_params} - {"actual_output"}))
+        blocks = (("criteria", self.standard(case)["criteria"]), ("available", available))
+        return Question(_WRITE_STEPS, blocks, "steps", _steps)
+
+    def questions(self, subject: Subject, prepared: Verdict) -> list[Question]:
+        steps = {"evaluation_steps": _numbered(self.evaluation_steps or prepared.get("steps", []))}
+        return [Question(_SCORE, tuple((steps | self.material(subject)).items()), "score", _score)]
+
+    def outcome(self, verdicts: Sequence[Verdict]) -> Outcome:
+        score = _score(verdicts[0])
+        reason = f"score {float(score):g}; the threshold is {self.threshold:g}: {reason_in(verdicts[0])}"
+        return Outcome(score >= Fraction(str(self.threshold)), reason)

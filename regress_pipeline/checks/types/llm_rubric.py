@@ -1,0 +1,50 @@
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+from pydantic import Field
+
+from regress_pipeline.checks.check import Outcome, Subject
+from regress_pipeline.checks.judging.kinds import AskedCheck, Blocks
+from regress_pipeline.checks.judging.question import NoVerdict, Question, Verdict, reason_in, score_in
+from regress_pipeline.config.section import Share
+from regress_pipeline.golden.case import Case
+from regress_pipeline.storage import jsontext
+
+_TASK = """Decide whether the output, an assistant's reply to the input, meets the rubric.
+Answer with one JSON object and nothing else:
+{"reason": "<a sentence or two>", "pass": <true or false>, "score": <a number from 0 to 1>}"""
+
+
+def _has_pass(verdict: Verdict) -> None:
+    if not isinstance(verdict["pass"], bool):
+        raise NoVerdict("its `pass` is neither true nor false")
+
+
+def _has_pass_and_score(verdict: Verdict) -> None:
+    _has_pass(verdict)
+    score_in(verdict, 1)
+
+
+class LlmRubric(AskedCheck):
+    """The judge says that the output meets the rubric in `value`, with a score of at least `threshold`."""
+
+    type_name = "llm-rubric"
+
+    value: str | list[Any] | dict[str, Any] = Field(min_length=1)
+    threshold: Share | None = None
+
+    def standard(self, case: Case) -> Blocks:
+        return {"rubric": jsontext.as_text(self.value)}
+
+    def questions(self, subject: Subject, prepared: Verdict) -> list[Question]:
+        validate = _has_pass if self.threshold is None else _has_pass_and_score
+        return [Question(_TASK, tuple(self.material(subject).items()), "pass", validate)]
+
+    def outcome(self, verdicts: Sequence[Verdict]) -> Outcome:
+        (verdict,) = verdicts
+        if self.threshold is not None and score_in(verdict, 1) < Fraction(str(self.threshold)):
+            return Outcome(
+                False, f"score {verdict['score']:g}, under {self.threshold:g}: {reason_in(verdict)}"
+            )
+        return Outcome(verdict["pass"], reason_in(verdict))

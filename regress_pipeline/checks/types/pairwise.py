@@ -1,0 +1,52 @@
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from regress_pipeline.checks.check import Outcome, Subject
+from regress_pipeline.checks.judging.kinds import AskedCheck, Blocks
+from regress_pipeline.checks.judging.question import NoVerdict, Question, Verdict, reason_in
+from regress_pipeline.golden.case import Case
+
+_TASK = """Two assistants replied to the same input. Decide which reply is better by the criteria.
+Neither their order nor their length is a reason to prefer one.
+Answer with one JSON object and nothing else:
+{"reason": "<a sentence or two>", "winner": "<A, B or tie>"}"""
+
+
+def _winner(verdict: Verdict) -> str:
+    winner = str(verdict["winner"]).strip().upper()
+    if winner not in {"A", "B", "TIE"}:
+        raise NoVerdict("its `winner` is not A, B or tie")
+    return winner
+
+
+class Pairwise(AskedCheck):
+    """The reply does not lose to the other model's in both orders."""
+
+    type_name = "pairwise"
+
+    value: str = Field(default="Which reply is more correct and more helpful?", min_length=1)
+    advisory: bool = True
+
+    def standard(self, case: Case) -> Blocks:
+        return {"criteria": self.value}
+
+    def material(self, subject: Subject) -> Blocks:
+        if subject.other is None or subject.other.error is not None:
+            raise NoVerdict("the other model has no reply to compare with")
+        return super().material(subject) | {"other_output": self.shown(subject.other)}
+
+    def questions(self, subject: Subject, prepared: Verdict) -> list[Question]:
+        """The other side asks the same two, so a pair costs two calls."""
+        shared = self.material(subject)
+        own, other = shared.pop("output"), shared.pop("other_output")
+        return [
+            Question(_TASK, (*shared.items(), ("reply_A", first), ("reply_B", second)), "winner", _winner)
+            for first, second in ((own, other), (other, own))
+            if own != other
+        ]
+
+    def outcome(self, verdicts: Sequence[Verdict]) -> Outcome:
+        if [_winner(verdict) for verdict in verdicts] == ["B", "A"]:
+            return Outcome(False, f"lost in both orders. As reply A: {reason_in(verdicts[0])}")
+        return Outcome(True, "did not lose in both orders")

@@ -1,0 +1,28 @@
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from regress_pipeline.checks.check import Outcome
+from regress_pipeline.checks.judging.kinds import Blocks, ModelCheck, expected
+from regress_pipeline.config.section import Share, Texts
+from regress_pipeline.golden.case import Case
+
+_ROUNDING = 1e-6
+
+
+class Similar(ModelCheck):
+    """The cosine similarity of the output to any `value`, or else to the expected output, is high enough."""
+
+    type_name = "similar"
+    embeddings = True
+
+    value: Texts | None = Field(default=None, min_length=1)
+    threshold: Share = 0.8
+
+    def standard(self, case: Case) -> Blocks:
+        return {f"reference_{n}": text for n, text in enumerate(self.value or [expected(case)])}
+
+    def outcome(self, similarities: Sequence[float]) -> Outcome:
+        best = max(similarities)
+        reason = f"similarity {best:.3f}; the threshold is {self.threshold:g}"
+        return Outcome(best >= self.threshold - _ROUNDING, reason)
