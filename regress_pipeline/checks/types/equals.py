@@ -1,6 +1,6 @@
 from typing import Any
 
-from regress_pipeline.checks.check import PythonCheck
+from regress_pipeline.checks.check import OnText, PythonCheck
 from regress_pipeline.checks.reasons import joined, no_json
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.case import Case
@@ -9,7 +9,7 @@ from regress_pipeline.storage.differences import differences
 from regress_pipeline.storage.lenient import NO_JSON
 
 
-class Equals(PythonCheck):
+class Equals(PythonCheck, OnText):
     """The output equals `value`, or else the case's `expect.output`. A value that is not text is JSON."""
 
     type_name = "equals"

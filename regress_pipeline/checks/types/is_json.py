@@ -1,18 +1,21 @@
-from regress_pipeline.checks.check import PythonCheck
+from regress_pipeline.checks.reasons import joined
+from regress_pipeline.checks.schemas import SchemaCheck, WrittenSchema
 from regress_pipeline.golden.case import Case
 from regress_pipeline.replay.reply import Reply
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.lenient import NO_JSON
 
 
-class IsJson(PythonCheck):
+class IsJson(SchemaCheck):
     """The raw output is JSON by RFC 8259. DuckDB's `json_valid` would let NaN and trailing commas through."""
 
     type_name = "is-json"
 
+    value: WrittenSchema | None = None
+
     def failure(self, case: Case, reply: Reply) -> str | None:
         try:
-            jsontext.loads(reply.output)
+            found = jsontext.loads(reply.output)
         except jsontext.JsonError as error:
             text = reply.output.strip()
             if not text:
@@ -20,4 +23,4 @@ class IsJson(PythonCheck):
             if reply.json is not NO_JSON:
                 return f"the JSON is wrapped in {'a code fence' if text.startswith('```') else 'other text'}"
             return f"not JSON: {error}"
-        return None
+        return None if self.value is None else joined(self.value.violations(found))

@@ -1,22 +1,5 @@
-from typing import Self
-
-from pydantic import NonNegativeInt, model_validator
-
 from regress_pipeline.checks.check import OnText, SqlCheck
-from regress_pipeline.config.section import Section
-
-
-class Bounds(Section):
-    min: NonNegativeInt | None = None
-    max: NonNegativeInt | None = None
-
-    @model_validator(mode="after")
-    def _is_a_range(self) -> Self:
-        if self.min is None and self.max is None:
-            raise ValueError("needs `min`, `max` or both.")
-        if self.max is not None and (self.min or 0) > self.max:
-            raise ValueError("has `min` above `max`. Swap them.")
-        return self
+from regress_pipeline.checks.values import Bounds
 
 
 class WordCount(SqlCheck, OnText):

@@ -1,0 +1,25 @@
+from pydantic import NonNegativeFloat
+
+from regress_pipeline.checks.check import OnText, PythonCheck
+from regress_pipeline.checks.values import Term
+from regress_pipeline.golden.case import Case
+from regress_pipeline.replay.reply import Reply
+from regress_pipeline.storage.differences import Difference
+
+
+class Levenshtein(PythonCheck, OnText):
+    """The output is at most `threshold` edits from `value`. DuckDB would count bytes, not characters."""
+
+    type_name = "levenshtein"
+
+    value: Term
+    threshold: NonNegativeFloat = 5
+
+    def failure(self, case: Case, reply: Reply) -> str | None:
+        from rapidfuzz.distance.Levenshtein import distance
+
+        # The cutoff keeps the work linear in the length of the texts.
+        most = int(min(self.threshold, len(self.value) + len(reply.output)))
+        if distance(self.value, reply.output, score_cutoff=most) <= most:
+            return None
+        return f"edit distance above {most}: {Difference('', self.value, reply.output)}"

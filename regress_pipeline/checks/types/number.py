@@ -1,0 +1,40 @@
+import operator
+import re
+from decimal import Decimal
+from typing import Literal
+
+from pydantic import Field
+
+from regress_pipeline.checks.check import OnText, PythonCheck
+from regress_pipeline.golden.case import Case
+from regress_pipeline.replay.reply import Reply
+from regress_pipeline.storage.differences import show
+
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class Number(PythonCheck, OnText):
+    """The output is a number that compares with `value`. In decimals, so 1.1 is within 0.1 of 1."""
+
+    type_name = "number"
+
+    value: Decimal
+    op: Literal["==", "<", "<=", ">", ">="] = "=="
+    tolerance: Decimal = Field(default=Decimal(0), ge=0)
+    relative_tolerance: Decimal = Field(default=Decimal(0), ge=0)
+
+    def failure(self, case: Case, reply: Reply) -> str | None:
+        text = reply.output.strip()
+        if not _NUMBER.fullmatch(text):
+            return f"not a number: {show(reply.output)}"
+        gap = Decimal(text) - self.value
+        slack = max(self.tolerance, self.relative_tolerance * abs(self.value))
+        if self.op == "==":
+            passed = abs(gap) <= slack
+        else:
+            passed = _ORDERS[self.op](gap, slack if self.op.startswith("<") else -slack)
+        wanted = f"{self.op} {self.value}".removeprefix("== ") + (
+            f" ± {slack.normalize():f}" if slack else ""
+        )
+        return None if passed else f"{text[:80]} is not {wanted}"

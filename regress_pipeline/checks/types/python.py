@@ -1,0 +1,104 @@
+import math
+import re
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
+
+from regress_pipeline.checks.check import OnText, PythonCheck
+from regress_pipeline.checks.references import file_hash, project_root
+from regress_pipeline.checks.worker import worker
+from regress_pipeline.config.project import Project
+from regress_pipeline.errors import RegressError
+from regress_pipeline.golden.case import Case
+from regress_pipeline.replay.reply import Reply
+from regress_pipeline.storage import jsontext
+from regress_pipeline.storage.differences import clip, show
+from regress_pipeline.storage.usercode import module_file
+
+_NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
+_IN_MODULE = re.compile(rf"{_NAME}:{_NAME}")
+_IN_FILE = re.compile(rf"file://(.+\.py)(?::({_NAME}))?")
+
+
+class Python(PythonCheck, OnText):
+    """The user's own function of `(output, context)`, which returns a bool, a score or a dict."""
+
+    type_name = "python"
+
+    value: str
+    threshold: float | None = None
+    config: dict[str, Any] = Field(default_factory=dict)
+    timeout: float = Field(default=30, gt=0, le=3600)
+
+    _function: tuple[Path, str, Path, str | None] = PrivateAttr()
+
+    @field_validator("value")
+    @classmethod
+    def _names_a_function(cls, value: str, info: ValidationInfo) -> str:
+        _located(value, project_root(info))
+        return value
+
+    @model_validator(mode="after")
+    def _locate(self, info: ValidationInfo) -> Self:
+        root = project_root(info).absolute()
+        folder, name, file = _located(self.value, root)
+        self._function = (folder, name, root, file_hash(file))
+        return self
+
+    @classmethod
+    def depends_on(cls, entry: dict[str, Any], project: Project) -> Any:
+        try:
+            return file_hash(_located(str(entry.get("value")), project.root)[2])
+        except ValueError:
+            return None
+
+    def failure(self, case: Case, reply: Reply) -> str | None:
+        context = {
+            "prompt": case.question,
+            "vars": case.variables,
+            "test": case.model_dump(mode="json", by_alias=True) | {"vars": case.variables},
+            "config": self.model_dump(mode="json", include={"config"})["config"],
+            "tool_calls": [call.as_json() for call in reply.tool_calls],
+        }
+        return self._verdict(worker(*self._function).call([reply.output, context], self.timeout))
+
+    def _verdict(self, result: Any) -> str | None:
+        passed, score, reason = result, None, None
+        if isinstance(result, dict):
+            passed = result.get("pass", result.get("pass_"))
+            score, reason = result.get("score"), result.get("reason")
+        elif _is_score(result):
+            passed, score = self.threshold is not None or result > 0, result
+        if not isinstance(passed, bool) or not (score is None or _is_score(score)):
+            raise RegressError(
+                f"{self.value} returned {clip(repr(result), 80)}. "
+                "Return True, False, a score, or a dict whose `pass` is True or False."
+            )
+        if self.threshold is not None and score is not None and score < self.threshold:
+            reason = f"scored {score:g}, below {self.threshold:g}" + (f": {reason}" if reason else "")
+        elif passed:
+            return None
+        return clip(jsontext.as_text(reason or f"{self.value} returned {show(result)}"), 300)
+
+
+def _is_score(value: Any) -> bool:
+    return type(value) in (int, float) and math.isfinite(value)
+
+
+def _located(value: str, root: Path) -> tuple[Path, str, Path]:
+    """The folder to import from, the function as `module:function`, and its file. Nothing is run."""
+    if named := _IN_FILE.fullmatch(value.strip()):
+        file = root / named[1]
+        if not file.is_file():
+            raise ValueError(f"names {file}, which is not a file. Check the path.")
+        return file.parent, f"{file.stem}:{named[2] or 'get_assert'}", file
+    if not _IN_MODULE.fullmatch(value.strip()):
+        raise ValueError(
+            "should name a function: inline code is not run. Put the code in my_checks.py as "
+            "`def check(output, context)`, and write `my_checks:check`."
+        )
+    try:
+        return root, value.strip(), module_file(root, value.strip())
+    except RegressError as error:
+        raise ValueError(str(error)) from None

@@ -1,0 +1,26 @@
+from pydantic import field_validator
+
+from regress_pipeline.checks.check import OnText, PythonCheck
+from regress_pipeline.checks.patterns import pattern
+from regress_pipeline.checks.values import Term
+from regress_pipeline.golden.case import Case
+from regress_pipeline.replay.reply import Reply
+from regress_pipeline.storage.differences import clip, show
+
+
+class Regex(PythonCheck, OnText):
+    """The pattern in `value` is found in the output. DuckDB's engine has no lookaround."""
+
+    type_name = "regex"
+
+    value: Term
+
+    @field_validator("value")
+    @classmethod
+    def _compiles(cls, value: str) -> str:
+        return pattern(value).source
+
+    def failure(self, case: Case, reply: Reply) -> str | None:
+        if pattern(self.value).found_in(reply.output):
+            return None
+        return f"{show(reply.output)} does not match {clip(self.value, 80)}"

@@ -1,0 +1,106 @@
+"""Rules on the calls in a reply, whatever the case expects."""
+
+from collections.abc import Iterator, Sequence
+
+from regress_pipeline.checks.check import PythonCheck, SqlCheck
+from regress_pipeline.checks.values import Bounds, Terms
+from regress_pipeline.errors import nearest
+from regress_pipeline.golden.case import Case
+from regress_pipeline.replay.reply import Reply
+
+
+def _misspelt(names: Sequence[str], cases: Sequence[Case]) -> Iterator[str]:
+    known = {call.name for case in cases for call in case.expect.tools or []}
+    known |= {tool.name for case in cases for tool in case.tools or []}
+    for name in names:
+        if name not in known and (close := nearest(name, known)):
+            yield f"no case has the tool {name!r}. Did you mean {close!r}?"
+
+
+class _NamesTools(SqlCheck):
+    reads_final_text = False
+
+    value: Terms
+
+    def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
+        return _misspelt(self.value, cases)
+
+
+class ToolRequired(_NamesTools):
+    type_name = "tool-required"
+
+    sql = """
+        select
+            subject,
+            [t for t in options ->> '$.value[*]' if t not in tool_names] as missing,
+            len(missing) = 0 as passed,
+            'did not call ' || array_to_string(missing, ', ') as reason
+        from subjects
+    """
+
+
+class ToolForbidden(_NamesTools):
+    type_name = "tool-forbidden"
+
+    sql = """
+        select
+            subject,
+            [t for t in options ->> '$.value[*]' if t in tool_names] as called,
+            len(called) = 0 as passed,
+            'called ' || array_to_string(called, ', ') || ', which is forbidden' as reason
+        from subjects
+    """
+
+
+class ToolOrder(PythonCheck):
+    """The tools in `value` are all called, in that order. Other calls may come between."""
+
+    type_name = "tool-order"
+    reads_final_text = False
+
+    value: Terms
+
+    def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
+        return _misspelt(self.value, cases)
+
+    def failure(self, case: Case, reply: Reply) -> str | None:
+        called = [call.name for call in reply.tool_calls]
+        rest = iter(called)
+        for place, name in enumerate(self.value):
+            if name not in rest:
+                after = f" after {self.value[place - 1]}" if place else ""
+                return f"did not call {name}{after}; called {', '.join(called) or 'no tool'}"
+        return None
+
+
+class ToolCount(SqlCheck):
+    """The number of calls, to `tool` or to any, is within `value`."""
+
+    type_name = "tool-count"
+    reads_final_text = False
+
+    value: Bounds
+    tool: str | None = None
+
+    sql = """
+        with counted as (
+            select
+                subject,
+                options ->> 'tool' as tool,
+                len([t for t in tool_names if t = coalesce(options ->> 'tool', t)]) as calls,
+                (options ->> '$.value.min')::hugeint as fewest,
+                (options ->> '$.value.max')::hugeint as most
+            from subjects
+        )
+        select
+            subject,
+            concat(calls, ' call', if(calls = 1, '', 's'), ' to ' || tool) || case
+                when calls > most then format(', at most {} allowed', most)
+                when calls < fewest then format(', at least {} needed', fewest)
+            end as reason,
+            reason is null as passed
+        from counted
+    """
+
+    def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
+        return _misspelt([self.tool] if self.tool else [], cases)
