@@ -73,8 +73,7 @@ def _is_address(mention: Mention, passage: Passage) -> bool:
         return ending == "localhost" or bool(_CUE.search(passage.before(mention.start)))
     if mention.value.startswith("git@"):
         return False
-    if presidio.is_public_email(mention.value):
-        return True
-    # An internal domain, unless this is `lodash@4.17.x` or `logo@2x.png`.
+    # Any domain will do, internal ones too, unless this may be `lodash@4.17.x` or `logo@2x.png`.
     is_version = host.lstrip("v").partition(".")[0].isdigit()
-    return len(ending) > 1 and ending[0].isalpha() and not is_version and not _FILE_TYPE.fullmatch(ending)
+    is_plain = len(ending) > 1 and ending[0].isalpha() and not is_version and not _FILE_TYPE.fullmatch(ending)
+    return is_plain or presidio.is_public_email(mention.value)
