@@ -18,10 +18,15 @@ Record = TypeVar("Record", bound=BaseModel)
 
 def read_records(path: Path, model: type[Record]) -> Iterator[tuple[int, Record]]:
     """Each record with its line number. The first bad line is an error."""
+    for number, record in read_objects(path):
+        yield number, validated(f"{path}:{number}", record, model)
+
+
+def read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     # Not splitlines(), which also splits at U+2028 and other characters that JSON allows in a string.
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         if line.strip():
-            yield number, validated(f"{path}:{number}", _parse(f"{path}:{number}", line), model)
+            yield number, _parse(f"{path}:{number}", line)
 
 
 def validated(where: str, record: Any, model: type[Record]) -> Record:

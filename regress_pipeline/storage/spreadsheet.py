@@ -39,10 +39,17 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
 
 
-def read_rows(stream: TextIO, expected: Iterable[str] = ()) -> Iterator[Row | Fault]:
+def read_rows(
+    stream: TextIO,
+    expected: Iterable[str] = (),
+    *,
+    respell: bool = True,
+    telling: re.Pattern[str] | None = None,
+) -> Iterator[Row | Fault]:
     """The rows under the header, from a stream opened with `newline=""`.
 
-    The `expected` names tell the header from a title, and a column that is one of them takes its spelling.
+    The `expected` names tell the header from a title, and a column that is one of them takes its spelling
+    unless `respell` is off. One cell that matches `telling` is enough to mark the header.
     """
     known = {folded(name): name for name in expected}
     lines = _lines(stream)
@@ -50,7 +57,7 @@ def read_rows(stream: TextIO, expected: Iterable[str] = ()) -> Iterator[Row | Fa
     delimiters = _DELIMITERS
     if head and (sep := _SEP_LINE.fullmatch(head[0][1])) and sep[1] not in '"\r':
         delimiters, head = sep[1], head[1:]
-    if not (found := _find_header(head, delimiters, known)):
+    if not (found := _find_header(head, delimiters, known, telling)):
         return
     start, delimiter = found
     body = [line for line in head if line[0] >= start]
@@ -60,7 +67,7 @@ def read_rows(stream: TextIO, expected: Iterable[str] = ()) -> Iterator[Row | Fa
     if isinstance(header := next(rows), Fault):
         yield Fault(header.line, header.cause, header.fix, fatal=True)
         return
-    names = _names(header[1], known)
+    names = _names(header[1], known if respell else {})
     if fault := _duplicate(start, names):
         yield fault
         return
@@ -125,7 +132,7 @@ def _split(
 
 
 def _find_header(
-    head: list[tuple[int, str]], delimiters: str, known: dict[str, str]
+    head: list[tuple[int, str]], delimiters: str, known: dict[str, str], telling: re.Pattern[str] | None
 ) -> tuple[int, str] | None:
     """The row with most expected names; else the first that is as wide as most rows, and mostly filled."""
     candidates = []
@@ -135,6 +142,8 @@ def _find_header(
         for line, cells in rows:
             filled = [cell for cell in cells if cell.strip()]
             hits = len({folded(cell) for cell in filled if len(cell) < 200} & known.keys())
+            if telling and any(telling.fullmatch(cell.strip()) for cell in filled):
+                hits += len(known) + 2
             usual = widths[len(cells)] == max(widths.values()) and len(filled) > max(1, len(cells) / 2)
             share = widths[len(cells)] / len(rows) if usual else 0
             rank = (hits if hits > 1 or hits == len(filled) else 0, share, -line, len(filled))
