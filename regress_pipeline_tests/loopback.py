@@ -12,7 +12,12 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 APIS = ("chat", "responses", "anthropic")
-_PATHS = {"/v1/chat/completions": "chat", "/v1/responses": "responses", "/v1/messages": "anthropic"}
+_PATHS = {
+    "/v1/chat/completions": "chat",
+    "/v1/responses": "responses",
+    "/v1/messages": "anthropic",
+    "/v1/embeddings": "embeddings",
+}
 
 
 @dataclass
@@ -69,6 +74,8 @@ def _text(content: Any) -> str:
 def _call(path: str, body: dict, headers: dict[str, str]) -> Call:
     message, results = "", []
     for item in body.get("messages") or body.get("input") or []:
+        if isinstance(item, str):  # A text to embed.
+            continue
         content = item.get("content")
         if item.get("role") == "tool" or item.get("type") == "function_call_output":
             results.append(_text(item.get("output", content)))

@@ -86,7 +86,12 @@ class _Evaluation:
 
     def _aimed(self, check: Check, reply: int) -> Reply:
         whole, path = self._replies[reply], vars(check).get("field")
-        return whole if path is None else replace(whole, output=self._field(reply, path) or "")
+        if path is None:
+            return whole
+        part = replace(whole, output=self._field(reply, path) or "")
+        if (value := at_path(whole.json, path)) is not ABSENT:
+            vars(part)["json"] = value  # Parsed from its text, the field "1" would be a number.
+        return part
 
     def _check(self, number: int, reply: int) -> dict[str, Any]:
         case, check = self._assignments[number].case, self._assignments[number].check
@@ -134,6 +139,7 @@ class _Evaluation:
         )
         places = sorted(db.execute(query, [judged]).fetchall())
         index = {(row["case_id"], row["side"], row["sample"]): n for n, row in enumerate(self._rows)}
+        firsts = {key[:2]: index[key] for key in sorted(index, reverse=True)}
         subjects = []
         for number, reply in places:
             case, check, row = (
@@ -142,7 +148,7 @@ class _Evaluation:
                 self._rows[reply],
             )
             rival = (case.id, "candidate" if row["side"] == "baseline" else "baseline")
-            other = index.get((*rival, row["sample"]), index.get((*rival, 0)))
+            other = index.get((*rival, row["sample"]), firsts.get(rival))
             theirs = None if other is None else self._aimed(check, other)
             subjects.append(
                 Subject(case, check, row["side"], row["sample"], self._aimed(check, reply), theirs)

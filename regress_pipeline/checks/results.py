@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING
 from regress_pipeline.checks.catalog import dependencies
 from regress_pipeline.checks.completed import with_completed
 from regress_pipeline.checks.engine import evaluate
+from regress_pipeline.checks.judging.forecast import judged_only
+from regress_pipeline.checks.judging.panel import Panel
 from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.golden.dataset import GoldenSet
+from regress_pipeline.replay.meter import Meter
 from regress_pipeline.replay.outputs import Outputs, current_outputs
 from regress_pipeline.replay.reply import Side
 from regress_pipeline.storage import jsontext
@@ -30,23 +33,30 @@ class Results:
 class Checker:
     """Runs a dataset's suite, with `completed` on its live routes, over any table of its replies."""
 
-    def __init__(self, project: Project, golden: GoldenSet, live: dict[Side, set[str]]) -> None:
+    def __init__(
+        self, project: Project, golden: GoldenSet, live: dict[Side, set[str]], meter: Meter | None
+    ) -> None:
+        """Without a meter, judges' verdicts come from the store alone."""
         suite = build_suite(project, golden)
         self.notes = suite.notes
+        self.panel = Panel(project, meter)
+        self.judged = list(judged_only(suite.assignments))
         self._assignments = with_completed(suite.assignments, live["baseline"] | live["candidate"])
 
     def __call__(self, replies: "pa.Table") -> "pa.Table":
         cases = set(replies["case_id"].to_pylist())
-        return evaluate([a for a in self._assignments if a.case.id in cases], replies)
+        return evaluate([a for a in self._assignments if a.case.id in cases], replies, self.panel)
 
 
-def make_results(project: Project, partition: Partition, golden: GoldenSet) -> Results:
+def make_results(project: Project, partition: Partition, golden: GoldenSet, meter: Meter) -> Results:
     outputs = current_outputs(project, partition, golden)
-    check = Checker(project, golden, outputs.live)
-    stamp = Stamp(_inputs(project, golden, outputs), check.notes)
+    check = Checker(project, golden, outputs.live, meter)
+    inputs = _inputs(project, golden, outputs)
+    table = check(read_table(*outputs.paths.values()))
+    notes = check.notes + check.panel.notes
     path = project.run_file(partition, "check_results")
-    write_table(path, check(read_table(*outputs.paths.values())), stamp)
-    return Results(path, outputs, check.notes)
+    write_table(path, table, Stamp(inputs, notes))
+    return Results(path, outputs, notes)
 
 
 def current_results(project: Project, partition: Partition, golden: GoldenSet) -> Results:

@@ -8,6 +8,7 @@ from regress_pipeline.cli.compare import compare
 from regress_pipeline.cli.datasets import datasets
 from regress_pipeline.cli.gate import gate
 from regress_pipeline.cli.golden import golden
+from regress_pipeline.cli.judge_audit import judge_audit
 from regress_pipeline.cli.noise import noise
 from regress_pipeline.cli.plan import plan
 from regress_pipeline.errors import describe
@@ -18,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (compare, plan, gate, noise, golden, datasets):
+for command in (compare, plan, gate, noise, judge_audit, golden, datasets):
     app.command()(command)
 
 

@@ -8,7 +8,7 @@ from regress_pipeline.config.models import ModelConfig, Price
 from regress_pipeline.storage.validation import Problem
 
 DEFAULT, EMBEDDING = "default", "embedding"
-LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
+LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
 
 _EMBEDDING_NAME = re.compile(r"embed|minilm|mpnet|\b(bge|gte|e5|voyage)\b", re.IGNORECASE)
 

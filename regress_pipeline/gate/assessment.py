@@ -49,9 +49,7 @@ def assess(
     answered = {draw for draw, error in errors if error is None}
 
     # A run that cannot be trusted anyway is not worth further samples.
-    screen = _only(results, first)
-    statuses = zip(screen["status"].to_pylist(), screen["advisory"].to_pylist(), strict=True)
-    confirms = samples == "auto" and ("errored", False) not in set(statuses)
+    confirms = samples == "auto" and not gating_errors(_only(results, first))
     fixed = {case.id for case in cases if not (confirms and all(is_live[case.id, side] for side in SIDES))}
 
     used = first | {draw for draw in held if draw[0] not in fixed}
@@ -67,6 +65,12 @@ def assess(
         used &= wanted
     kept = _only(replies, wanted).to_pylist()
     return Assessment(rows, rules, decision, kept, _only(replies, first), fixed, sorted(wanted - set(held)))
+
+
+def gating_errors(results: "pa.Table") -> bool:
+    return ("errored", False) in zip(
+        results["status"].to_pylist(), results["advisory"].to_pylist(), strict=True
+    )
 
 
 def _draws(table: "pa.Table") -> list[Draw]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from regress_pipeline.checks.results import Checker, Results, current_results
 from regress_pipeline.config.project import Partition, Project
-from regress_pipeline.gate.assessment import Draw, assess
+from regress_pipeline.gate.assessment import Draw, assess, gating_errors
 from regress_pipeline.gate.rules import require_known_names
 from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.replay.meter import Meter
@@ -54,7 +54,7 @@ def make_confirmations(
     results = current_results(project, partition, golden)
     require_known_names(project.config, golden.cases)
     roster, live = Roster(project, golden.cases, meter), results.outputs.live
-    check = Checker(project, golden, live)
+    check = Checker(project, golden, live, meter)
     replies, checked = [read_table(*results.outputs.paths.values())], [read_table(results.path)]
     notes: list[str] = []
     while missing := assess(project.config, golden.cases, live, stacked(replies), stacked(checked)).missing:
@@ -62,8 +62,9 @@ def make_confirmations(
         notes += said
         replies.append(build_table(rows, COLUMNS))
         checked.append(check(replies[-1]))
-        if any(row["error"] for row in rows):
+        if any(row["error"] for row in rows) or gating_errors(checked[-1]):
             break
+    notes += check.panel.notes
     path, replies_path = _paths(project, partition)
     write_table(replies_path, stacked([replies[0][:0], *replies[1:]]), Stamp(file_hash(results.path)))
     write_table(path, stacked([checked[0][:0], *checked[1:]]), Stamp(file_hash(replies_path), notes))

@@ -68,7 +68,7 @@ def measure_noise(
     """The samples are a generation of their own, so they are fresh, and no comparison ever reads them."""
     model = partition.model
     roster = Roster(project, golden.cases, meter, refresh=refresh, purpose="noise")
-    check = Checker(project, golden, dict.fromkeys(SIDES, roster.live_routes(model)))
+    check = Checker(project, golden, dict.fromkeys(SIDES, roster.live_routes(model)), meter)
     asks = []
     for case in golden.cases:
         held = roster.provider(model, case.route).samples_held(case)

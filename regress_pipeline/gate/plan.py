@@ -4,6 +4,8 @@ from math import ceil
 
 from pydantic import BaseModel, computed_field
 
+from regress_pipeline.checks.engine import evaluate
+from regress_pipeline.checks.judging.forecast import imagined
 from regress_pipeline.checks.results import Checker
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.gate.assessment import assess
@@ -14,7 +16,7 @@ from regress_pipeline.replay.estimate import Estimate, Estimator
 from regress_pipeline.replay.outputs import first_asks, live_routes
 from regress_pipeline.replay.reply import COLUMNS
 from regress_pipeline.replay.roster import Roster
-from regress_pipeline.replay.runner import replay
+from regress_pipeline.replay.runner import Ask, look_up, replay
 from regress_pipeline.storage.tables import build_table, stacked
 
 USUAL_CONFIRMATIONS = 0.35
@@ -27,10 +29,16 @@ class Plan(BaseModel):
     confirmations: Estimate | None
     confirmations_guessed: bool
     """They depend on first replies that have yet to be bought. Otherwise they are the gate's next step."""
+    judges: list[Estimate]
+    """In verdicts, or in texts to embed. Replies that have yet to be bought are taken to be all different."""
     max_cost_usd: float | None
 
     @property
     def parts(self) -> list[Estimate]:
+        return [*self.replies, *self.judges]
+
+    @property
+    def replies(self) -> list[Estimate]:
         return [*self.models, *filter(None, [self.confirmations])]
 
     @computed_field  # type: ignore[prop-decorator]
@@ -42,11 +50,12 @@ class Plan(BaseModel):
 def make_plan(project: Project, partition: Partition, golden: GoldenSet, *, refresh: bool = False) -> Plan:
     roster = Roster(project, golden.cases, refresh=refresh)
     live = live_routes(project, partition, roster)
-    check = Checker(project, golden, live)
+    check = Checker(project, golden, live, None)
     require_known_names(project.config, golden.cases)
     asks = first_asks(project, partition, golden, roster)
     estimate = Estimator(roster)
     models = estimate(asks)
+    _count_judge_calls(check, roster, asks)
     first, further = Estimate.total("confirmations", models), None
     if project.config.gate.samples == "auto" and live["baseline"] & live["candidate"]:
         further = Estimate(model=first.model, to_buy=ceil(first.to_buy * USUAL_CONFIRMATIONS))
@@ -58,10 +67,23 @@ def make_plan(project: Project, partition: Partition, golden: GoldenSet, *, refr
             missing = assess(project.config, golden.cases, live, stacked(replies), stacked(results)).missing
             asks = asks_for(project, partition, golden, missing)
             further = Estimate.total(first.model, [further, *estimate(asks)])
+            _count_judge_calls(check, roster, asks)
+    guessed, judges = further is not None and first.to_buy > 0, check.panel.estimates
+    for judge in judges if guessed else ():
+        judge.to_buy += ceil(judge.to_buy * USUAL_CONFIRMATIONS)
+        judge.cost_usd = judge.cost_usd and judge.cost_usd * (1 + USUAL_CONFIRMATIONS)
     return Plan(
         dataset=partition.dataset,
         models=models,
         confirmations=further,
-        confirmations_guessed=further is not None and first.to_buy > 0,
+        confirmations_guessed=guessed,
+        judges=judges,
         max_cost_usd=project.config.max_cost_usd,
     )
+
+
+def _count_judge_calls(check: Checker, roster: Roster, asks: list[Ask]) -> None:
+    if check.judged and asks:
+        stored, missing = look_up(roster, asks)
+        evaluate(check.judged, build_table(stored, COLUMNS), check.panel)
+        check.panel(imagined(check.judged, missing))

@@ -59,9 +59,10 @@ def comparison_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.Asset
     def check_results(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         """One row per case, model, sample and check: passed, failed, errored or not applicable, and why."""
         with step(context) as run:
-            results = make_results(run.project, run.partition, run.golden)
+            results = make_results(run.project, run.partition, run.golden, run.watcher.meter)
+            bought = {"bought_in_this_run": str(run.watcher.meter)}
             return dg.MaterializeResult(
-                metadata=metadata.of_results(results.path) | metadata.notes(results.notes)
+                metadata=metadata.of_results(results.path) | bought | metadata.notes(results.notes)
             )
 
     @dg.asset(deps=[check_results], kinds={"parquet"}, **shared)

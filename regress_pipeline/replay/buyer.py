@@ -3,6 +3,8 @@
 import asyncio
 import random
 import time
+from collections.abc import Awaitable, Callable
+from functools import partial
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.replay.api import Api, Body, CallFailed, FatalFailure, Round, TransientFailure
@@ -18,6 +20,8 @@ LONGEST_RETRY_AFTER = 60
 # Attempts that fail in a row before a model counts as down: if it never answered, and if it did.
 _DOWN_FROM_THE_START, _GONE_DOWN = 50, 200
 
+Keep = Callable[[Round], Awaitable[None]]
+
 
 class NotStored(Exception):
     """The answer would have to be bought, and the buyer has not been opened."""
@@ -26,7 +30,18 @@ class NotStored(Exception):
 class Buyer:
     """One for each entry of regress.yaml that is called, so that its `concurrency` holds across routes."""
 
-    def __init__(self, name: str, entry: ModelConfig, api: Api, store: ReplyStore, meter: Meter) -> None:
+    def __init__(
+        self,
+        name: str,
+        entry: ModelConfig,
+        api: Api,
+        store: ReplyStore,
+        meter: Meter,
+        *,
+        halts_run: bool = True,
+    ) -> None:
+        """Without `halts_run`, what dooms this model stops its own calls alone."""
+        self._halts_run = halts_run
         self.name, self.entry, self.api = name, entry, api
         self.bought = 0
         self._store, self._meter = store, meter
@@ -44,7 +59,7 @@ class Buyer:
         self._open = True
         self._throttle = Throttle(self.entry.concurrency)  # It belongs to one event loop.
         if not is_priced(self.entry, model) and self._meter.cap is not None:
-            self._meter.halt(
+            self._stop(
                 f"The price of {model} is unknown, so max_cost_usd cannot be kept. "
                 f"Give {self.name} a `price: {{input, output}}` per million tokens, or remove the cap."
             )
@@ -65,17 +80,20 @@ class Buyer:
                 raise NotStored
             self._admit()
             async with self._store.claim(key):
-                answer = self._store.get(key) or await self._buy(key, model, body)
+                answer = self._store.get(key) or await self.buy(model, body, partial(self._store.put, key))
         if answer.cost_usd is None and self.entry.price is not None:  # A price given after it was bought.
             answer.cost_usd = cost_of(self.entry, model, answer.usage)
         return answer
 
-    async def _buy(self, key: str, model: str, body: Body) -> Round:
+    async def buy(self, model: str, body: Body, keep: Keep) -> Round:
+        """One call, whatever is stored. `keep` stores its answer."""
+        if not self._open:
+            raise NotStored
         deadline = time.monotonic() + self.entry.deadline
         attempt = 0
         while True:
             try:
-                return await self._attempt(key, model, body, deadline)
+                return await self._attempt(keep, model, body, deadline)
             except Halted:
                 raise
             except FatalFailure as failure:
@@ -89,7 +107,7 @@ class Buyer:
             await self._pause(wait)
             attempt += 1
 
-    async def _attempt(self, key: str, model: str, body: Body, deadline: float) -> Round:
+    async def _attempt(self, keep: Keep, model: str, body: Body, deadline: float) -> Round:
         async with self._throttle.slot():
             self._admit()
             started = time.monotonic()
@@ -104,7 +122,7 @@ class Buyer:
                     answer.cost_usd = cost_of(self.entry, name, answer.usage)
             self._meter.charge(self.name, answer.cost_usd)
             self.bought, self._failures_in_a_row = self.bought + 1, 0
-            await self._store.put(key, answer)
+            await keep(answer)
             return answer
 
     def _admit(self) -> None:
@@ -119,7 +137,14 @@ class Buyer:
 
     def _fatal(self, model: str, failure: FatalFailure) -> Halted:
         self._meter.errors += 1
-        return self._meter.halt(f"Model {self.name}{'' if model == self.name else f' ({model})'}: {failure}")
+        who = f"Model {self.name}{'' if model == self.name else f' ({model})'}: " if self._halts_run else ""
+        return self._stop(f"{who}{failure}")
+
+    def _stop(self, reason: str) -> Halted:
+        if self._halts_run:
+            return self._meter.halt(reason)
+        self._down = self._down or reason
+        return Halted(self._down)
 
     async def _pause(self, seconds: float) -> None:
         """Sleep, but wake to stop when the run does."""

@@ -15,8 +15,8 @@ from regress_pipeline.replay.roster import Roster
 from regress_pipeline.replay.runner import Ask, jobs_for
 from regress_pipeline.storage import jsontext
 
-_CHARACTERS_A_TOKEN = 4
-_USUAL_OUTPUT_TOKENS = 200
+CHARACTERS_A_TOKEN = 4
+USUAL_OUTPUT_TOKENS = 200
 
 
 class Estimate(BaseModel):
@@ -76,7 +76,7 @@ def _by_length(provider: LiveProvider, case: Case, body: object) -> float | None
     results = sum(len(jsontext.as_text(call.result)) for call in calls)
     answer = len(case.expected_text or "") + sum(len(jsontext.dumps(call.args)) for call in calls)
     usage = {
-        "input_tokens": (len(jsontext.dumps(body)) * rounds + results) // _CHARACTERS_A_TOKEN,
-        "output_tokens": answer // _CHARACTERS_A_TOKEN or _USUAL_OUTPUT_TOKENS,
+        "input_tokens": (len(jsontext.dumps(body)) * rounds + results) // CHARACTERS_A_TOKEN,
+        "output_tokens": answer // CHARACTERS_A_TOKEN or USUAL_OUTPUT_TOKENS,
     }
     return cost_of(provider.target.entry, provider.target.model, usage)

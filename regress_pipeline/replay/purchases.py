@@ -35,7 +35,9 @@ async def from_store(jobs: Sequence[Job[Result]]) -> list[Job[Result]]:
     return missing
 
 
-async def complete(jobs: Sequence[Job[Result]], meter: Meter) -> dict[tuple[str, str], str | None]:
+async def complete(
+    jobs: Sequence[Job[Result]], meter: Meter, what: str = "replies"
+) -> dict[tuple[str, str], str | None]:
     """Finish every job, all buyers side by side. Gives each needed model's retirement notice."""
     queues: dict[Buyer, list[Job[Result]]] = defaultdict(list)
     for job in await from_store(jobs):
@@ -47,7 +49,7 @@ async def complete(jobs: Sequence[Job[Result]], meter: Meter) -> dict[tuple[str,
     for buyer, model in needed:
         buyer.open(model)
     meter.wanted += sum(map(len, queues.values()))
-    ticker = asyncio.create_task(_tick(meter))
+    ticker = asyncio.create_task(_tick(meter, what))
     try:
         workers = []
         for buyer, queue in queues.items():
@@ -83,7 +85,7 @@ async def _retirement(buyer: Buyer, model: str) -> str | None:
     return None
 
 
-async def _tick(meter: Meter) -> None:
+async def _tick(meter: Meter, what: str) -> None:
     while True:
         await asyncio.sleep(_TICK_SECONDS)
-        meter.progress.update(meter.done, meter.wanted, f"replies: {meter}")
+        meter.progress.update(meter.done, meter.wanted, f"{what}: {meter}")

@@ -11,7 +11,7 @@ from regress_pipeline.errors import plural
 from regress_pipeline.golden.case import Case
 from regress_pipeline.replay.buyer import Buyer
 from regress_pipeline.replay.providers.live import LiveProvider
-from regress_pipeline.replay.purchases import Job, complete
+from regress_pipeline.replay.purchases import Job, complete, from_store
 from regress_pipeline.replay.reply import Reply, Side
 from regress_pipeline.replay.roster import Roster
 from regress_pipeline.replay.snapshots import snapshot_notes
@@ -43,6 +43,19 @@ async def _given(output: str) -> Reply:
     return Reply(output, source="the case")
 
 
+def _row(ask: Ask, reply: Reply) -> dict[str, Any]:
+    place = {"case_id": ask.case.id, "route": ask.case.route, "side": ask.side, "model": ask.model}
+    return place | {"sample": ask.sample} | reply.as_row()
+
+
+def look_up(roster: Roster, asks: Sequence[Ask]) -> tuple[list[dict[str, Any]], list[Ask]]:
+    """The rows of the replies that need no call, and the other asks."""
+    jobs = jobs_for(roster, asks)
+    asyncio.run(from_store(jobs))
+    found = [(ask, job.result) for ask, job in zip(asks, jobs, strict=True)]
+    return [_row(ask, reply) for ask, reply in found if reply], [ask for ask, reply in found if not reply]
+
+
 def replay(roster: Roster, asks: Sequence[Ask]) -> tuple[list[dict[str, Any]], list[str]]:
     """A row of outputs for each ask, and notes for the report."""
     jobs = jobs_for(roster, asks)
@@ -52,8 +65,7 @@ def replay(roster: Roster, asks: Sequence[Ask]) -> tuple[list[dict[str, Any]], l
     answered_by: dict[tuple[Buyer, str], set[str]] = defaultdict(set)
     for ask, job in zip(asks, jobs, strict=True):
         assert job.result is not None
-        place = {"case_id": ask.case.id, "route": ask.case.route, "side": ask.side, "model": ask.model}
-        rows.append(place | {"sample": ask.sample} | job.result.as_row())
+        rows.append(_row(ask, job.result))
         if job.buyer and job.result.error is None:
             answered_by[job.buyer, job.model].update(filter(None, [job.result.answered_by]))
     notes = []

@@ -34,7 +34,12 @@ def alias_warning(model: str, answered_by: Collection[str] = ()) -> str | None:
 
 
 def snapshot_notes(
-    path: Path, model: str, answered_by: set[str], retirement: str | None, bought: bool
+    path: Path,
+    model: str,
+    answered_by: set[str],
+    retirement: str | None,
+    bought: bool,
+    remedy: str = ": --refresh buys them again",
 ) -> list[str]:
     """`path` remembers what the vendor last said, since a run that buys nothing asks it nothing."""
     known = read_versioned(path, FORMAT) or {"format": FORMAT, "answered_by": [], "retirement": None}
@@ -46,6 +51,6 @@ def snapshot_notes(
         )
     notes = [alias_warning(model, answered_by), retirement and f"{model}: {retirement}"]
     if len(everyone) > 1:
-        mixed = " These replies mix them: --refresh buys them again." if len(answered_by) > 1 else ""
+        mixed = f" These replies mix them{remedy}." if len(answered_by) > 1 else ""
         notes.append(f"The model that answers as {model} has changed: {', '.join(sorted(everyone))}.{mixed}")
     return [note for note in notes if note]

@@ -11,6 +11,7 @@ from regress_pipeline.config.judges import DEFAULT, find_judge
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.golden.case import Case
+from regress_pipeline.replay.apis.onnx import OnnxApi
 from regress_pipeline.replay.apis.python import PythonApi
 from regress_pipeline.replay.reply import Reply
 from regress_pipeline.storage import jsontext
@@ -39,8 +40,10 @@ class ModelCheck(OnText, JudgedCheck):
                 "or name one with `judge`."
             )
         name, entry = found
-        if self.embeddings and entry.provider == "anthropic":
-            raise ValueError(f"needs embeddings, which the judge {name!r} (anthropic) lacks. Name another.")
+        if self.embeddings and entry.provider not in ("openai", "local"):
+            raise ValueError(
+                f"needs embeddings, which the judge {name!r} ({entry.provider}) lacks. Name another."
+            )
         if entry.embeds and not self.embeddings:
             raise ValueError(f"needs a chat model, and the judge {name!r} gives embeddings. Name another.")
         try:
@@ -56,11 +59,17 @@ class ModelCheck(OnText, JudgedCheck):
             return None
         judge = found[1]
         code = PythonApi(project.root, judge).identity if judge.function else None
+        if judge.provider == "local":
+            code = OnnxApi(project.root, judge.model or "").identity
         return [judge.model_dump(mode="json", include=_DECIDING), code]
 
     def standard(self, case: Case) -> Blocks:
         """What a reply is held against. Raises NoVerdict if the case lacks it."""
         raise NotImplementedError
+
+    def material(self, subject: Subject) -> Blocks:
+        """All that the verdict rests on, for the judge and for a person who audits it."""
+        return self.standard(subject.case) | {"output": subject.reply.output}
 
     def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
         for case in cases:
@@ -75,7 +84,6 @@ class AskedCheck(ModelCheck):
     """A check that puts questions to a chat model."""
 
     def material(self, subject: Subject) -> Blocks:
-        """All that the verdict rests on, for the judge and for a person who audits it."""
         return self.standard(subject.case) | asked(subject.case) | {"output": self.shown(subject.reply)}
 
     def shown(self, reply: Reply) -> str:

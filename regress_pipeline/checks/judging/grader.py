@@ -1,0 +1,69 @@
+"""A chat model as a judge. Each distinct question is put to it once."""
+
+from functools import partial
+from itertools import count
+from typing import Any
+
+from regress_pipeline.checks.judging.question import NoVerdict, Question, Verdict
+from regress_pipeline.checks.judging.seat import Seat
+from regress_pipeline.config.judges import JudgeConfig
+from regress_pipeline.config.project import Project
+from regress_pipeline.replay.api import CallFailed, Request
+from regress_pipeline.replay.buyer import NotStored
+from regress_pipeline.replay.meter import Meter
+from regress_pipeline.replay.purchases import Job
+from regress_pipeline.replay.roster import api_of
+from regress_pipeline.replay.target import ANTHROPIC_MAX_TOKENS
+
+_TRIES_A_RUN = 2
+_USUAL_VERDICT_TOKENS = 100
+
+
+class Grader(Seat):
+    def __init__(self, project: Project, name: str, entry: JudgeConfig, meter: Meter) -> None:
+        super().__init__(project, name, entry, api_of(project, entry), meter)
+        needed = {"max_tokens": ANTHROPIC_MAX_TOKENS} if entry.provider == "anthropic" else {}
+        self._params = dict(sorted((needed | entry.params).items()))
+        self._asked: dict[Question, Job[Verdict | str]] = {}
+        self._new: list[Job[Any]] = []
+
+    def ask(self, question: Question) -> None:
+        if question not in self._asked:
+            self._asked[question] = Job(partial(self._answer, question), self.buyer, self.model)
+            self._new.append(self._asked[question])
+
+    def jobs(self) -> list[Job[Any]]:
+        new, self._new = self._new, []
+        return new
+
+    def verdict(self, question: Question) -> Verdict:
+        result = self._asked[question].result
+        if not isinstance(result, dict):
+            raise NoVerdict(f"judge {self.name}: {result or 'has not been asked yet'}")
+        return result
+
+    async def _answer(self, question: Question) -> Verdict | str:
+        """The first readable verdict, or why there is none. An unreadable one never blocks a later run."""
+        request = Request(self.model, question.message, system=question.system, params=self._params)
+        tries = 0
+        try:
+            body = self.buyer.api.body(request)
+            for attempt in count():
+                answer = await self.buyer.answer(self.model, body, attempt, "judge")
+                try:
+                    if answer.unfinished:
+                        raise NoVerdict(f"its reply was {answer.unfinished}")
+                    verdict = question.read(answer.text)
+                    break
+                except NoVerdict as fault:
+                    tries += answer.bought_in == self._run
+                    if tries == _TRIES_A_RUN:
+                        return str(fault)
+        except CallFailed as failure:
+            return str(failure)
+        except NotStored:
+            size = len(question.system) + len(question.message)
+            self._count_missing(self.buyer.key(body), size, _USUAL_VERDICT_TOKENS)
+            raise
+        self._count_stored(self.buyer.key(body), answer.model)
+        return verdict
