@@ -11,8 +11,9 @@ from pydantic import ValidationError
 
 from regress_pipeline.checks import types
 from regress_pipeline.checks.check import NOT, Check
+from regress_pipeline.checks.references import file_contents, resolved, root_of
 from regress_pipeline.config.project import Project
-from regress_pipeline.errors import nearest
+from regress_pipeline.errors import RegressError, nearest
 from regress_pipeline.storage.validation import Problem, explain
 
 
@@ -45,10 +46,18 @@ def type_of(entry: dict[str, Any]) -> type[Check]:
     return found
 
 
-def parse_check(entry: dict[str, Any], project: Project | None = None) -> Check:
+def parse_check(
+    entry: dict[str, Any], project: Project | None = None, variables: dict[str, Any] | None = None
+) -> Check:
+    """Without `variables`, a template in the entry is left as it is."""
     kind = type_of(entry)
     try:
-        return kind.model_validate(entry, context={"project": project})
+        if "value" in entry and not kind.names_code:
+            entry = entry | {"value": resolved(entry["value"], root_of(project), variables)}
+    except RegressError as error:
+        raise InvalidCheck([Problem(("value",), str(error))]) from None
+    try:
+        return kind.model_validate(entry, context={"project": project, "variables": variables})
     except ValidationError as error:
         raise InvalidCheck(explain(error, kind)) from None
 
@@ -56,6 +65,9 @@ def parse_check(entry: dict[str, Any], project: Project | None = None) -> Check:
 def dependencies(entries: Iterable[dict[str, Any]], project: Project) -> Iterator[Any]:
     """What the entries' results rest on beside the entries. One that is wrong is reported by the suite."""
     for entry in entries:
-        with suppress(InvalidCheck):
-            if (found := type_of(entry).depends_on(entry, project)) is not None:
+        with suppress(InvalidCheck, RegressError):
+            kind = type_of(entry)
+            if (found := kind.depends_on(entry, project)) is not None:
                 yield found
+            if not kind.names_code and (files := file_contents(entry.get("value"), project.root)):
+                yield [entry["value"], files]

@@ -19,12 +19,14 @@ NOT = "not-"
 class Check(Section):
     """A type says whether its own claim holds. The engine sees to `not-` and to `field`.
 
-    Validators find the project in their context, as `info.context["project"]`.
+    Validators find the project in their context, as `info.context["project"]`, and the case's "variables".
     """
 
     type_name: ClassVar[str]
     reads_final_text: ClassVar[bool] = True
     """If so, it is unscored where a tool loop stopped before the model could write that text."""
+    names_code: ClassVar[bool] = False
+    """If so, its `value` is taken as written: no file is read into it, and no variable filled in."""
 
     type: str
     name: str | None = Field(default=None, min_length=1)

@@ -12,7 +12,7 @@ from regress_pipeline.config.project import Project, load_project
 from regress_pipeline.errors import RegressError, nearest, plural, some
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.dataset import GoldenSet
-from regress_pipeline.golden.templates import fill, is_template
+from regress_pipeline.golden.templates import is_template
 from regress_pipeline.storage.validation import Problem
 
 _TEMPLATED = ("value", "assert")
@@ -64,12 +64,13 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
 
     def for_case(case: Case, entry: dict[str, Any]) -> Check:
         try:
-            entry = entry | {key: fill(entry[key], case.variables) for key in _TEMPLATED if key in entry}
+            if any(is_template(entry.get(key)) for key in _TEMPLATED):
+                return parse_check(entry, project, case.variables)
             if (key := repr(entry)) not in parsed:
                 parsed[key] = parse_check(entry, project)
             return parsed[key]
-        except (InvalidCheck, RegressError) as error:
-            cause = error.problems[0] if isinstance(error, InvalidCheck) else error
+        except InvalidCheck as error:
+            cause = error.problems[0]
             source = project.config.datasets[golden.version].file or golden.path
             raise RegressError(f"{source}: case {case.id!r}, check {entry.get('type')}: {cause}") from None
 

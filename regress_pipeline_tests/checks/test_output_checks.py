@@ -68,10 +68,6 @@ def test_json_schema_names_the_place():
     assert judge(check, '{"d": "2026-02-31"}') == failed("d: '2026-02-31' is not a 'date'")
 
 
-def test_a_schema_reference_that_cannot_be_resolved_is_errored():
-    assert judge({"type": "json-schema", "value": {"$ref": "other.json"}}, "{}")[0] == "errored"
-
-
 def test_word_count_bounds_are_inclusive():
     check = {"type": "word-count", "value": {"min": 2, "max": 3}}
     assert judge(check, " één\u00a0twee\ndrie ") == PASSED

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Annotated, Any, Self
 
@@ -18,7 +18,7 @@ def _member(entry: Any, info: ValidationInfo) -> Check:
     if entry.keys() & {"advisory", "gate"}:
         raise ValueError("takes no `advisory` or `gate`: the set is one row. Put them on the set.")
     try:
-        return parse_check(entry, (info.context or {}).get("project"))
+        return parse_check(entry, **(info.context or {}))
     except InvalidCheck as invalid:
         raise ValueError(str(invalid.problems[0])) from None
 
@@ -46,6 +46,12 @@ class AssertSet(Check):
 
     def applies(self, case: Case) -> bool:
         return any(member.weight and member.applies(case) for member in self.members)
+
+    def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
+        for member in self.members:
+            covered = [case for case in cases if member.applies(case)]
+            for doubt in member.doubts(covered) if covered else ["it applies to no case."]:
+                yield f"{member.row}: {doubt}"
 
     @classmethod
     def depends_on(cls, entry: dict[str, Any], project: Project) -> Any:
