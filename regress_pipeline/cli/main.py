@@ -6,6 +6,7 @@ import typer
 
 from regress_pipeline.cli.compare import compare
 from regress_pipeline.cli.datasets import datasets
+from regress_pipeline.cli.export import export
 from regress_pipeline.cli.gate import gate
 from regress_pipeline.cli.golden import golden
 from regress_pipeline.cli.judge_audit import judge_audit
@@ -19,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (compare, plan, gate, noise, judge_audit, golden, datasets):
+for command in (compare, plan, gate, noise, judge_audit, golden, datasets, export):
     app.command()(command)
 
 

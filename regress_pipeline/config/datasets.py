@@ -12,6 +12,8 @@ class DatasetConfig(Section):
     """Cases on each route. Turns tagged `edge` come first, and are all kept even if there are more."""
     seed: int = 0
     file: str | None = None
+    route: str | None = None
+    """For the cases of `file` that name none."""
     extends: str | None = None
     note: str | None = None
 
@@ -22,6 +24,8 @@ class DatasetConfig(Section):
             raise ValueError(
                 "needs exactly one of `per_route` (sample the logs) and `file` (your own cases)."
             )
+        if self.route is not None and self.file is None:
+            raise ValueError("has a `route`, which is for the cases of a `file`. Remove it.")
         return self
 
     @property

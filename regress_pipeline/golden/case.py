@@ -59,9 +59,8 @@ class Case(Record):
         if not self.id:
             # From what is asked, not from the line's place, so that it survives reordering and new checks.
             history = [message.as_json() for message in self.history]
-            self.id = (
-                "case-" + jsontext.digest([self.route, history, self.input, sorted(self.vars.items())])[:12]
-            )
+            named = sorted({name.casefold(): value for name, value in sorted(self.vars.items())}.items())
+            self.id = "case-" + jsontext.digest([self.route, history, self.input, named])[:12]
         return self
 
     @property

@@ -6,10 +6,13 @@ from pathlib import Path
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.case import Case
-from regress_pipeline.golden.casefile import read_cases
+from regress_pipeline.golden.casefile import read_cases, read_golden
 from regress_pipeline.golden.fingerprints import case_hashes, changes, content_hash
+from regress_pipeline.golden.formats.promptfoo_csv import Warn
 from regress_pipeline.golden.manifest import Manifest, read_manifest
 from regress_pipeline.storage.tables import stale
+
+_MOST_WARNINGS = 5
 
 
 @dataclass(frozen=True)
@@ -36,21 +39,28 @@ def load_golden(project: Project, version: str) -> GoldenSet:
                 f"{path}: is missing, and {version} is frozen. Restore it from version control."
             )
         raise stale("golden_set", f"has not been made yet for {version}")
-    cases = read_cases(path)
+    cases = read_golden(path)
     hashes = case_hashes(cases)
     require_unchanged(manifest, hashes, path)
-    if dataset.file is not None and (followed := case_hashes(followed_cases(project, version))) != hashes:
+    warnings: list[str] = []
+    if (
+        dataset.file
+        and (followed := case_hashes(followed_cases(project, version, warnings.append))) != hashes
+    ):
         require_unchanged(manifest, followed, project.resolve(dataset.file))
         raise stale("golden_set", f"is stale: {dataset.file} no longer holds the cases of {version}")
-    return GoldenSet(version, path, cases, content_hash(hashes), manifest, _notes(project, version, manifest))
+    notes = _notes(project, version, manifest) + warnings[:_MOST_WARNINGS]
+    if len(warnings) > _MOST_WARNINGS:
+        notes.append(f"{dataset.file} has {len(warnings) - _MOST_WARNINGS} more like these.")
+    return GoldenSet(version, path, cases, content_hash(hashes), manifest, notes)
 
 
-def followed_cases(project: Project, version: str) -> list[Case]:
+def followed_cases(project: Project, version: str, warn: Warn = lambda _: None) -> list[Case]:
     """What a `file:` version's sources hold now."""
     dataset = project.config.datasets[version]
     assert dataset.file is not None
     inherited = load_golden(project, dataset.extends).cases if dataset.extends else []
-    return merged(inherited, read_cases(project.resolve(dataset.file)))
+    return merged(inherited, read_cases(project.resolve(dataset.file), project.root, dataset.route, warn))
 
 
 def merged(inherited: list[Case], own: list[Case]) -> list[Case]:

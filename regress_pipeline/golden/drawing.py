@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.golden.case import Case
-from regress_pipeline.golden.casefile import read_cases
+from regress_pipeline.golden.casefile import read_cases, read_golden
 from regress_pipeline.golden.manifest import Draw, read_manifest
 from regress_pipeline.logs.files import find_logs
 from regress_pipeline.logs.totals import LogTotals
@@ -164,8 +164,8 @@ def _inherited_ids(project: Project, version: str) -> list[str]:
         return []
     dataset = project.config.datasets[parent]
     if not versions_to_build(project, parent):
-        return sorted(case.id for case in read_cases(project.golden_file(parent)))
-    own = read_cases(project.resolve(dataset.file)) if dataset.file else []
+        return sorted(case.id for case in read_golden(project.golden_file(parent)))
+    own = read_cases(project.resolve(dataset.file), project.root, dataset.route) if dataset.file else []
     own += drawn_cases(project, parent) if dataset.per_route else []
     return sorted({*_inherited_ids(project, parent), *(case.id for case in own)})
 

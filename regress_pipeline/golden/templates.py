@@ -35,6 +35,10 @@ def render(template: str, variables: dict[str, Any]) -> str:
 
     def looked_up(match: re.Match[str]) -> str:
         if match[1] not in variables:
+            # A spreadsheet's header may have been retyped in another letter case.
+            alike = [name for name in variables if name.casefold() == match[1].casefold()]
+            if len(alike) == 1:
+                return jsontext.as_text(variables[alike[0]])
             raise RegressError(f"the case has no variable {match[1]!r}. {suggest(match[1], variables)}")
         return jsontext.as_text(variables[match[1]])
 

@@ -13,7 +13,7 @@ from regress_pipeline.storage.spreadsheet import folded
 Warn = Callable[[str], None]
 
 _PLAIN = ("description", "prefix", "suffix", "providerOutput", "metric", "threshold")
-_SPECIAL = ("__expected", "__metadata:key", "__config:__expected:threshold", *(f"__{n}" for n in _PLAIN))
+_SPECIAL = ("__expected", "__metadata", "__config", *(f"__{n}" for n in _PLAIN))
 _OLD_NAMES = {"grade": "llm-rubric", "fn": "javascript", "eval": "javascript"}
 _TYPES = sorted({*SUPPORTED, *UNSUPPORTED, *ALIASES} - {"assert-set"}, key=len, reverse=True)
 _TYPED = re.compile(rf"((?:not-)?(?:{'|'.join(_TYPES)}))(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?", re.DOTALL)
@@ -23,7 +23,18 @@ _CONFIG = re.compile(r"__config:(__expected\d*):(.*)", re.IGNORECASE)
 
 
 def is_promptfoo(row: SheetRow) -> bool:
-    return any(name.startswith("_") and nearest(name.partition(":")[0], _SPECIAL) for name in row.cells)
+    return any(map(_special_like, row.cells))
+
+
+def _special_like(name: str) -> str | None:
+    """The special column that a name is, or is a slip for. Taken as a variable, its checks would be lost."""
+    if name.startswith("__"):
+        return (
+            "__expected"
+            if name.casefold().startswith("__expected")
+            else nearest(name.partition(":")[0], _SPECIAL)
+        )
+    return next((s for s in _SPECIAL if f"_{name.casefold()}".rstrip("0123456789") == s.casefold()), None)
 
 
 def row_as_test(row: SheetRow, warn: Warn) -> dict[str, Any]:
@@ -47,12 +58,11 @@ def row_as_test(row: SheetRow, warn: Warn) -> dict[str, Any]:
         elif own := next((n for n in _PLAIN if name[:2] == "__" and folded(name) == folded(n)), None):
             if filled:
                 plain[own] = cell
-        elif name.startswith("_") and name != "_conversation" and (close := nearest(name, _SPECIAL)):
-            raise RegressError(
-                f"{row.where}: the column {name!r} is not one of promptfoo's. Did you mean {close!r}?"
-            )
+        elif close := _special_like(name):
+            meant = close + {"__metadata": ":KEY", "__config": ":__expected:threshold"}.get(close, "")
+            raise RegressError(f"{row.where}: the column {name!r} is not supported. Did you mean {meant!r}?")
         else:
-            variables[name] = cell
+            variables["input" if lowered == "input" and "input" not in row.cells else name] = cell
     for column, threshold in thresholds.items():
         if target := _configured(column, row):
             asserted.get(target, {})["threshold"] = threshold

@@ -1,6 +1,7 @@
 """What `file://` points at in promptfoo's tests."""
 
 import glob
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -39,9 +40,9 @@ def matches(reference: str, folders: Sequence[Path], where: str) -> list[Path]:
             f"{where}: {reference} is not supported, as it is not text. Save it as text or CSV."
         )
     for folder in folders:
-        found = glob.glob(glob.escape(name), root_dir=folder) or glob.glob(
-            name, root_dir=folder, recursive=True
-        )
+        if os.path.isfile(folder / name):  # noqa: PTH113 (Path's own raises on a name that is too long)
+            return [folder / name]
+        found = glob.glob(name, root_dir=folder, recursive=True)  # noqa: PTH207 (it may be absolute)
         if files := sorted(folder / match for match in found if (folder / match).is_file()):
             return files
     raise RegressError(f"{where}: {reference} matches no file in {folders[0]}. Check the path.")

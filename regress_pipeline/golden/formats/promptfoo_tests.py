@@ -22,6 +22,8 @@ MAX_COMBINATIONS = 10_000
 MAX_NESTED_FILES = 10
 
 KEYS = ("description", "vars", "assert", "threshold", "metadata", "options", "providerOutput")
+LABELS = ("id", "route", "tags")
+"""Ours, which promptfoo lets stand in a test."""
 _OPTIONS = ("prefix", "suffix", "provider", "disableVarExpansion", "disableDefaultAsserts", "runSerially")
 _LONGEST_TAG = 40
 
@@ -75,7 +77,7 @@ class Reader:
         metadata: dict[str, Any] = {}
         variables: dict[str, Any] = {}
         for layer in layers:
-            test |= _known(layer, "a test", KEYS)
+            test |= _known(layer, "a test", KEYS + LABELS)
             options |= _known(layer.child("options"), "a test's `options`", _OPTIONS)
             metadata |= layer.child("metadata").mapping("`metadata`")
             variables |= self._variables(layer.child("vars"))
@@ -90,14 +92,19 @@ class Reader:
         fields = {
             "description": test.get("description"),
             "metadata": metadata,
-            "tags": _tags(metadata),
+            "id": test.get("id"),
+            "route": test.get("route"),
+            "tags": _tags(metadata) + _tags({"tags": test.get("tags")}),
             "prefix": options.get("prefix"),
             "suffix": options.get("suffix"),
             "provider_output": test.get("providerOutput"),
             "checks": list(map(standing_alone, checks)),
         }
         held = {key: value for key, value in fields.items() if value not in (None, [], {})}
-        for chosen in self._combinations(variables, node.where, not options.get("disableVarExpansion")):
+        combinations = list(self._combinations(variables, node.where, not options.get("disableVarExpansion")))
+        if len(combinations) > 1:
+            held.pop("id", None)
+        for chosen in combinations:
             yield Draft(node.where, _asked(chosen) | held, may_repeat=True)
 
     def _variables(self, node: Node) -> dict[str, Any]:
