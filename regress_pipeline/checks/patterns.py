@@ -16,7 +16,8 @@ _SETS = {
     "w": "0-9A-Z_a-z",
     "W": r"\x00-/:-@\[-^`{-\U0010ffff",
     "s": r"\t-\r\x20\p{Z}\ufeff",
-    "S": r"\S",
+    "S": r"\x00-\x08\x0e-\x1f!-\x9f\xa1-\u167f\u1681-\u1fff\u200b-\u2027\u202a-\u202e\u2030-\u205e"
+    r"\u2060-\u2fff\u3001-\ufefe\uff00-\U0010ffff",
 }
 _ESCAPE = r"\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|[upP]\{[^{}]*\}|k<\w+>|c[A-Za-z]|.)"
 _TOKEN = re.compile(rf"{_ESCAPE}|\[(?:\\.|[^\]\\])*\]|\{{\d+(?:,\d*)?\}}|.", re.DOTALL)

@@ -1,45 +1,59 @@
 """JSON Schemas in checks: refused at load when wrong, and never resolved over the network."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import PlainSerializer, PlainValidator, ValidationInfo
+from pydantic import PlainSerializer, PlainValidator
 
-from regress_pipeline.checks.check import OnText, PythonCheck
 from regress_pipeline.checks.patterns import pattern
-from regress_pipeline.checks.references import FILE, file_hash, project_root
-from regress_pipeline.config.project import Project
+from regress_pipeline.config.yamlfile import parse_yaml
+from regress_pipeline.errors import RegressError, nearest
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.differences import clip, show
+
+_ALSO_KEYWORDS = {
+    *("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary", "$comment"),
+    *("$defs", "definitions", "components", "then", "else", "minContains", "maxContains", "nullable"),
+    *("title", "description", "default", "example", "examples", "deprecated", "readOnly", "writeOnly"),
+    *("contentEncoding", "contentMediaType", "contentSchema", "discriminator", "propertyOrdering"),
+    *("exclusiveMinimum", "exclusiveMaximum"),
+}
+_BY_NAME = {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
+_EMAIL = re.compile(r"[^\s@]++@(?:[^\s@.]++\.)++[^\s@.]++")
+_DATA = {"const", "enum", "default", "example", "examples", "dependentRequired"}
 
 
 class Schema:
     def __init__(self, source: Any) -> None:
-        from jsonschema import Draft202012Validator, SchemaError, validators
+        from jsonschema import Draft7Validator, Draft202012Validator, SchemaError, validators
         from referencing import Registry
 
         if not isinstance(source, dict):
             raise ValueError("should be a JSON Schema, such as {type: object}.")
-        # A list under `items` is draft 7, which is what promptfoo assumes where no dialect is named.
-        tuples = any(isinstance(part.get("items"), list) for part in _parts(source))
-        default = validators.Draft7Validator if tuples else Draft202012Validator
-        dialect = _with_our_patterns(validators.validator_for(source, default=default))
+        own = jsontext.loads(jsontext.dumps(source))
+        parts = list(_parts(own))
+        default = Draft7Validator if any(map(_is_draft_7, parts)) else Draft202012Validator
+        named = isinstance(own.get("$schema"), str)
+        dialect = _with_our_patterns(validators.validator_for(own, default=default) if named else default)
         try:
-            dialect.check_schema(source, format_checker=dialect.FORMAT_CHECKER)
+            dialect.check_schema(own, format_checker=dialect.FORMAT_CHECKER)
         except SchemaError as error:
             cause = f"{error.instance} {error.cause}" if error.cause else f"{error.message}."
             raise ValueError(f"is not a valid JSON Schema at {error.json_path}: {cause}") from None
-        if {"unevaluatedProperties", "patternProperties"} <= {key for part in _parts(source) for key in part}:
+        if {"unevaluatedProperties", "patternProperties"} <= {key for part in parts for key in part}:
             raise ValueError(
                 "has `unevaluatedProperties` with `patternProperties`, which cannot be run within a time "
                 "limit. Use `additionalProperties`."
             )
+        for part in parts:
+            part.pop("$schema", None)  # It would bring the stock validator back.
+            if part.get("nullable") is True and isinstance(part.get("type"), str):
+                part["type"] = [part["type"], "null"]
+        _refuse_what_checks_nothing(own, dialect)
         self.source = source
-        own = jsontext.loads(jsontext.dumps(source))
-        for part in _parts(own):
-            if isinstance(part.get("$schema"), str):  # It would bring the stock validator back.
-                del part["$schema"]
         self._validator = dialect(own, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)
 
     def violations(self, value: Any, path: str = "") -> list[str]:
@@ -52,12 +66,54 @@ class Schema:
 
 
 def _parts(value: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(value, dict):
-        yield value
-        value = [inner for key, inner in value.items() if key not in ("const", "enum")]
+    """Every mapping that may be a schema, also under a key that only a `$ref` gives meaning to."""
     if isinstance(value, list):
         for inner in value:
             yield from _parts(inner)
+    elif isinstance(value, dict):
+        yield value
+        for key, inner in value.items():
+            if key not in _DATA:
+                yield from _parts(
+                    list(inner.values()) if key in _BY_NAME and isinstance(inner, dict) else inner
+                )
+
+
+def _is_draft_7(part: dict[str, Any]) -> bool:
+    """Which is what promptfoo assumes where no dialect is named."""
+    return isinstance(part.get("items"), list) or bool(part.keys() & {"dependencies", "additionalItems"})
+
+
+def _refuse_what_checks_nothing(schema: dict[str, Any], dialect: Any) -> None:
+    """A validator passes over a misspelt keyword, and meets a broken `$ref` only after the calls are paid."""
+    from jsonschema_specifications import REGISTRY
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import specification_with
+
+    keywords, formats = _ALSO_KEYWORDS | set(dialect.VALIDATORS), dialect.FORMAT_CHECKER.checkers
+    root = specification_with(dialect.META_SCHEMA["$schema"]).create_resource(schema)
+    waiting = [(root, REGISTRY.resolver_with_root(root))]
+    while waiting:
+        resource, resolver = waiting.pop()
+        if not isinstance(part := resource.contents, dict):
+            continue
+        for key in part:
+            if key not in keywords and not key.startswith("x-"):
+                close = nearest(key, keywords)
+                fix = f"Did you mean {close!r}?" if close else "A field goes under `properties`."
+                raise ValueError(f"has {key!r}, which is not a keyword of this JSON Schema draft. {fix}")
+        spelt = {name.replace("-", ""): name for name in formats} | {"url": "uri"}
+        meant = spelt.get(re.sub("[-_ ]", "", part.get("format", "")).lower())
+        if meant and meant != part["format"]:
+            raise ValueError(f"has the format {part['format']!r}, which is unknown. Did you mean {meant!r}?")
+        try:
+            resolver.lookup(part.get("$ref", "#"))
+        except Unresolvable:
+            raise ValueError(
+                f"has a `$ref` to {show(part['$ref'])}, which is not in the schema. "
+                "Nothing is fetched: copy it under `$defs`."
+            ) from None
+        waiting += [(inner, resolver.in_subresource(inner)) for inner in resource.subresources()]
 
 
 @cache
@@ -84,40 +140,28 @@ def _with_our_patterns(dialect: Any) -> Any:
             )
 
     formats = FormatChecker(())
-    formats.checkers.update(dialect.FORMAT_CHECKER.checkers)
+    formats.checkers.update(validators.Draft202012Validator.FORMAT_CHECKER.checkers)
+    formats.checks("email")(lambda value: not isinstance(value, str) or bool(_EMAIL.fullmatch(value)))
     formats.checks("regex", ValueError)(lambda source: not isinstance(source, str) or bool(pattern(source)))
     keywords = {"pattern": text, "patternProperties": keys, "additionalProperties": others}
     return validators.extend(dialect, keywords, format_checker=formats)  # type: ignore[no-untyped-call]
 
 
-def _written(value: Any, info: ValidationInfo) -> Schema:
-    """A schema as a mapping, as JSON or YAML in a text, or in the file that `file://` names."""
-    import yaml
-
-    if isinstance(value, str) and value.startswith(FILE):
-        path = project_root(info) / value.removeprefix(FILE)
-        try:
-            value = path.read_text(encoding="utf-8-sig")
-        except (OSError, UnicodeError):
-            raise ValueError(f"names {path}, which is not a file of UTF-8 text. Check the path.") from None
+def _written(value: Any) -> Schema:
+    """A schema as a mapping, or as JSON or YAML in a text."""
     if isinstance(value, str):
         try:
-            value = jsontext.loads(value) if value.lstrip().startswith('{"') else yaml.safe_load(value)
-        except (jsontext.JsonError, yaml.YAMLError, RecursionError):
-            raise ValueError("is neither JSON nor YAML. Write a schema, such as {type: object}.") from None
+            value = jsontext.loads(value)
+        except jsontext.JsonError:
+            try:
+                value = parse_yaml(Path("value"), value).data
+            except RegressError:
+                raise ValueError(
+                    "is neither JSON nor YAML. Write a schema, such as {type: object}."
+                ) from None
     return Schema(value)
 
 
 _AS_SOURCE = PlainSerializer(lambda schema: schema.source)
 JsonSchema = Annotated[Schema, PlainValidator(Schema), _AS_SOURCE]
 WrittenSchema = Annotated[Schema, PlainValidator(_written), _AS_SOURCE]
-
-
-class SchemaCheck(PythonCheck, OnText):
-    """A check whose `value` is a `WrittenSchema`."""
-
-    @classmethod
-    def depends_on(cls, entry: dict[str, Any], project: Project) -> Any:
-        value = entry.get("value")
-        named = isinstance(value, str) and value.startswith(FILE)
-        return file_hash(project.root / str(value).removeprefix(FILE)) if named else None

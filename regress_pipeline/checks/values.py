@@ -1,11 +1,14 @@
 """A check's `value` as it arrives from YAML, from a spreadsheet's cell or from a filled-in variable."""
 
-import csv
+import re
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
 from regress_pipeline.config.section import Section
+
+_CELL = re.compile(r'\s*+(?:"((?:\\["\\]|""|[^"])*+)"\s*|(?!")([^,]*))(?:,|\Z)')
+_ESCAPED = re.compile(r'\\["\\]|""')
 
 
 def _term(value: Any) -> Any:
@@ -19,11 +22,14 @@ def _term(value: Any) -> Any:
 def _terms(value: Any) -> Any:
     if not isinstance(value, str):
         return [value] if isinstance(value, int | float) else value
-    try:
-        [cells] = csv.reader([value.replace('\\"', '""').strip()], skipinitialspace=True)
-    except csv.Error:
-        raise ValueError("cannot be split at commas. Write it as a list, such as [a, b].") from None
-    return [cell if f'"{cell}"' in value else cell.strip() for cell in cells if cell.strip()]
+    terms, place = [], 0
+    while place < len(value):
+        if not (cell := _CELL.match(value, place)):
+            raise ValueError("has a quote that does not enclose a term. Write it as a list, such as [a, b].")
+        quoted, bare = cell.groups()
+        terms.append(bare.strip() if quoted is None else _ESCAPED.sub(lambda sign: sign[0][1], quoted))
+        place = cell.end()
+    return [term for term in terms if term]
 
 
 Term = Annotated[str, BeforeValidator(_term)]

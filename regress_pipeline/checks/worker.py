@@ -83,7 +83,7 @@ class Worker:
 
 
 @cache
-def worker(folder: Path, name: str, root: Path, version: str | None) -> Worker:
+def worker(folder: Path, name: str, root: Path, version: str) -> Worker:
     """One for all the checks that name a function. An edited module is a new `version`."""
     return Worker(folder, name, root)
 

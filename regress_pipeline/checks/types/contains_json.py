@@ -2,8 +2,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from regress_pipeline.checks.check import OnText, PythonCheck
 from regress_pipeline.checks.reasons import joined
-from regress_pipeline.checks.schemas import SchemaCheck, WrittenSchema
+from regress_pipeline.checks.schemas import WrittenSchema
 from regress_pipeline.golden.case import Case
 from regress_pipeline.replay.reply import Reply
 from regress_pipeline.storage import jsontext
@@ -12,7 +13,7 @@ from regress_pipeline.storage.differences import show
 _SIGN = re.compile(r'\\[\\"]|["{}]')
 
 
-class ContainsJson(SchemaCheck):
+class ContainsJson(PythonCheck, OnText):
     """Somewhere in the output stands a JSON object, and one that fits the schema in `value` if given."""
 
     type_name = "contains-json"

@@ -1,12 +1,13 @@
+from regress_pipeline.checks.check import OnText, PythonCheck
 from regress_pipeline.checks.reasons import joined
-from regress_pipeline.checks.schemas import SchemaCheck, WrittenSchema
+from regress_pipeline.checks.schemas import WrittenSchema
 from regress_pipeline.golden.case import Case
 from regress_pipeline.replay.reply import Reply
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.lenient import NO_JSON
 
 
-class IsJson(SchemaCheck):
+class IsJson(PythonCheck, OnText):
     """The raw output is JSON by RFC 8259. DuckDB's `json_valid` would let NaN and trailing commas through."""
 
     type_name = "is-json"

@@ -1,12 +1,13 @@
 import math
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from regress_pipeline.checks.check import OnText, PythonCheck
-from regress_pipeline.checks.references import file_hash, project_root
+from regress_pipeline.checks.references import project_root
 from regress_pipeline.checks.worker import worker
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError
@@ -14,6 +15,7 @@ from regress_pipeline.golden.case import Case
 from regress_pipeline.replay.reply import Reply
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.differences import clip, show
+from regress_pipeline.storage.files import file_hash
 from regress_pipeline.storage.usercode import module_file
 
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
@@ -25,13 +27,14 @@ class Python(PythonCheck, OnText):
     """The user's own function of `(output, context)`, which returns a bool, a score or a dict."""
 
     type_name = "python"
+    names_code = True
 
     value: str
     threshold: float | None = None
     config: dict[str, Any] = Field(default_factory=dict)
     timeout: float = Field(default=30, gt=0, le=3600)
 
-    _function: tuple[Path, str, Path, str | None] = PrivateAttr()
+    _function: tuple[Path, str, Path, str] = PrivateAttr()
 
     @field_validator("value")
     @classmethod
@@ -49,7 +52,7 @@ class Python(PythonCheck, OnText):
     @classmethod
     def depends_on(cls, entry: dict[str, Any], project: Project) -> Any:
         try:
-            return file_hash(_located(str(entry.get("value")), project.root)[2])
+            return [entry.get("value"), file_hash(_located(str(entry.get("value")), project.root)[2])]
         except ValueError:
             return None
 
@@ -64,6 +67,9 @@ class Python(PythonCheck, OnText):
         return self._verdict(worker(*self._function).call([reply.output, context], self.timeout))
 
     def _verdict(self, result: Any) -> str | None:
+        if isinstance(result, str):  # promptfoo reads "True", "0.5" and a dict as JSON text too.
+            with suppress(jsontext.JsonError):
+                result = jsontext.loads(result if result.startswith("{") else result.lower())
         passed, score, reason = result, None, None
         if isinstance(result, dict):
             passed = result.get("pass", result.get("pass_"))

@@ -13,7 +13,7 @@ class WordCount(SqlCheck, OnText):
         with counted as (
             select
                 subject,
-                len(regexp_extract_all(text, '[^\s\pZ]+')) as words,
+                len(regexp_extract_all(text, '[^\s\v\pZ\x{feff}]+')) as words,
                 (options ->> '$.value.min')::hugeint as fewest,
                 (options ->> '$.value.max')::hugeint as most
             from subjects
