@@ -4,7 +4,7 @@ import random
 from collections.abc import Sequence
 from fractions import Fraction
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from regress_pipeline.checks.results import Checker
 from regress_pipeline.config.project import Partition, Project
@@ -54,6 +54,7 @@ class Noise(BaseModel):
     checks: list[CheckNoise]
     flaky_cases: list[FlakyCase]
     false_alarms: list[FalseAlarms]
+    notes: list[str] = Field(default_factory=list)
 
 
 def measure_noise(
@@ -85,7 +86,9 @@ def measure_noise(
     rows = read_rows(check(build_table(replies, COLUMNS)))
     if errors := [error for row in rows if not row.advisory for error in trust.broken_checks(row, set())]:
         raise RegressError("\n".join(errors))
-    return _summary(partition, samples, [row for row in rows if row.cases])
+    noise = _summary(partition, samples, [row for row in rows if row.cases])
+    noise.notes = [note for row in rows for note in trust.broken_checks(row, set())] + check.panel.notes
+    return noise
 
 
 def _outcomes(row: Row) -> dict[str, list[bool]]:

@@ -23,6 +23,8 @@ def show_noise(console: Console, noise: Noise) -> None:
         shares.setdefault(alarm.samples, []).append(percent(alarm.share))
     rows = [[f"samples: {count}", *cells] for count, cells in shares.items()]
     show_table(console, Table(["Rule", *(f"{limit:g}" for limit in THRESHOLDS)], rows, names=0))
+    for note in noise.notes:
+        say(console, note, "yellow")
     cases = plural(len({flaky.case for flaky in noise.flaky_cases}), "case")
     say(
         console,

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from regress_pipeline_tests.local_model.server import MODEL, NoServerError, serve
-from regress_pipeline_tests.projects import write_config, write_lines
+from regress_pipeline_tests.projects import recorded_project, write_config, write_lines
 
 pytestmark = pytest.mark.slow
 
@@ -102,6 +102,36 @@ def test_a_real_model_answers_plays_a_tool_loop_and_is_asked_only_once(api, addr
     assert (again.code, again.diff["rates"]) == (0, first.diff["rates"])
     assert candidate_replies(tmp_path) == replies
     assert generations(log) == before + 4
+
+
+def held_to(**properties):
+    schema = {"type": "object", "properties": properties, "required": list(properties)}
+    verdict = {"name": "verdict", "schema": schema | {"additionalProperties": False}}
+    return {"response_format": {"type": "json_schema", "json_schema": verdict}, "max_completion_tokens": 48}
+
+
+def test_a_real_model_gives_every_kind_of_verdict_and_its_rambling_is_none(address, log, regress, tmp_path):
+    """A model this small is no judge, so what it decides is not asserted."""
+    judged = {
+        "llm-rubric": ({"value": "Names Paris."}, held_to(**{"pass": {"type": "boolean"}})),
+        "factuality": ({"value": "Paris"}, held_to(category={"enum": list("ABCDE")})),
+        "g-eval": ({"evaluation_steps": ["Look for Paris."]}, held_to(score={"enum": list(range(11))})),
+        "pairwise": ({}, held_to(winner={"enum": ["A", "B", "tie"]})),
+        "rambling": ({"type": "llm-rubric", "value": "Names Paris."}, {"max_completion_tokens": 2}),
+    }
+    entry = {"provider": "openai", "model": "smollm2", "base_url": f"{address}/v1", "concurrency": 1}
+    judges = {name: entry | {"params": {"temperature": 0, **params}} for name, (_, params) in judged.items()}
+    checks = [{"type": n, "name": n, "judge": n, "advisory": True} | keys for n, (keys, _) in judged.items()]
+    cases = [{"id": "c0", "input": "Capital of France?"}]
+    routes = {"default": {"checks": [{"type": "contains", "value": "Paris"}, *checks]}}
+    recorded_project(tmp_path, ["Paris."], ["It is Paris."], cases, judges=judges, routes=routes)
+    before = generations(log)
+
+    outcome = regress("compare", "--json")
+
+    assert outcome.code == 0, outcome.text
+    assert [name for name in judged if outcome.rate(name)["errored"]] == ["rambling"]
+    assert generations(log) == before + 4 * 2 + 2 * 2
 
 
 def generations(log):
