@@ -16,6 +16,14 @@ from regress_pipeline.storage.differences import show
 NOT = "not-"
 
 
+class Outcome(NamedTuple):
+    passed: bool | None
+    """None if the check could not run. Before `not-` is applied."""
+    reason: str | None = None
+    score: float | None = None
+    """What it counts for in an `assert-set`, if not 1 for a pass and 0 for a failure."""
+
+
 class Check(Section):
     """A type says whether its own claim holds. The engine sees to `not-` and to `field`.
 
@@ -85,6 +93,11 @@ class PythonCheck(Check):
         """Why the reply fails, or None if it passes. Raising makes the check errored, not failed."""
         raise NotImplementedError
 
+    def assess(self, case: Case, reply: Reply) -> Outcome:
+        """A type that has a score gives this in place of `failure`."""
+        reason = self.failure(case, reply)
+        return Outcome(reason is None, reason)
+
 
 class JudgedCheck(Check):
     """A check that asks a model. All its subjects are judged together, before the engine's queries run."""
@@ -100,9 +113,3 @@ class Subject:
     """With `field`, its output is that field's text."""
     other: Reply | None
     """The other model's reply of the same sample number, or else its first."""
-
-
-class Outcome(NamedTuple):
-    passed: bool | None
-    """None if the check could not run. Before `not-` is applied."""
-    reason: str | None = None

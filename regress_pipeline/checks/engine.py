@@ -52,7 +52,7 @@ class _Evaluation:
         self._rows = outputs.to_pylist()
         self._replies = [Reply.from_row(row) for row in self._rows]
         self._settled: dict[tuple[int, int], Outcome] = {}
-        """By assignment and reply, the outcomes of judges and sets, which are found ahead of the queries."""
+        """By assignment and reply, outcomes found in Python. Judges and sets go ahead of the queries."""
 
     def run(self) -> "pa.Table":
         import pyarrow as pa
@@ -95,13 +95,13 @@ class _Evaluation:
 
     def _check(self, number: int, reply: int) -> dict[str, Any]:
         case, check = self._assignments[number].case, self._assignments[number].check
-        if not isinstance(check, PythonCheck):
-            return self._settled[number, reply]._asdict()
-        try:
-            reason = check.failure(case, self._aimed(check, reply))
-        except Exception as error:  # A check that breaks says nothing about the model.
-            return {"passed": None, "reason": str(error) or type(error).__name__}
-        return {"passed": reason is None, "reason": reason}
+        if isinstance(check, PythonCheck):
+            try:
+                self._settled[number, reply] = check.assess(case, self._aimed(check, reply))
+            except Exception as error:  # A check that breaks says nothing about the model.
+                self._settled[number, reply] = Outcome(None, str(error) or type(error).__name__)
+        outcome = self._settled[number, reply]
+        return {"passed": outcome.passed, "reason": outcome.reason}
 
     def _settle_sets(self) -> None:
         members = [
@@ -114,13 +114,14 @@ class _Evaluation:
         if not members:
             return
         found = defaultdict(list)
-        for row in (
-            _Evaluation([member for _, member in members], self._outputs, self._judge).run().to_pylist()
-        ):
+        inner = _Evaluation([member for _, member in members], self._outputs, self._judge)
+        for row in inner.run().to_pylist():
             number, member = members[row["assignment"]]
-            found[number, row["reply"]].append(
-                (member.check, Outcome(_PASSED.get(row["status"]), row["reason"]))
-            )
+            score = inner._settled.get((row["assignment"], row["reply"]), Outcome(None)).score
+            if score is not None and member.check.negated:
+                score = 1 - score
+            outcome = Outcome(_PASSED.get(row["status"]), row["reason"], score)
+            found[number, row["reply"]].append((member.check, outcome))
         for (number, reply), outcomes in found.items():
             check = self._assignments[number].check
             assert isinstance(check, AssertSet)

@@ -20,8 +20,10 @@ _SETS = {
     r"\u2060-\u2fff\u3001-\ufefe\uff00-\U0010ffff",
 }
 _ESCAPE = r"\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|[upP]\{[^{}]*\}|k<\w+>|c[A-Za-z]|.)"
-_TOKEN = re.compile(rf"{_ESCAPE}|\[(?:\\.|[^\]\\])*\]|\{{\d+(?:,\d*)?\}}|.", re.DOTALL)
+_TOKEN = re.compile(rf"\\[1-9]\d?|{_ESCAPE}|\[(?:\\.|[^\]\\])*+\]?|\{{\d+(?:,\d*)?\}}|.", re.DOTALL)
 _MEMBER = re.compile(rf"{_ESCAPE}|\[|-(?=\\[dDwWsS])", re.DOTALL)
+_ANY_START = re.compile(r"\A(?:\.|\[\\s\\S\]|\[\^\])\*\??(?![*+?{])")
+"""It changes no verdict of a search, but makes it quadratic in the length of the reply."""
 
 
 class Pattern:
@@ -30,7 +32,7 @@ class Pattern:
 
         self.source = source
         self._gave_up = False
-        tokens = _TOKEN.findall(source)
+        tokens = _TOKEN.findall(_ANY_START.sub("", source))
         if _size(tokens) > _MAX_SIZE:
             raise ValueError(f"repeats more than {_MAX_SIZE:,} times. Use + or * for the largest count.")
         flags = "".join(re.findall(r"(?<!\\)\(\?([a-z]+)[-:)]", source))
@@ -68,8 +70,8 @@ def _size(tokens: list[str]) -> int:
             continue
         if token == ")" and len(groups) > 1:
             last = groups.pop()
-        elif count := re.match(r"\{(\d+)", token):
-            last *= max(int(count[1]), 1)
+        elif count := re.match(r"\{(\d+)|\+", token):
+            last *= max(int(count[1] or 1), 1)
         else:
             last = 1
         groups[-1] += last
@@ -90,6 +92,8 @@ def _translated(token: str, flags: str) -> str:
             return "(?s:.)"
         case r"\b" | r"\B":
             return f"(?a:{token})"
+    if group := re.fullmatch(r"\\([1-9]\d?)|\\k<(\w+)>", token):  # One that took no part matches nothing.
+        return rf"(?({group[1] or group[2]})\g<{group[1] or group[2]}>)"
     if token[0] == "[":
         return "[" + _MEMBER.sub(lambda member: _escape(member[0]), token[1:])
     if token[0] == "\\":
@@ -104,8 +108,6 @@ def _escape(token: str) -> str:
     if len(token) <= 2:
         return _SETS.get(token[1:], token)
     match token[1:3]:
-        case "k<":
-            return f"(?P={token[3:-1]})"
         case "u{":
             return rf"\U{token[3:-1]:0>8}"
         case "ud" | "uD":

@@ -1,6 +1,7 @@
 """JSON Schemas in checks: refused at load when wrong, and never resolved over the network."""
 
 import re
+import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -139,11 +140,19 @@ def _with_our_patterns(dialect: Any) -> Any:
                 validator, rule, value, {"properties": known}
             )
 
+    def reference(validator: Any, ref: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+        try:  # Python's own limit can strike inside the resolver's Rust code, which then panics.
+            sys._getframe(sys.getrecursionlimit() * 3 // 4)
+        except ValueError:
+            yield from dialect.VALIDATORS["$ref"](validator, ref, value, schema)
+        else:
+            raise RegressError(f"the `$ref` to {ref} goes too deep. See that it does not lead to itself.")
+
     formats = FormatChecker(())
     formats.checkers.update(validators.Draft202012Validator.FORMAT_CHECKER.checkers)
     formats.checks("email")(lambda value: not isinstance(value, str) or bool(_EMAIL.fullmatch(value)))
     formats.checks("regex", ValueError)(lambda source: not isinstance(source, str) or bool(pattern(source)))
-    keywords = {"pattern": text, "patternProperties": keys, "additionalProperties": others}
+    keywords = {"pattern": text, "patternProperties": keys, "additionalProperties": others, "$ref": reference}
     return validators.extend(dialect, keywords, format_checker=formats)  # type: ignore[no-untyped-call]
 
 

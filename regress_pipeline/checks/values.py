@@ -1,6 +1,7 @@
 """A check's `value` as it arrives from YAML, from a spreadsheet's cell or from a filled-in variable."""
 
 import re
+from decimal import Decimal
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
@@ -14,8 +15,8 @@ _ESCAPED = re.compile(r'\\["\\]|""')
 def _term(value: Any) -> Any:
     if value == "":
         raise ValueError("is empty, so it would say nothing about a reply. Give it some text.")
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))  # As JavaScript, and so promptfoo, writes it.
+    if isinstance(value, float) and (value == 0 or 1e-6 <= abs(value) < 1e21):
+        return f"{Decimal(repr(value)).normalize():f}"  # As JavaScript, and so promptfoo, writes it.
     return str(value) if type(value) in (int, float) else value
 
 

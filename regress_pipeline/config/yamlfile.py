@@ -76,7 +76,10 @@ class YamlFile:
 
 
 def read_yaml(path: Path) -> YamlFile:
-    text = read_text(path)
+    return parse_yaml(path, read_text(path))
+
+
+def parse_yaml(path: Path, text: str) -> YamlFile:
     if len(text) > MAX_CHARACTERS:
         raise RegressError(f"{path}: is longer than {MAX_CHARACTERS:,} characters. Split it.")
     try:

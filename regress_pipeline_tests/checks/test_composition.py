@@ -22,7 +22,10 @@ def test_a_set_passes_when_the_weighted_share_reaches_its_threshold():
     members = [JSON | {"weight": 0.7}, SHORT | {"weight": 0.3}, {"type": "tool-set"}]
     assert judge({"type": "assert-set", "assert": members, "threshold": 0.7}, "[1, 2]") == PASSED
     assert judge({"type": "assert-set", "assert": members}, "[1, 2]") == failed(
-        "70% of the weight passed; word-count: 2 words, at most 1 allowed"
+        "word-count: 2 words, at most 1 allowed"
+    )
+    assert judge({"type": "assert-set", "assert": members, "threshold": 0.5}, "word") == failed(
+        "scored 0.3, below 0.5; is-json: not JSON: Expecting value at character 1"
     )
     assert judge({"type": "assert-set", "assert": members[2:]}, "x") == NOT_APPLICABLE
 

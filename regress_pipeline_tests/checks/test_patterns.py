@@ -25,6 +25,10 @@ from regress_pipeline_tests.checks.running import assert_outcomes, judge_all, re
         (r"[$.]", "$", True),
         (r"(?<=\$\d+\.)\d\d(?!\d)", "$120.50", True),
         (r"(?<q>['\"]).*\k<q>", "'a'", True),
+        (r"^(a)?b\1$", "b", True),
+        (r"^(a)?b\1$", "ab", False),
+        (r"^\S$", "\ufeff", False),
+        (r".*?b|c", "c", True),
         (r"(?:cat){e}", "cut", False),
         (r'{"a": \d{1,2}}', '{"a": 12}', True),
         (r"\ud83d\ude00\u{1F600}\u00e9", "😀😀é", True),
@@ -43,12 +47,30 @@ def test_any_pattern_is_refused_or_runs(source):
     assert compiled is None or compiled.found_in("a1 {d}") in (True, False)
 
 
-@pytest.mark.parametrize("source", ["(", "a**", "[z-a]", "\\", "((a{999}){999}){999}", "(" * 5000])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "(",
+        "a**",
+        "[z-a]",
+        "\\",
+        "((a{999}){999}){999}",
+        "(" * 5000,
+        "[" * 50_000,
+        "(" * 30 + "a" + ")+" * 30,
+        r"\2",
+    ],
+    ids=lambda s: s[:20],
+)
 def test_a_pattern_that_cannot_run_is_refused_at_load(source):
     assert refusal({"type": "regex", "value": source}).startswith("value: ")
     assert "not a valid JSON Schema at $.pattern" in refusal(
         {"type": "is-json", "value": {"pattern": source}}
     )
+
+
+def test_a_needless_start_does_not_run_out_of_time_on_a_long_reply():
+    assert not patterns.pattern(r"[\s\S]*(zebra|yak)[\s\S]*").found_in("a lazy dog " * 10_000)
 
 
 def test_a_failure_shows_the_pattern():

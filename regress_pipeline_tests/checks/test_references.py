@@ -73,6 +73,7 @@ def test_what_a_function_may_return(folder):
     (folder / "echo.py").write_text(ECHO)
     check = {"type": "python", "value": "file://echo.py", "config": {"k": 1}}
     scored = check | {"value": "echo:get_assert", "threshold": 0.5}
+    half, never = {"type": "assert-set", "threshold": 0.5}, {"type": "contains", "value": "never"}
     unclear = (
         "file://echo.py returned {}. Return True, False, a score, or a dict whose `pass` is True or False."
     )
@@ -90,6 +91,10 @@ def test_what_a_function_may_return(folder):
             (check, "{'pass': 'false'}", ("errored", unclear.format({"pass": "false"}))),
             (check, "1 / 0", ("errored", "echo:get_assert raised ZeroDivisionError: division by zero")),
             (check, "True", True),
+            ({"type": "assert-set", "assert": [check]}, "0.1", True),
+            (half | {"assert": [check]}, "0.1", "scored 0.1, below 0.5"),
+            (half | {"assert": [check | {"type": "not-python"}]}, "0.1", True),
+            (half | {"assert": [{"type": "assert-set", "assert": [check, never]}]}, "1", True),
         ],
         vars={"city": "Oslo"},
     )

@@ -81,7 +81,12 @@ def test_a_remote_reference_is_never_fetched():
 
 @pytest.mark.parametrize("schema", [{"$ref": "#"}, {"type": "object", "allOf": [{"not": {"$ref": "#"}}]}])
 def test_a_schema_that_never_ends_is_an_error(schema):
-    assert judge({"type": "not-is-json", "value": schema}, "{}")[0] == "errored"
+    status, reason = judge({"type": "not-is-json", "value": schema}, "{}")
+    assert (status, "goes too deep" in reason) == ("errored", True)
+
+
+def test_a_schema_that_refers_to_itself_follows_the_deepest_json_allowed():
+    assert judge(fits({"type": "array", "items": {"$ref": "#"}}), "[" * 100 + "]" * 100)[0] == "passed"
 
 
 def test_json_is_found_in_prose_and_never_repaired():

@@ -19,6 +19,8 @@ def test_looking_for_text():
             (check("contains", "09:30"), "at 09:30", True),
             (check("contains", "a, b"), "a b", False),
             (check("contains", 0), "0", True),
+            (check("contains", 0.00001), "0.00001", True),
+            (check("starts-with", 100.0), "100 kr", True),
             (check("contains", "%_"), "ab", False),
             (check("icontains", "ÉTÉ"), "un été", True),
             (check("contains-any", '"2,500",refund'), "2 or 500", "none of '2,500', 'refund' in '2 or 500'"),

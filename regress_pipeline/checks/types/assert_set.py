@@ -27,12 +27,12 @@ Member = Annotated[Check, PlainValidator(_member), PlainSerializer(lambda member
 
 
 class AssertSet(Check):
-    """The weighted share of its members that pass reaches `threshold`. With none, they must all pass."""
+    """The weighted mean of its members' scores reaches `threshold`. With none, they must all pass."""
 
     type_name = "assert-set"
 
     members: list[Member] = Field(alias="assert", min_length=1)
-    threshold: Share = 1
+    threshold: Share | None = None
 
     @model_validator(mode="after")
     def _weighs_something(self) -> Self:
@@ -67,8 +67,14 @@ class AssertSet(Check):
         for _, check, found in weighted:
             if found.passed is None:
                 return Outcome(None, f"{check.row}: {found.reason}")
-        share = Fraction(sum(w for w, _, found in weighted if found.passed), sum(w for w, _, _ in weighted))
+        share = Fraction(sum(w * _score(found) for w, _, found in weighted), sum(w for w, _, _ in weighted))
         faults = joined(f"{check.row}: {found.reason}" for _, check, found in weighted if not found.passed)
-        return Outcome(
-            share >= Fraction(str(self.threshold)), f"{float(share):.0%} of the weight passed; {faults}"
-        )
+        if self.threshold is None:
+            return Outcome(faults is None, faults, float(share))
+        reason = f"scored {float(share):.4g}, below {self.threshold:g}" + (f"; {faults}" if faults else "")
+        return Outcome(share >= Fraction(str(self.threshold)), reason, float(share))
+
+
+def _score(found: Outcome) -> Fraction:
+    """As a fraction, so that 0.7 and 0.1 reach 0.8."""
+    return Fraction(bool(found.passed)) if found.score is None else Fraction(found.score).limit_denominator()

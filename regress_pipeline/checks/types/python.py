@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
-from regress_pipeline.checks.check import OnText, PythonCheck
+from regress_pipeline.checks.check import OnText, Outcome, PythonCheck
 from regress_pipeline.checks.references import project_root
 from regress_pipeline.checks.worker import worker
 from regress_pipeline.config.project import Project
@@ -56,7 +56,7 @@ class Python(PythonCheck, OnText):
         except ValueError:
             return None
 
-    def failure(self, case: Case, reply: Reply) -> str | None:
+    def assess(self, case: Case, reply: Reply) -> Outcome:
         context = {
             "prompt": case.question,
             "vars": case.variables,
@@ -66,7 +66,7 @@ class Python(PythonCheck, OnText):
         }
         return self._verdict(worker(*self._function).call([reply.output, context], self.timeout))
 
-    def _verdict(self, result: Any) -> str | None:
+    def _verdict(self, result: Any) -> Outcome:
         if isinstance(result, str):  # promptfoo reads "True", "0.5" and a dict as JSON text too.
             with suppress(jsontext.JsonError):
                 result = jsontext.loads(result if result.startswith("{") else result.lower())
@@ -84,8 +84,9 @@ class Python(PythonCheck, OnText):
         if self.threshold is not None and score is not None and score < self.threshold:
             reason = f"scored {score:g}, below {self.threshold:g}" + (f": {reason}" if reason else "")
         elif passed:
-            return None
-        return clip(jsontext.as_text(reason or f"{self.value} returned {show(result)}"), 300)
+            return Outcome(True, None, score)
+        reason = reason or f"{self.value} returned {show(result)}"
+        return Outcome(False, clip(jsontext.as_text(reason), 300), score)
 
 
 def _is_score(value: Any) -> bool:
