@@ -9,6 +9,7 @@ from regress_pipeline.cli.datasets import datasets
 from regress_pipeline.cli.export import export
 from regress_pipeline.cli.gate import gate
 from regress_pipeline.cli.golden import golden
+from regress_pipeline.cli.importing import import_promptfoo
 from regress_pipeline.cli.judge_audit import judge_audit
 from regress_pipeline.cli.noise import noise
 from regress_pipeline.cli.plan import plan
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 for command in (compare, plan, gate, noise, judge_audit, golden, datasets, export):
     app.command()(command)
+app.command("import")(import_promptfoo)
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ _KEYS = {
     "openai": _HTTP_KEYS | {"api"},
     "anthropic": _HTTP_KEYS,
     "python": _LIVE_KEYS | {"function", "watch"},
-    "recorded": {"path"},
+    "recorded": {"path", "column"},
 }
 _NEEDED = {"python": "function", "recorded": "path"}
 _NOT_PARAMS = {"model", "messages", "input", "system", "instructions", "tools", "stream"}
@@ -80,6 +80,8 @@ class ModelConfig(Section):
     watch: Texts = Field(default_factory=list)
 
     path: str | None = None
+    column: int | str | None = None
+    """In promptfoo's results: a column's number, or the label of its provider or prompt."""
 
     @property
     def retries(self) -> int:

@@ -72,7 +72,9 @@ class Roster:
         name, entry = target.name, target.entry
         if entry.path is not None:
             if name not in self._recorded:
-                self._recorded[name] = RecordedProvider(project.resolve(entry.path), self._cases)
+                self._recorded[name] = RecordedProvider(
+                    project.resolve(entry.path), self._cases, entry.column, project.root
+                )
             return self._recorded[name]
         if name not in self._buyers:
             self._buyers[name] = Buyer(name, entry, api_of(project, entry), self.store, self.meter)

@@ -1,24 +1,24 @@
-"""Replies that a team already has, in a JSON Lines file. The file is read on every run."""
+"""Replies that a team already has, in JSON Lines or in promptfoo's results. The file is read on every run."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
-from regress_pipeline.errors import plural
+from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.golden.case import Case
 from regress_pipeline.logs.turn import Name, Record, Text, ToolCall
 from regress_pipeline.replay.provider import Provider
+from regress_pipeline.replay.providers.promptfoo_matching import rows_by_case
+from regress_pipeline.replay.providers.promptfoo_results import Amount, Tokens, column_of, read_rows
 from regress_pipeline.replay.reply import Reply
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.files import file_hash
 from regress_pipeline.storage.jsonl import read_records
-
-Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Tokens = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class Answer(Record):
@@ -43,49 +43,80 @@ class RecordedLine(Answer):
             raise ValueError("has neither `id` nor `input`, so it answers no case. Add one of them.")
         return self
 
+    def reply(self, source: str) -> Reply:
+        figures = (self.latency_ms, self.cost_usd, self.input_tokens, self.output_tokens)
+        return Reply(self.output, self.tool_calls, *figures, source=source)
+
+
+@dataclass(frozen=True)
+class _Recording:
+    replies: dict[str, list[Reply]]
+    """By case id."""
+    unused: int
+    unit: str
+    matched_by: str
+
 
 class RecordedProvider(Provider):
-    def __init__(self, path: Path, cases: Sequence[Case]) -> None:
-        self._path, self._cases = path, cases
+    def __init__(self, path: Path, cases: Sequence[Case], column: int | str | None, root: Path) -> None:
+        self._path, self._cases, self._column = path, cases, column
+        self._folders = (path.parent, root)
         self._hash = file_hash(path)
-        self._source = jsontext.digest(str(path.resolve()))[:32]
+
+    def _source(self, *part: object) -> str:
+        return jsontext.digest([str(self._path.resolve()), *part])[:32]
 
     @cached_property
-    def _all_lines(self) -> list[RecordedLine]:
-        return [line for _, line in read_records(self._path, RecordedLine)]
+    def _recording(self) -> _Recording:
+        rows = read_rows(self._path)
+        if rows is None:
+            return self._read_lines()
+        rows = column_of(self._path, rows, self._column)
+        held, source = rows_by_case(rows, self._cases, self._folders), self._source(rows[0].heading)
+        replies = {case: [row.reply(source) for row in own] for case, own in held.items()}
+        return _Recording(replies, _unused(rows, held.values()), "row", "its variables")
 
-    @cached_property
-    def _lines(self) -> dict[str, list[RecordedLine]]:
-        ids = {case.id for case in self._cases}
+    def _read_lines(self) -> _Recording:
+        if self._column is not None:
+            raise RegressError(
+                f"{self._path}: is not promptfoo's results, so it has no `column`. Remove the key."
+            )
+        lines = [line for _, line in read_records(self._path, RecordedLine)]
+        ids, source = {case.id for case in self._cases}, self._source()
         by_id, by_input = defaultdict(list), defaultdict(list)
-        for line in self._all_lines:
+        for line in lines:
             if line.id in ids:
                 by_id[line.id].append(line)
-            else:
+            elif line.input is not None:
                 by_input[line.input].append(line)
-        return {
-            case.id: by_id[case.id] or [ln for ln in by_input[case.input] if ln.route in (None, case.route)]
-            for case in self._cases
-        }
+        held = {}
+        for case in self._cases:
+            asked_alike = by_input[case.input] if "input" in case.model_fields_set else []
+            held[case.id] = by_id[case.id] or [ln for ln in asked_alike if ln.route in (None, case.route)]
+        replies = {case: [line.reply(source) for line in own] for case, own in held.items()}
+        return _Recording(replies, _unused(lines, held.values()), "line", "its id or input")
 
     async def reply(self, case: Case, sample: int) -> Reply:
-        lines = self._lines[case.id]
-        if sample >= len(lines):
-            return Reply(error=f"missing reply: {self._path.name} has no line with its id or input. Add one.")
-        line = lines[sample]
-        figures = (line.latency_ms, line.cost_usd, line.input_tokens, line.output_tokens)
-        return Reply(line.output, line.tool_calls, *figures, source=self._source)
+        recording = self._recording
+        if sample >= self.samples_held(case):
+            lacking = f"{recording.unit} with {recording.matched_by}"
+            return Reply(error=f"missing reply: {self._path.name} has no {lacking}. Add one.")
+        return recording.replies[case.id][sample]
 
     def samples_held(self, case: Case) -> int:
-        return len(self._lines[case.id])
+        return len(self._recording.replies[case.id])
 
     def fingerprint(self) -> object:
-        return [self._source, self._hash]
+        return [self._source(self._column), self._hash]
 
     def notes(self) -> list[str]:
-        unused = len(self._all_lines) - len({id(line) for held in self._lines.values() for line in held})
+        unused, unit = self._recording.unused, self._recording.unit
         return (
-            [f"{self._path.name} has {plural(unused, 'line')} for cases outside this dataset."]
+            [f"{self._path.name} has {plural(unused, unit)} for cases outside this dataset."]
             if unused
             else []
         )
+
+
+def _unused(records: Sequence[Record], held: Iterable[Sequence[Record]]) -> int:
+    return len(records) - len({id(record) for own in held for record in own})

@@ -1,0 +1,1 @@
+"""Starting a project from what a team already has."""

@@ -1,0 +1,1 @@
+"""promptfooconfig.yaml as a project."""
