@@ -42,4 +42,6 @@ def _at_risk(cell: str) -> bool:
         return True
     if _SMALL_INTEGER.fullmatch(text) or text.startswith(("[", "{")) or not re.search(r"\d", text):
         return False
+    if re.match(r"[^\W\d_]\d", text):  # A name such as `a1`: no value starts with one letter.
+        return False
     return all(_WORD_OF_A_VALUE.fullmatch(word[0].casefold()) for word in _WORD.finditer(text))
