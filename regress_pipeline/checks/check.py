@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field, NonNegativeFloat
 
@@ -20,8 +20,17 @@ class Outcome(NamedTuple):
     passed: bool | None
     """None if the check could not run. Before `not-` is applied."""
     reason: str | None = None
-    score: float | None = None
-    """What it counts for in an `assert-set`, if not 1 for a pass and 0 for a failure."""
+
+
+class Scored(Outcome):
+    """An outcome that counts for `score` in an `assert-set`, where others count 1 or 0."""
+
+    score: float
+
+    def __new__(cls, passed: bool | None, reason: str | None, score: float) -> Self:
+        outcome = super().__new__(cls, passed, reason)
+        outcome.score = score
+        return outcome
 
 
 class Check(Section):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from regress_pipeline.checks.check import Check, JudgedCheck, Outcome, PythonCheck, SqlCheck, Subject
+from regress_pipeline.checks.check import Check, JudgedCheck, Outcome, PythonCheck, Scored, SqlCheck, Subject
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.checks.types.assert_set import AssertSet
 from regress_pipeline.replay.reply import Reply
@@ -117,10 +117,9 @@ class _Evaluation:
         inner = _Evaluation([member for _, member in members], self._outputs, self._judge)
         for row in inner.run().to_pylist():
             number, member = members[row["assignment"]]
-            score = inner._settled.get((row["assignment"], row["reply"]), Outcome(None)).score
-            if score is not None and member.check.negated:
-                score = 1 - score
-            outcome = Outcome(_PASSED.get(row["status"]), row["reason"], score)
+            outcome = Outcome(_PASSED.get(row["status"]), row["reason"])
+            if isinstance(own := inner._settled.get((row["assignment"], row["reply"])), Scored):
+                outcome = Scored(*outcome, 1 - own.score if member.check.negated else own.score)
             found[number, row["reply"]].append((member.check, outcome))
         for (number, reply), outcomes in found.items():
             check = self._assignments[number].check

@@ -87,7 +87,7 @@ def _is_draft_7(part: dict[str, Any]) -> bool:
 
 def _refuse_what_checks_nothing(schema: dict[str, Any], dialect: Any) -> None:
     """A validator passes over a misspelt keyword, and meets a broken `$ref` only after the calls are paid."""
-    from jsonschema_specifications import REGISTRY
+    from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import specification_with
 

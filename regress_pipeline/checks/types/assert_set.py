@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
 from regress_pipeline.checks.catalog import InvalidCheck, dependencies, parse_check
-from regress_pipeline.checks.check import Check, Outcome
+from regress_pipeline.checks.check import Check, Outcome, Scored
 from regress_pipeline.checks.reasons import joined
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.section import Share
@@ -70,11 +70,11 @@ class AssertSet(Check):
         share = Fraction(sum(w * _score(found) for w, _, found in weighted), sum(w for w, _, _ in weighted))
         faults = joined(f"{check.row}: {found.reason}" for _, check, found in weighted if not found.passed)
         if self.threshold is None:
-            return Outcome(faults is None, faults, float(share))
+            return Scored(faults is None, faults, float(share))
         reason = f"scored {float(share):.4g}, below {self.threshold:g}" + (f"; {faults}" if faults else "")
-        return Outcome(share >= Fraction(str(self.threshold)), reason, float(share))
+        return Scored(share >= Fraction(str(self.threshold)), reason, float(share))
 
 
 def _score(found: Outcome) -> Fraction:
     """As a fraction, so that 0.7 and 0.1 reach 0.8."""
-    return Fraction(bool(found.passed)) if found.score is None else Fraction(found.score).limit_denominator()
+    return Fraction(found.score if isinstance(found, Scored) else bool(found.passed)).limit_denominator()

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
-from regress_pipeline.checks.check import OnText, Outcome, PythonCheck
+from regress_pipeline.checks.check import OnText, Outcome, PythonCheck, Scored
 from regress_pipeline.checks.references import project_root
 from regress_pipeline.checks.worker import worker
 from regress_pipeline.config.project import Project
@@ -82,11 +82,10 @@ class Python(PythonCheck, OnText):
                 "Return True, False, a score, or a dict whose `pass` is True or False."
             )
         if self.threshold is not None and score is not None and score < self.threshold:
+            passed = False
             reason = f"scored {score:g}, below {self.threshold:g}" + (f": {reason}" if reason else "")
-        elif passed:
-            return Outcome(True, None, score)
-        reason = reason or f"{self.value} returned {show(result)}"
-        return Outcome(False, clip(jsontext.as_text(reason), 300), score)
+        reason = clip(jsontext.as_text(reason or f"{self.value} returned {show(result)}"), 300)
+        return Scored(passed, reason, float(passed if score is None else score))
 
 
 def _is_score(value: Any) -> bool:
