@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +11,7 @@ from pydantic import PlainSerializer, PlainValidator
 
 from regress_pipeline.checks.patterns import pattern
 from regress_pipeline.config.yamlfile import parse_yaml
-from regress_pipeline.errors import RegressError, nearest
+from regress_pipeline.errors import RegressError, nearest, suggest
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.differences import clip, show
 
@@ -23,7 +23,12 @@ _ALSO_KEYWORDS = {
     *("exclusiveMinimum", "exclusiveMaximum"),
 }
 _BY_NAME = {"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"}
-_EMAIL = re.compile(r"[^\s@]++@(?:[^\s@.]++\.)++[^\s@.]++")
+_FORMATS = {
+    "email": r"[^\s@]++@(?:[^\s@.]++\.)++[^\s@.]++",
+    "hostname": r"(?=.{1,253}\.?\Z)(?:[a-zA-Z0-9](?:[-a-zA-Z0-9]{0,61}[a-zA-Z0-9])?(?:\.|\Z))++",
+    "duration": r"P(?=.)(?:\d+W|(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=\d)(?:\d+H)?(?:\d+M)?(?:\d+S)?)?)",
+}
+_OPENAPI_LABELS = {"int32", "int64", "float", "double", "byte", "binary", "password"}
 _DATA = {"const", "enum", "default", "example", "examples", "dependentRequired"}
 
 
@@ -103,10 +108,8 @@ def _refuse_what_checks_nothing(schema: dict[str, Any], dialect: Any) -> None:
                 close = nearest(key, keywords)
                 fix = f"Did you mean {close!r}?" if close else "A field goes under `properties`."
                 raise ValueError(f"has {key!r}, which is not a keyword of this JSON Schema draft. {fix}")
-        spelt = {name.replace("-", ""): name for name in formats} | {"url": "uri"}
-        meant = spelt.get(re.sub("[-_ ]", "", part.get("format", "")).lower())
-        if meant and meant != part["format"]:
-            raise ValueError(f"has the format {part['format']!r}, which is unknown. Did you mean {meant!r}?")
+        if "format" in part and (name := part["format"]) not in {*formats, *_OPENAPI_LABELS}:
+            raise ValueError(f"has the format {name!r}, which cannot be checked. {suggest(name, formats)}")
         try:
             resolver.lookup(part.get("$ref", "#"))
         except Unresolvable:
@@ -115,6 +118,10 @@ def _refuse_what_checks_nothing(schema: dict[str, Any], dialect: Any) -> None:
                 "Nothing is fetched: copy it under `$defs`."
             ) from None
         waiting += [(inner, resolver.in_subresource(inner)) for inner in resource.subresources()]
+
+
+def _has_format(source: str, value: Any) -> bool:
+    return not isinstance(value, str) or re.fullmatch(source, value) is not None
 
 
 @cache
@@ -150,7 +157,8 @@ def _with_our_patterns(dialect: Any) -> Any:
 
     formats = FormatChecker(())
     formats.checkers.update(validators.Draft202012Validator.FORMAT_CHECKER.checkers)
-    formats.checks("email")(lambda value: not isinstance(value, str) or bool(_EMAIL.fullmatch(value)))
+    for name, source in _FORMATS.items():
+        formats.checks(name)(partial(_has_format, source))
     formats.checks("regex", ValueError)(lambda source: not isinstance(source, str) or bool(pattern(source)))
     keywords = {"pattern": text, "patternProperties": keys, "additionalProperties": others, "$ref": reference}
     return validators.extend(dialect, keywords, format_checker=formats)  # type: ignore[no-untyped-call]
