@@ -21,11 +21,15 @@ _ASKED = ("llm-rubric", "factuality", "g-eval")
 _HERE = "here"
 
 
+def transforms(options: dict[str, Any]) -> bool:
+    return bool(options.get("transform") or options.get("postprocess"))
+
+
 class Assertions:
-    def __init__(self, source: Source, stand_in: dict[str, Any] | None) -> None:
-        """`stand_in` judges where the configuration names no grader."""
+    def __init__(self, source: Source, stand_in: dict[str, Any] | None, *, recorded: bool) -> None:
+        """`stand_in` judges where the configuration names no grader. `recorded` replies are transformed."""
         self.judges: dict[str, dict[str, Any]] = {}
-        self._source, self._stand_in = source, stand_in
+        self._source, self._stand_in, self._recorded = source, stand_in, recorded
         self._names: dict[str, str] = {}
 
     def carried(self, given: Any, place: str, options: dict[str, Any]) -> list[dict[str, Any]]:
@@ -41,7 +45,9 @@ class Assertions:
         return kept
 
     def lose(self, assertion: dict[str, Any], place: str, cause: str) -> None:
-        self._source.lost.add(place, f"`{assertion.get('type', 'an assertion')}` is left out: {cause}")
+        kind = assertion.get("type")
+        named = "an assertion" if kind is None or repr(kind) in cause else f"`{kind}`"
+        self._source.lost.add(place, f"{named} is left out: {cause}")
 
     def require_valid(self, check: dict[str, Any], variables: dict[str, Any]) -> None:
         judges = {name: JudgeConfig.model_validate(entry) for name, entry in self.judges.items()}
@@ -57,7 +63,7 @@ class Assertions:
     def _carried(self, raw: dict[str, Any], place: str, options: dict[str, Any]) -> dict[str, Any]:
         source, kind = self._source, str(raw.get("type")).removeprefix("not-")
         kind = ALIASES.get(kind, kind)
-        if options.get("transform") or options.get("postprocess"):
+        if transforms(options) and not self._recorded:
             raise NotCarried(
                 "it reads what a `transform` gives, and code is not run. "
                 "To check one field of a JSON reply, use a check's `field`."

@@ -51,7 +51,7 @@ def from_providers(source: Source, providers: Sequence[Provider], prompts: Seque
                 entry = {"provider": "recorded", "path": RESULTS_NAME, "column": len(lineup.models) + 1}
                 source.lost.add(
                     prompt.place if prompt.obstacle else f"{provider.place} ({provider.name})",
-                    f"{cause}, so its replies are read from `promptfoo eval -o {RESULTS_NAME}`.",
+                    f"{cause}, so replies are read from `promptfoo eval -o {RESULTS_NAME}`.",
                 )
             lineup.add(name, entry, first=number == own[0][0])
     return lineup

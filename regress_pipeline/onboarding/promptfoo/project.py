@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from regress_pipeline.config.yamlfile import yaml_text
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.casefile import cases_text, read_cases
-from regress_pipeline.onboarding.promptfoo.assertions import Assertions
+from regress_pipeline.onboarding.promptfoo.assertions import Assertions, transforms
 from regress_pipeline.onboarding.promptfoo.lineup import from_providers, from_results
 from regress_pipeline.onboarding.promptfoo.prompts import read_prompts
 from regress_pipeline.onboarding.promptfoo.providers import Provider, connection, read_providers
@@ -48,12 +48,20 @@ def import_config(path: Path, root: Path, results: Sequence[Path] = ()) -> Impor
     key = "providers" if "providers" in source.data else "targets"
     if not (providers := read_providers(source, source.data.get(key), key)):
         raise source.error(key, "is empty. Name a provider.")
-    assertions = Assertions(source, _stand_in_judge(Source(path, root), providers))
+    default = source.mapping(source.data.get("defaultTest"), "defaultTest")
+    transformed = transforms(source.mapping(default.get("options"), "defaultTest.options"))
+    stand_in = _stand_in_judge(Source(path, root), providers)
+    assertions = Assertions(source, stand_in, recorded=transformed or bool(results))
     cases, shared = read_tests(source, assertions)
     if results:
         lineup = from_results(source, results)
     else:
-        lineup = from_providers(source, providers, fitted(source, read_prompts(source), cases))
+        prompts = read_prompts(source)
+        if transformed:
+            prompts = [
+                replace(p, place="defaultTest", obstacle="has a `transform`, which is code") for p in prompts
+            ]
+        lineup = from_providers(source, providers, fitted(source, prompts, cases))
     per_model, gate = _run_settings(source)
     followed = _file_to_follow(source, cases)
     note = {"note": str(source.data["description"])} if "description" in source.data else {}

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
 from regress_pipeline.onboarding.promptfoo.source import NotCarried, Source, listed
 
@@ -10,6 +11,7 @@ _COMPATIBLE = {
     "cerebras": ("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY"),
     "deepseek": ("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
     "fireworks": ("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
+    "google": ("https://generativelanguage.googleapis.com/v1beta/openai", "GOOGLE_API_KEY"),
     "groq": ("https://api.groq.com/openai/v1", "GROQ_API_KEY"),
     "mistral": ("https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
     "ollama": ("http://localhost:11434/v1", None),
@@ -23,10 +25,10 @@ _APIS = {"chat": "chat", "messages": "chat", "responses": "responses"}
 _APIS |= dict.fromkeys(("embedding", "embeddings"), "embeddings")
 _OTHER_APIS = re.compile(
     r"(completion|assistant|image|video|voice|realtime|moderation|transcription|agents|chatkit|codex[\w-]*"
-    r"|claude-agent-sdk|claude-code)(:|$)"
+    r"|live|claude-agent-sdk|claude-code)(:|$)"
 )
 _ENVIRONMENT = re.compile(r"\{\{\s*env\.(\w+)\s*\}\}")
-_PLAIN_URL = re.compile(r"https?://[^\s@?{}]+")
+_PLAIN_URL = re.compile(r"https?://[^\s@?{}\[\]]+")
 _CREDENTIAL = re.compile(r"auth|key|token|secret|pass|sig|cookie|credential", re.IGNORECASE)
 
 
@@ -67,7 +69,7 @@ def read_providers(source: Source, given: Any, place: str) -> list[Provider]:
 
 
 def _parts(provider_id: str) -> tuple[str, str, str]:
-    vendor, _, rest = provider_id.partition(":")
+    vendor, _, rest = provider_id.replace("ollama:completion:", "ollama:").partition(":")
     kind, _, model = rest.partition(":")
     return (vendor, _APIS[kind], model) if kind in _APIS else (vendor, "chat", rest)
 
@@ -83,7 +85,11 @@ def connection(source: Source, provider: Provider, config: dict[str, Any]) -> di
     if provider.others.get("transform"):
         raise NotCarried("has a `transform`, which is code")
     url, variable = _COMPATIBLE.get(vendor, (None, None))
-    url = _address(source, provider, vendor, config) or url
+    if own_url := _address(source, provider, vendor, config):
+        url = own_url
+        if vendor == "ollama" and urlsplit(url).hostname not in ("localhost", "127.0.0.1"):
+            variable = "OLLAMA_API_KEY"  # With none named, that server would be sent OpenAI's key.
+            source.changed.add(provider.place, f"set ${variable}, to any text if the server takes no key.")
     variable = config.pop("apiKeyEnvar", variable)
     if key := config.pop("apiKey", None):
         named = _ENVIRONMENT.fullmatch(str(key).strip())

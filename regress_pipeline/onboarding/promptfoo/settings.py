@@ -16,7 +16,8 @@ _OPENAI = _SHARED | {"max_completion_tokens", "reasoning", "reasoning_effort", "
 _OPENAI |= {"parallel_tool_calls", "user", "store"}
 _PARAMS = {
     "chat": _OPENAI | {"seed", "stop", "frequency_penalty", "presence_penalty", "logit_bias"},
-    "responses": _OPENAI | {"max_output_tokens", "truncation", "text"},
+    "responses": (_OPENAI - {"max_tokens", "max_completion_tokens"})
+    | {"max_output_tokens", "truncation", "text"},
     "anthropic": _SHARED | {"top_k", "stop_sequences", "thinking", "cache_control"},
     "embeddings": {"dimensions"},
 }
@@ -81,9 +82,6 @@ def _response_format(source: Source, given: dict[str, Any], *, nested: bool) -> 
 
 def _for_responses(params: dict[str, Any]) -> dict[str, Any]:
     """promptfoo takes Chat Completions' names for both APIs."""
-    for old in ("max_completion_tokens", "max_tokens"):
-        if old in params:
-            params.setdefault("max_output_tokens", params.pop(old))
     for old, group, new in [
         ("reasoning_effort", "reasoning", "effort"),
         ("response_format", "text", "format"),

@@ -1,5 +1,6 @@
 """`tests`, `scenarios` and `defaultTest` as cases, and the checks that all of them share."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -32,6 +33,7 @@ def read_tests(source: Source, assertions: Assertions) -> tuple[list[Case], list
     """The cases, and the checks of `defaultTest` that stand on every one of them and so on the route."""
     default = source.mapping(source.data.get("defaultTest"), "defaultTest")
     _note_other_keys(source, "defaultTest", default)
+    usual = source.mapping(default.get("options"), "defaultTest.options").get("transform")
     drafts, inherited = [], dict[str, list[Test]]()
     for place, test, folders in _all(source):
         _note_other_keys(source, place, test)
@@ -41,12 +43,8 @@ def read_tests(source: Source, assertions: Assertions) -> tuple[list[Case], list
             source.lost.add(place, f"the test is left out: {cause}.")
             continue
         deciding = repr([options.get(key) for key in _FOR_ASSERTIONS])
-        if deciding not in inherited:
-            at = (
-                "defaultTest"
-                if options.get("transform") == _transform(default)
-                else f"defaultTest on {place}"
-            )
+        if deciding not in inherited or options.get("transform") != usual:
+            at = "defaultTest" if options.get("transform") == usual else f"defaultTest on {place}"
             given = None if options.get("disableDefaultAsserts") else default.get("assert")
             inherited[deciding] = assertions.carried(given, at, options)
         kept = inherited[deciding] + assertions.carried(test.get("assert"), place, options)
@@ -108,7 +106,7 @@ def _found(source: Source, given: Any, place: str, folders: tuple[Path, ...]) ->
 
 
 def _in_file(source: Source, path: Path, folders: tuple[Path, ...]) -> Iterator[Found]:
-    name = source.from_root(path)
+    name = os.path.relpath(path, source.folder)
     if path.suffix.lower() not in SHEETS:
         data = read_document(path).value if path.suffix.lower() == ".jsonl" else source.read(path)
         yield from _found(source, data, name, folders)
@@ -132,10 +130,6 @@ def _merged(source: Source, base: Test, test: Test, place: str) -> Test:
             source.mapping(variables, f"{place}.vars")
             merged["vars"] |= variables or {}
     return merged
-
-
-def _transform(default: Test) -> Any:
-    return options.get("transform") if isinstance(options := default.get("options"), dict) else None
 
 
 def _obstacle(test: Test) -> str | None:
