@@ -1,5 +1,6 @@
 """`regress import`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -23,12 +24,15 @@ def import_promptfoo(
     done = import_config(config, project_root(), results or ())
     made = done.config
     counts = f"{plural(len(made.models), 'model')} and {plural(done.cases, 'case')}"
-    print(f"Wrote {' and '.join(done.written)}, with {counts}.")
-    for heading, lines in done.notes:
-        print(f"\n{heading}:")
-        for line in lines:
-            print("  -", "".join(letter if letter.isprintable() else " " for letter in line))
+    lines = [f"Wrote {' and '.join(done.written)}, with {counts}."]
+    for heading, notes in done.notes:
+        lines += ["", f"{heading}:", *(f"  - {note}" for note in notes)]
     if made.candidate is None:
-        print(f"\nNext: add a model to set against {made.baseline} and run `regress compare NAME`.")
+        step = f"add a model to set against {made.baseline}, and run `regress compare NAME`"
     else:
-        print(f"\nNext: `regress compare` sets {made.candidate} against {made.baseline}.")
+        step = f"`regress compare` sets {made.candidate} against {made.baseline}"
+    paths = [made.models[name].path for name in (made.baseline, made.candidate) if name]
+    if absent := [path for path in paths if path and not (project_root() / path).exists()]:
+        step = f"run `promptfoo eval -o {absent[0]}`. Then {step}"
+    encoding = sys.stdout.encoding or "utf-8"  # The files are written by now, so printing must not fail.
+    print("\n".join([*lines, "", f"Next: {step}."]).encode(encoding, "replace").decode(encoding))

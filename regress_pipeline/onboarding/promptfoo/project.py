@@ -20,7 +20,7 @@ from regress_pipeline.onboarding.promptfoo.assertions import Assertions, transfo
 from regress_pipeline.onboarding.promptfoo.lineup import from_providers, from_results
 from regress_pipeline.onboarding.promptfoo.prompts import read_prompts
 from regress_pipeline.onboarding.promptfoo.providers import Provider, connection, read_providers
-from regress_pipeline.onboarding.promptfoo.source import NotCarried, Source, listed
+from regress_pipeline.onboarding.promptfoo.source import NotCarried, Source, listed, printable
 from regress_pipeline.onboarding.promptfoo.templates import fitted
 from regress_pipeline.onboarding.promptfoo.tests import read_tests
 from regress_pipeline.storage.files import write_text
@@ -139,13 +139,12 @@ def _file_to_follow(source: Source, cases: list[Case]) -> str | None:
 
 
 def _comment(path: Path, notes: list[tuple[str, list[str]]]) -> str:
-    """The notes stay where the team will see them. Text from the configuration cannot end the comment."""
+    """The notes stay where the team will see them."""
 
     def wrapped(text: str, first: str = "# ", rest: str = "# ") -> list[str]:
-        plain = "".join(letter if letter.isprintable() else " " for letter in text)
-        return textwrap.wrap(plain, 110, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
+        return textwrap.wrap(text, 110, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
 
-    lines = wrapped(f"Imported from {path.name}.")
+    lines = wrapped(f"Imported from {printable(path.name)}.")
     for heading, found in notes:
         lines += ["#", f"# {heading}:", *(part for line in found for part in wrapped(line, "# - ", "#   "))]
     return "\n".join(lines) + "\n\n"

@@ -36,7 +36,8 @@ class Notes:
         self.places[text].append(place)
 
     def lines(self) -> list[str]:
-        return [f"{some(list(dict.fromkeys(places)), 20)}: {text}" for text, places in self.places.items()]
+        lines = [f"{some(list(dict.fromkeys(at)), 20)}: {text}" for text, at in self.places.items()]
+        return list(map(printable, lines))
 
 
 class Source:
@@ -117,6 +118,11 @@ class Source:
         target = self._expanded(target, holder, depth + 1)
         del own["$ref"]
         return target | own if isinstance(target, dict) else target
+
+
+def printable(text: str) -> str:
+    """On one line, so that it can neither end a comment nor steer a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def listed(value: Any) -> list[Any]:

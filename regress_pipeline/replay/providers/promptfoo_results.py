@@ -100,7 +100,7 @@ def read_rows(path: Path) -> list[Row] | None:
 def headings_of(path: Path, rows: Sequence[Row]) -> list[Heading]:
     if not rows:
         raise RegressError(f"{path}: holds no results. Run `promptfoo eval -o` again.")
-    return sorted({row.heading for row in rows})
+    return sorted({row.column: row.heading for row in reversed(rows)}.values())
 
 
 def column_of(path: Path, rows: Sequence[Row], wanted: int | str | None) -> list[Row]:
@@ -108,7 +108,7 @@ def column_of(path: Path, rows: Sequence[Row], wanted: int | str | None) -> list
     headings = headings_of(path, rows)
     fitting = [heading for heading in headings if wanted is None or wanted in heading]
     if len(fitting) == 1:
-        return sorted((row for row in rows if row.heading == fitting[0]), key=lambda row: row.test)
+        return sorted((row for row in rows if row.column + 1 == fitting[0].number), key=lambda row: row.test)
     cause = f"`column: {wanted}` fits {len(fitting)} of its columns"
     choices = "".join(
         f"\n  {number}: {label or provider}, with the prompt {prompt[:70]!r}"

@@ -72,14 +72,14 @@ class RecordedProvider(Provider):
         if rows is None:
             return self._read_lines()
         rows = column_of(self._path, rows, self._column)
-        held, source = rows_by_case(rows, self._cases, self._folders), self._source(rows[0].heading)
+        held, source = rows_by_case(rows, self._cases, self._folders), self._source(rows[0].column)
         replies = {case: [row.reply(source) for row in own] for case, own in held.items()}
         return _Recording(replies, _unused(rows, held.values()), "row", "its variables")
 
     def _read_lines(self) -> _Recording:
         if self._column is not None:
             raise RegressError(
-                f"{self._path}: is not promptfoo's results, so it has no `column`. Remove the key."
+                f"{self._path}: holds no promptfoo results, so no `column`. Write it again, or remove the key."
             )
         lines = [line for _, line in read_records(self._path, RecordedLine)]
         ids, source = {case.id for case in self._cases}, self._source()
