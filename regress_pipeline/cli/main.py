@@ -12,6 +12,7 @@ from regress_pipeline.cli.golden import golden
 from regress_pipeline.cli.importing import import_promptfoo
 from regress_pipeline.cli.judge_audit import judge_audit
 from regress_pipeline.cli.noise import noise
+from regress_pipeline.cli.partition import partition
 from regress_pipeline.cli.plan import plan
 from regress_pipeline.errors import describe
 
@@ -23,6 +24,7 @@ app = typer.Typer(
 )
 for command in (compare, plan, gate, noise, judge_audit, golden, datasets, export):
     app.command()(command)
+app.command()(partition)
 app.command("import")(import_promptfoo)
 
 

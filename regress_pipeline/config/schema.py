@@ -12,6 +12,7 @@ from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.pii import PiiConfig
 from regress_pipeline.config.policy import GateConfig
 from regress_pipeline.config.routes import RouteConfig
+from regress_pipeline.config.schedule import ScheduleConfig
 from regress_pipeline.config.section import Section
 from regress_pipeline.errors import suggest
 from regress_pipeline.storage.validation import Problem
@@ -36,6 +37,7 @@ class Config(Section):
     judges: dict[str, JudgeConfig] = Field(default_factory=dict)
     routes: dict[str, RouteConfig] = Field(default_factory=dict)
     gate: GateConfig = GateConfig()
+    schedule: ScheduleConfig = ScheduleConfig()
     max_cost_usd: NonNegativeFloat | None = None
 
     def route(self, name: str) -> RouteConfig:
