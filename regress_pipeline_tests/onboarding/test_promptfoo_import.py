@@ -220,6 +220,19 @@ def test_a_tests_file_that_loads_as_it_is_stays_the_dataset(tmp_path):
     assert not (tmp_path / "regress-cases.jsonl").exists()
 
 
+def test_a_file_of_variables_is_found_from_its_tests_file(tmp_path):
+    files = {"tests/all.yaml": "- vars: ../vars/*.yaml", "vars/city.yaml": "city: Rome"}
+    [case] = Made(tmp_path, files, tests=["file://tests/all.yaml"]).cases
+    assert case.variables == {"city": "Rome"}
+
+
+def test_instructions_for_the_responses_api_become_the_system_prompt(tmp_path):
+    providers = [{"id": "openai:responses:a", "config": {"instructions": text}} for text in ("Old", "New")]
+    made = Made(tmp_path, providers=providers)
+    assert [made.request(model).system for model in made.config.models] == ["Old", "New"]
+    assert "instructions" not in made.notes
+
+
 def test_defaults_scenarios_references_and_unset_variables(tmp_path):
     apart = OSLO | {"options": {"disableDefaultAsserts": True}}
     scenario = {
@@ -244,6 +257,7 @@ def test_defaults_scenarios_references_and_unset_variables(tmp_path):
     [
         ({"providers": []}, "providers: is empty"),
         ({"providers": [7]}, r"providers\[0\]: should be a mapping"),
+        ({"tests": None, "redteam": {"plugins": ["pii"]}}, "redteam: its attacks are not generated"),
         ({"prompts": ["file://gone.txt"]}, "no file in .* matches 'gone.txt'"),
         ({"tests": "file://gone.csv"}, "matches no file"),
         ({"tests": "file://make.py:tests"}, "has no test that can be carried over"),

@@ -103,7 +103,10 @@ class Assertions:
             )
             return None
         if self._stand_in is None:
-            raise NotCarried("it needs a judge, and no provider here can be one. Add one under `judges`.")
+            raise NotCarried(
+                "it needs a judge, and no provider here can be one. Name an `openai:` or `anthropic:` "
+                "grader in `defaultTest.options.provider`, and import again."
+            )
         self.judges[DEFAULT] = self._stand_in
         self._source.changed.add(
             place, f"{self._stand_in['model']} judges, as no usable grader is named. See `judges.default`."

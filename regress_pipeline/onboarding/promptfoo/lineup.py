@@ -1,18 +1,19 @@
 """Each column of promptfoo's table, a provider with a prompt, as one of our models."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from regress_pipeline.config.routes import DEFAULT_ROUTE
 from regress_pipeline.errors import RegressError
+from regress_pipeline.golden.templates import is_template
 from regress_pipeline.onboarding.promptfoo.naming import unique
 from regress_pipeline.onboarding.promptfoo.prompts import Prompt
 from regress_pipeline.onboarding.promptfoo.providers import Provider
 from regress_pipeline.onboarding.promptfoo.settings import live_entry
-from regress_pipeline.onboarding.promptfoo.source import NotCarried, Source, listed
+from regress_pipeline.onboarding.promptfoo.source import FILE, NotCarried, Source, listed
 from regress_pipeline.replay.providers.promptfoo_results import headings_of, read_rows
 
 RESULTS_NAME = "promptfoo-results.json"
@@ -78,10 +79,22 @@ def _takes(provider: Provider, prompt: Prompt) -> bool:
     return not wanted or any(label == w or fnmatchcase(label, w) or label.startswith(f"{w}:") for w in wanted)
 
 
+def _with_instructions(provider: Provider, prompt: Prompt) -> tuple[Provider, Prompt]:
+    """`instructions` is the system prompt of the Responses API."""
+    config = provider.config | prompt.config
+    text = config.pop("instructions", None)
+    is_fixed = isinstance(text, str) and not (is_template(text) or text.startswith(FILE))
+    if prompt.lead or not (is_fixed and provider.id.startswith("openai:responses:")):
+        return provider, prompt
+    lead = [{"role": "system", "content": text}]
+    return replace(provider, config=config), replace(prompt, config={}, lead=lead)
+
+
 def _live(source: Source, route: dict[str, Any], provider: Provider, prompt: Prompt) -> dict[str, Any]:
     """The first live model's prompt and tools become the route's."""
     if prompt.obstacle:
         raise NotCarried(prompt.obstacle)
+    provider, prompt = _with_instructions(provider, prompt)
     entry, tools = live_entry(source, provider, prompt.config)
     if entry.get("api") == "embeddings":
         raise NotCarried("gives embeddings")

@@ -53,6 +53,10 @@ def read_tests(source: Source, assertions: Assertions) -> tuple[list[Case], list
         plain = {key: merged[key] for key in KEYS if key in merged}
         plain |= {"assert": kept, "options": {key: options[key] for key in _OPTIONS if key in options}}
         drafts += _drafts(source, assertions, place, plain, folders)
+    if not drafts and "redteam" in source.data and not source.lost.count:
+        raise source.error(
+            "redteam", "its attacks are not generated here. Import the file of `promptfoo redteam generate`."
+        )
     if not drafts:
         causes = "".join(f"\n  {line}" for line in source.lost.lines())
         raise RegressError(
@@ -95,7 +99,8 @@ def _found(source: Source, given: Any, place: str, folders: tuple[Path, ...]) ->
         at = f"{place}[{index}]" if isinstance(given, list) else place
         name = item.get("path") if isinstance(item, dict) else item
         if not isinstance(name, str):
-            yield at, source.mapping(item, at), folders
+            test = source.mapping(item, at)
+            yield at, test | {"vars": _variables(source, test.get("vars"), at, folders)}, folders
         elif "://" in name.removeprefix(FILE) or suffix_of(name) in (*JAVASCRIPT, ".py", ".xlsx", ".xls"):
             source.lost.add(at, "tests from code, a workbook or an address are left out. Save them as CSV.")
         elif len(folders) > MAX_NESTED_FILES:
@@ -123,13 +128,19 @@ def _merged(source: Source, base: Test, test: Test, place: str) -> Test:
         merged[key] = source.mapping(base.get(key), f"{place}.{key}") | source.mapping(
             test.get(key), f"{place}.{key}"
         )
-    merged["vars"] = {}
-    for given in (*listed(base.get("vars")), *listed(test.get("vars"))):
-        files = source.files(given, f"{place}.vars") if isinstance(given, str) else []
-        for variables in [source.read(path) for path in files] or [given]:
+    given = [*listed(base.get("vars")), *listed(test.get("vars"))]
+    return merged | {"vars": _variables(source, given, place, (source.folder,))}
+
+
+def _variables(source: Source, given: Any, place: str, folders: tuple[Path, ...]) -> dict[str, Any]:
+    """A file of variables is looked for beside the test first, as promptfoo does."""
+    found: dict[str, Any] = {}
+    for item in listed(given):
+        files = matches(item, folders[::-1], f"{source.path}: {place}.vars") if isinstance(item, str) else []
+        for variables in [source.read(path) for path in files] or [item]:
             source.mapping(variables, f"{place}.vars")
-            merged["vars"] |= variables or {}
-    return merged
+            found |= variables or {}
+    return found
 
 
 def _obstacle(test: Test) -> str | None:

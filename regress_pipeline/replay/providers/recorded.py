@@ -79,7 +79,7 @@ class RecordedProvider(Provider):
     def _read_lines(self) -> _Recording:
         if self._column is not None:
             raise RegressError(
-                f"{self._path}: holds no promptfoo results, so no `column`. Write it again, or remove the key."
+                f"{self._path}: holds no promptfoo results, so no `column`. Write it again or remove the key."
             )
         lines = [line for _, line in read_records(self._path, RecordedLine)]
         ids, source = {case.id for case in self._cases}, self._source()
