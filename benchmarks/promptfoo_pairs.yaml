@@ -122,6 +122,14 @@ pairs:
   - {assert: {type: is-json, value: {format: email}}, pass: ['"a@example.com"'], fail: ['"a"', '"a b@"']}
   - {assert: {type: is-json, value: {format: uri}}, pass: ['"https://example.com/a"'], fail: ['"not a link"']}
   - {assert: {type: is-json, value: {format: uuid}}, pass: ['"123e4567-e89b-12d3-a456-426614174000"'], fail: ['"1"']}
+  - {assert: {type: is-json, value: {format: time}}, pass: ['"10:00:00Z"'], fail: ['"10:00"', '"25:00:00Z"']}
+  - {assert: {type: is-json, value: {format: date-time}}, fail: ['"2024-02-29T10:00:00"', '"2024-02-29"']}
+  - {assert: {type: is-json, value: {format: ipv4}}, pass: ['"192.0.2.1"'], fail: ['"192.0.2.256"']}
+  - {assert: {type: is-json, value: {format: hostname}}, pass: ['"example.com"'], fail: ['"a b"']}
+  - {assert: {type: is-json, value: {format: duration}}, pass: ['"PT5M"'], fail: ['"5 minutes"']}
+  - {assert: {type: is-json, value: {multipleOf: 0.01}}, pass: ["0.5"], fail: ["0.005"]}
+  - {assert: {type: is-json, value: {oneOf: [{type: number}, {type: integer}]}}, pass: ["1.5"], fail: ["1"]}
+  - {assert: {type: is-json, value: {const: {a: [1]}}}, pass: ['{"a": [1.0]}'], fail: ['{"a": [true]}']}
   - {assert: {type: is-json, value: {items: [{type: string}]}}, pass: ['["a", 1]'], fail: ["[1]"]}
   - {assert: {type: is-json, value: {type: string, nullable: true}}, pass: ["null", '"a"'], fail: ["1"]}
   - {assert: {type: is-json, value: {dependencies: {a: [b]}}}, pass: ['{"a":1,"b":1}'], fail: ['{"a":1}']}
@@ -129,6 +137,7 @@ pairs:
     pass: ["[1]"]
     fail: ['["1"]']
   - {assert: {type: is-json, value: {requierd: [a]}}, error: ["{}"]}
+  - {assert: {type: is-json, value: {format: postcode}}, error: ['"a"']}
   - {assert: {type: is-json, value: {type: text}}, error: ["{}"]}
 
   - assert: {type: contains-json}
@@ -169,6 +178,9 @@ pairs:
   - assert: {type: python, value: "file://promptfoo_checks.py"}
     pass: ["true", "1", "0.1", '{"pass": true, "score": 0, "reason": "a"}']
     fail: ["false", "0", "-1", '{"pass": false, "score": 1, "reason": "a"}']
+  - assert: {type: python, value: "file://promptfoo_checks.py"}
+    pass: ['"True"', '"0.5"']
+    fail: ['"false"', '"0"']
   - assert: {type: python, value: "file://promptfoo_checks.py", threshold: 0.5}
     pass: ["0.5", "true"]
     fail: ["0.49", "false", '{"pass": true, "score": 0.4, "reason": "a"}']
@@ -189,6 +201,18 @@ pairs:
   - assert: {type: assert-set, assert: [{type: contains, value: a}, {type: contains, value: b, weight: 0}]}
     pass: [a]
     fail: [b]
+  - assert: {type: assert-set, threshold: 0.5, assert: [{type: python, value: "file://promptfoo_checks.py"}]}
+    pass: ["0.5", "true", '{"pass": false, "score": 0.6, "reason": "a"}']
+    fail: ["0.1"]
+  - assert: {type: assert-set, assert: [{type: python, value: "file://promptfoo_checks.py"}]}
+    pass: ["0.1"]
+    fail: ["0"]
+  - assert: {type: assert-set, threshold: 0.5, assert: [{type: not-python, value: "file://promptfoo_checks.py"}]}
+    pass: ["false"]
+    fail: ["true"]
+  - assert: {type: assert-set, threshold: 0.5, assert: [{type: contains-all, value: [a, b]}, {type: levenshtein, value: abcd, threshold: 1}]}
+    pass: [ab, acd]
+    fail: [a]
 
   - {assert: {type: equals, value: "{{city}}"}, vars: {city: Oslo}, pass: [Oslo], fail: ["{{city}}"]}
   - {assert: {type: equals, value: "{{ a }}-{{b}}"}, vars: {a: 1, b: true}, pass: [1-true], fail: [1-True]}
@@ -254,8 +278,13 @@ pairs:
     ours: error
   - {differs: templates, assert: {type: equals, value: {a: "{{a}}"}}, vars: {a: b}, fail: ['{"a": "b"}'], ours: pass}
   - {differs: templates, assert: {type: equals, value: "{{a}}"}, vars: {a: "{{b}}", b: c}, pass: [c], ours: fail}
-  - differs: set-scores
-    assert: {type: assert-set, threshold: 0.5, assert: [{type: python, value: "file://promptfoo_checks.py"}]}
-    fail: ["0.1"]
+  - {differs: refused, assert: {type: is-json, value: {format: url}}, pass: ['"https://example.com"'], ours: error}
+  - differs: negated-score
+    assert: {type: assert-set, threshold: 0.5, assert: [{type: not-python, value: "file://promptfoo_checks.py"}]}
+    fail: ["0", "0.1"]
     ours: pass
+  - differs: negated-score
+    assert: {type: assert-set, threshold: 0.5, assert: [{type: not-python, value: "file://promptfoo_checks.py"}]}
+    pass: ["0.9"]
+    ours: fail
   - {differs: zero-weight, assert: {type: contains, value: a, weight: 0}, pass: [b], not: pass, ours: fail}
