@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 from regress_pipeline.errors import RegressError, nearest
-from regress_pipeline.logs import jsonstream, parquet
+from regress_pipeline.logs import headers, jsonstream, parquet
 from regress_pipeline.logs.files import LogFile
 from regress_pipeline.logs.jsonstream import MAX_RECORD_BYTES
 from regress_pipeline.logs.rejects import Rejects, UnusableError
@@ -96,6 +96,7 @@ def _csv(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects, columns
     with io.TextIOWrapper(stream, "utf-8", "surrogateescape", newline="") as text:
         # A path such as `meta.route` may lead into the JSON of a column `meta`.
         expected = [*Turn.model_fields, *(column.partition(".")[0] for column in columns), *columns]
+        aliases = None
         for row in spreadsheet.read_rows(text, expected):
             if isinstance(row, spreadsheet.Fault):
                 if row.fatal:
@@ -104,9 +105,10 @@ def _csv(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects, columns
             elif any(jsontext.well_formed(cell) != cell for cell in row.cells.values()):
                 rejects.add("not UTF-8 text", file.name, row.line)
             else:
-                _require_columns(file, row.cells, columns)
-                columns = []
-                yield row.line, row.cells
+                if aliases is None:
+                    _require_columns(file, row.cells, columns)
+                    aliases = {} if columns else headers.aliases(row.cells)
+                yield row.line, row.cells | {name: row.cells[typed] for name, typed in aliases.items()}
 
 
 def _require_columns(file: LogFile, header: Collection[str], columns: list[str]) -> None:

@@ -57,9 +57,9 @@ def entries(record: Json) -> Iterator[Entry]:
 
 
 def _call(observation: Json) -> Call:
-    kind = name(observation, "type")
+    kind = (name(observation, "type") or "").upper()
     model = name(observation, "provided_model_name", "providedModelName", "model")
-    if kind is None:
+    if not kind:
         raise UnusableError("not a Langfuse observation")
     if kind == "EMBEDDING" or "embed" in (model or ""):
         raise NotChatError(EMBEDDING)

@@ -59,6 +59,20 @@ def test_one_file_may_mix_apis(tmp_path):
     assert plain(read(tmp_path, records)[0]) == [expected(key) for key in "ABC"]
 
 
+@pytest.mark.parametrize(
+    "spell",
+    [str.upper, lambda name: name.replace("_", " ").title(), lambda name: name.replace("_", "").upper()],
+)
+def test_a_trace_table_s_header_may_be_in_any_case(tmp_path, spell):
+    rows = [
+        row | {"tool_definitions": json.dumps(row["tool_definitions"])} for row in calls(exports.langfuse)
+    ]
+    rows[1]["type"] = "Generation"
+    with (tmp_path / "log.csv").open("w", newline="") as stream:
+        csv.writer(stream).writerows([map(spell, rows[0]), *(row.values() for row in rows)])
+    assert plain(read_file(tmp_path / "log.csv")[0]) == [expected("A")]
+
+
 @pytest.mark.parametrize("name", ["log.csv", "log.parquet", "log.json.gz", "page.json", "trace.json"])
 def test_langfuse_exports_read_alike_in_every_container(tmp_path, name):
     rows = [
