@@ -52,7 +52,7 @@ def _rows(path: Path, reader: Reader) -> Iterator[Draft]:
         return
     deepeval.refuse_conversation(rows[0].cells, rows[0].where)
     if review_csv.is_review(rows[0]):
-        yield from (Draft(row.where, review_csv.from_review(row, path)) for row in rows)
+        yield from (Draft(row.where, review_csv.from_review(row)) for row in rows)
     elif promptfoo_csv.is_promptfoo(rows[0]) or plain_csv.only_variables(rows[0]):
         yield from _promptfoo_rows(rows, reader)
     elif deepeval.is_golden(rows[0].cells) and "input" in plain_csv.own_columns(rows[0]):

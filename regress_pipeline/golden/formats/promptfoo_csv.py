@@ -19,6 +19,7 @@ _TYPES = sorted({*SUPPORTED, *UNSUPPORTED, *ALIASES} - {"assert-set"}, key=len, 
 _TYPED = re.compile(rf"((?:not-)?(?:{'|'.join(_TYPES)}))(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?", re.DOTALL)
 _LOOKS_TYPED = re.compile(r"(?:not[-_ ])?([a-z][a-z_ -]{2,30}?)\s*(?:\([\d.,]+\))?\s*:", re.IGNORECASE)
 _THRESHOLDS = {"similar": 0.8, "levenshtein": 0.75, "latency": 0.75, "cost": 0.75}
+_NUMBER = re.compile(r"\d{0,15}[.,]?\d{1,15}([eE][+-]?\d{1,2})?")
 _CONFIG = re.compile(r"__config:(__expected\d*):(.*)", re.IGNORECASE)
 
 
@@ -119,6 +120,6 @@ def _listed(cell: str) -> list[str]:
 def _number(cell: str, column: str, where: str) -> float:
     """A decimal comma is read as one, unless it could as well set off thousands."""
     text = cell.strip()
-    if not re.fullmatch(r"\d{0,15}[.,]?\d{1,15}", text) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+    if not _NUMBER.fullmatch(text) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise RegressError(f"{where}: `{column}` is {text[:40]!r}. Write a plain number, such as 0.8.")
     return float(text.replace(",", "."))

@@ -15,7 +15,6 @@ from regress_pipeline.golden.formats.plain_csv import tags_in
 from regress_pipeline.golden.formats.sheets import SheetRow, json_cell
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.csvout import unguarded, write_csv
-from regress_pipeline.storage.formats import require_known
 from regress_pipeline.storage.spreadsheet import folded
 
 FORMAT = 1
@@ -53,7 +52,7 @@ def is_review(row: SheetRow) -> bool:
     return folded(_VERSION) in map(folded, row.cells)
 
 
-def from_review(row: SheetRow, path: Path) -> dict[str, Any]:
+def from_review(row: SheetRow) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     parts: dict[str, dict[str, Any]] = {}
     for typed, guarded in row.cells.items():
@@ -62,7 +61,7 @@ def from_review(row: SheetRow, path: Path) -> dict[str, Any]:
         if not cell.strip():
             continue
         if name == _VERSION:
-            require_known(path, int(cell) if re.fullmatch(r"\d{1,9}", cell.strip()) else None, FORMAT)
+            _require_format(cell.strip(), row.where)
         elif name in _ORDER:
             fields[name] = _value(name, cell, row.where)
         elif dot and group.casefold() in _GROUPS:
@@ -79,6 +78,15 @@ def from_review(row: SheetRow, path: Path) -> dict[str, Any]:
             fields[group] = fields.get(group, {}) | parts[group]
     extra: dict[str, Any] = fields.pop("extra", {})
     return extra | fields
+
+
+def _require_format(cell: str, where: str) -> None:
+    """A spreadsheet may write 1 as 1.0, or add the column up in a row of totals."""
+    if not re.fullmatch(rf"{FORMAT}([.,]0+)?", cell):
+        raise RegressError(
+            f"{where}: `{_VERSION}` is {cell[:40]!r}, and this release reads format {FORMAT}. "
+            "Undo the change to that cell or row. If a later release wrote it, upgrade regress-pipeline."
+        )
 
 
 def _flattened(case: Case, columns: dict[str, int]) -> dict[str, Any]:

@@ -71,7 +71,7 @@ def test_a_review_becomes_the_next_version(regress, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("id,input,regress_format\na,q,2", "Upgrade"),
+        ("id,input,regress_format\na,q,1.0\nTotal,,2", "r.csv:3: `regress_format` is '2'.* upgrade"),
         ("id,input,chekcs,regress_format\na,q,[],1", "Did you mean 'checks'"),
         ("id,input,vars,regress_format\na,q,[],1", "should be a JSON object"),
     ],
