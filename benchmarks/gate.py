@@ -18,8 +18,10 @@ from regress_pipeline.gate.decision import decide
 from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.gate.rules import rules_for
 from regress_pipeline.gate.statistics import sign_test
+from regress_pipeline.replay.reply import Side
 
 ROUTES, CHECKS = "abc", 4
+RECORDS = (6, 3)
 MAX_DROP = Fraction(2, 100)
 CONFIG = Config.model_validate(
     {"datasets": {"v": {"file": "-"}}, "baseline": "m", "models": {"m": {"provider": "openai"}}}
@@ -42,7 +44,7 @@ class Scenario:
 
 
 class World:
-    def __init__(self, scenario: Scenario, seed: int) -> None:
+    def __init__(self, scenario: Scenario, seed: int, record: int = 0) -> None:
         self._dice, self._harsh = random.Random(f"{scenario.name}/{seed}"), scenario.harsh
         cases = [f"{route}{n}" for route in ROUTES for n in range(scenario.cases)]
         self._before = {case: self._chances(scenario) for case in cases}
@@ -54,14 +56,23 @@ class World:
         ]
         self.drawn: set[tuple[str, int]] = set()
         self.cases = cases
+        self.on_record = dict.fromkeys(cases, record) if record else {}
 
     def draw(self, case: str, sample: int) -> None:
+        """A case that is looked at again gets the rest of its record, and the record never grows."""
         if (case, sample) not in self.drawn:
             self.drawn.add((case, sample))
-            first = ROUTES.index(case[0]) * CHECKS
-            outcomes = zip(self._reply(self._before[case]), self._reply(self._after[case]), strict=True)
-            for row, (before, after) in zip(self.rows[first : first + CHECKS], outcomes, strict=True):
-                row.cases[case].baseline[sample], row.cases[case].candidate[sample] = before, after
+            if not self.on_record or sample == 0:
+                self._answer(case, "baseline", sample)
+            elif sample == 1:
+                for number in range(1, self.on_record[case]):
+                    self._answer(case, "baseline", number)
+            self._answer(case, "candidate", sample)
+
+    def _answer(self, case: str, side: Side, sample: int) -> None:
+        first, chances = ROUTES.index(case[0]) * CHECKS, self._before if side == "baseline" else self._after
+        for row, passed in zip(self.rows[first : first + CHECKS], self._reply(chances[case]), strict=True):
+            row.cases[case].of(side)[sample] = passed
 
     def _reply(self, chances: list[float]) -> list[bool]:
         luck = self._dice.random()
@@ -95,9 +106,10 @@ def shipped(world: World) -> tuple[bool, float]:
         world.draw(case, 0)
     while True:
         claims = rules_for(CONFIG, [], world.rows, ()).claims
-        decision = decide(claims, (), lambda case, sample: (case, sample) in world.drawn)
+        decision = decide(claims, (), lambda case, sample: (case, sample) in world.drawn, world.on_record)
         if not decision.pending:
-            return set(decision.findings.values()) != {"cleared"}, 2 * len(world.drawn) / len(world.cases)
+            calls = len(world.drawn) * (1 if world.on_record else 2)
+            return set(decision.findings.values()) != {"cleared"}, calls / len(world.cases)
         for case, samples in decision.wanted.items():
             for sample in sorted(samples):
                 world.draw(case, sample)
@@ -171,9 +183,21 @@ def table_row(scenario: Scenario, runs: int) -> str:
     ).strip()
 
 
+def record_row(scenario: Scenario, runs: int) -> str:
+    cells = [scenario.name]
+    for samples in RECORDS:
+        failed, calls = zip(*(shipped(World(scenario, seed, samples)) for seed in range(runs)), strict=True)
+        cells += [f"{sum(failed) / runs:.1%}", f"{sum(calls) / runs:.2f}"]
+    return f"| {' | '.join(cells)} |"
+
+
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
     print(f"| Candidate | {' | '.join(PLAIN_RULES)} | `auto` | Its calls a case |\n|{'---|' * 7}")
     with ProcessPoolExecutor() as pool:
         for line in pool.map(table_row, SCENARIOS, [runs] * len(SCENARIOS)):
+            print(line, flush=True)
+        columns = " | ".join(f"A record of {samples} | Its calls a case" for samples in RECORDS)
+        print(f"\n| Candidate | {columns} |\n|{'---|' * 5}")
+        for line in pool.map(record_row, SCENARIOS, [runs] * len(SCENARIOS)):
             print(line, flush=True)

@@ -17,12 +17,13 @@ def datasets(
     """List the dataset versions, or show what changed between two."""
     from regress_pipeline.config.project import load_project, project_root
     from regress_pipeline.golden.catalogue import list_versions, version_changes
+    from regress_pipeline.replay.record.listing import with_record
     from regress_pipeline.report.datasets import show_changes, show_versions
     from regress_pipeline.storage import jsontext
 
     project = load_project(project_root())
     if old is None:
-        versions = list_versions(project)
+        versions = [with_record(project, version) for version in list_versions(project)]
         if as_json:
             print(jsontext.dumps([version.model_dump() for version in versions], indent=1))
         else:

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from regress_pipeline.cli.accept import accept
 from regress_pipeline.cli.compare import compare
 from regress_pipeline.cli.datasets import datasets
 from regress_pipeline.cli.export import export
@@ -14,6 +15,9 @@ from regress_pipeline.cli.judge_audit import judge_audit
 from regress_pipeline.cli.noise import noise
 from regress_pipeline.cli.partition import partition
 from regress_pipeline.cli.plan import plan
+from regress_pipeline.cli.promote import promote
+from regress_pipeline.cli.rank import rank
+from regress_pipeline.cli.show import show
 from regress_pipeline.errors import describe
 
 app = typer.Typer(
@@ -22,7 +26,20 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (compare, plan, gate, noise, judge_audit, golden, datasets, export):
+for command in (
+    compare,
+    show,
+    accept,
+    rank,
+    plan,
+    gate,
+    promote,
+    noise,
+    judge_audit,
+    golden,
+    datasets,
+    export,
+):
     app.command()(command)
 app.command()(partition)
 app.command("import")(import_promptfoo)

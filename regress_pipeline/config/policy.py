@@ -53,6 +53,11 @@ class RouteGate(CheckGate):
     prove: bool | None = None
 
 
+class PromoteConfig(Section):
+    samples: Annotated[int, Field(ge=3)] = 6
+    """Of each case, in the baseline of record. The first screens, and the others confirm."""
+
+
 class GateConfig(RouteGate):
     max_drop: Share = 0.02
     min_ratio: Share = 0.95

@@ -78,6 +78,9 @@ class Project:
     def manifest_file(self, version: str) -> Path:
         return self.golden_file(version).with_suffix(".manifest.json")
 
+    def record_file(self, version: str) -> Path:
+        return self.root / "data" / "baselines" / f"{path_part(version)}.jsonl"
+
     def key_file(self) -> Path:
         return self.root / "data" / "private" / "hash.key"
 

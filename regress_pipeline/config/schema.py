@@ -10,7 +10,7 @@ from regress_pipeline.config.judges import JudgeConfig
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.pii import PiiConfig
-from regress_pipeline.config.policy import GateConfig
+from regress_pipeline.config.policy import GateConfig, PromoteConfig
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.config.schedule import ScheduleConfig
 from regress_pipeline.config.section import Section
@@ -37,6 +37,7 @@ class Config(Section):
     judges: dict[str, JudgeConfig] = Field(default_factory=dict)
     routes: dict[str, RouteConfig] = Field(default_factory=dict)
     gate: GateConfig = GateConfig()
+    promote: PromoteConfig = PromoteConfig()
     schedule: ScheduleConfig = ScheduleConfig()
     max_cost_usd: NonNegativeFloat | None = None
 

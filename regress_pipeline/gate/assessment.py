@@ -9,6 +9,7 @@ from regress_pipeline.gate.decision import Decision, decide
 from regress_pipeline.gate.evidence import Row, read_rows
 from regress_pipeline.gate.rules import Rules, rules_for
 from regress_pipeline.golden.case import Case
+from regress_pipeline.replay.outputs import Sides
 from regress_pipeline.replay.reply import SIDES, Side
 
 if TYPE_CHECKING:
@@ -35,15 +36,19 @@ class Assessment:
 def assess(
     config: Config,
     cases: Sequence[Case],
-    live: dict[Side, set[str]],
+    sides: Sides,
     replies: "pa.Table",
     results: "pa.Table",
 ) -> Assessment:
     samples = config.gate.samples
     count = 1 if samples == "auto" else samples
-    is_live = {(case.id, side): case.route in live[side] for case in cases for side in SIDES}
-    held = _draws(replies)
-    first = {(*key, n) for key, can_sample in is_live.items() if can_sample for n in range(count)}
+    is_live = {(case.id, side): case.route in sides.live[side] for case in cases for side in SIDES}
+    held, on_record = _draws(replies), sides.on_record
+
+    def exists(case: str, side: Side, sample: int) -> bool:
+        return side == "candidate" or case not in on_record or sample < on_record[case]
+
+    first = {(*key, n) for key, live in is_live.items() if live for n in range(count) if exists(*key, n)}
     first |= {draw for draw in held if not is_live[draw[:2]] and (samples == "auto" or draw[2] < count)}
     errors = zip(held, replies["error"].to_pylist(), strict=True)
     answered = {draw for draw, error in errors if error is None}
@@ -52,14 +57,17 @@ def assess(
     confirms = samples == "auto" and not gating_errors(_only(results, first))
     fixed = {case.id for case in cases if not (confirms and all(is_live[case.id, side] for side in SIDES))}
 
+    def draws(case: str, sample: int) -> list[Draw]:
+        """A record's samples cost nothing, so a case that is looked at again gets them all."""
+        before = range(on_record[case]) if sample and case in on_record else [sample]
+        return [(case, "candidate", sample), *((case, "baseline", number) for number in before)]
+
     used = first | {draw for draw in held if draw[0] not in fixed}
     while True:
         rows = read_rows(_only(results, used))
         rules = rules_for(config, cases, rows, fixed)
-        decision = decide(rules.claims, fixed, lambda case, n: all((case, s, n) in answered for s in SIDES))
-        wanted = first | {
-            (case, s, n) for case, numbers in decision.wanted.items() for n in numbers for s in SIDES
-        }
+        decision = decide(rules.claims, fixed, lambda case, n: answered.issuperset(draws(case, n)), on_record)
+        wanted = first.union(*(draws(case, n) for case, numbers in decision.wanted.items() for n in numbers))
         if used <= wanted:
             break
         used &= wanted

@@ -8,40 +8,46 @@ from regress_pipeline.errors import plural, some
 from regress_pipeline.gate import reasons, trust
 from regress_pipeline.gate.assessment import Assessment, assess
 from regress_pipeline.gate.changes import cases_that, changed_cases, flaky_cases
-from regress_pipeline.gate.confirmations import current_confirmations
+from regress_pipeline.gate.confirmations import Samples, current_confirmations
 from regress_pipeline.gate.diff import Diff, Verdict
 from regress_pipeline.gate.metrics import route_metrics, slice_metrics
 from regress_pipeline.gate.models import model_uses, same_replies
 from regress_pipeline.gate.rates import rate_of, ratio_of
 from regress_pipeline.gate.rules import require_known_names
 from regress_pipeline.golden.dataset import GoldenSet
+from regress_pipeline.replay.outputs import Sides
 from regress_pipeline.replay.reply import SIDES
+from regress_pipeline.storage.tables import stacked
 
 
 def make_diff(project: Project, partition: Partition, golden: GoldenSet) -> Diff:
-    config = project.config
     stored = current_confirmations(project, partition, golden)
-    require_known_names(config, golden.cases)
+    require_known_names(project.config, golden.cases)
     outputs = stored.results.outputs
-    assessment = assess(config, golden.cases, outputs.live, stored.every_reply(), stored.every_result())
-    diff = diff_of(config, golden, assessment)
-    diff.baseline, diff.candidate = config.baseline, partition.model
-
-    recorded = sorted(
-        {c.route for c in golden.cases} - (outputs.live["baseline"] & outputs.live["candidate"])
+    samples = Samples(
+        [stored.every_reply()],
+        [stored.every_result()],
+        [*outputs.notes, *stored.notes, *stored.results.notes],
     )
+    return diff_of(project.config, golden, outputs.sides, samples)
+
+
+def diff_of(config: Config, golden: GoldenSet, sides: Sides, samples: Samples) -> Diff:
+    assessment = assess(config, golden.cases, sides, stacked(samples.replies), stacked(samples.results))
+    diff = _judged(config, golden, assessment)
+    diff.baseline, diff.candidate = sides.models["baseline"], sides.models["candidate"]
+    diff.baseline_of_record = sides.record
+    recorded = sorted({c.route for c in golden.cases} - (sides.live["baseline"] & sides.live["candidate"]))
     if recorded and config.gate.samples == "auto" and not same_replies(assessment.replies):
         diff.notes.append(
             "Recorded replies cannot be sampled again, so changes could not be confirmed: "
             f"the thresholds alone decide on {some(recorded)}."
         )
-    diff.notes = list(
-        dict.fromkeys([*diff.notes, *golden.notes, *outputs.notes, *stored.notes, *stored.results.notes])
-    )
+    diff.notes = list(dict.fromkeys([*diff.notes, *golden.notes, *samples.notes]))
     return diff
 
 
-def diff_of(config: Config, golden: GoldenSet, assessment: Assessment) -> Diff:
+def _judged(config: Config, golden: GoldenSet, assessment: Assessment) -> Diff:
     rules, findings, replies = assessment.rules, assessment.decision.findings, assessment.replies
     rates = [rate_of(rule, assessment) for rule in rules.rows]
     overall, *slice_ratios = (ratio_of(rule, assessment) for rule in rules.ratios)

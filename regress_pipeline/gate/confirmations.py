@@ -11,7 +11,7 @@ from regress_pipeline.gate.assessment import Draw, assess, gating_errors
 from regress_pipeline.gate.rules import require_known_names
 from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.replay.meter import Meter
-from regress_pipeline.replay.outputs import models_of
+from regress_pipeline.replay.outputs import Sides
 from regress_pipeline.replay.reply import COLUMNS
 from regress_pipeline.replay.roster import Roster
 from regress_pipeline.replay.runner import Ask, replay
@@ -43,9 +43,32 @@ class Confirmations:
         return read_table(self.results.path, self.path)
 
 
-def asks_for(project: Project, partition: Partition, golden: GoldenSet, draws: Sequence[Draw]) -> list[Ask]:
-    models, cases = models_of(project, partition), {case.id: case for case in golden.cases}
-    return [Ask(side, models[side], cases[case], sample) for case, side, sample in draws]
+@dataclass
+class Samples:
+    """Replies and their check results, in the batches that they came in."""
+
+    replies: list["pa.Table"]
+    results: list["pa.Table"]
+    notes: list[str]
+
+
+def asks_for(sides: Sides, golden: GoldenSet, draws: Sequence[Draw]) -> list[Ask]:
+    cases = {case.id: case for case in golden.cases}
+    return [Ask(side, sides.models[side], cases[case], sample) for case, side, sample in draws]
+
+
+def confirm(
+    project: Project, golden: GoldenSet, roster: Roster, sides: Sides, check: Checker, so_far: Samples
+) -> None:
+    """Add batches until the gate asks for no more, or one of them breaks."""
+    config, replies, results = project.config, so_far.replies, so_far.results
+    while missing := assess(config, golden.cases, sides, stacked(replies), stacked(results)).missing:
+        rows, said = replay(roster, asks_for(sides, golden, missing))
+        so_far.notes += said
+        replies.append(build_table(rows, COLUMNS))
+        results.append(check(replies[-1]))
+        if any(row["error"] for row in rows) or gating_errors(results[-1]):
+            break
 
 
 def make_confirmations(
@@ -53,17 +76,11 @@ def make_confirmations(
 ) -> Confirmations:
     results = current_results(project, partition, golden)
     require_known_names(project.config, golden.cases)
-    roster, live = Roster(project, golden.cases, meter), results.outputs.live
-    check = Checker(project, golden, live, meter)
+    sides = results.outputs.sides
+    check = Checker(project, golden, sides.live, meter)
     replies, checked = [read_table(*results.outputs.paths.values())], [read_table(results.path)]
     notes: list[str] = []
-    while missing := assess(project.config, golden.cases, live, stacked(replies), stacked(checked)).missing:
-        rows, said = replay(roster, asks_for(project, partition, golden, missing))
-        notes += said
-        replies.append(build_table(rows, COLUMNS))
-        checked.append(check(replies[-1]))
-        if any(row["error"] for row in rows) or gating_errors(checked[-1]):
-            break
+    confirm(project, golden, Roster(project, golden, meter), sides, check, Samples(replies, checked, notes))
     notes += check.panel.notes
     path, replies_path = _paths(project, partition)
     write_table(replies_path, stacked([replies[0][:0], *replies[1:]]), Stamp(file_hash(results.path)))

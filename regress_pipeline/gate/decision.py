@@ -5,24 +5,25 @@ therefore always give the same decision. docs/gate-method.md has the reasoning a
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
 
-from regress_pipeline.gate.evidence import Pair, Row
+from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.statistics import Table, sign_test, stratified_test
 
 SCREEN = range(1)
 GLANCE = range(1, 3)
 CONFIRM = range(1, 6)
-SETTLE = range(6, 14)
+CONFIRM_AGAINST_RECORD = range(1, 9)
 ALL_FRESH = range(1, 14)
 WIDEN = (range(3), range(6))
 
 _OVERWHELMING = 1e-8
 _CONFIRMED = 0.01
 _STARK_CONFIRMED = 0.001
+_STARK_AGAINST_RECORD = 0.002
 _STARK_GAP = Fraction(4, 5)
 _CLOSE = 1
 """A net loss within this many cases of the threshold is measured again."""
@@ -57,8 +58,16 @@ class Decision:
     """Some wanted samples are missing, and the claims that need them have no finding yet."""
 
 
-def decide(claims: Sequence[Claim], fixed: Collection[str], has: Callable[[str, int], bool]) -> Decision:
-    """`fixed` are the cases that cannot be sampled again. `has` says whether both models gave a sample."""
+def decide(
+    claims: Sequence[Claim],
+    fixed: Collection[str],
+    has: Callable[[str, int], bool],
+    on_record: Mapping[str, int],
+) -> Decision:
+    """`fixed` are the cases that cannot be sampled again. `has` says whether both models gave a sample.
+
+    For the cases `on_record`, the baseline has that many samples, and only the candidate gets fresh ones.
+    """
     decision = Decision()
 
     def take(cases: Iterable[str], samples: range) -> bool:
@@ -69,7 +78,7 @@ def decide(claims: Sequence[Claim], fixed: Collection[str], has: Callable[[str, 
         decision.pending |= not complete
         return complete
 
-    trials = [_Trial(claim, fixed, take) for claim in claims]
+    trials = [_Trial(claim, fixed, take, on_record) for claim in claims]
     suspects = [trial for trial in trials if trial.is_suspect]
     decision.findings = {trial.claim: "cleared" for trial in trials if not trial.is_suspect}
     for trial in suspects:
@@ -95,9 +104,13 @@ class _Trial:
     """One claim's way through the steps. A step gives None while it waits for samples."""
 
     def __init__(
-        self, claim: Claim, fixed: Collection[str], take: Callable[[Iterable[str], range], bool]
+        self,
+        claim: Claim,
+        fixed: Collection[str],
+        take: Callable[[Iterable[str], range], bool],
+        on_record: Mapping[str, int],
     ) -> None:
-        self.claim, self._take, self._pairs = claim, take, claim.row.cases
+        self.claim, self._take, self._pairs, self._on_record = claim, take, claim.row.cases, on_record
         self._live = [case for case in self._pairs if case not in fixed]
         flips = [
             (case, self._pairs[case].baseline.get(0), self._pairs[case].candidate.get(0))
@@ -133,17 +146,24 @@ class _Trial:
             return None
         if sum(max(Fraction(), self._loss([case], GLANCE)) for case in down) <= room:
             return "cleared"
-        if not self._take(flipped, CONFIRM):
+        against_record = any(case in self._on_record for case in down)
+        fresh = CONFIRM_AGAINST_RECORD if against_record else CONFIRM
+        if not self._take(flipped, fresh):
             return None
-        loss, real = self._loss(flipped, CONFIRM), self._chance(down, CONFIRM) < alpha
-        stark = [] if real else [case for case in down if self._loss([case], CONFIRM) >= _STARK_GAP]
+        loss, real = self._loss(flipped, fresh), self._chance(down, fresh) < alpha
+        if against_record:  # It has no more samples to settle a stark case with, so each is tested alone.
+            least = min(self._chance([case], fresh) for case in down)
+            real, stark = real or least * len(down) < _STARK_AGAINST_RECORD, []
+        else:
+            stark = [] if real else [case for case in down if self._loss([case], fresh) >= _STARK_GAP]
         if loss + _CLOSE <= room or not (real or stark):
             return "cleared"
-        unsure = [case for case in flipped if _is_mixed(self._pairs[case])] if loss <= room + _CLOSE else []
-        if not self._take(stark + unsure, SETTLE):
+        unsure = [case for case in flipped if self._is_mixed(case, fresh)] if loss <= room + _CLOSE else []
+        further = range(fresh.stop, ALL_FRESH.stop)
+        if not self._take(stark + unsure, further):
             return None
-        real = real or self._chance(stark, SETTLE) < _STARK_CONFIRMED
-        loss += self._loss(unsure, ALL_FRESH) - self._loss(unsure, CONFIRM)
+        real = real or self._chance(stark, further) < _STARK_CONFIRMED
+        loss += self._loss(unsure, ALL_FRESH) - self._loss(unsure, fresh)
         return "confirmed" if real and loss > room else "cleared"
 
     def widen(self, alpha: float) -> Finding | None:
@@ -159,21 +179,22 @@ class _Trial:
         return "cleared"
 
     def _chance(self, cases: list[str], samples: range) -> float:
-        return stratified_test(_table(self._pairs[case], samples) for case in cases)
+        return stratified_test(self._table(case, samples) for case in cases)
 
     def _loss(self, cases: list[str], samples: range) -> Fraction:
-        tables = (_table(self._pairs[case], samples) for case in cases)
+        tables = (self._table(case, samples) for case in cases)
         return sum((Fraction(a * n - b * m, m * n) for a, m, b, n in tables if a * n != b * m), Fraction())
 
+    def _is_mixed(self, case: str, fresh: range) -> bool:
+        """By the samples so far, so that later ones cannot change what was asked for."""
+        a, m, b, n = self._table(case, range(fresh.stop))
+        return 0 < a < m or 0 < b < n
 
-def _table(pair: Pair, samples: range) -> Table:
-    before, after = (
-        [side[n] for n in samples if side.get(n) is not None] for side in (pair.baseline, pair.candidate)
-    )
-    return before.count(True), len(before), after.count(True), len(after)
-
-
-def _is_mixed(pair: Pair) -> bool:
-    """By the samples so far, so that later ones cannot change what was asked for."""
-    a, m, b, n = _table(pair, range(CONFIRM.stop))
-    return 0 < a < m or 0 < b < n
+    def _table(self, case: str, samples: range) -> Table:
+        pair, baseline_samples = (
+            self._pairs[case],
+            range(samples.start, self._on_record.get(case, samples.stop)),
+        )
+        before = [pair.baseline[n] for n in baseline_samples if pair.baseline.get(n) is not None]
+        after = [pair.candidate[n] for n in samples if pair.candidate.get(n) is not None]
+        return before.count(True), len(before), after.count(True), len(after)

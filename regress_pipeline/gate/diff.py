@@ -113,6 +113,8 @@ class Diff(BaseModel):
     dataset: str | None = None
     baseline: str | None = None
     candidate: str | None = None
+    baseline_of_record: str | None = None
+    """The dataset version whose record is the baseline side, if one is."""
     report_only: bool = False
     draft: bool | None = None
     rates: list[Rate] = Field(default_factory=list)

@@ -20,8 +20,8 @@ def model_uses(replies: Sequence[dict[str, Any]]) -> list[ModelUse]:
 
 
 def same_replies(replies: Sequence[dict[str, Any]]) -> bool:
-    sources: dict[str, set[tuple[str, str]]] = {"baseline": set(), "candidate": set()}
+    sources: dict[str, set[tuple[str, str, str]]] = {"baseline": set(), "candidate": set()}
     for reply in replies:
-        if reply["error"] is None:
-            sources[reply["side"]].add((reply["case_id"], reply["source"]))
+        if reply["error"] is None and reply["sample"] == 0:
+            sources[reply["side"]].add((reply["case_id"], reply["source"], reply["bought_in"]))
     return bool(sources["baseline"]) and sources["baseline"] == sources["candidate"]

@@ -15,7 +15,7 @@ from regress_pipeline.gate.rules import exact
 from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.replay.meter import Meter
 from regress_pipeline.replay.reply import COLUMNS, SIDES
-from regress_pipeline.replay.roster import Roster
+from regress_pipeline.replay.roster import NOISE, Roster
 from regress_pipeline.replay.runner import Ask, replay
 from regress_pipeline.storage.tables import build_table
 
@@ -68,11 +68,11 @@ def measure_noise(
 ) -> Noise:
     """The samples are a generation of their own, so they are fresh, and no comparison ever reads them."""
     model = partition.model
-    roster = Roster(project, golden.cases, meter, refresh=refresh, purpose="noise")
-    check = Checker(project, golden, dict.fromkeys(SIDES, roster.live_routes(model)), meter)
+    roster = Roster(project, golden, meter, refresh=refresh, purpose=NOISE)
+    check = Checker(project, golden, dict.fromkeys(SIDES, roster.live_routes("candidate", model)), meter)
     asks = []
     for case in golden.cases:
-        held = roster.provider(model, case.route).samples_held(case)
+        held = roster.provider("candidate", model, case).samples_held(case)
         if held is not None and held < samples:
             raise RegressError(
                 f"{model} is recorded, with {held} of the {samples} samples needed of case {case.id}. "

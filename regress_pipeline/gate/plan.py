@@ -13,7 +13,7 @@ from regress_pipeline.gate.confirmations import asks_for
 from regress_pipeline.gate.rules import require_known_names
 from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.replay.estimate import Estimate, Estimator
-from regress_pipeline.replay.outputs import first_asks, live_routes
+from regress_pipeline.replay.outputs import Sides, first_asks
 from regress_pipeline.replay.reply import COLUMNS
 from regress_pipeline.replay.roster import Roster
 from regress_pipeline.replay.runner import Ask, look_up, replay
@@ -48,11 +48,12 @@ class Plan(BaseModel):
 
 
 def make_plan(project: Project, partition: Partition, golden: GoldenSet, *, refresh: bool = False) -> Plan:
-    roster = Roster(project, golden.cases, refresh=refresh)
-    live = live_routes(project, partition, roster)
+    roster = Roster(project, golden, refresh=refresh)
+    sides = Sides.of(roster, partition.model)
+    live = sides.live
     check = Checker(project, golden, live, None)
     require_known_names(project.config, golden.cases)
-    asks = first_asks(project, partition, golden, roster)
+    asks = first_asks(project, golden, roster, sides)
     estimate = Estimator(roster)
     models = estimate(asks)
     _count_judge_calls(check, roster, asks)
@@ -64,8 +65,8 @@ def make_plan(project: Project, partition: Partition, golden: GoldenSet, *, refr
         while asks and not further.to_buy:  # Follow the gate for as long as the store has what it asks for.
             replies.append(build_table(replay(roster, asks)[0], COLUMNS))
             results.append(check(replies[-1]))
-            missing = assess(project.config, golden.cases, live, stacked(replies), stacked(results)).missing
-            asks = asks_for(project, partition, golden, missing)
+            missing = assess(project.config, golden.cases, sides, stacked(replies), stacked(results)).missing
+            asks = asks_for(sides, golden, missing)
             further = Estimate.total(first.model, [further, *estimate(asks)])
             _count_judge_calls(check, roster, asks)
     guessed, judges = further is not None and first.to_buy > 0, check.panel.estimates

@@ -19,6 +19,10 @@ class Version(BaseModel):
     model: str | None = None
     note: str | None = None
     problem: str | None = None
+    baseline_of_record: str | None = None
+    """The model that was promoted."""
+    record_from: str | None = None
+    """The version on which it was: this one, or one that it extends."""
 
 
 class VersionChanges(BaseModel):

@@ -116,7 +116,8 @@ class Buyer:
                     answer = await self.api.send(body)
             except TimeoutError:
                 raise TransientFailure("timed out. If the model is just slow, raise its `timeout`.") from None
-            answer.latency_ms, answer.bought_in = (time.monotonic() - started) * 1000, self._meter.run
+            answer.latency_ms = round((time.monotonic() - started) * 1000, 1)
+            answer.bought_in = self._meter.run
             for name in filter(None, (model, answer.model)):
                 if answer.cost_usd is None:
                     answer.cost_usd = cost_of(self.entry, name, answer.usage)

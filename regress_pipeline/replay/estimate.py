@@ -58,7 +58,7 @@ class Estimator:
         estimates = {ask.model: Estimate(model=ask.model) for ask in asks}
         counted = set()
         for ask, job in zip(asks, jobs, strict=True):
-            provider = self._roster.provider(ask.model, ask.case.route)
+            provider = self._roster.provider(ask.side, ask.model, ask.case)
             if job.result is not None:
                 estimates[ask.model].stored += job.result.error is None
             elif isinstance(provider, LiveProvider):

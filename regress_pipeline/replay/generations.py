@@ -4,6 +4,7 @@
 therefore loses nothing, and the next one carries on where it stopped.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from regress_pipeline.storage import jsontext
@@ -12,23 +13,37 @@ from regress_pipeline.storage.formats import read_versioned
 from regress_pipeline.storage.locks import locked
 
 FORMAT = 1
+_FIRST = "0"
 
 
 class Generations:
     """Those of one model at one endpoint. A `purpose` other than comparing, such as noise, has its own."""
 
-    def __init__(self, store: Path, model_key: str, purpose: str = "", *, refresh: bool = False) -> None:
+    def __init__(
+        self,
+        store: Path,
+        model_key: str,
+        purpose: str = "",
+        *,
+        refresh: bool = False,
+        promoted: Mapping[str, str],
+    ) -> None:
+        """Counting starts anew from a generation that was `promoted`, in every clone of the project.
+
+        Otherwise a store's older replies to the same request would be set against the newer record.
+        """
         self._path = store / "generations" / f"{purpose}{model_key}.json"
-        self._purpose = purpose
-        self._refresh = refresh
+        self._purpose, self._refresh, self._promoted = purpose, refresh, promoted
         self._next: dict[str, int] = {}
         self.current = self._read()
 
     def of(self, request: str) -> str:
-        number = self.current.get(request, 0)
+        start = self._promoted.get(request, _FIRST)
+        since = "" if start == _FIRST else f"-{jsontext.digest(start)[:8]}"
+        number = self.current.get(request + since, 0)
         if self._refresh:
-            number = self._next[request] = number + 1
-        return f"{self._purpose}{number}"
+            number = self._next[request + since] = number + 1
+        return f"{self._purpose}{number}{since}" if self._purpose or number else start
 
     def adopt(self) -> None:
         if self._next:

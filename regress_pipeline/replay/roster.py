@@ -1,41 +1,34 @@
-"""Who answers each route for each model, built once for a stage."""
+"""Who answers each case on each side, built once for a stage."""
 
-from collections.abc import Sequence
-
-from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import suggest
 from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.api import Api
+from regress_pipeline.golden.dataset import GoldenSet
+from regress_pipeline.replay.apis.catalog import api_of
 from regress_pipeline.replay.buyer import Buyer
 from regress_pipeline.replay.generations import Generations
 from regress_pipeline.replay.meter import Meter
 from regress_pipeline.replay.provider import Provider
 from regress_pipeline.replay.providers.live import LiveProvider
+from regress_pipeline.replay.providers.of_record import RecordProvider
 from regress_pipeline.replay.providers.recorded import RecordedProvider
+from regress_pipeline.replay.record.file import record_for
+from regress_pipeline.replay.reply import Side
 from regress_pipeline.replay.store import ReplyStore
-from regress_pipeline.replay.target import resolve
+from regress_pipeline.replay.target import Target, resolve
 from regress_pipeline.storage.validation import Problem
 
-
-def api_of(project: Project, entry: ModelConfig) -> Api:
-    from regress_pipeline.replay.apis.chat import ChatApi
-    from regress_pipeline.replay.apis.messages import MessagesApi
-    from regress_pipeline.replay.apis.python import PythonApi
-    from regress_pipeline.replay.apis.responses import ResponsesApi
-
-    if entry.provider == "python":
-        return PythonApi(project.root, entry)
-    if entry.provider == "anthropic":
-        return MessagesApi(entry)
-    return ResponsesApi(entry) if entry.api == "responses" else ChatApi(entry)
+NOISE = "noise"
+"""The purpose for which both sides are the named model, whatever was promoted."""
+DRIFT = "drift"
+"""The purpose for which the candidate is the record's saved request, asked again."""
 
 
 class Roster:
     def __init__(
         self,
         project: Project,
-        cases: Sequence[Case],
+        golden: GoldenSet,
         meter: Meter | None = None,
         *,
         refresh: bool = False,
@@ -43,47 +36,66 @@ class Roster:
     ) -> None:
         self.meter = meter or Meter()
         self.store = ReplyStore(project.store_folder())
-        self.routes = sorted({case.route for case in cases})
-        self._project, self._cases, self._refresh, self._purpose = project, cases, refresh, purpose
-        self._providers: dict[tuple[str, str], Provider] = {}
+        self.routes = sorted({case.route for case in golden.cases})
+        self.record = None if purpose == NOISE else record_for(project, golden.version)
+        self.of_record = self.record and RecordProvider(self.record, golden)
+        self.baseline = self.record.header.model if self.record else project.config.baseline
+        self._promoted = self.record.generations if self.record else {}
+        self._project, self._cases, self._refresh, self._purpose = project, golden.cases, refresh, purpose
+        self._providers: dict[tuple[Side, str, str], Provider] = {}
         self._recorded: dict[str, RecordedProvider] = {}
         self._buyers: dict[str, Buyer] = {}
         self._generations: dict[str, Generations] = {}
 
-    def provider(self, model: str, route: str) -> Provider:
-        if (model, route) not in self._providers:
-            self._providers[model, route] = self._build(model, route)
-        return self._providers[model, route]
+    def provider(self, side: Side, model: str, case: Case) -> Provider:
+        if side == "baseline" and self.of_record and case.id in self.of_record.lines:
+            return self.of_record
+        if (key := (side, model, case.route)) not in self._providers:
+            self._providers[key] = self._build(self.target(*key), case.route)
+        return self._providers[key]
 
-    def providers(self, model: str) -> list[Provider]:
-        return [self.provider(model, route) for route in self.routes]
+    def providers(self, side: Side, model: str) -> list[Provider]:
+        cases = sorted(self._cases, key=lambda case: (case.route, case.id))
+        return list(dict.fromkeys(self.provider(side, model, case) for case in cases))
 
-    def live_routes(self, model: str) -> set[str]:
-        return {route for route in self.routes if isinstance(self.provider(model, route), LiveProvider)}
+    def target(self, side: Side, model: str, route: str) -> Target:
+        project = self._project
+        if self.record and (side == "baseline" or self._purpose == DRIFT):
+            if saved := self.record.header.routes.get(route):
+                return saved.target(project)
+            model = model if model in project.config.models else project.config.baseline
+        self._require_known_routes(model)
+        return resolve(project, model, route)
+
+    def live_routes(self, side: Side, model: str) -> set[str]:
+        """Where the model is live, or was when it was promoted."""
+        return {route for route in self.routes if self.target(side, model, route).entry.path is None}
+
+    def on_record(self) -> dict[str, int]:
+        """The cases that the baseline of record answers, and how many samples it has of each."""
+        lines = self.of_record.lines if self.of_record else {}
+        return {case: len(line.samples) for case, line in lines.items()}
 
     def adopt_refresh(self) -> None:
         for generations in self._generations.values():
             generations.adopt()
 
-    def _build(self, model: str, route: str) -> Provider:
-        project = self._project
-        self._require_known_routes(model)
-        target = resolve(project, model, route)
-        name, entry = target.name, target.entry
+    def _build(self, target: Target, route: str) -> Provider:
+        project, entry = self._project, target.entry
+        who = target.name + entry.model_dump_json()  # A record may give the same name to another entry.
         if entry.path is not None:
-            if name not in self._recorded:
-                self._recorded[name] = RecordedProvider(
-                    project.resolve(entry.path), self._cases, entry.column, project.root
-                )
-            return self._recorded[name]
-        if name not in self._buyers:
-            self._buyers[name] = Buyer(name, entry, api_of(project, entry), self.store, self.meter)
-        key = self._buyers[name].key(target.model)
-        if key not in self._generations:
-            self._generations[key] = Generations(self.store.folder, key, self._purpose, refresh=self._refresh)
-        return LiveProvider(
-            target, self._buyers[name], self._generations[key], project.config.route(route).checks
-        )
+            if who not in self._recorded:
+                path = project.resolve(entry.path)
+                self._recorded[who] = RecordedProvider(path, self._cases, entry.column, project.root)
+            return self._recorded[who]
+        if who not in self._buyers:
+            self._buyers[who] = Buyer(target.name, entry, api_of(project.root, entry), self.store, self.meter)
+        buyer = self._buyers[who]
+        if (key := buyer.key(target.model)) not in self._generations:
+            self._generations[key] = Generations(
+                self.store.folder, key, self._purpose, refresh=self._refresh, promoted=self._promoted
+            )
+        return LiveProvider(target, buyer, self._generations[key], project.config.route(route).checks)
 
     def _require_known_routes(self, model: str) -> None:
         """An override under a misspelt route would test the unchanged prompt, and pass."""

@@ -28,7 +28,7 @@ class Ask:
 def jobs_for(roster: Roster, asks: Sequence[Ask]) -> list[Job[Reply]]:
     jobs: list[Job[Reply]] = []
     for ask in asks:
-        provider = roster.provider(ask.model, ask.case.route)
+        provider = roster.provider(ask.side, ask.model, ask.case)
         run = partial(provider.reply, ask.case, ask.sample)
         if ask.case.provider_output is not None:
             jobs.append(Job(partial(_given, ask.case.provider_output)))

@@ -38,6 +38,10 @@ class Target:
         added = {"max_tokens": ANTHROPIC_MAX_TOKENS} if self.needs_max_tokens else {}
         return dict(sorted((self.params | added).items()))
 
+    @property
+    def wording(self) -> list[object]:
+        return [self.system, self.prompt, self.tools, self.response_schema]
+
     def request(self, case: Case) -> Request:
         return Request(
             model=self.model,

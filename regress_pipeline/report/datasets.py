@@ -48,13 +48,13 @@ def show_versions(console: Console, versions: list[Version]) -> None:
             str(v.cases or ""),
             v.source,
             v.model or "",
+            _record(v),
             v.note or "",
         ]
         for v in versions
     ]
-    show_table(
-        console, Table(["Version", "State", "Cases", "Source", "Authored against", "Note"], rows, names=6)
-    )
+    header = ["Version", "State", "Cases", "Source", "Authored against", "Baseline of record", "Note"]
+    show_table(console, Table(header, rows, names=len(header)))
     for version in versions:
         if version.problem:
             say(console, version.problem, "red")
@@ -69,6 +69,11 @@ def show_changes(console: Console, found: VersionChanges) -> None:
         say(console, "\n".join(f"    {line}" for line in lines))
     counts = f"{len(found.added)} added, {len(found.removed)} removed, {len(found.changed)} changed"
     say(console, f"{counts}, {found.unchanged} unchanged", "bold")
+
+
+def _record(version: Version) -> str:
+    inherited = version.record_from not in (None, version.version)
+    return (version.baseline_of_record or "none") + f" (from {version.record_from})" * inherited
 
 
 def _part(count: int, total: int) -> str:

@@ -19,7 +19,7 @@ def finding(cases, fixed=False):
         for n, (before, after) in enumerate(cases)
     }
     claim = Claim(Row("route", "check", False, pairs), Fraction(1, 50))
-    return decide([claim], pairs if fixed else (), lambda case, sample: True).findings[claim]
+    return decide([claim], pairs if fixed else (), lambda case, sample: True, {}).findings[claim]
 
 
 @given(outcomes, st.booleans())

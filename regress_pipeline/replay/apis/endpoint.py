@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.replay.api import FatalFailure
@@ -33,6 +33,17 @@ def _sendable(value: str, source: str) -> str:
 
 def _variable(name: str) -> str:
     return _sendable(os.environ.get(name, ""), name)
+
+
+def without_credentials(entry: ModelConfig) -> ModelConfig:
+    """An entry that is fit to commit. A header that names a variable holds no secret itself."""
+    url = entry.base_url
+    if url is not None:
+        parts = urlsplit(url)
+        query = [pair for pair in parse_qsl(parts.query, True) if not _CREDENTIAL.search(pair[0])]
+        url = parts._replace(netloc=parts.netloc.rpartition("@")[2], query=urlencode(query)).geturl()
+    headers = {k: v for k, v in entry.headers.items() if _VARIABLE.search(v) or not _CREDENTIAL.search(k)}
+    return entry.model_copy(update={"base_url": url, "headers": headers})
 
 
 class Endpoint:

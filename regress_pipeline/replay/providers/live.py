@@ -35,6 +35,11 @@ class LiveProvider(Provider):
             )
         return self.buyer.api.body(request)
 
+    def source(self, case: Case) -> str:
+        """What `Reply.source` would be."""
+        request = self.buyer.key(self.first_body(case))
+        return f"{request}.{self._generations.of(request)}"
+
     async def reply(self, case: Case, sample: int) -> Reply:
         rounds: list[Round] = []
         served: list[ToolCall] = []

@@ -1,0 +1,55 @@
+"""`regress promote`."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+import typer
+
+from regress_pipeline.cli.golden import built_golden
+from regress_pipeline.cli.options import DatasetOption, ModelArgument
+from regress_pipeline.cli.output import console
+from regress_pipeline.errors import RegressError, plural
+
+
+def promote(
+    model: ModelArgument = None,
+    dataset: DatasetOption = None,
+    force: Annotated[bool, typer.Option("--force", help="Without a passed gate. Needs --reason.")] = False,
+    reason: Annotated[str | None, typer.Option(help="Why. It is kept in the record.")] = None,
+    refreshed: Annotated[bool, typer.Option("--refreshed", help="Adopt the last scheduled refresh.")] = False,
+) -> None:
+    """Make a model, with its prompts and replies, the baseline of record."""
+    from regress_pipeline.checks.suite import open_project
+    from regress_pipeline.cli.progress import metered
+    from regress_pipeline.config.project import project_root
+    from regress_pipeline.gate import promotion
+    from regress_pipeline.report.terminal import say
+
+    if force and not (reason and reason.strip()):
+        raise RegressError('--force needs --reason "why", which is kept in the record.')
+    if refreshed and model:
+        raise RegressError("--refreshed adopts the model that is on record. Leave the model's name out.")
+    project, out = open_project(project_root()), console()
+    config = project.config
+    partition = project.partition(dataset, model or config.candidate or config.baseline)
+    golden = built_golden(project, partition.dataset)
+    with metered(config.max_cost_usd) as meter, redirect_stdout(sys.stderr):
+        if refreshed:
+            done = promotion.adopt_refresh(project, golden, meter, reason)
+        else:
+            done = promotion.promote(project, partition, golden, meter, force=force, reason=reason)
+    header = done.header
+    for note in done.notes:
+        say(out, f"Note: {note}", "dim")
+    if done.frozen:
+        say(out, f"Froze {', '.join(done.frozen)}.")
+    if not done.changed:
+        say(out, f"{header.model} is the baseline of record for {header.dataset} already.", "bold")
+        say(out, "To take the replies of the last scheduled refresh instead, add --refreshed.")
+        return
+    say(out, f"{header.model} is now the baseline of record for {header.dataset}: {header.grounds}.", "bold")
+    path = done.path.relative_to(project.root)
+    say(out, f"Commit {path} ({plural(header.cases, 'case')}) and data/datasets/.")
+    if header.model != config.baseline:
+        say(out, f"Set `baseline: {header.model}` in regress.yaml, for versions that have no record.")

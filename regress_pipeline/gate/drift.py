@@ -1,0 +1,35 @@
+"""Whether the model of record still answers as it did when it was promoted."""
+
+from dataclasses import replace
+
+from regress_pipeline.config.project import Project
+from regress_pipeline.errors import RegressError, plural
+from regress_pipeline.gate.diff import Diff
+from regress_pipeline.gate.direct import compare_roster
+from regress_pipeline.gate.rules import require_known_names
+from regress_pipeline.golden.dataset import load_golden
+from regress_pipeline.replay.meter import Meter
+from regress_pipeline.replay.record.file import record_for
+from regress_pipeline.replay.roster import DRIFT, Roster
+
+
+def measure_drift(project: Project, version: str, meter: Meter) -> Diff:
+    """Each refresh is a generation of its own. One that breaks is carried on by the next."""
+    if record_for(project, version) is None:
+        raise RegressError(
+            f"{version} has no baseline of record to set a refresh against. "
+            f"Run `regress promote {project.config.baseline}`, and commit data/baselines/."
+        )
+    golden = load_golden(project, version)
+    require_known_names(project.config, golden.cases)
+    on_record = Roster(project, golden).on_record()
+    if not on_record:
+        raise RegressError(f"The baseline of record holds no case of {version}. Run `regress promote`.")
+    held = replace(golden, cases=[case for case in golden.cases if case.id in on_record])
+    roster = Roster(project, held, meter, refresh=True, purpose=DRIFT)
+    diff = compare_roster(project, held, roster, roster.baseline)
+    if not any(diff.errors.values()):
+        roster.adopt_refresh()
+    if left_out := len(golden.cases) - len(held.cases):
+        diff.notes.append(f"The refresh left out {plural(left_out, 'case')} that the record lacks.")
+    return diff

@@ -1,0 +1,153 @@
+"""Making a model the baseline of record."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from regress_pipeline.checks.suite import build_suite
+from regress_pipeline.config.project import Partition, Project
+from regress_pipeline.errors import RegressError
+from regress_pipeline.gate import trust
+from regress_pipeline.gate.compare import make_diff
+from regress_pipeline.golden.building import freeze
+from regress_pipeline.golden.dataset import GoldenSet
+from regress_pipeline.replay.meter import Meter
+from regress_pipeline.replay.providers.live import LiveProvider
+from regress_pipeline.replay.record.file import FORMAT, BaselineRecord, Header, record_for, write_record
+from regress_pipeline.replay.record.lines import Line
+from regress_pipeline.replay.record.request import SavedRequest
+from regress_pipeline.replay.reply import Reply
+from regress_pipeline.replay.roster import DRIFT, Roster
+from regress_pipeline.replay.runner import Ask, look_up, replay
+from regress_pipeline.storage.tables import StaleError
+
+Requests = dict[str, SavedRequest]
+
+
+@dataclass(frozen=True)
+class Promotion:
+    header: Header
+    path: Path
+    changed: bool
+    frozen: list[str]
+    notes: list[str]
+
+
+def promote(
+    project: Project,
+    partition: Partition,
+    golden: GoldenSet,
+    meter: Meter,
+    *,
+    force: bool = False,
+    reason: str | None = None,
+) -> Promotion:
+    roster, model = Roster(project, golden, meter), partition.model
+    requests = {r: SavedRequest.of(project, roster.target("candidate", model, r)) for r in roster.routes}
+    if _is_present_baseline(project, roster.record, model, requests):
+        grounds = "it was the baseline"
+    elif (obstacle := _obstacle(project, partition, golden)) is None:
+        grounds = "it passed the gate"
+    elif force:
+        grounds = "it was forced"
+    else:
+        raise RegressError(f'{obstacle}\nTo promote it all the same, add --force --reason "why".')
+    return _record(project, golden, roster, model, requests, grounds, reason)
+
+
+def adopt_refresh(project: Project, golden: GoldenSet, meter: Meter, reason: str | None) -> Promotion:
+    """The record's own requests, with the replies that the last scheduled refresh got to them."""
+    roster = Roster(project, golden, meter, purpose=DRIFT)
+    on_record = roster.on_record()
+    asks = [Ask("candidate", roster.baseline, case, 0) for case in golden.cases if case.id in on_record]
+    if not asks or look_up(roster, asks)[1]:
+        raise RegressError(
+            f"There is no complete refresh of {golden.version} in data/store/ since its promotion. "
+            "Run the Dagster job `refresh_baseline` first."
+        )
+    targets = {route: roster.target("candidate", roster.baseline, route) for route in roster.routes}
+    requests = {route: SavedRequest.of(project, target) for route, target in targets.items()}
+    return _record(project, golden, roster, roster.baseline, requests, "a refresh was adopted", reason)
+
+
+def _is_present_baseline(
+    project: Project, own: BaselineRecord | None, model: str, requests: Requests
+) -> bool:
+    """Once there is a record, the name is not enough: the same model with another prompt is a candidate."""
+    if own is None and model == project.config.baseline:
+        return True
+    record = own or record_for(project, project.dataset())
+    saved = record.header.routes if record else {}
+    shared = saved.keys() & requests.keys()
+    return bool(shared) and all(saved[route].same_as(requests[route]) for route in shared)
+
+
+def _obstacle(project: Project, partition: Partition, golden: GoldenSet) -> str | None:
+    """The gate is decided again from stored results, so a verdict on an older prompt counts for nothing."""
+    try:
+        diff = make_diff(project, partition, golden)
+    except StaleError:
+        return (
+            f"{partition.model}, as it is now, has not been compared on {partition.dataset}. "
+            f"Run `regress compare {partition.model} --dataset {partition.dataset}` first."
+        )
+    if diff.verdict == "pass":
+        return None
+    return "\n".join([f"{partition.model} has not passed the gate ({diff.verdict}):", *diff.reasons])
+
+
+def _record(
+    project: Project,
+    golden: GoldenSet,
+    roster: Roster,
+    model: str,
+    requests: Requests,
+    grounds: str,
+    reason: str | None,
+) -> Promotion:
+    build_suite(project, golden)  # A suite that could prove nothing is refused before we pay.
+    lines, notes = _lines(project, golden, roster, model, requests)
+    header = Header(
+        format=FORMAT,
+        dataset=golden.version,
+        model=model,
+        promoted_on=datetime.now(UTC).date(),
+        grounds=grounds,
+        reason=reason,
+        cases=len(lines),
+        content_hash=golden.content_hash,
+        routes=requests,
+    )
+    frozen, path, old = freeze(project, golden.version), project.record_file(golden.version), roster.record
+    what = {"dataset", "model", "content_hash", "routes"}
+    if old and old.lines == lines and old.header.model_dump(include=what) == header.model_dump(include=what):
+        return Promotion(old.header, path, False, frozen, notes)
+    write_record(path, header, lines.values())
+    return Promotion(header, path, True, frozen, notes)
+
+
+def _lines(
+    project: Project, golden: GoldenSet, roster: Roster, model: str, requests: Requests
+) -> tuple[dict[str, Line], list[str]]:
+    """What the record already holds for the same request is kept, and never bought again."""
+    held = roster.of_record.lines if roster.of_record else {}
+    lines, asks = {}, []
+    for case in golden.cases:
+        provider, line = roster.provider("candidate", model, case), held.get(case.id)
+        if line and isinstance(provider, LiveProvider) and line.source == provider.source(case):
+            lines[case.id] = line.model_copy(update={"asked": requests[case.route].question(case)})
+        else:
+            count = provider.samples_held(case)
+            count = project.config.promote.samples if count is None else count
+            asks += [Ask("candidate", model, case, sample) for sample in range(count or 1)]
+    rows, notes = replay(roster, asks)
+    if errors := list(trust.missing_replies(rows)):
+        raise RegressError("\n".join([*errors, "Nothing was promoted. What was bought is stored."]))
+    replies = defaultdict(list)
+    for row in rows:
+        replies[row["case_id"]].append(Reply.from_row(row))
+    for case in golden.cases:
+        if case.id in replies:
+            lines[case.id] = Line.of(case.id, requests[case.route].question(case), replies[case.id])
+    return lines, notes

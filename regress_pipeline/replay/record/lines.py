@@ -1,0 +1,77 @@
+"""One case's samples in a record. A reply that was given several times stands once."""
+
+from collections.abc import Sequence
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field, NonNegativeInt, model_validator
+
+from regress_pipeline.logs.turn import ToolCall
+from regress_pipeline.replay.reply import Reply
+
+Sample = tuple[NonNegativeInt, float | None, float | None, int | None, int | None]
+"""Its place in `replies`, then latency_ms, cost_usd, input_tokens and output_tokens."""
+
+
+class Said(BaseModel):
+    output: str
+    tool_calls: list[ToolCall] = Field(default_factory=list)
+    unfinished: str | None = None
+    stopped: str | None = None
+    unreached_round: int | None = None
+    answered_by: str | None = None
+
+
+class Line(BaseModel):
+    id: str
+    asked: str
+    replies: list[Said]
+    samples: Annotated[list[Sample], Field(min_length=1)]
+    source: str | None = None
+    bought_in: str | None = None
+    """Of the first sample."""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if max(sample[0] for sample in self.samples) >= len(self.replies):
+            raise ValueError("has a sample without its reply.")
+        return self
+
+    @classmethod
+    def of(cls, case_id: str, asked: str, replies: Sequence[Reply]) -> Self:
+        distinct: dict[str, Said] = {}
+        samples: list[Sample] = []
+        for reply in replies:
+            said = Said(**{name: getattr(reply, name) for name in Said.model_fields})
+            distinct.setdefault(text := said.model_dump_json(), said)  # As text, where true is not 1.
+            figures = (
+                _short(reply.latency_ms),
+                _short(reply.cost_usd),
+                reply.input_tokens,
+                reply.output_tokens,
+            )
+            samples.append((list(distinct).index(text), *figures))
+        return cls(
+            id=case_id,
+            asked=asked,
+            replies=list(distinct.values()),
+            samples=samples,
+            source=replies[0].source,
+            bought_in=replies[0].bought_in,
+        )
+
+    def reply(self, sample: int, params: str | None) -> Reply:
+        place, latency_ms, cost_usd, input_tokens, output_tokens = self.samples[sample]
+        return Reply(
+            **dict(self.replies[place]),
+            latency_ms=latency_ms,
+            cost_usd=cost_usd,
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+            bought_in=self.bought_in,
+            params=params,
+            source=self.source,
+        )
+
+
+def _short(figure: float | None) -> float | None:
+    return None if figure is None else float(f"{figure:.12g}")
