@@ -42,6 +42,8 @@ class Check(Section):
     type_name: ClassVar[str]
     reads_final_text: ClassVar[bool] = True
     """If so, it is unscored where a tool loop stopped before the model could write that text."""
+    reads_raw_text: ClassVar[bool] = False
+    """If so, the route's `parser` is not run for it."""
     names_code: ClassVar[bool] = False
     """If so, its `value` is taken as written: no file is read into it, and no variable filled in."""
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from regress_pipeline.checks.check import Check, JudgedCheck, Outcome, PythonCheck, Scored, SqlCheck, Subject
+from regress_pipeline.checks.parser import Parsed
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.checks.types.assert_set import AssertSet
 from regress_pipeline.replay.reply import Reply
@@ -34,6 +35,7 @@ _ASSIGNMENT_COLUMNS = {
     "negated": "bool",
     "held": "string",
     "needs_text": "bool",
+    "reads_parsed": "bool",
     "field": "string",
     "options": "string",
 }
@@ -51,6 +53,15 @@ class _Evaluation:
         self._assignments, self._outputs, self._judge = assignments, outputs, judge
         self._rows = outputs.to_pylist()
         self._replies = [Reply.from_row(row) for row in self._rows]
+        parsers = {a.case.id: a.parser for a in assignments if a.parser}
+        self._parsed = [
+            parsers[row["case_id"]](reply) if row["case_id"] in parsers else Parsed(reply.output)
+            for row, reply in zip(self._rows, self._replies, strict=True)
+        ]
+        self._cleaned = [
+            reply if parsed.text == reply.output else replace(reply, output=parsed.text)
+            for reply, parsed in zip(self._replies, self._parsed, strict=True)
+        ]
         self._settled: dict[tuple[int, int], Outcome] = {}
         """By assignment and reply, outcomes found in Python. Judges and sets go ahead of the queries."""
 
@@ -61,9 +72,14 @@ class _Evaluation:
         # One thread: the Python functions hold the interpreter's lock anyway.
         with connect(threads=1) as db:
             numbers = pa.array(range(len(self._rows)), pa.int64())
-            db.register("replies", self._outputs.append_column("reply", numbers))
+            db.register(
+                "replies",
+                self._outputs.append_column("reply", numbers)
+                .append_column("parsed_output", pa.array([p.text for p in self._parsed], pa.string()))
+                .append_column("parser_fault", pa.array([p.fault for p in self._parsed], pa.string())),
+            )
             db.register("assignments", _assignment_table(self._assignments))
-            _add_function(db, "json_field", self._field, ["bigint", "varchar"], "varchar")
+            _add_function(db, "json_field", self._field, ["bigint", "bigint", "varchar"], "varchar")
             _add_function(
                 db, "python_check", self._check, ["bigint"] * 2, "struct(passed boolean, reason varchar)"
             )
@@ -80,15 +96,18 @@ class _Evaluation:
                 db.execute(f"insert into verdicts select subject, passed, reason from ({query})")
             return db.sql(sql_file(__package__, "results.sql")).to_arrow_table()
 
-    def _field(self, reply: int, path: str) -> str | None:
-        value = at_path(self._replies[reply].json, path)
+    def _seen_by(self, number: int, reply: int) -> Reply:
+        return (self._cleaned if self._assignments[number].reads_parsed else self._replies)[reply]
+
+    def _field(self, number: int, reply: int, path: str) -> str | None:
+        value = at_path(self._seen_by(number, reply).json, path)
         return None if value is ABSENT else jsontext.as_text(value)
 
-    def _aimed(self, check: Check, reply: int) -> Reply:
-        whole, path = self._replies[reply], vars(check).get("field")
+    def _aimed(self, number: int, reply: int) -> Reply:
+        whole, path = self._seen_by(number, reply), vars(self._assignments[number].check).get("field")
         if path is None:
             return whole
-        part = replace(whole, output=self._field(reply, path) or "")
+        part = replace(whole, output=self._field(number, reply, path) or "")
         if (value := at_path(whole.json, path)) is not ABSENT:
             vars(part)["json"] = value  # Parsed from its text, the field "1" would be a number.
         return part
@@ -97,7 +116,7 @@ class _Evaluation:
         case, check = self._assignments[number].case, self._assignments[number].check
         if isinstance(check, PythonCheck):
             try:
-                self._settled[number, reply] = check.assess(case, self._aimed(check, reply))
+                self._settled[number, reply] = check.assess(case, self._aimed(number, reply))
             except Exception as error:  # A check that breaks says nothing about the model.
                 self._settled[number, reply] = Outcome(None, str(error) or type(error).__name__)
         outcome = self._settled[number, reply]
@@ -105,7 +124,7 @@ class _Evaluation:
 
     def _settle_sets(self) -> None:
         members = [
-            (number, Assignment(a.case, member, True))
+            (number, Assignment(a.case, member, True, a.parser))
             for number, a in enumerate(self._assignments)
             if isinstance(a.check, AssertSet)
             for member in a.check.members
@@ -149,9 +168,9 @@ class _Evaluation:
             )
             rival = (case.id, "candidate" if row["side"] == "baseline" else "baseline")
             other = index.get((*rival, row["sample"]), firsts.get(rival))
-            theirs = None if other is None else self._aimed(check, other)
+            theirs = None if other is None else self._aimed(number, other)
             subjects.append(
-                Subject(case, check, row["side"], row["sample"], self._aimed(check, reply), theirs)
+                Subject(case, check, row["side"], row["sample"], self._aimed(number, reply), theirs)
             )
         self._settled.update(zip(places, self._judge(subjects), strict=True))
 
@@ -163,6 +182,7 @@ def _assignment_table(assignments: Sequence[Assignment]) -> "pa.Table":
             "assignment": number,
             "case_id": a.case.id,
             "applies": a.applies,
+            "reads_parsed": a.reads_parsed,
             "expected_names": [call.name for call in a.case.expect.tools or []],
             "expected_rounds": [call.round for call in a.case.expect.tools or []],
             **checks[id(a.check)],

@@ -9,6 +9,7 @@ from regress_pipeline.checks.completed import with_completed
 from regress_pipeline.checks.engine import evaluate
 from regress_pipeline.checks.judging.forecast import judged_only
 from regress_pipeline.checks.judging.panel import Panel
+from regress_pipeline.checks.parser import route_parsers
 from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.golden.dataset import GoldenSet
@@ -76,4 +77,5 @@ def _inputs(project: Project, golden: GoldenSet, outputs: Outputs) -> str:
     lists = [*checks.values(), *(case.checks for case in golden.cases)]
     entries = {repr(entry): entry for listed in lists for entry in listed}
     beside = sorted({jsontext.digest(found) for found in dependencies(entries.values(), project)})
+    beside += [jsontext.digest([route, p.name, p.version]) for route, p in route_parsers(project).items()]
     return jsontext.digest([checks, beside, [file_hash(path) for path in outputs.paths.values()]])

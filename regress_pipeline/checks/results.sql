@@ -15,7 +15,7 @@ select
     case
         when subjects.status = 'errored' then subjects.error
         when subjects.status = 'unscored' then 'the tool loop stopped: ' || subjects.either_stopped
-        when subjects.status = 'failed' then subjects.field || ': absent'
+        when subjects.status = 'failed' then coalesce(subjects.unparsed, subjects.field || ': absent')
         when verdicts.passed and subjects.negated then subjects.held
         when verdicts.passed is null or not (verdicts.passed or subjects.negated)
             then coalesce(subjects.field || ': ', '') || verdicts.reason

@@ -17,14 +17,17 @@ select
         if name in samples.tool_names or coalesce(expected_rounds[place] < samples.unreached_round, true)
     ] as expected_tools,
     case
-        when assignments.field is null then samples.output
-        else json_field(samples.reply, assignments.field)
+        when assignments.field is not null
+            then json_field(assignments.assignment, samples.reply, assignments.field)
+        when assignments.reads_parsed then samples.parsed_output
+        else samples.output
     end as text,
+    if(assignments.reads_parsed and assignments.needs_text, samples.parser_fault, null) as unparsed,
     case
         when not assignments.applies then 'not_applicable'
         when samples.error is not null then 'errored'
         when assignments.needs_text and samples.either_stopped is not null then 'unscored'
-        when text is null then 'failed'
+        when text is null or unparsed is not null then 'failed'
     end as status
 from samples
 join assignments using (case_id)

@@ -8,6 +8,7 @@ from typing import Any
 
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
 from regress_pipeline.checks.check import Check
+from regress_pipeline.checks.parser import Parser, route_parsers
 from regress_pipeline.config.project import Project, load_project
 from regress_pipeline.errors import RegressError, nearest, plural, some
 from regress_pipeline.golden.case import Case
@@ -23,6 +24,11 @@ class Assignment:
     case: Case
     check: Check
     applies: bool
+    parser: Parser | None = None
+
+    @property
+    def reads_parsed(self) -> bool:
+        return self.parser is not None and not self.check.reads_raw_text
 
 
 @dataclass(frozen=True)
@@ -32,9 +38,10 @@ class Suite:
 
 
 def open_project(root: Path) -> Project:
-    """The project, with its checks validated too."""
+    """The project, with its checks and parsers validated too."""
     project = load_project(root)
     route_checks(project)
+    route_parsers(project)
     return project
 
 
@@ -58,7 +65,7 @@ def route_checks(project: Project) -> dict[str, list[Check | None]]:
 
 
 def build_suite(project: Project, golden: GoldenSet) -> Suite:
-    by_route = route_checks(project)
+    by_route, parsers = route_checks(project), route_parsers(project)
     assignments, unchecked = [], []
     parsed: dict[str, Check] = {}
 
@@ -78,12 +85,13 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
         shared = zip(by_route.get(case.route, []), project.config.route(case.route).checks, strict=True)
         checks = [check or for_case(case, entry) for check, entry in shared]
         checks += [for_case(case, entry) for entry in case.checks]
-        own = [Assignment(case, check, check.applies(case)) for check in checks]
+        parser = parsers.get(case.route)
+        own = [Assignment(case, check, check.applies(case), parser) for check in checks]
         if not any(assignment.applies and not assignment.check.advisory for assignment in own):
             if case.expected_output is None:
                 unchecked.append(case)
             else:
-                own.append(Assignment(case, for_case(case, {"type": "equals"}), True))
+                own.append(Assignment(case, for_case(case, {"type": "equals"}), True, parser))
         assignments += own
     if unchecked:
         raise _unchecked(project, unchecked)

@@ -39,6 +39,10 @@ class Worker:
         threading.Thread(target=self._listen, daemon=True).start()
         atexit.register(self._stop)
 
+    @property
+    def given_up(self) -> bool:
+        return self._broken is not None
+
     def call(self, arguments: list[Any], seconds: float) -> Any:
         """A function that could not be loaded, hung or crashed is not tried again."""
         assert self._process.stdin is not None

@@ -32,6 +32,8 @@ class Prompts(Section):
 class RouteConfig(Prompts):
     tools: list[Tool] | None = None
     response_schema: dict[str, Any] | None = None
+    parser: str | None = None
+    """`module:function`, which cleans a reply's text for every check but `is-json`."""
     checks: list[dict[str, Any]] = Field(default_factory=list)
     """Each check type validates its own keys: see `checks.catalog`."""
     gate: RouteGate = RouteGate()

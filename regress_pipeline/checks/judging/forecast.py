@@ -16,7 +16,8 @@ def judged_only(assignments: Iterable[Assignment]) -> Iterator[Assignment]:
     for assignment in assignments:
         case, check = assignment.case, assignment.check
         if isinstance(check, AssertSet):
-            yield from judged_only(Assignment(case, m, m.applies(case)) for m in check.members if m.weight)
+            members = [member for member in check.members if member.weight]
+            yield from judged_only(Assignment(case, m, m.applies(case), assignment.parser) for m in members)
         elif isinstance(check, JudgedCheck) and assignment.applies:
             yield assignment
 

@@ -30,6 +30,7 @@ class AssertSet(Check):
     """The weighted mean of its members' scores reaches `threshold`. With none, they must all pass."""
 
     type_name = "assert-set"
+    reads_raw_text = True  # Each member decides for itself.
 
     members: list[Member] = Field(alias="assert", min_length=1)
     threshold: Share | None = None

@@ -11,6 +11,7 @@ class IsJson(PythonCheck, OnText):
     """The raw output is JSON by RFC 8259. DuckDB's `json_valid` would let NaN and trailing commas through."""
 
     type_name = "is-json"
+    reads_raw_text = True
 
     value: WrittenSchema | None = None
 
