@@ -22,6 +22,8 @@ class Cause:
     """Plain text that may quote a reply, such as `priority: urgent to high`."""
     case_ids: list[str]
     advisory: bool = False
+    example: str | None = None
+    """One case's own fault, where the label is more general than that."""
 
 
 def causes(diff: Diff) -> list[Cause]:
@@ -34,24 +36,35 @@ def causes(diff: Diff) -> list[Cause]:
                 found = faults_in(change.candidate.reason or "")
                 rows[case.route, change.check, change.advisory] += [(case.id, fault) for fault in found]
     every = [
-        Cause(route, check, label, case_ids, advisory)
+        Cause(
+            route,
+            check,
+            label,
+            sorted(dict(members)),
+            advisory,
+            _example(label, members),
+        )
         for (route, check, advisory), found in rows.items()
-        for label, case_ids in _grouped(found).items()
+        for label, members in _grouped(found).items()
     ]
     return sorted(every, key=lambda c: (-len(c.case_ids), c.advisory, c.route, c.check, c.label))
 
 
-def _grouped(found: list[_Found]) -> dict[str, list[str]]:
+def _grouped(found: list[_Found]) -> dict[str, list[_Found]]:
     """A group is named by its fault exactly if all of its cases have the same one."""
     families: dict[str, list[_Found]] = defaultdict(list)
     for case_id, fault in found:
         families[fault.kinds[-1]].append((case_id, fault))
-    named: dict[str, set[str]] = defaultdict(set)
+    named: dict[str, list[_Found]] = defaultdict(list)
     for family in families.values():
         for kind, members in _narrowed(family):
             exact = {fault.exact for _, fault in members}
-            named[exact.pop() if len(exact) == 1 else kind].update(case_id for case_id, _ in members)
-    return {label: sorted(case_ids) for label, case_ids in named.items()}
+            named[exact.pop() if len(exact) == 1 else kind] += members
+    return named
+
+
+def _example(label: str, members: list[_Found]) -> str | None:
+    return next((fault.exact for _, fault in members if fault.exact != label), None)
 
 
 def _narrowed(family: list[_Found]) -> Iterator[tuple[str, list[_Found]]]:
@@ -63,7 +76,7 @@ def _narrowed(family: list[_Found]) -> Iterator[tuple[str, list[_Found]]]:
             kinds = member[1].kinds
             (groups[kinds[level]] if level < len(kinds) - 1 else rest).append(member)
         for rank, (kind, members) in enumerate(sorted(groups.items(), key=lambda g: (-len(g[1]), g[0]))):
-            if rank < _MOST_NARROW_GROUPS and len({case_id for case_id, _ in members}) > 1:
+            if rank < _MOST_NARROW_GROUPS and len(dict(members)) > 1:
                 yield kind, members
             else:
                 rest += members

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from regress_pipeline.storage.differences import clip
 
-_LONGEST_VALUE = 40
-_LONGEST_LABEL = 140
+_LONGEST_LABEL = 240
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _NUMBER = r"-?\d++(?:\.\d++)?(?:[eE][-+]?\d++)?"
 _VALUE = rf"{_QUOTED}|{_NUMBER}|absent|null|true|false|[\[{{].{{0,80}}?"
@@ -52,7 +51,7 @@ class Fault:
 
 def faults(reason: str) -> Iterator[Fault]:
     """Checks join their faults with `; `. A judge's prose, which may hold one too, stays whole."""
-    parts = [part.strip() for part in _parts(reason) if not _MORE.fullmatch(part.strip())]
+    parts = [part.strip() for part in _parts(reason) if part.strip() and not _MORE.fullmatch(part.strip())]
     if tools := [match for part in parts if (match := _TOOL.fullmatch(part))]:
         yield _tools(*([m[2] for m in tools if m[1] == way] for way in ("extra", "missing")))
         parts = [part for part in parts if not _TOOL.fullmatch(part)]
@@ -86,12 +85,11 @@ def _changed(path: str | None, before: str, after: str) -> Fault:
     name = re.sub(r"\[\d+\]", "[]", path or "the reply")
     old, new = _text(before), _text(after)
     bare = old is not None and new is not None and all(re.fullmatch(r"\w[\w.:/-]*", t) for t in (old, new))
-    first, second = (clip(text or "", _LONGEST_VALUE) for text in ((old, new) if bare else (before, after)))
+    first, second = (old, new) if bare else (before, after)
     exact = f"{name}: {first} to {second}"
     if rule := _rule(before, after, old, new):
         return Fault(exact if "absent" not in (before, after) else f"{name}: {rule}", (f"{name}: {rule}",))
-    whole = max(len(before), len(after)) <= _LONGEST_VALUE
-    return Fault(exact, (*[exact] * whole, f"{name}: changed in various ways"))
+    return Fault(exact, (exact, f"{name}: changed in various ways"))
 
 
 def _rule(before: str, after: str, old: str | None, new: str | None) -> str | None:

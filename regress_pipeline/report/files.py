@@ -4,10 +4,10 @@ from pathlib import Path
 
 from regress_pipeline.config.project import Partition
 from regress_pipeline.gate.diff import Diff
-from regress_pipeline.report import markdown
+from regress_pipeline.report import html, junit, markdown
 from regress_pipeline.storage.files import path_part, unwritable, write_text
 
-_NAMES = ("diff.json", "report.md")
+_NAMES = ("diff.json", "report.md", "report.html", "junit.xml")
 
 
 def report_folder(root: Path, partition: Partition) -> Path:
@@ -21,6 +21,8 @@ def as_json(diff: Diff) -> str:
 def publish(root: Path, partition: Partition, diff: Diff) -> Path:
     folder = report_folder(root, partition)
     write_text(folder / "report.md", markdown.render(diff))
+    write_text(folder / "report.html", html.render(diff))
+    write_text(folder / "junit.xml", junit.render(diff))
     write_text(folder / "diff.json", as_json(diff))
     return folder
 

@@ -1,58 +1,119 @@
 """report.md: short enough for a pull-request comment, and open about what it leaves out."""
 
+from collections.abc import Iterable
+
 from regress_pipeline.errors import plural
 from regress_pipeline.gate.diff import ChangedCase, Diff
-from regress_pipeline.report import tables
+from regress_pipeline.report import decisions, groups, tables
 from regress_pipeline.report.escaping import code, fenced, grid, prose
 from regress_pipeline.storage.differences import clip
 
-MAX_CHARACTERS = 60_000
-"""GitHub refuses a comment of more than 65,536."""
-_REPLY_CHARACTERS = 800
+MAX_BYTES = 60_000
+"""GitHub refuses a comment of more than 65,536 characters. The rest is room for a workflow's own lines."""
+_PROSE_BYTES = 6_000
+_RATE_BYTES = 20_000
+_TABLE_BYTES = 7_000
+_CLOSING_BYTES = 600
+_MOST_CAUSES = 10
+_MOST_CHECKS = 10
+_NAME_CHARACTERS = 100
+_TEXT_CHARACTERS = 800
 
 
 def summary(diff: Diff) -> str:
-    """The verdict and its tables, without the cases."""
-    blocks = [f"## {tables.verdict_label(diff)}: {prose(tables.subject(diff))}", *map(prose, diff.reasons)]
-    if diff.rates:
-        blocks += [
-            table(tables.rate_table(diff)),
-            prose(tables.legend(diff)),
-            tables.overall_line(diff) or "",
-        ]
-    if diff.metrics:
-        blocks.append(table(tables.metric_table(diff)))
-    if flaky := tables.flaky_line(diff):
-        blocks.append(prose(flaky))
-    if diff.notes:
-        blocks += ["### Notes", "\n".join(f"- {prose(note)}" for note in diff.notes)]
-    return "\n\n".join(blocks)
+    """The verdict and its tables, without the causes and the cases."""
+    return "\n\n".join([*_verdict(diff), *_figures(diff)])
 
 
 def render(diff: Diff) -> str:
-    text = summary(diff)
-    regressed = tables.cases_with(diff, "regressed")
+    """Each part before the cases has a size of its own, and the cases take what is left."""
+    found = groups.groups(diff)
+    text = "\n\n".join([*_verdict(diff), *_causes(diff, found), *_figures(diff)])
+    regressed = groups.examples_first(diff, found)
     also_regressed = {case.id for case in regressed}
     fixed = [case for case in tables.cases_with(diff, "fixed") if case.id not in also_regressed]
     for change, cases in (("regressed", regressed), ("fixed", fixed)):
         if cases:
-            text += f"\n\n### {plural(len(cases), f'{change} case')}"
-        for shown, case in enumerate(cases):
-            block = _case(case)
-            if len(text) + len(block) > MAX_CHARACTERS:
-                text += f"\n\nLeft out for length: {len(cases) - shown:,} of these. `diff.json` has them all."
-                break
-            text += f"\n\n{block}"
+            blocks = _fitting(map(_case, cases), MAX_BYTES - _size(text) - _CLOSING_BYTES)
+            title = f"<details><summary>{plural(len(cases), f'{change} case')}</summary>"
+            shown = [title, *blocks, "</details>"] if blocks else []
+            text = "\n\n".join([text, *shown, *_left_out(len(cases) - len(blocks), f"{change} case")])
+    if regressed or fixed:
+        text += "\n\nLong texts end in …, and histories are left out. `report.html` has every case in full."
     return text + "\n"
 
 
 def table(cells: tables.Table) -> str:
+    return grid(cells.headers, _cells(cells))
+
+
+def _verdict(diff: Diff) -> list[str]:
+    title = f"## {tables.verdict_label(diff)}: {prose(clip(tables.subject(diff), 300))}"
+    reasons = _fitting((prose(clip(reason, _TEXT_CHARACTERS)) for reason in diff.reasons), _PROSE_BYTES)
+    return [title, *reasons, *_left_out(len(diff.reasons) - len(reasons), "reason")]
+
+
+def _causes(diff: Diff, found: list[groups.Group]) -> list[str]:
+    if not found:
+        return []
+    rows = [
+        [
+            f"{len(group.case_ids):,}",
+            _name(group.route),
+            "; ".join(f"{code(c.label)} in {_name(groups.check_of(c))}" for c in group.causes[:3])
+            + f"; and {len(group.causes) - 3} more" * (len(group.causes) > 3),
+            _name(group.case_ids[0]),
+        ]
+        for group in found[:_MOST_CAUSES]
+    ]
+    rows = rows[: len(_fitting(map(" | ".join, rows), _TABLE_BYTES))]
+    blocks = ["### Top causes", grid(["Cases", "Route", "Cause", "Example"], rows)]
+    if rest := found[len(rows) :]:
+        blocks.append(f"Left out for length: {groups.left_out(rest)}.")
+    return [
+        *blocks,
+        "For each: fix the prompt, add a parser, pin the old model on that route, or accept the change. "
+        f"To see a case: {code(clip(decisions.show_command(diff, 'CASE'), 400))}",
+        "### Pass rates",
+    ]
+
+
+def _figures(diff: Diff) -> list[str]:
+    blocks = []
+    if diff.rates:
+        ranks = [
+            0 if tables.fails_gate(rate) or rate.status == "error" else 2 if rate.status == "unchanged" else 1
+            for rate in diff.rates + diff.slices
+        ]
+        blocks += _cut_table(tables.rate_table(diff), ranks, _RATE_BYTES, "pass rate")
+        blocks += filter(None, [prose(tables.legend(diff)), tables.overall_line(diff)])
+    if any(metric.baseline is not None or metric.candidate is not None for metric in diff.metrics):
+        metrics = tables.metric_table(diff)
+        ranks = [0 if "over budget" in " ".join(row[1:]) else 1 for row in metrics.rows]
+        blocks += _cut_table(metrics, ranks, _TABLE_BYTES, "latency and cost row")
+    if flaky := tables.flaky_line(diff):
+        blocks.append(prose(clip(flaky, _TEXT_CHARACTERS)))
+    if notes := tables.notes(diff):
+        shown = _fitting((f"- {prose(clip(note, _TEXT_CHARACTERS))}" for note in notes), _PROSE_BYTES)
+        blocks += ["### Notes", "\n".join(shown), *_left_out(len(notes) - len(shown), "note")]
+    return blocks
+
+
+def _cut_table(cells: tables.Table, ranks: list[int], room: int, noun: str) -> list[str]:
+    """Rows of a lower rank are kept first, and all that are kept stay in their order."""
+    rows = _cells(cells)
+    order = sorted(range(len(rows)), key=ranks.__getitem__)
+    kept = sorted(order[: len(_fitting((f"| {' | '.join(rows[n])} |" for n in order), room))])
+    return [grid(cells.headers, [rows[n] for n in kept]), *_left_out(len(rows) - len(kept), noun)]
+
+
+def _cells(cells: tables.Table) -> list[list[str]]:
     def cell(column: int, text: str) -> str:
         if column < cells.names:
-            return code(text)
+            return _name(text)
         return f"**{text}**" if text.startswith(("regressed", "error")) else text.replace("$", r"\$")
 
-    return grid(cells.headers, [[cell(*pair) for pair in enumerate(row)] for row in cells.rows])
+    return [[cell(*pair) for pair in enumerate(row)] for row in cells.rows]
 
 
 def _case(case: ChangedCase) -> str:
@@ -61,10 +122,35 @@ def _case(case: ChangedCase) -> str:
         "Baseline": tables.reply_text(case.baseline),
         "Candidate": tables.reply_text(case.candidate),
     }
+    checks = [f"- {code(clip(tables.change_line(c), _TEXT_CHARACTERS))}" for c in case.checks[:_MOST_CHECKS]]
+    if more := len(case.checks) - len(checks):
+        checks.append(f"- and {more} more")
     return "\n\n".join(
         [
-            f"#### {code(case.id)} on {code(case.route)}",
-            "\n".join(f"- {code(tables.change_line(change))}" for change in case.checks),
-            *(f"{label}:\n{fenced(clip(text, _REPLY_CHARACTERS))}" for label, text in texts.items()),
+            f"#### {_name(case.id)} on {_name(case.route)}",
+            "\n".join(checks),
+            *(f"{label}:\n{fenced(clip(text, _TEXT_CHARACTERS))}" for label, text in texts.items()),
         ]
     )
+
+
+def _name(text: str) -> str:
+    return code(clip(text, _NAME_CHARACTERS))
+
+
+def _fitting(blocks: Iterable[str], room: int) -> list[str]:
+    kept = []
+    for block in blocks:
+        room -= _size(block) + block.count("|") + len("\n\n")  # In a table, a bar gains a backslash.
+        if room < 0:
+            break
+        kept.append(block)
+    return kept
+
+
+def _size(text: str) -> int:
+    return len(text.encode())
+
+
+def _left_out(count: int, noun: str) -> list[str]:
+    return [f"Left out for length: {plural(count, noun)}. See `report.html`."] if count else []

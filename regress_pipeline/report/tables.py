@@ -39,6 +39,15 @@ def subject(diff: Diff) -> str:
     return f"{diff.candidate}{against} on {diff.dataset}{' (draft)' if diff.draft else ''}"
 
 
+def notes(diff: Diff) -> list[str]:
+    return diff.notes
+
+
+def fails_gate(rate: Rate) -> bool:
+    dropped = rate.status == "regressed" and rate.max_drop is not None
+    return not rate.advisory and (dropped or rate.below_floor)
+
+
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
@@ -78,7 +87,7 @@ def change_of(rate: Rate) -> str:
     if rate.baseline is None or rate.candidate is None or rate.difference_interval is None:
         return "-"
     low, high = rate.difference_interval
-    return f"{(rate.candidate - rate.baseline) * 100:+.1f} ({low * 100:+.0f} to {high * 100:+.0f})"
+    return f"{(rate.candidate - rate.baseline) * 100:+z.1f} ({_points(low)} to {_points(high)})"
 
 
 def overall_line(diff: Diff) -> str | None:
@@ -92,7 +101,7 @@ def overall_line(diff: Diff) -> str | None:
 def metric_table(diff: Diff) -> Table:
     cells: dict[str, dict[str, str]] = {}
     for metric in diff.metrics + diff.slice_metrics:
-        cells.setdefault(place(metric), {})[metric.metric] = _movement(metric)
+        cells.setdefault(place(metric), {})[metric.metric] = movement(metric)
     rows = [[route, *(found.get(name, "") for name in METRICS)] for route, found in cells.items()]
     return Table(["Route", *METRICS.values()], rows, names=1)
 
@@ -141,19 +150,29 @@ def status_of(rate: Rate) -> str:
     return _marked(rate.status, marks)
 
 
+def _points(share: float) -> str:
+    """An interval's end keeps a decimal where rounding would hide which side of zero it is on."""
+    return f"{share * 100:+z.{1 if 0 < abs(share) <= 0.005 else 0}f}"
+
+
 def _marked(text: str, marks: list[str]) -> str:
     return f"{text} ({', '.join(marks)})" if marks else text
 
 
-def _movement(metric: Metric) -> str:
-    def amount(value: float | None) -> str:
-        if value is None:
-            return "unknown"
-        return f"${value:.5f}" if metric.metric == "cost_usd" else f"{value:,.0f} ms"
-
-    before, after = metric.baseline, metric.candidate
-    if before is None and after is None:
+def amount(metric: str, value: float | None) -> str:
+    if value is None:
         return "unknown"
+    return f"${value:.5f}" if metric == "cost_usd" else f"{value:,.0f} ms"
+
+
+def metric_marks(metric: Metric) -> list[str]:
+    before, after = metric.baseline, metric.candidate
     marks = [f"{after / before - 1:+.0%}"] if before and after is not None else []
-    marks += ["over budget"] * (metric.budget == "exceeded") + ["timed apart"] * metric.measured_apart
-    return _marked(f"{amount(before)} -> {amount(after)}", marks)
+    return marks + ["over budget"] * (metric.budget == "exceeded") + ["timed apart"] * metric.measured_apart
+
+
+def movement(metric: Metric) -> str:
+    if metric.baseline is None and metric.candidate is None:
+        return "unknown"
+    before, after = (amount(metric.metric, value) for value in (metric.baseline, metric.candidate))
+    return _marked(f"{before} -> {after}", metric_marks(metric))

@@ -7,9 +7,10 @@ from rich.text import Text
 
 from regress_pipeline.errors import plural
 from regress_pipeline.gate.diff import Diff
-from regress_pipeline.report import tables
+from regress_pipeline.report import groups, tables
 
 _MOST_CASES = 20
+_MOST_CAUSES = 5
 _WIDE = 125
 _VERDICT_STYLES = {"pass": "green", "fail": "red", "error": "magenta", "inconclusive": "yellow"}
 _STATUS_STYLES = {"regressed": "bold red", "improved": "green", "noise": "yellow", "error": "magenta"}
@@ -28,7 +29,7 @@ def show(console: Console, diff: Diff) -> None:
     if diff.metrics:
         show_table(console, tables.metric_table(diff))
     _show_cases(console, diff)
-    for note in diff.notes:
+    for note in tables.notes(diff):
         say(console, f"Note: {note}", "dim")
     if diff.rates:
         console.print()
@@ -60,13 +61,30 @@ def _show_cases(console: Console, diff: Diff) -> None:
         return
     fixed = len(tables.cases_with(diff, "fixed"))
     say(console, f"{plural(len(cases), 'case')} regressed, {fixed:,} fixed", "bold")
-    for case in cases[:_MOST_CASES]:
+    found = groups.groups(diff)
+    chosen = {case.id for case in groups.examples_first(diff, found)[:_MOST_CASES]}
+    for case in (case for case in cases if case.id in chosen):
         say(console, f"  {case.id}" + " (critical)" * (case.id in diff.critical_cases), "cyan")
         for change in case.checks:
             if change.change == "regressed":
-                say(console, f"    {tables.change_line(change)}")
+                say(console, f"    {' '.join(tables.change_line(change).splitlines())}")
     if len(cases) > _MOST_CASES:
         say(console, f"  and {len(cases) - _MOST_CASES:,} more in the report")
     if flaky := tables.flaky_line(diff):
         say(console, flaky, "yellow")
+    console.print()
+    if len(cases) > 1:
+        _show_causes(console, found)
+
+
+def _show_causes(console: Console, found: list[groups.Group]) -> None:
+    say(console, "Top causes", "bold")
+    width = max(len(plural(len(group.case_ids), "case")) for group in found)
+    for group in found[:_MOST_CAUSES]:
+        count = plural(len(group.case_ids), "case")
+        for cause in group.causes:
+            say(console, f"  {count:>{width}}  {cause.label}  ({cause.route}/{groups.check_of(cause)})")
+            count = ""
+    if rest := found[_MOST_CAUSES:]:
+        say(console, f"  and {groups.left_out(rest)}, in the report")
     console.print()

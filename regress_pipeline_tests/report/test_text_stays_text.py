@@ -28,4 +28,4 @@ def test_a_long_report_says_what_it_left_out(tmp_path, regress):
 
     report = (tmp_path / "data/reports/v1/new/report.md").read_text()
     assert len(report) < 65_536
-    assert f"Left out for length: {200 - report.count('#### ')} of these" in report
+    assert f"Left out for length: {200 - report.count('#### ')} regressed cases" in report

@@ -1,0 +1,60 @@
+"""The four answers to a regression, as commands and settings that can be pasted."""
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from regress_pipeline.gate.diff import Diff
+
+_YAML_WORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+
+
+@dataclass(frozen=True)
+class Decision:
+    title: str
+    advice: str
+    text: str | None
+    """To paste. None where the decision does not apply."""
+
+
+def route_decisions(diff: Diff, route: str) -> list[Decision]:
+    """The three that mend a whole route. The fourth, `accept_command`, names cases."""
+    retry = _command("compare", [diff.candidate or ""], dataset=diff.dataset, only_failing=True)
+    key, old, new = (_yaml(name or "") for name in (route, diff.baseline, diff.candidate))
+    pin = f"models:\n  {new}:\n    routes:\n      {key}: {{model: {old}}}"
+    return [
+        Decision("Fix the prompt", "Then replay only what regressed.", retry),
+        Decision(
+            "Add a parser",
+            "Name your app's clean-up in regress.yaml.",
+            f"routes:\n  {key}:\n    parser: module:function",
+        ),
+        Decision("Pin the old model", "For this route only, in regress.yaml.", pin)
+        if diff.baseline != diff.candidate
+        else Decision("Pin the old model", "Not here: both sides are one entry under `models`.", None),
+    ]
+
+
+def accept_command(diff: Diff, case_ids: Sequence[str]) -> str:
+    return _command("accept", case_ids, model=diff.candidate, dataset=diff.dataset, reason="WHY")
+
+
+def show_command(diff: Diff, case_id: str) -> str:
+    return _command("show", [case_id], model=diff.candidate, dataset=diff.dataset)
+
+
+def _command(name: str, arguments: Sequence[str], **options: str | bool | None) -> str:
+    words = []
+    for option, value in options.items():
+        if value:
+            words += [f"--{option.replace('_', '-')}", *([] if value is True else [value])]
+    if any(argument.startswith("-") for argument in arguments):
+        return shlex.join(["regress", name, *words, "--", *arguments])
+    return shlex.join(["regress", name, *arguments, *words])
+
+
+def _yaml(name: str) -> str:
+    plain = re.fullmatch(r"[A-Za-z_][\w.-]*", name) and name.lower() not in _YAML_WORDS
+    return name if plain else json.dumps(name, ensure_ascii=False)

@@ -1,0 +1,74 @@
+import shlex
+from html.parser import HTMLParser
+
+import pytest
+import yaml
+
+from regress_pipeline.config.project import Partition
+from regress_pipeline.gate.diff import Diff
+from regress_pipeline.report import decisions, files, html, replies
+from regress_pipeline_tests.report.diffs import case, change, diff_of, hostile_diff, reply
+
+
+def structure(diff):
+    tags, parser = [], HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, [name for name, _ in attributes]))
+    parser.feed(html.render(diff))
+    return tags
+
+
+def test_markup_anywhere_adds_no_element_or_attribute():
+    hostile = hostile_diff("</script></title></template>\"' onload=x <img src=x><!-- {{ 7 * 7 }}")
+
+    assert structure(hostile) == structure(hostile_diff("plain"))
+
+
+def test_replies_are_in_the_file_whole_and_escaped():
+    page = html.render(diff_of([case("a", change("x"), new="<b>so</b> " * 2000 + "\x1b")]))
+
+    assert "&lt;b&gt;so&lt;/b&gt; " * 2000 + "\\x1b" in page
+
+
+def test_a_broken_run_has_every_report_and_the_next_run_withdraws_them(tmp_path):
+    partition = Partition("v1", "new")
+
+    folder = files.publish(tmp_path, partition, Diff.broken("The key is missing.", partition))
+
+    written = {path.name: path.read_text() for path in folder.iterdir()}
+    assert written.keys() == {"diff.json", "report.md", "report.html", "junit.xml"}
+    assert all("The key is missing." in text for text in written.values())
+    files.withdraw(tmp_path, "v1", None)
+    assert not list(folder.iterdir())
+
+
+def test_calls_pair_in_any_order_and_only_what_differs_is_marked():
+    old = reply("", ("find", {"at": "A", "n": 1}), ("find", {"at": "B", "n": 1}))
+    new = reply("", ("find", {"n": 1.0, "at": "B"}), ("hold", {"at": "A"}), ("find", {"at": "A", "n": True}))
+
+    before, after = replies.paired_calls(case("a", old=old, new=new))
+
+    assert [[a.name for a in call.arguments if a.differs] for call in before] == [["n"], []]
+    assert [[a.name for a in call.arguments if a.differs] for call in after] == [[], [], ["n"]]
+    assert [call.name for call in before + after if call.alone] == ["hold"]
+
+
+def test_fields_are_compared_through_a_fence():
+    fenced = case("a", old='{"a": 1, "b": {"c": "x"}}', new='```json\n{"b": {"c": "y"}, "a": 1}\n```')
+
+    assert replies.differing_fields(fenced) == [("b.c", "'x'", "'y'")]
+
+
+@pytest.mark.parametrize("name", ["it's $(a) `b`; c: {d}", "no", "1.0", "été"])
+def test_commands_and_settings_keep_a_name_whole(name):
+    diff = diff_of(candidate=name)
+
+    retry, parser, pin = (decision.text for decision in decisions.route_decisions(diff, name))
+
+    assert shlex.split(retry) == ["regress", "compare", name, "--dataset", "v1", "--only-failing"]
+    assert yaml.safe_load(parser) == {"routes": {name: {"parser": "module:function"}}}
+    assert yaml.safe_load(pin) == {"models": {name: {"routes": {name: {"model": "old"}}}}}
+    assert shlex.split(decisions.accept_command(diff, [name, "b"]))[2:6] == [name, "b", "--model", name]
+
+
+def test_an_id_is_never_taken_for_an_option():
+    assert decisions.show_command(diff_of(), "--help") == "regress show --model new --dataset v1 -- --help"
