@@ -1,6 +1,27 @@
 """Find out whether a new LLM or prompt breaks your app before it ships."""
 
 import os
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from regress_pipeline.errors import RegressError
+    from regress_pipeline.triage.frames import Comparison, load_comparison
+
+__all__ = ["Comparison", "RegressError", "load_comparison"]
 
 # Libraries read these when they are imported or started, so they are set before anything else runs.
 os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
+
+
+def __getattr__(name: str) -> Any:
+    """The public names are imported on first use, as pandas is slow to load."""
+    from importlib import import_module
+
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = "errors" if name == "RegressError" else "triage.frames"
+    return getattr(import_module(f"{__name__}.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -3,9 +3,12 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from regress_pipeline.cli import options
+from regress_pipeline.cli.partial import compare_failing
 from regress_pipeline.cli.verdicts import finish, open_partition
 from regress_pipeline.errors import RegressError, describe
 
@@ -23,8 +26,18 @@ def compare(
     max_drop: options.MaxDropOption = None,
     min_ratio: options.MinRatioOption = None,
     samples: options.SamplesOption = None,
+    only_failing: Annotated[
+        bool, typer.Option("--only-failing", help="Replay just the last run's regressions. Gives no verdict.")
+    ] = False,
 ) -> None:
     """Compare a model with the baseline. Exits 0 for pass, 1 for fail, 2 for error, 3 for inconclusive."""
+    if only_failing:
+        if refresh or max_drop is not None or min_ratio is not None:
+            raise RegressError(
+                "--refresh, --max-drop and --min-ratio need a full run. Remove --only-failing."
+            )
+        compare_failing(model, dataset, samples, as_json=as_json, report_only=report_only)
+
     from regress_pipeline.config.project import project_root
     from regress_pipeline.gate.diff import Diff
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 ModelArgument = Annotated[str | None, typer.Argument(help="A key under `models`. Default: `candidate`.")]
+ModelOption = Annotated[str | None, typer.Option(help="A key under `models`. Default: `candidate`.")]
 DatasetOption = Annotated[str | None, typer.Option(help="A key under `datasets`. Default: the current one.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout.")]
 ReportOnlyOption = Annotated[

@@ -1,0 +1,1 @@
+"""From a red gate to a decision: reading a finished comparison, and acting on it."""
