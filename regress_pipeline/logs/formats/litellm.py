@@ -35,7 +35,7 @@ def entries(record: Json) -> Iterator[Entry]:
 
 
 def _call(record: Json) -> Call:
-    kind = name(record, "call_type") or "completion"
+    kind = (name(record, "call_type") or "completion").lower()
     if not any(word in kind for word in _CHAT):
         raise NotChatError(EMBEDDING if "embed" in kind else NOT_CHAT)
     if name(record, "status", "metadata.status") == "failure" or record.get("error_str"):
