@@ -1,6 +1,6 @@
 """The assets that turn a golden set into a verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
 import dagster as dg
@@ -9,9 +9,8 @@ from regress_pipeline.checks.results import make_results
 from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.gate.compare import make_diff
 from regress_pipeline.gate.confirmations import make_confirmations
-from regress_pipeline.gate.diff import Diff
 from regress_pipeline.gate.rules import require_known_names
-from regress_pipeline.orchestration import metadata
+from regress_pipeline.orchestration import metadata, verdict
 from regress_pipeline.orchestration.partitions import partitioned_check
 from regress_pipeline.orchestration.step import RESOURCES, step
 from regress_pipeline.replay.outputs import make_outputs
@@ -27,7 +26,9 @@ class _Shared(TypedDict):
     required_resource_keys: set[str]
 
 
-def comparison_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.AssetsDefinition]:
+def comparison_assets(
+    partitions: dg.MultiPartitionsDefinition, shards: Sequence[dg.AssetsDefinition]
+) -> list[dg.AssetsDefinition]:
     shared: _Shared = {
         "partitions_def": partitions,
         "group_name": "comparison",
@@ -36,7 +37,7 @@ def comparison_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.Asset
     output_specs = [
         dg.AssetSpec(
             f"{side}_outputs",
-            deps=["golden_set"],
+            deps=["golden_set", *shards],
             description=f"One row per case and sample: the {side}'s reply, with its latency and cost.",
             kinds={"parquet"},
         )
@@ -81,24 +82,17 @@ def comparison_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.Asset
         **shared,
     )
     def diff(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
-        """One row per route and check: both models' pass rates, with the cases that changed. See `gate`."""
+        """One row per route and check: both models' pass rates, with the cases that changed.
+
+        It is green once it is made, whatever it found. The verdict is its check, `gate`.
+        """
         with step(context) as run:
             found = make_diff(run.project, run.partition, run.golden)
             folder = publish(run.project.root, run.partition, found)
             run.watcher.diff = found
             say = context.log.info if found.verdict == "pass" else context.log.error
             say("%s: %s Reports are in %s", found.verdict, " ".join(found.reasons), folder)
-        yield dg.MaterializeResult(metadata=metadata.of_diff(found, folder), check_results=[_gate(found)])
+        check = verdict.check_of("gate", found, folder)
+        yield dg.MaterializeResult(metadata=verdict.of_diff(found, folder), check_results=[check])
 
     return [outputs, check_results, confirmations, diff]
-
-
-def _gate(diff: Diff) -> dg.AssetCheckResult:
-    softened = diff.verdict != "pass" and diff.exit_code == 0
-    return dg.AssetCheckResult(
-        check_name="gate",
-        passed=diff.verdict == "pass",
-        severity=dg.AssetCheckSeverity.WARN if softened else dg.AssetCheckSeverity.ERROR,
-        description=f"{diff.verdict}: {' '.join(diff.reasons)}",
-        metadata=metadata.of_verdict(diff),
-    )

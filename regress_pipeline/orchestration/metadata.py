@@ -9,7 +9,6 @@ from typing import Any
 
 import dagster as dg
 
-from regress_pipeline.gate.diff import Diff
 from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.replay.reply import SIDES
 from regress_pipeline.report import markdown
@@ -90,23 +89,6 @@ def of_results(path: Path) -> Metadata:
         "by_side": dg.MetadataValue.md(grid(["side", *_STATUSES], by_side)),
         **{status: statuses.count(status) for status in _STATUSES},
         **_of_table(path, shown, _RESULTS_PREVIEW),
-    }
-
-
-def of_verdict(diff: Diff) -> Metadata:
-    return {
-        "verdict": diff.verdict,
-        "table": dg.MetadataValue.md(markdown.summary(diff)),
-        "regressed_cases": len(diff.regressed_cases),
-        "fixed_cases": len(diff.fixed_cases),
-    }
-
-
-def of_diff(diff: Diff, folder: Path) -> Metadata:
-    return of_verdict(diff) | {
-        "dagster/row_count": len(diff.rates),
-        "report": dg.MetadataValue.md(markdown.render(diff)),
-        "path": dg.MetadataValue.path(folder),
     }
 
 

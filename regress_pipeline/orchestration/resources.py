@@ -33,7 +33,8 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
 class Watcher:
     """Follows one run. It takes the outcome in memory, since another run may replace the files."""
 
-    def __init__(self, meter: Meter | None = None) -> None:
+    def __init__(self, meter: Meter | None = None, *, on_workers: bool = False) -> None:
+        self.on_workers = on_workers
         self.shows_progress = meter is not None
         self.meter = meter or Meter()
         self.diff: Diff | None = None

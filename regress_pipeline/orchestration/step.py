@@ -1,6 +1,6 @@
 """What every asset does around its work: open the project, and turn a fault into an `error` verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,11 +15,12 @@ from regress_pipeline.golden.dataset import GoldenSet, load_golden
 from regress_pipeline.orchestration.partitions import run_partition
 from regress_pipeline.orchestration.resources import ProjectResource, Watcher
 from regress_pipeline.progress import PeriodicLines
+from regress_pipeline.replay.sharing import Ledger
 from regress_pipeline.report.files import publish, withdraw
 
 RESOURCES = {"project", "watcher"}
 
-_BEFORE_ANY_COMPARISON = {dg.AssetKey(name) for name in ("production_logs", "scrubbed_logs", "golden_set")}
+_NO_COMPARISON = set(map(dg.AssetKey, ("production_logs", "scrubbed_logs", "golden_set", "baseline_drift")))
 
 
 @dataclass
@@ -63,13 +64,20 @@ class Step:
 
 
 @contextmanager
-def step(context: dg.AssetExecutionContext) -> Iterator[Step]:
-    compares = not context.job_def.asset_layer.selected_asset_keys <= _BEFORE_ANY_COMPARISON
+def step(
+    context: dg.AssetExecutionContext, withdraw_instead: Callable[[], None] | None = None
+) -> Iterator[Step]:
+    """An asset with reports of its own gives `withdraw_instead`, and leaves the partition's verdict alone."""
+    selected = context.job_def.asset_layer.selected_asset_keys
+    compares = withdraw_instead is None and not selected <= _NO_COMPARISON
     run = Step(context.resources.project, context.resources.watcher, run_partition(context), compares)
     meter = run.watcher.meter
     try:
-        run.withdraw_verdict()
+        (withdraw_instead or run.withdraw_verdict)()
         meter.cap = run.project.config.max_cost_usd
+        if run.watcher.on_workers:
+            meter.run = context.run.run_id
+            meter.ledger = Ledger(run.project.work_folder() / "spending" / meter.run)
         if not run.watcher.shows_progress:
             meter.progress = PeriodicLines(context.log.info)
         yield run

@@ -1,0 +1,81 @@
+"""The baseline refresh: its asset and check, its job, and the schedule that regress.yaml sets."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import dagster as dg
+from pydantic import ValidationError
+
+from regress_pipeline.config.outline import read_outline
+from regress_pipeline.config.project import read_source
+from regress_pipeline.config.schedule import ScheduleConfig
+from regress_pipeline.errors import RegressError
+from regress_pipeline.gate.diff import Diff
+from regress_pipeline.gate.drift import measure_drift
+from regress_pipeline.orchestration import drift_reports, verdict
+from regress_pipeline.orchestration.metadata import Metadata
+from regress_pipeline.orchestration.step import RESOURCES, step
+
+_CHECK = dg.AssetCheckSpec(
+    "no_drift",
+    asset="baseline_drift",
+    blocking=True,
+    description="Red when the baseline does worse than when it was promoted, or could not be sampled.",
+)
+_ADOPT = "To take today's replies as the record, run `regress promote --refreshed`."
+
+
+@dg.asset(group_name="monitoring", kinds={"json"}, required_resource_keys=RESOURCES, check_specs=[_CHECK])
+def baseline_drift(
+    context: dg.AssetExecutionContext,
+) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
+    """One row per route and check: the baseline of record against fresh replies of the same model.
+
+    Each run buys new replies. In its reports, "candidate" is the model as it answers today.
+    """
+    root = Path(context.resources.project.root)
+    version = read_outline(root).dataset
+    try:
+        with step(context, withdraw_instead=lambda: drift_reports.withdraw(root, version)) as run:
+            version, meter = run.project.dataset(), run.watcher.meter
+            found = run.watcher.diff = measure_drift(run.project, version, meter)
+            folder = drift_reports.publish(root, version, found)
+    except dg.Failure as failure:
+        broken = Diff.broken(str(failure.description), None).model_copy(update={"dataset": version})
+        if version:
+            with suppress(RegressError):  # The disk may be the fault, and the first message says so.
+                drift_reports.publish(root, version, broken)
+        yield verdict.check_of(_CHECK.name, broken, None)
+        raise
+    say = context.log.info if found.verdict == "pass" else context.log.error
+    say("%s: %s Reports are in %s", found.verdict, " ".join(found.reasons), folder)
+    own: Metadata = {"compared": f"{found.baseline} today against its record, on {version}"}
+    own |= {"next": _ADOPT} if found.verdict == "fail" else {}
+    yield dg.MaterializeResult(
+        metadata=verdict.of_diff(found, folder) | own | {"bought_in_this_run": str(meter)},
+        check_results=[verdict.check_of(_CHECK.name, found, folder)],
+    )
+
+
+refresh_job = dg.define_asset_job(
+    "refresh_baseline", [baseline_drift], description="Fresh replies of the baseline against its record."
+)
+
+
+def refresh_schedule(root: Path) -> dg.ScheduleDefinition:
+    """A fault in `schedule` waits for a run like any other, so that the run can withdraw its old verdict."""
+    try:
+        when = ScheduleConfig.model_validate(read_source(root).data.get("schedule"))
+        about = "Samples the baseline afresh, which spends money. `schedule` in regress.yaml sets the time."
+    except (RegressError, ValidationError):
+        when = ScheduleConfig()
+        about = "`schedule` in regress.yaml is wrong, so this is the default time. Any run says what to mend."
+    return dg.ScheduleDefinition(
+        name="baseline_refresh",
+        job=refresh_job,
+        cron_schedule=when.cron,
+        execution_timezone=when.timezone,
+        default_status=dg.DefaultScheduleStatus.STOPPED,
+        description=about,
+    )

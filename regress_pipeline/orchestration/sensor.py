@@ -1,0 +1,59 @@
+"""Starts one comparison for each model or dataset version that is added while the sensor is on."""
+
+import json
+from pathlib import Path
+
+import dagster as dg
+
+from regress_pipeline.config.project import Partition, Project, load_project
+from regress_pipeline.errors import RegressError, some
+from regress_pipeline.orchestration.partitions import partition_key
+from regress_pipeline.storage.formats import require_known
+
+FORMAT = 1
+
+
+def arrivals_sensor(root: Path, partitions: dg.MultiPartitionsDefinition) -> dg.SensorDefinition:
+    loaded = set(partitions.get_partition_keys())
+
+    @dg.sensor(job_name="compare", default_status=dg.DefaultSensorStatus.STOPPED)
+    def compare_new(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        """Compares each new model on the current dataset, and the candidate on each new dataset version.
+
+        It spends money. What regress.yaml holds when the sensor is turned on does not count as new.
+        """
+        try:
+            project = load_project(root)
+            project.dataset()
+            seen = json.loads(context.cursor) if context.cursor else None
+            if seen:
+                require_known(Path("the sensor's cursor"), seen["format"], FORMAT)
+        except RegressError as error:
+            return dg.SensorResult(skip_reason=str(error))
+        now = {"datasets": set(project.config.datasets), "models": set(project.config.models)}
+        # A name that is taken out is remembered, so that putting it back buys nothing.
+        known = {key: sorted(names.union(seen[key] if seen else ())) for key, names in now.items()}
+        cursor = json.dumps({"format": FORMAT} | known)
+        if seen is None or context.is_first_tick_since_sensor_start:
+            reason = "Now watching. Models and dataset versions that are added from now on will be compared."
+            return dg.SensorResult(skip_reason=reason, cursor=cursor)
+        wanted = _wanted(project, *(now[key] - set(seen[key]) for key in ("datasets", "models")))
+        if waiting := [partition.key for partition in wanted if partition.key not in loaded]:
+            reason = f"To start {some(waiting)}, click Reload definitions, so that Dagster has the partition."
+            return dg.SensorResult(skip_reason=reason)
+        if not wanted:
+            return dg.SensorResult(skip_reason="Nothing new to compare.", cursor=cursor)
+        requests = [dg.RunRequest(run_key=p.key, partition_key=partition_key(p)) for p in wanted]
+        return dg.SensorResult(run_requests=requests, cursor=cursor)
+
+    return compare_new
+
+
+def _wanted(project: Project, new_versions: set[str], new_models: set[str]) -> list[Partition]:
+    """With no `candidate`, a new version has no model that is clearly meant, and none is guessed."""
+    config = project.config
+    models = sorted(new_models - ({config.baseline} - {config.candidate}))
+    wanted = [Partition(project.dataset(), model) for model in models]
+    if config.candidate:
+        wanted += [Partition(version, config.candidate) for version in sorted(new_versions)]
+    return list(dict.fromkeys(wanted))

@@ -1,0 +1,115 @@
+"""A verdict as the Dagster UI shows it: in words, in a chart, and in numbers that it plots."""
+
+from pathlib import Path
+
+import dagster as dg
+
+from regress_pipeline.errors import plural, some
+from regress_pipeline.gate.diff import Diff
+from regress_pipeline.gate.reasons import place
+from regress_pipeline.orchestration.chart import chart
+from regress_pipeline.orchestration.metadata import Metadata
+from regress_pipeline.report import markdown, tables
+from regress_pipeline.report.causes import Cause, causes
+from regress_pipeline.report.escaping import code, grid
+from regress_pipeline.storage.differences import clip
+
+_ON_THE_CHECK = ("verdict", "reason", "top_causes", "chart", "table", "report_html", "regressed_cases")
+"""Dagster sorts a check's metadata by name, so more than these would bury the verdict."""
+_MOST_CAUSES = 10
+_MOST_PLOTS = 40
+"""Of single rows, and of routes' metrics. Dagster draws a plot for each."""
+
+
+def check_of(name: str, diff: Diff, folder: Path | None) -> dg.AssetCheckResult:
+    softened = diff.verdict != "pass" and diff.exit_code == 0
+    shown = _story(diff, folder) | _totals(diff)
+    return dg.AssetCheckResult(
+        check_name=name,
+        passed=diff.verdict == "pass",
+        severity=dg.AssetCheckSeverity.WARN if softened else dg.AssetCheckSeverity.ERROR,
+        description=_headline(diff),
+        metadata={key: shown[key] for key in _ON_THE_CHECK if key in shown},
+    )
+
+
+def of_diff(diff: Diff, folder: Path) -> Metadata:
+    files = {"dagster/row_count": len(diff.rates), "path": dg.MetadataValue.path(folder)}
+    return _story(diff, folder) | _totals(diff) | _rows(diff) | files
+
+
+def _headline(diff: Diff) -> str:
+    """Short, as the check's history sets it in a narrow column."""
+    if diff.verdict == "pass":
+        return "pass"
+    if diff.verdict == "fail" and diff.regressed_cases:
+        return f"fail: {plural(len(diff.regressed_cases), 'case')} regressed"
+    return f"{diff.verdict}: {' '.join(diff.reasons[:1])}"
+
+
+def _story(diff: Diff, folder: Path | None) -> Metadata:
+    """Markdown takes a click to open, so the reason and the largest cause are also there as plain text."""
+    found = causes(diff)
+    shown: Metadata = {"verdict": diff.verdict, "compared": tables.subject(diff)}
+    if diff.reasons:
+        shown["reason"] = " ".join(diff.reasons)
+    if found:
+        top = found[0]
+        shown["largest_cause"] = f"{top.label} ({plural(len(top.case_ids), 'case')} on {top.route})"
+        shown["top_causes"] = dg.MetadataValue.md(_causes(found))
+    if picture := chart(diff):
+        shown["chart"] = dg.MetadataValue.md(picture)
+    if diff.rates:
+        shown["table"] = dg.MetadataValue.md(markdown.summary(diff))
+        shown["report"] = dg.MetadataValue.md(markdown.render(diff))
+    if folder:
+        shown["report_html"] = dg.MetadataValue.path(folder / "report.html")
+    return shown
+
+
+def _causes(found: list[Cause]) -> str:
+    rows = [
+        [
+            f"{len(cause.case_ids):,}",
+            code(clip(cause.label, 120)),
+            code(cause.route),
+            code(cause.check) + " (advisory)" * cause.advisory,
+            some([code(case_id) for case_id in cause.case_ids], 3),
+        ]
+        for cause in found[:_MOST_CAUSES]
+    ]
+    more = len(found) - len(rows)
+    rest = f"\n\n`report.html` has {plural(more, 'more cause')}." if more else ""
+    return grid(["Cases", "Cause", "Route", "Check", "Such as"], rows) + rest
+
+
+def _totals(diff: Diff) -> Metadata:
+    """A run that cannot be trusted has none, since its zero regressions would plot as a good day."""
+    if diff.verdict == "error":
+        return {}
+    shown: Metadata = {"regressed_cases": len(diff.regressed_cases), "fixed_cases": len(diff.fixed_cases)}
+    if overall := diff.min_ratio:
+        shown["all_checks_pass_percent"] = _percent(overall.candidate)
+        shown["all_checks_pass_percent_of_baseline"] = _percent(overall.baseline)
+    return shown | {"flaky_cases": len(diff.flaky_cases)}
+
+
+def _rows(diff: Diff) -> Metadata:
+    """Plots are sorted by name, and these names put them after the totals."""
+    if diff.verdict == "error":
+        return {}
+    rates = [
+        (f"route {place(rate)}: {rate.check} pass %", _percent(rate.candidate))
+        for rate in diff.rates
+        if rate.candidate is not None
+    ]
+    metrics = [
+        (f"route {place(metric)}: {metric.metric}", float(f"{metric.candidate:.4g}"))
+        for metric in diff.metrics
+        if metric.candidate is not None and metric.metric in ("latency_ms", "cost_usd")
+    ]
+    return dict(sorted(rates[:_MOST_PLOTS] + metrics[:_MOST_PLOTS]))
+
+
+def _percent(share: float) -> float:
+    return round(share * 100.0, 2)

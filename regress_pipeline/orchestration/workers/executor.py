@@ -1,0 +1,72 @@
+"""Dagster's Celery executor, watched so that a lost worker fails the run. Alone, it would wait for ever."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import dagster as dg
+from celery import signals, states
+from celery.exceptions import WorkerLostError
+from dagster._core.execution.retries import RetryMode
+from dagster_celery.executor import CeleryExecutor
+from dagster_celery.make_app import make_app
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from regress_pipeline.orchestration.workers.broker import broker_url
+
+LOST_AFTER_SECONDS = 20
+_ASK_EVERY_SECONDS = 3
+
+
+class WatchedExecutor(CeleryExecutor):
+    def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
+        with _Watch(make_app(self.app_args())).running():
+            yield from super().execute(plan_context, execution_plan)
+
+
+@dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())
+def on_workers(_: dg.InitExecutorContext) -> dg.Executor:
+    return WatchedExecutor(retries=RetryMode.ENABLED, broker=broker_url(), backend=broker_url())
+
+
+class _Watch:
+    def __init__(self, app: Any) -> None:
+        self._app, self._over = app, threading.Event()
+        self._last_seen: dict[str, float] = {}
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        signals.after_task_publish.connect(self._sent)
+        threading.Thread(target=self._watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            self._over.set()
+            signals.after_task_publish.disconnect(self._sent)
+
+    def _sent(self, headers: dict[str, str], **_: object) -> None:
+        self._last_seen[headers["id"]] = time.monotonic()
+
+    def _watch(self) -> None:
+        while not self._over.wait(_ASK_EVERY_SECONDS):
+            with suppress(
+                OperationalError, RedisError
+            ):  # The run's own polling reports a broker that is down.
+                self._look()
+
+    def _look(self) -> None:
+        tasks = list(self._last_seen)
+        answers = self._app.control.inspect().query_task(*tasks) or {}
+        running = {task for answer in answers.values() for task in answer}
+        for task in tasks:
+            state = self._app.backend.get_state(task)
+            if state in states.READY_STATES:
+                del self._last_seen[task]
+            elif state != states.STARTED or task in running:
+                self._last_seen[task] = time.monotonic()
+            elif time.monotonic() - self._last_seen[task] > LOST_AFTER_SECONDS:
+                lost = WorkerLostError("Its worker was lost. What it bought is stored: run again to go on.")
+                self._app.backend.mark_as_failure(task, lost)

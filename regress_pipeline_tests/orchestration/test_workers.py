@@ -1,0 +1,124 @@
+"""Real Redis, Postgres and worker processes."""
+
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+from regress_pipeline_tests.projects import BIN, live_project, materialize, run, stored_diff
+from regress_pipeline_tests.servers import server_url
+
+pytestmark = pytest.mark.slow
+
+CASES, CONCURRENCY = 60, 3
+INSTANCE = """
+storage: {postgres: {postgres_url: {env: TEST_POSTGRES_URL}}}
+telemetry: {enabled: false}
+"""
+
+
+class Model:
+    """`new` gets five cases wrong. It answers nobody until `open` is set."""
+
+    def __init__(self):
+        self.open, self._lock = threading.Event(), threading.Lock()
+        self.in_flight, self.most = Counter(), Counter()
+
+    def __call__(self, call):
+        with self._lock:
+            self.in_flight[call.model] += 1
+            self.most[call.model] = max(self.most[call.model], self.in_flight[call.model])
+        self.open.wait(200)
+        time.sleep(0.05)
+        with self._lock:
+            self.in_flight[call.model] -= 1
+        return "no" if call.model == "new" and int(call.message[1:]) < 5 else "yes"
+
+
+@pytest.fixture
+def model(server):
+    server.answer = Model()
+    yield server.answer
+    server.answer.open.set()
+
+
+@pytest.fixture
+def workers(tmp_path, tmp_path_factory, server, monkeypatch):
+    server_url("POSTGRES")
+    home = tmp_path_factory.mktemp("dagster")
+    (home / "dagster.yaml").write_text(INSTANCE)
+    monkeypatch.setenv("DAGSTER_HOME", str(home))
+    monkeypatch.setenv("REGRESS_BROKER", server_url("REDIS"))
+    project(tmp_path, server)
+    started = [
+        subprocess.Popen([BIN / "regress", "worker"], cwd=tmp_path, start_new_session=True) for _ in "ab"
+    ]
+    yield started
+    for worker in started:
+        kill(worker)
+
+
+def project(root, server, **config):
+    entry = {"concurrency": CONCURRENCY, "price": {"input": 10_000, "output": 0}}  # A dollar a call.
+    live_project(root, server, CASES, old=entry, new=entry, shards=2, **config)
+
+
+def kill(worker):
+    """With its children, as when its host is lost."""
+    with suppress(ProcessLookupError):
+        os.killpg(worker.pid, signal.SIGKILL)
+    worker.wait()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 200
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def both_shards_are_buying(root):
+    return len(list((root / "data/store/claims").glob("*"))) == 4 * CONCURRENCY
+
+
+def test_a_run_that_loses_a_worker_fails_and_its_retry_buys_only_the_calls_in_flight(
+    tmp_path, server, model, workers, monkeypatch
+):
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(materialize, tmp_path, "v1|new")
+        wait_until(lambda: both_shards_are_buying(tmp_path) or first.done())
+        model.open.set()
+        wait_until(lambda: len(server.calls) > CASES // 2 or first.done())
+        most = dict(model.most)
+        kill(workers[0])
+    assert first.result().code == 1 and "Its worker was lost" in first.result().text
+    assert most == {"old": CONCURRENCY, "new": CONCURRENCY}
+    assert not (tmp_path / "data/reports/v1/new/diff.json").exists()
+
+    assert materialize(tmp_path, "v1|new").code == 1
+    retried = stored_diff(tmp_path)
+    assert (retried["verdict"], list(retried["regressed_cases"])) == ("fail", [f"c{n}" for n in range(5)])
+    stored, calls = len(list((tmp_path / "data/store/replies").glob("*/*.json"))), len(server.calls)
+    assert stored >= 2 * CASES and calls - stored <= 2 * CONCURRENCY
+
+    monkeypatch.delenv("REGRESS_BROKER")
+    monkeypatch.delenv("DAGSTER_HOME")
+    assert run(tmp_path, "regress", "compare", "--json").diff == retried
+    assert len(server.calls) == calls
+
+
+def test_the_cost_cap_holds_across_workers(tmp_path, server, model, workers):
+    project(tmp_path, server, max_cost_usd=30)
+    with ThreadPoolExecutor() as pool:
+        done = pool.submit(materialize, tmp_path, "v1|new")
+        wait_until(lambda: both_shards_are_buying(tmp_path) or done.done())
+        model.open.set()
+    diff = stored_diff(tmp_path)
+    assert diff["verdict"] == "error" and "max_cost_usd (30)" in diff["reasons"][0]
+    assert 30 <= len(server.calls) <= 30 + 2 * CONCURRENCY
