@@ -94,7 +94,7 @@ def _flattened(case: Case, columns: dict[str, int]) -> dict[str, Any]:
     fields = {key: value for key, value in case.as_json().items() if key in Case.model_fields}
     if case.model_extra:
         fields["extra"] = case.model_extra
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in fields.items():
         spread = {name: value}
         if name in _GROUPS and value and all(map(_COLUMN_NAME.fullmatch, value)):

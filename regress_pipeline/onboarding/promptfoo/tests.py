@@ -34,7 +34,7 @@ def read_tests(source: Source, assertions: Assertions) -> tuple[list[Case], list
     default = source.mapping(source.data.get("defaultTest"), "defaultTest")
     _note_other_keys(source, "defaultTest", default)
     usual = source.mapping(default.get("options"), "defaultTest.options").get("transform")
-    drafts, inherited = [], dict[str, list[Test]]()
+    drafts, inherited = list[Draft](), dict[str, list[Test]]()
     for place, test, folders in _all(source):
         _note_other_keys(source, place, test)
         merged = _merged(source, default, test, place)
