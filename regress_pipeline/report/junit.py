@@ -11,7 +11,7 @@ from regress_pipeline.storage.differences import clip
 FORMAT = 1
 _MOST_CASES = 200
 _REASON_CHARACTERS = 500
-_PROPERTIES = {"verdict", "dataset", "baseline", "candidate"}
+_PROPERTIES = {"verdict", "dataset", "baseline", "candidate", "baseline_of_record"}
 _COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 _Outcome = tuple[str, str] | None
@@ -27,7 +27,7 @@ def render(diff: Diff) -> str:
             _add(properties, "property", name=name, value=str(value))
     kind = {"pass": None, "error": "error"}.get(diff.verdict, "failure")
     outcome = (kind, f"{diff.verdict.upper()}: {' '.join(diff.reasons)}") if kind else None
-    notes = [f"Note: {note}" for note in tables.notes(diff)]
+    notes = [f"Note: {note}" for note in diff.notes]
     _test(diff, gate, "verdict", outcome, [*diff.reasons, *notes])
 
     routes = dict.fromkeys([*(r.route for r in diff.rates), *(m.route for m in diff.metrics if m.budget)])

@@ -93,7 +93,7 @@ def _figures(diff: Diff) -> list[str]:
         blocks += _cut_table(metrics, ranks, _TABLE_BYTES, "latency and cost row")
     if flaky := tables.flaky_line(diff):
         blocks.append(prose(clip(flaky, _TEXT_CHARACTERS)))
-    if notes := tables.notes(diff):
+    if notes := diff.notes:
         shown = _fitting((f"- {prose(clip(note, _TEXT_CHARACTERS))}" for note in notes), _PROSE_BYTES)
         blocks += ["### Notes", "\n".join(shown), *_left_out(len(notes) - len(shown), "note")]
     return blocks

@@ -35,12 +35,15 @@ def verdict_label(diff: Diff) -> str:
 def subject(diff: Diff) -> str:
     if diff.candidate is None or diff.dataset is None:
         return "nothing was compared"
-    against = f" against {diff.baseline}" if diff.baseline else ""
+    against = f" against {diff.baseline}{record_mark(diff)}" if diff.baseline else ""
     return f"{diff.candidate}{against} on {diff.dataset}{' (draft)' if diff.draft else ''}"
 
 
-def notes(diff: Diff) -> list[str]:
-    return diff.notes
+def record_mark(diff: Diff) -> str:
+    if diff.baseline_of_record is None:
+        return ""
+    inherited = f", from {diff.baseline_of_record}" * (diff.baseline_of_record != diff.dataset)
+    return f" (baseline of record{inherited})"
 
 
 def fails_gate(rate: Rate) -> bool:

@@ -29,7 +29,7 @@ def show(console: Console, diff: Diff) -> None:
     if diff.metrics:
         show_table(console, tables.metric_table(diff))
     _show_cases(console, diff)
-    for note in tables.notes(diff):
+    for note in diff.notes:
         say(console, f"Note: {note}", "dim")
     if diff.rates:
         console.print()

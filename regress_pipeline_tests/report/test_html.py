@@ -41,6 +41,16 @@ def test_a_broken_run_has_every_report_and_the_next_run_withdraws_them(tmp_path)
     assert not list(folder.iterdir())
 
 
+def test_every_report_names_the_baseline_of_record_and_has_the_notes(tmp_path):
+    diff = diff_of(verdict="pass", baseline_of_record="v0", notes=["The prompt changed too."])
+
+    folder = files.publish(tmp_path, Partition("v1", "new"), diff)
+
+    for name in ("report.md", "report.html", "junit.xml"):
+        assert "(baseline of record, from v0)" in (folder / name).read_text()
+        assert "The prompt changed too." in (folder / name).read_text()
+
+
 def test_calls_pair_in_any_order_and_only_what_differs_is_marked():
     old = reply("", ("find", {"at": "A", "n": 1}), ("find", {"at": "B", "n": 1}))
     new = reply("", ("find", {"n": 1.0, "at": "B"}), ("hold", {"at": "A"}), ("find", {"at": "A", "n": True}))

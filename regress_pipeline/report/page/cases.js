@@ -114,4 +114,6 @@ function start() {
   choose({});
 }
 
-if (byId("all")) start();
+// Hidden from the start, the full list costs no layout while a large file loads.
+document.documentElement.classList.add("scripted");
+addEventListener("DOMContentLoaded", () => byId("all") && start());
