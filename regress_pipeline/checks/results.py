@@ -42,11 +42,11 @@ class Checker:
         self.notes = suite.notes
         self.panel = Panel(project, meter)
         self.judged = list(judged_only(suite.assignments))
-        self._assignments = with_completed(suite.assignments, live["baseline"] | live["candidate"])
+        self.assignments = with_completed(suite.assignments, live["baseline"] | live["candidate"])
 
     def __call__(self, replies: "pa.Table") -> "pa.Table":
         cases = set(replies["case_id"].to_pylist())
-        return evaluate([a for a in self._assignments if a.case.id in cases], replies, self.panel)
+        return evaluate([a for a in self.assignments if a.case.id in cases], replies, self.panel)
 
 
 def make_results(project: Project, partition: Partition, golden: GoldenSet, meter: Meter) -> Results:

@@ -1,0 +1,84 @@
+"""Checks that might catch a mutation, the likeliest first. `suggestions` finds out which do."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from regress_pipeline.audit.habits import TEXT, Habits, Place
+from regress_pipeline.audit.mutation import Mutation
+from regress_pipeline.audit.paths import Path, dotted, keys_of
+
+CheckEntry = dict[str, Any]
+
+_HAS_TEXT = {"type": "word-count", "value": {"min": 1}}
+_ENDS_A_SENTENCE = {"type": "regex", "value": r"(^|[.!?…。！？)\]*`\x22\x27])\s*$"}
+
+
+def for_route(mutation: Mutation, habits: Habits, misses: list[Mutation]) -> Iterator[CheckEntry]:
+    """`misses` are all of its route and kind, so that one check can cover several fields."""
+    kind, specimen, path = mutation.kind, mutation.specimen, mutation.damage.path
+    free = sorted(str(p) for p, slot in habits.slots.items() if p.tool is not None and slot.is_free)
+    same_arguments = {"type": "tool-args"} | ({"free_text": free} if free else {})
+    is_label = TEXT in habits.slots and not habits.slots[TEXT].is_free
+    if kind.startswith("tool-") or (kind == "empty" and specimen.reply.tool_calls):
+        yield from ({"type": "tool-set"}, same_arguments)
+        yield from [_HAS_TEXT] if kind == "tool-for-answer" else []
+    elif mutation.damage.tool:
+        yield same_arguments
+    elif kind == "doubled":
+        longest = habits.slots[Place(None, keys_of(path))].longest
+        yield {"type": "word-count", **({"field": dotted(path)} if path else {}), "value": {"max": longest}}
+    elif kind == "field-lost":
+        yield {"type": "json-schema", "value": _requiring([miss.damage.path for miss in misses])}
+        yield {"type": "json-schema", "value": _requiring([path])}
+        yield {"type": "fields", "value": [dotted(path)]}
+    elif path:
+        yield {"type": "fields", "value": sorted({dotted(m.damage.path) for m in misses if m.damage.path})}
+        yield {"type": "fields", "value": [dotted(path)]}
+    elif specimen.document is not None:
+        yield {"type": "is-json"}
+        yield {
+            "type": "json-schema",
+            "value": {"type": "array" if isinstance(specimen.document, list) else "object"},
+        }
+    elif is_label:
+        yield {"type": "equals"}
+    if kind == "fenced":
+        yield {"type": "not-contains", "value": "```"}
+    elif kind == "truncated" and specimen.document is None:
+        yield _ENDS_A_SENTENCE
+    elif kind == "empty":
+        yield from ({"type": "answered"}, _HAS_TEXT)
+
+
+def for_case(mutation: Mutation) -> Iterator[CheckEntry]:
+    """For a case that expects nothing with which a route's check could compare."""
+    intact, damage = mutation.specimen.reply, mutation.damage
+    if damage.tool and damage.path:
+        call = next(c for c, d in zip(intact.tool_calls, damage.reply.tool_calls, strict=True) if c != d)
+        name = damage.path[0]
+        yield {"type": "arg-format", "rules": {dotted((call.name, name)): {"const": call.args[name]}}}
+    elif damage.path:
+        value = mutation.specimen.document
+        for key in damage.path:
+            value = value[key]  # type: ignore[index]
+        yield {"type": "equals", "field": dotted(damage.path), "value": value}
+    elif damage.reply.tool_calls != intact.tool_calls:
+        name = damage.tool or intact.tool_calls[0].name
+        yield {"type": "tool-count", "tool": name, "value": sum(c.name == name for c in intact.tool_calls)}
+        yield {"type": "arg-format", "rules": {name: {"type": "object"}}}
+    elif mutation.kind == "truncated":
+        yield {"type": "word-count", "value": {"min": len(damage.reply.output.split()) + 1}}
+    else:
+        yield {"type": "equals", "value": mutation.specimen.as_read(intact)}
+
+
+def _requiring(paths: list[Path]) -> dict[str, Any]:
+    schema: dict[str, Any] = {}
+    for path in sorted(paths, key=dotted):
+        part = schema
+        for key in path[:-1]:
+            holder = part.setdefault("properties", {}) if isinstance(key, str) else part
+            part = holder.setdefault(key if isinstance(key, str) else "items", {})
+        if path[-1] not in part.setdefault("required", []):
+            part["required"].append(path[-1])
+    return schema

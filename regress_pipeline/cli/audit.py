@@ -1,0 +1,37 @@
+"""`regress audit`."""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated
+
+import typer
+
+from regress_pipeline.cli.golden import built_golden
+from regress_pipeline.cli.options import DatasetOption, JsonOption
+from regress_pipeline.cli.output import console
+
+
+def audit(
+    dataset: DatasetOption = None,
+    as_json: JsonOption = False,
+    judges: Annotated[
+        bool, typer.Option("--judges", help="Ask the judges about what the rest miss. This costs money.")
+    ] = False,
+    limit: Annotated[int, typer.Option(min=1, help="The most mutations of one kind on one route.")] = 300,
+) -> None:
+    """Damage the baseline's replies as upgrades do, and see how many the checks catch. Calls no model."""
+    from regress_pipeline.audit.run import run_audit
+    from regress_pipeline.audit.terminal import show
+    from regress_pipeline.checks.suite import open_project
+    from regress_pipeline.cli.progress import metered
+    from regress_pipeline.config.project import project_root
+
+    project = open_project(project_root())
+    with redirect_stdout(sys.stderr):  # Whatever else prints must not spoil --json.
+        golden = built_golden(project, project.dataset(dataset))
+        with metered(project.config.max_cost_usd) as meter:
+            found = run_audit(project, golden, meter if judges else None, limit)
+    if as_json:
+        print(found.model_dump_json(indent=1))
+    else:
+        show(console(), found)
