@@ -5,7 +5,7 @@ PORT ?= 3000
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help install demo ui test test-slow lint constraints
+.PHONY: help install demo ui test test-slow lint screenshot constraints
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
@@ -38,6 +38,9 @@ lint: $(INSTALLED) ## Check style and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+screenshot: $(INSTALLED) ## Retake the picture of the report in README.md (needs Chromium)
+	PYTHONPATH=. $(BIN)/python docs/screenshot.py
 
 constraints: | $(BIN)/uv ## Pin the newest versions, for every platform and Python 3.11 or later
 	echo uv | $(BIN)/uv pip compile pyproject.toml - --all-extras --universal --python-version 3.11 --upgrade \
