@@ -63,6 +63,19 @@ def yaml_text(data: Any) -> str:
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
 
 
+def yaml_line(data: Any) -> str:
+    """As `yaml_text`, on one line."""
+    listed = yaml.dump(
+        [data],
+        Dumper=_Dumper,
+        sort_keys=False,
+        allow_unicode=True,
+        width=MAX_CHARACTERS,
+        default_flow_style=True,
+    )
+    return listed.strip()[1:-1]
+
+
 @dataclass(frozen=True)
 class YamlFile:
     path: Path

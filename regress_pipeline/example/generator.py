@@ -29,7 +29,7 @@ def write_example(folder: Path, *, overwrite: bool = False) -> list[Path]:
 
     A file that differs may be the user's own work, so nothing is written over it unless `overwrite` is set.
     """
-    contents = {folder / name: content for name, content in _contents().items()}
+    contents = {folder / name: content for name, content in example_files().items()}
     differing = [str(path) for path, new in contents.items() if path.exists() and path.read_bytes() != new]
     if differing and not overwrite:
         raise RegressError(
@@ -42,7 +42,7 @@ def write_example(folder: Path, *, overwrite: bool = False) -> list[Path]:
     return list(contents)
 
 
-def _contents() -> dict[str, bytes]:
+def example_files() -> dict[str, bytes]:
     turns = {f"{route}-{n:03}": turn for route in ROUTES for n, turn in enumerate(_with_repeats(route), 1)}
     # Routes interleave as in a real log, and each keeps its order, so a follow-up comes after its question.
     ids = sorted(turns, key=lambda id_: (id_.rpartition("-")[2], _chance(id_)))

@@ -11,7 +11,7 @@ from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.formats.promptfoo_assertions import ALIASES
 from regress_pipeline.golden.formats.promptfoo_tests import to_assertion
 from regress_pipeline.golden.templates import fill, is_template
-from regress_pipeline.onboarding.promptfoo.naming import unique
+from regress_pipeline.onboarding.naming import unique
 from regress_pipeline.onboarding.promptfoo.providers import read_providers
 from regress_pipeline.onboarding.promptfoo.settings import live_entry
 from regress_pipeline.onboarding.promptfoo.source import FILE, NotCarried, Source, listed

@@ -9,7 +9,7 @@ from typing import Any
 from regress_pipeline.config.routes import DEFAULT_ROUTE
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.templates import is_template
-from regress_pipeline.onboarding.promptfoo.naming import unique
+from regress_pipeline.onboarding.naming import unique
 from regress_pipeline.onboarding.promptfoo.prompts import Prompt
 from regress_pipeline.onboarding.promptfoo.providers import Provider
 from regress_pipeline.onboarding.promptfoo.settings import live_entry

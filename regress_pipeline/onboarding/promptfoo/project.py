@@ -1,6 +1,5 @@
 """A whole promptfoo configuration as regress.yaml and a dataset."""
 
-import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,11 +15,13 @@ from regress_pipeline.config.yamlfile import yaml_text
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.casefile import cases_text, read_cases
+from regress_pipeline.onboarding.new_files import require_absent
+from regress_pipeline.onboarding.noted_yaml import comment
 from regress_pipeline.onboarding.promptfoo.assertions import Assertions, transforms
 from regress_pipeline.onboarding.promptfoo.lineup import from_providers, from_results
 from regress_pipeline.onboarding.promptfoo.prompts import read_prompts
 from regress_pipeline.onboarding.promptfoo.providers import Provider, connection, read_providers
-from regress_pipeline.onboarding.promptfoo.source import NotCarried, Source, listed, printable
+from regress_pipeline.onboarding.promptfoo.source import NotCarried, Source, listed
 from regress_pipeline.onboarding.promptfoo.templates import fitted
 from regress_pipeline.onboarding.promptfoo.tests import read_tests
 from regress_pipeline.storage.files import write_text
@@ -43,7 +44,7 @@ class Imported:
 
 
 def import_config(path: Path, root: Path, results: Sequence[Path] = ()) -> Imported:
-    _require_absent(root / CONFIG_NAME)
+    require_absent(root / CONFIG_NAME)
     source = Source(path, root)
     key = "providers" if "providers" in source.data else "targets"
     if not (providers := read_providers(source, source.data.get(key), key)):
@@ -87,15 +88,10 @@ def import_config(path: Path, root: Path, results: Sequence[Path] = ()) -> Impor
     files = {} if followed else {CASES_NAME: cases_text(cases)}
     files[CONFIG_NAME] = _comment(path, notes) + yaml_text(data)
     for name in files:
-        _require_absent(root / name)
+        require_absent(root / name)
     for name, text in files.items():
         write_text(root / name, text)
     return Imported(config, len(cases), sorted(files, reverse=True), notes)
-
-
-def _require_absent(path: Path) -> None:
-    if path.exists() or path.is_symlink():
-        raise RegressError(f"{path}: exists already, and is not replaced. Move it, or run in another folder.")
 
 
 def _stand_in_judge(source: Source, providers: Sequence[Provider]) -> dict[str, Any] | None:
@@ -140,11 +136,7 @@ def _file_to_follow(source: Source, cases: list[Case]) -> str | None:
 
 def _comment(path: Path, notes: list[tuple[str, list[str]]]) -> str:
     """The notes stay where the team will see them."""
-
-    def wrapped(text: str, first: str = "# ", rest: str = "# ") -> list[str]:
-        return textwrap.wrap(text, 110, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
-
-    lines = wrapped(f"Imported from {printable(path.name)}.")
+    lines = comment(f"Imported from {path.name}.")
     for heading, found in notes:
-        lines += ["#", f"# {heading}:", *(part for line in found for part in wrapped(line, "# - ", "#   "))]
+        lines += ["#", f"# {heading}:", *(part for line in found for part in comment(line, "# - ", "#   "))]
     return "\n".join(lines) + "\n\n"

@@ -6,21 +6,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from regress_pipeline.onboarding.promptfoo.source import NotCarried, Source, listed
+from regress_pipeline.onboarding.vendors import COMPATIBLE
 
-_COMPATIBLE = {
-    "cerebras": ("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY"),
-    "deepseek": ("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
-    "fireworks": ("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
-    "google": ("https://generativelanguage.googleapis.com/v1beta/openai", "GOOGLE_API_KEY"),
-    "groq": ("https://api.groq.com/openai/v1", "GROQ_API_KEY"),
-    "mistral": ("https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
-    "ollama": ("http://localhost:11434/v1", None),
-    "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-    "perplexity": ("https://api.perplexity.ai", "PERPLEXITY_API_KEY"),
-    "togetherai": ("https://api.together.xyz/v1", "TOGETHER_API_KEY"),
-    "xai": ("https://api.x.ai/v1", "XAI_API_KEY"),
-}
-"""Vendors that speak Chat Completions: their address, and the variable for their key."""
 _APIS = {"chat": "chat", "messages": "chat", "responses": "responses"}
 _APIS |= dict.fromkeys(("embedding", "embeddings"), "embeddings")
 _OTHER_APIS = re.compile(
@@ -78,13 +65,13 @@ def connection(source: Source, provider: Provider, config: dict[str, Any]) -> di
     """Where its calls go. Takes the keys that say so out of `config`."""
     vendor, api, model = _parts(provider.id)
     model = model or str(config.pop("model", ""))
-    if vendor not in ("openai", "anthropic", *_COMPATIBLE) or _OTHER_APIS.match(model) or not model:
+    if vendor not in ("openai", "anthropic", *COMPATIBLE) or _OTHER_APIS.match(model) or not model:
         raise NotCarried("is not a chat model on OpenAI's or Anthropic's API")
     if "{{" in model:
         raise NotCarried("takes its model from a template")
     if provider.others.get("transform"):
         raise NotCarried("has a `transform`, which is code")
-    url, variable = _COMPATIBLE.get(vendor, (None, None))
+    url, variable = COMPATIBLE.get(vendor, (None, None))
     if own_url := _address(source, provider, vendor, config):
         url = own_url
         if vendor == "ollama" and urlsplit(url).hostname not in ("localhost", "127.0.0.1"):
@@ -114,7 +101,7 @@ def connection(source: Source, provider: Provider, config: dict[str, Any]) -> di
         "api_key_env": variable,
         "headers": headers,
         # Only OpenAI is sure to know `store`.
-        "params": {"store": None} if vendor in _COMPATIBLE and api != "embeddings" else None,
+        "params": {"store": None} if vendor in COMPATIBLE and api != "embeddings" else None,
     }
     return {key: value for key, value in entry.items() if value}
 

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from regress_pipeline.config.yamlfile import read_yaml
 from regress_pipeline.errors import RegressError, some
+from regress_pipeline.onboarding.noted_yaml import printable
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.files import read_text
 
@@ -118,11 +119,6 @@ class Source:
         target = self._expanded(target, holder, depth + 1)
         del own["$ref"]
         return target | own if isinstance(target, dict) else target
-
-
-def printable(text: str) -> str:
-    """On one line, so that it can neither end a comment nor steer a terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def listed(value: Any) -> list[Any]:

@@ -1,0 +1,126 @@
+"""`regress init`."""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from regress_pipeline.cli.output import console
+from regress_pipeline.errors import RegressError, plural, some
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from regress_pipeline.onboarding.starter.project import Started
+
+_READING = "Reading the logs"
+
+
+def init(
+    logs: Annotated[
+        list[str] | None, typer.Argument(help="Log files, folders or globs. With none, writes the example.")
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="The model you run today. Default: the logs'.")
+    ] = None,
+    candidate: Annotated[str | None, typer.Option(metavar="MODEL", help="The model to try.")] = None,
+    no_names: Annotated[
+        bool, typer.Option("--no-names", help="Leave people's names in, and download no name model.")
+    ] = False,
+    ci: Annotated[
+        bool, typer.Option("--ci", help="Also write the GitHub workflow and Dagster's workspace files.")
+    ] = False,
+    per_route: Annotated[int, typer.Option(min=1, help="The most cases to draw on a route.")] = 100,
+    log_format: Annotated[
+        str | None,
+        typer.Option("--format", help="`logs.format`, if not recognised.", rich_help_panel=_READING),
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD=COLUMN", help="For a table: input=question.", rich_help_panel=_READING),
+    ] = None,
+    route_field: Annotated[
+        str | None, typer.Option(help="Where a record names its route.", rich_help_panel=_READING)
+    ] = None,
+    max_rejected: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="The share of lines that may be unusable.", rich_help_panel=_READING),
+    ] = None,
+) -> None:
+    """Write a project from your logs: a draft golden set, and checks inferred from it. Calls no model."""
+    from regress_pipeline.cli.progress import metered
+    from regress_pipeline.config.project import project_root
+    from regress_pipeline.onboarding.starter.example import start_example
+    from regress_pipeline.onboarding.starter.project import Wishes, start_project
+
+    given = {"format": log_format, "route_field": route_field, "max_rejected": max_rejected}
+    log_keys = {key: value for key, value in given.items() if value is not None}
+    out = console()
+    if not logs:
+        if baseline or candidate or column or log_keys:
+            raise RegressError(
+                "Name your logs, as in `regress init logs.jsonl`. The example takes only --ci."
+            )
+        written, notes = start_example(project_root(), ci=ci)
+        _say(out, "No logs were named, so this is the synthetic example. It needs no key.")
+        _show_files(out, written, notes)
+        _say(
+            out, "Next: run `regress compare`, which fails, and `regress compare good`, which passes.", "bold"
+        )
+        return
+    wishes = Wishes(logs, baseline, candidate, not no_names, ci, per_route, column or (), log_keys)
+    with metered() as meter:
+        started = start_project(project_root(), wishes, meter.progress)
+    _show(out, started)
+
+
+def _show(out: "Console", started: "Started") -> None:
+    from regress_pipeline.onboarding.inference.evidence import FOR_A_TIGHT_CONTRACT
+    from regress_pipeline.report.tables import Table
+    from regress_pipeline.report.terminal import show_table
+
+    draw, routes = started.draw, started.routes
+    replaced = (
+        ", ".join(f"{kind} {count:,}" for kind, count in draw.replaced.items() if count) or "none found"
+    )
+    _say(
+        out,
+        f"Drew {plural(sum(route.cases for route in routes), 'case')} from "
+        f"{plural(sum(draw.logs.routes.values()), 'turn')} in {plural(draw.logs.files, 'file')}. "
+        f"Personal data replaced: {replaced}.",
+    )
+    rows = [[r.name, r.inferred.kind, str(r.cases), ", ".join(r.inferred.rows)] for r in routes]
+    show_table(out, Table(["Route", "Kind", "Cases", "Inferred checks"], rows, names=1))
+    notes = list(started.notes)
+    if thin := [route.name for route in routes if route.cases < FOR_A_TIGHT_CONTRACT]:
+        notes.append(f"Under {FOR_A_TIGHT_CONTRACT} cases, so the contracts are loose, on: {some(thin)}.")
+    if prose := [route.name for route in routes if route.inferred.kind == "text"]:
+        notes.append(f"Only a judge can check what replies say on: {some(prose)}. One is suggested there.")
+    out.print()
+    _show_files(out, started.written, notes)
+    if started.to_do:
+        _say(out, "Before a live run:", "bold")
+        for number, step in enumerate(started.to_do, 1):
+            _say(out, f"  {number}. {step}")
+        out.print()
+    first = "do the above" if started.to_do else "look over regress.yaml"
+    _say(out, f"Next: {first}, then run `regress compare`.", "bold")
+
+
+def _show_files(out: "Console", written: Sequence[str], notes: Sequence[str]) -> None:
+    for line in ("Wrote:", *(f"  {name}" for name in written)):
+        _say(out, line)
+    out.print()
+    for note in notes:
+        _say(out, f"Note: {note}", "dim")
+    if notes:
+        out.print()
+
+
+def _say(out: "Console", text: str, style: str = "") -> None:
+    from regress_pipeline.onboarding.noted_yaml import printable
+    from regress_pipeline.report.terminal import say
+
+    encoding = sys.stdout.encoding or "utf-8"  # The files are written by now, so printing must not fail.
+    say(out, printable(text).encode(encoding, "replace").decode(encoding), style)

@@ -1,0 +1,1 @@
+"""`regress init`: a whole project from logs."""
