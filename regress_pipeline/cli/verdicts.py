@@ -40,6 +40,6 @@ def finish(root: Path, partition: "Partition | None", diff: "Diff", as_json: boo
         out = console(stderr=as_json or not diff.rates)
         terminal.show(out, diff)
         if partition and diff.rates:
-            report = files.report_folder(root, partition) / "report.md"
+            report = files.report_folder(root, partition) / "report.html"
             terminal.say(out, f"Report: {report.relative_to(root) if root == Path.cwd() else report}", "dim")
     raise typer.Exit(diff.exit_code)
