@@ -62,11 +62,14 @@ def assess(
         before = range(on_record[case]) if sample and case in on_record else [sample]
         return [(case, "candidate", sample), *((case, "baseline", number) for number in before)]
 
+    accepted = {case.id for case in cases if case.is_accepted}
     used = first | {draw for draw in held if draw[0] not in fixed}
     while True:
         rows = read_rows(_only(results, used))
         rules = rules_for(config, cases, rows, fixed)
-        decision = decide(rules.claims, fixed, lambda case, n: answered.issuperset(draws(case, n)), on_record)
+        decision = decide(
+            rules.claims, fixed, lambda case, n: answered.issuperset(draws(case, n)), on_record, accepted
+        )
         wanted = first.union(*(draws(case, n) for case, numbers in decision.wanted.items() for n in numbers))
         if used <= wanted:
             break

@@ -79,9 +79,15 @@ def _judged(config: Config, golden: GoldenSet, assessment: Assessment) -> Diff:
     )
     if same_replies(replies):
         diff.notes.append("Both sides are the same stored replies: the checks ran, but nothing was compared.")
+    accepted = {case.id for case in golden.cases if case.is_accepted}
+    if waived := accepted & diff.fixed_cases.keys():
+        diff.notes.append(
+            f"The baseline fails {plural(len(waived), 'accepted case')}. That lowers its rates, but makes "
+            "up for no regression. Until `regress promote`, only `min_pass_rate` guards them."
+        )
     errors = [
         *trust.missing_replies(replies),
-        *trust.hopeless_routes(assessment.rows),
+        *trust.hopeless_routes(assessment.rows, accepted),
         *reasons.unknown_budgets(diff),
     ]
     unanswered = {reply["case_id"] for reply in replies if reply["error"] is not None}

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal
 
-from regress_pipeline.gate.evidence import Row
+from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.gate.statistics import Table, sign_test, stratified_test
 
 SCREEN = range(1)
@@ -63,10 +63,12 @@ def decide(
     fixed: Collection[str],
     has: Callable[[str, int], bool],
     on_record: Mapping[str, int],
+    accepted: Collection[str] = (),
 ) -> Decision:
     """`fixed` are the cases that cannot be sampled again. `has` says whether both models gave a sample.
 
     For the cases `on_record`, the baseline has that many samples, and only the candidate gets fresh ones.
+    Passing a case that was `accepted` is no gain: it must not make up for a regression on another.
     """
     decision = Decision()
 
@@ -78,7 +80,7 @@ def decide(
         decision.pending |= not complete
         return complete
 
-    trials = [_Trial(claim, fixed, take, on_record) for claim in claims]
+    trials = [_Trial(claim, claim.row.without_gains(accepted), fixed, take, on_record) for claim in claims]
     suspects = [trial for trial in trials if trial.is_suspect]
     decision.findings = {trial.claim: "cleared" for trial in trials if not trial.is_suspect}
     for trial in suspects:
@@ -106,11 +108,12 @@ class _Trial:
     def __init__(
         self,
         claim: Claim,
+        pairs: Mapping[str, Pair],
         fixed: Collection[str],
         take: Callable[[Iterable[str], range], bool],
         on_record: Mapping[str, int],
     ) -> None:
-        self.claim, self._take, self._pairs, self._on_record = claim, take, claim.row.cases, on_record
+        self.claim, self._take, self._pairs, self._on_record = claim, take, pairs, on_record
         self._live = [case for case in self._pairs if case not in fixed]
         flips = [
             (case, self._pairs[case].baseline.get(0), self._pairs[case].candidate.get(0))

@@ -1,6 +1,6 @@
 """Check results arranged as the gate reads them: by row, then by case, with the two sides paired."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING
@@ -60,6 +60,11 @@ class Row:
         return Row(
             self.route, self.check, self.advisory, {c: self.cases[c] for c in cases if c in self.cases}
         )
+
+    def without_gains(self, cases: Collection[str]) -> dict[str, Pair]:
+        """Its pairs, where those of these cases that the baseline failed at first count as unchanged."""
+        failed = (c for c in cases if c in self.cases and self.cases[c].baseline.get(0) is False)
+        return self.cases | {c: Pair(self.cases[c].candidate, self.cases[c].candidate) for c in failed}
 
     def rate(self, side: Side) -> Fraction:
         """The mean over cases, so that a case with more samples weighs no more than another."""

@@ -1,7 +1,7 @@
 """Reasons why a run cannot be trusted. Any one of them makes the verdict `error`."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from regress_pipeline.checks.completed import COMPLETED
@@ -38,12 +38,13 @@ def broken_checks(row: Row, unanswered: set[str]) -> Iterator[str]:
         )
 
 
-def hopeless_routes(rows: Sequence[Row]) -> Iterator[str]:
+def hopeless_routes(rows: Sequence[Row], accepted: Collection[str]) -> Iterator[str]:
     """`completed` is no check of the user's, and counts only where it is all that could be scored."""
     outcomes: dict[tuple[str, bool], set[bool | None]] = defaultdict(set)
     for row in rows:
         if not row.advisory:
-            passed = (passed for pair in row.cases.values() for passed in pair.baseline.values())
+            pairs = (pair for case, pair in row.cases.items() if case not in accepted)
+            passed = (passed for pair in pairs for passed in pair.baseline.values())
             outcomes[row.route, row.check == COMPLETED].update(passed)
     for route in sorted({route for route, _ in outcomes}):
         if (outcomes[route, False] or outcomes[route, True]) == {False}:

@@ -72,6 +72,11 @@ class Case(Record):
         return own | (self.model_extra or {}) | self.vars
 
     @property
+    def is_accepted(self) -> bool:
+        """`regress accept` made it expect a candidate's reply, which the baseline may well not give."""
+        return isinstance((self.model_extra or {}).get("accepted"), dict)
+
+    @property
     def question(self) -> str:
         """What was asked, for people and judges to read."""
         return self.input or "\n".join(f"{name}: {jsontext.as_text(v)}" for name, v in self.vars.items())

@@ -10,20 +10,17 @@ from regress_pipeline.checks.results import Checker, current_results
 from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.errors import RegressError
-from regress_pipeline.gate.evidence import read_rows
 from regress_pipeline.golden.accepted import add_accepted, latest_accepted
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.dataset import GoldenSet, load_golden, merged
 from regress_pipeline.replay.reply import Reply
 from regress_pipeline.storage.differences import differences
-from regress_pipeline.storage.tables import stacked
 from regress_pipeline.triage.consequences import (
     CaseRows,
     by_case,
     faults_of,
     loose_ends,
     obstacle_to,
-    side_effects,
 )
 from regress_pipeline.triage.expectations import expecting
 from regress_pipeline.triage.lastrun import compare_command, find_case, nearest_run
@@ -80,10 +77,6 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
         done.warnings += loose_ends(case, now[case.id], samples[case.id], case.route in live["candidate"])
         accepted.append(Case.model_validate(case.as_json() | {"accepted": stamp}))
     if accepted:
-        others = {case.id for case in golden.cases} - set(done.changes)
-        results = stacked([_where(before, "case_id", others), _where(after, "case_id", set(done.changes))])
-        ever = {case.id for case in golden.cases if "accepted" in (case.model_extra or {})}
-        done.warnings += side_effects(read_rows(results), ever | set(done.changes), partition.model)
         done.version = add_accepted(project, done.base, accepted, reason)
     return done
 

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from regress_pipeline.errors import plural, some
+from regress_pipeline.errors import some
 from regress_pipeline.gate.evidence import Pair, Row, read_rows
-from regress_pipeline.gate.trust import hopeless_routes
 from regress_pipeline.golden.case import Case
 
 if TYPE_CHECKING:
@@ -60,22 +59,6 @@ def loose_ends(case: Case, now: CaseRows, sample: int, live: bool) -> Iterator[s
             f"{case.id} has no result for {some(bare)}, so its tool loop stops there. "
             "To test what follows, add a `result` to the call in the new file."
         )
-
-
-def side_effects(rows: list[Row], accepted: set[str], model: str) -> Iterator[str]:
-    """The baseline now fails the accepted cases, and a rate is the net of gains and losses."""
-    for row in rows:
-        gains = sum(pair.loss < 0 for case, pair in row.cases.items() if case in accepted)
-        losses = [case for case, pair in row.cases.items() if pair.loss > 0 and case not in accepted]
-        if gains and losses and not row.advisory:
-            yield (
-                f"{row.route}/{row.check} still has {plural(len(losses), 'regression')} ({some(losses)}). "
-                f"The baseline now fails {plural(gains, 'accepted case')} there, which offsets as many in "
-                "the rate, so the gate may pass without them. Decide on them too."
-            )
-    for problem in hopeless_routes(rows):
-        fact = problem.rpartition(", so ")[0]
-        yield f"{fact} now, which the gate calls an error. Make {model} the baseline, or add cases."
 
 
 def by_case(results: "pa.Table") -> dict[str, CaseRows]:

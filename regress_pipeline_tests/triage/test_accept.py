@@ -15,7 +15,7 @@ def accepted(root, version):
     return {case["id"]: case for case in map(json.loads, lines)}
 
 
-def test_acceptances_build_on_each_other_and_warn_of_what_they_offset(tmp_path, regress, compare):
+def test_acceptances_build_on_each_other_and_hide_no_other_regression(tmp_path, regress, compare):
     cases = numbered_cases(4, expected_output="yes")
     recorded_project(tmp_path, ["yes"] * 4, ["yes", "yes", "no", "maybe"], cases, routes=EXPECTED)
     assert compare().verdict == "fail"
@@ -24,7 +24,6 @@ def test_acceptances_build_on_each_other_and_warn_of_what_they_offset(tmp_path, 
     first = regress("accept", "c2", "c2", "c0", "--reason", "No is right: see #4")
     assert first.code == 0
     assert "expected_output: 'yes' -> 'no'" in first.out and "Nothing to accept in c0" in first.out
-    assert "default/equals still has 1 regression (c3)" in first.out
     (case,) = accepted(tmp_path, "v2").values()
     assert (case["accepted"]["reason"], case["accepted"]["model"]) == ("No is right: see #4", "new")
 
@@ -35,6 +34,16 @@ def test_acceptances_build_on_each_other_and_warn_of_what_they_offset(tmp_path, 
     diff = compare()
     assert (diff.dataset, diff.verdict, diff.rates[0].candidate) == ("v3", "pass", 1)
     assert "reason: So is maybe" in regress("show", "c3").out
+
+    diff = regress("compare", "--dataset", "v2", "--json").diff
+    assert (diff["verdict"], list(diff["regressed_cases"])) == ("fail", ["c3"])
+
+
+def test_every_case_of_a_route_can_be_accepted(tmp_path, regress, compare):
+    recorded_project(tmp_path, ["yes"], ["no"], numbered_cases(1, expected_output="yes"), routes=EXPECTED)
+    compare()
+    assert regress("accept", "c0", "--reason", "No is right").code == 0
+    assert compare().verdict == "pass"
 
 
 def test_a_broken_contract_cannot_be_accepted(tmp_path, regress, compare):
