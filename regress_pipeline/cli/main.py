@@ -5,12 +5,14 @@ import sys
 import typer
 
 from regress_pipeline.cli.accept import accept
+from regress_pipeline.cli.audit import audit
 from regress_pipeline.cli.compare import compare
 from regress_pipeline.cli.datasets import datasets
 from regress_pipeline.cli.export import export
 from regress_pipeline.cli.gate import gate
 from regress_pipeline.cli.golden import golden
 from regress_pipeline.cli.importing import import_promptfoo
+from regress_pipeline.cli.init import init
 from regress_pipeline.cli.judge_audit import judge_audit
 from regress_pipeline.cli.noise import noise
 from regress_pipeline.cli.partition import partition
@@ -18,6 +20,7 @@ from regress_pipeline.cli.plan import plan
 from regress_pipeline.cli.promote import promote
 from regress_pipeline.cli.rank import rank
 from regress_pipeline.cli.show import show
+from regress_pipeline.cli.worker import worker
 from regress_pipeline.errors import describe
 
 app = typer.Typer(
@@ -27,6 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
+    init,
     compare,
     show,
     accept,
@@ -35,10 +39,12 @@ for command in (
     gate,
     promote,
     noise,
+    audit,
     judge_audit,
     golden,
     datasets,
     export,
+    worker,
 ):
     app.command()(command)
 app.command()(partition)

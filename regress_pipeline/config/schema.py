@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat
 
@@ -39,6 +40,8 @@ class Config(Section):
     gate: GateConfig = GateConfig()
     promote: PromoteConfig = PromoteConfig()
     schedule: ScheduleConfig = ScheduleConfig()
+    shards: Annotated[int, Field(ge=1, le=256)] = 4
+    """How many steps a replay is split into, where it runs on workers."""
     max_cost_usd: NonNegativeFloat | None = None
 
     def route(self, name: str) -> RouteConfig:

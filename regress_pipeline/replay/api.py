@@ -44,7 +44,7 @@ class Round(BaseModel):
     cost_usd: float | None = None
     latency_ms: float | None = None
     bought_in: str | None = None
-    """The run, named by the time at which it began."""
+    """The run: the time at which it began, or on workers its id."""
 
 
 class CallFailed(Exception):

@@ -4,12 +4,14 @@ import asyncio
 import random
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from functools import partial
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.replay.api import Api, Body, CallFailed, FatalFailure, Round, TransientFailure
 from regress_pipeline.replay.meter import Halted, Meter
 from regress_pipeline.replay.prices import cost_of, is_priced
+from regress_pipeline.replay.sharing import Slots
 from regress_pipeline.replay.store import ReplyStore
 from regress_pipeline.replay.throttle import Throttle
 from regress_pipeline.storage import jsontext
@@ -47,6 +49,7 @@ class Buyer:
         self._store, self._meter = store, meter
         self._identity = api.identity
         self._throttle = Throttle(entry.concurrency)
+        self._slots: Slots | None = None
         self._open = False
         self._failures_in_a_row = 0
         self._down: str | None = None
@@ -58,6 +61,8 @@ class Buyer:
         """Allow buying. What would doom the run halts it here, before any model is called."""
         self._open = True
         self._throttle = Throttle(self.entry.concurrency)  # It belongs to one event loop.
+        if self._meter.ledger:
+            self._slots = Slots(self._store.folder / "slots" / self.key(self.name), self.entry.concurrency)
         if not is_priced(self.entry, model) and self._meter.cap is not None:
             self._stop(
                 f"The price of {model} is unknown, so max_cost_usd cannot be kept. "
@@ -89,6 +94,10 @@ class Buyer:
         """One call, whatever is stored. `keep` stores its answer."""
         if not self._open:
             raise NotStored
+        async with self._slots.one() if self._slots else nullcontext():
+            return await self._with_retries(model, body, keep)
+
+    async def _with_retries(self, model: str, body: Body, keep: Keep) -> Round:
         deadline = time.monotonic() + self.entry.deadline
         attempt = 0
         while True:

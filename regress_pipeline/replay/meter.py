@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from regress_pipeline.errors import plural
 from regress_pipeline.progress import Progress
 from regress_pipeline.replay.api import CallFailed
+from regress_pipeline.replay.sharing import Ledger
 
 
 class Halted(CallFailed):
@@ -26,6 +27,8 @@ class Meter:
     spent: float = 0
     unpriced: int = 0
     halted: str | None = None
+    ledger: Ledger | None = None
+    """Set where the run's steps are on several workers."""
 
     def halt(self, reason: str) -> Halted:
         self.halted = self.halted or f"the run stopped. {reason}"
@@ -33,7 +36,7 @@ class Meter:
 
     def admit(self) -> None:
         """Called as each attempt starts, so only the calls in flight can overshoot the cap."""
-        if self.cap is not None and self.spent >= self.cap:
+        if self.cap is not None and self.spent + self._spent_elsewhere() >= self.cap:
             self.halt(
                 f"It reached max_cost_usd ({self.cap:g}). What it bought is stored: run again to go on."
             )
@@ -44,10 +47,15 @@ class Meter:
         self.calls += 1
         self.spent += cost or 0
         self.unpriced += cost is None
+        if self.ledger and self.cap is not None:
+            self.ledger.enter(self.spent)
         if cost is None and self.cap is not None:
             self.halt(
                 f"Model {model} reported no token usage, so max_cost_usd cannot be kept. Remove the cap."
             )
+
+    def _spent_elsewhere(self) -> float:
+        return self.ledger.spent_by_others() if self.ledger and not self.halted else 0
 
     def __str__(self) -> str:
         cost = f"${self.spent:.4f}"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.files import write_text
@@ -33,6 +34,14 @@ def alias_warning(model: str, answered_by: Collection[str] = ()) -> str | None:
     )
 
 
+def note_retirement(path: Path, notice: str) -> None:
+    write_text(path, jsontext.dumps(_known(path) | {"retirement": notice}))
+
+
+def _known(path: Path) -> dict[str, Any]:
+    return read_versioned(path, FORMAT) or {"format": FORMAT, "answered_by": [], "retirement": None}
+
+
 def snapshot_notes(
     path: Path,
     model: str,
@@ -42,7 +51,7 @@ def snapshot_notes(
     remedy: str = ": --refresh buys them again",
 ) -> list[str]:
     """`path` remembers what the vendor last said, since a run that buys nothing asks it nothing."""
-    known = read_versioned(path, FORMAT) or {"format": FORMAT, "answered_by": [], "retirement": None}
+    known = _known(path)
     everyone = answered_by | (set(known["answered_by"]) if bought else set())
     retirement = retirement or known["retirement"]
     if bought and answered_by:
