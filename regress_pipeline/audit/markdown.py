@@ -6,17 +6,6 @@ from regress_pipeline.report import markdown
 from regress_pipeline.report.escaping import fenced, prose
 
 
-def render(audit: Audit) -> str:
-    parts = [f"# {prose(wording.headline(audit))}", prose(wording.sources(audit)), table(audit)]
-    sections = {
-        "Missed": missed(audit),
-        "Checks that could not fail": cannot_fail(audit),
-        "Notes": notes(audit),
-    }
-    parts += [f"## {title}\n\n{text}" for title, text in sections.items() if text]
-    return "\n\n".join(parts) + "\n"
-
-
 def table(audit: Audit) -> str:
     return markdown.table(wording.table(audit))
 

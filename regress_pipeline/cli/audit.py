@@ -1,5 +1,6 @@
 """`regress audit`."""
 
+import os
 import sys
 from contextlib import redirect_stdout
 from typing import Annotated
@@ -31,6 +32,11 @@ def audit(
         golden = built_golden(project, project.dataset(dataset))
         with metered(project.config.max_cost_usd) as meter:
             found = run_audit(project, golden, meter if judges else None, limit)
+        if os.environ.get("DAGSTER_HOME"):
+            from regress_pipeline.orchestration.audit import record
+
+            model = project.config.candidate or project.config.baseline
+            record(project.partition(golden.version, model), found)
     if as_json:
         print(found.model_dump_json(indent=1))
     else:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import dagster as dg
 
+from regress_pipeline.orchestration.audit import audit_asset, audit_job
 from regress_pipeline.orchestration.comparison_assets import comparison_assets
 from regress_pipeline.orchestration.dataset_assets import dataset_assets
 from regress_pipeline.orchestration.partitions import partitions_of
@@ -18,11 +19,18 @@ def build_definitions(project: ProjectResource, watcher: Watcher) -> dg.Definiti
     partitions = partitions_of(Path(project.root))
     shards = shard_assets(Path(project.root), partitions) if watcher.on_workers else []
     return dg.Definitions(
-        assets=[*dataset_assets(partitions), *comparison_assets(partitions, shards), *shards, baseline_drift],
+        assets=[
+            *dataset_assets(partitions),
+            *comparison_assets(partitions, shards),
+            *shards,
+            baseline_drift,
+            audit_asset(partitions),
+        ],
         jobs=[
             dg.define_asset_job("build_golden_set", "*golden_set", description="Logs to a golden set."),
             dg.define_asset_job("compare", "*diff", description="Logs to a verdict."),
             refresh_job,
+            audit_job,
         ],
         schedules=[refresh_schedule(Path(project.root))],
         sensors=[arrivals_sensor(Path(project.root), partitions)],

@@ -20,7 +20,9 @@ from regress_pipeline.report.files import publish, withdraw
 
 RESOURCES = {"project", "watcher"}
 
-_NO_COMPARISON = set(map(dg.AssetKey, ("production_logs", "scrubbed_logs", "golden_set", "baseline_drift")))
+_NO_COMPARISON = set(
+    map(dg.AssetKey, ("production_logs", "scrubbed_logs", "golden_set", "baseline_drift", "suite_audit"))
+)
 
 
 @dataclass

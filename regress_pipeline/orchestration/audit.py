@@ -1,0 +1,68 @@
+"""The suite's audit: an asset beside the comparison, which neither feeds nor withdraws a verdict."""
+
+import dagster as dg
+
+from regress_pipeline.audit import markdown, wording
+from regress_pipeline.audit.result import Audit
+from regress_pipeline.audit.run import LIMIT, run_audit
+from regress_pipeline.config.project import Partition
+from regress_pipeline.orchestration.metadata import Metadata
+from regress_pipeline.orchestration.partitions import partition_key
+from regress_pipeline.orchestration.step import RESOURCES, step
+
+_ASSET = "suite_audit"
+
+
+class AuditConfig(dg.Config):
+    judges: bool = False
+    limit: int = LIMIT
+
+
+def audit_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition:
+    @dg.asset(
+        name=_ASSET,
+        deps=["golden_set"],
+        partitions_def=partitions,
+        group_name="audit",
+        kinds={"duckdb"},
+        required_resource_keys=RESOURCES,
+    )
+    def suite_audit(context: dg.AssetExecutionContext, config: AuditConfig) -> dg.MaterializeResult[None]:
+        """One row per route and kind of damage: how many damaged replies the checks caught.
+
+        It damages the baseline's replies, so every model's partition of a dataset gives the same result.
+        """
+        with step(context, withdraw_instead=lambda: None) as run:
+            judges = run.watcher.meter if config.judges else None
+            found = run_audit(run.project, run.golden, judges, max(config.limit, 1))
+        context.log.info(wording.headline(found))
+        return dg.MaterializeResult(metadata=_shown(found))
+
+    return suite_audit
+
+
+audit_job = dg.define_asset_job("audit", f"*{_ASSET}", description="What the checks catch. Calls no model.")
+
+
+def record(partition: Partition, audit: Audit) -> None:
+    """Show an audit that the command made, in the instance at DAGSTER_HOME."""
+    event = dg.AssetMaterialization(_ASSET, partition=partition_key(partition), metadata=_shown(audit))
+    with dg.DagsterInstance.get() as instance:
+        instance.report_runless_asset_event(event)
+
+
+def _shown(audit: Audit) -> Metadata:
+    pages = {
+        "table": markdown.table(audit),
+        "missed": markdown.missed(audit),
+        "cannot_fail": markdown.cannot_fail(audit),
+        "notes": markdown.notes(audit),
+    }
+    return {
+        "result": wording.headline(audit),
+        "replies": wording.sources(audit),
+        **{name: dg.MetadataValue.md(text) for name, text in pages.items() if text},
+        "caught": audit.caught,
+        "total": audit.total,
+        "dagster/row_count": len(audit.entries),
+    }
