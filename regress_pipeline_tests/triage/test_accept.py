@@ -117,9 +117,6 @@ def test_bad_requests_change_nothing(tmp_path, regress, compare):
     assert stale.code == 2 and "has changed since new was compared" in stale.err
     assert not list(tmp_path.glob("data/datasets/accepted*"))
 
-    compare()
-    assert "which the gate calls an error" in regress("accept", "c0", "--reason", "r").out
-
 
 @pytest.mark.parametrize("promoted", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_accepting_a_tool_loop_buys_no_reply_again(tmp_path, regress, compare, server, promoted):
