@@ -1,95 +1,60 @@
-"""A person can run a comparison in the Dagster UI and read its verdict there."""
+"""A person can compare every model in the Dagster UI, and read the verdicts there."""
 
-import os
 import re
 import shutil
-import signal
-import socket
-import subprocess
-import sys
-import time
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import Page, expect
+from playwright.sync_api import expect
 
 from regress_pipeline_tests.browser import chromium_page
+from regress_pipeline_tests.orchestration.serving import PATIENCE_SECONDS, graphql, serving, wait_until
+from regress_pipeline_tests.projects import REPOSITORY, stored_diff
 
 pytestmark = pytest.mark.slow
 
-CHECKOUT = Path(__file__).parents[2]
-PATIENCE_SECONDS = 180
-
-
-def wait_until(happened, what: str) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not happened():
-        assert time.monotonic() < deadline, f"Gave up waiting for {what}."
-        time.sleep(0.5)
+BACKFILLS = "{partitionBackfillsOrError {... on PartitionBackfills {results {status}}}}"
 
 
 @pytest.fixture
 def ui(tmp_path):
-    """The address of Dagster and its daemon, serving a copy of the example."""
+    """The address of Dagster, serving a copy of the example."""
     for folder in ("data/logs", "data/replies"):
-        shutil.copytree(CHECKOUT / folder, tmp_path / folder)
-    for name in ("regress.yaml", "dagster.yaml", "workspace.yaml"):
-        shutil.copy(CHECKOUT / name, tmp_path)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    server = subprocess.Popen(
-        [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml", "-h", "127.0.0.1", "-p", str(port)],
-        cwd=tmp_path,
-        env=os.environ | {"DAGSTER_HOME": str(tmp_path), "REGRESS_PROJECT": str(tmp_path)},
-        # A background job inherits an ignored SIGINT, and Dagster then ignores SIGTERM too.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-
-    def listening() -> bool:
-        assert server.poll() is None, "Dagster stopped."
-        with socket.socket() as client:
-            return client.connect_ex(("127.0.0.1", port)) == 0
-
-    try:
-        wait_until(listening, "the webserver")
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        server.terminate()
-        server.wait(PATIENCE_SECONDS)
+        shutil.copytree(REPOSITORY / folder, tmp_path / folder)
+    shutil.copy(REPOSITORY / "regress.yaml", tmp_path)
+    with serving(tmp_path) as address:
+        yield address
 
 
-def materialize(page: Page, ui: str, model: str) -> None:
-    page.goto(f"{ui}/locations/regress/jobs/compare")
-    page.get_by_role("button", name="Materialize all").click()
-    dialog = page.get_by_role("dialog").filter(has_text="Launch runs to")
-    dialog.get_by_role("button", name="All", exact=True).first.click()  # The example has one dataset.
-    dialog.get_by_text("Select a partition").last.click()
-    page.get_by_role("menuitem").filter(has_text=model).click()
-    dialog.get_by_text("Launch runs to").click()  # Closes the menu.
-    dialog.get_by_role("button", name="Launch 1 run").click()
-    dialog.wait_for(state="hidden")
+def opened(page, key):
+    page.keyboard.press("Escape")
+    page.get_by_role("row", name=re.compile(f"^{key} ")).get_by_text("Show Markdown").click()
+    return page.get_by_role("dialog").last
 
 
-def open_gate(page: Page, ui: str, verdict: str) -> None:
-    def shown() -> bool:
-        page.goto(f"{ui}/assets/diff?view=checks")
-        page.get_by_text("Latest execution").wait_for()
-        page.wait_for_timeout(2000)
-        return page.get_by_role("row", name=f"verdict {verdict}").is_visible()
-
-    wait_until(shown, f"the verdict {verdict}")
-
-
-def test_materializing_by_clicking_shows_a_red_gate_for_bad_and_a_green_one_for_good(ui):
+def test_a_backfill_over_models_by_clicking_shows_why_bad_is_red(ui, tmp_path):
     with chromium_page() as page:
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
-        for model, verdict, result in (("bad", "fail", "Failed"), ("good", "pass", "Passed")):
-            materialize(page, ui, model)
-            open_gate(page, ui, verdict)
-            latest = re.compile(rf"Evaluation result\s*{result}.*Partition\s*v1\.0\.0\|{model}")
-            expect(page.locator("body")).to_contain_text(latest)
+        page.goto(f"{ui}/locations/regress/jobs/compare")
+        page.get_by_role("button", name="Materialize all").click()
+        dialog = page.get_by_role("dialog").filter(has_text="Launch runs to")
+        for dimension in range(2):
+            dialog.get_by_role("button", name="All", exact=True).nth(dimension).click()
+        dialog.get_by_role("button", name=re.compile("Launch.*backfill")).click()
+        dialog.wait_for(state="hidden")
+        page.goto("about:blank")  # Its polling would slow the runs.
 
-            page.get_by_role("row", name="table").get_by_text("Show Markdown").click()
-            row = page.get_by_role("dialog").get_by_role("row", name="repairs is-json")
-            expect(row).to_be_visible()
-            assert ("regressed" in row.inner_text()) == (model == "bad")
+        wait_until(lambda: re.search("COMPLETED|FAILED", str(graphql(ui, BACKFILLS))), "the backfill")
+        verdicts = {m: stored_diff(tmp_path, "v1.0.0", m)["verdict"] for m in ("baseline", "good", "bad")}
+        assert verdicts == {"baseline": "pass", "good": "pass", "bad": "fail"}
+
+        page.goto(f"{ui}/assets/diff?view=checks")
+        page.get_by_text("Execution history").click()
+        for model, result in (("bad", "Failed"), ("good", "Passed")):
+            assert result in page.get_by_role("row", name=f"v1.0.0|{model}").inner_text()
+
+        page.goto(f"{ui}/assets/diff?view=partitions&partition=v1.0.0|bad")
+        assert "regressed" in opened(page, "table").get_by_role("row", name="repairs is-json").inner_text()
+        expect(opened(page, "top_causes")).to_contain_text("severity: unsafe to minor")
+        picture = opened(page, "chart").get_by_role("img", name="Pass rates")
+        assert picture.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
+        expect(page.locator("body")).to_contain_text("data/reports/v1.0.0/bad/report.html")

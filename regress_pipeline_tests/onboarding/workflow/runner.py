@@ -53,6 +53,7 @@ def runs(item, context, so_far_good):
 class Run:
     jobs: dict[str, bool] = field(default_factory=dict)
     """Whether each job that ran was green."""
+    outputs: dict[str, str] = field(default_factory=dict)
     log: str = ""
     summary: str = ""
     artifact: Path | None = None
@@ -109,7 +110,7 @@ class Hub:
             if runs(job, context, run.jobs.get(job.get("needs"), True)):
                 run.jobs[name] = self._job(name, job, context, variables, run)
                 for key, value in job.get("outputs", {}).items():
-                    context[f"needs.{name}.outputs.{key}"] = filled(value, context)
+                    context[f"needs.{name}.outputs.{key}"] = run.outputs[key] = filled(value, context)
         return run
 
     def _job(self, name, job, context, variables, run):

@@ -8,7 +8,7 @@ import pytest
 from filelock import FileLock
 
 from regress_pipeline_tests.local_model.server import CACHE
-from regress_pipeline_tests.onboarding.workflow.runner import TEMPLATE, WORKFLOW, Hub, git
+from regress_pipeline_tests.onboarding.workflow.runner import TEMPLATE, WORKFLOW, Hub, git, runs
 from regress_pipeline_tests.projects import live_project, recorded_project
 
 TOOLS = ("actionlint", "shellcheck", "jq")
@@ -50,6 +50,14 @@ def test_no_expression_is_pasted_into_a_script_and_only_what_must_write_can():
     assert not any("checkout" in step.get("uses", "") for step in jobs["comment"]["steps"])
 
 
+def test_promoting_needs_a_push_the_variable_and_a_pass_not_just_a_green_job():
+    ready = PROMOTING | {"github.event_name": "push", "needs.gate.outputs.verdict": "pass"}
+    job = WORKFLOW["jobs"]["promote"]
+
+    assert runs(job, ready, so_far_good=True)
+    assert not any(runs(job, ready | {key: "other"}, so_far_good=True) for key in ready)
+
+
 def test_the_partition_comes_from_regress_yaml(tmp_path, regress):
     recorded_project(tmp_path, ["yes"], ["yes"])
 
@@ -78,7 +86,9 @@ def test_a_red_run_keeps_its_replies_and_a_report_only_run_rewrites_its_comment(
     assert red.jobs == {"gate": False, "comment": True}, red.log
     assert "pip install --quiet -- ./vendor/regress-pipeline" in red.log
     assert "FAIL" in red.summary and reply in red.summary
-    assert {"diff.json", "report.md", "report.html", "junit.xml"} <= {file.name for file in red.artifact.iterdir()}
+    assert {"diff.json", "report.md", "report.html", "junit.xml"} <= {
+        file.name for file in red.artifact.iterdir()
+    }
     assert [red.summary in comment["body"] for comment in hub.read("comments")] == [False] * 31 + [True]
     assert not list(hub.folder.rglob("ran"))
 
@@ -87,6 +97,7 @@ def test_a_red_run_keeps_its_replies_and_a_report_only_run_rewrites_its_comment(
     soft = hub.run("pull_request", KEY)
 
     assert soft.jobs == {"gate": True, "comment": True}, soft.log
+    assert soft.outputs == {"verdict": "fail"}
     assert server.calls == []
     assert ["report only" in comment["body"] for comment in hub.read("comments")] == [False] * 31 + [True]
 
@@ -115,7 +126,7 @@ def test_a_run_that_breaks_early_shows_no_committed_verdict(hub):
 
 
 @pytest.mark.slow
-def test_a_merge_proposes_the_record_once_and_only_after_a_pass(hub, server):
+def test_a_merge_proposes_the_record_once(hub, server):
     live_project(hub.work, server)
 
     merged = hub.run("push", PROMOTING)
@@ -135,8 +146,3 @@ def test_a_merge_proposes_the_record_once_and_only_after_a_pass(hub, server):
 
     assert adopted.jobs == {"gate": True, "promote": True}, adopted.log
     assert hub.read("pulls") == []
-
-    server.answer = lambda call: "no"
-    live_project(hub.work, server, new={"params": {"seed": 1}}, gate={"report_only": True})
-
-    assert hub.run("push", PROMOTING).jobs == {"gate": True}
