@@ -42,6 +42,8 @@ def describe(error: Exception) -> str:
         return str(error)
     if os.environ.get("REGRESS_DEBUG"):
         return "".join(traceback.format_exception(error))
+    if isinstance(error, MemoryError):
+        return "The run is out of memory. Free some, or split the dataset, and run again."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename or 'A file'}: {error.strerror}. Check the path, permissions and free space."
     place = traceback.extract_tb(error.__traceback__)[-1]

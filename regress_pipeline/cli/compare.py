@@ -1,7 +1,7 @@
 """`regress compare`."""
 
 import sys
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -44,8 +44,8 @@ def compare(
     root, partition = project_root(), None
     policy = {"report_only": report_only, "max_drop": max_drop, "min_ratio": min_ratio, "samples": samples}
     try:
-        partition = open_partition(root, dataset, model)
-        with redirect_stdout(sys.stderr):  # Whatever else prints must not spoil --json.
+        with ExitStack() as held, redirect_stdout(sys.stderr):  # Whatever else prints must not spoil --json.
+            partition = open_partition(root, dataset, model, held)
             diff = _run(root, partition, refresh=refresh, **policy)
     except Exception as error:
         diff = Diff.broken(describe(error), partition)

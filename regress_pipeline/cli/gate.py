@@ -1,5 +1,7 @@
 """`regress gate`."""
 
+from contextlib import ExitStack
+
 from regress_pipeline.cli import options
 from regress_pipeline.cli.verdicts import finish, open_partition
 from regress_pipeline.errors import describe
@@ -23,14 +25,15 @@ def gate(
     from regress_pipeline.report.files import publish
 
     root, partition = project_root(), None
-    try:
-        partition = open_partition(root, dataset, model)
-        project = open_project(root).with_gate(
-            report_only=report_only or None, max_drop=max_drop, min_ratio=min_ratio, samples=samples
-        )
-        diff = make_diff(project, partition, load_golden(project, partition.dataset))
-    except Exception as error:
-        diff = Diff.broken(describe(error), partition)
-    if partition:
-        publish(root, partition, diff)
+    with ExitStack() as held:
+        try:
+            partition = open_partition(root, dataset, model, held)
+            project = open_project(root).with_gate(
+                report_only=report_only or None, max_drop=max_drop, min_ratio=min_ratio, samples=samples
+            )
+            diff = make_diff(project, partition, load_golden(project, partition.dataset))
+        except Exception as error:
+            diff = Diff.broken(describe(error), partition)
+        if partition:
+            publish(root, partition, diff)
     finish(root, partition, diff, as_json)

@@ -1,6 +1,7 @@
 """How a command that gives a verdict begins and ends."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,11 +15,15 @@ if TYPE_CHECKING:
     from regress_pipeline.gate.diff import Diff
 
 
-def open_partition(root: Path, dataset: str | None, model: str | None) -> "Partition":
-    """The partition to compare, with its old verdict withdrawn, even if regress.yaml is broken."""
+def open_partition(root: Path, dataset: str | None, model: str | None, held: ExitStack) -> "Partition":
+    """The partition to compare, with its old verdict withdrawn, even if regress.yaml is broken.
+
+    Until `held` closes, another command on it waits: the two would replace each other's files.
+    """
     from regress_pipeline.config.outline import read_outline
     from regress_pipeline.config.project import load_project
     from regress_pipeline.report.files import withdraw
+    from regress_pipeline.storage.locks import locked
 
     try:
         project = load_project(root)
@@ -27,7 +32,12 @@ def open_partition(root: Path, dataset: str | None, model: str | None) -> "Parti
         withdraw(root, dataset or outline.dataset, model or outline.candidate)
         raise
     partition = project.partition(dataset, model)
-    withdraw(root, partition.dataset, partition.model)
+    waiting = f"Waiting for another run of {partition.model} on {partition.dataset} to end."
+    try:
+        claim = project.run_file(partition, "verdict").with_suffix(".claim")
+        held.enter_context(locked(claim, lambda: print(waiting, file=sys.stderr)))
+    finally:
+        withdraw(root, partition.dataset, partition.model)
     return partition
 
 

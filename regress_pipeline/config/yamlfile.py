@@ -14,6 +14,7 @@ from regress_pipeline.storage.validation import Key, Problem
 
 MAX_CHARACTERS = 16_000_000
 MAX_VALUES = 2_000_000
+MAX_EXPANDED_CHARACTERS = 64_000_000
 
 _TAG = "tag:yaml.org,2002:"
 
@@ -110,7 +111,7 @@ class YamlFile:
 
 
 def read_yaml(path: Path) -> YamlFile:
-    return parse_yaml(path, read_text(path))
+    return parse_yaml(path, read_text(path, 4 * MAX_CHARACTERS))
 
 
 def parse_yaml(path: Path, text: str) -> YamlFile:
@@ -139,22 +140,31 @@ def parse_yaml(path: Path, text: str) -> YamlFile:
 
 def _refuse_excess(path: Path, text: str) -> None:
     """Measure the document from its events, before aliases or nesting can exhaust memory or the stack."""
-    values = 0
-    opened: list[tuple[str | None, int]] = []
-    anchored: dict[str | None, int] = {}
+    values = characters = deepest = 0
+    opened: list[tuple[str | None, int, int, int]] = []
+    anchored: dict[str | None, tuple[int, int, int]] = {}  # Its values, characters and depth.
     for event in yaml.parse(text, _Loader):
-        if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, values))
-            anchored[event.anchor] = MAX_VALUES  # An alias inside its own anchor never ends.
+        size = (1, 0, 0)
+        if isinstance(event, yaml.ScalarEvent):
+            size = anchored[event.anchor] = (1, len(event.value), 0)
+        elif isinstance(event, yaml.AliasEvent):
+            size = anchored.get(event.anchor, size)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values, characters, deepest))
+            anchored[event.anchor] = (MAX_VALUES, 0, 0)  # An alias inside its own anchor never ends.
+            deepest = 0
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, before = opened.pop()
-            anchored[anchor] = values - before
-        values += anchored.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if len(opened) > MAX_DEPTH or values > MAX_VALUES:
+            anchor, values_before, characters_before, deepest_before = opened.pop()
+            anchored[anchor] = (values - values_before, characters - characters_before, deepest - len(opened))
+            deepest = max(deepest, deepest_before)
+        values, characters = values + size[0], characters + size[1]
+        deepest = max(deepest, len(opened) + size[2])
+        if deepest > MAX_DEPTH or values > MAX_VALUES or characters > MAX_EXPANDED_CHARACTERS:
             line = event.start_mark.line + 1 if event.start_mark else 1
             raise RegressError(
-                f"{path}:{line}: is nested more than {MAX_DEPTH} levels deep, "
-                f"or has more than {MAX_VALUES:,} values with its aliases expanded. Simplify it."
+                f"{path}:{line}: is nested more than {MAX_DEPTH} levels deep, or has more than "
+                f"{MAX_VALUES:,} values or {MAX_EXPANDED_CHARACTERS:,} characters "
+                "with its aliases expanded. Simplify it."
             )
 
 

@@ -1,6 +1,7 @@
 """The rows of a Parquet file as JSON values."""
 
 import math
+import os
 from collections.abc import Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -9,11 +10,11 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from regress_pipeline.logs import expansion
 from regress_pipeline.logs.jsonstream import MAX_RECORD_BYTES
 from regress_pipeline.logs.rejects import UnusableError
 from regress_pipeline.storage import jsontext
 
-_BATCH_ROWS = 64  # A cell may be megabytes long, however small its file.
 _UNREADABLE = (ValueError, OverflowError, KeyError, pa.ArrowException)
 
 
@@ -24,7 +25,10 @@ def rows(stream: BinaryIO) -> Iterator[dict[str, Any] | UnusableError]:
             if len(set(file.schema_arrow.names)) < len(file.schema_arrow.names):
                 raise UnusableError("two columns have the same name")
             schema = pa.schema(map(_plain_field, file.schema_arrow))
-            for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+            size, unpacked = stream.seek(0, os.SEEK_END), 0
+            at_once = expansion.batch_rows(stream, file.metadata, size)
+            for batch in file.iter_batches(at_once, use_threads=False):
+                expansion.require_proportion(unpacked := unpacked + batch.nbytes, size)
                 yield from _rows(batch.cast(schema, safe=False))
     except (pa.ArrowException, OSError, UnicodeDecodeError):  # Arrow's own message may quote a value.
         raise UnusableError("is cut short, damaged or not Parquet") from None

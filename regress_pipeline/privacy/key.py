@@ -2,14 +2,18 @@
 
 import hmac
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from regress_pipeline.errors import RegressError
+from regress_pipeline.storage.files import keep_out_of_git
 
 KEY_VARIABLE = "REGRESS_HASH_KEY"
+_CUT_SHORT = re.compile(rb"[0-9a-f]{1,63}")
+"""The start of a generated key, which has 64 digits and a line end."""
 
 
 def load_key(path: Path) -> bytes:
@@ -22,15 +26,15 @@ def load_key(path: Path) -> bytes:
     try:
         if not path.exists():
             _generate(path)
-        key = path.read_bytes().strip()
+        stored = path.read_bytes()
     except OSError as error:
         raise RegressError(
             f"{path}: cannot read or create the hashing key ({error.strerror}). "
             f"Check the folder and its permissions, or set {KEY_VARIABLE}."
         ) from None
-    if not key:
+    if not (key := stored.strip()) or _CUT_SHORT.fullmatch(stored):
         raise RegressError(
-            f"{path}: the hashing key is empty. Restore it, or delete the file to get a new key "
+            f"{path}: the hashing key is empty or cut short. Restore it, or delete the file to get a new key "
             "and with it new stand-ins."
         )
     return key
@@ -43,8 +47,7 @@ def key_fingerprint(key: bytes) -> str:
 
 def _generate(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with suppress(FileExistsError), (path.parent / ".gitignore").open("x", encoding="utf-8") as ignore:
-        ignore.write("*\n")
+    keep_out_of_git(path.parent)
     # A temporary file has mode 0600. Linking it, unlike renaming, never replaces another process's key.
     with tempfile.NamedTemporaryFile("w", dir=path.parent, encoding="ascii") as draft:
         draft.write(secrets.token_hex(32) + "\n")

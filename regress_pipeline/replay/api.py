@@ -12,6 +12,9 @@ from regress_pipeline.logs.turn import Message, ToolCall
 
 Body = dict[str, Any]
 
+MAX_REPLY_BYTES = 16_000_000
+TOO_LONG = f"The reply is longer than {MAX_REPLY_BYTES:,} bytes. Limit the model's output."
+
 
 @dataclass(frozen=True)
 class Request:

@@ -19,11 +19,16 @@ def as_json(diff: Diff) -> str:
 
 
 def publish(root: Path, partition: Partition, diff: Diff) -> Path:
+    """If one file cannot be written, the others go too: the run is an error, whatever they say."""
     folder = report_folder(root, partition)
-    write_text(folder / "report.md", markdown.render(diff))
-    write_text(folder / "report.html", html.render(diff))
-    write_text(folder / "junit.xml", junit.render(diff))
-    write_text(folder / "diff.json", as_json(diff))
+    try:
+        write_text(folder / "report.md", markdown.render(diff))
+        write_text(folder / "report.html", html.render(diff))
+        write_text(folder / "junit.xml", junit.render(diff))
+        write_text(folder / "diff.json", as_json(diff))
+    except BaseException:
+        withdraw(root, partition.dataset, partition.model)
+        raise
     return folder
 
 

@@ -2,28 +2,31 @@
 
 import hashlib
 import os
-import uuid
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 from urllib.parse import quote
 
 from regress_pipeline.errors import RegressError
+from regress_pipeline.storage.scratch import IGNORE_ALL, scratch_beside
+
+MAX_TEXT_BYTES = 256_000_000
+"""Of a file that is parsed whole. JSON Lines are read a line at a time, and may be larger."""
+_LONGEST_PART = 200  # File systems allow 255 bytes, and some names get a prefix and a suffix.
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch path that becomes `path` if the block ends well, and is removed if it does not."""
-    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with scratch_beside(path) as scratch:
             yield scratch
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
             scratch.replace(path)
-        finally:
-            scratch.unlink(missing_ok=True)
     except OSError as error:
         raise unwritable(path, error) from None
 
@@ -40,33 +43,52 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_bytes(text.encode())
 
 
-def read_bytes(path: Path) -> bytes:
+@contextmanager
+def reading(path: Path) -> Iterator[BufferedReader]:
     try:
-        return path.read_bytes()
+        with path.open("rb") as stream:
+            yield stream
     except OSError as error:
         raise RegressError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
 
 
-def read_text(path: Path) -> str:
+def read_bytes(path: Path) -> bytes:
+    with reading(path) as stream:
+        return stream.read()
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """A UTF-8 file's text, without its byte-order mark and with its line ends as they are."""
+    with reading(path) as stream:
+        if os.fstat(stream.fileno()).st_size > limit:
+            raise RegressError(f"{path}: is larger than {limit:,} bytes. Split it, or shorten it.")
+        return decoded(path, stream.read().removeprefix(BOM_UTF8))
+
+
+def decoded(path: Path, data: bytes, line: int = 1) -> str:
+    """`line` is where in the file the data starts."""
     try:
-        return read_bytes(path).decode("utf-8-sig")
+        return data.decode()
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line += data.count(b"\n", 0, error.start)
         raise RegressError(f"{path}:{line}: is not UTF-8 text. Save the file as UTF-8.") from None
 
 
 def file_hash(path: Path) -> str:
-    return hashlib.sha256(read_bytes(path)).hexdigest()
+    with reading(path) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def keep_out_of_git(folder: Path) -> None:
     """Make a folder ignore itself, so that it is safe in a project with no .gitignore of its own."""
-    if not (folder / ".gitignore").exists():
-        write_text(folder / ".gitignore", "*\n")
+    ignore = folder / ".gitignore"
+    if not (ignore.exists() and ignore.stat().st_size):
+        write_text(ignore, IGNORE_ALL.decode())
 
 
 def path_part(name: str) -> str:
     """A user's name for something as one path component. Different names stay different."""
     encoded = quote(name, safe="")
+    if len(encoded) > _LONGEST_PART:  # `quote` never leaves a plus sign.
+        encoded = f"{encoded[: _LONGEST_PART - 33]}+{hashlib.sha256(name.encode()).hexdigest()[:32]}"
     return "%2E" + encoded[1:] if encoded.startswith(".") else encoded

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from regress_pipeline.errors import RegressError
-from regress_pipeline.storage.files import read_text
+from regress_pipeline.storage.files import read_bytes
 
 
 def require_known(path: Path, found: object, newest: int) -> None:
@@ -25,8 +25,8 @@ def read_versioned(path: Path, newest: int) -> dict[str, Any] | None:
     if not path.exists():
         return None
     try:
-        stored = json.loads(read_text(path))
-    except ValueError:
+        stored = json.loads(read_bytes(path))
+    except (ValueError, RecursionError):
         stored = None
     require_known(path, stored.get("format") if isinstance(stored, dict) else None, newest)
     return dict(stored)

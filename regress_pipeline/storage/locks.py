@@ -1,6 +1,6 @@
 """Locks between runs. The operating system holds them, so a killed run's lock dies with it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,8 +27,10 @@ def acquire(path: Path, *, wait: bool) -> "BaseFileLock | None":
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    lock = acquire(path, wait=True)
+def locked(path: Path, before_waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
+    if (lock := acquire(path, wait=False)) is None:
+        before_waiting()
+        lock = acquire(path, wait=True)
     assert lock is not None
     try:
         yield

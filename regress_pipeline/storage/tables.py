@@ -61,7 +61,13 @@ def read_table(*paths: Path) -> "pa.Table":
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    return stacked([pq.ParquetFile(pa.BufferReader(read_bytes(path))).read() for path in paths])
+    def read(path: Path) -> "pa.Table":
+        try:
+            return pq.ParquetFile(pa.BufferReader(read_bytes(path))).read()
+        except (pa.ArrowInvalid, OSError):
+            raise stale(path.stem, "is damaged") from None
+
+    return stacked([read(path) for path in paths])
 
 
 def stacked(tables: Sequence["pa.Table"]) -> "pa.Table":

@@ -1,6 +1,7 @@
 """JSON, JSON Lines and YAML as values that know where in their file they stand."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 from regress_pipeline.config.yamlfile import read_yaml
 from regress_pipeline.errors import RegressError
 from regress_pipeline.storage import jsontext
-from regress_pipeline.storage.files import read_text
+from regress_pipeline.storage.files import read_text, reading
 from regress_pipeline.storage.jsonl import read_objects
 from regress_pipeline.storage.validation import Key
 
@@ -59,7 +60,7 @@ def read_document(path: Path) -> Node:
         except (TypeError, ValueError):
             raise RegressError(f"{path}: holds a tagged value that JSON lacks. Write it as text.") from None
         return Node(source.data, lambda key: f"{path}:{source.line(key)}")
-    text = read_text(path)
+    text = "" if path.suffix.lower() != ".json" and _starts_an_object(path) else read_text(path)
     if text.lstrip().startswith("[") or (path.suffix.lower() == ".json" and _is_one_object(text)):
         try:
             return placed(jsontext.loads(text, nan_as_null=True), str(path))
@@ -69,6 +70,11 @@ def read_document(path: Path) -> Node:
             raise RegressError(f"{path}:{line}: is not JSON ({error}). Mend it there.") from None
     lines = list(read_objects(path))
     return Node([record for _, record in lines], lambda key: f"{path}:{lines[int(key[0])][0] if key else 1}")
+
+
+def _starts_an_object(path: Path) -> bool:
+    with reading(path) as stream:
+        return stream.read(1024).removeprefix(BOM_UTF8).lstrip().startswith(b"{")
 
 
 def _is_one_object(text: str) -> bool:

@@ -4,9 +4,17 @@ import importlib
 import logging
 import os
 import ssl
+from collections.abc import AsyncIterator
 from typing import Any
 
-from regress_pipeline.replay.api import Body, CallFailed, FatalFailure, TransientFailure
+from regress_pipeline.replay.api import (
+    MAX_REPLY_BYTES,
+    TOO_LONG,
+    Body,
+    CallFailed,
+    FatalFailure,
+    TransientFailure,
+)
 from regress_pipeline.replay.apis import faults
 from regress_pipeline.replay.apis.complaint import Complaint
 from regress_pipeline.replay.apis.endpoint import Endpoint
@@ -20,6 +28,20 @@ def _json(text: str) -> Any:
         return jsontext.loads(text, nan_as_null=True)
     except jsontext.JsonError:
         return None
+
+
+async def _bound(response: Any) -> None:
+    """The SDKs read a body whole, through `aiter_bytes`, however large it is or unpacks to."""
+    unbounded = response.aiter_bytes
+
+    async def parts(chunk_size: int | None = None) -> AsyncIterator[bytes]:
+        size = 0
+        async for part in unbounded(chunk_size):
+            if (size := size + len(part)) > MAX_REPLY_BYTES:
+                raise CallFailed(TOO_LONG)
+            yield part
+
+    response.aiter_bytes = parts
 
 
 class Connection:
@@ -38,7 +60,9 @@ class Connection:
                 "default_query": endpoint.query,
                 "max_retries": 0,
                 "timeout": httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-                "http_client": sdk.DefaultAioHttpClient(follow_redirects=False),
+                "http_client": sdk.DefaultAioHttpClient(
+                    follow_redirects=False, event_hooks={"response": [_bound]}
+                ),
             }
             if endpoint.vendor == "openai":
                 self._client = sdk.AsyncOpenAI(admin_api_key="", **options)
@@ -84,6 +108,8 @@ class Connection:
     def _unreached(self, error: BaseException | None) -> CallFailed:
         host = self._endpoint.host
         while error is not None:
+            if isinstance(error, CallFailed):
+                return error
             if isinstance(error, ssl.SSLCertVerificationError):
                 return FatalFailure(
                     f"The certificate of {host} is not trusted. Set SSL_CERT_FILE to your CA bundle."

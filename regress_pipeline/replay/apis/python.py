@@ -14,7 +14,17 @@ from pydantic import BaseModel, ValidationError
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.errors import RegressError
-from regress_pipeline.replay.api import Api, Body, CallFailed, FatalFailure, Request, Round, TransientFailure
+from regress_pipeline.replay.api import (
+    MAX_REPLY_BYTES,
+    TOO_LONG,
+    Api,
+    Body,
+    CallFailed,
+    FatalFailure,
+    Request,
+    Round,
+    TransientFailure,
+)
 from regress_pipeline.replay.providers.recorded import Answer
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.files import file_hash
@@ -103,7 +113,9 @@ class PythonApi(Api):
         if not (isinstance(returned, dict) and returned.keys() & {"output", "tool_calls"}):
             returned = {"output": returned}
         try:
-            answer = _Returned.model_validate(jsontext.loads(jsontext.dumps(returned)))
+            if len((text := jsontext.dumps(returned)).encode()) > MAX_REPLY_BYTES:
+                raise CallFailed(TOO_LONG)
+            answer = _Returned.model_validate(jsontext.loads(text))
         except ValidationError as error:
             raise CallFailed(f"{self._name} returned a reply whose {explain(error, _Returned)[0]}") from None
         except (TypeError, ValueError, RecursionError):

@@ -8,12 +8,12 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from regress_pipeline.config.project import Project
-from regress_pipeline.errors import RegressError
+from regress_pipeline.errors import RegressError, some
 from regress_pipeline.replay.record.lines import Line
 from regress_pipeline.replay.record.request import SavedRequest
 from regress_pipeline.storage.files import file_hash, write_text
 from regress_pipeline.storage.formats import require_known
-from regress_pipeline.storage.jsonl import read_objects, validated
+from regress_pipeline.storage.jsonl import can_be_read, read_objects, validated
 
 FORMAT = 1
 
@@ -53,8 +53,15 @@ def record_for(project: Project, version: str) -> BaselineRecord | None:
 
 
 def write_record(path: Path, header: Header, lines: Iterable[Line]) -> None:
-    records = [header, *sorted(lines, key=lambda line: line.id)]
-    write_text(path, "".join(record.model_dump_json(exclude_defaults=True) + "\n" for record in records))
+    records: dict[str, BaseModel] = {"the request": header}
+    records |= {f"case {line.id}": line for line in sorted(lines, key=lambda line: line.id)}
+    texts = {name: record.model_dump_json(exclude_defaults=True) for name, record in records.items()}
+    if unfit := [name for name, text in texts.items() if not can_be_read(text)]:
+        raise RegressError(
+            f"Too long or too deeply nested for a baseline of record: {some(unfit)}. "
+            "Nothing was promoted. Limit the model's output, or leave the case out."
+        )
+    write_text(path, "".join(text + "\n" for text in texts.values()))
 
 
 def _read(path: Path) -> BaselineRecord:

@@ -1,0 +1,60 @@
+"""Where a file is written before it takes its name. What a kill leaves there is never read or committed."""
+
+import shutil
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+
+IGNORE_ALL = b"*\n"
+_PREFIX = ".regress-scratch-"
+_ABANDONED_AFTER_SECONDS = 3600
+"""Anything newer may belong to a run that is still going, perhaps on another host."""
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A free path on the same file system. Where git would see it, it is in a folder that ignores itself."""
+    own = path.with_name(_PREFIX + uuid.uuid4().hex)
+    if _is_out_of_git(path.parent):
+        _sweep_once(path.parent)
+        try:
+            yield own
+        finally:
+            own.unlink(missing_ok=True)
+    else:
+        _sweep(path.parent)
+        own.mkdir()
+        try:
+            (own / ".gitignore").write_bytes(IGNORE_ALL)
+            yield own / "unfinished"
+        finally:
+            shutil.rmtree(own, ignore_errors=True)
+
+
+def ignores_itself(folder: Path) -> bool:
+    try:
+        return (folder / ".gitignore").read_bytes() == IGNORE_ALL
+    except OSError:
+        return False
+
+
+@lru_cache(1024)
+def _is_out_of_git(folder: Path) -> bool:
+    """Up to `data/`: a project may be a repository of its own inside an ignored folder."""
+    if folder.name == "data" or folder == folder.parent or (folder / ".git").exists():
+        return False
+    return ignores_itself(folder) or _is_out_of_git(folder.parent)
+
+
+def _sweep(folder: Path) -> None:
+    for left in folder.glob(f"{_PREFIX}*"):
+        with suppress(OSError):  # Its writer may have finished, or another run swept it.
+            inside = list(left.iterdir()) if left.is_dir() else []
+            if time.time() - max(each.stat().st_mtime for each in (left, *inside)) > _ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(left) if left.is_dir() else left.unlink()
+
+
+_sweep_once = lru_cache(1024)(_sweep)  # The reply store's folders are large, and written to often.
