@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from regress_pipeline.audit.paths import dotted, keys_of, leaves
 from regress_pipeline.audit.specimens import Specimen
 from regress_pipeline.config.routes import Tool
+from regress_pipeline.golden.behaviours import MAX_LABELS
 from regress_pipeline.logs.turn import ToolCall
 
 _SENTENCE_WORDS = 6
@@ -36,6 +37,8 @@ class Slot:
     """The values seen in one place."""
 
     values: list[Any] = field(default_factory=list)
+    listed: bool = False
+    """Whether the tool's schema gives the values that it may have."""
     paired: int = 0
     differed: int = 0
     """With `paired`, on how many cases both the baseline and production filled it, and did so differently."""
@@ -46,18 +49,21 @@ class Slot:
 
     @property
     def recurs(self) -> bool:
-        return 2 * len(self.distinct) <= len(self.values)
+        return len(self.distinct) <= min(MAX_LABELS, len(self.values) // 2)
 
     @cached_property
     def is_free(self) -> bool:
         """Whether another value could be just as right."""
+        if self.listed:
+            return False
         texts = [value for value in self.values if isinstance(value, str)]
         if sum(map(_size, texts)) > _SENTENCE_WORDS * len(self.values):
             return True
-        if self.recurs:
-            return False
+        if 2 * sum(_is_phrase(text) and text.endswith((".", "!", "?")) for text in texts) > len(self.values):
+            return True  # Sentences, even stock ones.
         unsteady = self.paired >= _ENOUGH_PAIRS and 2 * self.differed > self.paired
-        return unsteady or 2 * sum(map(_is_phrase, texts)) >= len(self.values)
+        phrases = 2 * sum(map(_is_phrase, texts)) >= len(self.values)
+        return (unsteady and phrases) if self.recurs else (unsteady or phrases)
 
     @cached_property
     def longest(self) -> int:
@@ -69,10 +75,15 @@ class Habits:
         self.slots: dict[Place, Slot] = defaultdict(Slot)
         self.calls: dict[str, list[ToolCall]] = defaultdict(list)
         """Every tool that the route offers or calls, with the calls that were seen."""
+        described: set[str] = set()
         for specimen in specimens:
             case, reply = specimen.case, specimen.reply
             for tool in (case.tools if offered is None else offered) or []:
-                self.calls.setdefault(tool.name, [])
+                if tool.name not in described:
+                    described.add(tool.name)
+                    self.calls.setdefault(tool.name, [])
+                    for keys in _enums(tool.parameters):
+                        self.slots[Place(tool.name, keys)].listed = True
             for call in [*reply.tool_calls, *(case.expect.tools or [])]:
                 self.calls[call.name].append(call)
             own = _by_place(reply.tool_calls, specimen.document, specimen.as_read(reply))
@@ -107,6 +118,16 @@ def _values(calls: Sequence[ToolCall], document: Any, text: str | None) -> Itera
         yield from ((Place(None, keys_of(path)), value) for path, value in leaves(document))
     elif text and text.strip():
         yield TEXT, text.strip()
+
+
+def _enums(schema: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    if isinstance(schema, dict):
+        if "enum" in schema:
+            yield keys
+        yield from _enums(schema.get("items"), keys)
+        if isinstance(properties := schema.get("properties"), dict):
+            for key, inner in properties.items():
+                yield from _enums(inner, (*keys, key))
 
 
 def _size(text: str) -> int:

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from regress_pipeline.audit.mutation import Mutation
 from regress_pipeline.audit.result import IdleCheck, Why
-from regress_pipeline.audit.specimens import Specimen
 from regress_pipeline.audit.trial import Trial
 from regress_pipeline.checks.completed import COMPLETED
 from regress_pipeline.checks.suite import Assignment
@@ -28,12 +28,12 @@ class _Tally:
     applies: bool = False
     passed: bool = False
     ran: bool = False
-    tried: int = 0
+    tried: set[Mutation] = field(default_factory=set)
     failed: bool = False
 
 
 def idle_checks(
-    project: Project, assignments: Sequence[Assignment], trials: Sequence[tuple[Trial, Sequence[Specimen]]]
+    project: Project, assignments: Sequence[Assignment], trials: Sequence[Trial]
 ) -> list[IdleCheck]:
     tallies: dict[_Key, _Tally] = defaultdict(_Tally)
     for assignment in assignments:
@@ -42,8 +42,8 @@ def idle_checks(
     for route, settings in project.config.routes.items():
         if route not in tested:
             tallies.update({_key_of_entry(route, entry): _Tally() for entry in settings.checks})
-    for trial, specimens in trials:
-        for specimen in specimens:
+    for trial in trials:
+        for specimen in trial.specimens:
             for assignment, status in trial.intact(specimen):
                 tally = tallies[_key(assignment)]
                 tally.ran |= assignment.applies
@@ -53,10 +53,12 @@ def idle_checks(
             for (assignment, before), (_, after) in pairs:
                 if before == "passed":
                     tally = tallies[_key(assignment)]
-                    tally.tried += 1
+                    tally.tried.add(mutation)
                     tally.failed |= after == "failed"
     return [
-        IdleCheck(route=key.route, check=key.row, type=key.type, field=key.field, why=why, tried=tally.tried)
+        IdleCheck(
+            route=key.route, check=key.row, type=key.type, field=key.field, why=why, tried=len(tally.tried)
+        )
         for key, tally in sorted(tallies.items(), key=lambda item: item[0].route)
         if (why := _why(key, tally))
     ]

@@ -32,11 +32,11 @@ _MOST_CONSIDERED = 200
 
 
 def mutate(
-    kind: str, specimens: Sequence[Specimen], habits: Habits, *, reports_cuts: bool = False
+    kind: str, specimens: Sequence[Specimen], habits: Habits, *, on_api: bool = False
 ) -> Iterator[Mutation]:
     """In a seeded order of cases, so that the first few are a fair sample.
 
-    `reports_cuts` is for a route on a model's API, which says so when it cuts a reply short.
+    `on_api` is for a route on a model's API, where some damage leaves a mark that the checks see.
     """
     order = sorted(specimens, key=lambda specimen: specimen.case.id)
     Random(kind).shuffle(order)
@@ -45,9 +45,17 @@ def mutate(
         made = islice(KINDS[kind](specimen, habits, random), _MOST_CONSIDERED)
         harmful = [damage for damage in made if _reaches_the_app(specimen, damage)]
         for damage in random.sample(harmful, _MOST_A_REPLY) if len(harmful) > _MOST_A_REPLY else harmful:
-            if kind == "truncated" and reports_cuts:
-                damage = damage._replace(reply=replace(damage.reply, unfinished="cut off at the token limit"))
-            yield Mutation(kind, specimen, damage)
+            yield Mutation(kind, specimen, _as_replayed(kind, damage) if on_api else damage)
+
+
+def _as_replayed(kind: str, damage: Damage) -> Damage:
+    """An API says that it cut a reply short, and a call that the log cannot answer stops the tool loop."""
+    reply = damage.reply
+    if kind == "truncated":
+        reply = replace(reply, unfinished="cut off at the token limit")
+    elif damage.tool and kind != "tool-dropped":
+        reply = replace(reply, stopped=f"called {damage.tool} in a way that production did not")
+    return damage._replace(reply=reply)
 
 
 def _reaches_the_app(specimen: Specimen, damage: Damage) -> bool:

@@ -1,6 +1,9 @@
 """Checks that might catch a mutation, the likeliest first. `suggestions` finds out which do."""
 
 from collections.abc import Iterator
+from functools import reduce
+from math import ceil
+from operator import getitem
 from typing import Any
 
 from regress_pipeline.audit.habits import TEXT, Habits, Place
@@ -10,7 +13,9 @@ from regress_pipeline.audit.paths import Path, dotted, keys_of
 CheckEntry = dict[str, Any]
 
 _HAS_TEXT = {"type": "word-count", "value": {"min": 1}}
-_ENDS_A_SENTENCE = {"type": "regex", "value": r"(^|[.!?…。！？)\]*`\x22\x27])\s*$"}
+_ENDS_A_SENTENCE = {"type": "regex", "value": r'(^|[.!?…。！？)"])\s*$'}
+_HEADROOM = 1.25
+"""A bound at exactly the longest good reply would fail the next good one too often."""
 
 
 def for_route(mutation: Mutation, habits: Habits, misses: list[Mutation]) -> Iterator[CheckEntry]:
@@ -26,7 +31,9 @@ def for_route(mutation: Mutation, habits: Habits, misses: list[Mutation]) -> Ite
         yield same_arguments
     elif kind == "doubled":
         longest = habits.slots[Place(None, keys_of(path))].longest
-        yield {"type": "word-count", **({"field": dotted(path)} if path else {}), "value": {"max": longest}}
+        doubled = max(_words(miss) for miss in misses if miss.damage.path == path)
+        bound = {"max": min(ceil(_HEADROOM * longest), doubled - 1)}
+        yield {"type": "word-count", **({"field": dotted(path)} if path else {}), "value": bound}
     elif kind == "field-lost":
         yield {"type": "json-schema", "value": _requiring([miss.damage.path for miss in misses])}
         yield {"type": "json-schema", "value": _requiring([path])}
@@ -58,10 +65,7 @@ def for_case(mutation: Mutation) -> Iterator[CheckEntry]:
         name = damage.path[0]
         yield {"type": "arg-format", "rules": {dotted((call.name, name)): {"const": call.args[name]}}}
     elif damage.path:
-        value = mutation.specimen.document
-        for key in damage.path:
-            value = value[key]  # type: ignore[index]
-        yield {"type": "equals", "field": dotted(damage.path), "value": value}
+        yield {"type": "equals", "field": dotted(damage.path), "value": _intact_value(mutation)}
     elif damage.reply.tool_calls != intact.tool_calls:
         name = damage.tool or intact.tool_calls[0].name
         yield {"type": "tool-count", "tool": name, "value": sum(c.name == name for c in intact.tool_calls)}
@@ -70,6 +74,15 @@ def for_case(mutation: Mutation) -> Iterator[CheckEntry]:
         yield {"type": "word-count", "value": {"min": len(damage.reply.output.split()) + 1}}
     else:
         yield {"type": "equals", "value": mutation.specimen.as_read(intact)}
+
+
+def _intact_value(mutation: Mutation) -> Any:
+    specimen, path = mutation.specimen, mutation.damage.path
+    return reduce(getitem, path, specimen.document) if path else specimen.as_read(specimen.reply)
+
+
+def _words(doubled: Mutation) -> int:
+    return 2 * len(_intact_value(doubled).split())
 
 
 def _requiring(paths: list[Path]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 import yaml
@@ -24,6 +24,7 @@ from regress_pipeline.golden.templates import is_template
 from regress_pipeline.storage import jsontext
 
 _MOST_TRIED = 4
+_MOST_PLACES = 20
 
 
 class Adviser:
@@ -36,7 +37,11 @@ class Adviser:
     def for_route(self, misses: list[Mutation]) -> tuple[Mutation, Suggestion] | None:
         """The check that catches the most of them, and one that it catches."""
         places = {(m.damage.tool, m.damage.path, m.specimen.document is None): m for m in misses}
-        entries = (e for m in places.values() for e in remedies.for_route(m, self._habits, misses))
+        entries = (
+            e
+            for m in islice(places.values(), _MOST_PLACES)
+            for e in remedies.for_route(m, self._habits, misses)
+        )
         return self._best(map(_as_yaml, map(self._named, entries)), self._specimens, misses)
 
     def for_case(self, miss: Mutation) -> tuple[Mutation, Suggestion] | None:
@@ -49,7 +54,13 @@ class Adviser:
         self, lines: Iterable[str], specimens: Sequence[Specimen], misses: list[Mutation]
     ) -> tuple[Mutation, Suggestion] | None:
         best = None
-        for line in list(dict.fromkeys(lines))[:_MOST_TRIED]:
+        tried: set[str] = set()
+        for line in lines:
+            if line in tried:
+                continue
+            if len(tried) == _MOST_TRIED:
+                break
+            tried.add(line)
             if found := self._try(line, specimens, misses):
                 if best is None or _worth(found[1]) > _worth(best[1]):
                     best = found

@@ -19,13 +19,13 @@ class Trial:
         self,
         run: Callable[["pa.Table"], "pa.Table"],
         assignments: Sequence[Assignment],
-        specimens: Iterable[Specimen],
+        specimens: Sequence[Specimen],
         mutations: Sequence[Mutation],
         *,
         with_rival: bool = False,
     ) -> None:
         """`run` evaluates `assignments`. `with_rival` gives a judge the intact reply as the other model's."""
-        self.mutations = mutations
+        self.specimens, self.mutations = specimens, mutations
         self._checks: dict[str, list[Assignment]] = defaultdict(list)
         for assignment in assignments:
             self._checks[assignment.case.id].append(assignment)

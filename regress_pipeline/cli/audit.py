@@ -18,7 +18,7 @@ def audit(
     judges: Annotated[
         bool, typer.Option("--judges", help="Ask the judges about what the rest miss. This costs money.")
     ] = False,
-    limit: Annotated[int, typer.Option(min=1, help="The most mutations of one kind on one route.")] = 300,
+    limit: Annotated[int, typer.Option(min=1, help="The most mutations of one kind on one route.")] = 2000,
 ) -> None:
     """Damage the baseline's replies as upgrades do, and see how many the checks catch. Calls no model."""
     from regress_pipeline.audit.run import run_audit
