@@ -40,13 +40,19 @@ class Promptfoo:
         self._add(binary, str(self._installed("libsql")))
 
     def run(self, *arguments: str, cwd: Path, **environment: str) -> subprocess.CompletedProcess[str]:
-        """It keeps its state in `cwd`, and sees none of the caller's environment, so no key."""
+        own = self.environment(cwd) | environment
+        return subprocess.run(self.command(*arguments), cwd=cwd, env=own, capture_output=True, text=True)
+
+    def command(self, *arguments: str) -> list[str]:
         if not _is_isolated():
             raise RuntimeError("promptfoo calls out even with telemetry off. Call loopback_only() first.")
         script = self.folder.absolute() / "node_modules" / "promptfoo" / "dist" / "src" / "entrypoint.js"
-        own = {"PATH": self._path, "HOME": str(cwd), "PROMPTFOO_PYTHON": sys.executable}
-        own |= {f"PROMPTFOO_DISABLE_{name}": "1" for name in _OFF} | environment
-        return subprocess.run(["node", script, *arguments], cwd=cwd, env=own, capture_output=True, text=True)
+        return ["node", str(script), *arguments]
+
+    def environment(self, home: Path) -> dict[str, str]:
+        """It keeps its state in `home`, and sees none of the caller's environment, so no key."""
+        own = {"PATH": self._path, "HOME": str(home), "PROMPTFOO_PYTHON": sys.executable}
+        return own | {f"PROMPTFOO_DISABLE_{name}": "1" for name in _OFF}
 
     def _installed(self, package: str) -> str | None:
         manifest = self.folder / "node_modules" / package / "package.json"

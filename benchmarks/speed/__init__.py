@@ -1,0 +1,1 @@
+"""What the harness itself costs, beside promptfoo and a bare SDK loop. See docs/benchmarks.md."""
