@@ -90,5 +90,5 @@ def _trace_format(file: LogFile, config: LogsConfig) -> Format | None:
 def _is_plain_lines(file: LogFile) -> bool:
     with file.open() as stream:
         head = stream.read(1 << 16)
-    is_table = file.path.suffix.lower() in (".csv", ".tsv", ".parquet")
+    is_table = file.path.name.lower().endswith((".csv", ".tsv", ".parquet"))
     return not (is_table or head.startswith((b"PAR1", b"\x1f\x8b")) or jsonstream.is_document(head))
