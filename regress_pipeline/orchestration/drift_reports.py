@@ -17,8 +17,12 @@ _FILES = {
 
 def publish(root: Path, version: str, diff: Diff) -> Path:
     folder = root / "data" / "drift" / path_part(version)
-    for name, render in _FILES.items():
-        write_text(folder / name, render(diff))
+    try:
+        for name, render in _FILES.items():
+            write_text(folder / name, render(diff))
+    except BaseException:
+        withdraw(root, version)
+        raise
     return folder
 
 

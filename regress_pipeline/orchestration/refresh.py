@@ -40,6 +40,9 @@ def baseline_drift(
         with step(context, withdraw_instead=lambda: drift_reports.withdraw(root, version)) as run:
             version, meter = run.project.dataset(), run.watcher.meter
             found = run.watcher.diff = measure_drift(run.project, version, meter)
+            found.notes.insert(
+                0, f"This is a refresh: the candidate is the baseline as it is today. {_ADOPT}"
+            )
             folder = drift_reports.publish(root, version, found)
     except dg.Failure as failure:
         broken = Diff.broken(str(failure.description), None).model_copy(update={"dataset": version})

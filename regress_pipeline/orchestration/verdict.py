@@ -11,7 +11,7 @@ from regress_pipeline.orchestration.chart import chart
 from regress_pipeline.orchestration.metadata import Metadata
 from regress_pipeline.report import markdown, tables
 from regress_pipeline.report.causes import Cause, causes
-from regress_pipeline.report.escaping import code, grid
+from regress_pipeline.report.escaping import code
 from regress_pipeline.storage.differences import clip
 
 _ON_THE_CHECK = ("verdict", "reason", "top_causes", "chart", "table", "report_html", "regressed_cases")
@@ -42,8 +42,9 @@ def _headline(diff: Diff) -> str:
     """Short, as the check's history sets it in a narrow column."""
     if diff.verdict == "pass":
         return "pass"
-    if diff.verdict == "fail" and diff.regressed_cases:
-        return f"fail: {plural(len(diff.regressed_cases), 'case')} regressed"
+    beyond_flakiness = {case.id for case in tables.cases_with(diff, "regressed")} & set(diff.regressed_cases)
+    if diff.verdict == "fail" and beyond_flakiness:
+        return f"fail: {plural(len(beyond_flakiness), 'case')} regressed"
     return f"{diff.verdict}: {' '.join(diff.reasons[:1])}"
 
 
@@ -68,19 +69,15 @@ def _story(diff: Diff, folder: Path | None) -> Metadata:
 
 
 def _causes(found: list[Cause]) -> str:
-    rows = [
-        [
-            f"{len(cause.case_ids):,}",
-            code(clip(cause.label, 120)),
-            code(cause.route),
-            code(cause.check) + " (advisory)" * cause.advisory,
-            some([code(case_id) for case_id in cause.case_ids], 3),
-        ]
+    """A list, as Dagster sets short Markdown in place, where a table would push other values off the page."""
+    lines = [
+        f"1. {code(clip(cause.label, 120))} in {code(cause.route)} / {code(cause.check)}"
+        f"{' (advisory)' * cause.advisory}. **{plural(len(cause.case_ids), 'case')}**: "
+        f"{some([code(case_id) for case_id in cause.case_ids], 3)}"
         for cause in found[:_MOST_CAUSES]
     ]
-    more = len(found) - len(rows)
-    rest = f"\n\n`report.html` has {plural(more, 'more cause')}." if more else ""
-    return grid(["Cases", "Cause", "Route", "Check", "Such as"], rows) + rest
+    more = len(found) - len(lines)
+    return "\n".join(lines) + (f"\n\n`report.html` has {plural(more, 'more cause')}." if more else "")
 
 
 def _totals(diff: Diff) -> Metadata:
@@ -90,7 +87,7 @@ def _totals(diff: Diff) -> Metadata:
     shown: Metadata = {"regressed_cases": len(diff.regressed_cases), "fixed_cases": len(diff.fixed_cases)}
     if overall := diff.min_ratio:
         shown["all_checks_pass_percent"] = _percent(overall.candidate)
-        shown["all_checks_pass_percent_of_baseline"] = _percent(overall.baseline)
+        shown["baseline_pass_percent"] = _percent(overall.baseline)
     return shown | {"flaky_cases": len(diff.flaky_cases)}
 
 

@@ -25,7 +25,7 @@ def test_the_story_of_a_regression(tmp_path, regress):
 
     assert shown["largest_cause"] == "priority: urgent to high (3 cases on default)"
     assert "`c0`, `c1`, `c2`" in shown["top_causes"].value
-    assert (shown["all_checks_pass_percent"], shown["all_checks_pass_percent_of_baseline"]) == (25.0, 100.0)
+    assert (shown["all_checks_pass_percent"], shown["baseline_pass_percent"]) == (25.0, 100.0)
     assert {"default / <b>&\\x1b", "100.0% → 25.0% regressed"} <= set(words_in(shown["chart"].value))
 
     steady = diff.rates[0].model_copy(update={"status": "unchanged", "candidate": 1.0})
