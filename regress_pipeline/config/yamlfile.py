@@ -128,6 +128,10 @@ def parse_yaml(path: Path, text: str) -> YamlFile:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = ", ".join(filter(None, [error.context, error.problem]))
+        if "nesting depth" in cause:  # libyaml looks ahead, and may meet its own limit first.
+            raise RegressError(
+                f"{path}:{line}: is nested more than {MAX_DEPTH} levels deep. Simplify it."
+            ) from None
         raise RegressError(
             f"{path}:{line}: is not valid YAML ({cause}). "
             "Indent with spaces, and quote text that holds ': ' or starts with a symbol."

@@ -30,7 +30,7 @@ def load_key(path: Path) -> bytes:
     except OSError as error:
         raise RegressError(
             f"{path}: cannot read or create the hashing key ({error.strerror}). "
-            f"Check the folder and its permissions, or set {KEY_VARIABLE}."
+            f"Check the folder's permissions and free space, or set {KEY_VARIABLE}."
         ) from None
     if not (key := stored.strip()) or _CUT_SHORT.fullmatch(stored):
         raise RegressError(

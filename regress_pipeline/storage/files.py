@@ -44,9 +44,11 @@ def write_text(path: Path, text: str) -> None:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[BufferedReader]:
+def reading(path: Path, limit: int | None = None) -> Iterator[BufferedReader]:
     try:
         with path.open("rb") as stream:
+            if limit is not None and os.fstat(stream.fileno()).st_size > limit:
+                raise RegressError(f"{path}: is larger than {limit:,} bytes. Split it, or shorten it.")
             yield stream
     except OSError as error:
         raise RegressError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
@@ -59,9 +61,7 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """A UTF-8 file's text, without its byte-order mark and with its line ends as they are."""
-    with reading(path) as stream:
-        if os.fstat(stream.fileno()).st_size > limit:
-            raise RegressError(f"{path}: is larger than {limit:,} bytes. Split it, or shorten it.")
+    with reading(path, limit) as stream:
         return decoded(path, stream.read().removeprefix(BOM_UTF8))
 
 
@@ -74,8 +74,8 @@ def decoded(path: Path, data: bytes, line: int = 1) -> str:
         raise RegressError(f"{path}:{line}: is not UTF-8 text. Save the file as UTF-8.") from None
 
 
-def file_hash(path: Path) -> str:
-    with reading(path) as stream:
+def file_hash(path: Path, limit: int | None = None) -> str:
+    with reading(path, limit) as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 

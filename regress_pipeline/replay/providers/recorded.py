@@ -17,7 +17,7 @@ from regress_pipeline.replay.providers.promptfoo_matching import rows_by_case
 from regress_pipeline.replay.providers.promptfoo_results import Amount, Tokens, column_of, read_rows
 from regress_pipeline.replay.reply import Reply
 from regress_pipeline.storage import jsontext
-from regress_pipeline.storage.files import file_hash
+from regress_pipeline.storage.files import MAX_TEXT_BYTES, file_hash
 from regress_pipeline.storage.jsonl import read_records
 
 
@@ -61,7 +61,7 @@ class RecordedProvider(Provider):
     def __init__(self, path: Path, cases: Sequence[Case], column: int | str | None, root: Path) -> None:
         self._path, self._cases, self._column = path, cases, column
         self._folders = (path.parent, root)
-        self._hash = file_hash(path)
+        self._hash = file_hash(path, MAX_TEXT_BYTES)
 
     def _source(self, *part: object) -> str:
         return jsontext.digest([str(self._path.resolve()), *part])[:32]
