@@ -7,16 +7,12 @@ from pathlib import Path
 
 from regress_pipeline.config.logs import LogColumns, LogsConfig
 from regress_pipeline.errors import RegressError, suggest
-from regress_pipeline.logs import containers
-from regress_pipeline.logs.files import LogFile
+from regress_pipeline.logs import containers, urls
+from regress_pipeline.logs.files import ENDINGS, LogFile
 from regress_pipeline.logs.formats.traces import TraceReader
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
 
-_ENDINGS = [
-    f".{kind}{zipped}" for kind in ("jsonl", "ndjson", "json", "csv", "tsv") for zipped in ("", ".gz")
-]
-_ENDINGS.append(".parquet")
 _USUAL_COLUMNS = {
     "input": "input question prompt user_message user_input user_query query message",
     "output": "output answer response completion reply assistant_message bot_response",
@@ -26,7 +22,11 @@ _USUAL_COLUMNS = {
 
 def log_patterns(given: Sequence[str], root: Path) -> list[str]:
     """Files, folders and globs as typed in the current folder, as patterns for the project's."""
-    return list(dict.fromkeys(_from_root(found, root) for each in given for found in _patterns(each)))
+    for url in filter(urls.is_url, given):
+        if cause := urls.refusal(url):
+            raise RegressError(f"The URL {cause}")
+    local = (_from_root(found, root) for each in given if not urls.is_url(each) for found in _patterns(each))
+    return list(dict.fromkeys([*local, *filter(urls.is_url, given)]))
 
 
 def mapped_columns(pairs: Sequence[str]) -> dict[str, str]:
@@ -69,7 +69,7 @@ def _patterns(given: str) -> list[str]:
     path = Path(given).expanduser()
     if path.is_dir():
         for depth in ("*", "**/*"):
-            patterns = [f"{glob.escape(str(path))}/{depth}{ending}" for ending in _ENDINGS]
+            patterns = [f"{glob.escape(str(path))}/{depth}{ending}" for ending in ENDINGS]
             if found := list(filter(_matches, patterns)):
                 return found
         raise RegressError(f"{given}: holds no JSON, CSV or Parquet file. Name the log files.")
