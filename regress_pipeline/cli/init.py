@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from regress_pipeline.cli.output import console
-from regress_pipeline.errors import RegressError, plural, some
+from regress_pipeline.errors import RegressError, plural
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -19,7 +19,8 @@ _READING = "Reading the logs"
 
 def init(
     logs: Annotated[
-        list[str] | None, typer.Argument(help="Log files, folders or globs. With none, writes the example.")
+        list[str] | None,
+        typer.Argument(help="Files, folders, globs or s3:// URLs. With none, writes the example."),
     ] = None,
     baseline: Annotated[
         str | None, typer.Option(metavar="MODEL", help="The model you run today. Default: the logs'.")
@@ -76,7 +77,6 @@ def init(
 
 
 def _show(out: "Console", started: "Started") -> None:
-    from regress_pipeline.onboarding.inference.evidence import FOR_A_TIGHT_CONTRACT
     from regress_pipeline.report.tables import Table
     from regress_pipeline.report.terminal import show_table
 
@@ -92,13 +92,7 @@ def _show(out: "Console", started: "Started") -> None:
     )
     rows = [[r.name, r.inferred.kind, str(r.cases), ", ".join(r.inferred.rows)] for r in routes]
     show_table(out, Table(["Route", "Kind", "Cases", "Inferred checks"], rows, names=1))
-    notes = list(started.notes)
-    if thin := [route.name for route in routes if route.cases < FOR_A_TIGHT_CONTRACT]:
-        notes.append(f"Under {FOR_A_TIGHT_CONTRACT} cases, so the contracts are loose, on: {some(thin)}.")
-    if prose := [route.name for route in routes if route.inferred.kind == "text"]:
-        notes.append(f"Only a judge can check what replies say on: {some(prose)}. One is suggested there.")
-    out.print()
-    _show_files(out, started.written, notes)
+    _show_files(out, started.written, started.notes)
     if started.to_do:
         _say(out, "Before a live run:", "bold")
         for number, step in enumerate(started.to_do, 1):

@@ -46,6 +46,11 @@ class Discretion:
 
     def fields(self, evidence: Evidence) -> dict[str, Evidence]:
         """The keys that are the app's own. One that a single turn of many has is data, such as an id."""
-        least = 2 if evidence.only(dict).turns >= FOR_A_LOOSE_CONTRACT else 1
-        found = evidence.fields().items()
-        return {key: inner for key, inner in found if key and inner.turns >= least and self.may_quote([key])}
+        turns = evidence.only(dict).turns
+        least = 2 if turns >= FOR_A_LOOSE_CONTRACT else 1
+        return {
+            key: inner
+            for key, inner in evidence.fields().items()
+            if key and inner.turns >= least
+            if (self.may_quote if 2 * inner.turns > turns else self.may_list)([key])
+        }

@@ -80,11 +80,12 @@ def _by_runs(codes: list[str], exact: bool) -> str:
     for kind, column in zip(order, map(list, zip(*alike, strict=True)), strict=True):
         if not column[0].isalnum():
             parts.append(kind)
-        elif exact and column[0].isalpha() and len(set(column)) == 1 and len(column[0]) <= _LONGEST_PREFIX:
+        elif exact and column[0].isupper() and len(set(column)) == 1 and len(column[0]) <= _LONGEST_PREFIX:
             parts.append(column[0])
         else:
             parts.append(kind + _repeat(column, exact))
-    return "".join(parts)
+    # How many words a snake_case prefix has is seldom fixed.
+    return re.sub(r"(\[a-z\]\+_)+", "[a-z_]+_", "".join(parts))
 
 
 def _class_of(run: str) -> str:

@@ -1,6 +1,6 @@
 """The checks of a route that replies in JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from regress_pipeline.errors import plural
 from regress_pipeline.golden.case import Case
@@ -37,13 +37,16 @@ def json_checks(cases: Sequence[Case], replies: Evidence, discretion: Discretion
     else:
         why = f"Only {told} were bare JSON, so your app seems to unwrap it. If not, remove `advisory`."
         yield Noted({"type": "is-json", "advisory": True}, why)
-    yield _schema(values, discretion)
+    # A check on a field fails a reply that lacks it, so the schema bounds the prose that is optional.
+    prose = {
+        path: texts
+        for path, field in _fields(values, discretion)
+        if (texts := field.only(str)).turns == values.turns and role_of(texts) == "prose"
+    }
+    yield _schema(values, discretion, prose.keys())
     yield from field_comparison(values, discretion)
-    for path, field in _fields(values, discretion):
-        texts = field.only(str)
-        # A check on a field fails a reply that lacks it.
-        if texts.turns == values.turns and role_of(texts) == "prose":
-            yield from length_check(texts, ".".join(path))
+    for path, texts in prose.items():
+        yield from length_check(texts, ".".join(path))
 
 
 def field_comparison(values: Evidence, discretion: Discretion) -> Iterator[Noted]:
@@ -66,8 +69,8 @@ def field_comparison(values: Evidence, discretion: Discretion) -> Iterator[Noted
         )
 
 
-def _schema(values: Evidence, discretion: Discretion) -> Noted:
-    schema = schema_of(values, discretion)
+def _schema(values: Evidence, discretion: Discretion, counted: Collection[Path]) -> Noted:
+    schema = schema_of(values, discretion, lambda path: path not in counted)
     if not schema:
         kinds = sorted(set(map(type_name, values.values)))
         few = f": {plural(values.turns, 'reply', 'replies')} cannot show more" * (values.turns < FOR_A_TYPE)
@@ -88,7 +91,7 @@ def _fields(values: Evidence, discretion: Discretion, path: Path = ()) -> Iterat
 
 def _why_not_compared(field: Evidence) -> str | None:
     found = [plain for _, plain in leaves(field)]
-    if not found:
+    if all(value == "" for plain in found for value in plain.values):
         return "always empty"
     if why := next((_WHY_NOT[role] for role in map(role_of, found) if role != "exact"), None):
         return why

@@ -42,6 +42,9 @@ def infer_checks(cases: Sequence[Case], discretion: Discretion) -> Inferred:
     if is_json_route(cases):
         checks += json_checks(cases, replies, discretion)
         return Inferred("tools, JSON" if uses_tools else "JSON", checks)
+    if not (uses_tools or any(text.strip() for text in replies.values)):
+        note = "The logs hold no reply on this route, so this check is a guess."
+        return Inferred("no replies", [Noted({"type": "answered"}, note)])
     if toolless := [case for case in cases if not case.expect.tools]:
         answered = sum(bool((case.expect.output or "").strip()) for case in toolless)
         where = " where production called no tool" * uses_tools
@@ -51,5 +54,6 @@ def infer_checks(cases: Sequence[Case], discretion: Discretion) -> Inferred:
         return Inferred("labels", [*checks, label_check(replies)])
     if (values := json_of(cases)).turns > 1:
         checks += [check for check in field_comparison(values, discretion) if not check.suggested]
-    checks += prose_checks(replies)
+    if any(replies.values):
+        checks += prose_checks(replies)
     return Inferred("tools", checks) if uses_tools else Inferred("text", [*checks, judge_suggestion()])

@@ -21,6 +21,7 @@ _LEAKS = [
     ("Markdown headings or bold", r"(^|\n)#{1,6} |\*\*\S", FOR_A_TIGHT_CONTRACT),
 ]
 """What it is, how it looks, and how many replies without it show that the app does not expect it."""
+_ENDED = r"(^|[^\p{L}\p{N},\s])\s*$"
 
 
 def is_label_route(replies: Evidence) -> bool:
@@ -44,6 +45,10 @@ def prose_checks(replies: Evidence) -> Iterator[Noted]:
         if replies.turns >= fewest and trial.holds(1):
             entry = {"type": "not-regex", "name": "formatting", "value": source}
             yield Noted(entry, f"No {what}, as in {trial.told('reply', 'replies')}.")
+    trial = replies.trial(pattern(_ENDED).found_in)
+    if replies.turns >= FOR_A_TIGHT_CONTRACT and trial.holds(1):
+        entry = {"type": "regex", "name": "ending", "value": _ENDED}
+        yield Noted(entry, f"Does not stop in mid-sentence, as in {trial.told('reply', 'replies')}.")
 
 
 def judge_suggestion() -> Noted:

@@ -24,7 +24,7 @@ from regress_pipeline.onboarding.noted_yaml import Noted, comment, noted_text
 from regress_pipeline.onboarding.starter.extras import extras_for
 from regress_pipeline.onboarding.starter.lineup import line_up
 from regress_pipeline.onboarding.starter.log_settings import log_patterns, mapped_columns, usual_columns
-from regress_pipeline.onboarding.starter.routes import Route, route_of, to_do_on
+from regress_pipeline.onboarding.starter.routes import Route, caveats, route_of, to_do_on
 from regress_pipeline.progress import Progress
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.validation import explain
@@ -95,7 +95,8 @@ def start_project(root: Path, wishes: Wishes, progress: Progress) -> Started:
         for name, content in (extras.files | {CONFIG_NAME: text}).items():
             write_text(root / name, content)
     written = [CONFIG_NAME, own[1].relative_to(root).as_posix(), *extras.files]
-    return Started(draw, routes, written, [*draw.notes, *extras.notes], [*to_do_on(routes), *lineup.to_do])
+    notes = [*draw.notes, *caveats(draw, routes), *extras.notes]
+    return Started(draw, routes, written, notes, [*to_do_on(routes), *lineup.to_do])
 
 
 def _project(root: Path, text: str) -> Project:

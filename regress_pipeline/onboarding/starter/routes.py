@@ -6,7 +6,9 @@ from typing import Any
 
 from regress_pipeline.errors import plural, some
 from regress_pipeline.golden.case import Case
+from regress_pipeline.golden.manifest import Draw
 from regress_pipeline.onboarding.inference.discretion import Discretion
+from regress_pipeline.onboarding.inference.evidence import FOR_A_TIGHT_CONTRACT
 from regress_pipeline.onboarding.inference.shapes import schema_of
 from regress_pipeline.onboarding.inference.suite import Inferred, infer_checks
 from regress_pipeline.onboarding.inference.tool_checks import calls_by_tool
@@ -57,6 +59,22 @@ def to_do_on(routes: Sequence[Route]) -> list[str]:
     if bare := [f"routes.{route.name}.system" for route in routes if route.lacks_system]:
         to_do.insert(0, f"The logs hold no system prompt. If your app sends one, put it in {some(bare)}.")
     return to_do
+
+
+def caveats(draw: Draw, routes: Sequence[Route]) -> list[str]:
+    notes = []
+    if thin := [route.name for route in routes if route.cases < FOR_A_TIGHT_CONTRACT]:
+        notes.append(f"Under {FOR_A_TIGHT_CONTRACT} cases, so the contracts are loose, on: {some(thin)}.")
+    if prose := [route.name for route in routes if route.inferred.kind == "text"]:
+        notes.append(f"Only a judge can check what replies say on: {some(prose)}. One is suggested there.")
+    if silent := [route.name for route in routes if route.inferred.kind == "no replies"]:
+        notes.append(f"The logs hold no reply, so nothing could be inferred, on: {some(silent)}.")
+    if len(draw.models) > 1:
+        notes.append(
+            f"The cases expect what {plural(len(draw.models), 'model')} did: {some(list(draw.models), 3)}. "
+            "To keep one, set `logs.filter.models` and run `regress golden --redraw`."
+        )
+    return notes
 
 
 def _shared(key: str, logged: Sequence[Any], what: str) -> dict[str, Noted]:
