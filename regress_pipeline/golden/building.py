@@ -8,8 +8,14 @@ from datetime import UTC, datetime
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.case import Case
-from regress_pipeline.golden.casefile import cases_text, read_golden
-from regress_pipeline.golden.dataset import GoldenSet, followed_cases, load_golden, require_unchanged
+from regress_pipeline.golden.casefile import cases_text
+from regress_pipeline.golden.dataset import (
+    GoldenSet,
+    followed_cases,
+    load_golden,
+    require_unchanged,
+    stored_cases,
+)
 from regress_pipeline.golden.drawing import current_draw, drawn_cases, versions_to_build
 from regress_pipeline.golden.fingerprints import case_hashes, content_hash
 from regress_pipeline.golden.manifest import (
@@ -105,7 +111,7 @@ def _follow_file(project: Project, version: str, old: Manifest | None) -> None:
             write_text(path, cases_text(cases))
         return
     new = _manifest(project, version, cases, None)
-    held = content_hash(case_hashes(read_golden(path))) if path.exists() else None
+    held = content_hash(case_hashes(stored_cases(project, version, old))) if path.exists() else None
     if held != new.content_hash:
         if held is not None and not (old and old.source == "file" and old.content_hash == held):
             raise RegressError(

@@ -39,7 +39,7 @@ def load_golden(project: Project, version: str) -> GoldenSet:
                 f"{path}: is missing, and {version} is frozen. Restore it from version control."
             )
         raise stale("golden_set", f"has not been made yet for {version}")
-    cases = read_golden(path)
+    cases = stored_cases(project, version, manifest)
     hashes = case_hashes(cases)
     require_unchanged(manifest, hashes, path)
     warnings: list[str] = []
@@ -53,6 +53,20 @@ def load_golden(project: Project, version: str) -> GoldenSet:
     if len(warnings) > _MOST_WARNINGS:
         notes.append(f"{dataset.file} has {len(warnings) - _MOST_WARNINGS} more like these.")
     return GoldenSet(version, path, cases, content_hash(hashes), manifest, notes)
+
+
+def stored_cases(project: Project, version: str, manifest: Manifest | None) -> list[Case]:
+    """Only a draft of its own is to be mended by hand, so for the others a fault gets another remedy."""
+    try:
+        return read_golden(project.golden_file(version))
+    except RegressError as error:
+        if source := project.config.datasets[version].file:
+            remedy = f"Delete it, and it is made again from {source}."
+        elif manifest and manifest.frozen:
+            remedy = f"{version} is frozen: restore it from version control."
+        else:
+            raise
+        raise RegressError(f"{str(error).rpartition('. ')[0] or error}. {remedy}") from None
 
 
 def followed_cases(project: Project, version: str, warn: Warn = lambda _: None) -> list[Case]:
@@ -72,7 +86,7 @@ def require_unchanged(manifest: Manifest | None, hashes: dict[str, str], path: P
     if manifest and manifest.frozen and (found := changes(manifest.frozen.cases, hashes)):
         raise RegressError(
             f"{path}: {manifest.version} is frozen, but its cases differ "
-            f"({found}). Undo the edit, and make it "
+            f"({found}). Undo the edit or restore the file, and make any change "
             f"in a new version: add one under `datasets` with `extends: {manifest.version}`."
         )
 

@@ -39,7 +39,8 @@ def note_retirement(path: Path, notice: str) -> None:
 
 
 def _known(path: Path) -> dict[str, Any]:
-    return read_versioned(path, FORMAT) or {"format": FORMAT, "answered_by": [], "retirement": None}
+    known = read_versioned(path, FORMAT, expendable=True)
+    return known or {"format": FORMAT, "answered_by": [], "retirement": None}
 
 
 def snapshot_notes(

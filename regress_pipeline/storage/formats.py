@@ -20,13 +20,15 @@ def require_known(path: Path, found: object, newest: int) -> None:
         )
 
 
-def read_versioned(path: Path, newest: int) -> dict[str, Any] | None:
-    """A JSON file of ours, or None if there is none."""
+def read_versioned(path: Path, newest: int, *, expendable: bool = False) -> dict[str, Any] | None:
+    """A JSON file of ours, or None if there is none. A damaged one that is `expendable` counts as none."""
     if not path.exists():
         return None
     try:
         stored = json.loads(read_bytes(path))
     except (ValueError, RecursionError):
+        if expendable:
+            return None
         stored = None
     require_known(path, stored.get("format") if isinstance(stored, dict) else None, newest)
     return dict(stored)
