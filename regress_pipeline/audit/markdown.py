@@ -1,9 +1,13 @@
 """An audit in Markdown, in parts that the Dagster UI shows one by one."""
 
+import textwrap
+
 from regress_pipeline.audit import wording
 from regress_pipeline.audit.result import Audit
 from regress_pipeline.report import markdown
 from regress_pipeline.report.escaping import fenced, prose
+
+_WIDTH = 110
 
 
 def table(audit: Audit) -> str:
@@ -14,7 +18,7 @@ def missed(audit: Audit) -> str:
     parts = []
     for entry in audit.entries:
         if entry.missed:
-            parts += [f"### {prose(wording.gap(entry))}", fenced("\n".join(wording.example(entry.missed)))]
+            parts += [f"### {prose(wording.gap(entry))}", _wrapped(wording.example(entry.missed))]
             parts.append(prose(wording.advice(entry)))
             parts += [fenced(f"- {entry.suggestion.check}")] if entry.suggestion else []
     return "\n\n".join(parts)
@@ -26,3 +30,8 @@ def cannot_fail(audit: Audit) -> str:
 
 def notes(audit: Audit) -> str:
     return "\n".join(f"- {prose(note)}" for note in wording.notes(audit))
+
+
+def _wrapped(lines: list[str]) -> str:
+    """The UI lets a long line of code run out of its dialog."""
+    return fenced("\n".join(textwrap.fill(line, _WIDTH, subsequent_indent=" " * 9) for line in lines))

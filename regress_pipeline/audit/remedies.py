@@ -6,14 +6,14 @@ from math import ceil
 from operator import getitem
 from typing import Any
 
-from regress_pipeline.audit.habits import TEXT, Habits, Place
+from regress_pipeline.audit.habits import TEXT, Habits, Place, Slot
 from regress_pipeline.audit.mutation import Mutation
 from regress_pipeline.audit.paths import Path, dotted, keys_of
 
 CheckEntry = dict[str, Any]
 
 _HAS_TEXT = {"type": "word-count", "value": {"min": 1}}
-_ENDS_A_SENTENCE = {"type": "regex", "value": r'(^|[.!?…。！？)"])\s*$'}
+_ENDINGS = (r'(^|[.!?)"])\s*$', r"(^|\p{P})\s*$")
 _HEADROOM = 1.25
 """A bound at exactly the longest good reply would fail the next good one too often."""
 
@@ -29,6 +29,9 @@ def for_route(mutation: Mutation, habits: Habits, misses: list[Mutation]) -> Ite
         yield from [_HAS_TEXT] if kind == "tool-for-answer" else []
     elif mutation.damage.tool:
         yield same_arguments
+        if kind == "argument-format":
+            place = Place(mutation.damage.tool, keys_of(path))
+            yield {"type": "arg-format", "rules": {str(place): _format_of(habits.slots[place])}}
     elif kind == "doubled":
         longest = habits.slots[Place(None, keys_of(path))].longest
         doubled = max(_words(miss) for miss in misses if miss.damage.path == path)
@@ -52,7 +55,7 @@ def for_route(mutation: Mutation, habits: Habits, misses: list[Mutation]) -> Ite
     if kind == "fenced":
         yield {"type": "not-contains", "value": "```"}
     elif kind == "truncated" and specimen.document is None:
-        yield _ENDS_A_SENTENCE
+        yield from ({"type": "regex", "value": ending} for ending in _ENDINGS)
     elif kind == "empty":
         yield from ({"type": "answered"}, _HAS_TEXT)
 
@@ -76,9 +79,17 @@ def for_case(mutation: Mutation) -> Iterator[CheckEntry]:
         yield {"type": "equals", "value": mutation.specimen.as_read(intact)}
 
 
+def _format_of(slot: Slot) -> dict[str, Any]:
+    value = slot.values[0]
+    if not isinstance(value, str):
+        return {"type": "boolean" if isinstance(value, bool) else "number"}
+    return {"enum": sorted(slot.distinct, key=str)} if slot.recurs else {"type": "string", "format": "date"}
+
+
 def _intact_value(mutation: Mutation) -> Any:
     specimen, path = mutation.specimen, mutation.damage.path
-    return reduce(getitem, path, specimen.document) if path else specimen.as_read(specimen.reply)
+    document: Any = specimen.document
+    return reduce(getitem, path, document) if path else specimen.as_read(specimen.reply)
 
 
 def _words(doubled: Mutation) -> int:

@@ -44,7 +44,8 @@ class Specimen:
 def find_specimens(project: Project, golden: GoldenSet, roster: Roster) -> tuple[list[Specimen], list[str]]:
     """The baseline's first sample of each case, or else what production did. With notes for the report."""
     parsers, live = route_parsers(project), roster.live_routes("baseline", roster.baseline)
-    on_record, held, notes = roster.on_record(), {}, []
+    held: dict[str, Reply] = {}
+    on_record, notes = roster.on_record(), []
     for route in roster.routes:
         try:
             held |= _held(roster, [case for case in golden.cases if case.route == route])

@@ -68,7 +68,7 @@ def advice(entry: Entry) -> str:
     found, miss = entry.suggestion, entry.missed
     assert miss is not None
     if found is None and miss.already_failing:
-        return "No check is suggested: mend the baseline's reply or the case's `expect` first."
+        return "No check was found to catch it. See first why the intact reply fails."
     if found is None:
         return "No built-in check was found to catch it. Try a `python` check or a judge."
     if found.under == "case":

@@ -61,6 +61,7 @@ def judged_project(root, server, *checks):
     recorded_project(root, ["yes"], ["yes"], judges=judges, routes={"default": {"checks": [*checks, RUBRIC]}})
 
 
+@pytest.mark.slow
 def test_judges_are_left_out_unless_asked_for_and_then_hear_only_the_misses(tmp_path, regress, server):
     judged_project(tmp_path, server, {"type": "not-contains", "value": "```"})
 
@@ -81,6 +82,7 @@ def test_the_cost_cap_stops_the_judges_and_gives_no_figure(tmp_path, server):
     assert len(server.calls) == 1
 
 
+@pytest.mark.slow
 def test_the_asset_shows_the_result_and_leaves_the_verdict_alone(tmp_path, regress):
     recorded_project(tmp_path, ["yes"], ["no"])
     regress("compare")

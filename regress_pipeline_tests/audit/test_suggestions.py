@@ -61,13 +61,14 @@ def test_a_case_that_expects_nothing_gets_a_check_of_its_own(tmp_path):
     replies = [{"id": "c0", "output": "", "tool_calls": [call("day", date="2026-01-05")]}]
     project_with(tmp_path, [{}], [INERT], replies)
     before = entries(audit(tmp_path))
+    assert before.pop("argument-format").suggestion.under == "route"
     assert {gap.suggestion.under for gap in before.values()} == {"case"}
 
     checks = [json.loads(gap.suggestion.check) for gap in before.values()]
     write_lines(tmp_path / "cases.jsonl", [{"id": "c0", "input": "q", "checks": checks}])
 
     after = audit(tmp_path)
-    assert after.caught == after.total == len(before)
+    assert after.caught == after.total == len(before) + 1
 
 
 def test_a_reply_is_never_suggested_as_a_template_or_a_file(tmp_path):
@@ -82,3 +83,17 @@ def test_it_warns_where_a_new_check_would_displace_the_implied_equals(tmp_path):
     replies = [{"id": "c0", "output": "Done.", "tool_calls": [call("save")]}]
     recorded_project(tmp_path, replies, replies, cases, routes={})
     assert "add {type: equals} too" in audit(tmp_path).notes[-1]
+
+
+def test_a_format_rule_is_offered_where_the_arguments_already_differ_from_productions(tmp_path):
+    replies = [{"id": "c0", "output": "", "tool_calls": [call("day", date="2026-01-06")]}]
+    project_with(tmp_path, tool_expectations()[:1], [{"type": "tool-args"}], replies)
+    gaps = entries(audit(tmp_path))
+    assert (gaps["argument-value"].suggestion, gaps["argument-value"].missed.already_failing) == (
+        None,
+        ["tool-args"],
+    )
+
+    paste(tmp_path, gaps["argument-format"].suggestion.check)
+
+    assert entries(audit(tmp_path))["argument-format"].caught_by == {"arg-format": 1}
