@@ -83,7 +83,7 @@ def _by_runs(codes: list[str], exact: bool) -> str:
         elif exact and column[0].isupper() and len(set(column)) == 1 and len(column[0]) <= _LONGEST_PREFIX:
             parts.append(column[0])
         else:
-            parts.append(kind + _repeat(column, exact))
+            parts.append(kind + _repeat(column, exact and not column[0].islower()))  # Words vary in length.
     # How many words a snake_case prefix has is seldom fixed.
     return re.sub(r"(\[a-z\]\+_)+", "[a-z_]+_", "".join(parts))
 
