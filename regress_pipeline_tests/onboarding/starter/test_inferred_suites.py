@@ -40,7 +40,8 @@ def rename_everything(root):
     assert len(names) > 20
 
 
-@pytest.mark.parametrize("renamed", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("renamed", [False, True])
 def test_a_real_upgrade_gives_the_published_cases_and_no_others(sonnet_upgrade, regress, renamed):
     if renamed:
         rename_everything(sonnet_upgrade)
