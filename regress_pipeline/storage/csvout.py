@@ -1,4 +1,4 @@
-"""CSV for a spreadsheet, which runs a cell that looks like a formula and rewrites one that looks like a value."""
+"""CSV for a spreadsheet, which runs what looks like a formula and rewrites what looks like a value."""
 
 import csv
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from regress_pipeline.storage.files import replacing
 from regress_pipeline.storage.jsontext import well_formed
 
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@#＝＋－＠]")  # noqa: RUF001 (the wide forms start a formula too)
+_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@#＝＋－＠]")
 _SMALL_INTEGER = re.compile(r"0|[1-9][0-9]{0,10}")
 _WORD = re.compile(r"[^\W\d_]+")
 _WORD_OF_A_VALUE = re.compile(
