@@ -6,8 +6,8 @@
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
-from typing import Any
+from itertools import chain, compress
+from typing import Any, cast
 
 import msgspec
 from pydantic import ValidationError
@@ -46,20 +46,21 @@ class NativeReader:
     def _scan_block(
         self, block: Block, file: LogFile, rejects: Rejects
     ) -> Iterable[tuple[int, int, Outline]]:
-        found = []
-        for number, position, line, plain in block:
+        outlines: list[Outline | None] = []
+        for line, plain in zip(block.lines, block.plain, strict=True):
             if plain and not self._route_field:
                 try:
-                    found.append((number, position, _decode_outline(line)))
+                    outlines.append(_decode_outline(line))
                     continue
                 except (msgspec.DecodeError, ValueError):
                     pass
             try:
-                if outline := _outline(bytes(line), self._route_field):
-                    found.append((number, position, outline))
+                outlines.append(_outline(line, self._route_field))
             except UnusableError as cause:
-                rejects.add(str(cause), file.name, number)
-        return found
+                rejects.add(str(cause), file.name, block.numbers[len(outlines)])
+                outlines.append(None)
+        found = zip(block.numbers, block.offsets, outlines, strict=True)
+        return cast(Iterable[tuple[int, int, Outline]], compress(found, outlines))
 
 
 def _outline(line: bytes, route_field: str | None) -> Outline | None:

@@ -36,7 +36,8 @@ SCHEMA = pa.schema(
 
 _TURNS_HELD = 128
 """With their text, so few."""
-_BATCH_ROWS = 65_536
+_BATCH_ROWS = 16_384
+_ASCII = bytes(range(128))
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -80,9 +81,10 @@ class _Batch:
         ]
         columns["multi_turn"] += [bool(t.history) for t in turns]
         columns["edge"] += [EDGE_TAG in t.tags if t.tags else False for t in turns]
+        inputs, key = _casefolded([t.input.strip() for t in turns]), secret.encode()
         columns["input_hash"] += [
-            hash(f"{secret}{_history(t.history) if t.history else 0}/{t.input.strip().casefold()}")
-            for t in turns
+            hash(b"%b%d/%b" % (key, _history(t.history) if t.history else 0, text))
+            for t, text in zip(turns, inputs, strict=True)
         ]
         outputs = [(t.output or "").strip() for t in turns]
         columns["output_hash"] += [hash(secret + output) for output in outputs]
@@ -105,6 +107,15 @@ class _Batch:
         columns["time"] = timestamps(columns["time"])
         columns["file"] = pa.repeat(file, self.size)
         return pa.table(columns, pa.schema([*SCHEMA, ("model", pa.string()), ("timed", pa.bool_())]))
+
+
+def _casefolded(texts: list[str]) -> list[bytes]:
+    """In UTF-8. Where only ASCII letters need folding, as in most English, bytes do it twice as fast."""
+    encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
+    others = b"".join(encoded).translate(None, _ASCII).decode("utf-8", "surrogatepass")
+    if others == others.casefold():
+        return [text.lower() for text in encoded]
+    return [text.casefold().encode("utf-8", "surrogatepass") for text in texts]
 
 
 def _history(messages: list[dict[str, Any]]) -> int:

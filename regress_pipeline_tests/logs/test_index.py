@@ -265,3 +265,8 @@ def test_spans_that_are_no_chat_calls_are_noted_and_not_called_an_empty_log(tmp_
     with pytest.raises(RegressError, match="no model call of a chat") as error:
         index_logs(project_with(tmp_path, spans))
     assert note in str(error.value)
+
+
+@given(st.lists(st.text("aZ éÉßẞµİſKΣς’😀") | st.text()))
+def test_the_quick_way_to_fold_case_agrees_with_casefold(texts):
+    assert index_rows._casefolded(texts) == [text.casefold().encode() for text in texts]
