@@ -1,5 +1,7 @@
 """The commands, and the exit code of one that breaks."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -23,6 +25,9 @@ from regress_pipeline.cli.show import show
 from regress_pipeline.cli.worker import worker
 from regress_pipeline.errors import describe
 
+_COLLECT_AFTER = (100_000, 20, 100)
+"""Allocations. At Python's default, a quarter of a large run goes on walking objects that are all in use."""
+
 app = typer.Typer(
     help="Find out whether a new LLM or prompt breaks your app. Run it in a folder with a regress.yaml.",
     no_args_is_help=True,
@@ -44,14 +49,16 @@ for command in (
     golden,
     datasets,
     export,
+    partition,
     worker,
 ):
     app.command()(command)
-app.command()(partition)
 app.command("import")(import_promptfoo)
 
 
 def main() -> None:
+    gc.set_threshold(*_COLLECT_AFTER)
+    atexit.register(gc.freeze)  # Nor need they be walked once more on the way out.
     try:
         app()
     except Exception as error:  # Python would exit with 1, which here means a regression.

@@ -11,6 +11,7 @@ from regress_pipeline.gate.rules import Rules, rules_for
 from regress_pipeline.golden.case import Case
 from regress_pipeline.replay.outputs import Sides
 from regress_pipeline.replay.reply import SIDES, Side
+from regress_pipeline.storage.tables import rows_where
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -89,4 +90,4 @@ def _draws(table: "pa.Table") -> list[Draw]:
 
 
 def _only(table: "pa.Table", draws: set[Draw]) -> "pa.Table":
-    return table.filter([draw in draws for draw in _draws(table)]) if len(table) else table
+    return rows_where(table, [draw in draws for draw in _draws(table)])

@@ -1,8 +1,10 @@
 """Check results arranged as the gate reads them: by row, then by case, with the two sides paired."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
+from operator import countOf
 from typing import TYPE_CHECKING
 
 from regress_pipeline.replay.reply import SIDES, Side
@@ -29,7 +31,7 @@ class Pair:
         return self.baseline if side == "baseline" else self.candidate
 
     def passes(self, side: Side) -> int:
-        return sum(passed is True for passed in self.of(side).values())
+        return countOf(self.of(side).values(), True)
 
     def share(self, side: Side) -> Fraction:
         """An errored sample stays in the denominator, so an outage can never raise a rate."""
@@ -68,7 +70,9 @@ class Row:
 
     def rate(self, side: Side) -> Fraction:
         """The mean over cases, so that a case with more samples weighs no more than another."""
-        return sum((pair.share(side) for pair in self.cases.values()), Fraction()) / max(1, len(self.cases))
+        shares = Counter((pair.passes(side), len(pair.of(side))) for pair in self.cases.values())
+        total = sum((Fraction(*share) * cases for share, cases in shares.items()), Fraction())
+        return total / max(1, len(self.cases))
 
 
 def read_rows(results: "pa.Table") -> list[Row]:
@@ -76,14 +80,13 @@ def read_rows(results: "pa.Table") -> list[Row]:
     with connect() as db:
         db.register("results", results)
         outcomes = db.execute(sql_file(__package__, "outcomes.sql")).fetchall()
-    for route, check, advisory, case_id, side, sample, scored, passed, reason in outcomes:
-        if (route, check) not in rows:
-            rows[route, check] = Row(route, check, advisory)
-        pair = rows[route, check].cases.setdefault(case_id, Pair())
+    for route, check, advisory, case_id, side, sample, scored, passed, reasons in outcomes:
+        row = rows.get((route, check)) or rows.setdefault((route, check), Row(route, check, advisory))
+        pair = row.cases.get(case_id) or row.cases.setdefault(case_id, Pair())
         if scored:
             pair.of(side)[sample] = passed
-        if reason:
-            pair.reasons[side, sample] = reason
+        if reasons:
+            pair.reasons[side, sample] = "; ".join(sorted(set(reasons)))
     for row in rows.values():
         row.unscored = [
             case_id for case_id, pair in row.cases.items() if not (pair.baseline and pair.candidate)
@@ -98,7 +101,7 @@ def every_check(rows: Iterable[Row]) -> Row:
     overall = Row("all routes", "every check", advisory=False)
     for row in rows:
         for case_id, pair in () if row.advisory else row.cases.items():
-            merged = overall.cases.setdefault(case_id, Pair())
+            merged = overall.cases.get(case_id) or overall.cases.setdefault(case_id, Pair())
             for side in SIDES:
                 samples = merged.of(side)
                 for number, passed in pair.of(side).items():

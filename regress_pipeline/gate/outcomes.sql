@@ -9,7 +9,7 @@ select
     sample,
     bool_or(status <> 'unscored') as scored,
     case when not bool_or(status = 'errored') then not bool_or(status = 'failed') end as passed,
-    string_agg(distinct reason, '; ' order by reason) filter (status <> 'unscored') as reason
+    list(reason) filter (status <> 'unscored' and reason is not null) as reasons
 from results
 where status <> 'not_applicable'
 group by route, "check", case_id, side, sample

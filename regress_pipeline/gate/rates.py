@@ -15,13 +15,14 @@ _BEYOND_CHANCE = 0.15
 
 
 def lost_and_gained(row: Row) -> tuple[float, float]:
-    losses = [pair.loss for pair in row.cases.values()]
+    losses = [loss for pair in row.cases.values() if (loss := pair.loss)]
     return float(sum(loss for loss in losses if loss > 0)), float(-sum(loss for loss in losses if loss < 0))
 
 
 def rate_of(rule: RowRule, assessment: Assessment) -> Rate:
     row, n = rule.row, len(rule.row.cases)
-    losses = [pair.loss for pair in row.cases.values() if not pair.errored]
+    scored = [pair for pair in row.cases.values() if not pair.errored]
+    losses = [loss for pair in scored if (loss := pair.loss)]
     rate = Rate(
         route=row.route,
         check=row.check,
@@ -35,7 +36,7 @@ def rate_of(rule: RowRule, assessment: Assessment) -> Rate:
         thin=n < THIN,
         regressed=sum(loss > 0 for loss in losses),
         fixed=sum(loss < 0 for loss in losses),
-        errored=n - len(losses),
+        errored=n - len(scored),
         unscored=len(row.unscored),
     )
     if n:

@@ -9,10 +9,12 @@ from regress_pipeline.errors import some
 from regress_pipeline.golden.case import Case
 from regress_pipeline.storage import jsontext
 
+_SORTED = json.JSONEncoder(sort_keys=True)
+
 
 def case_hashes(cases: Iterable[Case]) -> dict[str, str]:
     """Frozen manifests hold these, so the way they are made can never change."""
-    texts = {case.id: json.dumps(case.as_json(), sort_keys=True) for case in cases}
+    texts = {case.id: _SORTED.encode(case.as_json()) for case in cases}
     return {case_id: hashlib.sha256(texts[case_id].encode()).hexdigest()[:16] for case_id in sorted(texts)}
 
 

@@ -87,7 +87,7 @@ def dataset_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.AssetsDe
     def golden_set(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
         """One row per case of the dataset version: what to ask, and what production did."""
         with step(context) as run:
-            golden = build_golden(run.project, run.partition.dataset)
+            golden = run.keep(build_golden(run.project, run.partition.dataset))
             mix = coverage.mix_of(run.project, golden.version)
             spots = coverage.thin_spots(golden, mix)
             shown = metadata.of_golden(golden) | ({"mix": metadata.table(mix_table(mix))} if mix else {})

@@ -7,6 +7,7 @@ import dagster as dg
 from regress_pipeline.checks.suite import open_project
 from regress_pipeline.config.project import Project
 from regress_pipeline.gate.diff import Diff
+from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.replay.meter import Meter
 
 
@@ -38,3 +39,5 @@ class Watcher:
         self.shows_progress = meter is not None
         self.meter = meter or Meter()
         self.diff: Diff | None = None
+        self.golden: tuple[str, GoldenSet] | None = None
+        """With the id of the run that read it, so that the run's later steps need not read it again."""

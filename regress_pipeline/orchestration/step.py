@@ -31,6 +31,7 @@ class Step:
     watcher: Watcher
     _partition: Partition | None
     _owns_verdict: bool
+    _run_id: str
     _baseline: str | None = None
 
     @cached_property
@@ -49,9 +50,15 @@ class Step:
             raise RegressError("This asset needs a partition. Add --partition 'DATASET|MODEL'.")
         return self.project.partition(self._partition.dataset, self._partition.model)
 
-    @cached_property
+    @property
     def golden(self) -> GoldenSet:
-        return load_golden(self.project, self.partition.dataset)
+        if self.watcher.golden is None or self.watcher.golden[0] != self._run_id:
+            return self.keep(load_golden(self.project, self.partition.dataset))
+        return self.watcher.golden[1]
+
+    def keep(self, golden: GoldenSet) -> GoldenSet:
+        self.watcher.golden = self._run_id, golden
+        return golden
 
     def withdraw_verdict(self) -> None:
         if self._partition and self._owns_verdict:
@@ -72,7 +79,13 @@ def step(
     """An asset with reports of its own gives `withdraw_instead`, and leaves the partition's verdict alone."""
     selected = context.job_def.asset_layer.selected_asset_keys
     compares = withdraw_instead is None and not selected <= _NO_COMPARISON
-    run = Step(context.resources.project, context.resources.watcher, run_partition(context), compares)
+    run = Step(
+        context.resources.project,
+        context.resources.watcher,
+        run_partition(context),
+        compares,
+        context.run.run_id,
+    )
     meter = run.watcher.meter
     try:
         (withdraw_instead or run.withdraw_verdict)()

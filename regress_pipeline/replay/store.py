@@ -5,7 +5,7 @@ A file is written whole and never changed, so any number of runs and hosts can s
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -40,11 +40,14 @@ class ReplyStore:
         except FileNotFoundError:
             return None
         try:
-            require_known(path, _Versioned.model_validate_json(data).format, FORMAT)
-            return _Stored.model_validate_json(data).round
+            stored = _Stored.model_validate_json(data)
         except ValidationError:
+            with suppress(ValidationError):
+                require_known(path, _Versioned.model_validate_json(data).format, FORMAT)
             self.damaged.add(key)
             return None
+        require_known(path, stored.format, FORMAT)
+        return stored.round
 
     async def put(self, key: str, answer: Round) -> None:
         text = _Stored(format=FORMAT, round=answer).model_dump_json(exclude_unset=True)
@@ -74,4 +77,4 @@ class ReplyStore:
             claim.unlink(missing_ok=True)
 
     def _path(self, key: str) -> Path:
-        return self.folder / "replies" / key[:2] / f"{key[2:]}.json"
+        return self.folder / f"replies/{key[:2]}/{key[2:]}.json"

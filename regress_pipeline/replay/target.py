@@ -1,6 +1,7 @@
 """What a model is asked on one route, once the route's settings and the model's overrides are merged."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from regress_pipeline.config.models import ModelConfig
@@ -33,7 +34,7 @@ class Target:
         """Anthropic requires this one parameter, so it is added, and the report says so."""
         return self.entry.provider == "anthropic" and "max_tokens" not in self.params
 
-    @property
+    @cached_property
     def sent_params(self) -> dict[str, Any]:
         added = {"max_tokens": ANTHROPIC_MAX_TOKENS} if self.needs_max_tokens else {}
         return dict(sorted((self.params | added).items()))

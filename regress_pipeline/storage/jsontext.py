@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 MAX_DEPTH = 100
@@ -28,6 +29,7 @@ def _finite(literal: str) -> float | str:
 
 _STRICT = json.JSONDecoder(parse_constant=_refuse_constant, parse_float=_finite)
 _NAN_AS_NULL = json.JSONDecoder(parse_constant=lambda _: None, parse_float=_finite)
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
 
 
 def loads(text: str, *, nan_as_null: bool = False) -> Any:
@@ -80,8 +82,13 @@ def well_formed(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
+@cache
+def _encoder(indent: int | None) -> json.JSONEncoder:
+    return json.JSONEncoder(ensure_ascii=False, allow_nan=False, indent=indent)
+
+
 def dumps(value: Any, *, indent: int | None = None) -> str:
-    return well_formed(json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent))
+    return well_formed(_encoder(indent).encode(value))
 
 
 def as_text(value: Any) -> str:
@@ -93,7 +100,7 @@ def as_text(value: Any) -> str:
 
 def digest(value: Any) -> str:
     """A hash of a JSON value. Key order counts, as it does for a model that reads a schema."""
-    return hashlib.sha256(json.dumps(value, separators=(",", ":")).encode()).hexdigest()
+    return hashlib.sha256(_COMPACT.encode(value).encode()).hexdigest()
 
 
 def same(left: Any, right: Any) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from typing import TextIO
 
@@ -34,6 +35,7 @@ class Fault:
     """The header is at fault, so no row follows."""
 
 
+@lru_cache(maxsize=1024)
 def folded(name: str) -> str:
     """What the spellings of one column's name share: `Request ID`, `request_id`, `requestId`."""
     return re.sub(r"[\s_-]+", "", name).casefold()

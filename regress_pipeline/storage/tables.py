@@ -76,6 +76,16 @@ def stacked(tables: Sequence["pa.Table"]) -> "pa.Table":
     return pa.concat_tables(table.cast(tables[0].schema) for table in tables)
 
 
+def rows_where(table: "pa.Table", wanted: Sequence[bool]) -> "pa.Table":
+    """From a buffer: given a list, pyarrow would import pandas, which takes longer than a whole gate."""
+    import pyarrow as pa
+
+    if all(wanted):
+        return table
+    mask = pa.Array.from_buffers(pa.uint8(), len(wanted), [None, pa.py_buffer(bytes(wanted))])
+    return table.filter(mask.cast(pa.bool_()))
+
+
 def require_current(path: Path, inputs: str) -> Stamp:
     """The file's stamp, if the file is whole and was made from exactly these inputs."""
     stamp = read_stamp(path)

@@ -19,11 +19,12 @@ _TELLING = (
 )
 _SHARED = ("id", "route", "tags", "input", "expected_output", "context", "name", "comments", "expectations")
 _NAMES = {folded(name): name for name in (*_TELLING, *_SHARED)}
+_FOLDED_TELLING = set(map(folded, _TELLING))
 
 
 def is_golden(names: Iterable[str]) -> bool:
     """A golden with no key but `input`, `expected_output` and `context` is a case of ours as it stands."""
-    return not set(map(folded, names)).isdisjoint(map(folded, _TELLING))
+    return not _FOLDED_TELLING.isdisjoint(map(folded, names))
 
 
 def refuse_conversation(names: Iterable[str], where: str) -> None:

@@ -44,7 +44,7 @@ class HttpApi(Api):
 
     def body(self, request: Request) -> Body:
         try:
-            params = jsontext.loads(jsontext.dumps(request.params))
+            params = jsontext.loads(jsontext.dumps(request.params)) if request.params else {}
         except (TypeError, ValueError):
             raise FatalFailure("`params` has a value that is not JSON, such as a date. Quote it.") from None
         return _merged(self._translate(request), params)

@@ -1,6 +1,7 @@
 """A live model on one route. Its tool calls are answered from the log: no real tool is ever run."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from regress_pipeline.errors import RegressError, some
@@ -22,6 +23,10 @@ class LiveProvider(Provider):
     ) -> None:
         self.target, self.buyer, self._generations = target, buyer, generations
         self._free_text = _free_text(route_checks)
+
+    @cached_property
+    def _params(self) -> str:
+        return jsontext.dumps(self.target.sent_params)
 
     def first_body(self, case: Case) -> Body:
         request = self.target.request(case)
@@ -57,7 +62,7 @@ class LiveProvider(Provider):
                     break
                 body = self.buyer.api.continued(body, last, [call.result for call in served[-len(logged) :]])
         except CallFailed as failure:
-            return Reply(error=str(failure), params=jsontext.dumps(self.target.sent_params))
+            return Reply(error=str(failure), params=self._params)
         return self._summed(rounds, f"{request}.{generation}", ending)
 
     def fingerprint(self) -> object:
@@ -125,7 +130,7 @@ class LiveProvider(Provider):
             output_tokens=_total([answer.usage.get("output_tokens") for answer in rounds]),
             answered_by=rounds[-1].model,
             bought_in=rounds[-1].bought_in,
-            params=jsontext.dumps(self.target.sent_params),
+            params=self._params,
             source=source,
             **ending,
         )

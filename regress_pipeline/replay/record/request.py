@@ -1,5 +1,6 @@
 """What the baseline of record was asked on one route, apart from whatever regress.yaml says later."""
 
+from dataclasses import fields
 from typing import Any, Self
 
 from pydantic import BaseModel, Field
@@ -37,7 +38,10 @@ class SavedRequest(BaseModel):
         elif entry.function is not None:
             files = jsontext.digest(api_of(project.root, entry).identity)[:16]
         saved = without_credentials(entry).model_copy(update={"routes": {}, "params": {}, "model": None})
-        return cls(**vars(target) | {"entry": saved}, files=files)
+        return cls(
+            **{field.name: getattr(target, field.name) for field in fields(target)} | {"entry": saved},
+            files=files,
+        )
 
     @property
     def is_live(self) -> bool:
