@@ -115,6 +115,8 @@ class Diff(BaseModel):
     candidate: str | None = None
     baseline_of_record: str | None = None
     """The dataset version whose record is the baseline side, if one is."""
+    refresh: bool = False
+    """The candidate is the model of record, as it answers today."""
     report_only: bool = False
     draft: bool | None = None
     rates: list[Rate] = Field(default_factory=list)

@@ -28,6 +28,7 @@ def measure_drift(project: Project, version: str, meter: Meter) -> Diff:
     held = replace(golden, cases=[case for case in golden.cases if case.id in on_record])
     roster = Roster(project, held, meter, refresh=True, purpose=DRIFT)
     diff = compare_roster(project, held, roster, roster.baseline)
+    diff.refresh = True
     if not any(diff.errors.values()):
         roster.adopt_refresh()
     if left_out := len(golden.cases) - len(held.cases):

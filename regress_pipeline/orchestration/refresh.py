@@ -13,9 +13,10 @@ from regress_pipeline.config.schedule import ScheduleConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.gate.diff import Diff
 from regress_pipeline.gate.drift import measure_drift
-from regress_pipeline.orchestration import drift_reports, verdict
+from regress_pipeline.orchestration import verdict
 from regress_pipeline.orchestration.metadata import Metadata
 from regress_pipeline.orchestration.step import RESOURCES, step
+from regress_pipeline.report.files import publish_refresh, withdraw_refresh
 
 _CHECK = dg.AssetCheckSpec(
     "no_drift",
@@ -37,18 +38,18 @@ def baseline_drift(
     root = Path(context.resources.project.root)
     version = read_outline(root).dataset
     try:
-        with step(context, withdraw_instead=lambda: drift_reports.withdraw(root, version)) as run:
+        with step(context, withdraw_instead=lambda: withdraw_refresh(root, version)) as run:
             version, meter = run.project.dataset(), run.watcher.meter
             found = run.watcher.diff = measure_drift(run.project, version, meter)
             found.notes.insert(
                 0, f"This is a refresh: the candidate is the baseline as it is today. {_ADOPT}"
             )
-            folder = drift_reports.publish(root, version, found)
+            folder = publish_refresh(root, version, found)
     except dg.Failure as failure:
         broken = Diff.broken(str(failure.description), None).model_copy(update={"dataset": version})
         if version:
             with suppress(RegressError):  # The disk may be the fault, and the first message says so.
-                drift_reports.publish(root, version, broken)
+                publish_refresh(root, version, broken)
         yield verdict.check_of(_CHECK.name, broken, None)
         raise
     say = context.log.info if found.verdict == "pass" else context.log.error

@@ -7,36 +7,56 @@ from regress_pipeline.gate.diff import Diff
 from regress_pipeline.report import html, junit, markdown
 from regress_pipeline.storage.files import path_part, unwritable, write_text
 
-_NAMES = ("diff.json", "report.md", "report.html", "junit.xml")
+
+def as_json(diff: Diff) -> str:
+    return diff.model_dump_json(indent=1) + "\n"
+
+
+_FILES = {
+    "report.md": markdown.render,
+    "report.html": html.render,
+    "junit.xml": junit.render,
+    "diff.json": as_json,
+}
 
 
 def report_folder(root: Path, partition: Partition) -> Path:
     return root / "data" / "reports" / partition.folder
 
 
-def as_json(diff: Diff) -> str:
-    return diff.model_dump_json(indent=1) + "\n"
-
-
 def publish(root: Path, partition: Partition, diff: Diff) -> Path:
-    """If one file cannot be written, the others go too: the run is an error, whatever they say."""
-    folder = report_folder(root, partition)
-    try:
-        write_text(folder / "report.md", markdown.render(diff))
-        write_text(folder / "report.html", html.render(diff))
-        write_text(folder / "junit.xml", junit.render(diff))
-        write_text(folder / "diff.json", as_json(diff))
-    except BaseException:
-        withdraw(root, partition.dataset, partition.model)
-        raise
-    return folder
+    return _write(report_folder(root, partition), diff)
 
 
 def withdraw(root: Path, dataset: str | None, model: str | None) -> None:
     """Remove a partition's reports. None stands for every dataset, or every model."""
-    folders = "/".join("*" if name is None else path_part(name) for name in (dataset, model))
-    for name in _NAMES:
-        for path in (root / "data" / "reports").glob(f"{folders}/{name}"):
+    _remove(root / "data" / "reports", dataset, model)
+
+
+def publish_refresh(root: Path, version: str, diff: Diff) -> Path:
+    """Apart from any comparison's verdict."""
+    return _write(root / "data" / "drift" / path_part(version), diff)
+
+
+def withdraw_refresh(root: Path, version: str | None) -> None:
+    _remove(root / "data" / "drift", version)
+
+
+def _write(folder: Path, diff: Diff) -> Path:
+    """If one file cannot be written, the others go too: the run is an error, whatever they say."""
+    try:
+        for name, render in _FILES.items():
+            write_text(folder / name, render(diff))
+    except BaseException:
+        _remove(folder)
+        raise
+    return folder
+
+
+def _remove(folder: Path, *names: str | None) -> None:
+    inside = ["*" if name is None else path_part(name) for name in names]
+    for file in reversed(_FILES):
+        for path in folder.glob("/".join([*inside, file])):
             try:
                 path.unlink(missing_ok=True)
             except OSError as error:

@@ -70,12 +70,12 @@ def _causes(diff: Diff, found: list[groups.Group]) -> list[str]:
     blocks = ["### Top causes", grid(["Cases", "Route", "Cause", "Example"], rows)]
     if rest := found[len(rows) :]:
         blocks.append(f"Left out for length: {groups.left_out(rest)}.")
-    return [
-        *blocks,
-        "For each: fix the prompt, add a parser, pin the old model on that route, or accept the change. "
-        f"To see a case: {code(clip(decisions.show_command(diff, 'CASE'), 400))}",
-        "### Pass rates",
-    ]
+    if not diff.refresh:
+        blocks.append(
+            "For each: fix the prompt, add a parser, pin the old model on that route, or accept the change. "
+            f"To see a case: {code(clip(decisions.show_command(diff, 'CASE'), 400))}"
+        )
+    return [*blocks, "### Pass rates"]
 
 
 def _figures(diff: Diff) -> list[str]:

@@ -11,6 +11,7 @@ from regress_pipeline.gate.drift import measure_drift
 from regress_pipeline.golden.building import build_golden
 from regress_pipeline.golden.dataset import load_golden
 from regress_pipeline.replay.meter import Meter
+from regress_pipeline.report import markdown
 from regress_pipeline_tests.loopback import Fail
 from regress_pipeline_tests.projects import (
     live_project,
@@ -194,6 +195,7 @@ def test_a_refresh_goes_red_on_drift_and_only_promote_adopts_it(regress, server,
     changed |= {"q1", "q2"}
     found = drift(tmp_path)
     assert found.verdict == "fail" and {"c1", "c2"} <= found.regressed_cases.keys()
+    assert "regress show" not in markdown.render(found)
     assert record(tmp_path) == promoted and compare(tmp_path, "old").verdict == "pass"
 
     assert "a refresh was adopted" in regress("promote", "--refreshed").out

@@ -33,6 +33,7 @@ function addCopyButtons(element) {
 function finishCase(shown) {
   markWords(...within(shown, ".output"));
   const template = within(document, "template.decisions").find((t) => t.dataset.route === shown.dataset.route);
+  if (!template) return; // A refresh has no candidate to mend.
   const decisions = template.content.cloneNode(true);
   decisions.querySelector(".accept").textContent = shown.dataset.accept;
   decisions.querySelector(".show").textContent = shown.dataset.show;
