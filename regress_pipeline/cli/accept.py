@@ -17,10 +17,10 @@ def accept(
     """Take the candidate's behaviour as expected, in a new dataset version. Exits 1 if a case stays red."""
     from regress_pipeline.checks.suite import open_project
     from regress_pipeline.config.project import load_project, project_root
+    from regress_pipeline.report.decisions import command
     from regress_pipeline.report.terminal import say
     from regress_pipeline.storage.locks import locked
     from regress_pipeline.triage.acceptance import accept_cases
-    from regress_pipeline.triage.lastrun import command
     from regress_pipeline.triage.terminal import show_acceptance
 
     root, out = project_root(), console()
@@ -30,7 +30,7 @@ def accept(
         done = accept_cases(project, partition, cases, reason)
     show_acceptance(out, done)
     if done.version:
-        where = [] if load_project(root).dataset() == done.version else ["--dataset", done.version]
-        step = command("compare", partition.model, *where)
+        where = None if load_project(root).dataset() == done.version else done.version
+        step = command("compare", [partition.model], dataset=where)
         say(out, f"Next: `{step}`, then commit regress.yaml and data/datasets/.")
     raise typer.Exit(1 if done.refused else 0)

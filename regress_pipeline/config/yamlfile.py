@@ -136,7 +136,7 @@ def parse_yaml(path: Path, text: str) -> YamlFile:
             f"{path}:{line}: is not valid YAML ({cause}). "
             "Indent with spaces, and quote text that holds ': ' or starts with a symbol."
         ) from None
-    except (yaml.YAMLError, ValueError):
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError):  # From a tag's constructor.
         raise RegressError(
             f"{path}: holds a character or tagged value that YAML cannot read. Remove it."
         ) from None

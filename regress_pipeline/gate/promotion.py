@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from shlex import quote
 
 from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.config.project import Partition, Project
@@ -90,7 +91,7 @@ def _obstacle(project: Project, partition: Partition, golden: GoldenSet) -> str 
     except StaleError:
         return (
             f"{partition.model}, as it is now, has not been compared on {partition.dataset}. "
-            f"Run `regress compare {partition.model} --dataset {partition.dataset}` first."
+            f"Run `regress compare {quote(partition.model)} --dataset {quote(partition.dataset)}` first."
         )
     if diff.verdict == "pass":
         return None

@@ -1,8 +1,9 @@
 """What a user asked and what production did, and the parts of it that cases and replies share."""
 
+import math
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from regress_pipeline.config.routes import DEFAULT_ROUTE, Tool
 from regress_pipeline.config.section import Texts
@@ -78,6 +79,11 @@ class Message(Record):
     content: Any = None
 
 
+def _finite(number: float | None) -> float | None:
+    """Text such as "inf" reads as a number, which JSON then cannot hold."""
+    return number if number is not None and math.isfinite(number) else None
+
+
 class Turn(Record):
     request_id: Name
     ts: str | float | None = None
@@ -90,4 +96,4 @@ class Turn(Record):
     system: str | None = None
     tools: list[Tool] | None = None
     model: str | None = None
-    latency_ms: float | None = None
+    latency_ms: Annotated[float | None, AfterValidator(_finite)] = None

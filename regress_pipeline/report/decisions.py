@@ -21,7 +21,7 @@ class Decision:
 
 def route_decisions(diff: Diff, route: str) -> list[Decision]:
     """The three that mend a whole route. The fourth, `accept_command`, names cases."""
-    retry = _command("compare", [diff.candidate or ""], dataset=diff.dataset, only_failing=True)
+    retry = command("compare", [diff.candidate or ""], dataset=diff.dataset, only_failing=True)
     key, old, new = (_yaml(name or "") for name in (route, diff.baseline, diff.candidate))
     pin = f"models:\n  {new}:\n    routes:\n      {key}: {{model: {old}}}"
     return [
@@ -38,14 +38,14 @@ def route_decisions(diff: Diff, route: str) -> list[Decision]:
 
 
 def accept_command(diff: Diff, case_ids: Sequence[str]) -> str:
-    return _command("accept", case_ids, model=diff.candidate, dataset=diff.dataset, reason="WHY")
+    return command("accept", case_ids, model=diff.candidate, dataset=diff.dataset, reason="WHY")
 
 
 def show_command(diff: Diff, case_id: str) -> str:
-    return _command("show", [case_id], model=diff.candidate, dataset=diff.dataset)
+    return command("show", [case_id], model=diff.candidate, dataset=diff.dataset)
 
 
-def _command(name: str, arguments: Sequence[str], **options: str | bool | None) -> str:
+def command(name: str, arguments: Sequence[str], **options: str | bool | None) -> str:
     words = []
     for option, value in options.items():
         if value:

@@ -1,6 +1,5 @@
 """A finished comparison, read back from its files. This calls no model and changes no result."""
 
-import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +12,7 @@ from regress_pipeline.golden.accepted import accepted_from
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.casefile import read_golden
 from regress_pipeline.golden.dataset import load_golden
+from regress_pipeline.report.decisions import command
 from regress_pipeline.report.files import report_folder
 from regress_pipeline.storage.formats import read_versioned
 from regress_pipeline.storage.jsonl import validated
@@ -88,12 +88,7 @@ def nearest_run(project: Project, partition: Partition) -> LastRun:
 
 
 def compare_command(partition: Partition) -> str:
-    return f"`{command('compare', partition.model, '--dataset', partition.dataset)}`"
-
-
-def command(*words: str) -> str:
-
-    return shlex.join(["regress", *words])
+    return f"`{command('compare', [partition.model], dataset=partition.dataset)}`"
 
 
 def find_case(cases: list[Case], case_id: str, version: str) -> Case:

@@ -13,6 +13,7 @@ from regress_pipeline.storage.files import read_text
 FILE = "file://"
 JAVASCRIPT = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
 
+_LONGEST_PATH = 1024  # Reading a pattern takes time that is quadratic in its length.
 _MEDIA = (".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".mp3", ".wav", ".mp4", ".xlsx", ".xls")
 
 
@@ -39,6 +40,8 @@ def matches(reference: str, folders: Sequence[Path], where: str) -> list[Path]:
         raise RegressError(
             f"{where}: {reference} is not supported, as it is not text. Save it as text or CSV."
         )
+    if len(name) > _LONGEST_PATH:
+        raise RegressError(f"{where}: a `{FILE}` path is over {_LONGEST_PATH:,} characters long. Check it.")
     for folder in folders:
         if os.path.isfile(folder / name):  # noqa: PTH113 (Path's own raises on a name that is too long)
             return [folder / name]
