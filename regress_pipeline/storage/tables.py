@@ -77,7 +77,7 @@ def stacked(tables: Sequence["pa.Table"]) -> "pa.Table":
 
 
 def rows_where(table: "pa.Table", wanted: Sequence[bool]) -> "pa.Table":
-    """From a buffer: given a list, pyarrow would import pandas, which takes longer than a whole gate."""
+    """From a buffer: given a list, pyarrow would import pandas, which `regress gate` can do without."""
     import pyarrow as pa
 
     if all(wanted):

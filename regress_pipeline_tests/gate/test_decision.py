@@ -53,5 +53,6 @@ def test_a_flip_that_fresh_samples_do_not_repeat_is_noise():
         (Scenario("diffuse", scale=0.9), 27, 30),
     ],
 )
-def test_a_short_calibration(scenario, fewest, most):
-    assert fewest <= sum(shipped(World(scenario, seed))[0] for seed in range(30)) <= most
+@pytest.mark.parametrize("record", [0, 6])
+def test_a_short_calibration(scenario, fewest, most, record):
+    assert fewest <= sum(shipped(World(scenario, seed, record))[0] for seed in range(30)) <= most

@@ -24,7 +24,7 @@ _ASK_EVERY_SECONDS = 3
 class WatchedExecutor(CeleryExecutor):
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
         with _Watch(make_app(self.app_args())).running():
-            yield from super().execute(plan_context, execution_plan)
+            yield from super().execute(plan_context, execution_plan)  # type: ignore[no-untyped-call]
 
 
 @dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())

@@ -45,5 +45,5 @@ def _call(item: Any) -> ToolCall | None:
         call = item.get("function") or item.get("functionCall")
     if not (isinstance(call, dict) and isinstance(call.get("name"), str) and call["name"]):
         return None
-    arguments = next((call[key] for key in ("arguments", "input", "args") if key in call), {})
+    arguments: Any = next((call[key] for key in ("arguments", "input", "args") if key in call), {})
     return ToolCall(name=call["name"], args=arguments)

@@ -67,10 +67,10 @@ class Row(Record):
         text, calls = text_and_calls(response.output)
         # promptfoo writes 0 for a price that it does not know, and for what a cached reply cost or used.
         cost = self.cost or None if response.cost is None else response.cost
-        figures = (cost, response.input_tokens, response.output_tokens)
+        read, written = response.input_tokens, response.output_tokens
         if response.cached:
-            return Reply(text, calls, None, cost or None, *(n or None for n in figures[1:]), source=source)
-        return Reply(text, calls, self.latency_ms, *figures, source=source)
+            return Reply(text, calls, None, cost or None, read or None, written or None, source=source)
+        return Reply(text, calls, self.latency_ms, cost, read, written, source=source)
 
 
 def read_rows(path: Path) -> list[Row] | None:
