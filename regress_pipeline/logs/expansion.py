@@ -22,26 +22,34 @@ def batch_rows(stream: BinaryIO, metadata: pq.FileMetaData, size: int) -> int:
     if any(sum(group.column(c).num_values for group in groups) > max(_GRACE_VALUES, size) for c in columns):
         raise UnusableError("has a column with more values than the file has bytes")
     require_proportion(sum(group.total_byte_size for group in groups), size)
-    texts = [c for c in columns if metadata.schema.column(c).physical_type == "BYTE_ARRAY"]
-    widest = 1.0
-    with pq.ParquetFile(
-        stream, metadata=metadata, read_dictionary=texts, buffer_size=1 << 20, pre_buffer=False
-    ) as file:
-        for number, group in enumerate(groups):
-            if not group.num_rows:
-                continue
-            row = _bounded(group.total_byte_size / group.num_rows)
-            # A dictionary stores a value once, however many rows hold it, and comes whole with the first.
-            first = next(file.iter_batches(1, row_groups=[number], use_threads=False))
-            leaves = (leaf for column in first.columns for leaf in _leaves(column))
-            for column, leaf in zip(columns, leaves, strict=False):
-                if pa.types.is_dictionary(leaf.type) and column in texts:
-                    longest = pc.max(pc.binary_length(leaf.dictionary)).as_py() or 0
-                    row += longest * group.column(column).num_values / group.num_rows
-            widest = max(widest, row)
+    filled = (number for number, group in enumerate(groups) if group.num_rows)
+    widest = max((_row_bytes(stream, metadata, number) for number in filled), default=1)
     # The longest value may be a rare one, so this estimate refuses only what is far out.
     _bounded(widest / _MOST_BATCH_ROWS)
     return max(1, min(_MOST_BATCH_ROWS, int(MAX_BATCH_BYTES / widest)))
+
+
+def _row_bytes(stream: BinaryIO, metadata: pq.FileMetaData, number: int) -> float:
+    """An estimate for one row group. A dictionary stores a value once, and comes whole with the first row."""
+    group = metadata.row_group(number)
+    stored = _bounded(group.total_byte_size / group.num_rows)
+    chunks = [group.column(column) for column in range(group.num_columns)]
+    shared = [
+        column
+        for column, chunk in enumerate(chunks)
+        if chunk.physical_type == "BYTE_ARRAY" and any("DICTIONARY" in name for name in chunk.encodings)
+    ]
+    options = {"read_dictionary": shared, "buffer_size": 1 << 20, "pre_buffer": False}
+    with pq.ParquetFile(stream, metadata=metadata, **options) as file:
+        first = next(file.iter_batches(1, row_groups=[number], use_threads=False), None)
+    leaves = [leaf for column in first.columns for leaf in _leaves(column)] if first else []
+    repeated = sum(
+        (pc.max(pc.binary_length(leaf.dictionary)).as_py() or 0) * chunks[column].num_values / group.num_rows
+        if column in shared and pa.types.is_dictionary(leaf.type)
+        else leaf.nbytes
+        for column, leaf in enumerate(leaves)
+    )
+    return float(1 + stored + repeated)
 
 
 def require_proportion(unpacked: int, size: int) -> None:
