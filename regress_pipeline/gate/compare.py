@@ -34,9 +34,8 @@ def make_diff(project: Project, partition: Partition, golden: GoldenSet) -> Diff
 
 def diff_of(config: Config, golden: GoldenSet, sides: Sides, samples: Samples) -> Diff:
     assessment = assess(config, golden.cases, sides, stacked(samples.replies), stacked(samples.results))
-    diff = _judged(config, golden, assessment)
+    diff = _judged(config, golden, assessment, sides.record)
     diff.baseline, diff.candidate = sides.models["baseline"], sides.models["candidate"]
-    diff.baseline_of_record = sides.record
     recorded = sorted({c.route for c in golden.cases} - (sides.live["baseline"] & sides.live["candidate"]))
     if recorded and config.gate.samples == "auto" and not same_replies(assessment.replies):
         diff.notes.append(
@@ -47,7 +46,7 @@ def diff_of(config: Config, golden: GoldenSet, sides: Sides, samples: Samples) -
     return diff
 
 
-def _judged(config: Config, golden: GoldenSet, assessment: Assessment) -> Diff:
+def _judged(config: Config, golden: GoldenSet, assessment: Assessment, record: str | None) -> Diff:
     rules, findings, replies = assessment.rules, assessment.decision.findings, assessment.replies
     rates = [rate_of(rule, assessment) for rule in rules.rows]
     overall, *slice_ratios = (ratio_of(rule, assessment) for rule in rules.ratios)
@@ -60,6 +59,7 @@ def _judged(config: Config, golden: GoldenSet, assessment: Assessment) -> Diff:
         verdict="error",
         reasons=[],
         dataset=golden.version,
+        baseline_of_record=record,
         report_only=config.gate.report_only,
         draft=golden.draft,
         rates=[rate for rate in rates if rate.tag is None],

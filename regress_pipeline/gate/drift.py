@@ -24,7 +24,7 @@ def measure_drift(project: Project, version: str, meter: Meter) -> Diff:
     require_known_names(project.config, golden.cases)
     on_record = Roster(project, golden).on_record()
     if not on_record:
-        raise RegressError(f"The baseline of record holds no case of {version}. Run `regress promote`.")
+        raise RegressError(f"The baseline of record holds no case of {version}. Promote the baseline on it.")
     held = replace(golden, cases=[case for case in golden.cases if case.id in on_record])
     roster = Roster(project, held, meter, refresh=True, purpose=DRIFT)
     diff = compare_roster(project, held, roster, roster.baseline)

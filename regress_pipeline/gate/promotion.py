@@ -81,6 +81,8 @@ def _is_present_baseline(
     record = own or record_for(project, project.dataset())
     saved = record.header.routes if record else {}
     shared = saved.keys() & requests.keys()
+    if record and shared != requests.keys() and model != record.header.model:
+        return False  # On a route that the record lacks, this could be any model.
     return bool(shared) and all(saved[route].same_as(requests[route]) for route in shared)
 
 
@@ -150,5 +152,6 @@ def _lines(
         replies[row["case_id"]].append(Reply.from_row(row))
     for case in golden.cases:
         if case.id in replies:
-            lines[case.id] = Line.of(case.id, requests[case.route].question(case), replies[case.id])
+            saved = requests[case.route]
+            lines[case.id] = Line.of(case.id, saved.question(case), saved.results(case), replies[case.id])
     return lines, notes

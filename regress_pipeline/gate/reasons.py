@@ -35,7 +35,8 @@ def failures(diff: Diff) -> Iterator[str]:
             )
     for metric in diff.metrics + diff.slice_metrics:
         if metric.budget == "exceeded":
-            apart = " The two sides were timed in different runs: --refresh times them together."
+            remedy = "retimes the candidate only" if diff.baseline_of_record else "times them together"
+            apart = f" The two sides were timed in different runs: --refresh {remedy}."
             yield (
                 f"{metric.metric} on {place(metric)} is {metric.candidate:.6g}, over its budget of "
                 f"{metric.limit:.6g}.{apart * metric.measured_apart}"

@@ -51,6 +51,8 @@ def first_asks(project: Project, golden: GoldenSet, roster: Roster, sides: Sides
     """Every sample that was recorded, and of a live model as many as `gate.samples` takes at first."""
     wanted, asks = project.config.gate.samples, []
     for case in golden.cases:
+        if roster.of_record:
+            roster.of_record.require_tools(case)
         for side, model in sides.models.items():
             count = held = roster.provider(side, model, case).samples_held(case)
             if case.route in sides.live[side]:
@@ -61,6 +63,8 @@ def first_asks(project: Project, golden: GoldenSet, roster: Roster, sides: Sides
 
 def first_notes(project: Project, roster: Roster, sides: Sides, rows: list[dict[str, Any]]) -> list[str]:
     notes = confounds(project, roster, sides.models)
+    if roster.of_record and not sides.on_record:  # It answers no case, so it is none of the providers.
+        notes += roster.of_record.notes()
     for side, model in sides.models.items():
         notes += [note for provider in roster.providers(side, model) for note in provider.notes()]
         notes += _too_few(project, model, Counter(row["case_id"] for row in rows if row["side"] == side))

@@ -1,8 +1,12 @@
 """The baseline of record, answering the cases that still ask what it was asked."""
 
-from regress_pipeline.errors import plural
+from dataclasses import replace
+
+from regress_pipeline.config.project import Project
+from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.dataset import GoldenSet
+from regress_pipeline.replay.prices import cost_of
 from regress_pipeline.replay.provider import Provider
 from regress_pipeline.replay.record.file import BaselineRecord
 from regress_pipeline.replay.record.lines import Line
@@ -11,7 +15,7 @@ from regress_pipeline.storage import jsontext
 
 
 class RecordProvider(Provider):
-    def __init__(self, record: BaselineRecord, golden: GoldenSet) -> None:
+    def __init__(self, project: Project, record: BaselineRecord, golden: GoldenSet) -> None:
         self.record, header = record, record.header
         unchanged = golden.content_hash == header.content_hash
         self.lines: dict[str, Line] = {
@@ -19,27 +23,54 @@ class RecordProvider(Provider):
             for case in golden.cases
             if (line := record.lines.get(case.id))
             and (saved := header.routes.get(case.route))
-            and (unchanged or saved.question(case) == line.asked)
+            and (unchanged or (saved.question(case) == line.asked and line.was_served(saved.results(case))))
         }
         self._params = {
             route: jsontext.dumps(saved.as_target(saved.entry).sent_params) if saved.is_live else None
             for route, saved in header.routes.items()
         }
-        self._new = len(golden.cases) - len(self.lines)
+        self._new, self._version = len(golden.cases) - len(self.lines), golden.version
+        unpriced = {
+            c.route for c in golden.cases if c.id in self.lines and self.lines[c.id].samples[0][2] is None
+        }
+        targets = {route: header.routes[route].target(project) for route in sorted(unpriced)}
+        self._priced_since = {route: target for route, target in targets.items() if target.entry.price}
 
     async def reply(self, case: Case, sample: int) -> Reply:
-        return self.lines[case.id].reply(sample, self._params[case.route])
+        reply = self.lines[case.id].reply(sample, self._params[case.route])
+        if reply.cost_usd is None and (target := self._priced_since.get(case.route)):
+            tokens = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
+            usage = {kind: count for kind, count in tokens.items() if count is not None}
+            return replace(reply, cost_usd=cost_of(target.entry, target.model, usage))
+        return reply
+
+    def require_tools(self, case: Case) -> None:
+        """The usual advice, to add the tool to the route, would not reach the saved request."""
+        header = self.record.header
+        saved = header.routes.get(case.route)
+        if case.id in self.lines or not (saved and saved.is_served_tools and case.expect.tools):
+            return
+        offered = {tool.name for tool in saved.as_target(saved.entry).request(case).tools}
+        if missing := sorted({call.name for call in case.expect.tools} - offered):
+            which = f"{header.model} --dataset {header.dataset}"
+            raise RegressError(
+                f"Case {case.id} expects a tool that the baseline of record was not offered: "
+                f"{some(missing)}. With it under routes.{case.route}.tools, run `regress compare {which}`, "
+                f"then `regress promote {which}`."
+            )
 
     def samples_held(self, case: Case) -> int:
         return len(self.lines[case.id].samples)
 
     def fingerprint(self) -> object:
-        return self.record.hash
+        prices = {route: t.entry.model_dump(include={"price"}) for route, t in self._priced_since.items()}
+        return [self.record.hash, prices] if prices else self.record.hash
 
     def notes(self) -> list[str]:
         if not self._new:
             return []
         return [
             f"The baseline of record, from {self.record.header.dataset}, lacks {plural(self._new, 'case')}, "
-            "which were asked with its saved request. `regress promote` adds them to a record."
+            "which were asked with its saved request. "
+            f"`regress promote {self.record.header.model} --dataset {self._version}` adds them to a record."
         ]

@@ -17,7 +17,7 @@ from regress_pipeline.storage.jsonl import can_be_read, read_objects, validated
 
 FORMAT = 1
 
-_RESTORE = "Restore the record from version control, or remove it and run `regress promote`."
+_RESTORE = "Restore the record from version control, or remove it and promote the baseline again."
 
 
 class Header(BaseModel):

@@ -29,6 +29,8 @@ class Line(BaseModel):
     source: str | None = None
     bought_in: str | None = None
     """Of the first sample."""
+    results: dict[str, list[str]] = Field(default_factory=dict)
+    """By a hash of each call that the case expected, hashes of the results that the tool loop could serve."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -37,7 +39,7 @@ class Line(BaseModel):
         return self
 
     @classmethod
-    def of(cls, case_id: str, asked: str, replies: Sequence[Reply]) -> Self:
+    def of(cls, case_id: str, asked: str, results: dict[str, list[str]], replies: Sequence[Reply]) -> Self:
         distinct: dict[str, Said] = {}
         samples: list[Sample] = []
         for reply in replies:
@@ -57,7 +59,13 @@ class Line(BaseModel):
             samples=samples,
             source=replies[0].source,
             bought_in=replies[0].bought_in,
+            results=results,
         )
+
+    def was_served(self, results: dict[str, list[str]]) -> bool:
+        """No call has another result now. Calls may come and go, as `regress accept` rewrites them."""
+        pairs = (zip(then, results.get(call, ()), strict=False) for call, then in self.results.items())
+        return all(then == now for pair in pairs for then, now in pair)
 
     def reply(self, sample: int, params: str | None) -> Reply:
         place, latency_ms, cost_usd, input_tokens, output_tokens = self.samples[sample]

@@ -47,6 +47,11 @@ class SavedRequest(BaseModel):
     def is_live(self) -> bool:
         return self.entry.provider != "recorded"
 
+    @property
+    def is_served_tools(self) -> bool:
+        """Its tool calls are answered from the case."""
+        return self.is_live and self.entry.function is None
+
     def same_as(self, other: Self) -> bool:
         """Whatever its name, concurrency or price."""
         ours, theirs = ([_endpoint(r.entry), r.model_dump(exclude={"name", "entry"})] for r in (self, other))
@@ -56,7 +61,10 @@ class SavedRequest(BaseModel):
         """With today's credentials and limits, where the entry still names the same endpoint."""
         today = project.config.models.get(self.name)
         same = today is not None and _endpoint(without_credentials(today)) == _endpoint(self.entry)
-        return self.as_target(today if today and same else self.entry)
+        if today is None or not same:
+            return self.as_target(self.entry)
+        own_price = today.price if (today.model or self.name) == self.model else self.entry.price
+        return self.as_target(today.model_copy(update={"price": own_price}))
 
     def question(self, case: Case) -> str:
         """A hash of what a case asks, and not of what it expects. Records hold it, so it can never change."""
@@ -66,6 +74,15 @@ class SavedRequest(BaseModel):
             tools = [tool.model_dump(exclude_none=True) for tool in request.tools]
             asked = [request.message, request.system, tools]
         return jsontext.digest([case.route, [message.as_json() for message in case.history], asked])[:12]
+
+    def results(self, case: Case) -> dict[str, list[str]]:
+        """A tool's result is part of what the model reads, though it stands under `expect`."""
+        results: dict[str, list[str]] = {}
+        calls = (case.expect.tools or []) if self.is_served_tools else []
+        for call in sorted(calls, key=lambda call: call.round or 0):
+            result = jsontext.digest([call.has_result, call.result])[:8]
+            results.setdefault(jsontext.digest([call.name, call.args])[:8], []).append(result)
+        return results
 
     def as_target(self, entry: ModelConfig) -> Target:
         wording = (self.system, self.prompt, self.tools, self.response_schema)

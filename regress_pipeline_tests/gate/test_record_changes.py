@@ -1,0 +1,93 @@
+"""A baseline of record, after the project has changed around it."""
+
+import pytest
+
+from regress_pipeline.errors import RegressError
+from regress_pipeline.golden.building import build_golden
+from regress_pipeline.loading import load_project
+from regress_pipeline_tests.gate.test_promotion import as_a_fresh_clone, bought, compare, routes
+from regress_pipeline_tests.loopback import Say
+from regress_pipeline_tests.projects import live_project, write_lines
+
+VERSIONS = {"v1": {"file": "cases.jsonl"}, "v2": {"extends": "v1", "file": "more.jsonl"}}
+PRICE = {"price": {"input": 1, "output": 2}}
+
+
+def order(result, tool="look", **args):
+    call = {"name": tool, "args": args, "result": result}
+    return {"id": "c0", "input": "Where is it?", "expect": {"output": result, "tools": [call]}}
+
+
+def agent(*tools):
+    return {"default": {"tools": [{"name": name} for name in tools], "checks": [{"type": "equals"}]}}
+
+
+def extend(root, server, more, cases, **config):
+    write_lines(root / "more.jsonl", more)
+    live_project(root, server, cases, datasets=VERSIONS, **config)
+    build_golden(load_project(root), "v2")
+
+
+@pytest.fixture
+def promoted_agent(regress, server, tmp_path):
+    """`old` repeats the tool's result. `new` says "shipped" whatever it is."""
+    server.answer = lambda call: (
+        Say(calls=[("look", {})])
+        if not call.results
+        else call.results[0]
+        if call.model == "old"
+        else "shipped"
+    )
+    live_project(tmp_path, server, [order("shipped")], routes=agent("look"))
+    assert regress("promote", "old").code == 0
+
+
+def test_a_case_whose_tool_result_changed_is_asked_again(promoted_agent, server, tmp_path):
+    extend(tmp_path, server, [order("lost")], [order("shipped")], routes=agent("look"))
+    diff = compare(tmp_path, version="v2")
+    assert (diff.verdict, diff.regressed_cases) == ("fail", {"c0": ["equals"]})
+    assert "`regress promote old --dataset v2`" in " ".join(diff.notes)
+
+
+def test_a_case_that_expects_another_call_stays_on_record(promoted_agent, server, tmp_path):
+    as_a_fresh_clone(tmp_path)
+    extend(tmp_path, server, [order("lost", deep=True)], [order("shipped")], routes=agent("look"))
+    bought(server)
+    compare(tmp_path, version="v2")
+    assert "old" not in bought(server)
+
+
+def test_a_tool_that_the_record_lacks_is_not_blamed_on_the_route(promoted_agent, server, tmp_path):
+    refund = order("done", "refund") | {"id": "c1"}
+    extend(tmp_path, server, [refund], [order("shipped")], routes=agent("look", "refund"))
+    with pytest.raises(RegressError, match=r"record was not offered: refund.*promote old --dataset v1"):
+        compare(tmp_path, version="v2")
+
+
+def test_a_price_given_later_applies_to_the_record_unless_it_is_another_models(regress, server, tmp_path):
+    live_project(tmp_path, server)
+    regress("promote", "old")
+    gate = {"budgets": {"cost_usd": {"max_increase": 0.1}}}
+    live_project(tmp_path, server, old=PRICE, new=PRICE, gate=gate)
+    diff = compare(tmp_path)
+    assert diff.verdict == "pass"
+    assert [m.baseline for m in diff.metrics if m.metric == "cost_usd"] == [pytest.approx(0.00014)]
+
+    live_project(tmp_path, server, old=PRICE | {"model": "dearer"}, new=PRICE, gate=gate)
+    assert compare(tmp_path).verdict == "error"
+
+
+def test_a_refresh_is_not_said_to_retime_the_record(regress, server, tmp_path):
+    live_project(tmp_path, server, gate={"budgets": {"latency_ms": {"max": 0.001}}})
+    regress("promote", "old")
+    assert "--refresh retimes the candidate only" in compare(tmp_path).reasons[0]
+
+
+def test_another_model_on_a_route_that_the_record_lacks_needs_the_gate(regress, server, tmp_path):
+    live_project(tmp_path, server, routes=routes(None))
+    regress("promote", "old")
+    both = routes(None) | {"added": routes(None)["default"]}
+    pinned = {"routes": {"default": {"model": "old"}}}
+    extend(tmp_path, server, [{"input": "q", "route": "added"}], 3, routes=both, new=pinned)
+    assert "has not been compared" in regress("promote", "new").err
+    assert "it was the baseline" in regress("promote", "old").out
