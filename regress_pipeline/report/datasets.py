@@ -7,7 +7,7 @@ from rich.console import Console
 from regress_pipeline.errors import plural
 from regress_pipeline.golden.catalogue import Version, VersionChanges
 from regress_pipeline.golden.dataset import GoldenSet
-from regress_pipeline.golden.mix import Stratum
+from regress_pipeline.golden.mix import MULTI_TURN, SINGLE_TURN, Stratum
 from regress_pipeline.report.tables import Table
 from regress_pipeline.report.terminal import say, show_table
 
@@ -18,8 +18,9 @@ def mix_table(mix: list[Stratum]) -> Table:
     logged: Counter[str] = Counter()
     drawn: Counter[str] = Counter()
     for stratum in mix:
-        logged[stratum.route] += stratum.logged
-        drawn[stratum.route] += stratum.drawn
+        if stratum.behaviour in (SINGLE_TURN, MULTI_TURN):  # Every turn is in exactly one of these two.
+            logged[stratum.route] += stratum.logged
+            drawn[stratum.route] += stratum.drawn
     rows = [
         [s.route, s.behaviour, _part(s.logged, logged[s.route]), _part(s.drawn, drawn[s.route])] for s in mix
     ]
