@@ -1,7 +1,7 @@
 # A synthetic example: the assistant of Spokewell, an invented bike-share scheme.
 #   regress compare        the bad candidate, which fails
 #   regress compare good   the good one, which passes
-# For your own app, copy this file and change `logs`, `models` and `routes`. Paths are relative to it.
+# For your own app, `regress init LOGS` writes a file like this one. Paths are relative to it.
 
 logs:
   paths: [data/logs/*.jsonl]
@@ -64,8 +64,12 @@ routes:
           hold_bike.station: *station
           hold_bike.minutes: *minutes
           list_trips.date: *date
-      # An advisory check is reported but never fails the gate. `name` is its row in the report.
-      - {type: word-count, name: brevity, value: {max: 35}, advisory: true}
+      # `name` is a check's row in the report. These three share one: a reply must fit a phone's screen.
+      - &unfenced {type: not-contains, name: display, value: '```'}
+      - &finished {type: regex, name: display, value: '(^|[.!?])$'}
+      - &short {type: word-count, name: display, value: {max: 15}}
+      # An advisory check is reported but never fails the gate.
+      - {type: word-count, name: brevity, value: {max: 12}, advisory: true}
 
   billing:
     system: >-
@@ -104,6 +108,9 @@ routes:
           get_receipt.trip: *trip
           refund_trip.trip: *trip
           refund_trip.reason: *reason
+      - *unfenced
+      - *finished
+      - *short
 
   repairs:
     system: >-
