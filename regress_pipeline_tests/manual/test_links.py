@@ -1,0 +1,39 @@
+import re
+from urllib.parse import unquote, urlsplit
+
+import pytest
+
+from regress_pipeline_tests.manual.pages import DOCS, PAGES, inline, name_of, tokens
+
+
+def targets(page):
+    pictures = re.findall(r'<img src="([^"]+)"', page.read_text(encoding="utf-8"))
+    links = [
+        urlsplit(url) for url in (*(link.attrs["href"] for link in inline(page, "link_open")), *pictures)
+    ]
+    return [
+        ((page.parent / unquote(link.path)).resolve() if link.path else page, link.fragment)
+        for link in links
+        if not link.scheme
+    ]
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    parts = tokens(page)
+    headings = [parts[n + 1].content for n, token in enumerate(parts) if token.type == "heading_open"]
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    broken = [
+        f"{path.name}#{anchor}"
+        for path, anchor in targets(page)
+        if not path.exists() or (anchor and anchor not in anchors(path))
+    ]
+    assert broken == []
+
+
+def test_the_readme_links_every_page():
+    assert {page.resolve() for page in DOCS.glob("*.md")} - {path for path, _ in targets(PAGES[0])} == set()

@@ -1,0 +1,56 @@
+"""The pages that show a terminal, followed as a reader would: each command exits and prints as shown."""
+
+import re
+import shlex
+
+import pytest
+import yaml
+
+from regress_pipeline.example import write_example
+from regress_pipeline_tests.manual.pages import DOCS, blocks, with_fragment
+from regress_pipeline_tests.projects import REPOSITORY
+
+pytestmark = pytest.mark.slow
+
+
+def plain_lines(text):
+    """Without the padding and the rules of tables."""
+    return [" ".join(line.split()) for line in text.splitlines() if line.strip(" ─")]
+
+
+def shows(excerpt, output):
+    pattern = "".join(
+        "(?:.*\n)*?" if line == "..." else f"{re.escape(line)}\n" for line in plain_lines(excerpt)
+    )
+    return re.fullmatch(pattern, "".join(f"{line}\n" for line in plain_lines(output))) is not None
+
+
+def follow(page, regress, root):
+    """A block of YAML is an edit to regress.yaml. A command exits 0, unless its comment says otherwise."""
+    config, exits = root / "regress.yaml", []
+    for block in blocks(page, "console", "yaml"):
+        if block.info == "yaml":
+            edited = with_fragment(yaml.safe_load(config.read_text()), block.content)
+            config.write_text(yaml.safe_dump(edited, sort_keys=False))
+            continue
+        for step in re.split(r"^\$ regress ", block.content, flags=re.M)[1:]:
+            line, _, excerpt = step.partition("\n")
+            outcome = regress(*shlex.split(line, comments=True))
+            assert outcome.code == int(line.partition("# exits ")[2] or 0), f"{line}\n{outcome.text}"
+            assert shows(excerpt, outcome.out or outcome.err), f"{line}\n{outcome.text}"
+            exits.append(outcome.code)
+    return exits
+
+
+def test_the_walkthrough_leads_from_an_empty_folder_to_a_promotion(tmp_path, regress):
+    exits = follow(DOCS / "walkthrough.md", regress, tmp_path)
+
+    assert set(exits) == {0, 1, 2}
+    record = (tmp_path / "data/baselines/v1.0.0.jsonl").read_text().splitlines()
+    assert yaml.safe_load(record[0])["model"] == "good"
+
+
+@pytest.mark.parametrize(("page", "exits"), [("README.md", [1]), ("docs/audit.md", [0])])
+def test_a_result_that_is_quoted_is_the_examples(page, exits, tmp_path, regress):
+    write_example(tmp_path)
+    assert follow(REPOSITORY / page, regress, tmp_path) == exits
