@@ -103,6 +103,7 @@ def current_draw(project: Project, version: str) -> Draw:
 
 
 def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
+    from regress_pipeline.golden.requests import shared_settings
     from regress_pipeline.golden.sample import draw
     from regress_pipeline.golden.scrubbed import (
         fits_a_dataset,
@@ -143,6 +144,7 @@ def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
         key_fingerprint=key_fingerprint(key),
         models=dict(Counter(scrubber.scrub_name(turn.model) for turn in turns if turn.model).most_common()),
         mix=scrub_mix(sample.mix, scrubber),
+        requests=shared_settings(turns, scrubber) or None,
     )
     path = scrubbed_file(project, version)
     if leaks := leaks_in(records, scrubber, progress):

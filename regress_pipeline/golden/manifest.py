@@ -33,6 +33,8 @@ class Draw(BaseModel):
     models: dict[str, int] = Field(default_factory=dict)
     """Drawn turns by the model that answered them in production, commonest first."""
     mix: list[Stratum] = Field(default_factory=list)
+    requests: dict[str, dict[str, Any]] | None = None
+    """By route, the parameters and the response schema that were logged."""
 
     @property
     def notes(self) -> list[str]:

@@ -11,6 +11,7 @@ from regress_pipeline.logs.formats.messages import Said, is_message, read_messag
 from regress_pipeline.logs.formats.tools import read_tools
 from regress_pipeline.logs.formats.values import Json, at, decoded, first, listed, name, seconds
 from regress_pipeline.logs.rejects import UnusableError
+from regress_pipeline.logs.settings import settings_in
 
 FAILED = "the model call failed"
 NO_CONTENT = "the messages were not recorded"
@@ -43,6 +44,7 @@ class Call:
     response_id: str | None = None
     follows: str | None = None
     """The response that holds the earlier messages, which the provider kept."""
+    settings: Json = field(default_factory=dict)
 
 
 @dataclass
@@ -101,6 +103,7 @@ def read_call(request: Any, response: Any, *, system: Any = None, tools: Any = N
         time=seconds(first(answered, "created", "created_at")),
         follows=name(asked, "previous_response_id", "conversation.id", "conversation")
         or name(answered, "previous_response_id"),
+        settings=settings_in(asked),
     )
 
 

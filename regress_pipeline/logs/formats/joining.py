@@ -10,6 +10,7 @@ from regress_pipeline.logs.formats.links import last_user
 from regress_pipeline.logs.formats.messages import Said, Use
 from regress_pipeline.logs.formats.values import Json
 from regress_pipeline.logs.rejects import UnusableError
+from regress_pipeline.logs.settings import TurnWithSettings
 from regress_pipeline.logs.turn import Turn, made_up_id
 
 _EARLIER_MISSING = "the conversation's earlier messages are not in the file"
@@ -45,7 +46,10 @@ def turn_of(chain: list[Call], own: int, route: str | None) -> Turn:
         "latency_ms": sum(latencies) if len(latencies) == rounds else None,
     }
     content = [fields[key] for key in ("ts", "route", "system", "history", "input", "output", "tool_calls")]
-    return Turn.model_validate({"request_id": opening.id or made_up_id("turn", content)} | fields)
+    fields["request_id"] = opening.id or made_up_id("turn", content)
+    if opening.settings:
+        return TurnWithSettings.model_validate(fields | {"settings": opening.settings})
+    return Turn.model_validate(fields)
 
 
 def _conversation(chain: list[Call]) -> list[Said]:

@@ -8,6 +8,7 @@ from regress_pipeline.errors import some
 from regress_pipeline.onboarding.naming import unique
 from regress_pipeline.onboarding.noted_yaml import Noted
 from regress_pipeline.onboarding.starter.models import Model, model_named
+from regress_pipeline.onboarding.starter.parameters import Settings, entry_with, left_out
 
 _UNKNOWN = "YOUR-MODEL"
 
@@ -18,9 +19,11 @@ class Lineup:
     to_do: list[str] = field(default_factory=list)
 
 
-def line_up(baseline: str | None, candidate: str | None, logged: dict[str, int]) -> Lineup:
+def line_up(
+    baseline: str | None, candidate: str | None, logged: dict[str, int], settings: Settings
+) -> Lineup:
     """`logged` counts the drawn turns by their model, commonest first."""
-    lineup, entries = Lineup(), dict[str, Any]()
+    lineup, entries = Lineup(to_do=left_out(settings)), dict[str, Any]()
     models: dict[str, Model] = {}
 
     def add(role: str, name: str, note: str, key: str | None = None) -> None:
@@ -31,7 +34,7 @@ def line_up(baseline: str | None, candidate: str | None, logged: dict[str, int])
                 f"The name {name} does not say who serves it. Under models.{key}, set `base_url` and "
                 "`api_key_env` for an OpenAI-compatible server, or change `provider`."
             )
-        models[key], entries[key] = model, model.entry(key)
+        models[key], entries[key] = model, entry_with(model, key, settings)
         lineup.sections[role] = Noted(key, note)
 
     if baseline:
@@ -49,10 +52,13 @@ def line_up(baseline: str | None, candidate: str | None, logged: dict[str, int])
     if candidate:
         add("candidate", candidate, "the one that `regress compare` tries unless you name another")
     else:
-        provider = next(iter(entries.values()))["provider"]
+        like = next(iter(entries.values()))
+        as_logged = {name: value.value for name, value in like.items() if isinstance(value, Noted)}
         key = unique("next", models)
         lineup.sections["candidate"] = Noted(key, "The model to try.", suggested=True)
-        entries[key] = Noted({"provider": provider, "model": _UNKNOWN}, "", suggested=True)
+        entries[key] = Noted(
+            {"provider": like["provider"], "model": _UNKNOWN} | as_logged, "", suggested=True
+        )
         lineup.to_do.append(
             f"Name the model to try: uncomment `candidate: {key}` and models.{key}, and fill in its `model`."
         )

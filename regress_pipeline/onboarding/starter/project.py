@@ -18,6 +18,7 @@ from regress_pipeline.golden.building import build_golden
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.manifest import Draw
 from regress_pipeline.logs.files import find_logs
+from regress_pipeline.logs.settings import SCHEMA
 from regress_pipeline.onboarding.inference.discretion import Discretion
 from regress_pipeline.onboarding.new_files import all_or_none, require_absent
 from regress_pipeline.onboarding.noted_yaml import Noted, comment, noted_text
@@ -86,7 +87,11 @@ def start_project(root: Path, wishes: Wishes, progress: Progress) -> Started:
     with all_or_none([*own, *scratch, *(root / name for name in extras.files)]):
         draw, cases = _draw(_project(root, noted_text(sections | _NO_MODELS_YET)), progress)
         routes = _routes(cases, Discretion(names_scrubbed=wishes.names))
-        lineup = line_up(wishes.baseline, wishes.candidate, draw.models)
+        settings = {route.name: (draw.requests or {}).get(route.name, {}) for route in routes}
+        for route in routes:
+            if schema := settings[route.name].get(SCHEMA):
+                route.entry[SCHEMA] = Noted(schema, "As logged.")
+        lineup = line_up(wishes.baseline, wishes.candidate, draw.models, settings)
         sections |= lineup.sections | {"routes": {route.name: route.entry for route in routes}}
         text = "\n".join(comment(_HEADING)) + "\n\n" + noted_text(sections)
         project = _project(root, text)
