@@ -17,6 +17,8 @@ from regress_pipeline.replay.runner import replay
 from regress_pipeline.storage.tables import build_table
 from regress_pipeline_tests.projects import write_config, write_lines
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = 2
 CHECKS = [{"type": "contains", "value": letter, "name": letter} for letter in "ab"]
 
