@@ -12,8 +12,9 @@ help: ## List these commands
 
 install: $(INSTALLED) ## Install into .venv, at the versions in constraints.txt
 
-# A crash exits 1 too, so the verdict is read as well as the status.
-demo: $(INSTALLED) ## Run the example: one candidate fails and one passes
+# A crash exits 1 too, so the verdict is read as well as the status. The runs are recorded where `make ui` finds them.
+demo: export DAGSTER_HOME := $(CURDIR)/.dagster
+demo: $(INSTALLED) .dagster/dagster.yaml ## Run the example: one candidate fails and one passes
 	@rm -f data/reports/v1.0.0/bad/diff.json
 	@printf '\n$$ regress compare bad\n'
 	@REGRESS_PROJECT=. $(BIN)/regress compare bad; status=$$?; \
