@@ -35,7 +35,8 @@ def connect(url: str) -> Any:
             skip_instance_cache=True,
             use_listings_cache=False,
             local_expiry_check=True,  # Not every server honours If-Match.
-            config_kwargs={"retries": {"mode": "standard"}},
+            # Some servers send the whole object's checksum with each range of it.
+            config_kwargs={"retries": {"mode": "standard"}, "response_checksum_validation": "when_required"},
         )
         store.connect()
     return store

@@ -66,8 +66,7 @@ def bucket(monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", server.password)
     from s3fs import S3FileSystem
 
-    uploads = {"request_checksum_calculation": "when_required"}
-    return Bucket(S3FileSystem(skip_instance_cache=True, config_kwargs=uploads))
+    return Bucket(S3FileSystem(skip_instance_cache=True))
 
 
 @pytest.fixture
