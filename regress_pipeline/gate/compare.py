@@ -103,6 +103,12 @@ def _judged(config: Config, golden: GoldenSet, assessment: Assessment, record: s
     return diff
 
 
+def is_under_policy(diff: Diff, config: Config) -> bool:
+    """Whether it was judged by today's thresholds, however it was sampled and whatever it exited with."""
+    aside = {"samples": None, "report_only": None}
+    return diff.policy | aside == _policy(config) | aside
+
+
 def _policy(config: Config) -> dict[str, Any]:
     """Each row has the thresholds that held for it, which covers those set on checks."""
     own = config.gate.model_dump(exclude_defaults=True)

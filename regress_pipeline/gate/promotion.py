@@ -25,6 +25,8 @@ from regress_pipeline.storage.tables import StaleError
 
 Requests = dict[str, SavedRequest]
 
+_WAS_THE_BASELINE = "it was the baseline"
+
 
 @dataclass(frozen=True)
 class Promotion:
@@ -47,7 +49,7 @@ def promote(
     roster, model = Roster(project, golden, meter), partition.model
     requests = {r: SavedRequest.of(project, roster.target("candidate", model, r)) for r in roster.routes}
     if _is_present_baseline(project, roster.record, model, requests):
-        grounds = "it was the baseline"
+        grounds = _WAS_THE_BASELINE
     elif (obstacle := _obstacle(project, partition, golden)) is None:
         grounds = "it passed the gate"
     elif force:
@@ -111,6 +113,8 @@ def _record(
 ) -> Promotion:
     build_suite(project, golden)  # A suite that could prove nothing is refused before we pay.
     lines, notes = _lines(project, golden, roster, model, requests)
+    if (old := roster.record) and old.header.reason and reason is None and grounds == _WAS_THE_BASELINE:
+        reason = old.header.reason  # It still says why this request is on record.
     header = Header(
         format=FORMAT,
         dataset=golden.version,
@@ -122,7 +126,7 @@ def _record(
         content_hash=golden.content_hash,
         routes=requests,
     )
-    frozen, path, old = freeze(project, golden.version), project.record_file(golden.version), roster.record
+    frozen, path = freeze(project, golden.version), project.record_file(golden.version)
     what = {"dataset", "model", "content_hash", "routes"}
     if old and old.lines == lines and old.header.model_dump(include=what) == header.model_dump(include=what):
         return Promotion(old.header, path, False, frozen, notes)
@@ -135,19 +139,21 @@ def _lines(
 ) -> tuple[dict[str, Line], list[str]]:
     """What the record already holds for the same request is kept, and never bought again."""
     held = roster.of_record.lines if roster.of_record else {}
-    lines, asks = {}, []
+    lines, asks, replies, wanted = {}, [], defaultdict(list), project.config.promote.samples
     for case in golden.cases:
         provider, line = roster.provider("candidate", model, case), held.get(case.id)
         if line and isinstance(provider, LiveProvider) and line.source == provider.source(case):
             lines[case.id] = line.model_copy(update={"asked": requests[case.route].question(case)})
+            if lacking := range(len(line.samples), wanted):
+                replies[case.id] = [line.reply(sample, None) for sample in range(lacking.start)]
+                asks += [Ask("candidate", model, case, sample) for sample in lacking]
         else:
             count = provider.samples_held(case)
-            count = project.config.promote.samples if count is None else count
+            count = wanted if count is None else count
             asks += [Ask("candidate", model, case, sample) for sample in range(count or 1)]
     rows, notes = replay(roster, asks)
     if errors := list(trust.missing_replies(rows)):
         raise RegressError("\n".join([*errors, "Nothing was promoted. What was bought is stored."]))
-    replies = defaultdict(list)
     for row in rows:
         replies[row["case_id"]].append(Reply.from_row(row))
     for case in golden.cases:

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.errors import RegressError
+from regress_pipeline.gate.compare import is_under_policy
 from regress_pipeline.gate.diff import Diff, Verdict
 from regress_pipeline.replay.reply import Side
 from regress_pipeline.triage.lastrun import LastRun, stored_diff
@@ -47,9 +48,8 @@ def rank_models(project: Project, version: str) -> Ranking:
         if diff.rates:
             run = LastRun(project, partition, diff)
             routes = Counter(case.route for case in run.cases())
-            standing = _measured(
-                standing.model_copy(update={"stale": run.is_stale()}), diff, "candidate", routes
-            )
+            standing.stale = run.is_stale() or not is_under_policy(diff, project.config)
+            standing = _measured(standing, diff, "candidate", routes)
             standing.regressed, standing.fixed = len(diff.regressed_cases), len(diff.fixed_cases)
             if not diff.errors["baseline"]:
                 baseline = Standing(model=diff.baseline or project.config.baseline, stale=standing.stale)

@@ -24,7 +24,11 @@ def show_ranking(out: Console, ranking: Ranking) -> None:
         "dim",
     )
     if stale := [standing.model for standing in ranking.models if standing.stale]:
-        say(out, f"The project has changed since these were compared: {some(stale, 20)}.", "yellow")
+        say(
+            out,
+            f"The project or the thresholds changed since these were compared: {some(stale, 20)}.",
+            "yellow",
+        )
     if ranking.not_compared:
         say(out, f"Not compared yet: {some(ranking.not_compared, 20)}. Run `regress compare MODEL`.")
 

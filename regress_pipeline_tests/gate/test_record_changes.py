@@ -5,7 +5,7 @@ import pytest
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.building import build_golden
 from regress_pipeline.loading import load_project
-from regress_pipeline_tests.gate.test_promotion import as_a_fresh_clone, bought, compare, routes
+from regress_pipeline_tests.gate.test_promotion import as_a_fresh_clone, bought, compare, record, routes
 from regress_pipeline_tests.loopback import Say
 from regress_pipeline_tests.projects import live_project, write_lines
 
@@ -91,3 +91,24 @@ def test_another_model_on_a_route_that_the_record_lacks_needs_the_gate(regress, 
     extend(tmp_path, server, [{"input": "q", "route": "added"}], 3, routes=both, new=pinned)
     assert "has not been compared" in regress("promote", "new").err
     assert "it was the baseline" in regress("promote", "old").out
+
+
+def test_promoting_again_buys_only_further_samples_and_keeps_the_reason(regress, server, tmp_path):
+    live_project(tmp_path, server)
+    regress("promote", "new", "--force", "--reason", "Cheaper.")
+    as_a_fresh_clone(tmp_path)
+    bought(server)
+    live_project(tmp_path, server, promote={"samples": 8})
+    assert regress("promote", "new").code == 0
+    header, *lines = record(tmp_path)
+    assert (header["reason"], [len(line["samples"]) for line in lines]) == ("Cheaper.", [8] * 3)
+    assert bought(server) == {"new": 3 * 2}
+
+
+def test_a_verdict_under_other_thresholds_ranks_as_stale(regress, server, tmp_path):
+    gate = {"max_drop": 0.5, "critical": ["c0"], "budgets": {"latency_ms": {"max": 60_000}}}
+    live_project(tmp_path, server, gate=gate)
+    regress("compare", "--report-only", "--samples", "2")
+    assert "stale" not in regress("rank").out
+    live_project(tmp_path, server, gate=gate | {"max_drop": 0})
+    assert "pass (stale)" in regress("rank").out
