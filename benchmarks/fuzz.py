@@ -26,11 +26,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from regress_pipeline.checks.suite import build_suite
-from regress_pipeline.config.project import load_project
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.casefile import read_cases
 from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.golden.formats.promptfoo_assertions import SUPPORTED
+from regress_pipeline.loading import load_project
 from regress_pipeline.logs.files import find_logs
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects

@@ -19,10 +19,10 @@ import yaml
 from benchmarks.promptfoo import FOLDER, VERSION, Promptfoo, loopback_only
 from regress_pipeline.checks.engine import evaluate
 from regress_pipeline.checks.suite import build_suite
-from regress_pipeline.config.project import load_project
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.dataset import GoldenSet
+from regress_pipeline.loading import load_project
 from regress_pipeline.replay.reply import COLUMNS, Reply
 from regress_pipeline.storage.tables import build_table
 

@@ -1,7 +1,5 @@
 """Every check type, found in `checks/types/`, and an entry of `checks:` as one of them."""
 
-import importlib
-import pkgutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -14,6 +12,7 @@ from regress_pipeline.checks.check import NOT, Check
 from regress_pipeline.checks.references import file_contents, resolved, root_of
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError, nearest
+from regress_pipeline.storage.discovery import modules_of
 from regress_pipeline.storage.validation import Problem, explain
 
 
@@ -24,12 +23,9 @@ class InvalidCheck(Exception):
 
 @cache
 def check_types() -> dict[str, type[Check]]:
-    modules = [
-        importlib.import_module(f"{types.__name__}.{m.name}") for m in pkgutil.iter_modules(types.__path__)
-    ]
     return {
         member.type_name: member
-        for module in modules
+        for module in modules_of(types).values()
         for member in vars(module).values()
         if isinstance(member, type) and issubclass(member, Check) and hasattr(member, "type_name")
     }

@@ -9,11 +9,12 @@ from typing import Any
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
 from regress_pipeline.checks.check import Check
 from regress_pipeline.checks.parser import Parser, route_parsers
-from regress_pipeline.config.project import Project, load_project
+from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError, nearest, plural, some
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.golden.templates import is_template
+from regress_pipeline.loading import load_project
 from regress_pipeline.storage.validation import Problem
 
 _TEMPLATED = ("value", "assert")

@@ -16,7 +16,8 @@ def accept(
 ) -> None:
     """Take the candidate's behaviour as expected, in a new dataset version. Exits 1 if a case stays red."""
     from regress_pipeline.checks.suite import open_project
-    from regress_pipeline.config.project import load_project, project_root
+    from regress_pipeline.config.project import project_root
+    from regress_pipeline.loading import load_project
     from regress_pipeline.report.decisions import command
     from regress_pipeline.report.terminal import say
     from regress_pipeline.storage.locks import locked

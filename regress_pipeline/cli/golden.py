@@ -22,9 +22,10 @@ def golden(
     redraw: Annotated[bool, typer.Option("--redraw", help="Build a draft anew, without your edits.")] = False,
 ) -> None:
     """Build a dataset version's golden set, and stop there."""
-    from regress_pipeline.config.project import load_project, project_root
+    from regress_pipeline.config.project import project_root
     from regress_pipeline.golden import building, coverage
     from regress_pipeline.golden.dataset import load_golden
+    from regress_pipeline.loading import load_project
     from regress_pipeline.report.datasets import show_golden
     from regress_pipeline.report.terminal import say
 

@@ -20,8 +20,9 @@ def noise(
 ) -> None:
     """Run a model against itself, to see its flaky cases and how often a fixed threshold would cry wolf."""
     from regress_pipeline.cli.progress import metered
-    from regress_pipeline.config.project import load_project, project_root
+    from regress_pipeline.config.project import project_root
     from regress_pipeline.gate.noise import measure_noise
+    from regress_pipeline.loading import load_project
     from regress_pipeline.report.noise import show_noise
 
     project = load_project(project_root())

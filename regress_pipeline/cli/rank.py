@@ -6,7 +6,8 @@ from regress_pipeline.cli.output import console
 
 def rank(dataset: DatasetOption = None, as_json: JsonOption = False) -> None:
     """Set the compared models side by side on verdict, quality, latency and cost. Calls no model."""
-    from regress_pipeline.config.project import load_project, project_root
+    from regress_pipeline.config.project import project_root
+    from regress_pipeline.loading import load_project
     from regress_pipeline.triage.ranking import rank_models
     from regress_pipeline.triage.terminal import show_ranking
 

@@ -14,7 +14,8 @@ def show(
     dataset: DatasetOption = None,
 ) -> None:
     """Print one case in full: what it asks and expects, both models' replies, and every check."""
-    from regress_pipeline.config.project import load_project, project_root
+    from regress_pipeline.config.project import project_root
+    from regress_pipeline.loading import load_project
     from regress_pipeline.triage.caseview import show_case
     from regress_pipeline.triage.lastrun import nearest_run
 

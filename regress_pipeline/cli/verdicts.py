@@ -21,7 +21,7 @@ def open_partition(root: Path, dataset: str | None, model: str | None, held: Exi
     Until `held` closes, another command on it waits: the two would replace each other's files.
     """
     from regress_pipeline.config.outline import read_outline
-    from regress_pipeline.config.project import load_project
+    from regress_pipeline.loading import load_project
     from regress_pipeline.report.files import withdraw
     from regress_pipeline.storage.locks import locked
 

@@ -1,11 +1,10 @@
 """The `judges` section: models that grade or embed replies, and are not themselves under test."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
 from regress_pipeline.config.models import ModelConfig, Price
-from regress_pipeline.storage.validation import Problem
 
 DEFAULT, EMBEDDING = "default", "embedding"
 LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
@@ -14,7 +13,6 @@ _EMBEDDING_NAME = re.compile(r"embed|minilm|mpnet|\b(bge|gte|e5|voyage)\b", re.I
 
 
 class JudgeConfig(ModelConfig):
-    provider: Literal["openai", "anthropic", "python", "local"]  # type: ignore[assignment]
     api: Literal["chat", "responses", "embeddings"] = "chat"  # type: ignore[assignment]
 
     @property
@@ -30,15 +28,6 @@ class JudgeConfig(ModelConfig):
             return self.model_copy(update={"model": self.model or name})
         free = {"price": Price(input=0, output=0), "concurrency": 1, "max_retries": 0}
         return self.model_copy(update={"model": self.model or LOCAL_MODEL, **free})
-
-    def problems(self) -> Iterator[Problem]:
-        if self.provider == "local":
-            for key in sorted(self.model_fields_set - {"provider", "model"}):
-                yield Problem((key,), "has no meaning for provider `local`. Remove it.")
-            return
-        for key in sorted(self.model_fields_set & {"routes", "max_rounds"}):
-            yield Problem((key,), "has no meaning for a judge. Remove it.")
-        yield from super().problems()
 
 
 def find_judge(

@@ -1,25 +1,12 @@
 """The `models` section: who answers the cases."""
 
 import re
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from regress_pipeline.config.routes import Prompts
 from regress_pipeline.config.section import Count, Section, Texts
-from regress_pipeline.storage.validation import Problem
-
-_LIVE_KEYS = {"params", "concurrency", "max_retries", "timeout", "deadline", "price"}
-_HTTP_KEYS = _LIVE_KEYS | {"base_url", "api_key_env", "headers", "max_rounds"}
-_KEYS = {
-    "openai": _HTTP_KEYS | {"api"},
-    "anthropic": _HTTP_KEYS,
-    "python": _LIVE_KEYS | {"function", "watch"},
-    "recorded": {"path", "column"},
-}
-_NEEDED = {"python": "function", "recorded": "path"}
-_NOT_PARAMS = {"model", "messages", "input", "system", "instructions", "tools", "stream"}
 
 
 def _matching(pattern: str, otherwise: str) -> AfterValidator:
@@ -56,7 +43,8 @@ class RouteOverride(Prompts):
 
 
 class ModelConfig(Section):
-    provider: Literal["openai", "anthropic", "python", "recorded"]
+    provider: str
+    """`replay/apis/catalog.py` knows the names, and which of the keys below each one takes."""
     model: str | None = None
     routes: dict[str, RouteOverride] = Field(default_factory=dict)
 
@@ -82,21 +70,3 @@ class ModelConfig(Section):
     path: str | None = None
     column: int | str | None = None
     """In promptfoo's results: a column's number, or the label of its provider or prompt."""
-
-    @property
-    def retries(self) -> int:
-        """A user's agent may have side effects, so it is run again only if they ask for that."""
-        default = 0 if self.provider == "python" else 7
-        return default if self.max_retries is None else self.max_retries
-
-    def problems(self) -> Iterator[Problem]:
-        for key in sorted(self.model_fields_set - _KEYS[self.provider] - {"provider", "model", "routes"}):
-            yield Problem((key,), f"has no meaning for provider `{self.provider}`. Remove it.")
-        if (needed := _NEEDED.get(self.provider)) and getattr(self, needed) is None:
-            yield Problem((needed,), f"is missing. Provider `{self.provider}` needs it.")
-        if self.provider in ("openai", "anthropic"):
-            places = [((), self.params), *((("routes", r), o.params) for r, o in self.routes.items())]
-            for place, params in places:
-                for key in sorted(params.keys() & _NOT_PARAMS):
-                    cause = "cannot be a parameter: the model, the route and the case set it. Remove it."
-                    yield Problem((*place, "params", key), cause)

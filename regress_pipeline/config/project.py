@@ -1,6 +1,7 @@
 """A project: a folder with a regress.yaml, and where things stand in its `data/`."""
 
 import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from regress_pipeline.config.schema import REFERENCES, Config
 from regress_pipeline.config.yamlfile import YamlFile, read_yaml
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.storage.files import keep_out_of_git, path_part
-from regress_pipeline.storage.validation import Key, explain
+from regress_pipeline.storage.validation import Key, Problem, explain
 
 CONFIG_NAME = "regress.yaml"
 DATASET_VARIABLE = "REGRESS_DATASET"
@@ -119,7 +120,10 @@ def read_source(root: Path) -> YamlFile:
     """regress.yaml, parsed but not yet validated."""
     path = root / CONFIG_NAME
     if not path.is_file():
-        raise RegressError(f"{path}: not found. Run in a project's folder, or set REGRESS_PROJECT to one.")
+        raise RegressError(
+            f"{path}: not found. Run in a project's folder, set REGRESS_PROJECT to one, "
+            "or start one with `regress init`."
+        )
     source = read_yaml(path)
     data = source.data if isinstance(source.data, dict) else {}
     holders: list[tuple[Key, Any]] = [((key,), data) for key in REFERENCES]
@@ -131,12 +135,13 @@ def read_source(root: Path) -> YamlFile:
     return source
 
 
-def load_project(root: Path) -> Project:
+def read_project(root: Path, further: Callable[[Config], Iterable[Problem]] = lambda config: ()) -> Project:
+    """Checked as far as this package can. Commands call `loading.load_project`, which goes further."""
     source = read_source(root)
     try:
         config = Config.model_validate(source.data)
     except ValidationError as error:
         raise source.error(explain(error, Config)) from None
-    if problems := list(config.problems()):
+    if problems := [*config.problems(), *further(config)]:
         raise source.error(problems)
     return Project(root, config, source)

@@ -66,10 +66,6 @@ class Config(Section):
                     f"{suggest(dataset.extends, earlier)}"
                 )
                 yield Problem(("datasets", name, "extends"), cause)
-        for name, model in self.models.items():
-            yield from (problem.under("models", name) for problem in model.problems())
-        for name, judge in self.judges.items():
-            yield from (problem.under("judges", name) for problem in judge.problems())
         for section in ("datasets", "models"):
             for name in getattr(self, section):
                 if not is_partition_key(name):

@@ -3,7 +3,7 @@
 import re
 
 from regress_pipeline.config.insertion import with_dataset, write_config
-from regress_pipeline.config.project import Project, load_project
+from regress_pipeline.config.project import Project, read_project
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.building import build_golden
 from regress_pipeline.golden.case import Case
@@ -47,7 +47,7 @@ def add_accepted(project: Project, base: str, cases: list[Case], reason: str) ->
     except RegressError:
         path.unlink()
         raise
-    build_golden(load_project(project.root), version)
+    build_golden(read_project(project.root), version)
     return version
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import dagster as dg
 
 from regress_pipeline.config.outline import read_outline
-from regress_pipeline.config.project import Partition, load_project
+from regress_pipeline.config.project import Partition
+from regress_pipeline.loading import load_project
 from regress_pipeline.report.files import withdraw
 
 

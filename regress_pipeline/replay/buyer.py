@@ -9,6 +9,7 @@ from functools import partial
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.replay.api import Api, Body, CallFailed, FatalFailure, Round, TransientFailure
+from regress_pipeline.replay.apis.catalog import type_of
 from regress_pipeline.replay.meter import Halted, Meter
 from regress_pipeline.replay.prices import cost_of, is_priced
 from regress_pipeline.replay.sharing import Slots
@@ -45,6 +46,7 @@ class Buyer:
         """Without `halts_run`, what dooms this model stops its own calls alone."""
         self._halts_run = halts_run
         self.name, self.entry, self.api = name, entry, api
+        self._retries = type_of(entry).retries if entry.max_retries is None else entry.max_retries
         self.bought = 0
         self._store, self._meter = store, meter
         self._identity = api.identity
@@ -110,7 +112,7 @@ class Buyer:
             except CallFailed as failure:
                 self._failures_in_a_row += 1
                 wait = _wait_after(failure, attempt)
-                if wait is None or attempt == self.entry.retries or time.monotonic() + wait >= deadline:
+                if wait is None or attempt == self._retries or time.monotonic() + wait >= deadline:
                     self._give_up(failure)
                     raise
             await self._pause(wait)

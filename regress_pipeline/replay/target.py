@@ -11,10 +11,9 @@ from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.templates import is_template, render
 from regress_pipeline.replay.api import Request
+from regress_pipeline.replay.apis.catalog import type_of
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.files import read_text
-
-ANTHROPIC_MAX_TOKENS = 8192
 
 
 @dataclass(frozen=True)
@@ -30,14 +29,13 @@ class Target:
     response_schema: dict[str, Any] | None
 
     @property
-    def needs_max_tokens(self) -> bool:
-        """Anthropic requires this one parameter, so it is added, and the report says so."""
-        return self.entry.provider == "anthropic" and "max_tokens" not in self.params
+    def added_params(self) -> dict[str, Any]:
+        """Those that the provider requires and the entry lacks."""
+        return type_of(self.entry).added_params(self.params)
 
     @cached_property
     def sent_params(self) -> dict[str, Any]:
-        added = {"max_tokens": ANTHROPIC_MAX_TOKENS} if self.needs_max_tokens else {}
-        return dict(sorted((self.params | added).items()))
+        return dict(sorted((self.params | self.added_params).items()))
 
     @property
     def wording(self) -> list[object]:

@@ -1,6 +1,7 @@
 """pydantic's errors as sentences that name the key, the cause and the nearest valid name."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, get_args, get_origin
 
@@ -31,6 +32,10 @@ def explain(error: ValidationError, model: type[BaseModel]) -> list[Problem]:
     return [Problem(detail["loc"], _cause(detail, model)) for detail in details]
 
 
+def unknown_value(given: str, valid: Iterable[str]) -> str:
+    return f"is not a known value. {suggest(given, valid)}"
+
+
 def _cause(detail: ErrorDetails, model: type[BaseModel]) -> str:
     context = detail.get("ctx", {})
     match detail["type"]:
@@ -40,7 +45,7 @@ def _cause(detail: ErrorDetails, model: type[BaseModel]) -> str:
             return "is missing. Add it."
         case "literal_error":
             valid = re.findall(r"'([^']*)'", context["expected"])
-            return f"is not a known value. {suggest(str(detail['input']), valid)}"
+            return unknown_value(str(detail["input"]), valid)
         case "value_error":
             return str(context["error"])
         case "model_type" | "dict_type" | "model_attributes_type":

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from regress_pipeline.config.project import load_project, project_root
+from regress_pipeline.config.project import project_root
 from regress_pipeline.gate.diff import Metric, Rate
 from regress_pipeline.gate.evidence import every_check, read_rows
+from regress_pipeline.loading import load_project
 from regress_pipeline.replay.reply import SIDES
 from regress_pipeline.triage.lastrun import LastRun, last_run
 

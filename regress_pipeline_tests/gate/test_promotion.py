@@ -5,11 +5,11 @@ from collections import Counter
 
 import pytest
 
-from regress_pipeline.config.project import load_project
 from regress_pipeline.gate.direct import compare_directly
 from regress_pipeline.gate.drift import measure_drift
 from regress_pipeline.golden.building import build_golden
 from regress_pipeline.golden.dataset import load_golden
+from regress_pipeline.loading import load_project
 from regress_pipeline.replay.meter import Meter
 from regress_pipeline.report import markdown
 from regress_pipeline_tests.loopback import Fail

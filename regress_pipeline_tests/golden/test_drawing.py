@@ -153,7 +153,7 @@ def test_personal_data_in_names_is_replaced_once_and_ids_stay_unique(tmp_path, m
 def test_indexing_plain_names_loads_no_detector(tmp_path):
     project_with(tmp_path, [turn(0, input="zelda@fastmail.com")], pii={"model": "no/such-model"})
     code = """import sys, pathlib
-from regress_pipeline.config.project import load_project
+from regress_pipeline.loading import load_project
 from regress_pipeline.golden.drawing import index_logs
 index_logs(load_project(pathlib.Path.cwd()))
 print(*sys.modules)"""

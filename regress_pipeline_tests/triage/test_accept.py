@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from regress_pipeline.config.project import load_project
 from regress_pipeline.golden.building import freeze
+from regress_pipeline.loading import load_project
 from regress_pipeline_tests.loopback import Say
 from regress_pipeline_tests.projects import live_project, numbered_cases, recorded_project
 

@@ -12,8 +12,7 @@ from regress_pipeline.checks.judging.seat import Seat
 from regress_pipeline.config.judges import JudgeConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.replay.api import Body, CallFailed, Request, Round
-from regress_pipeline.replay.apis.embeddings import EmbeddingsApi
-from regress_pipeline.replay.apis.onnx import OnnxApi
+from regress_pipeline.replay.apis.catalog import api_of
 from regress_pipeline.replay.buyer import NotStored
 from regress_pipeline.replay.meter import Meter
 from regress_pipeline.replay.purchases import Job
@@ -26,7 +25,7 @@ _FLOATS = "<f4"
 class Embedder(Seat):
     def __init__(self, project: Project, name: str, entry: JudgeConfig, meter: Meter) -> None:
         local = entry.provider == "local"
-        api = OnnxApi(project.root, entry.model or name) if local else EmbeddingsApi(entry)
+        api = api_of(project.root, entry, embeddings=True)
         super().__init__(project, name, entry, api, meter)
         self._moves = local and "@" not in self.model and api.identity == ["onnx"]
         self._vectors: dict[str, Any] = {}

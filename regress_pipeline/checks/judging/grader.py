@@ -9,11 +9,10 @@ from regress_pipeline.checks.judging.seat import Seat
 from regress_pipeline.config.judges import JudgeConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.replay.api import CallFailed, Request
-from regress_pipeline.replay.apis.catalog import api_of
+from regress_pipeline.replay.apis.catalog import api_of, type_of
 from regress_pipeline.replay.buyer import NotStored
 from regress_pipeline.replay.meter import Meter
 from regress_pipeline.replay.purchases import Job
-from regress_pipeline.replay.target import ANTHROPIC_MAX_TOKENS
 
 _TRIES_A_RUN = 2
 _USUAL_VERDICT_TOKENS = 100
@@ -22,7 +21,7 @@ _USUAL_VERDICT_TOKENS = 100
 class Grader(Seat):
     def __init__(self, project: Project, name: str, entry: JudgeConfig, meter: Meter) -> None:
         super().__init__(project, name, entry, api_of(project.root, entry), meter)
-        needed = {"max_tokens": ANTHROPIC_MAX_TOKENS} if entry.provider == "anthropic" else {}
+        needed = type_of(entry).added_params(entry.params)
         self._params = dict(sorted((needed | entry.params).items()))
         self._asked: dict[Question, Job[Verdict | str]] = {}
         self._new: list[Job[Any]] = []

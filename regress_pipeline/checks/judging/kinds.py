@@ -11,8 +11,7 @@ from regress_pipeline.config.judges import DEFAULT, find_judge
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.apis.onnx import OnnxApi
-from regress_pipeline.replay.apis.python import PythonApi
+from regress_pipeline.replay.apis.catalog import api_of, type_of
 from regress_pipeline.replay.reply import Reply
 from regress_pipeline.storage import jsontext
 
@@ -40,7 +39,7 @@ class ModelCheck(OnText, JudgedCheck):
                 "or name one with `judge`."
             )
         name, entry = found
-        if self.embeddings and entry.provider not in ("openai", "local"):
+        if self.embeddings and not type_of(entry).embeddings:
             raise ValueError(
                 f"needs embeddings, which the judge {name!r} ({entry.provider}) lacks. Name another."
             )
@@ -58,9 +57,9 @@ class ModelCheck(OnText, JudgedCheck):
         if (found := find_judge(project.config.judges, name, embeddings=cls.embeddings)) is None:
             return None
         judge = found[1]
-        code = PythonApi(project.root, judge).identity if judge.function else None
+        code = api_of(project.root, judge).identity if judge.function else None
         if judge.provider == "local":
-            code = OnnxApi(project.root, judge.model or "").identity
+            code = api_of(project.root, judge, embeddings=True).identity
         return [judge.model_dump(mode="json", include=_DECIDING), code]
 
     def standard(self, case: Case) -> Blocks:

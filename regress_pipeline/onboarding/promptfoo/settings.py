@@ -9,6 +9,7 @@ from regress_pipeline.config.routes import Tool
 from regress_pipeline.golden.templates import is_template
 from regress_pipeline.onboarding.promptfoo.providers import Provider, connection
 from regress_pipeline.onboarding.promptfoo.source import FILE, NotCarried, Source, listed
+from regress_pipeline.replay.apis.catalog import entry_problems
 from regress_pipeline.storage.validation import explain
 
 _SHARED = {"temperature", "top_p", "max_tokens", "tool_choice", "metadata", "service_tier"}
@@ -49,7 +50,7 @@ def live_entry(source: Source, provider: Provider, extra: dict[str, Any]) -> tup
         checked = ModelConfig.model_validate(entry | {"api": "chat"} if api == "embeddings" else entry)
     except ValidationError as error:
         raise source.error(provider.place, str(explain(error, ModelConfig)[0])) from None
-    if problem := next(checked.problems(), None):
+    if problem := next(entry_problems(checked), None):
         raise NotCarried(f"sets `{problem.key[-1]}` itself")
     for key in [*(f"config.{key}" for key in config), *sorted(provider.others.keys() - {"prompts", "env"})]:
         source.lost.add(

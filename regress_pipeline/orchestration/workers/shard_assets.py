@@ -5,9 +5,9 @@ from pathlib import Path
 import dagster as dg
 
 from regress_pipeline.checks.suite import build_suite
-from regress_pipeline.config.project import load_project
 from regress_pipeline.errors import RegressError
 from regress_pipeline.gate.rules import require_known_names
+from regress_pipeline.loading import load_project
 from regress_pipeline.orchestration.step import RESOURCES, step
 from regress_pipeline.replay.shards import replay_shard, shard_of
 

@@ -1,1 +1,1 @@
-"""One file for each API that a live model can stand behind."""
+"""A file for each live provider, under its name in regress.yaml, and the APIs that providers speak."""

@@ -12,7 +12,7 @@ from regress_pipeline.config.routes import Tool
 from regress_pipeline.replay.api import Api, Body, FatalFailure, Request, Round, TransientFailure
 from regress_pipeline.replay.apis.connection import Connection
 from regress_pipeline.replay.apis.content import label
-from regress_pipeline.replay.apis.endpoint import Endpoint
+from regress_pipeline.replay.apis.endpoint import Endpoint, Vendor
 from regress_pipeline.storage import jsontext
 
 CUT_SHORT = "cut short at the token limit"
@@ -26,8 +26,8 @@ class HttpApi(Api):
     path: ClassVar[str]
     models_path: ClassVar[str] = "/models"
 
-    def __init__(self, entry: ModelConfig) -> None:
-        self._endpoint = Endpoint(entry)
+    def __init__(self, entry: ModelConfig, vendor: Vendor) -> None:
+        self._endpoint = Endpoint(entry, vendor)
         self._connection: Connection | None = None
 
     @abstractmethod

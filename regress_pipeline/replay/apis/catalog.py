@@ -1,18 +1,51 @@
-"""Which API serves a model's entry."""
+"""Every provider, found in `replay/apis/`, and an entry of `models:` or `judges:` as one of them."""
 
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
+from regress_pipeline.config.judges import JudgeConfig
 from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.errors import RegressError
+from regress_pipeline.replay import apis
 from regress_pipeline.replay.api import Api
-from regress_pipeline.replay.apis.chat import ChatApi
-from regress_pipeline.replay.apis.messages import MessagesApi
-from regress_pipeline.replay.apis.python import PythonApi
-from regress_pipeline.replay.apis.responses import ResponsesApi
+from regress_pipeline.replay.provider_type import ProviderType
+from regress_pipeline.storage.discovery import modules_of
+from regress_pipeline.storage.validation import Problem, unknown_value
+
+_RECORDED = ProviderType(keys=frozenset({"routes", "path", "column"}), needs="path")
 
 
-def api_of(root: Path, entry: ModelConfig) -> Api:
-    if entry.provider == "python":
-        return PythonApi(root, entry)
-    if entry.provider == "anthropic":
-        return MessagesApi(entry)
-    return ResponsesApi(entry) if entry.api == "responses" else ChatApi(entry)
+@cache
+def _providers(only: str | None = None) -> dict[str, ProviderType]:
+    live = {name: file.PROVIDER for name, file in modules_of(apis, only).items() if hasattr(file, "PROVIDER")}
+    return live | {"recorded": _RECORDED}
+
+
+def type_of(entry: ModelConfig) -> ProviderType:
+    """regress.yaml has been checked by now, but a baseline of record brings an entry of its own."""
+    if (found := _providers(entry.provider).get(entry.provider)) is None:
+        raise RegressError(f"This release has no provider {entry.provider!r}. Upgrade regress-pipeline.")
+    return found
+
+
+def api_of(root: Path, entry: ModelConfig, *, embeddings: bool = False) -> Api:
+    make = type_of(entry).embeddings if embeddings else type_of(entry).chat
+    assert make is not None
+    return make(root, entry)
+
+
+def entry_problems(entry: ModelConfig) -> Iterator[Problem]:
+    found = _providers(entry.provider).get(entry.provider)
+    if found is None or not _can_serve(found, entry):
+        valid = [name for name, kind in _providers().items() if _can_serve(kind, entry)]
+        yield Problem(("provider",), unknown_value(entry.provider, valid))
+        return
+    if isinstance(entry, JudgeConfig) and found.chat:
+        for key in sorted(entry.model_fields_set & {"routes", "max_rounds"}):
+            yield Problem((key,), "has no meaning for a judge. Remove it.")
+    yield from found.problems(entry)
+
+
+def _can_serve(kind: ProviderType, entry: ModelConfig) -> bool:
+    return bool(kind.chat or (kind.embeddings if isinstance(entry, JudgeConfig) else kind is _RECORDED))

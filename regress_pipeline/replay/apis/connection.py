@@ -52,7 +52,7 @@ class Connection:
         import httpx2
 
         self._endpoint, self._secrets, self._response = endpoint, access.secrets, httpx2.Response
-        self._sdk = sdk = importlib.import_module(endpoint.vendor)
+        self._sdk = sdk = importlib.import_module(endpoint.vendor.sdk)
         try:
             options = {
                 "api_key": "unused",  # Ends the SDK's own search. Each request sets or omits the header.
@@ -64,7 +64,7 @@ class Connection:
                     follow_redirects=False, event_hooks={"response": [_bound]}
                 ),
             }
-            if endpoint.vendor == "openai":
+            if endpoint.vendor.sdk == "openai":
                 self._client = sdk.AsyncOpenAI(admin_api_key="", **options)
             else:
                 self._client = sdk.AsyncAnthropic(open_telemetry=False, **options)
@@ -75,11 +75,13 @@ class Connection:
             ) from None
 
         # The SDKs add headers from this variable, which the reply store's key knows nothing of.
-        ambient = os.environ.get(f"{endpoint.vendor.upper()}_CUSTOM_HEADERS", "").split("\n")
+        ambient = os.environ.get(f"{endpoint.vendor.sdk.upper()}_CUSTOM_HEADERS", "").split("\n")
         names = {line.partition(":")[0].strip().title() for line in ambient if ":" in line}
         omitted = dict.fromkeys({*names, "Authorization"} - {"Anthropic-Version"}, sdk.omit)
         self._headers = {**omitted, "Content-Type": "application/json", **access.headers}
-        self._loggers = [logging.getLogger(name) for name in ("httpx2", f"{endpoint.vendor}._base_client")]
+        self._loggers = [
+            logging.getLogger(name) for name in ("httpx2", f"{endpoint.vendor.sdk}._base_client")
+        ]
         for logger in self._loggers:
             logger.addFilter(self._secrets)
 

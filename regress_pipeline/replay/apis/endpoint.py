@@ -4,18 +4,24 @@ import base64
 import os
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.replay.api import FatalFailure
 from regress_pipeline.replay.apis.secrets import Secrets
 
-_VENDORS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _CREDENTIAL = re.compile(r"auth|key|token|secret|pass|sig|cookie|credential|^code$", re.IGNORECASE)
 _PUBLIC = re.compile(r"(version|beta|^accept|^content-type)$", re.IGNORECASE)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Vendor:
+    url: str
+    """Where calls go unless `base_url` or `<PROVIDER>_BASE_URL` says otherwise."""
+    sdk: Literal["openai", "anthropic"]
 
 
 @dataclass(frozen=True)
@@ -47,13 +53,13 @@ def without_credentials(entry: ModelConfig) -> ModelConfig:
 
 
 class Endpoint:
-    def __init__(self, entry: ModelConfig) -> None:
+    def __init__(self, entry: ModelConfig, vendor: Vendor) -> None:
         self._entry = entry
-        self.vendor = entry.provider
-        self.key_variable = entry.api_key_env or f"{self.vendor.upper()}_API_KEY"
-        variable = f"{self.vendor.upper()}_BASE_URL"
+        self.vendor = vendor
+        self.key_variable = entry.api_key_env or f"{entry.provider.upper()}_API_KEY"
+        variable = f"{entry.provider.upper()}_BASE_URL"
         self._source = "`base_url`" if entry.base_url else variable
-        given = entry.base_url or os.environ.get(variable, "").strip() or _VENDORS[self.vendor]
+        given = entry.base_url or os.environ.get(variable, "").strip() or vendor.url
         try:
             parts = urlsplit(given)
             self._valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
@@ -74,7 +80,7 @@ class Endpoint:
         if not self._valid:
             raise FatalFailure(f"{self._source} is not a URL such as https://host/v1. Correct it.")
         key = _variable(self.key_variable)
-        is_vendor = self._parts.hostname == urlsplit(_VENDORS[self.vendor]).hostname
+        is_vendor = self._parts.hostname == urlsplit(self.vendor.url).hostname
         if not key and (is_vendor or self._entry.api_key_env):
             raise FatalFailure(f"{self.key_variable} is not set. Put the API key in that variable.")
         headers = {"Authorization": f"Bearer {key}"} if key else {}

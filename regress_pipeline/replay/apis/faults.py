@@ -86,7 +86,7 @@ def _refused(complaint: Complaint, body: Body) -> str | None:
 
 
 def _fix(name: str, endpoint: Endpoint) -> str:
-    if endpoint.vendor == "anthropic" and name in ("temperature", "top_p", "top_k"):
+    if endpoint.vendor.sdk == "anthropic" and name in ("temperature", "top_p", "top_k"):
         return (
             "Remove it from `params`. Older models take it with the header `anthropic-version: 2023-06-01`."
         )

@@ -25,6 +25,7 @@ from regress_pipeline.replay.api import (
     Round,
     TransientFailure,
 )
+from regress_pipeline.replay.provider_type import LIVE_KEYS, ProviderType
 from regress_pipeline.replay.providers.recorded import Answer
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.files import file_hash
@@ -146,3 +147,7 @@ async def _in_thread(call: Callable[[], Any]) -> Any:
     if error is not None:
         raise error
     return returned
+
+
+# A user's agent may have side effects, so it is run again only if they ask for that.
+PROVIDER = ProviderType(chat=PythonApi, keys=LIVE_KEYS | {"function", "watch"}, needs="function", retries=0)

@@ -13,7 +13,7 @@ from regress_pipeline.replay.calls import argument_differences
 from regress_pipeline.replay.generations import Generations
 from regress_pipeline.replay.provider import Provider
 from regress_pipeline.replay.reply import Reply
-from regress_pipeline.replay.target import ANTHROPIC_MAX_TOKENS, Target
+from regress_pipeline.replay.target import Target
 from regress_pipeline.storage import jsontext
 
 
@@ -82,11 +82,10 @@ class LiveProvider(Provider):
         )
 
     def notes(self) -> list[str]:
-        if not self.target.needs_max_tokens:
-            return []
+        vendor = self.target.entry.provider.title()
         return [
-            f"{self.target.name} sets no max_tokens, which Anthropic requires, "
-            f"so {ANTHROPIC_MAX_TOKENS} was sent."
+            f"{self.target.name} sets no {name}, which {vendor} requires, so {value} was sent."
+            for name, value in self.target.added_params.items()
         ]
 
     def _serve(self, case: Case, call: ToolCall, served: list[ToolCall]) -> ToolCall | None:

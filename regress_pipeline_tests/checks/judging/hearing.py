@@ -6,8 +6,8 @@ import re
 from regress_pipeline.checks.catalog import parse_check
 from regress_pipeline.checks.check import Subject
 from regress_pipeline.checks.judging.panel import Panel
-from regress_pipeline.config.project import load_project
 from regress_pipeline.golden.case import Case
+from regress_pipeline.loading import load_project
 from regress_pipeline.replay.meter import Meter
 from regress_pipeline.replay.reply import Reply
 from regress_pipeline_tests.projects import write_config

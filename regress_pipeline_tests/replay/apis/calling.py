@@ -1,21 +1,19 @@
 import asyncio
+from pathlib import Path
 
 import pytest
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.logs.turn import Message
 from regress_pipeline.replay.api import CallFailed, Request
-from regress_pipeline.replay.apis.chat import ChatApi
-from regress_pipeline.replay.apis.messages import MessagesApi
-from regress_pipeline.replay.apis.responses import ResponsesApi
+from regress_pipeline.replay.apis.catalog import api_of
 from regress_pipeline_tests.loopback import APIS
 
-CLASSES = {"chat": ChatApi, "responses": ResponsesApi, "anthropic": MessagesApi}
 every_api = pytest.mark.parametrize("name", APIS)
 
 
 def make(server, name, **extra):
-    return CLASSES[name](ModelConfig(**server.entry(name, "m", **extra)))
+    return api_of(Path(), ModelConfig(**server.entry(name, "m", **extra)))
 
 
 def request(message="hi", history=(), **rest):

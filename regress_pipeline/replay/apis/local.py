@@ -8,6 +8,7 @@ from typing import Any
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.replay.api import Api, Body, FatalFailure, Request, Round
+from regress_pipeline.replay.provider_type import ProviderType
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.files import file_hash
 from regress_pipeline.storage.hub import NoModel, files_of, own_folder
@@ -90,3 +91,6 @@ def _cannot_load(cause: object) -> str:
         f"the embedding model cannot be used: {cause}. Under `judges`, give provider `local` a `model` "
         f"that is a hub id or a folder with {' and '.join(_FILES)}, or use an embeddings endpoint."
     )
+
+
+PROVIDER = ProviderType(embeddings=lambda root, entry: OnnxApi(root, entry.model or ""), keys=frozenset())
