@@ -35,9 +35,10 @@ test: $(INSTALLED) ## Run the quick tests
 test-slow: $(INSTALLED) ## Run the tests that need Chromium or a fresh install
 	$(BIN)/pytest -m slow
 
-lint: $(INSTALLED) ## Check style and types
+lint: $(INSTALLED) ## Check style, the direction of imports, and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 screenshot: $(INSTALLED) ## Retake the picture of the report in README.md (needs Chromium)
