@@ -1,7 +1,6 @@
 """The `logs` section: which production logs to read, and which of their turns."""
 
 from datetime import datetime
-from typing import Literal
 
 from pydantic import Field
 
@@ -36,18 +35,8 @@ class LogColumns(Section):
 
 class LogsConfig(Section):
     paths: Texts = Field(min_length=1)
-    format: Literal[
-        "auto",
-        "regress",
-        "table",
-        "openai_chat",
-        "openai_responses",
-        "anthropic",
-        "otel",
-        "openinference",
-        "langfuse",
-        "litellm",
-    ] = "auto"
+    format: str = "auto"
+    """`logs/catalog.py` knows the names."""
     columns: LogColumns | None = None
     route_field: str | None = None
     """A dotted path, in a logged record, to the value that names its route."""

@@ -9,17 +9,9 @@ from typing import Protocol
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.logs import containers, jsonstream
+from regress_pipeline.logs.catalog import trace_formats
 from regress_pipeline.logs.files import LogFile
-from regress_pipeline.logs.formats import (
-    anthropic,
-    langfuse,
-    litellm,
-    openai_chat,
-    openai_responses,
-    openinference,
-    otel,
-    table,
-)
+from regress_pipeline.logs.formats import table
 from regress_pipeline.logs.formats.flat import FlatReader
 from regress_pipeline.logs.formats.traces import Format, TraceReader, unpaged
 from regress_pipeline.logs.native import NativeReader
@@ -27,15 +19,6 @@ from regress_pipeline.logs.outline import Outline
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.turn import Turn
 
-_TRACES: dict[str, Format] = {  # The more particular before the more general.
-    "openinference": openinference,
-    "otel": otel,
-    "litellm": litellm,
-    "langfuse": langfuse,
-    "anthropic": anthropic,
-    "openai_responses": openai_responses,
-    "openai_chat": openai_chat,
-}
 _RECORDS_TRIED = 200
 _VOTES = 20
 
@@ -50,11 +33,12 @@ class Reader(Protocol):
 
 def reader_for(file: LogFile, config: LogsConfig) -> Reader:
     """In the format that `logs.format` names, or else the one that most of the first records are in."""
-    if config.format in _TRACES:
-        return TraceReader([_TRACES[config.format]], config.route_field)
+    traces = trace_formats()
+    if config.format in traces:
+        return TraceReader([traces[config.format]], config.route_field)
     if config.format == "auto" and (found := _trace_format(file, config)):
         # One app may log calls to several APIs in one file.
-        return TraceReader([*_TRACES.values(), found], config.route_field)
+        return TraceReader([*traces.values(), found], config.route_field)
     is_ours = config.format != "table" and config.columns is None
     return NativeReader(config) if is_ours and _is_plain_lines(file) else FlatReader(config)
 
@@ -63,16 +47,13 @@ def _trace_format(file: LogFile, config: LogsConfig) -> Format | None:
     """None for our own format or a table, and for a file with no record, whose lines are then rejected."""
     pages = islice(containers.records(file, Rejects()), _RECORDS_TRIED)
     votes: Counter[Format | None] = Counter()
-    unknown = 0
+    traces, unknown = trace_formats(), 0
     for record in (record for _, page in pages for record in unpaged(page)):
         found: Format | None = None
         is_mapped = config.columns is not None and table.recognises(record, config)
         with suppress(UnusableError):
-            found = (
-                None
-                if is_mapped
-                else next((each for each in _TRACES.values() if each.recognises(record)), None)
-            )
+            if not is_mapped:
+                found = next((each for each in traces.values() if each.recognises(record)), None)
         if found or table.recognises(record, config) or record.keys() & {"input", "output"}:
             votes[found] += 1
         else:
@@ -82,7 +63,7 @@ def _trace_format(file: LogFile, config: LogsConfig) -> Format | None:
     if unknown and not votes and config.columns is None:
         raise RegressError(
             f"{file.path}: its first records are in no log format that is recognised. Set `logs.format` to "
-            f"one of regress, {', '.join(_TRACES)}, or map a table's fields in `logs.columns`."
+            f"one of regress, {', '.join(traces)}, or map a table's fields in `logs.columns`."
         )
     return votes.most_common(1)[0][0] if votes else None
 

@@ -6,6 +6,8 @@ from regress_pipeline.logs.formats import pairs
 from regress_pipeline.logs.formats.call import Call, Entry
 from regress_pipeline.logs.formats.values import Json, first
 
+RANK = 50
+
 
 def recognises(record: Json) -> bool:
     kind = first(pairs.response_of(record), "type", "0.type")

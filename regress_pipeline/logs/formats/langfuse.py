@@ -29,6 +29,8 @@ from regress_pipeline.logs.formats.values import (
 )
 from regress_pipeline.logs.rejects import UnusableError
 
+RANK = 40
+
 _TRACE = ("trace_id", "traceId")
 _START = ("start_time", "startTime")
 

@@ -15,6 +15,8 @@ from regress_pipeline.logs.formats.call import (
 from regress_pipeline.logs.formats.values import Json, elapsed_ms, first, mapping, name, seconds, structured
 from regress_pipeline.logs.rejects import UnusableError
 
+RANK = 30
+
 _CHAT = ("completion", "responses", "messages", "generate_content")
 _CUT = "litellm_truncated"
 

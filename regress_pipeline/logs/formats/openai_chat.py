@@ -6,6 +6,8 @@ from regress_pipeline.logs.formats import pairs
 from regress_pipeline.logs.formats.call import Entry
 from regress_pipeline.logs.formats.values import Json
 
+RANK = 70
+
 
 def recognises(record: Json) -> bool:
     return "messages" in pairs.request_of(record)

@@ -6,6 +6,8 @@ from regress_pipeline.logs.formats import pairs
 from regress_pipeline.logs.formats.call import Call, Entry
 from regress_pipeline.logs.formats.values import Json, at, elapsed_ms
 
+RANK = 60
+
 
 def recognises(record: Json) -> bool:
     request = pairs.request_of(record)

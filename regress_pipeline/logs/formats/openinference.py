@@ -25,6 +25,8 @@ from regress_pipeline.logs.formats.values import (
     under,
 )
 
+RANK = 10
+
 
 def recognises(record: Json) -> bool:
     return spans.is_span(record) and ("span_kind" in record or spans.KIND in spans.attributes_of(record))

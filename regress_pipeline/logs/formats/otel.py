@@ -7,6 +7,8 @@ from regress_pipeline.logs.formats import openinference, spans
 from regress_pipeline.logs.formats.call import EMBEDDING, NOT_CHAT, Call, Entry, NotChatError, read_call
 from regress_pipeline.logs.formats.values import Json, at, decoded, listed, name, structured, under
 
+RANK = 20
+
 
 def recognises(record: Json) -> bool:
     return spans.is_envelope(record) or spans.is_span(record)

@@ -25,6 +25,11 @@ _REPEAT = "a span that repeats the model call of another"
 
 
 class Format(Protocol):
+    """A module in this package. Its name is its value of `logs.format`."""
+
+    RANK: int
+    """Where two formats recognise a record, the lower rank reads it: the particular before the general."""
+
     def recognises(self, record: Json) -> bool: ...
 
     def entries(self, record: Json) -> Iterator[Entry]: ...

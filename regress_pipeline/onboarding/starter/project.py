@@ -17,6 +17,7 @@ from regress_pipeline.golden import drawing
 from regress_pipeline.golden.building import build_golden
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.manifest import Draw
+from regress_pipeline.loading import catalog_problems
 from regress_pipeline.logs.files import find_logs
 from regress_pipeline.logs.settings import SCHEMA
 from regress_pipeline.onboarding.inference.discretion import Discretion
@@ -108,9 +109,12 @@ def _project(root: Path, text: str) -> Project:
     """A project whose regress.yaml is not on disk yet."""
     source = parse_yaml(root / CONFIG_NAME, text)
     try:
-        return Project(root, Config.model_validate(source.data), source)
+        config = Config.model_validate(source.data)
     except ValidationError as error:
         raise RegressError(f"In {CONFIG_NAME}, {explain(error, Config)[0]}") from None
+    if problem := next(catalog_problems(config), None):
+        raise RegressError(f"In {CONFIG_NAME}, {problem}")
+    return Project(root, config, source)
 
 
 def _draw(project: Project, progress: Progress) -> tuple[Draw, list[Case]]:

@@ -1,0 +1,29 @@
+"""Every format of logged calls and traces, found in `logs/formats/`."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, cast
+
+from regress_pipeline.config.logs import LogsConfig
+from regress_pipeline.logs import formats
+from regress_pipeline.storage.discovery import modules_of
+from regress_pipeline.storage.validation import Problem, unknown_value
+
+if TYPE_CHECKING:
+    from regress_pipeline.logs.formats.traces import Format
+
+_OTHER_VALUES = ("auto", "regress", "table")
+
+
+@cache
+def trace_formats() -> "dict[str, Format]":
+    """In the order in which they are tried."""
+    found = {
+        name: cast("Format", file) for name, file in modules_of(formats).items() if hasattr(file, "RANK")
+    }
+    return dict(sorted(found.items(), key=lambda named: named[1].RANK))
+
+
+def format_problems(config: LogsConfig) -> Iterator[Problem]:
+    if config.format not in _OTHER_VALUES and config.format not in trace_formats():
+        yield Problem(("format",), unknown_value(config.format, [*_OTHER_VALUES, *trace_formats()]))
