@@ -1,12 +1,9 @@
 """The check that would catch what was missed. It is read back from its YAML and run before it is offered."""
 
-import sys
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from itertools import count, islice
 from pathlib import Path
-
-import yaml
 
 from regress_pipeline.audit import remedies
 from regress_pipeline.audit.habits import Habits
@@ -19,6 +16,7 @@ from regress_pipeline.checks.catalog import InvalidCheck, parse_check
 from regress_pipeline.checks.engine import evaluate
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.config.project import Project
+from regress_pipeline.config.yaml_writing import yaml_line
 from regress_pipeline.config.yamlfile import parse_yaml
 from regress_pipeline.golden.templates import is_template
 from regress_pipeline.storage import jsontext
@@ -101,7 +99,5 @@ def _worth(suggestion: Suggestion) -> int:
 
 
 def _as_yaml(entry: CheckEntry) -> str:
-    line = yaml.safe_dump(
-        entry, default_flow_style=True, sort_keys=False, allow_unicode=True, width=sys.maxsize
-    ).strip()
+    line = yaml_line(entry)
     return line if line.isprintable() else jsontext.dumps(entry)

@@ -8,7 +8,8 @@ from typing import Any
 
 import yaml
 
-from regress_pipeline.config.yamlfile import YamlFile, parse_yaml, yaml_text
+from regress_pipeline.config.yaml_writing import yaml_text
+from regress_pipeline.config.yamlfile import YamlFile, parse_yaml
 from regress_pipeline.errors import RegressError
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.files import read_bytes, read_text, replacing

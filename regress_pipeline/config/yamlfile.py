@@ -43,38 +43,10 @@ for _tag, _pattern, _first in [
     _Loader.add_implicit_resolver(_TAG + _tag, re.compile(f"(?:{_pattern})$"), _first)
 
 
-class _Dumper(yaml.SafeDumper):
-    """Quotes what either YAML 1.1 or our loader would take for a number, and writes lines as lines."""
-
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        plain = _Loader("").resolve(yaml.ScalarNode, data, (True, False)) == _TAG + "str"  # type: ignore[no-untyped-call]
-        style = "|" if "\n" in data else None if plain else "'"
-        exact = data.replace("\n", "").isprintable()
-        return self.represent_scalar(_TAG + "str", data, style if exact else '"')
-
-
-_Dumper.add_representer(str, _Dumper.represent_str)
-
-
-def yaml_text(data: Any) -> str:
-    """YAML that `read_yaml` reads back as `data`."""
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
-
-
-def yaml_line(data: Any) -> str:
-    """As `yaml_text`, on one line."""
-    listed = yaml.dump(
-        [data],
-        Dumper=_Dumper,
-        sort_keys=False,
-        allow_unicode=True,
-        width=MAX_CHARACTERS,
-        default_flow_style=True,
-    )
-    return listed.strip()[1:-1]
+def reads_as_text(scalar: str) -> bool:
+    """Whether it is text even without quotes."""
+    tag: str = _Loader("").resolve(yaml.ScalarNode, scalar, (True, False))  # type: ignore[no-untyped-call]
+    return tag == _TAG + "str"
 
 
 @dataclass(frozen=True)

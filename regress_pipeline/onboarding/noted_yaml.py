@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from regress_pipeline.config.yamlfile import yaml_line, yaml_text
+from regress_pipeline.config.yaml_writing import yaml_line, yaml_text
 
 _WIDTH = 110
 _STEP = "  "

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regress_pipeline.checks.suite import build_suite, open_project
-from regress_pipeline.config.yamlfile import parse_yaml, yaml_text
+from regress_pipeline.config.yaml_writing import yaml_text
+from regress_pipeline.config.yamlfile import parse_yaml
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.building import build_golden
 from regress_pipeline.onboarding.promptfoo.project import import_config

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from regress_pipeline.config.project import CONFIG_NAME
 from regress_pipeline.config.routes import DEFAULT_ROUTE
 from regress_pipeline.config.schema import Config
-from regress_pipeline.config.yamlfile import yaml_text
+from regress_pipeline.config.yaml_writing import yaml_text
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.casefile import cases_text, read_cases
