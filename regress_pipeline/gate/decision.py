@@ -13,7 +13,6 @@ from typing import Literal
 from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.gate.statistics import Table, sign_test, stratified_test
 
-SCREEN = range(1)
 GLANCE = range(1, 3)
 CONFIRM = range(1, 6)
 CONFIRM_AGAINST_RECORD = range(1, 9)

@@ -62,6 +62,10 @@ def parse(data: bytes) -> dict[str, Any]:
                 return record
         except (msgspec.DecodeError, ValueError):
             pass
+    return parse_strictly(data)
+
+
+def parse_strictly(data: bytes) -> dict[str, Any]:
     try:
         record = jsontext.loads(data.decode(), nan_as_null=True)
     except UnicodeDecodeError:

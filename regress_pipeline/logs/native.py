@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.logs.blocks import Block, blocks_of
+from regress_pipeline.logs.containers import parse_strictly
 from regress_pipeline.logs.files import LogFile
 from regress_pipeline.logs.outline import Outline, outline_of
 from regress_pipeline.logs.rejects import Rejects, UnusableError
@@ -92,16 +93,7 @@ def _at(value: Any, path: str) -> Any:
 
 
 def _turn(line: bytes, route_field: str | None) -> Turn:
-    try:
-        record = jsontext.loads(line.decode("utf-8-sig"), nan_as_null=True)
-    except UnicodeDecodeError:
-        raise UnusableError("not UTF-8 text") from None
-    except jsontext.JsonError as error:
-        if b"\0" in line:  # As in UTF-16.
-            raise UnusableError("not UTF-8 text") from None
-        raise UnusableError(str(error) if str(error).startswith("nested") else "not JSON") from None
-    if not isinstance(record, dict):
-        raise UnusableError("not a JSON object")
+    record = parse_strictly(line.removeprefix(BOM_UTF8))
     try:
         return Turn.model_validate(_routed(record, route_field))
     except ValidationError as error:

@@ -56,9 +56,8 @@ def scrubbed_logs(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeR
             if scrubbed.leaks:
                 message = (
                     f"A second scan of {version} found {plural(len(scrubbed.leaks), 'leak')}, so nothing was "
-                    f"written: {some(scrubbed.leaks)}. Add a pattern under "
-                    "`pii.patterns`, or list a harmless "
-                    "value under `pii.allow`."
+                    f"written: {some(scrubbed.leaks)}. Add a pattern under `pii.patterns`, "
+                    "or list a harmless value under `pii.allow`."
                 )
                 run.fail(message)
                 shown, check = {"version": version}, dg.AssetCheckResult(passed=False, description=message)

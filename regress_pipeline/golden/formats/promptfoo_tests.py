@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from regress_pipeline.errors import RegressError, suggest
-from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.formats.documents import YAML, Node, on_line, placed, read_document
-from regress_pipeline.golden.formats.drafts import Draft, identified
+from regress_pipeline.golden.formats.drafts import Draft
 from regress_pipeline.golden.formats.promptfoo_assertions import check_of, standing_alone
 from regress_pipeline.golden.formats.promptfoo_csv import Warn, row_as_test
 from regress_pipeline.golden.formats.promptfoo_files import content, is_reference, matches, one_file
@@ -31,14 +30,6 @@ _LONGEST_TAG = 40
 def to_assertion(raw: object, where: str, folder: Path | None = None) -> dict[str, Any]:
     """One assertion as a check. A `file://` value is read from `folder`, by default the current one."""
     return standing_alone(check_of(placed(raw, where), [folder or Path()]))
-
-
-def to_cases(
-    tests: object, folder: Path, where: str, default: object = None, warn: Warn = lambda _: None
-) -> list[Case]:
-    """The value of `tests:` in a configuration in `folder`. `default` is its `defaultTest`, to merge in."""
-    reader = Reader((folder,), warn).with_default(placed(default, "defaultTest"))
-    return identified(reader.drafts(placed(tests, where)))
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,10 @@ import pytest
 
 from regress_pipeline.checks.catalog import check_types
 from regress_pipeline.errors import RegressError
+from regress_pipeline.golden.formats.documents import placed
+from regress_pipeline.golden.formats.drafts import identified
 from regress_pipeline.golden.formats.promptfoo_assertions import SUPPORTED
-from regress_pipeline.golden.formats.promptfoo_tests import to_assertion, to_cases
+from regress_pipeline.golden.formats.promptfoo_tests import Reader, to_assertion
 from regress_pipeline_tests.projects import live_project
 
 
@@ -109,7 +111,8 @@ def test_lists_files_and_defaults(tmp_path):
     }.items():
         (tmp_path / name).write_bytes(text.encode())
     default = {"vars": {"tone": "warm"}, "assert": [{"type": "is-json", "weight": 0}]}
-    cases = to_cases(["file://sub/*.tests.yaml", "more.csv"], tmp_path, "tests", default)
+    reader = Reader((tmp_path,), print).with_default(placed(default, "defaultTest"))
+    cases = identified(reader.drafts(placed(["file://sub/*.tests.yaml", "more.csv"], "tests")))
     assert [c.vars["lang"] for c in cases] == ["fr", "de", "it"]
     assert cases[0].vars == {"tone": "warm", "lang": "fr", "doc": "{{as is}}"}
     assert cases[0].checks == [
