@@ -1,8 +1,25 @@
-"""The servers that `.ci/with-servers` starts."""
+"""Real servers: those that `.ci/with-servers` starts, and what a test needs to start its own."""
 
 import os
+import socket
+import time
 
 import pytest
+
+PATIENCE_SECONDS = 240
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def wait_until(happened, what, every=1):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (found := happened()):
+        assert time.monotonic() < deadline, f"Gave up waiting for {what}."
+        time.sleep(every)
+    return found
 
 
 def server_url(name):

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -11,6 +10,8 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from filelock import FileLock
+
+from regress_pipeline_tests.servers import free_port
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 HERE = Path(__file__).parent
@@ -28,7 +29,7 @@ def serve(log):
     CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(CACHE / "lock"):
         program, weights = _program(), _weights()
-    port = _free_port()
+    port = free_port()
     command = [
         *(program, "--model", weights, "--alias", MODEL, "--offline"),
         *("--host", "127.0.0.1", "--port", str(port)),
@@ -75,12 +76,6 @@ def _weights():
         convert(Path(snapshot_download(MODEL, allow_patterns=FILES)), partial)
         partial.replace(weights)
     return weights
-
-
-def _free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def _healthy(port):

@@ -7,21 +7,11 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 
 from regress_pipeline_tests.projects import REPOSITORY
-
-PATIENCE_SECONDS = 240
-
-
-def wait_until(happened, what):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (found := happened()):
-        assert time.monotonic() < deadline, f"Gave up waiting for {what}."
-        time.sleep(1)
-    return found
+from regress_pipeline_tests.servers import PATIENCE_SECONDS, free_port, wait_until
 
 
 @contextmanager
@@ -29,8 +19,7 @@ def serving(root):
     """Yield the address. `root` is the instance's home too."""
     for name in ("dagster.yaml", "workspace.yaml"):
         shutil.copy(REPOSITORY / name, root)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     server = subprocess.Popen(
         [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml", "-h", "127.0.0.1", "-p", str(port)],
         cwd=root,

@@ -7,8 +7,9 @@ from collections import Counter
 
 import pytest
 
-from regress_pipeline_tests.orchestration.serving import graphql, serving, wait_until
+from regress_pipeline_tests.orchestration.serving import graphql, serving
 from regress_pipeline_tests.projects import live_project, stored_diff
+from regress_pipeline_tests.servers import wait_until
 
 pytestmark = pytest.mark.slow
 

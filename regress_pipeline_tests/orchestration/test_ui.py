@@ -7,8 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from regress_pipeline_tests.browser import chromium_page
-from regress_pipeline_tests.orchestration.serving import PATIENCE_SECONDS, graphql, serving, wait_until
+from regress_pipeline_tests.orchestration.serving import graphql, serving
 from regress_pipeline_tests.projects import REPOSITORY, stored_diff
+from regress_pipeline_tests.servers import PATIENCE_SECONDS, wait_until
 
 pytestmark = pytest.mark.slow
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 import pytest
 
 from regress_pipeline_tests.projects import BIN, live_project, materialize, run, stored_diff
-from regress_pipeline_tests.servers import server_url
+from regress_pipeline_tests.servers import server_url, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -76,13 +76,6 @@ def kill(worker):
     worker.wait()
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 200
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 def both_shards_are_buying(root):
     return len(list((root / "data/store/claims").glob("*"))) == 4 * CONCURRENCY
 
@@ -92,9 +85,9 @@ def test_a_run_that_loses_a_worker_fails_and_its_retry_buys_only_the_calls_in_fl
 ):
     with ThreadPoolExecutor() as pool:
         first = pool.submit(materialize, tmp_path, "v1|new")
-        wait_until(lambda: both_shards_are_buying(tmp_path) or first.done())
+        wait_until(lambda: both_shards_are_buying(tmp_path) or first.done(), "both shards", every=0.01)
         model.open.set()
-        wait_until(lambda: len(server.calls) > CASES // 2 or first.done())
+        wait_until(lambda: len(server.calls) > CASES // 2 or first.done(), "half of the calls", every=0.01)
         most = dict(model.most)
         kill(workers[0])
     assert first.result().code == 1 and "Its worker was lost" in first.result().text
@@ -117,7 +110,7 @@ def test_the_cost_cap_holds_across_workers(tmp_path, server, model, workers):
     project(tmp_path, server, max_cost_usd=30)
     with ThreadPoolExecutor() as pool:
         done = pool.submit(materialize, tmp_path, "v1|new")
-        wait_until(lambda: both_shards_are_buying(tmp_path) or done.done())
+        wait_until(lambda: both_shards_are_buying(tmp_path) or done.done(), "both shards", every=0.01)
         model.open.set()
     diff = stored_diff(tmp_path)
     assert diff["verdict"] == "error" and "max_cost_usd (30)" in diff["reasons"][0]
