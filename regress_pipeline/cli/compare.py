@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from regress_pipeline.cli import options
-from regress_pipeline.cli.partial import compare_failing
-from regress_pipeline.cli.verdicts import finish, open_partition
+from regress_pipeline.cli.gating import finish, open_partition
+from regress_pipeline.cli.only_failing import compare_failing
 from regress_pipeline.errors import RegressError, describe
 
 if TYPE_CHECKING:

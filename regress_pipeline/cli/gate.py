@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 
 from regress_pipeline.cli import options
-from regress_pipeline.cli.verdicts import finish, open_partition
+from regress_pipeline.cli.gating import finish, open_partition
 from regress_pipeline.errors import describe
 
 

@@ -24,7 +24,7 @@ def judge_audit(
     from regress_pipeline.checks.suite import open_project
     from regress_pipeline.config.project import project_root
     from regress_pipeline.golden.dataset import load_golden
-    from regress_pipeline.report.audit import show_audit
+    from regress_pipeline.report.judge_audit import show_audit
     from regress_pipeline.report.terminal import say
 
     if (write is None) == (read is None):

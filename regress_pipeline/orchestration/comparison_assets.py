@@ -10,7 +10,7 @@ from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.gate.compare import make_diff
 from regress_pipeline.gate.confirmations import make_confirmations
 from regress_pipeline.gate.rules import require_known_names
-from regress_pipeline.orchestration import metadata, verdict
+from regress_pipeline.orchestration import metadata, verdict_metadata
 from regress_pipeline.orchestration.partitions import partitioned_check
 from regress_pipeline.orchestration.step import RESOURCES, step
 from regress_pipeline.replay.outputs import make_outputs
@@ -92,7 +92,7 @@ def comparison_assets(
             run.watcher.diff = found
             say = context.log.info if found.verdict == "pass" else context.log.error
             say("%s: %s Reports are in %s", found.verdict, " ".join(found.reasons), folder)
-        check = verdict.check_of("gate", found, folder)
-        yield dg.MaterializeResult(metadata=verdict.of_diff(found, folder), check_results=[check])
+        check = verdict_metadata.check_of("gate", found, folder)
+        yield dg.MaterializeResult(metadata=verdict_metadata.of_diff(found, folder), check_results=[check])
 
     return [outputs, check_results, confirmations, diff]

@@ -13,7 +13,7 @@ from regress_pipeline.config.schedule import ScheduleConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.gate.diff import Diff
 from regress_pipeline.gate.drift import measure_drift
-from regress_pipeline.orchestration import verdict
+from regress_pipeline.orchestration import verdict_metadata
 from regress_pipeline.orchestration.metadata import Metadata
 from regress_pipeline.orchestration.step import RESOURCES, step
 from regress_pipeline.report.files import publish_refresh, withdraw_refresh
@@ -50,15 +50,15 @@ def baseline_drift(
         if version:
             with suppress(RegressError):  # The disk may be the fault, and the first message says so.
                 publish_refresh(root, version, broken)
-        yield verdict.check_of(_CHECK.name, broken, None)
+        yield verdict_metadata.check_of(_CHECK.name, broken, None)
         raise
     say = context.log.info if found.verdict == "pass" else context.log.error
     say("%s: %s Reports are in %s", found.verdict, " ".join(found.reasons), folder)
     own: Metadata = {"compared": f"{found.baseline} today against its record, on {version}"}
     own |= {"next": _ADOPT} if found.verdict == "fail" else {}
     yield dg.MaterializeResult(
-        metadata=verdict.of_diff(found, folder) | own | {"bought_in_this_run": str(meter)},
-        check_results=[verdict.check_of(_CHECK.name, found, folder)],
+        metadata=verdict_metadata.of_diff(found, folder) | own | {"bought_in_this_run": str(meter)},
+        check_results=[verdict_metadata.check_of(_CHECK.name, found, folder)],
     )
 
 

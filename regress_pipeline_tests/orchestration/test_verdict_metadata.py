@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 from regress_pipeline.gate.diff import Diff
 from regress_pipeline.orchestration.chart import MOST_ROWS, chart
-from regress_pipeline.orchestration.verdict import of_diff
+from regress_pipeline.orchestration.verdict_metadata import of_diff
 from regress_pipeline_tests.projects import recorded_project
 
 
