@@ -85,9 +85,9 @@ def merged(inherited: list[Case], own: list[Case]) -> list[Case]:
 def require_unchanged(manifest: Manifest | None, hashes: dict[str, str], path: Path) -> None:
     if manifest and manifest.frozen and (found := changes(manifest.frozen.cases, hashes)):
         raise RegressError(
-            f"{path}: {manifest.version} is frozen, but its cases differ "
-            f"({found}). Undo the edit or restore the file, and make any change "
-            f"in a new version: add one under `datasets` with `extends: {manifest.version}`."
+            f"{path}: {manifest.version} is frozen, but its cases differ ({found}). "
+            "Undo the edit or restore the file, and make any change in a new version: "
+            f"add one under `datasets` with `extends: {manifest.version}`."
         )
 
 

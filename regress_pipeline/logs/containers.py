@@ -1,8 +1,6 @@
 """A log file as records, whatever holds them: JSON Lines, JSON, CSV or Parquet, perhaps gzipped."""
 
-import gzip
 import io
-import zlib
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, BinaryIO
 
@@ -11,14 +9,11 @@ import msgspec
 from regress_pipeline.errors import RegressError, nearest
 from regress_pipeline.logs import headers, jsonstream, parquet
 from regress_pipeline.logs.files import LogFile
+from regress_pipeline.logs.gunzip import Gunzipped
 from regress_pipeline.logs.jsonstream import MAX_RECORD_BYTES
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.storage import jsontext, spreadsheet
-
-MAX_GZIP_RATIO = 500
-"""Deflate cannot go far past 1,000, which takes a run of one character."""
-_GZIP_GRACE_BYTES = 32_000_000
 
 _Records = Iterator[tuple[int, dict[str, Any]]]
 _decode = msgspec.json.Decoder().decode
@@ -37,7 +32,7 @@ def records(file: LogFile, rejects: Rejects, columns: Iterable[str] = ()) -> _Re
         if magic == b"PAR1" or (magic and name.endswith(".parquet")):
             yield from _parquet(raw, file, rejects)
             return
-        gzipped = _Gunzipped(raw, file) if magic.startswith(b"\x1f\x8b") else None
+        gzipped = Gunzipped(raw, file) if magic.startswith(b"\x1f\x8b") else None
         stream = io.BufferedReader(gzipped, 1 << 16) if gzipped else raw
         head = stream.read(1 << 16)
         stream.seek(0)
@@ -133,45 +128,3 @@ def _parquet(stream: BinaryIO, file: LogFile, rejects: Rejects) -> _Records:
                 yield number, row
     except UnusableError as cause:
         raise RegressError(f"{file.path}: {cause}. Export it again, or leave it out.") from None
-
-
-class _Gunzipped(io.RawIOBase):
-    """Ends where the data is damaged, as a log that is still being written is, and refuses a bomb."""
-
-    def __init__(self, raw: BinaryIO, file: LogFile) -> None:
-        self._raw, self._file = raw, file
-        self.seek(0)
-        # Unpacking is far quicker than parsing, so look ahead before any record is parsed.
-        while self.tell() <= _GZIP_GRACE_BYTES and self.read(1 << 16):
-            pass
-        self.seek(0)
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._unpacked
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        assert (offset, whence) == (0, 0), "only rewinds"
-        self._raw.seek(0)
-        self._gzip = gzip.GzipFile(fileobj=self._raw, mode="rb")
-        self._unpacked = 0
-        self.damaged = False
-        return 0
-
-    def readinto(self, buffer: Any) -> int:
-        try:
-            size = 0 if self.damaged else self._gzip.readinto1(memoryview(buffer)[: 1 << 16])
-        except (EOFError, zlib.error, gzip.BadGzipFile):
-            size, self.damaged = 0, True
-        self._unpacked += size
-        if self._unpacked > max(_GZIP_GRACE_BYTES, MAX_GZIP_RATIO * self._raw.tell()):
-            raise RegressError(
-                f"{self._file.path}: unpacks to more than {MAX_GZIP_RATIO} times its size. "
-                "If it really is a log, unpack it first."
-            )
-        return size

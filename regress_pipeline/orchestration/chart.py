@@ -5,7 +5,8 @@ from html import escape
 
 from regress_pipeline.gate.diff import Diff, Interval, Rate
 from regress_pipeline.gate.reasons import place
-from regress_pipeline.report.tables import percent, visible
+from regress_pipeline.report.escaping import visible
+from regress_pipeline.report.tables import percent
 from regress_pipeline.storage.differences import clip
 
 MOST_ROWS = 30

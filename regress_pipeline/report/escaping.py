@@ -1,9 +1,14 @@
-"""Users' text in Markdown. In code spans and fences it cannot become a link, an image or a mention."""
+"""Users' text kept as text. In Markdown's code spans it cannot become a link, an image or a mention."""
 
 import re
 from collections.abc import Sequence
 
-from regress_pipeline.report.tables import visible
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+
+
+def visible(text: str) -> str:
+    """Text with its control characters spelt out, so that a reply cannot drive a terminal."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
 def code(text: str) -> str:

@@ -15,6 +15,7 @@ from regress_pipeline.gate.diff import Diff, Metric
 from regress_pipeline.gate.rates import THIN
 from regress_pipeline.gate.reasons import place
 from regress_pipeline.report import decisions, groups, replies, tables
+from regress_pipeline.report.escaping import visible
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.differences import clip
 
@@ -85,7 +86,7 @@ def _template() -> Template:
 
 
 def _shown(value: Any) -> Any:
-    return tables.visible(value) if type(value) is str else value
+    return visible(value) if type(value) is str else value
 
 
 def _inlined(*names: str) -> dict[str, str]:

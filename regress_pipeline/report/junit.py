@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from regress_pipeline.gate.diff import Diff, Metric, Rate
 from regress_pipeline.report import tables
+from regress_pipeline.report.escaping import visible
 from regress_pipeline.storage.differences import clip
 
 FORMAT = 1
@@ -89,7 +90,7 @@ def _tagged(name: str, tag: str | None) -> str:
 
 def _test(diff: Diff, suite: Element, name: str, outcome: _Outcome, lines: list[str]) -> None:
     test = _add(suite, "testcase", classname=suite.attrib["name"], name=name)
-    text = tables.visible("\n".join(lines))
+    text = visible("\n".join(lines))
     kind, message = outcome or (None, "")
     if kind == "failure" and diff.report_only:  # CI servers fail a build on a failure, whatever the exit.
         kind, message = "skipped", f"Report only. {message}"
@@ -103,5 +104,5 @@ def _test(diff: Diff, suite: Element, name: str, outcome: _Outcome, lines: list[
 
 def _add(parent: Element | None, tag: str, **attributes: str) -> Element:
     """XML has no way to write most control characters, so they are spelt out."""
-    shown = {name: tables.visible(value) for name, value in attributes.items()}
+    shown = {name: visible(value) for name, value in attributes.items()}
     return Element(tag, shown) if parent is None else SubElement(parent, tag, shown)

@@ -1,6 +1,5 @@
 """The wording and the cells that every form of the report shares. All of it is plain text."""
 
-import re
 from dataclasses import dataclass
 
 from regress_pipeline.errors import plural, some
@@ -11,8 +10,6 @@ from regress_pipeline.storage import jsontext
 
 METRICS = {"latency_ms": "Mean latency", "latency_p95_ms": "p95 latency", "cost_usd": "Mean cost"}
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
-
 
 @dataclass(frozen=True)
 class Table:
@@ -20,11 +17,6 @@ class Table:
     rows: list[list[str]]
     names: int
     """How many of the first columns hold users' names for things. The rest are our own figures."""
-
-
-def visible(text: str) -> str:
-    """Text with its control characters spelt out, so that a reply cannot drive a terminal."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
 def verdict_label(diff: Diff) -> str:

@@ -8,6 +8,7 @@ from rich.text import Text
 from regress_pipeline.errors import plural
 from regress_pipeline.gate.diff import Diff
 from regress_pipeline.report import groups, tables
+from regress_pipeline.report.escaping import visible
 
 _MOST_CASES = 20
 _MOST_CAUSES = 5
@@ -17,7 +18,7 @@ _STATUS_STYLES = {"regressed": "bold red", "improved": "green", "noise": "yellow
 
 
 def say(console: Console, text: str, style: str = "") -> None:
-    console.print(Text(tables.visible(text), style), soft_wrap=True)
+    console.print(Text(visible(text), style), soft_wrap=True)
 
 
 def show(console: Console, diff: Diff) -> None:
@@ -47,7 +48,7 @@ def show_table(console: Console, table: tables.Table) -> None:
     for header in table.headers:
         shown.add_column(header, overflow="fold")
     for row in table.rows:
-        cells = [Text(tables.visible(cell)) for cell in row]
+        cells = [Text(visible(cell)) for cell in row]
         cells[-1].stylize(_STATUS_STYLES.get(row[-1].partition(" ")[0], ""))
         shown.add_row(*cells)
     console.print()
