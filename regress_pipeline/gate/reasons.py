@@ -55,6 +55,11 @@ def unknown_budgets(diff: Diff) -> Iterator[str]:
 def doubts(config: Config, cases: Sequence[Case], assessment: Assessment) -> Iterator[str]:
     if assessment.missing:
         yield f"This policy needs {plural(len(assessment.missing), 'more sample')}. Run `regress compare`."
+    if stark := _stark_but_unconfirmed(assessment):
+        yield (
+            f"{plural(len(stark), 'critical case')} failed every sample ({some(stark)}), but the baseline of "
+            "record has too few to confirm it. Set `promote.samples` to 6, and promote the baseline again."
+        )
     sizes = Counter(case.route for case in cases)
     for route in sorted({*sizes, *config.routes}):
         gates = (config.route(route).gate, config.gate)
@@ -66,6 +71,12 @@ def doubts(config: Config, cases: Sequence[Case], assessment: Assessment) -> Ite
             )
         if first_set(*(gate.prove for gate in gates)):
             yield from _unproven(route, assessment)
+
+
+def _stark_but_unconfirmed(assessment: Assessment) -> list[str]:
+    """Against a small record, not even the starkest loss of a single case is significant."""
+    cleared = (c for c in assessment.rules.critical if assessment.decision.findings.get(c) == "cleared")
+    return sorted({case for claim in cleared for case, pair in claim.row.cases.items() if pair.loss == 1})
 
 
 def _unproven(route: str, assessment: Assessment) -> Iterator[str]:

@@ -71,6 +71,6 @@ class RecordProvider(Provider):
             return []
         return [
             f"The baseline of record, from {self.record.header.dataset}, lacks {plural(self._new, 'case')}, "
-            "which were asked with its saved request. "
-            f"`regress promote {self.record.header.model} --dataset {self._version}` adds them to a record."
+            "so its saved request was sent again. "
+            f"`regress promote {self.record.header.model} --dataset {self._version}` completes it."
         ]
