@@ -12,7 +12,7 @@ from regress_pipeline.cli.output import console
 
 
 def noise(
-    model: Annotated[str | None, typer.Argument(help="A key under `models`. Default: `baseline`.")] = None,
+    model: Annotated[str | None, typer.Argument(help="A key under `models`. Default: the baseline.")] = None,
     dataset: DatasetOption = None,
     samples: Annotated[int, typer.Option(min=2, help="Samples of each case.")] = 6,
     refresh: Annotated[bool, typer.Option("--refresh", help="Buy them again.")] = False,
@@ -23,9 +23,12 @@ def noise(
     from regress_pipeline.config.project import project_root
     from regress_pipeline.gate.noise import measure_noise
     from regress_pipeline.loading import load_project
+    from regress_pipeline.replay.record.file import record_for
     from regress_pipeline.report.noise import show_noise
 
     project = load_project(project_root())
+    if model is None and (record := record_for(project, project.dataset(dataset))):
+        model = record.header.model if record.header.model in project.config.models else None
     partition = project.partition(dataset, model or project.config.baseline)
     golden = built_golden(project, partition.dataset)
     with metered(project.config.max_cost_usd) as meter, redirect_stdout(sys.stderr):

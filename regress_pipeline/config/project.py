@@ -82,6 +82,9 @@ class Project:
     def record_file(self, version: str) -> Path:
         return self.root / "data" / "baselines" / f"{path_part(version)}.jsonl"
 
+    def verdicts_folder(self) -> Path:
+        return self.root / "data" / "baselines" / "verdicts"
+
     def key_file(self) -> Path:
         return self.root / "data" / "private" / "hash.key"
 

@@ -11,6 +11,7 @@ from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.errors import RegressError
 from regress_pipeline.gate import trust
 from regress_pipeline.gate.compare import make_diff
+from regress_pipeline.gate.record_verdicts import judge_record
 from regress_pipeline.golden.building import freeze
 from regress_pipeline.golden.dataset import GoldenSet
 from regress_pipeline.replay.meter import Meter
@@ -129,9 +130,11 @@ def _record(
     frozen, path = freeze(project, golden.version), project.record_file(golden.version)
     what = {"dataset", "model", "content_hash", "routes"}
     if old and old.lines == lines and old.header.model_dump(include=what) == header.model_dump(include=what):
-        return Promotion(old.header, path, False, frozen, notes)
-    write_record(path, header, lines.values())
-    return Promotion(header, path, True, frozen, notes)
+        header, changed = old.header, False
+    else:
+        write_record(path, header, lines.values())
+        changed = True
+    return Promotion(header, path, changed, frozen, notes + judge_record(project, golden, roster.meter))
 
 
 def _lines(

@@ -202,3 +202,20 @@ def test_a_refresh_goes_red_on_drift_and_only_promote_adopts_it(regress, server,
     bought(server)
     assert "nothing was compared" in " ".join(compare(tmp_path, "old").notes) and not bought(server)
     assert drift(tmp_path).verdict == "pass" and bought(server)["old"] >= 20
+
+
+def test_a_fresh_clone_has_only_the_candidate_judged(regress, server, tmp_path):
+    verdict = json.dumps({"reason": "Fine.", "pass": True, "score": 1})
+    server.answer = lambda call: verdict if call.model == "judge" else f"{call.model} on {call.message}"
+    checks = [{"type": "llm-rubric", "value": "Is polite."}]
+    judges = {"default": server.entry("chat", "judge")}
+    pairwise = {"type": "pairwise", "value": "Is clearer."}
+    live_project(tmp_path, server, judges=judges, routes={"default": {"checks": [*checks, pairwise]}})
+    done = regress("promote", "old")
+    assert "data/baselines/verdicts/" in done.out and "lacks" not in done.out
+    assert bought(server) == {"old": 18, "judge": 3}
+
+    as_a_fresh_clone(tmp_path)
+    live_project(tmp_path, server, judges=judges, routes={"default": {"checks": checks}})
+    assert compare(tmp_path).verdict == "pass"
+    assert bought(server) == {"new": 3, "judge": 3}

@@ -1,9 +1,11 @@
 """A chat model as a judge. Each distinct question is put to it once."""
 
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from typing import Any
 
+from regress_pipeline.checks.judging.on_record import Verdicts, read_verdicts
 from regress_pipeline.checks.judging.question import NoVerdict, Question, Verdict
 from regress_pipeline.checks.judging.seat import Seat
 from regress_pipeline.config.judges import JudgeConfig
@@ -25,6 +27,8 @@ class Grader(Seat):
         self._params = dict(sorted((needed | entry.params).items()))
         self._asked: dict[Question, Job[Verdict | str]] = {}
         self._new: list[Job[Any]] = []
+        self._on_record = read_verdicts(project)
+        self.heard: Verdicts = {}
 
     def ask(self, question: Question) -> None:
         if question not in self._asked:
@@ -47,13 +51,16 @@ class Grader(Seat):
         tries = 0
         try:
             body = self.buyer.api.body(request)
-            for attempt in count():
-                answer = await self.buyer.answer(self.model, body, attempt, "judge")
+            if (key := self.buyer.key(body)) in self._on_record:
+                with suppress(NoVerdict):  # An edited verdict is asked for again.
+                    return self._keep(key, question, self._on_record[key], None)
+            attempts = count()
+            while True:
+                answer = await self.buyer.answer(self.model, body, next(attempts), "judge")
                 try:
                     if answer.unfinished:
                         raise NoVerdict(f"its reply was {answer.unfinished}")
-                    verdict = question.read(answer.text)
-                    break
+                    return self._keep(key, question, answer.text, answer.model)
                 except NoVerdict as fault:
                     tries += answer.bought_in == self._run
                     if tries == _TRIES_A_RUN:
@@ -62,7 +69,11 @@ class Grader(Seat):
             return str(failure)
         except NotStored:
             size = len(question.system) + len(question.message)
-            self._count_missing(self.buyer.key(body), size, _USUAL_VERDICT_TOKENS)
+            self._count_missing(key, size, _USUAL_VERDICT_TOKENS)
             raise
-        self._count_stored(self.buyer.key(body), answer.model)
+
+    def _keep(self, key: str, question: Question, text: str, answered_by: str | None) -> Verdict:
+        verdict = question.read(text)
+        self.heard[key] = text
+        self._count_stored(key, answered_by)
         return verdict

@@ -8,6 +8,7 @@ from regress_pipeline.checks.check import Outcome, Subject
 from regress_pipeline.checks.judging.embedder import Embedder
 from regress_pipeline.checks.judging.grader import Grader
 from regress_pipeline.checks.judging.kinds import AskedCheck, ModelCheck
+from regress_pipeline.checks.judging.on_record import Verdicts
 from regress_pipeline.checks.judging.question import NoVerdict, Verdict
 from regress_pipeline.checks.judging.seat import Seat
 from regress_pipeline.checks.types.similar import Similar
@@ -35,6 +36,11 @@ class Panel:
     @property
     def estimates(self) -> list[Estimate]:
         return [seat.estimate for seat in self._seats.values()]
+
+    @property
+    def heard(self) -> Verdicts:
+        graders = (seat for seat in self._seats.values() if isinstance(seat, Grader))
+        return {key: text for grader in graders for key, text in grader.heard.items()}
 
     def __call__(self, subjects: Sequence[Subject]) -> list[Outcome]:
         for subject in subjects:
