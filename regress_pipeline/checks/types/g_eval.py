@@ -11,7 +11,8 @@ from regress_pipeline.config.section import Share, Texts
 from regress_pipeline.golden.case import Case
 from regress_pipeline.storage import jsontext
 
-_WRITE_STEPS = """Write three or four short evaluation steps by which a grader can tell how well an assistant's
+_WRITE_STEPS = """\
+Write three or four short evaluation steps by which a grader can tell how well an assistant's
 output meets the criteria. The grader will see only what is listed as available.
 Answer with one JSON object and nothing else:
 {"steps": ["<the first step>", "<the second step>", "<the third step>"]}"""
@@ -50,7 +51,7 @@ def _numbered(steps: Sequence[str]) -> str:
 
 
 class GEval(AskedCheck):
-    """The judge follows steps, given or written once from the criteria, to a score of at least `threshold`."""
+    """The judge follows steps, given or written once from the criteria, and scores at least `threshold`."""
 
     type_name = "g-eval"
 
