@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 
@@ -23,7 +23,7 @@ LONGEST_RETRY_AFTER = 60
 # Attempts that fail in a row before a model counts as down: if it never answered, and if it did.
 _DOWN_FROM_THE_START, _GONE_DOWN = 50, 200
 
-Keep = Callable[[Round], Awaitable[None]]
+Keep = Callable[[Round], None]
 
 
 class NotStored(Exception):
@@ -134,7 +134,7 @@ class Buyer:
                     answer.cost_usd = cost_of(self.entry, name, answer.usage)
             self._meter.charge(self.name, answer.cost_usd)
             self.bought, self._failures_in_a_row = self.bought + 1, 0
-            await keep(answer)
+            keep(answer)
             return answer
 
     def _admit(self) -> None:

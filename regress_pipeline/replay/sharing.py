@@ -5,15 +5,11 @@ import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.formats import read_versioned
-from regress_pipeline.storage.locks import acquire
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from regress_pipeline.storage.locks import Lock, acquire
 
 FORMAT = 1
 _POLL_SECONDS = 0.05
@@ -26,7 +22,7 @@ class Ledger:
         self._own = folder / f"{uuid.uuid4().hex}.json"
 
     def enter(self, spent: float) -> None:
-        write_text(self._own, jsontext.dumps({"format": FORMAT, "spent": spent}))
+        write_text(self._own, jsontext.dumps({"format": FORMAT, "spent": spent}), synced=False)
 
     def spent_by_others(self) -> float:
         pages = (
@@ -57,7 +53,7 @@ class Slots:
             self._untaken.insert(0, number)
             self._freed.set()
 
-    def _search(self) -> "tuple[int, BaseFileLock] | None":
+    def _search(self) -> tuple[int, Lock] | None:
         for number in self._untaken:
             if lock := acquire(self._folder / str(number), wait=False):
                 self._untaken.remove(number)

@@ -49,10 +49,10 @@ class ReplyStore:
         require_known(path, stored.format, FORMAT)
         return stored.round
 
-    async def put(self, key: str, answer: Round) -> None:
+    def put(self, key: str, answer: Round) -> None:
         text = _Stored(format=FORMAT, round=answer).model_dump_json(exclude_unset=True)
-        # In a thread, so that waiting for the disk is not counted as another call's latency.
-        await asyncio.to_thread(write_text, self._path(key), text)
+        # Waiting for the disk would count as other calls' latency, and a reply that is lost is bought again.
+        write_text(self._path(key), text, synced=False)
 
     @asynccontextmanager
     async def claim(self, key: str) -> AsyncIterator[None]:

@@ -1,29 +1,43 @@
 """Locks between runs. The operating system holds them, so a killed run's lock dies with it."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from regress_pipeline.storage.files import unwritable
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+
+@dataclass(frozen=True)
+class Lock:
+    _descriptor: int
+
+    def release(self) -> None:
+        from filelock import unlock_descriptor
+
+        try:
+            unlock_descriptor(self._descriptor)
+        finally:
+            os.close(self._descriptor)
 
 
-def acquire(path: Path, *, wait: bool) -> "BaseFileLock | None":
+def acquire(path: Path, *, wait: bool) -> Lock | None:
     """The lock, or None if another holds it and we are not to wait."""
-    from filelock import FileLock, Timeout
+    from filelock import lock_descriptor
 
-    # The soft fallback is a marker file, which a kill would leave behind.
-    lock = FileLock(path, blocking=wait, fallback_to_soft=False)
     try:
-        lock.acquire()
-    except Timeout:
-        return None
+        if not path.parent.is_dir():
+            path.parent.mkdir(parents=True, exist_ok=True)
+        descriptor, held = os.open(path, os.O_CREAT | os.O_RDWR, 0o666), False
+        try:
+            held = lock_descriptor(descriptor, blocking=wait)
+        finally:
+            if not held:
+                os.close(descriptor)
     except OSError as error:
         raise unwritable(path, error) from None
-    return lock
+    return Lock(descriptor) if held else None
 
 
 @contextmanager

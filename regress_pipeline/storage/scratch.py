@@ -12,18 +12,24 @@ IGNORE_ALL = b"*\n"
 _PREFIX = ".regress-scratch-"
 _ABANDONED_AFTER_SECONDS = 3600
 """Anything newer may belong to a run that is still going, perhaps on another host."""
+_out_of_git: set[Path] = set()
+"""Only a yes is remembered, as a folder is first asked about when its own .gitignore is written."""
 
 
 @contextmanager
 def scratch_beside(path: Path) -> Iterator[Path]:
-    """A free path on the same file system. Where git would see it, it is in a folder that ignores itself."""
+    """A free path on the same file system, for the block to rename.
+
+    Where git would see it, it is in a folder that ignores itself.
+    """
     own = path.with_name(_PREFIX + uuid.uuid4().hex)
     if _is_out_of_git(path.parent):
         _sweep_once(path.parent)
         try:
             yield own
-        finally:
+        except BaseException:
             own.unlink(missing_ok=True)
+            raise
     else:
         _sweep(path.parent)
         own.mkdir()
@@ -41,12 +47,15 @@ def ignores_itself(folder: Path) -> bool:
         return False
 
 
-@lru_cache(1024)
 def _is_out_of_git(folder: Path) -> bool:
     """Up to `data/`: a project may be a repository of its own inside an ignored folder."""
-    if folder.name == "data" or folder == folder.parent or (folder / ".git").exists():
-        return False
-    return ignores_itself(folder) or _is_out_of_git(folder.parent)
+    if folder not in _out_of_git:
+        if folder.name == "data" or folder == folder.parent or (folder / ".git").exists():
+            return False
+        if not (ignores_itself(folder) or _is_out_of_git(folder.parent)):
+            return False
+        _out_of_git.add(folder)
+    return True
 
 
 def _sweep(folder: Path) -> None:

@@ -73,7 +73,8 @@ def read_table(*paths: Path) -> "pa.Table":
 def stacked(tables: Sequence["pa.Table"]) -> "pa.Table":
     import pyarrow as pa
 
-    return pa.concat_tables(table.cast(tables[0].schema) for table in tables)
+    schema = tables[0].schema
+    return pa.concat_tables(table if table.schema == schema else table.cast(schema) for table in tables)
 
 
 def rows_where(table: "pa.Table", wanted: Sequence[bool]) -> "pa.Table":

@@ -95,7 +95,7 @@ class Embedder(Seat):
                 self._faults |= dict.fromkeys(texts, str(failure))
         self._not_stored(texts)
 
-    async def _keep(self, texts: list[str], answer: Round) -> None:
+    def _keep(self, texts: list[str], answer: Round) -> None:
         for text, vector in zip(texts, answer.carry, strict=True):
             packed = b64encode(np.array(vector, _FLOATS).tobytes()).decode()
-            await self.store.put(self._key(text), Round(carry=packed, model=answer.model))
+            self.store.put(self._key(text), Round(carry=packed, model=answer.model))
