@@ -1,4 +1,4 @@
-"""make bench, or: python -m benchmarks.speed [--cases N] [--promptfoo FOLDER] [--without-promptfoo]"""
+"""make bench, or: python -m benchmarks.speed [--cases N] [--rounds N] [--without-promptfoo]"""
 
 import argparse
 import os
@@ -6,8 +6,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import astuple, dataclass
 from pathlib import Path
+from statistics import median
 from urllib.request import urlopen
 
 from benchmarks.promptfoo import FOLDER, Promptfoo, loopback_only
@@ -30,6 +32,7 @@ class Cost:
 class Bench:
     def __init__(self, port: int, scratch: Path) -> None:
         self._server, self._scratch = f"http://127.0.0.1:{port}", scratch
+        self.costs: dict[str, list[Cost]] = defaultdict(list)
 
     def url(self, seconds: float = 0) -> str:
         return f"{self._server}/{seconds}/v1"
@@ -37,7 +40,7 @@ class Bench:
     def folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._scratch))
 
-    def measure(self, name: str, command: list, cwd: Path, calls: int, env: dict | None = None) -> Cost:
+    def measure(self, name: str, command: list, cwd: Path, calls: int, env: dict | None = None) -> None:
         """The whole process with its children. A run that fails, or makes other calls, ends the benchmark."""
         before, started = self._calls(), time.monotonic()
         with (self._scratch / "output").open("w+") as output:
@@ -47,63 +50,71 @@ class Bench:
             if status or self._calls() - before != calls:
                 output.seek(0)
                 sys.exit(f"{name}: status {status}, {self._calls() - before} calls.\n{output.read()[-2000:]}")
-        print(f"| {name} | {cost.cpu:.2f} | {cost.wall:.1f} | {cost.megabytes:,.0f} |", flush=True)
-        return cost
+        print(f"{name}: {cost.cpu:.2f} CPU s", file=sys.stderr, flush=True)
+        self.costs[name].append(cost)
 
-    def ours(self, cases: int) -> dict[str, Cost]:
+    def ours(self, cases: int, label: str = "") -> None:
         work.regress_project(folder := self.folder(), self.url(), cases, IN_FLIGHT // len(work.MODELS))
-        runs = {"cold": ("compare", 2 * cases), "stored": ("compare", 0), "gate": ("gate", 0)}
-        return {
-            run: self.measure(f"regress, {run}, {cases:,} cases", [REGRESS, command], folder, calls)
-            for run, (command, calls) in runs.items()
-        }
+        self.measure(f"regress, cold{label}", [REGRESS, "compare"], folder, 2 * cases)
+        self.measure(f"regress, stored{label}", [REGRESS, "compare"], folder, 0)
+        self.measure(f"regress, gate{label}", [REGRESS, "gate"], folder, 0)
 
-    def promptfoo(self, peer: Promptfoo, cases: int) -> dict[str, Cost]:
+    def promptfoo(self, peer: Promptfoo, cases: int) -> None:
         work.promptfoo_project(folder := self.folder(), self.url(), cases)
         options = ["-c", "promptfooconfig.json", "-j", str(IN_FLIGHT), "--no-table", "--no-progress-bar"]
         command, env = peer.command("eval", *options), peer.environment(folder)
-        cold = self.measure("promptfoo, cold", command, folder, 2 * cases, env)
-        stored = self.measure("promptfoo, stored", command, folder, 0, env)
-        return {"cold": cold, "stored": stored, "gate": stored}  # To decide again, it must run again.
+        self.measure("promptfoo, cold", command, folder, 2 * cases, env)
+        self.measure("promptfoo, stored", command, folder, 0, env)
 
-    def floor(self, cases: int) -> Cost:
+    def floor(self, cases: int) -> None:
         command = [sys.executable, "-m", "benchmarks.speed.floor", self.url(), str(cases), str(IN_FLIGHT)]
-        return self.measure("The floor", command, Path.cwd(), 2 * cases)
+        self.measure("The floor", command, Path.cwd(), 2 * cases)
 
-    def slow(self, cases: int) -> Cost:
+    def slow(self, cases: int, label: str = "") -> None:
         work.regress_project(folder := self.folder(), self.url(SLOW_SECONDS), cases, SLOW_CONCURRENCY)
-        return self.measure(f"regress, slow server, {cases:,} cases", [REGRESS, "compare"], folder, 2 * cases)
+        self.measure(f"regress, slow server{label}", [REGRESS, "compare"], folder, 2 * cases)
 
     def _calls(self) -> int:
         with urlopen(f"{self._server}/calls") as answer:
             return int(answer.read())
 
 
-def report(bench: Bench, peer: Promptfoo | None, cases: int) -> None:
-    print("| Run | CPU, s | Wall, s | Peak, MB |\n|---|---|---|---|")
-    ours, floor = bench.ours(cases), bench.floor(cases)
-    theirs = peer and bench.promptfoo(peer, cases)
-    start_up, slow = bench.slow(1).wall - SLOW_SECONDS, bench.slow(cases)
-    large = bench.ours(10 * cases)
+def report(bench: Bench, peer: Promptfoo | None, cases: int, rounds: int) -> None:
+    for _ in range(rounds):  # In turn, as a machine's speed drifts.
+        bench.ours(cases)
+        bench.floor(cases)
+        if peer:
+            bench.promptfoo(peer, cases)
+        bench.slow(cases)
+        bench.slow(1, ", one case")
+    bench.ours(10 * cases, ", ten times the cases")
 
-    print(
-        "\n| CPU | Of promptfoo | Target | Of the floor | Target | At ten times the cases |\n"
-        + "|---" * 6
-        + "|"
-    )
+    print("| Run | CPU, s | Least to most | Wall, s | Peak, MB |\n" + "|---" * 5 + "|")
+    usual = {}
+    for name, costs in bench.costs.items():
+        cost = usual[name] = Cost(*map(median, zip(*map(astuple, costs), strict=True)))
+        spread = (
+            f"{min(c.cpu for c in costs):.1f} to {max(c.cpu for c in costs):.1f}" if costs[1:] else "one run"
+        )
+        print(f"| {name} | {cost.cpu:.1f} | {spread} | {cost.wall:.1f} | {cost.megabytes:,.0f} |")
+
+    print("\n| CPU | Of promptfoo | Target | Of the floor | Target |\n" + "|---" * 5 + "|")
     for run, (of_peer, of_floor) in TARGETS.items():
-        cpu = ours[run].cpu
-        share = f"{cpu / theirs[run].cpu:.3f}" if theirs else "not run"
-        cells = [run, share, of_peer, f"{cpu / floor.cpu:.3f}", of_floor, f"{large[run].cpu / cpu:.1f}×"]
-        print(f"| {' | '.join(map(str, cells))} |")
+        cpu = usual[f"regress, {run}"].cpu
+        theirs = usual.get("promptfoo, cold" if run == "cold" else "promptfoo, stored")  # It has no `gate`.
+        share = f"{cpu / theirs.cpu:.3f}" if theirs else "not run"
+        print(f"| {run} | {share} | {of_peer} | {cpu / usual['The floor'].cpu:.3f} | {of_floor} |")
+
     ideal = -(-cases // SLOW_CONCURRENCY) * SLOW_SECONDS
-    over = slow.wall / (ideal + start_up) - 1
-    print(f"\nSlow server: {slow.wall:.1f} s, {over:.1%} over {ideal:.1f} s plus {start_up:.1f} s to start.")
+    start_up = usual["regress, slow server, one case"].wall - SLOW_SECONDS
+    over = usual["regress, slow server"].wall / (ideal + start_up) - 1
+    print(f"\nSlow server: {over:.1%} over the ideal {ideal:.1f} s plus {start_up:.1f} s to start.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=3000)
+    parser.add_argument("--rounds", type=int, default=3, help="Figures are medians over these.")
     parser.add_argument("--promptfoo", type=Path, default=FOLDER, help="Where it is installed, or will be.")
     parser.add_argument("--without-promptfoo", action="store_true")
     arguments = parser.parse_args()
@@ -114,7 +125,9 @@ def main() -> None:
     serve = [sys.executable, "-m", "benchmarks.speed.server"]
     with subprocess.Popen(serve, stdout=subprocess.PIPE) as server, tempfile.TemporaryDirectory() as scratch:
         try:
-            report(Bench(int(server.stdout.readline()), Path(scratch)), peer, arguments.cases)
+            report(
+                Bench(int(server.stdout.readline()), Path(scratch)), peer, arguments.cases, arguments.rounds
+            )
         finally:
             server.kill()
 
