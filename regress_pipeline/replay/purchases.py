@@ -14,6 +14,8 @@ Result = TypeVar("Result")
 
 _TICK_SECONDS = 0.2
 _LOOK_UP_SECONDS = 5
+_START_APART_SECONDS, _LONGEST_START_SECONDS = 0.008, 0.5
+"""Calls that start together end together, and then each waits while all the others are handled."""
 
 
 @dataclass
@@ -54,7 +56,9 @@ async def complete(
         workers = []
         for buyer, queue in queues.items():
             shared = iter(queue)
-            workers += [_work(shared, meter) for _ in range(min(buyer.entry.concurrency, len(queue)))]
+            count = min(buyer.entry.concurrency, len(queue))
+            apart = min(_START_APART_SECONDS, _LONGEST_START_SECONDS / count)
+            workers += [_work(shared, meter, number * apart) for number in range(count)]
         # A worker that breaks halts the run, and the others still store the calls that they have in flight.
         for outcome in await asyncio.gather(*workers, return_exceptions=True):
             if isinstance(outcome, BaseException):
@@ -68,7 +72,8 @@ async def complete(
             await buyer.close()
 
 
-async def _work(jobs: Iterator[Job[Result]], meter: Meter) -> None:
+async def _work(jobs: Iterator[Job[Result]], meter: Meter, delay: float) -> None:
+    await asyncio.sleep(delay)
     for job in jobs:
         try:
             job.result = await job.run()
