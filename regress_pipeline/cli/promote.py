@@ -18,6 +18,7 @@ def promote(
     force: Annotated[bool, typer.Option("--force", help="Without a passed gate. Needs --reason.")] = False,
     reason: Annotated[str | None, typer.Option(help="Why. It is kept in the record.")] = None,
     refreshed: Annotated[bool, typer.Option("--refreshed", help="Adopt the last scheduled refresh.")] = False,
+    saved: Annotated[bool, typer.Option("--saved", help="Add new cases, with the saved request.")] = False,
 ) -> None:
     """Make a model, with its prompts and replies, the baseline of record."""
     from regress_pipeline.checks.suite import open_project
@@ -28,8 +29,10 @@ def promote(
 
     if force and not (reason and reason.strip()):
         raise RegressError('--force needs --reason "why", which is kept in the record.')
-    if refreshed and model:
-        raise RegressError("--refreshed adopts the model that is on record. Leave the model's name out.")
+    if refreshed + saved + (model is not None) > 1:
+        raise RegressError(
+            "Give only one of a model's name, --refreshed and --saved: each says what to promote."
+        )
     project, out = open_project(project_root()), console()
     config = project.config
     partition = project.partition(dataset, model or config.candidate or config.baseline)
@@ -37,6 +40,8 @@ def promote(
     with metered(config.max_cost_usd) as meter, redirect_stdout(sys.stderr):
         if refreshed:
             done = promotion.adopt_refresh(project, golden, meter, reason)
+        elif saved:
+            done = promotion.extend_record(project, golden, meter, reason)
         else:
             done = promotion.promote(project, partition, golden, meter, force=force, reason=reason)
     header = done.header

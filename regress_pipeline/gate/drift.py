@@ -26,7 +26,7 @@ def measure_drift(project: Project, version: str, meter: Meter) -> Diff:
     if not on_record:
         raise RegressError(f"The baseline of record holds no case of {version}. Promote the baseline on it.")
     held = replace(golden, cases=[case for case in golden.cases if case.id in on_record])
-    roster = Roster(project, held, meter, refresh=True, purpose=DRIFT)
+    roster = Roster(project, held, meter, refresh=True, purpose=DRIFT, saved=True)
     diff = compare_roster(project, held, roster, roster.baseline)
     diff.refresh = True
     if not any(diff.errors.values()):

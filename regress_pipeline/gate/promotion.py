@@ -48,7 +48,7 @@ def promote(
     reason: str | None = None,
 ) -> Promotion:
     roster, model = Roster(project, golden, meter), partition.model
-    requests = {r: SavedRequest.of(project, roster.target("candidate", model, r)) for r in roster.routes}
+    requests = _requests(project, roster, model)
     if _is_present_baseline(project, roster.record, model, requests):
         grounds = _WAS_THE_BASELINE
     elif (obstacle := _obstacle(project, partition, golden)) is None:
@@ -62,7 +62,7 @@ def promote(
 
 def adopt_refresh(project: Project, golden: GoldenSet, meter: Meter, reason: str | None) -> Promotion:
     """The record's own requests, with the replies that the last scheduled refresh got to them."""
-    roster = Roster(project, golden, meter, purpose=DRIFT)
+    roster = Roster(project, golden, meter, purpose=DRIFT, saved=True)
     on_record = roster.on_record()
     asks = [Ask("candidate", roster.baseline, case, 0) for case in golden.cases if case.id in on_record]
     if not asks or look_up(roster, asks)[1]:
@@ -70,9 +70,26 @@ def adopt_refresh(project: Project, golden: GoldenSet, meter: Meter, reason: str
             f"There is no complete refresh of {golden.version} in data/store/ since its promotion. "
             "Run the Dagster job `refresh_baseline` first."
         )
-    targets = {route: roster.target("candidate", roster.baseline, route) for route in roster.routes}
-    requests = {route: SavedRequest.of(project, target) for route, target in targets.items()}
+    requests = _requests(project, roster, roster.baseline)
     return _record(project, golden, roster, roster.baseline, requests, "a refresh was adopted", reason)
+
+
+def extend_record(project: Project, golden: GoldenSet, meter: Meter, reason: str | None) -> Promotion:
+    """The record's own requests, whatever regress.yaml says now, on the cases that it lacks."""
+    roster = Roster(project, golden, meter, saved=True)
+    if roster.record is None:
+        raise RegressError(f"{golden.version} has no baseline of record to extend. Name a model to promote.")
+    requests = _requests(project, roster, roster.baseline)
+    if not _is_present_baseline(project, roster.record, roster.baseline, requests):
+        raise RegressError(
+            f"The code or file of {roster.baseline} has changed since it was promoted, so it is a candidate. "
+            "Compare it, and promote it by name."
+        )
+    return _record(project, golden, roster, roster.baseline, requests, _WAS_THE_BASELINE, reason)
+
+
+def _requests(project: Project, roster: Roster, model: str) -> Requests:
+    return {r: SavedRequest.of(project, roster.target("candidate", model, r)) for r in roster.routes}
 
 
 def _is_present_baseline(

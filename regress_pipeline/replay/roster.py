@@ -21,7 +21,7 @@ from regress_pipeline.storage.validation import Problem
 NOISE = "noise"
 """The purpose for which both sides are the named model, whatever was promoted."""
 DRIFT = "drift"
-"""The purpose for which the candidate is the record's saved request, asked again."""
+"""The purpose of a scheduled refresh."""
 
 
 class Roster:
@@ -33,7 +33,10 @@ class Roster:
         *,
         refresh: bool = False,
         purpose: str = "",
+        saved: bool = False,
     ) -> None:
+        """With `saved`, the candidate too is the request that the baseline of record was asked."""
+        self._saved = saved
         self.meter = meter or Meter()
         self.store = ReplyStore(project.store_folder())
         self.routes = sorted({case.route for case in golden.cases})
@@ -60,7 +63,7 @@ class Roster:
 
     def target(self, side: Side, model: str, route: str) -> Target:
         project = self._project
-        if self.record and (side == "baseline" or self._purpose == DRIFT):
+        if self.record and (side == "baseline" or self._saved):
             if saved := self.record.header.routes.get(route):
                 return saved.target(project)
             model = model if model in project.config.models else project.config.baseline

@@ -125,6 +125,12 @@ def test_only_new_questions_of_an_extending_version_are_asked_with_the_saved_req
     assert sorted(asked) == [("added", "Then."), ("edited", "Then.")]
     assert "lacks 2 cases" in notes and "both the model and the prompt" in notes
 
+    bought(server)
+    assert regress("promote", "--saved").code == 0
+    assert bought(server) == {"old": 2 * 5}
+    header, *lines = record(tmp_path, "v2")
+    assert (header["routes"]["default"]["system"], len(lines)) == ("Then.", 4)
+
 
 def test_a_new_version_gets_its_record_before_it_is_current(regress, server, tmp_path):
     write_lines(tmp_path / "next.jsonl", [{"input": "later"}])
