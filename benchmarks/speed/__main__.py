@@ -90,25 +90,30 @@ def report(bench: Bench, peer: Promptfoo | None, cases: int, rounds: int) -> Non
     bench.ours(10 * cases, ", ten times the cases")
 
     print("| Run | CPU, s | Least to most | Wall, s | Peak, MB |\n" + "|---" * 5 + "|")
-    usual = {}
     for name, costs in bench.costs.items():
-        cost = usual[name] = Cost(*map(median, zip(*map(astuple, costs), strict=True)))
+        cost = Cost(*map(median, zip(*map(astuple, costs), strict=True)))
         spread = (
             f"{min(c.cpu for c in costs):.1f} to {max(c.cpu for c in costs):.1f}" if costs[1:] else "one run"
         )
         print(f"| {name} | {cost.cpu:.1f} | {spread} | {cost.wall:.1f} | {cost.megabytes:,.0f} |")
 
+    def share(ours: str, theirs: str) -> str:
+        """Of runs in the same round, so that the machine's drift mostly cancels."""
+        shares = [a.cpu / b.cpu for a, b in zip(bench.costs[ours], bench.costs[theirs], strict=False)]
+        return f"{median(shares):.3f} ({min(shares):.3f} to {max(shares):.3f})" if shares else "not run"
+
     print("\n| CPU | Of promptfoo | Target | Of the floor | Target |\n" + "|---" * 5 + "|")
     for run, (of_peer, of_floor) in TARGETS.items():
-        cpu = usual[f"regress, {run}"].cpu
-        theirs = usual.get("promptfoo, cold" if run == "cold" else "promptfoo, stored")  # It has no `gate`.
-        share = f"{cpu / theirs.cpu:.3f}" if theirs else "not run"
-        print(f"| {run} | {share} | {of_peer} | {cpu / usual['The floor'].cpu:.3f} | {of_floor} |")
+        ours, theirs = f"regress, {run}", "promptfoo, cold" if run == "cold" else "promptfoo, stored"
+        print(f"| {run} | {share(ours, theirs)} | {of_peer} | {share(ours, 'The floor')} | {of_floor} |")
 
     ideal = -(-cases // SLOW_CONCURRENCY) * SLOW_SECONDS
-    start_up = usual["regress, slow server, one case"].wall - SLOW_SECONDS
-    over = usual["regress, slow server"].wall / (ideal + start_up) - 1
-    print(f"\nSlow server: {over:.1%} over the ideal {ideal:.1f} s plus {start_up:.1f} s to start.")
+    pairs = zip(
+        bench.costs["regress, slow server"], bench.costs["regress, slow server, one case"], strict=True
+    )
+    over = [whole.wall / (ideal + one.wall - SLOW_SECONDS) - 1 for whole, one in pairs]
+    spread = f"{min(over):.1%} to {max(over):.1%}"
+    print(f"\nSlow server: {median(over):.1%} ({spread}) over the ideal {ideal:.1f} s plus start-up.")
 
 
 def main() -> None:
