@@ -193,10 +193,8 @@ class _Trial:
         return 0 < a < m or 0 < b < n
 
     def _table(self, case: str, samples: range) -> Table:
-        pair, baseline_samples = (
-            self._pairs[case],
-            range(samples.start, self._on_record.get(case, samples.stop)),
-        )
+        pair = self._pairs[case]
+        baseline_samples = range(samples.start, self._on_record.get(case, samples.stop))
         before = [pair.baseline[n] for n in baseline_samples if pair.baseline.get(n) is not None]
         after = [pair.candidate[n] for n in samples if pair.candidate.get(n) is not None]
         return before.count(True), len(before), after.count(True), len(after)

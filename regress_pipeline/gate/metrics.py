@@ -9,6 +9,7 @@ from regress_pipeline.gate.diff import Metric
 from regress_pipeline.gate.rules import first_set, slices_of
 from regress_pipeline.golden.case import Case
 from regress_pipeline.storage.database import connect, sql_file
+from regress_pipeline.storage.tables import rows_with
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -30,7 +31,7 @@ def slice_metrics(config: Config, cases: Sequence[Case], replies: "pa.Table") ->
     metrics = []
     for tag in sorted({tag for route in {case.route for case in cases} for tag in slices_of(config, route)}):
         tagged = {case.id for case in cases if tag in case.tags}
-        for metric in _measured(replies.filter([case in tagged for case in replies["case_id"].to_pylist()])):
+        for metric in _measured(rows_with(replies, "case_id", tagged)):
             policy = slices_of(config, metric.route).get(tag)
             if policy and (budget := getattr(policy.budgets, metric.metric)):
                 metric.tag = tag

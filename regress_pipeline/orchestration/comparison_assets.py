@@ -6,10 +6,8 @@ from typing import TypedDict
 import dagster as dg
 
 from regress_pipeline.checks.results import make_results
-from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.gate.compare import make_diff
 from regress_pipeline.gate.confirmations import make_confirmations
-from regress_pipeline.gate.rules import require_known_names
 from regress_pipeline.orchestration import metadata, verdict_metadata
 from regress_pipeline.orchestration.partitions import partitioned_check
 from regress_pipeline.orchestration.step import RESOURCES, step
@@ -47,8 +45,7 @@ def comparison_assets(
     @dg.multi_asset(specs=output_specs, **shared)
     def outputs(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
         with step(context) as run:
-            build_suite(run.project, run.golden)  # A suite that could prove nothing is refused before we pay.
-            require_known_names(run.project.config, run.golden.cases)
+            run.require_sound_suite()
             meter = run.watcher.meter
             made = make_outputs(run.project, run.partition, run.golden, meter, refresh=run.settings.refresh)
             both = {"bought_in_this_run": str(meter)} | metadata.notes(made.notes)

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import dagster as dg
 
+from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.errors import RegressError, describe
 from regress_pipeline.gate.diff import Diff
+from regress_pipeline.gate.rules import require_known_names
 from regress_pipeline.golden.dataset import GoldenSet, load_golden
 from regress_pipeline.orchestration.partitions import run_partition
 from regress_pipeline.orchestration.resources import ProjectResource, Watcher
@@ -59,6 +61,11 @@ class Step:
     def keep(self, golden: GoldenSet) -> GoldenSet:
         self.watcher.golden = self._run_id, golden
         return golden
+
+    def require_sound_suite(self) -> None:
+        """A suite that could prove nothing is refused before we pay."""
+        build_suite(self.project, self.golden)
+        require_known_names(self.project.config, self.golden.cases)
 
     def withdraw_verdict(self) -> None:
         if self._partition and self._owns_verdict:

@@ -41,7 +41,7 @@ class Roster:
         self.store = ReplyStore(project.store_folder())
         self.routes = sorted({case.route for case in golden.cases})
         self.record = None if purpose == NOISE else record_for(project, golden.version)
-        self.of_record = self.record and RecordProvider(project, self.record, golden)
+        self.of_record = RecordProvider(project, self.record, golden) if self.record else None
         self.baseline = self.record.header.model if self.record else project.config.baseline
         self._promoted = self.record.generations if self.record else {}
         self._project, self._cases, self._refresh, self._purpose = project, golden.cases, refresh, purpose

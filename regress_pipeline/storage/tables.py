@@ -1,6 +1,6 @@
 """Parquet files between stages. Each is stamped with a hash of what it was made from."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -85,6 +85,10 @@ def rows_where(table: "pa.Table", wanted: Sequence[bool]) -> "pa.Table":
         return table
     mask = pa.Array.from_buffers(pa.uint8(), len(wanted), [None, pa.py_buffer(bytes(wanted))])
     return table.filter(mask.cast(pa.bool_()))
+
+
+def rows_with(table: "pa.Table", column: str, values: Container[object]) -> "pa.Table":
+    return rows_where(table, [value in values for value in table[column].to_pylist()])
 
 
 def require_current(path: Path, inputs: str) -> Stamp:

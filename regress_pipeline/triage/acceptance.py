@@ -15,6 +15,7 @@ from regress_pipeline.golden.case import Case
 from regress_pipeline.golden.dataset import GoldenSet, load_golden, merged
 from regress_pipeline.replay.reply import Reply
 from regress_pipeline.storage.differences import differences
+from regress_pipeline.storage.tables import rows_with
 from regress_pipeline.triage.consequences import (
     CaseRows,
     by_case,
@@ -54,7 +55,7 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
     golden = load_golden(project, done.base)
     asked = [find_case(golden.cases, case_id, done.base) for case_id in dict.fromkeys(ids)]
     live = current_results(project, run.partition, load_golden(project, run.partition.dataset)).outputs.live
-    replies = _where(run.table("replies"), "route", {case.route for case in asked})
+    replies = rows_with(run.table("replies"), "route", {case.route for case in asked})
     before = Checker(project, golden, live, None)(replies)
     was = by_case(before)
 
@@ -65,7 +66,7 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
         check = Checker(project, replace(golden, cases=merged(golden.cases, proposed)), live, None)
     except RegressError as error:
         raise RegressError(f"Nothing was accepted, as the new version could not be run. {error}") from None
-    after = check(_where(replies, "case_id", set(samples)))
+    after = check(rows_with(replies, "case_id", set(samples)))
     now, old, accepted = by_case(after), {case.id: case for case in asked}, []
     stamp = {"model": partition.model, "on": datetime.now(UTC).date().isoformat(), "reason": reason}
     for case in proposed:
@@ -93,7 +94,7 @@ def _proposals(
     assignments, answers = defaultdict(list), defaultdict[str, dict[int, Reply]](dict)
     for assignment in build_suite(project, golden).assignments:
         assignments[assignment.case.id].append(assignment)
-    for row in _where(replies, "side", {"candidate"}).to_pylist():
+    for row in rows_with(replies, "side", {"candidate"}).to_pylist():
         if row["error"] is None:
             answers[row["case_id"]][row["sample"]] = Reply.from_row(row)
     proposed, samples = [], {}
@@ -113,7 +114,3 @@ def _proposals(
             proposed.append(expecting(case, answers[case.id][sample], assignments[case.id]))
             samples[case.id] = sample
     return proposed, samples
-
-
-def _where(table: "pa.Table", column: str, values: set[str]) -> "pa.Table":
-    return table.filter([value in values for value in table[column].to_pylist()])

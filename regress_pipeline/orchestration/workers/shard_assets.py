@@ -4,9 +4,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.errors import RegressError
-from regress_pipeline.gate.rules import require_known_names
 from regress_pipeline.loading import load_project
 from regress_pipeline.orchestration.step import RESOURCES, step
 from regress_pipeline.replay.shards import replay_shard, shard_of
@@ -31,8 +29,7 @@ def _shard_asset(number: int, shards: int, partitions: dg.MultiPartitionsDefinit
     def shard(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         """Both models' replies to a share of the cases, in the reply store."""
         with step(context) as run:
-            build_suite(run.project, run.golden)  # A suite that could prove nothing is refused before we pay.
-            require_known_names(run.project.config, run.golden.cases)
+            run.require_sound_suite()
             own, meter = shard_of(run.golden, number, shards), run.watcher.meter
             replay_shard(run.project, run.partition, own, meter, run.settings.refresh)
             return dg.MaterializeResult(metadata={"cases": len(own.cases), "bought_in_this_step": str(meter)})
