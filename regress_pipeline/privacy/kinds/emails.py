@@ -50,13 +50,16 @@ class Emails(Kind):
 
 
 def _candidates(passage: Passage) -> Iterator[Mention]:
-    if "@" not in passage.text:
+    text = passage.text
+    if "@" not in text:
         return
-    for match in find_all(_ADDRESS, passage.text):
+    # The pattern is slow, and no address holds a space.
+    first, last = text.rfind(" ", 0, text.find("@")) + 1, text.find(" ", text.rfind("@"))
+    for match in find_all(_ADDRESS, text[first : last if last > 0 else None]):
         # Quotes, emphasis and an ellipsis belong to the sentence.
         if local := match["local"].rpartition("...")[2].lstrip("_.+'\u2019-"):
-            start = match.end("local") - len(local)
-            address = _without_next_sentence(passage.text[start : match.end()])
+            start = first + match.end("local") - len(local)
+            address = _without_next_sentence(text[start : first + match.end()])
             yield Mention(start, start + len(address), address.casefold())
 
 

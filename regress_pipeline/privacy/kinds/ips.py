@@ -1,5 +1,6 @@
 """IPv4 and IPv6 addresses, private ones included."""
 
+import re
 from collections.abc import Iterator, Mapping
 from ipaddress import ip_address, ip_network
 
@@ -13,6 +14,8 @@ _CANDIDATE = pattern(r"""
     (?: [0-9a-f]{1,4} | (?=::) ) (?: ::? [0-9a-f]{1,4} ){2,7}+ (?: :: )?
     (?! [a-z0-9_] | [.:][0-9] )
 """)
+_JOINT = re.compile(r"\.[0-9]|:[:0-9a-fA-F]")
+"""Every candidate has one, and it is far quicker to look for."""
 _VERSION = pattern(r"""
     (?: \b (?: v | ver | versions? | release | build | firmware | section | chapter | clause | sdk | oid
              | (?: up | down ) (?: grad | dat ) \w+ (?: \W+ \w+ ){0,3}? \W+ (?: to | from ) )
@@ -54,7 +57,7 @@ class IpAddresses(Kind):
 
 
 def _candidates(passage: Passage) -> Iterator[Mention]:
-    for match in find_all(_CANDIDATE, passage.text):
+    for match in find_all(_CANDIDATE, passage.text) if _JOINT.search(passage.text) else []:
         try:
             address = ip_address(match[0])
         except ValueError:

@@ -1,5 +1,6 @@
 """API keys, tokens, private keys and passwords."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from regress_pipeline.privacy.kinds.base import Kind, Mention, occurrences
@@ -36,6 +37,10 @@ _BY_NAME = pattern(rf"""
     (?: \\? " (?P<quoted> [^\s"\\]{{4,}}+ ) | ' (?P<quoted> [^\s"'\\]{{4,}}+ )
       | `? (?P<bare> [^\s"'`\\&,;{{}}\[\]()<>]{{6,}}+ ) )
 """)
+# Looking for what each of those two patterns needs first takes a tenth of the time, and most texts lack it.
+_FORM_START = re.compile(rf"{_PREFIX} | eyJ | ----- | ://", re.VERBOSE)
+_FORM_WORDS = ("bearer", "bas")  # The pattern takes an İ for the i of "basic".
+_NAME_WORDS = ("key", "token", "secret", "pass", "pwd")
 _NAMING_KEY = pattern(rf"(?: ^ | \b | _ | (?-i: (?<=[a-z]) (?=[A-Z]) ) ) {_NOUN} $")
 _PASSWORD = pattern(r"pass (?: word | wd | phrase )")
 _UNLIKE_A_WORD = pattern(r"[0-9] | [a-z] [!@\#$%^*+=] | (?-i: [a-z][A-Z] .* [a-z][A-Z] )")
@@ -52,13 +57,14 @@ class Secrets(Kind):
     name = "secret"
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
-        text = passage.text
-        for match in find_all(_BY_FORM, text):
+        text, folded = passage.text, passage.text.casefold()
+        has_form = _FORM_START.search(text) or any(word in folded for word in _FORM_WORDS)
+        for match in find_all(_BY_FORM, text) if has_form else []:
             yield Mention(*match.span("secret"), match["secret"])
         whole = text and not passage.is_structure and "\\" not in text and '"' not in text
         if whole and _NAMING_KEY.search(passage.key) and _is_secret(text, passage.key, delimited=True):
             yield Mention(0, len(text), text)
-        for match in find_all(_BY_NAME, text):
+        for match in find_all(_BY_NAME, text) if any(word in folded for word in _NAME_WORDS) else []:
             start = match.start("quoted" if match["quoted"] else "bare")
             value = match["quoted"] or match["bare"].rstrip(".?:")
             if _is_secret(value, text[match.start() : start], delimited=bool(match["quoted"])):
