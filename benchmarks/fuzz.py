@@ -167,9 +167,10 @@ def fuzz_logs(rng: random.Random, root: Path) -> None:
         found = list(reader_for(file, config).scan(file, Rejects()))
     except RegressError:
         return
-    assert sum(table.num_rows for table in tables_of(iter(found), name, b"key")) == len(found)
-    turns = list(reader_for(file, config).fetch(file, sorted(position for _, position, _ in found)))
-    assert len(turns) == len(found), "a turn that was indexed cannot be fetched"
+    positions = sorted(position for some in found for position in some.positions)
+    assert sum(table.num_rows for table in tables_of(found, name, b"key")) == len(positions)
+    turns = list(reader_for(file, config).fetch(file, positions))
+    assert len(turns) == len(positions), "a turn that was indexed cannot be fetched"
     jsontext.dumps([turn.as_json() for turn in turns])
 
 

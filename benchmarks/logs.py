@@ -8,6 +8,7 @@ Each figure comes from a process of its own. The log is written to a temporary f
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,8 +16,10 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
+from statistics import mean, median
 from typing import Any
 
+ROUNDS = 5
 CONFIG = {
     "logs": {"paths": ["log.jsonl"]},
     "pii": {"names": False},
@@ -110,13 +113,23 @@ def report(root: Path, lines: int) -> None:
     write_project(root, lines)
     print(f"{lines:,} lines, {(root / 'log.jsonl').stat().st_size / 1e6:,.0f} MB")
     this = [sys.executable, str(Path(__file__).resolve())]
-    scans = sorted(float(measured(root, [*this, "scan"])[2]) for _ in range(3))
-    print(f"  DuckDB scan     {scans[1]:6.2f} CPU s (median of {', '.join(f'{s:.2f}' for s in scans)})")
-    _, memory, printed = measured(root, [*this, "stages"])
-    print(f"  stages          {float(printed):6.2f} CPU s {float(printed) / scans[1]:5.1f}x {memory:5.0f} MB")
-    (root / "data").rename(root / "first")
-    cpu, memory, _ = measured(root, [str(Path(sys.executable).with_name("regress")), "golden"])
-    print(f"  regress golden  {cpu:6.2f} CPU s {cpu / scans[1]:5.1f}x {memory:5.0f} MB")
+    regress = [str(Path(sys.executable).with_name("regress")), "golden"]
+    scans = [float(measured(root, [*this, "scan"])[2])]
+    runs: dict[str, list[tuple[float, float, float]]] = {"stages": [], "regress golden": []}
+    for name in [*runs] * ROUNDS:
+        shutil.rmtree(root / "data", ignore_errors=True)
+        cpu, memory, printed = measured(root, [*this, name] if name == "stages" else regress)
+        cpu = float(printed) if name == "stages" else cpu
+        # A shared host's speed drifts, so a run is set against the scans just before and after it.
+        scans.append(float(measured(root, [*this, "scan"])[2]))
+        runs[name].append((cpu, cpu / mean(scans[-2:]), memory))
+    print(f"  DuckDB scan     {median(scans):6.2f} CPU s ({min(scans):.2f} to {max(scans):.2f})")
+    for name, rounds in runs.items():
+        seconds, ratios, sizes = zip(*rounds, strict=True)
+        spread = f"({min(ratios):.1f} to {max(ratios):.1f})"
+        print(
+            f"  {name:15} {median(seconds):6.2f} CPU s {median(ratios):5.1f}x {spread} {max(sizes):5.0f} MB"
+        )
     cases = (root / "data/datasets/golden-v1.jsonl").read_text(encoding="utf-8").splitlines()
     refusals, unsafe = (sum(text in case for case in cases) for text in (REFUSAL, "unsafe"))
     print(f"  {len(cases)} cases, of which {refusals} refusals and {unsafe} unsafe", flush=True)

@@ -1,5 +1,6 @@
 """What each turn of a route did, worked out from the index alone."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -37,10 +38,9 @@ def aspects_of(rows: pa.Table) -> list[Aspect]:
         aspects.append(Aspect("json", coded(rows["json"])))
     prose = np.flatnonzero(~is_json)
     if len(prose):
-        outputs = coded(rows["output_hash"].take(prose))
-        if not _are_labels(outputs):
-            outputs = _stock_replies(outputs, rows["input_hash"].to_numpy()[prose])
-        aspects.append(Aspect("output", _spread(outputs, prose, len(rows))))
+        outputs, inputs = (rows[name].to_numpy()[prose] for name in ("output_hash", "input_hash"))
+        codes = coded(outputs) if _are_labels(outputs) else _stock_replies(outputs, inputs)
+        aspects.append(Aspect("output", _spread(codes, prose, len(rows))))
     return [*aspects, *_fields(rows)]
 
 
@@ -52,10 +52,18 @@ def coded(values: "pa.ChunkedArray | pa.Array | Numbers") -> Numbers:
     return np.asarray(array.dictionary_encode().indices, dtype=np.int64)
 
 
-def repeated(values: Numbers) -> Numbers:
-    """The places of the values that occur more than once. Sorting is far faster than `coded` if few do."""
+def distinct(values: Numbers) -> int:
+    """Sorting is far faster than `coded` where most values are distinct."""
+    return 1 + int(np.count_nonzero(np.diff(np.sort(values))))
+
+
+def repeated(values: Numbers, times: int = 2) -> Numbers:
+    """The places of the values that occur so many times or more."""
     in_order = np.sort(values)
-    again = in_order[1:][in_order[1:] == in_order[:-1]]
+    later = in_order[times - 1 :]
+    again = later[later == in_order[: len(later)]]
+    if not len(again):
+        return np.empty(0, np.int64)
     return np.flatnonzero(pc.is_in(pa.array(values), pa.array(again)).to_numpy(zero_copy_only=False))
 
 
@@ -66,21 +74,20 @@ def places_of(codes: Numbers) -> list[Numbers]:
     return np.split(np.argsort(narrow, kind="stable"), np.cumsum(counts)[:-1])
 
 
-def _are_labels(codes: Numbers) -> bool:
+def _are_labels(values: Numbers) -> bool:
     """Few values, which recur. In a small log, free text has few values too, but each only once."""
-    return bool(codes.max() < min(MAX_LABELS, len(codes) // 2))
+    most = min(MAX_LABELS, len(values) // 2)
+    return distinct(values[: 10 * MAX_LABELS]) <= most and distinct(values) <= most
 
 
 def _stock_replies(outputs: Numbers, inputs: Numbers) -> Numbers:
     """Among free text, the replies given word for word to different inputs, as a refusal often is."""
-    least = max(_MIN_STOCK_REPLIES, NOTABLE_SHARE * len(outputs))
-    common = np.bincount(outputs)[outputs] >= least
-    pairs = pa.table({"output": outputs[common], "input": inputs[common]}).group_by(["output", "input"])
-    stock = np.flatnonzero(np.bincount(pairs.aggregate([])["output"].to_numpy()) >= _MIN_STOCK_REPLIES)
-    codes = np.full(outputs.max() + 1, -1)
-    if len(stock) <= MAX_LABELS:
-        codes[stock] = np.arange(len(stock))
-    return codes[outputs]
+    common = repeated(outputs, max(_MIN_STOCK_REPLIES, math.ceil(NOTABLE_SHARE * len(outputs))))
+    replies = coded(outputs[common])
+    pairs = pa.table({"reply": replies, "input": inputs[common]}).group_by(["reply", "input"]).aggregate([])
+    is_stock = np.bincount(pairs["reply"].to_numpy()) >= _MIN_STOCK_REPLIES
+    codes = np.where(is_stock & (is_stock.sum() <= MAX_LABELS), is_stock.cumsum() - 1, -1)
+    return _spread(codes[replies], common, len(outputs))
 
 
 def _fields(rows: pa.Table) -> Iterator[Aspect]:
@@ -91,9 +98,10 @@ def _fields(rows: pa.Table) -> Iterator[Aspect]:
     for places in places_of(coded(names)):
         if len(places) < max(2, NOTABLE_SHARE * len(rows)):
             continue  # A name that seldom recurs is data, such as an id used as a key.
+        if not _are_labels(values[places]):
+            continue
         codes = coded(values[places])
-        constant = len(places) == objects and not codes.any()
-        if _are_labels(codes) and not constant:
+        if len(places) < objects or codes.any():  # A constant tells no turns apart.
             yield Aspect("field", _spread(codes, turns[places], len(rows)), int(names[places[0]]))
 
 

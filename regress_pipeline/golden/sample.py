@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from regress_pipeline.config.datasets import DatasetConfig
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.golden.allocation import allocate
-from regress_pipeline.golden.behaviours import Numbers, aspects_of, coded, places_of, repeated
+from regress_pipeline.golden.behaviours import Numbers, aspects_of, coded, distinct, places_of, repeated
 from regress_pipeline.golden.mix import Stratum
 from regress_pipeline.golden.strata import strata_of
 from regress_pipeline.logs.files import LogFiles
@@ -26,6 +26,8 @@ from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.database import connect, sql_file
 
 _Fetch = Callable[[pa.Table], Iterator[tuple[int, Turn]]]
+
+_PLACE = ["id", "route", "file", "position"]
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,13 @@ def draw(
     fetch = partial(_fetch, logs, config, names)
     table, shared_ids = _ranked(read_index(index, logs), fetch, settings.seed)
     table = table.append_column("excluded", pc.is_in(table["id"], pa.array(list(exclude), pa.string())))
-    routes = []
-    for route, rows in _routes(table):
+    routes, numbers = [], []
+    for route, members, rows in _routes(table):
         aspects = aspects_of(rows)
-        routes.append((route, rows, aspects, allocate(rows, aspects, settings.per_route or 0)))
-    places = pa.concat_tables(rows.take(pa.array(chosen, pa.int64())) for _, rows, _, chosen in routes)
+        chosen = allocate(rows, aspects, settings.per_route or 0)
+        routes.append((route, rows, aspects, chosen))
+        numbers += members[chosen].tolist()
+    places = table.select(_PLACE).take(pa.array(numbers, pa.int64()))
     fetched = dict(fetch(places))
     for number, place in enumerate(places.select(["id", "route"]).to_pylist()):
         fetched[number].request_id, fetched[number].route = place["id"], place["route"]
@@ -68,9 +72,8 @@ def draw(
     for route, rows, aspects, chosen in routes:
         mix += strata_of(route, rows, aspects, {row: next(in_order) for row in chosen})
     turns = sorted(fetched.values(), key=lambda turn: (turn.route, turn.request_id, _content(turn)))
-    inputs = (np.sort(rows["input_hash"].to_numpy()) for _, rows, _, _ in routes)
-    distinct = sum(1 + int(np.count_nonzero(np.diff(hashes))) for hashes in inputs)
-    return Sample(turns, distinct, shared_ids, _tell_apart(turns, exclude), mix)
+    inputs = sum(distinct(rows["input_hash"].to_numpy()) for _, rows, _, _ in routes)
+    return Sample(turns, inputs, shared_ids, _tell_apart(turns, exclude), mix)
 
 
 def _ranked(table: pa.Table, fetch: _Fetch, seed: int) -> tuple[pa.Table, int]:
@@ -109,11 +112,14 @@ def _random_numbers(ids: pa.ChunkedArray, contents: np.ndarray, seed: int) -> di
     return {name: numbers[name].to_numpy().copy() for name in numbers.column_names}
 
 
-def _routes(table: pa.Table) -> Iterator[tuple[str, pa.Table]]:
-    table = table.combine_chunks()
-    places = {table["route"][rows[0]].as_py(): rows for rows in places_of(coded(table["route"]))}
-    for route in sorted(places):
-        yield route, table.take(places[route])
+def _routes(table: pa.Table) -> Iterator[tuple[str, Numbers, pa.Table]]:
+    """Each route with its rows' numbers, and those rows less their places."""
+    members = {table["route"][rows[0]].as_py(): rows for rows in places_of(coded(table["route"]))}
+    routes = sorted(members)
+    grouped = table.drop_columns(_PLACE).take(np.concatenate([members[route] for route in routes]))
+    for route in routes:
+        yield route, members[route], grouped.slice(0, len(members[route]))
+        grouped = grouped.slice(len(members[route]))
 
 
 def _fetch(logs: LogFiles, config: LogsConfig, names: Names, rows: pa.Table) -> Iterator[tuple[int, Turn]]:

@@ -1,29 +1,45 @@
 """A file's lines, measured a block at a time, so that little is left to do for each."""
 
-import io
 from collections.abc import Iterator
-from itertools import chain
-from typing import BinaryIO, NamedTuple
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import BinaryIO
 
 import numpy as np
-import pyarrow as pa
+from numpy.typing import NDArray
 
 from regress_pipeline.logs.files import LogFile
 from regress_pipeline.storage.jsontext import MAX_DEPTH
 
 _BLOCK_BYTES = 1 << 18
 _MAX_DIGITS = 4300
+_DIGIT_STEP = 128
 
 
-class Block(NamedTuple):
-    numbers: range
-    offsets: list[int]
-    lines: list[bytes]
-    plain: list[bool]
+@dataclass(frozen=True)
+class Block:
+    data: bytes
+    first_line: int
+    offset: int
+    bounds: NDArray[np.int64]
+    """Where in `data` each line starts, and where the last one ends."""
+    plain: NDArray[np.bool_]
     """A plain line is UTF-8, and can be neither too deeply nested nor hold a number too long for Python.
 
     Those are what a parser overlooks in the fields that it skips.
     """
+
+    def lines(self) -> list[bytes]:
+        return [self.data[start:end] for start, end in pairwise(self.bounds.tolist())]
+
+    @property
+    def is_braced(self) -> bool:
+        """Whether each line starts with `{` and ends with `}`. No JSON value then runs over two."""
+        octets = np.frombuffer(self.data, np.uint8)
+        ends = self.bounds[1:] - 1
+        for ending in b"\n\r":
+            ends = np.maximum(ends - (octets[ends] == ending), 0)
+        return bool(((octets[self.bounds[:-1]] == ord("{")) & (octets[ends] == ord("}"))).all())
 
 
 def blocks_of(file: LogFile, max_line_bytes: int) -> Iterator[Block]:
@@ -36,11 +52,12 @@ def blocks_of(file: LogFile, max_line_bytes: int) -> Iterator[Block]:
                 raise file.changed()
             if not data.endswith(b"\n"):
                 data += _rest_of_line(stream, max_line_bytes)
-            lines = io.BytesIO(data).readlines()
-            bounds = np.cumsum(np.fromiter(chain([0], map(len, lines)), np.int64))
-            plain = _plain(data, bounds, min(_MAX_DIGITS, max_line_bytes))
-            yield Block(range(number, number + len(lines)), (bounds[:-1] + offset).tolist(), lines, plain)
-            number += len(lines)
+            octets = np.frombuffer(data, np.uint8)
+            bounds = np.concatenate(([0], np.flatnonzero(octets[:-1] == ord("\n")) + 1, [len(data)]))
+            longest = min(_MAX_DIGITS, max_line_bytes) if _may_hold_long_number(octets) else max_line_bytes
+            plain = (_most_brackets(octets, bounds) <= MAX_DEPTH) & (bounds[1:] - bounds[:-1] <= longest)
+            yield Block(data, number, offset, bounds, plain & _is_utf8(data))
+            number += len(plain)
 
 
 def _rest_of_line(stream: BinaryIO, limit: int) -> bytes:
@@ -50,18 +67,24 @@ def _rest_of_line(stream: BinaryIO, limit: int) -> bytes:
     return rest
 
 
-def _plain(data: bytes, bounds: np.ndarray, max_bytes: int) -> list[bool]:
-    """`bounds` are where each line starts, and where the last one ends."""
-    octets = np.frombuffer(data, np.uint8)
-    brackets = np.flatnonzero(octets | 0x20 == ord("{"))  # That bit is all that `[` lacks.
-    plain = (np.diff(np.searchsorted(brackets, bounds)) <= MAX_DEPTH) & (np.diff(bounds) <= max_bytes)
-    return plain.tolist() if _is_utf8(data) else [False] * len(plain)
+def _may_hold_long_number(octets: NDArray[np.uint8]) -> bool:
+    """Such a number would show in a sample of the bytes."""
+    are_digits = octets[::_DIGIT_STEP] - ord("0") < 10
+    return b"\1" * (_MAX_DIGITS // _DIGIT_STEP) in are_digits.tobytes()
+
+
+def _most_brackets(octets: NDArray[np.uint8], bounds: NDArray[np.int64]) -> NDArray[np.uint64]:
+    """No fewer than each line opens. They are counted by 64 bytes, so a neighbour's may count too."""
+    opening = np.packbits(octets | 0x20 == ord("{"))  # That bit is all that `[` lacks.
+    words = np.zeros(len(opening) // 8 + 2, np.uint64)
+    words[1:].view(np.uint8)[: len(opening)] = opening
+    before: NDArray[np.uint64] = np.bitwise_count(words).cumsum()
+    return before[(bounds[1:] + 63) // 64] - before[bounds[:-1] // 64]
 
 
 def _is_utf8(data: bytes) -> bool:
-    """By Arrow, which unlike `decode` makes no string of it."""
     try:
-        pa.array([data], pa.binary()).view(pa.string()).validate(full=True)
-    except pa.ArrowInvalid:
+        data.decode()
+    except UnicodeDecodeError:
         return False
     return True

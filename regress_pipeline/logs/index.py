@@ -36,7 +36,7 @@ def write_index(path: Path, logs: LogFiles, config: LogsConfig, names: Names, in
     with writing(path, _STORED, repetitive=_REPETITIVE) as writer:
         for file in logs.files:
             reader = reader_for(file, config)
-            for table in tables_of(iter(reader.scan(file, rejects)), file.name, names.key):
+            for table in tables_of(reader.scan(file, rejects), file.name, names.key):
                 rows = kept(table, config.filter, filtered)
                 unreadable_times += rows["time"].filter(rows["timed"]).null_count
                 rows = names.rewritten(rows.select(SCHEMA.names))
@@ -72,5 +72,5 @@ def read_index(path: Path, logs: LogFiles) -> pa.Table:
     for name, (size, mark) in jsontext.loads(pq.read_metadata(path).metadata[_MARKS].decode()).items():
         if name not in files or files[name].mark(size) != mark:
             raise stale("production_logs", f"is stale: {name} has been rewritten since it was indexed")
-    with pq.ParquetFile(path, read_dictionary=_REPETITIVE) as file:
+    with pq.ParquetFile(path, read_dictionary=_REPETITIVE, pre_buffer=False) as file:
         return file.read([name for name in _STORED.names if name not in ("time", "line")], use_threads=False)

@@ -15,11 +15,12 @@ _decode = msgspec.json.Decoder().decode
 
 def fields_of(output: str) -> dict[str, Any] | None:
     """The values in an output's JSON object by dotted path, or None if it holds no object."""
-    objects = output.count("{")
-    value = _value(output) if objects + output.count("[") <= MAX_DEPTH else extract_json(output)
+    nested = output.rfind("{") > output.find("{")  # Finding is far faster than counting.
+    shallow = not (nested or "[" in output) or output.count("{") + output.count("[") <= MAX_DEPTH
+    value = _value(output) if shallow else extract_json(output)
     if type(value) is not dict:
         return None
-    return _flattened(value, "", {}, 1) if objects > 1 or len(value) > MAX_FIELDS else value
+    return _flattened(value, "", {}, 1) if nested or len(value) > MAX_FIELDS else value
 
 
 def _value(output: str) -> Any:

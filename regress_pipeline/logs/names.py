@@ -29,7 +29,9 @@ class Names:
         """Rows of the index, fit to be written."""
         logged = rows["id"]
         for column in ("id", "route", "tools"):
-            rows = rows.set_column(rows.column_names.index(column), column, self._column(rows[column]))
+            names = rows[column]
+            written = self._column(names, names if column == "id" else names.unique())
+            rows = rows.set_column(rows.column_names.index(column), column, written)
         return rows.append_column("new_id", pc.not_equal(rows["id"], logged))
 
     def files(self, logs: LogFiles) -> LogFiles:
@@ -41,8 +43,9 @@ class Names:
             files[name] = replace(file, name=name)
         return replace(logs, files=list(files.values()))
 
-    def _column(self, names: pa.ChunkedArray) -> pa.ChunkedArray:
-        doubtful = names.filter(pc.match_substring_regex(names, f"{UNKEYED}$|{self.sieve}")).unique()
+    def _column(self, names: pa.ChunkedArray, values: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray:
+        """`values` has each of the names at least once."""
+        doubtful = values.filter(pc.match_substring_regex(values, f"{UNKEYED}$|{self.sieve}")).unique()
         if not len(doubtful):
             return names
         written = pa.array([self.written(name) for name in doubtful.to_pylist()], pa.string())

@@ -6,17 +6,17 @@
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, compress
-from typing import Any, cast
+from typing import Any
 
 import msgspec
+import numpy as np
 from pydantic import ValidationError
 
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.logs.blocks import Block, blocks_of
 from regress_pipeline.logs.containers import parse_strictly
 from regress_pipeline.logs.files import LogFile
-from regress_pipeline.logs.outline import Outline, outline_of
+from regress_pipeline.logs.outline import Outline, Scanned, outline_of
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.storage import jsontext
@@ -25,15 +25,15 @@ MAX_LINE_BYTES = 16_000_000
 
 _decode = msgspec.json.Decoder().decode
 _decode_outline = msgspec.json.Decoder(Outline).decode
+_decode_outlines = msgspec.json.Decoder(Outline).decode_lines
 
 
 class NativeReader:
     def __init__(self, config: LogsConfig | None = None) -> None:
         self._route_field = config.route_field if config else None
 
-    def scan(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, int, Outline]]:
-        blocks = blocks_of(file, MAX_LINE_BYTES)
-        return chain.from_iterable(self._scan_block(block, file, rejects) for block in blocks)
+    def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
+        return (self._scan_block(block, file, rejects) for block in blocks_of(file, MAX_LINE_BYTES))
 
     def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
         with file.open() as stream:
@@ -44,33 +44,34 @@ class NativeReader:
                 except UnusableError:
                     raise file.changed() from None
 
-    def _scan_block(
-        self, block: Block, file: LogFile, rejects: Rejects
-    ) -> Iterable[tuple[int, int, Outline]]:
+    def _scan_block(self, block: Block, file: LogFile, rejects: Rejects) -> Scanned:
+        numbers, positions = np.arange(len(block.plain)) + block.first_line, block.bounds[:-1] + block.offset
+        if not self._route_field and block.plain.all() and block.is_braced:
+            with suppress(msgspec.DecodeError, ValueError):
+                if len(turns := _decode_outlines(block.data)) == len(numbers):
+                    return Scanned(numbers, positions, turns)
         outlines: list[Outline | None] = []
-        for line, plain in zip(block.lines, block.plain, strict=True):
-            if plain and not self._route_field:
-                try:
-                    outlines.append(_decode_outline(line))
-                    continue
-                except (msgspec.DecodeError, ValueError):
-                    pass
+        for line, plain in zip(block.lines(), block.plain.tolist(), strict=True):
             try:
-                outlines.append(_outline(line, self._route_field))
+                outlines.append(_outline(line, plain, self._route_field))
             except UnusableError as cause:
-                rejects.add(str(cause), file.name, block.numbers[len(outlines)])
+                rejects.add(str(cause), file.name, block.first_line + len(outlines))
                 outlines.append(None)
-        found = zip(block.numbers, block.offsets, outlines, strict=True)
-        return cast(Iterable[tuple[int, int, Outline]], compress(found, outlines))
+        usable = np.array([outline is not None for outline in outlines])
+        return Scanned(numbers[usable], positions[usable], [*filter(None, outlines)])
 
 
-def _outline(line: bytes, route_field: str | None) -> Outline | None:
+def _outline(line: bytes, plain: bool, route_field: str | None) -> Outline | None:
     """None for a blank line."""
     if len(line) > MAX_LINE_BYTES:
         raise UnusableError(f"longer than {MAX_LINE_BYTES:,} bytes")
-    if line.count(b"{") + line.count(b"[") <= jsontext.MAX_DEPTH:
-        with suppress(msgspec.DecodeError, ValueError):
-            return msgspec.convert(_routed(_decode(line), route_field), Outline)
+    try:
+        if plain and not route_field:
+            return _decode_outline(line)
+        if line.count(b"{") + line.count(b"[") <= jsontext.MAX_DEPTH:
+            return _decode_outline(msgspec.json.encode(_routed(_decode(line), route_field)))
+    except (msgspec.DecodeError, ValueError):
+        pass
     return outline_of(_turn(line, route_field)) if line.removeprefix(BOM_UTF8).strip() else None
 
 

@@ -15,7 +15,7 @@ from regress_pipeline.logs.formats import table
 from regress_pipeline.logs.formats.flat import FlatReader
 from regress_pipeline.logs.formats.traces import Format, TraceReader, unpaged
 from regress_pipeline.logs.native import NativeReader
-from regress_pipeline.logs.outline import Outline
+from regress_pipeline.logs.outline import Scanned
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.turn import Turn
 
@@ -24,8 +24,8 @@ _VOTES = 20
 
 
 class Reader(Protocol):
-    def scan(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, int, Outline]]:
-        """Each turn's line, position and outline, streamed. A position means something only to its reader."""
+    def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
+        """Each turn's line, position and outline, streamed."""
 
     def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
         """The whole turn at each position. Positions come in rising order."""

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.drawing import log_names
-from regress_pipeline.logs import blocks, native, times
+from regress_pipeline.logs import blocks, inputs, native, times
 from regress_pipeline.logs import rows as index_rows
 from regress_pipeline.logs.files import find_logs
 from regress_pipeline.logs.index import write_index
@@ -119,9 +119,38 @@ def test_too_few_usable_lines_is_an_error_that_names_the_main_cause(tmp_path, lo
     assert sorted(path.name for path in tmp_path.iterdir()) == ["log.jsonl", "regress.yaml"]
 
 
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+def test_two_turns_on_a_line_and_one_on_two_lines_do_not_pass_for_three(tmp_path, ending):
+    one, two, split = (json.dumps(turn(n, meta={"a": {}}, more={})).encode() for n in (10, 11, 12))
+    log = lines([*GOOD, one + two, *split.replace(b'}}, "more": {', b'}}\n, "more": {').split(b"\n")])
+    (tmp_path / "log.jsonl").write_bytes(log.replace(b"\n", ending))
+    result = index_logs(project_with(tmp_path, logs=logs(max_rejected=1)))
+    assert (result.routes, [reject.count for reject in result.rejects]) == ({"chat": 9}, [3])
+
+
+def test_a_number_too_long_to_fetch_is_rejected_wherever_it_starts(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 1)
+    log = [json.dumps(turn(n, input="a" * n, n=-1)).replace("-1}", "7" * 4301 + "}") for n in range(130)]
+    project = project_with(tmp_path, [*GOOD, *map(str.encode, log)], logs=logs(max_rejected=1))
+    assert index_logs(project).routes == {"chat": 9}
+
+
+def test_a_history_is_the_same_however_it_is_spelled(tmp_path):
+    histories = [
+        [{"role": "user", "content": "é"}],
+        [{"content": "é", "role": "user", "name": None}],
+        [{"role": "user", "content": "É"}],
+        [{"role": "user", "content": "é", "name": "a"}],
+        [{"name": "a", "role": "user", "content": "é"}],
+        [],
+    ]
+    log = [turn(n, input="same", history=history) for n, history in enumerate(histories)]
+    found = [row["input_hash"] for row in rows(project_with(tmp_path, log))]
+    assert [found.index(each) for each in found] == [0, 0, 2, 3, 3, 5]
+
+
 def test_a_file_saved_on_windows_is_read_across_batches(tmp_path, monkeypatch):
     monkeypatch.setattr(index_rows, "_BATCH_ROWS", 2)
-    monkeypatch.setattr(index_rows, "_TURNS_HELD", 2)
     monkeypatch.setattr(blocks, "_BLOCK_BYTES", 100)
     (tmp_path / "log.jsonl").write_bytes(BOM_UTF8 + lines(GOOD).replace(b"\n", b"\r\n \r\n").rstrip())
     result = index_logs(project_with(tmp_path))
@@ -225,6 +254,7 @@ def test_the_quick_paths_agree_with_the_judge_of_odd_lines(tmp_path, monkeypatch
     def refuse(line):
         raise ValueError
 
+    monkeypatch.setattr(native, "_decode_outlines", refuse)
     monkeypatch.setattr(native, "_decode_outline", refuse)
     monkeypatch.setattr(native, "_decode", refuse)
     assert (rows(project), index_logs(project)) == quick
@@ -243,7 +273,7 @@ VALUES = st.recursive(
 def test_whatever_is_indexed_can_be_fetched(field, value):
     record = turn(0) | {field: value}
     try:
-        outline = msgspec.convert(json.loads(json.dumps(record)), Outline)
+        outline = msgspec.json.decode(json.dumps(record), type=Outline)
     except msgspec.ValidationError:
         return
     assert Turn.model_validate(record).request_id == str(outline.request_id)
@@ -267,6 +297,12 @@ def test_spans_that_are_no_chat_calls_are_noted_and_not_called_an_empty_log(tmp_
     assert note in str(error.value)
 
 
-@given(st.lists(st.text("aZ éÉßẞµİſKΣς’😀") | st.text()))
-def test_the_quick_way_to_fold_case_agrees_with_casefold(texts):
-    assert index_rows._casefolded(texts) == [text.casefold().encode() for text in texts]
+TEXTS = st.text('aZ@[ é"\\\n\xa0') | st.text("aZ éÉßẞµİſKΣς’😀") | st.text()
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.lists(st.tuples(TEXTS | st.sampled_from([7, ["A"], {"É": 1}]), st.booleans()), min_size=1))
+def test_the_quick_way_to_compare_inputs_agrees_with_strip_and_casefold(values):
+    spelled = [msgspec.Raw(json.dumps(value, ensure_ascii=escaped)) for value, escaped in values]
+    texts = (Turn.model_validate(turn(0, input=value)).input for value, _ in values)
+    assert inputs.comparable(spelled) == [f'"{text.strip().casefold()}"'.encode() for text in texts]

@@ -7,7 +7,7 @@ from regress_pipeline.logs import containers
 from regress_pipeline.logs.files import LogFile
 from regress_pipeline.logs.formats import table
 from regress_pipeline.logs.formats.values import Json
-from regress_pipeline.logs.outline import Outline, outline_of
+from regress_pipeline.logs.outline import Outline, Scanned, gathered, outline_of
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.turn import Turn
 
@@ -18,7 +18,10 @@ class FlatReader:
     def __init__(self, config: LogsConfig) -> None:
         self._config = config
 
-    def scan(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, int, Outline]]:
+    def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
+        return gathered(self._outlines(file, rejects))
+
+    def _outlines(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, int, Outline]]:
         for position, (line, record) in enumerate(self._records(file, rejects)):
             try:
                 yield line, position, outline_of(table.turn(record, self._config))

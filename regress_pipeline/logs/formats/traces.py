@@ -17,7 +17,7 @@ from regress_pipeline.logs.formats.joining import turn_of
 from regress_pipeline.logs.formats.links import Link, chains, link_of
 from regress_pipeline.logs.formats.tree import Tree
 from regress_pipeline.logs.formats.values import Json
-from regress_pipeline.logs.outline import Outline, outline_of
+from regress_pipeline.logs.outline import Outline, Scanned, gathered, outline_of
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.turn import Turn
 
@@ -53,7 +53,10 @@ class TraceReader:
         self.passed_over = Rejects()
         """After a scan, the sound records that are no chat calls. They are no part of the rejected share."""
 
-    def scan(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, int, Outline]]:
+    def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
+        return gathered(self._outlines(file, rejects))
+
+    def _outlines(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, int, Outline]]:
         self.passed_over = Rejects()
         for plan, calls in self._gather(file, self._plans(file, rejects, self.passed_over)):
             try:
