@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from regress_pipeline.checks.check import Check, JudgedCheck, Outcome, PythonCheck, Scored, SqlCheck, Subject
+from regress_pipeline.checks.assignment_table import assignment_table
+from regress_pipeline.checks.check import JudgedCheck, Outcome, PythonCheck, Scored, SqlCheck, Subject
 from regress_pipeline.checks.parser import Parsed
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.checks.types.assert_set import AssertSet
@@ -13,7 +15,6 @@ from regress_pipeline.replay.reply import Reply
 from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.database import connect, sql_file
 from regress_pipeline.storage.differences import ABSENT, at_path
-from regress_pipeline.storage.tables import build_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -23,22 +24,6 @@ Judge = Callable[[Sequence[Subject]], Sequence[Outcome]]
 
 _CALL_PYTHON = "select subject, unnest(python_check(assignment, reply)) from subjects"
 _PASSED = {"passed": True, "failed": False}
-_ASSIGNMENT_COLUMNS = {
-    "assignment": "int64",
-    "case_id": "string",
-    "applies": "bool",
-    "expected_names": "string[]",
-    "expected_rounds": "int64[]",
-    "check_name": "string",
-    "check_type": "string",
-    "advisory": "bool",
-    "negated": "bool",
-    "held": "string",
-    "needs_text": "bool",
-    "reads_parsed": "bool",
-    "field": "string",
-    "options": "string",
-}
 
 
 def evaluate(
@@ -78,11 +63,8 @@ class _Evaluation:
                 .append_column("parsed_output", pa.array([p.text for p in self._parsed], pa.string()))
                 .append_column("parser_fault", pa.array([p.fault for p in self._parsed], pa.string())),
             )
-            db.register("assignments", _assignment_table(self._assignments))
-            _add_function(db, "json_field", self._field, ["bigint", "bigint", "varchar"], "varchar")
-            _add_function(
-                db, "python_check", self._check, ["bigint"] * 2, "struct(passed boolean, reason varchar)"
-            )
+            db.register("assignments", assignment_table(self._assignments))
+            self._add_functions(db)
             db.execute(sql_file(__package__, "subjects.sql"))
             self._settle_judged(db)
             db.execute("create table verdicts (subject bigint, passed boolean, reason varchar)")
@@ -95,6 +77,13 @@ class _Evaluation:
                 query = kind.sql if issubclass(kind, SqlCheck) else _CALL_PYTHON
                 db.execute(f"insert into verdicts select subject, passed, reason from ({query})")
             return db.sql(sql_file(__package__, "results.sql")).to_arrow_table()
+
+    def _add_functions(self, db: "DuckDBPyConnection") -> None:
+        create: Any = partial(db.create_function, null_handling="special")
+        create("json_field", self._field, ["bigint", "bigint", "varchar"], "varchar")
+        verdict = "struct(passed boolean, reason varchar)"
+        # A user's check must run once a row, not once for each column that is read from its result.
+        create("python_check", self._checks, ["bigint"] * 2, verdict, type="arrow", side_effects=True)
 
     def _seen_by(self, number: int, reply: int) -> Reply:
         return (self._cleaned if self._assignments[number].reads_parsed else self._replies)[reply]
@@ -112,15 +101,22 @@ class _Evaluation:
             vars(part)["json"] = value  # Parsed from its text, the field "1" would be a number.
         return part
 
-    def _check(self, number: int, reply: int) -> dict[str, Any]:
-        case, check = self._assignments[number].case, self._assignments[number].check
-        if isinstance(check, PythonCheck):
+    def _checks(self, numbers: Any, replies: Any) -> Any:
+        """On Arrow arrays. DuckDB evaluates the annotations, and pyarrow is not imported at the top."""
+        import pyarrow as pa
+
+        outcomes = list(map(self._check, numbers.to_pylist(), replies.to_pylist()))
+        return pa.array(outcomes, pa.struct({"passed": pa.bool_(), "reason": pa.string()}))
+
+    def _check(self, number: int, reply: int) -> Outcome:
+        if (number, reply) not in self._settled:
+            case, check = self._assignments[number].case, self._assignments[number].check
+            assert isinstance(check, PythonCheck)
             try:
                 self._settled[number, reply] = check.assess(case, self._aimed(number, reply))
             except Exception as error:  # A check that breaks says nothing about the model.
                 self._settled[number, reply] = Outcome(None, str(error) or type(error).__name__)
-        outcome = self._settled[number, reply]
-        return {"passed": outcome.passed, "reason": outcome.reason}
+        return self._settled[number, reply]
 
     def _settle_sets(self) -> None:
         members = [
@@ -173,41 +169,3 @@ class _Evaluation:
                 Subject(case, check, row["side"], row["sample"], self._aimed(number, reply), theirs)
             )
         self._settled.update(zip(places, self._judge(subjects), strict=True))
-
-
-def _assignment_table(assignments: Sequence[Assignment]) -> "pa.Table":
-    checks = {key: _columns_of(check) for key, check in {id(a.check): a.check for a in assignments}.items()}
-    rows = [
-        {
-            "assignment": number,
-            "case_id": a.case.id,
-            "applies": a.applies,
-            "reads_parsed": a.reads_parsed,
-            "expected_names": [call.name for call in a.case.expect.tools or []],
-            "expected_rounds": [call.round for call in a.case.expect.tools or []],
-            **checks[id(a.check)],
-        }
-        for number, a in enumerate(assignments)
-    ]
-    return build_table(rows, _ASSIGNMENT_COLUMNS)
-
-
-def _columns_of(check: Check) -> dict[str, Any]:
-    return {
-        "check_name": check.row,
-        "check_type": check.type,
-        "advisory": check.advisory,
-        "negated": check.negated,
-        "held": check.held if check.negated else None,
-        "needs_text": check.needs_text,
-        "field": vars(check).get("field"),
-        "options": check.model_dump_json() if isinstance(check, SqlCheck) else None,
-    }
-
-
-def _add_function(
-    db: "DuckDBPyConnection", name: str, function: Any, parameters: list[Any], result: Any
-) -> None:
-    # A user's check must run once a row, not once for each column that is read from its result.
-    options: dict[str, Any] = {"null_handling": "special", "side_effects": name == "python_check"}
-    db.create_function(name, function, parameters, result, **options)

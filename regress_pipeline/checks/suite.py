@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
 from regress_pipeline.checks.check import Check
@@ -20,8 +20,7 @@ from regress_pipeline.storage.validation import Problem
 _TEMPLATED = ("value", "assert")
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(NamedTuple):
     case: Case
     check: Check
     applies: bool

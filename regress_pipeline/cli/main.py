@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 import typer
@@ -59,6 +60,8 @@ app.command("import")(import_promptfoo)
 def main() -> None:
     gc.set_threshold(*_COLLECT_AFTER)
     atexit.register(gc.freeze)  # Nor need they be walked once more on the way out.
+    # As NumPy is imported, its idle threads would otherwise spin for a tenth of a second.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     try:
         app()
     except Exception as error:  # Python would exit with 1, which here means a regression.

@@ -54,8 +54,13 @@ def assess(
     errors = zip(held, replies["error"].to_pylist(), strict=True)
     answered = {draw for draw, error in errors if error is None}
 
+    def only(table: "pa.Table", draws: set[Draw]) -> "pa.Table":
+        return (
+            table if draws.issuperset(held) else rows_where(table, [draw in draws for draw in _draws(table)])
+        )
+
     # A run that cannot be trusted anyway is not worth further samples.
-    confirms = samples == "auto" and not gating_errors(_only(results, first))
+    confirms = samples == "auto" and not gating_errors(only(results, first))
     fixed = {case.id for case in cases if not (confirms and all(is_live[case.id, side] for side in SIDES))}
 
     def draws(case: str, sample: int) -> list[Draw]:
@@ -66,7 +71,7 @@ def assess(
     accepted = {case.id for case in cases if case.is_accepted}
     used = first | {draw for draw in held if draw[0] not in fixed}
     while True:
-        rows = read_rows(_only(results, used))
+        rows = read_rows(only(results, used))
         rules = rules_for(config, cases, rows, fixed)
         decision = decide(
             rules.claims, fixed, lambda case, n: answered.issuperset(draws(case, n)), on_record, accepted
@@ -75,19 +80,16 @@ def assess(
         if used <= wanted:
             break
         used &= wanted
-    kept = _only(replies, wanted).to_pylist()
-    return Assessment(rows, rules, decision, kept, _only(replies, first), fixed, sorted(wanted - set(held)))
+    kept = only(replies, wanted).to_pylist()
+    return Assessment(rows, rules, decision, kept, only(replies, first), fixed, sorted(wanted - set(held)))
 
 
 def gating_errors(results: "pa.Table") -> bool:
-    return ("errored", False) in zip(
-        results["status"].to_pylist(), results["advisory"].to_pylist(), strict=True
+    statuses = results["status"].to_pylist()
+    return "errored" in statuses and ("errored", False) in zip(
+        statuses, results["advisory"].to_pylist(), strict=True
     )
 
 
 def _draws(table: "pa.Table") -> list[Draw]:
     return list(zip(*(table[name].to_pylist() for name in ("case_id", "side", "sample")), strict=True))
-
-
-def _only(table: "pa.Table", draws: set[Draw]) -> "pa.Table":
-    return rows_where(table, [draw in draws for draw in _draws(table)])

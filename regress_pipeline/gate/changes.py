@@ -8,7 +8,7 @@ from typing import Any
 from regress_pipeline.gate.diff import ChangedCase, CheckChange, Rate, ShownReply, Tally
 from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.reply import Side
+from regress_pipeline.replay.reply import SIDES, Side
 
 
 def changed_cases(
@@ -16,9 +16,8 @@ def changed_cases(
 ) -> list[ChangedCase]:
     changes: dict[str, list[tuple[Row, Pair]]] = defaultdict(list)
     for row in rows:
-        for case_id, pair in row.cases.items():
-            if not pair.errored and pair.loss:
-                changes[case_id].append((row, pair))
+        for case_id, pair in row.where(lambda pair: pair.loss and not pair.errored).items():
+            changes[case_id].append((row, pair))
     by_sample = {(r["case_id"], r["side"], r["sample"]): r for r in replies if r["case_id"] in changes}
 
     def shown(case_id: str, side: Side) -> ShownReply:
@@ -51,11 +50,9 @@ def flaky_cases(rows: Sequence[Row], rates: Sequence[Rate], critical: set[str]) 
     failing = {(rate.route, rate.check) for rate in rates if rate.status == "regressed"}
     flaky = defaultdict(list)
     for row in rows:
-        for case, pair in row.cases.items():
+        for case, pair in row.where(lambda pair: any(map(pair.is_mixed, SIDES))).items():
             counted = (row.route, row.check) in failing and pair.loss > 0
-            if case not in critical and (
-                pair.is_mixed("baseline") or (pair.is_mixed("candidate") and not counted)
-            ):
+            if case not in critical and (pair.is_mixed("baseline") or not counted):
                 flaky[case].append(row.check)
     return dict(sorted(flaky.items()))
 

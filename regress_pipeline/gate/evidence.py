@@ -1,14 +1,16 @@
 """Check results arranged as the gate reads them: by row, then by case, with the two sides paired."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cache
 from operator import countOf
 from typing import TYPE_CHECKING
 
 from regress_pipeline.replay.reply import SIDES, Side
-from regress_pipeline.storage.database import connect, sql_file
+from regress_pipeline.storage.database import query, sql_file
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,9 +21,9 @@ Samples = dict[int, bool | None]
 _NONE = Fraction()
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Pair:
-    """One case on one row."""
+    """One case on one row. Cases with the same results may share one, so that it is judged once."""
 
     baseline: Samples = field(default_factory=dict)
     candidate: Samples = field(default_factory=dict)
@@ -63,6 +65,10 @@ class Row:
             self.route, self.check, self.advisory, {c: self.cases[c] for c in cases if c in self.cases}
         )
 
+    def where(self, holds: Callable[[Pair], object]) -> dict[str, Pair]:
+        found = set(filter(holds, set(self.cases.values())))
+        return {case: pair for case, pair in self.cases.items() if pair in found} if found else {}
+
     def without_gains(self, cases: Collection[str]) -> dict[str, Pair]:
         """Its pairs, where those of these cases that the baseline failed at first count as unchanged."""
         failed = (c for c in cases if c in self.cases and self.cases[c].baseline.get(0) is False)
@@ -70,41 +76,49 @@ class Row:
 
     def rate(self, side: Side) -> Fraction:
         """The mean over cases, so that a case with more samples weighs no more than another."""
-        shares = Counter((pair.passes(side), len(pair.of(side))) for pair in self.cases.values())
-        total = sum((Fraction(*share) * cases for share, cases in shares.items()), Fraction())
+        total = sum((pair.share(side) * cases for pair, cases in Counter(self.cases.values()).items()), _NONE)
         return total / max(1, len(self.cases))
 
 
 def read_rows(results: "pa.Table") -> list[Row]:
     rows: dict[tuple[str, str], Row] = {}
-    with connect() as db:
-        db.register("results", results)
-        outcomes = db.execute(sql_file(__package__, "outcomes.sql")).fetchall()
-    for route, check, advisory, case_id, side, sample, scored, passed, reasons in outcomes:
+    outcomes = query(sql_file(__package__, "outcomes.sql"), results=results)
+    pair_of = cache(_pair)
+    for route, check, advisory, case_id, samples in outcomes:
         row = rows.get((route, check)) or rows.setdefault((route, check), Row(route, check, advisory))
-        pair = row.cases.get(case_id) or row.cases.setdefault(case_id, Pair())
+        if (pair := pair_of(samples)).baseline and pair.candidate:
+            row.cases[case_id] = pair
+        else:
+            row.unscored.append(case_id)
+    return list(rows.values())
+
+
+def _pair(samples: str) -> Pair:
+    pair = Pair()
+    for side, sample, scored, passed, reasons in sorted(json.loads(samples)):
         if scored:
             pair.of(side)[sample] = passed
         if reasons:
             pair.reasons[side, sample] = "; ".join(sorted(set(reasons)))
-    for row in rows.values():
-        row.unscored = [
-            case_id for case_id, pair in row.cases.items() if not (pair.baseline and pair.candidate)
-        ]
-        for case_id in row.unscored:
-            del row.cases[case_id]
-    return list(rows.values())
+    return pair
 
 
 def every_check(rows: Iterable[Row]) -> Row:
     """One more row, across all routes, that a sample passes only if it passes every gating check."""
-    overall = Row("all routes", "every check", advisory=False)
+    pairs = defaultdict(list)
     for row in rows:
         for case_id, pair in () if row.advisory else row.cases.items():
-            merged = overall.cases.get(case_id) or overall.cases.setdefault(case_id, Pair())
-            for side in SIDES:
-                samples = merged.of(side)
-                for number, passed in pair.of(side).items():
-                    so_far = samples.get(number, True)
-                    samples[number] = None if None in (so_far, passed) else so_far and passed
-    return overall
+            pairs[case_id].append(pair)
+    merged = cache(_merged)
+    return Row("all routes", "every check", False, {case: merged(*own) for case, own in pairs.items()})
+
+
+def _merged(*pairs: Pair) -> Pair:
+    merged = Pair()
+    for pair in pairs:
+        for side in SIDES:
+            samples = merged.of(side)
+            for number, passed in pair.of(side).items():
+                so_far = samples.get(number, True)
+                samples[number] = None if None in (so_far, passed) else so_far and passed
+    return merged

@@ -8,12 +8,13 @@ from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.diff import Metric
 from regress_pipeline.gate.rules import first_set, slices_of
 from regress_pipeline.golden.case import Case
-from regress_pipeline.storage.database import connect, sql_file
+from regress_pipeline.storage.database import query, sql_file
 from regress_pipeline.storage.tables import rows_with
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_COLUMNS = ("route", "metric", "baseline", "candidate", "measured_apart")
 _ROUNDING = 1 + 1e-9
 """A mean that is exactly at its limit may come out a hair above it."""
 
@@ -41,10 +42,8 @@ def slice_metrics(config: Config, cases: Sequence[Case], replies: "pa.Table") ->
 
 
 def _measured(replies: "pa.Table") -> list[Metric]:
-    with connect() as db:
-        db.register("replies", replies)
-        found = db.sql(sql_file(__package__, "metrics.sql"))
-        return [Metric(**dict(zip(found.columns, row, strict=True))) for row in found.fetchall()]
+    found = query(sql_file(__package__, "metrics.sql"), replies=replies)
+    return [Metric(**dict(zip(_COLUMNS, row, strict=True))) for row in found]
 
 
 def _hold_to(budget: Budget | None, metric: Metric) -> None:

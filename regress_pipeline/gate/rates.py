@@ -15,14 +15,13 @@ _BEYOND_CHANCE = 0.15
 
 
 def lost_and_gained(row: Row) -> tuple[float, float]:
-    losses = [loss for pair in row.cases.values() if (loss := pair.loss)]
+    losses = [pair.loss for pair in row.where(lambda pair: pair.loss).values()]
     return float(sum(loss for loss in losses if loss > 0)), float(-sum(loss for loss in losses if loss < 0))
 
 
 def rate_of(rule: RowRule, assessment: Assessment) -> Rate:
     row, n = rule.row, len(rule.row.cases)
-    scored = [pair for pair in row.cases.values() if not pair.errored]
-    losses = [loss for pair in scored if (loss := pair.loss)]
+    losses = [pair.loss for pair in row.where(lambda pair: pair.loss and not pair.errored).values()]
     rate = Rate(
         route=row.route,
         check=row.check,
@@ -36,7 +35,7 @@ def rate_of(rule: RowRule, assessment: Assessment) -> Rate:
         thin=n < THIN,
         regressed=sum(loss > 0 for loss in losses),
         fixed=sum(loss < 0 for loss in losses),
-        errored=n - len(scored),
+        errored=len(row.where(lambda pair: pair.errored)),
         unscored=len(row.unscored),
     )
     if n:

@@ -26,7 +26,9 @@ def missing_replies(replies: Sequence[dict[str, Any]]) -> Iterator[str]:
 
 def broken_checks(row: Row, unanswered: set[str]) -> Iterator[str]:
     """Errors of the check itself, on cases that both models did answer."""
-    broken = {case: pair for case, pair in row.cases.items() if pair.errored and case not in unanswered}
+    broken = {
+        case: pair for case, pair in row.where(lambda pair: pair.errored).items() if case not in unanswered
+    }
     if broken:
         pair = next(iter(broken.values()))
         cause = next(
@@ -43,7 +45,7 @@ def hopeless_routes(rows: Sequence[Row], accepted: Collection[str]) -> Iterator[
     outcomes: dict[tuple[str, bool], set[bool | None]] = defaultdict(set)
     for row in rows:
         if not row.advisory:
-            pairs = (pair for case, pair in row.cases.items() if case not in accepted)
+            pairs = {pair for case, pair in row.cases.items() if case not in accepted}
             passed = (passed for pair in pairs for passed in pair.baseline.values())
             outcomes[row.route, row.check == COMPLETED].update(passed)
     for route in sorted({route for route, _ in outcomes}):

@@ -32,6 +32,8 @@ from regress_pipeline.storage.locks import locked
 
 
 def build_golden(project: Project, version: str) -> GoldenSet:
+    if golden := _up_to_date(project, version):
+        return golden
     for name in versions_to_build(project, project.dataset(version)):
         with _alone(project, name):
             manifest = read_manifest(project.manifest_file(name))
@@ -40,6 +42,19 @@ def build_golden(project: Project, version: str) -> GoldenSet:
             elif not project.golden_file(name).exists() and not (manifest and manifest.frozen):
                 _build_draft(project, name)
     return load_golden(project, version)
+
+
+def _up_to_date(project: Project, version: str) -> GoldenSet | None:
+    """A version that follows one file, if following it again would write nothing. It is then read once."""
+    dataset = project.config.datasets[project.dataset(version)]
+    if dataset.file is None or dataset.extends:
+        return None
+    try:
+        golden = load_golden(project, version)
+    except RegressError:
+        return None
+    described = _manifest(project, version, golden.cases, None, golden.content_hash)
+    return golden if not golden.draft or golden.manifest == described else None
 
 
 def freeze(project: Project, version: str, note: str | None = None) -> list[str]:
@@ -126,7 +141,9 @@ def _follow_file(project: Project, version: str, old: Manifest | None) -> None:
         write_manifest(project.manifest_file(version), new)
 
 
-def _manifest(project: Project, version: str, cases: list[Case], draw: Draw | None) -> Manifest:
+def _manifest(
+    project: Project, version: str, cases: list[Case], draw: Draw | None, hashed: str = ""
+) -> Manifest:
     config, dataset = project.config, project.config.datasets[version]
     parent = read_manifest(project.manifest_file(dataset.extends)) if dataset.extends else None
     logged = next(iter(draw.models), None) if draw else None
@@ -136,7 +153,7 @@ def _manifest(project: Project, version: str, cases: list[Case], draw: Draw | No
         source="logs" if dataset.per_route else "file" if dataset.file else "copy",
         settings=dataset.settings,
         model=logged or (parent and parent.model) or config.models[config.baseline].model or config.baseline,
-        content_hash=content_hash(case_hashes(cases)),
+        content_hash=hashed or content_hash(case_hashes(cases)),
         cases=len(cases),
         routes=dict(sorted(Counter(case.route for case in cases).items())),
         inherited_notes=[NAMES_NOT_SCRUBBED] if parent and parent.may_hold_names else [],

@@ -25,7 +25,9 @@ def made_up_id(kind: Literal["row", "turn"], content: Any) -> str:
 class Record(BaseModel):
     """A line of a user's file. Other keys are allowed, and a null counts as absent unless null is a value."""
 
-    model_config = ConfigDict(extra="ignore", hide_input_in_errors=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        defer_build=True, extra="ignore", hide_input_in_errors=True, serialize_by_alias=True
+    )
 
     @model_validator(mode="before")
     @classmethod
