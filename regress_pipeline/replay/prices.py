@@ -1,13 +1,18 @@
 """What a call cost: by the user's own price, else by the data bundled in genai-prices, else unknown."""
 
 from contextlib import suppress
+from datetime import UTC, datetime
+from decimal import Decimal
 from functools import cache
 from typing import TYPE_CHECKING
 
 from regress_pipeline.config.models import ModelConfig, Price
 
 if TYPE_CHECKING:
-    from genai_prices.types import PriceCalculation
+    from genai_prices.types import ModelInfo, ModelPrice
+
+_CACHED = ("cache_read_tokens", "cache_write_tokens")
+_RATED = {"input_tokens", "output_tokens", *_CACHED}
 
 
 def cost_of(entry: ModelConfig, model: str, usage: dict[str, int]) -> float | None:
@@ -15,22 +20,54 @@ def cost_of(entry: ModelConfig, model: str, usage: dict[str, int]) -> float | No
         free = not (entry.price.input or entry.price.output)
         return _at(entry.price, usage) if usage or free else None
     if usage and (listed := _listing(entry.provider, entry.base_url, model)):
-        from genai_prices import Usage
-
         with suppress(ValueError):
-            return float(listed.model.calc_price(Usage(**usage), listed.provider).total_price)
+            return float(listed.total(usage))
     return None
 
 
+class _Listing:
+    """The library is slow, and within a tier a price is linear, so each tier's rates are asked for once."""
+
+    def __init__(self, model: "ModelInfo") -> None:
+        self._model = model
+        self._tiers: dict[tuple[int, int], tuple[Decimal, dict[str, Decimal]]] = {}
+
+    def total(self, usage: dict[str, int]) -> Decimal:
+        from genai_prices.types import TieredPrices
+
+        prices, sent = self._model.get_prices(datetime.now(UTC)), usage.get("input_tokens", 0)
+        if usage.keys() - _RATED or sum(usage.get(kind, 0) for kind in _CACHED) > sent or not sent:
+            return _total(prices, usage)
+        tiers = (
+            tier for price in vars(prices).values() if isinstance(price, TieredPrices) for tier in price.tiers
+        )
+        least = 1 + max((tier.start for tier in tiers if tier.start < sent), default=0)
+        if (id(prices), least) not in self._tiers:
+            first = {"input_tokens": least}
+            base = _total(prices, first)
+            rates = {kind: _total(prices, first | {kind: first.get(kind, 0) + 1}) - base for kind in _RATED}
+            self._tiers[id(prices), least] = base - least * rates["input_tokens"], rates
+        fee, rates = self._tiers[id(prices), least]
+        return fee + sum(count * rates[kind] for kind, count in usage.items())
+
+
+def _total(prices: "ModelPrice", usage: dict[str, int]) -> Decimal:
+    from genai_prices import Usage
+
+    return prices.calc_price(Usage(**usage))["total_price"]
+
+
 @cache
-def _listing(provider: str, base_url: str | None, model: str) -> "PriceCalculation | None":
+def _listing(provider: str, base_url: str | None, model: str) -> _Listing | None:
     from genai_prices import Usage, calc_price
 
     with suppress(LookupError, ValueError):
         if base_url:
             with suppress(LookupError):
-                return calc_price(Usage(), model, provider_api_url=base_url)
-        return calc_price(Usage(), model, provider_id=None if provider == "python" else provider)
+                return _Listing(calc_price(Usage(), model, provider_api_url=base_url).model)
+        return _Listing(
+            calc_price(Usage(), model, provider_id=None if provider == "python" else provider).model
+        )
     return None
 
 

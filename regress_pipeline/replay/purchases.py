@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from regress_pipeline.replay.buyer import Buyer, NotStored
+from regress_pipeline.replay.buyer import Buyer, NotStored, in_step
 from regress_pipeline.replay.meter import Meter
 
 Result = TypeVar("Result")
@@ -81,6 +81,7 @@ async def _work(jobs: Iterator[Job[Result]], meter: Meter, delay: float) -> None
             meter.halt("It broke.")
             raise
         meter.done += 1
+        await in_step()
 
 
 async def _retirement(buyer: Buyer, model: str) -> str | None:

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from regress_pipeline.storage import jsontext
-from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.formats import read_versioned
 from regress_pipeline.storage.locks import Lock, acquire
+from regress_pipeline.storage.small_files import write_small
 
 FORMAT = 1
 _POLL_SECONDS = 0.05
@@ -22,7 +22,7 @@ class Ledger:
         self._own = folder / f"{uuid.uuid4().hex}.json"
 
     def enter(self, spent: float) -> None:
-        write_text(self._own, jsontext.dumps({"format": FORMAT, "spent": spent}), synced=False)
+        write_small(str(self._own), jsontext.dumps({"format": FORMAT, "spent": spent}))
 
     def spent_by_others(self) -> float:
         pages = (

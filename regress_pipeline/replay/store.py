@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from regress_pipeline.replay.api import Round
-from regress_pipeline.storage.files import write_text
+from regress_pipeline.storage import small_files
 from regress_pipeline.storage.formats import require_known
 from regress_pipeline.storage.locks import acquire
 
@@ -35,9 +35,7 @@ class ReplyStore:
 
     def get(self, key: str) -> Round | None:
         path = self._path(key)
-        try:
-            data = path.read_bytes()
-        except FileNotFoundError:
+        if (data := small_files.read_small(path)) is None:
             return None
         try:
             stored = _Stored.model_validate_json(data)
@@ -52,29 +50,28 @@ class ReplyStore:
     def put(self, key: str, answer: Round) -> None:
         text = _Stored(format=FORMAT, round=answer).model_dump_json(exclude_unset=True)
         # Waiting for the disk would count as other calls' latency, and a reply that is lost is bought again.
-        write_text(self._path(key), text, synced=False)
+        small_files.write_small(self._path(key), text)
 
     @asynccontextmanager
     async def claim(self, key: str) -> AsyncIterator[None]:
         """The sole right to buy this reply. Look in the store again once it is granted."""
-        path = self.folder / "claims" / key
-        while (lock := acquire(path, wait=False)) is None:
+        while (lock := acquire(f"{self.folder}/claims/{key}", wait=False)) is None:
             await asyncio.sleep(_POLL_SECONDS)
         try:
             yield
         finally:
             lock.release()
-            self._clear(path)
+            self._clear(key)
 
     def sweep(self) -> None:
         """Clear the claims that a killed run left. They hold nobody up, but would pile up."""
         for path in (self.folder / "claims").glob("*"):
-            self._clear(path)
+            self._clear(path.name)
 
-    def _clear(self, claim: Path) -> None:
+    def _clear(self, key: str) -> None:
         # Removing a claim could let two runs hold it, which is harmless only once the reply is there.
-        if self._path(claim.name).exists():
-            claim.unlink(missing_ok=True)
+        if small_files.exists(self._path(key)):
+            small_files.remove(f"{self.folder}/claims/{key}")
 
-    def _path(self, key: str) -> Path:
-        return self.folder / f"replies/{key[:2]}/{key[2:]}.json"
+    def _path(self, key: str) -> str:
+        return f"{self.folder}/replies/{key[:2]}/{key[2:]}.json"

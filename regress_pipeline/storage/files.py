@@ -18,33 +18,29 @@ _LONGEST_PART = 200  # File systems allow 255 bytes, and some names get a prefix
 
 
 @contextmanager
-def replacing(path: Path, *, synced: bool = True) -> Iterator[Path]:
-    """A scratch path that becomes `path` if the block ends well, and is removed if it does not.
-
-    Unless it is `synced`, the file survives a kill, but a power cut may leave it empty.
-    """
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path that becomes `path` if the block ends well, and is removed if it does not."""
     try:
         if not path.parent.is_dir():
             path.parent.mkdir(parents=True, exist_ok=True)
         with scratch_beside(path) as scratch:
             yield scratch
-            if synced:
-                with scratch.open("rb+") as written:
-                    os.fsync(written.fileno())
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
             scratch.replace(path)
     except OSError as error:
         raise unwritable(path, error) from None
 
 
-def unwritable(path: Path, error: OSError) -> RegressError:
+def unwritable(path: Path | str, error: OSError) -> RegressError:
     return RegressError(
         f"{path}: cannot be written ({error.strerror or error}). "
         "Check the folder's permissions and free space, then run again."
     )
 
 
-def write_text(path: Path, text: str, *, synced: bool = True) -> None:
-    with replacing(path, synced=synced) as scratch:
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
         scratch.write_bytes(text.encode())
 
 

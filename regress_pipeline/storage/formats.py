@@ -8,7 +8,7 @@ from regress_pipeline.errors import RegressError
 from regress_pipeline.storage.files import read_bytes
 
 
-def require_known(path: Path, found: object, newest: int) -> None:
+def require_known(path: Path | str, found: object, newest: int) -> None:
     """Refuse a file that a later release wrote, rather than misread it."""
     if not isinstance(found, int):
         raise RegressError(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from regress_pipeline.storage.files import unwritable
+from regress_pipeline.storage.small_files import open_or_create
 
 
 @dataclass(frozen=True)
@@ -22,14 +23,12 @@ class Lock:
             os.close(self._descriptor)
 
 
-def acquire(path: Path, *, wait: bool) -> Lock | None:
+def acquire(path: Path | str, *, wait: bool) -> Lock | None:
     """The lock, or None if another holds it and we are not to wait."""
     from filelock import lock_descriptor
 
     try:
-        if not path.parent.is_dir():
-            path.parent.mkdir(parents=True, exist_ok=True)
-        descriptor, held = os.open(path, os.O_CREAT | os.O_RDWR, 0o666), False
+        descriptor, held = open_or_create(str(path)), False
         try:
             held = lock_descriptor(descriptor, blocking=wait)
         finally:

@@ -1,8 +1,8 @@
 """Where a file is written before it takes its name. What a kill leaves there is never read or committed."""
 
+import os
 import shutil
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -22,9 +22,8 @@ def scratch_beside(path: Path) -> Iterator[Path]:
 
     Where git would see it, it is in a folder that ignores itself.
     """
-    own = path.with_name(_PREFIX + uuid.uuid4().hex)
+    own = Path(free_path_in(str(path.parent)))
     if _is_out_of_git(path.parent):
-        _sweep_once(path.parent)
         try:
             yield own
         except BaseException:
@@ -38,6 +37,11 @@ def scratch_beside(path: Path) -> Iterator[Path]:
             yield own / "unfinished"
         finally:
             shutil.rmtree(own, ignore_errors=True)
+
+
+def free_path_in(folder: str) -> str:
+    _sweep_once(folder)
+    return f"{folder}/{_PREFIX}{os.urandom(16).hex()}"
 
 
 def ignores_itself(folder: Path) -> bool:
@@ -66,4 +70,7 @@ def _sweep(folder: Path) -> None:
                 shutil.rmtree(left) if left.is_dir() else left.unlink()
 
 
-_sweep_once = lru_cache(1024)(_sweep)  # The reply store's folders are large, and written to often.
+@lru_cache(1024)
+def _sweep_once(folder: str) -> None:
+    """The reply store's folders are large, and written to often."""
+    _sweep(Path(folder))

@@ -1,7 +1,10 @@
 import json
+import random
 import time
 
 import pytest
+from genai_prices import Usage, calc_price
+from genai_prices.data_snapshot import get_snapshot
 
 from regress_pipeline import progress
 from regress_pipeline.config.models import ModelConfig
@@ -53,6 +56,24 @@ def test_a_cap_with_an_unknown_price_refuses_to_start(tmp_path, server, regress)
 
     assert (outcome.code, server.calls) == (2, [])
     assert "The price of new is unknown" in outcome.text
+
+
+def test_rates_that_are_kept_give_the_librarys_price_for_every_listed_model():
+    rng, compared = random.Random(0), 0
+    for provider in ("openai", "anthropic"):
+        entry = ModelConfig(provider=provider)
+        for model in next(p for p in get_snapshot().providers if p.id == provider).models:
+            for sent in (0, 1, 900, 200_000, 200_001, 272_000, 272_001, 900_000):
+                usage = {"input_tokens": sent, "output_tokens": rng.randrange(5000)}
+                for kind in rng.sample(["cache_read_tokens", "cache_write_tokens"], rng.randrange(3)):
+                    usage[kind] = rng.randrange(sent * 2 // 3 + 1)
+                try:
+                    price = float(calc_price(Usage(**usage), model.id, provider_id=provider).total_price)
+                except (LookupError, ValueError):
+                    price = None
+                assert cost_of(entry, model.id, usage) == price, (model.id, usage)
+                compared += price is not None
+    assert compared > 500
 
 
 def test_progress_lines_give_calls_errors_and_spend(tmp_path, server, regress, monkeypatch):

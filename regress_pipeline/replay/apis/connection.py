@@ -23,9 +23,9 @@ from regress_pipeline.storage import jsontext
 _CONNECT_SECONDS = 60
 
 
-def _json(text: str) -> Any:
+def _json(response: Any) -> Any:
     try:
-        return jsontext.loads(text, nan_as_null=True)
+        return jsontext.loads(response.content.decode(errors="replace"), nan_as_null=True)
     except jsontext.JsonError:
         return None
 
@@ -86,20 +86,21 @@ class Connection:
             logger.addFilter(self._secrets)
 
     async def post(self, path: str, body: Body) -> dict[str, Any]:
-        content = jsontext.dumps(body).encode()
+        # Given a path alone, the SDK would take the URL apart and put it together again for each call.
+        url, content = self._endpoint.url + path, jsontext.dumps(body).encode()
         try:
             response = await self._client.post(
-                path, cast_to=self._response, content=content, options={"headers": self._headers}
+                url, cast_to=self._response, content=content, options={"headers": self._headers}
             )
         except self._sdk.APIStatusError as error:
             response = error.response
-            complaint = Complaint.read(_json(response.text), body, self._secrets)
+            complaint = Complaint.read(_json(response), body, self._secrets)
             raise faults.classify(
                 response.status_code, response.headers, complaint, body, self._endpoint
             ) from None
         except Exception as error:  # The transport lets some of aiohttp's own errors through.
             raise self._unreached(error) from None
-        reply = _json(response.text)
+        reply = _json(response)
         if not isinstance(reply, dict):
             raise TransientFailure("The server's answer is not the API's JSON. Check `base_url`.")
         if reply.get("error"):
@@ -122,7 +123,7 @@ class Connection:
     async def look_up(self, path: str) -> Any:
         options = {"headers": self._headers}
         response = await self._client.get(path, cast_to=self._response, options=options)
-        return _json(response.text)
+        return _json(response)
 
     async def close(self) -> None:
         await self._client.close()
