@@ -26,7 +26,7 @@ from regress_pipeline.cli.show import show
 from regress_pipeline.cli.worker import worker
 from regress_pipeline.errors import describe
 
-_COLLECT_AFTER = (100_000, 20, 100)
+_COLLECT_AFTER = (1_000_000, 20, 100)
 """Allocations. At Python's default, a quarter of a large run goes on walking objects that are all in use."""
 
 app = typer.Typer(

@@ -32,11 +32,11 @@ def _json(response: Any) -> Any:
 
 async def _bound(response: Any) -> None:
     """The SDKs read a body whole, through `aiter_bytes`, however large it is or unpacks to."""
-    unbounded = response.aiter_bytes
 
     async def parts(chunk_size: int | None = None) -> AsyncIterator[bytes]:
+        del response.aiter_bytes  # Or the two would hold each other until the collector came.
         size = 0
-        async for part in unbounded(chunk_size):
+        async for part in response.aiter_bytes(chunk_size):
             if (size := size + len(part)) > MAX_REPLY_BYTES:
                 raise CallFailed(TOO_LONG)
             yield part
