@@ -13,13 +13,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
 ROUNDS = 5
+SCAN = "select count(columns(*)) from read_json('log.jsonl')"  # Counting rows alone would read no column.
+SCAN_PROGRAM = f"import duckdb; duckdb.sql({SCAN!r}).fetchall()"
 CONFIG = {
     "logs": {"paths": ["log.jsonl"]},
     "pii": {"names": False},
@@ -78,8 +80,7 @@ def scan() -> Callable[[], object]:
     import duckdb
 
     duckdb.sql("set threads = 1")
-    # A plain count would parse no column.
-    return lambda: duckdb.sql("select count(columns(*)) from read_json('log.jsonl')").fetchall()
+    return lambda: duckdb.sql(SCAN).fetchall()
 
 
 def stages() -> Callable[[], object]:
@@ -109,27 +110,36 @@ def measured(root: Path, command: list[str]) -> tuple[float, float, str]:
     return usage.ru_utime + usage.ru_stime, megabytes, printed
 
 
+def spread(values: Sequence[float]) -> str:
+    return f"{median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
+
+
 def report(root: Path, lines: int) -> None:
     write_project(root, lines)
     print(f"{lines:,} lines, {(root / 'log.jsonl').stat().st_size / 1e6:,.0f} MB")
     this = [sys.executable, str(Path(__file__).resolve())]
     regress = [str(Path(sys.executable).with_name("regress")), "golden"]
-    scans = [float(measured(root, [*this, "scan"])[2])]
-    runs: dict[str, list[tuple[float, float, float]]] = {"stages": [], "regress golden": []}
+
+    def scans() -> tuple[float, float]:
+        return measured(root, [sys.executable, "-c", SCAN_PROGRAM])[0], float(
+            measured(root, [*this, "scan"])[2]
+        )
+
+    scanned = [scans()]
+    runs: dict[str, list[tuple[float, ...]]] = {"stages": [], "regress golden": []}
     for name in [*runs] * ROUNDS:
         shutil.rmtree(root / "data", ignore_errors=True)
         cpu, memory, printed = measured(root, [*this, name] if name == "stages" else regress)
-        cpu = float(printed) if name == "stages" else cpu
         # A shared host's speed drifts, so a run is set against the scans just before and after it.
-        scans.append(float(measured(root, [*this, "scan"])[2]))
-        runs[name].append((cpu, cpu / mean(scans[-2:]), memory))
-    print(f"  DuckDB scan     {median(scans):6.2f} CPU s ({min(scans):.2f} to {max(scans):.2f})")
+        scanned.append(scans())
+        plain, leanest = map(mean, zip(*scanned[-2:], strict=True))
+        runs[name].append((cpu, cpu / plain, float(printed if name == "stages" else cpu) / leanest, memory))
+    plain_scans, lean_scans = zip(*scanned, strict=True)
+    print(f"  DuckDB scan     plain {spread(plain_scans)} CPU s, leanest {spread(lean_scans)} CPU s")
     for name, rounds in runs.items():
-        seconds, ratios, sizes = zip(*rounds, strict=True)
-        spread = f"({min(ratios):.1f} to {max(ratios):.1f})"
-        print(
-            f"  {name:15} {median(seconds):6.2f} CPU s {median(ratios):5.1f}x {spread} {max(sizes):5.0f} MB"
-        )
+        seconds, of_plain, of_leanest, sizes = zip(*rounds, strict=True)
+        ratios = f"{spread(of_plain)} plain scans, {spread(of_leanest)} leanest"
+        print(f"  {name:15} {median(seconds):.1f} CPU s, {ratios}, {max(sizes):.0f} MB")
     cases = (root / "data/datasets/golden-v1.jsonl").read_text(encoding="utf-8").splitlines()
     refusals, unsafe = (sum(text in case for case in cases) for text in (REFUSAL, "unsafe"))
     print(f"  {len(cases)} cases, of which {refusals} refusals and {unsafe} unsafe", flush=True)

@@ -46,13 +46,8 @@ def _spread(
     distinct = {id(item): item for item in items}
     numbers = {key: number for number, key in enumerate(distinct)}
     table = build_table([row_of(item) for item in distinct.values()], columns)
-    return dict(
-        zip(
-            columns,
-            table.take(pa.array([numbers[id(item)] for item in items], pa.int64())).columns,
-            strict=True,
-        )
-    )
+    spread = table.take(pa.array([numbers[id(item)] for item in items], pa.int64()))
+    return {name: spread[name] for name in columns}
 
 
 def _case_columns(case: Case) -> dict[str, Any]:

@@ -13,6 +13,9 @@ import pyarrow as pa
 from regress_pipeline.golden.behaviours import NOTABLE_SHARE, Aspect, Numbers, coded, places_of, repeated
 from regress_pipeline.golden.mix import ENOUGH_FOR_A_BEHAVIOUR
 
+_TIE_BREAKERS = 8
+"""Of two behaviours that are equally common, the one whose first candidates rank higher goes first."""
+
 
 class _Behaviour(NamedTuple):
     aspect: Aspect
@@ -29,7 +32,7 @@ def allocate(rows: pa.Table, aspects: list[Aspect], budget: int) -> list[int]:
     cells = _cells(aspects)
     inputs, edge, rank = (rows[name].to_numpy() for name in ("input_hash", "edge", "rank"))
     candidates = _one_per_input(rows, cells)
-    candidates = candidates[np.argsort(rank[candidates])]
+    candidates = _within_reach(candidates[np.argsort(rank[candidates])], cells, edge, budget)
     drawn: dict[int, int] = {}
 
     def take(turns: Iterable[int], until: int) -> None:
@@ -78,6 +81,14 @@ def _one_per_input(rows: pa.Table, cells: Numbers) -> Numbers:
     return np.flatnonzero(stays)
 
 
+def _within_reach(candidates: Numbers, cells: Numbers, edge: np.ndarray, budget: int) -> Numbers:
+    """A cell's inputs all differ, so the budget is spent before any but its first are looked at."""
+    kept = edge[candidates]
+    for places in places_of(cells[candidates]):
+        kept[places[: max(budget, _TIE_BREAKERS)]] = True
+    return candidates[kept]
+
+
 def _behaviours(aspects: list[Aspect], candidates: Numbers) -> list[_Behaviour]:
     """The commonest first, as those are the ones to cover if the budget runs out."""
     found = []
@@ -86,7 +97,10 @@ def _behaviours(aspects: list[Aspect], candidates: Numbers) -> list[_Behaviour]:
         for code, places in enumerate(places_of(aspect.codes[candidates] + 1)[1:]):
             if len(places):
                 found.append(
-                    (_Behaviour(aspect, code, logged[code], candidates[places]), places[:8].tolist())
+                    (
+                        _Behaviour(aspect, code, logged[code], candidates[places]),
+                        places[:_TIE_BREAKERS].tolist(),
+                    )
                 )
     return [behaviour for behaviour, _ in sorted(found, key=lambda pair: (-pair[0].logged, pair[1]))]
 

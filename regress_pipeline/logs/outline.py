@@ -13,7 +13,7 @@ from regress_pipeline.logs.turn import Turn
 _Name = Annotated[str, msgspec.Meta(min_length=1)]
 
 _NULL = msgspec.Raw(b"null")
-_TURNS_HELD = 512
+_TURNS_HELD = 128
 """With their text, so few."""
 
 

@@ -65,9 +65,8 @@ def _listing(provider: str, base_url: str | None, model: str) -> _Listing | None
         if base_url:
             with suppress(LookupError):
                 return _Listing(calc_price(Usage(), model, provider_api_url=base_url).model)
-        return _Listing(
-            calc_price(Usage(), model, provider_id=None if provider == "python" else provider).model
-        )
+        vendor = None if provider == "python" else provider
+        return _Listing(calc_price(Usage(), model, provider_id=vendor).model)
     return None
 
 
