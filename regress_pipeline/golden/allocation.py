@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from regress_pipeline.golden.behaviours import NOTABLE_SHARE, Aspect, Numbers, coded, places_of, repeated
 from regress_pipeline.golden.mix import ENOUGH_FOR_A_BEHAVIOUR
@@ -81,9 +82,9 @@ def _one_per_input(rows: pa.Table, cells: Numbers) -> Numbers:
     return np.flatnonzero(stays)
 
 
-def _within_reach(candidates: Numbers, cells: Numbers, edge: np.ndarray, budget: int) -> Numbers:
+def _within_reach(candidates: Numbers, cells: Numbers, edge: NDArray[np.bool_], budget: int) -> Numbers:
     """A cell's inputs all differ, so the budget is spent before any but its first are looked at."""
-    kept = edge[candidates]
+    kept: NDArray[np.bool_] = edge[candidates]
     for places in places_of(cells[candidates]):
         kept[places[: max(budget, _TIE_BREAKERS)]] = True
     return candidates[kept]

@@ -1,8 +1,9 @@
 """A file's lines, measured a block at a time, so that little is left to do for each."""
 
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate
 from typing import BinaryIO
 
 import numpy as np
@@ -30,7 +31,7 @@ class Block:
     """
 
     def lines(self) -> list[bytes]:
-        return [self.data[start:end] for start, end in pairwise(self.bounds.tolist())]
+        return io.BytesIO(self.data).readlines()
 
     @property
     def is_braced(self) -> bool:
@@ -53,7 +54,7 @@ def blocks_of(file: LogFile, max_line_bytes: int) -> Iterator[Block]:
             if not data.endswith(b"\n"):
                 data += _rest_of_line(stream, max_line_bytes)
             octets = np.frombuffer(data, np.uint8)
-            bounds = np.concatenate(([0], np.flatnonzero(octets[:-1] == ord("\n")) + 1, [len(data)]))
+            bounds = np.fromiter(accumulate(map(len, io.BytesIO(data)), initial=0), np.int64)
             longest = min(_MAX_DIGITS, max_line_bytes) if _may_hold_long_number(octets) else max_line_bytes
             plain = (_most_brackets(octets, bounds) <= MAX_DEPTH) & (bounds[1:] - bounds[:-1] <= longest)
             yield Block(data, number, offset, bounds, plain & _is_utf8(data))

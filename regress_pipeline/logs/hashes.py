@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
-from itertools import repeat
-from operator import add
+from itertools import compress, count, repeat
+from operator import add, attrgetter
 from typing import Any
 
 import msgspec
@@ -19,11 +19,12 @@ Numbers = NDArray[np.int64]
 _SHAPES_HELD = 64
 """Outputs tend to have the same keys."""
 
+_history = attrgetter("history")
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
 
 class Hashes:
-    """Text is hashed after a secret by `hash`, which is SipHash at a fraction of the cost of hashlib.
+    """Text is hashed with a secret by `hash`, which is SipHash at a fraction of the cost of hashlib.
 
     Its results hold for one process, so they are compared only within one index.
     """
@@ -37,13 +38,10 @@ class Hashes:
 
     def of_inputs(self, turns: Sequence[Outline]) -> Numbers:
         """With the history, and without case and outer spaces."""
-        secret = self._secret.encode()
-        return _hashes(
-            [
-                b"%b%d%b" % (secret, hash((*map(_message, t.history),)), text) if t.history else secret + text
-                for t, text in zip(turns, comparable([t.input for t in turns]), strict=True)
-            ]
-        )
+        texts = comparable([t.input for t in turns], f"{self._secret}\n".encode())
+        for number in compress(count(), map(_history, turns)):
+            texts[number] += b"%d" % hash((*map(_message, _history(turns[number])),))
+        return _hashes(texts)
 
     def of_names(self, objects: Iterable[dict[str, Any]]) -> Numbers:
         return np.frombuffer(b"".join(map(self._of_keys, map(tuple, objects))), np.int64)

@@ -1,5 +1,6 @@
 """Many logged inputs at once, in the form in which they are compared: without case and outer spaces."""
 
+import io
 from collections.abc import Sequence
 
 import msgspec
@@ -13,22 +14,24 @@ _VISIBLE = frozenset(range(ord("!"), ord("~") + 1))
 _decode = msgspec.json.Decoder(str).decode
 
 
-def comparable(inputs: Sequence[msgspec.Raw]) -> list[bytes]:
-    """`text.strip().casefold()` of the text in each of one or more JSON values, in quotes and in UTF-8.
+def comparable(inputs: Sequence[msgspec.Raw], ending: bytes) -> list[bytes]:
+    """`text.strip().casefold()` of the text in each JSON value, in quotes and in UTF-8, and then `ending`.
 
     For a string with no escape and no outer space, in English, that is its JSON with A to Z lowered.
+    `ending` is a line in lower case with no backslash.
     """
-    octets = np.frombuffer(b"\n".join(inputs), np.uint8)
+    octets = np.frombuffer(ending.join([*inputs, b""]), np.uint8)
     others = octets.take((octets > 127).nonzero()[0]).tobytes().decode()
     if others != others.casefold():
-        return [*map(_comparable, inputs)]
-    capitals = (octets - ord("A") < 26).view(np.uint8)
-    lowered = (capitals * 0x20 | octets).tobytes().split(b"\n")
+        return [_comparable(value) + ending for value in inputs]
+    lowered, last = (octets - ord("A") < 26).view(np.uint8), -2 - len(ending)
+    lowered *= 0x20
+    lowered |= octets
     return [
         low
-        if low[0] == _QUOTE and _BACKSLASH not in low and low[1] in _VISIBLE and low[-2] in _VISIBLE
-        else _comparable(value)
-        for low, value in zip(lowered, inputs, strict=True)
+        if low[0] == _QUOTE and _BACKSLASH not in low and low[1] in _VISIBLE and low[last] in _VISIBLE
+        else _comparable(value) + ending
+        for low, value in zip(io.BytesIO(lowered.data), inputs, strict=True)
     ]
 
 

@@ -29,9 +29,7 @@ class Names:
         """Rows of the index, fit to be written."""
         logged = rows["id"]
         for column in ("id", "route", "tools"):
-            names = rows[column]
-            written = self._column(names, names if column == "id" else names.unique())
-            rows = rows.set_column(rows.column_names.index(column), column, written)
+            rows = rows.set_column(rows.column_names.index(column), column, self._column(rows[column]))
         return rows.append_column("new_id", pc.not_equal(rows["id"], logged))
 
     def files(self, logs: LogFiles) -> LogFiles:
@@ -43,10 +41,12 @@ class Names:
             files[name] = replace(file, name=name)
         return replace(logs, files=list(files.values()))
 
-    def _column(self, names: pa.ChunkedArray, values: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray:
-        """`values` has each of the names at least once."""
-        doubtful = values.filter(pc.match_substring_regex(values, f"{UNKEYED}$|{self.sieve}")).unique()
-        if not len(doubtful):
+    def _column(self, names: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Usually no name is in doubt, which one search of them all, a line each, shows soonest."""
+        pattern = f"{UNKEYED}|{self.sieve}"
+        lines = pc.binary_join(pa.ListArray.from_arrays([0, len(names)], names.combine_chunks()), "\n")
+        if not pc.match_substring_regex(lines, f"(?m){pattern}")[0].as_py():
             return names
+        doubtful = names.filter(pc.match_substring_regex(names, pattern)).unique()
         written = pa.array([self.written(name) for name in doubtful.to_pylist()], pa.string())
         return pc.coalesce(written.take(pc.index_in(names, doubtful)), names)

@@ -45,8 +45,7 @@ def tables_of(scanned: Iterable[Scanned], file: str, key: bytes) -> Iterator[pa.
     hashes = Hashes(key)
     batch = _Batch(hashes)
     for some in scanned:
-        if some.turns:
-            batch.add(*some)
+        batch.add(*some)
         if batch.size >= _BATCH_ROWS:
             yield batch.table(file)
             batch = _Batch(hashes)

@@ -301,8 +301,10 @@ TEXTS = st.text('aZ@[ é"\\\n\xa0') | st.text("aZ éÉßẞµİſKΣς’😀") 
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.lists(st.tuples(TEXTS | st.sampled_from([7, ["A"], {"É": 1}]), st.booleans()), min_size=1))
+@given(st.lists(st.tuples(TEXTS | st.sampled_from([7, ["A"], {"É": 1}]), st.booleans())))
 def test_the_quick_way_to_compare_inputs_agrees_with_strip_and_casefold(values):
     spelled = [msgspec.Raw(json.dumps(value, ensure_ascii=escaped)) for value, escaped in values]
     texts = (Turn.model_validate(turn(0, input=value)).input for value, _ in values)
-    assert inputs.comparable(spelled) == [f'"{text.strip().casefold()}"'.encode() for text in texts]
+    assert inputs.comparable(spelled, b"k\n") == [
+        f'"{text.strip().casefold()}"k\n'.encode() for text in texts
+    ]
