@@ -121,9 +121,9 @@ def report(root: Path, lines: int) -> None:
     regress = [str(Path(sys.executable).with_name("regress")), "golden"]
 
     def scans() -> tuple[float, float]:
-        return measured(root, [sys.executable, "-c", SCAN_PROGRAM])[0], float(
-            measured(root, [*this, "scan"])[2]
-        )
+        plain, _, _ = measured(root, [sys.executable, "-c", SCAN_PROGRAM])
+        _, _, leanest = measured(root, [*this, "scan"])
+        return plain, float(leanest)
 
     scanned = [scans()]
     runs: dict[str, list[tuple[float, ...]]] = {"stages": [], "regress golden": []}

@@ -16,7 +16,7 @@ def changed_cases(
 ) -> list[ChangedCase]:
     changes: dict[str, list[tuple[Row, Pair]]] = defaultdict(list)
     for row in rows:
-        for case_id, pair in row.where(lambda pair: pair.loss and not pair.errored).items():
+        for case_id, pair in row.changed.items():
             changes[case_id].append((row, pair))
     by_sample = {(r["case_id"], r["side"], r["sample"]): r for r in replies if r["case_id"] in changes}
 

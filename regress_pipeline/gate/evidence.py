@@ -69,6 +69,14 @@ class Row:
         found = set(filter(holds, set(self.cases.values())))
         return {case: pair for case, pair in self.cases.items() if pair in found} if found else {}
 
+    @property
+    def changed(self) -> dict[str, Pair]:
+        return self.where(lambda pair: pair.loss and not pair.errored)
+
+    @property
+    def errored(self) -> dict[str, Pair]:
+        return self.where(lambda pair: pair.errored)
+
     def without_gains(self, cases: Collection[str]) -> dict[str, Pair]:
         """Its pairs, where those of these cases that the baseline failed at first count as unchanged."""
         failed = (c for c in cases if c in self.cases and self.cases[c].baseline.get(0) is False)

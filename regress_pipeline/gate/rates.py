@@ -21,7 +21,7 @@ def lost_and_gained(row: Row) -> tuple[float, float]:
 
 def rate_of(rule: RowRule, assessment: Assessment) -> Rate:
     row, n = rule.row, len(rule.row.cases)
-    losses = [pair.loss for pair in row.where(lambda pair: pair.loss and not pair.errored).values()]
+    losses = [pair.loss for pair in row.changed.values()]
     rate = Rate(
         route=row.route,
         check=row.check,
@@ -35,7 +35,7 @@ def rate_of(rule: RowRule, assessment: Assessment) -> Rate:
         thin=n < THIN,
         regressed=sum(loss > 0 for loss in losses),
         fixed=sum(loss < 0 for loss in losses),
-        errored=len(row.where(lambda pair: pair.errored)),
+        errored=len(row.errored),
         unscored=len(row.unscored),
     )
     if n:

@@ -26,9 +26,7 @@ def missing_replies(replies: Sequence[dict[str, Any]]) -> Iterator[str]:
 
 def broken_checks(row: Row, unanswered: set[str]) -> Iterator[str]:
     """Errors of the check itself, on cases that both models did answer."""
-    broken = {
-        case: pair for case, pair in row.where(lambda pair: pair.errored).items() if case not in unanswered
-    }
+    broken = {case: pair for case, pair in row.errored.items() if case not in unanswered}
     if broken:
         pair = next(iter(broken.values()))
         cause = next(

@@ -11,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from regress_pipeline.golden.behaviours import NOTABLE_SHARE, Aspect, Numbers, coded, places_of, repeated
+from regress_pipeline.golden.behaviours import NOTABLE_SHARE, Aspect, coded, places_of, repeated
 from regress_pipeline.golden.mix import ENOUGH_FOR_A_BEHAVIOUR
+from regress_pipeline.logs.hashes import Numbers
 
 _TIE_BREAKERS = 8
 """Of two behaviours that are equally common, the one whose first candidates rank higher goes first."""
@@ -97,12 +98,8 @@ def _behaviours(aspects: list[Aspect], candidates: Numbers) -> list[_Behaviour]:
         logged = np.bincount(aspect.codes + 1)[1:]
         for code, places in enumerate(places_of(aspect.codes[candidates] + 1)[1:]):
             if len(places):
-                found.append(
-                    (
-                        _Behaviour(aspect, code, logged[code], candidates[places]),
-                        places[:_TIE_BREAKERS].tolist(),
-                    )
-                )
+                behaviour = _Behaviour(aspect, code, logged[code], candidates[places])
+                found.append((behaviour, places[:_TIE_BREAKERS].tolist()))
     return [behaviour for behaviour, _ in sorted(found, key=lambda pair: (-pair[0].logged, pair[1]))]
 
 

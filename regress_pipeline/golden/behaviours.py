@@ -8,9 +8,8 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-Numbers = NDArray[np.int64]
+from regress_pipeline.logs.hashes import Numbers
 
 MAX_LABELS = 50
 """A field with more distinct values is free text."""

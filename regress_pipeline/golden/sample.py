@@ -14,10 +14,11 @@ import pyarrow.compute as pc
 from regress_pipeline.config.datasets import DatasetConfig
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.golden.allocation import allocate
-from regress_pipeline.golden.behaviours import Numbers, aspects_of, coded, distinct, places_of, repeated
+from regress_pipeline.golden.behaviours import aspects_of, coded, distinct, places_of, repeated
 from regress_pipeline.golden.mix import Stratum
 from regress_pipeline.golden.strata import strata_of
 from regress_pipeline.logs.files import LogFiles
+from regress_pipeline.logs.hashes import Numbers
 from regress_pipeline.logs.index import read_index
 from regress_pipeline.logs.names import Names
 from regress_pipeline.logs.reader import reader_for

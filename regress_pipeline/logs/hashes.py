@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
-from itertools import compress, count, repeat
-from operator import add, attrgetter
+from itertools import repeat
+from operator import add
 from typing import Any
 
 import msgspec
@@ -19,7 +19,6 @@ Numbers = NDArray[np.int64]
 _SHAPES_HELD = 64
 """Outputs tend to have the same keys."""
 
-_history = attrgetter("history")
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -39,8 +38,9 @@ class Hashes:
     def of_inputs(self, turns: Sequence[Outline]) -> Numbers:
         """With the history, and without case and outer spaces."""
         texts = comparable([t.input for t in turns], f"{self._secret}\n".encode())
-        for number in compress(count(), map(_history, turns)):
-            texts[number] += b"%d" % hash((*map(_message, _history(turns[number])),))
+        for number, turn in enumerate(turns):
+            if turn.history:
+                texts[number] += b"%d" % hash(tuple(map(_message, turn.history)))
         return _hashes(texts)
 
     def of_names(self, objects: Iterable[dict[str, Any]]) -> Numbers:

@@ -19,7 +19,10 @@ Summary = TypeVar("Summary", bound=BaseModel)
 
 @contextmanager
 def writing(path: Path, schema: pa.Schema, repetitive: Sequence[str] = ()) -> Iterator[pq.ParquetWriter]:
-    """Only `repetitive` columns get a dictionary, and none is compressed: hashes and ids hardly shrink."""
+    """Only `repetitive` columns get a dictionary, which for hashes and ids would be wasted work.
+
+    Nothing is compressed. That makes an index over twice as large, but quicker to write and to read.
+    """
     options = {"compression": "none", "use_dictionary": list(repetitive), "write_statistics": False}
     with replacing(path) as scratch, pq.ParquetWriter(scratch, schema, **options) as writer:
         yield writer

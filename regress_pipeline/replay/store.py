@@ -55,7 +55,7 @@ class ReplyStore:
     @asynccontextmanager
     async def claim(self, key: str) -> AsyncIterator[None]:
         """The sole right to buy this reply. Look in the store again once it is granted."""
-        while (lock := acquire(f"{self.folder}/claims/{key}", wait=False)) is None:
+        while (lock := acquire(self._claim(key), wait=False)) is None:
             await asyncio.sleep(_POLL_SECONDS)
         try:
             yield
@@ -71,7 +71,10 @@ class ReplyStore:
     def _clear(self, key: str) -> None:
         # Removing a claim could let two runs hold it, which is harmless only once the reply is there.
         if small_files.exists(self._path(key)):
-            small_files.remove(f"{self.folder}/claims/{key}")
+            small_files.remove(self._claim(key))
+
+    def _claim(self, key: str) -> str:
+        return f"{self.folder}/claims/{key}"
 
     def _path(self, key: str) -> str:
         return f"{self.folder}/replies/{key[:2]}/{key[2:]}.json"
