@@ -5,7 +5,6 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -16,7 +15,7 @@ from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.logs.blocks import Block, blocks_of
 from regress_pipeline.logs.containers import parse_strictly
 from regress_pipeline.logs.files import LogFile
-from regress_pipeline.logs.outline import Outline, Scanned, outline_of
+from regress_pipeline.logs.outline import NULL, LooseOutline, Outline, Scanned, outline_of
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.storage import jsontext
@@ -24,8 +23,8 @@ from regress_pipeline.storage import jsontext
 MAX_LINE_BYTES = 16_000_000
 
 _decode = msgspec.json.Decoder().decode
-_decode_outline = msgspec.json.Decoder(Outline).decode
-_decode_outlines = msgspec.json.Decoder(Outline).decode_lines
+_decode_outline = msgspec.json.Decoder(LooseOutline).decode
+_BLOCK_DECODERS = [msgspec.json.Decoder(shape).decode_lines for shape in (Outline, LooseOutline)]
 
 
 class NativeReader:
@@ -46,10 +45,8 @@ class NativeReader:
 
     def _scan_block(self, block: Block, file: LogFile, rejects: Rejects) -> Scanned:
         numbers, positions = np.arange(len(block.plain)) + block.first_line, block.bounds[:-1] + block.offset
-        if not self._route_field and block.plain.all() and block.is_braced:
-            with suppress(msgspec.DecodeError, ValueError):
-                if len(turns := _decode_outlines(block.data)) == len(numbers):
-                    return Scanned(numbers, positions, turns)
+        if not self._route_field and (turns := _all_outlines(block)):
+            return Scanned(numbers, positions, turns)
         outlines: list[Outline | None] = []
         for line, plain in zip(block.lines(), block.plain.tolist(), strict=True):
             try:
@@ -59,6 +56,20 @@ class NativeReader:
                 outlines.append(None)
         usable = np.array([outline is not None for outline in outlines])
         return Scanned(numbers[usable], positions[usable], [*filter(None, outlines)])
+
+
+def _all_outlines(block: Block) -> list[Outline] | None:
+    """A turn for each line, or None if the lines must be taken one by one."""
+    if block.plain.all() and block.is_braced:
+        for decode in _BLOCK_DECODERS:
+            try:
+                turns: list[Outline] = decode(block.data)
+            except msgspec.ValidationError:
+                continue
+            except (msgspec.DecodeError, ValueError):
+                break
+            return turns if len(turns) == len(block.plain) and NULL not in [t.input for t in turns] else None
+    return None
 
 
 def _outline(line: bytes, plain: bool, route_field: str | None) -> Outline | None:

@@ -9,12 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regress_pipeline.logs.turn import Turn
+from regress_pipeline.storage import jsontext
 
 _Name = Annotated[str, msgspec.Meta(min_length=1)]
 
-_NULL = msgspec.Raw(b"null")
+NULL = msgspec.Raw(b"null")
 _TURNS_HELD = 128
 """With their text, so few."""
+
+_canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+class MessageOutline(msgspec.Struct, gc=False, frozen=True, forbid_unknown_fields=True):
+    role: _Name
+    content: str
 
 
 class CallOutline(msgspec.Struct, gc=False, frozen=True):
@@ -30,9 +38,9 @@ class ToolOutline(msgspec.Struct, gc=False, forbid_unknown_fields=True):
 
 
 class Outline(msgspec.Struct, gc=False):
-    """Accepts nothing that `Turn` refuses, so that an indexed turn can always be fetched.
+    """A turn in its usual shape. It types fields that the index does not keep, too.
 
-    That is why it also types fields that the index does not keep.
+    Apart from a null input it accepts nothing that `Turn` refuses, so that an indexed turn can be fetched.
     """
 
     request_id: _Name | int
@@ -41,7 +49,7 @@ class Outline(msgspec.Struct, gc=False):
     output: str | None
     ts: str | float | None = None
     route: _Name | None = None
-    history: list[dict[str, Any]] | None = None
+    history: tuple[MessageOutline, ...] | None = None
     tool_calls: tuple[CallOutline, ...] | None = None
     tags: tuple[str, ...] | None = None
     system: str | None = None
@@ -49,17 +57,36 @@ class Outline(msgspec.Struct, gc=False):
     model: str | None = None
     latency_ms: float | None = None
 
+
+class LooseOutline(Outline, gc=False):
+    """Takes any message and an output that is JSON, and refuses a null input. It is slower to make."""
+
+    output: Any
+    history: tuple[Any, ...] | None = None
+
     def __post_init__(self) -> None:
-        if self.input == _NULL:
+        if self.input == NULL:
             raise ValueError("there is no input")
-        for message in self.history or ():
-            role = message.get("role")
-            if not role or not isinstance(role, str):
-                raise ValueError("a message has no role")
+        if type(self.output) is not str:
+            self.output = jsontext.as_text(self.output)
+        if self.history:
+            self.history = tuple(map(_message, self.history))
+
+
+def _message(message: Any) -> MessageOutline:
+    """Equal for messages that differ only in the order of their keys, or in keys that are null."""
+    if type(message) is not dict or not (role := message.get("role")) or type(role) is not str:
+        raise ValueError("a message has no role")
+    if None in message.values():
+        message = {key: value for key, value in message.items() if value is not None}
+    if len(message) == 2 and type(content := message.get("content")) is str:
+        return MessageOutline(role, content)
+    return MessageOutline("", _canonical(message).decode())
 
 
 def outline_of(turn: Turn) -> Outline:
-    return msgspec.convert(turn.as_json() | {"input": msgspec.Raw(msgspec.json.encode(turn.input))}, Outline)
+    record = turn.as_json() | {"input": msgspec.Raw(msgspec.json.encode(turn.input))}
+    return msgspec.convert(record, LooseOutline)
 
 
 class Scanned(NamedTuple):

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from regress_pipeline.config.routes import DEFAULT_ROUTE
-from regress_pipeline.logs.hashes import Hashes, Numbers
+from regress_pipeline.logs.hashes import Numbers, hashes, keyed, name_hashes, text_hashes, value_hashes
+from regress_pipeline.logs.inputs import comparable
 from regress_pipeline.logs.labels import fields_of
 from regress_pipeline.logs.outline import CallOutline, Outline, Scanned
 from regress_pipeline.logs.times import timestamps
@@ -36,28 +37,26 @@ SCHEMA = pa.schema(
 )
 
 _SCANNED = pa.schema([*SCHEMA, ("model", pa.string()), ("timed", pa.bool_())])
-_KIND = ("route", "model", "tools", "edge", "multi_turn")
+_KIND = ("route", "model", "tools", "edge")
 _BATCH_ROWS = 16_384
 
 
 def tables_of(scanned: Iterable[Scanned], file: str, key: bytes) -> Iterator[pa.Table]:
     """Rows in the index's schema, then `model` to filter by, and whether a time was logged at all."""
-    hashes = Hashes(key)
-    batch = _Batch(hashes)
+    batch = _Batch()
     for some in scanned:
         batch.add(*some)
         if batch.size >= _BATCH_ROWS:
-            yield batch.table(file)
-            batch = _Batch(hashes)
+            yield batch.table(file, key)
+            batch = _Batch()
     if batch.size:
-        yield batch.table(file)
+        yield batch.table(file, key)
 
 
 class _Batch:
     """Keeps few Python objects, as they are slow to come back to: what recurs is numbered, as a kind."""
 
-    def __init__(self, hashes: Hashes) -> None:
-        self._hashes = hashes
+    def __init__(self) -> None:
         self._ids: list[str] = []
         self._times: list[str | float | None] = []
         self._numbers: list[dict[str, Numbers]] = []
@@ -68,37 +67,39 @@ class _Batch:
         return len(self._ids)
 
     def add(self, lines: Numbers, positions: Numbers, turns: Sequence[Outline]) -> None:
-        hashes, kinds = self._hashes, self._kinds
+        kinds = self._kinds
         self._ids += [f"{t.request_id}" for t in turns]
         self._times += [t.ts for t in turns]
-        kind = [kinds[t.route, t.model, t.tool_calls, t.tags, not t.history] for t in turns]
         outputs = [t.output.strip() if t.output else "" for t in turns]
         objects = [fields_of(output) if "{" in output else None for output in outputs]
-        sizes = [-1 if fields is None else len(fields) for fields in objects]
         self._numbers.append(
             {
                 "line": lines,
                 "position": positions,
-                "kind": np.fromiter(kind, np.int64),
-                "input_hash": hashes.of_inputs(turns),
-                "output_hash": hashes.of_texts(outputs),
-                "fields": np.fromiter(sizes, np.int64),
-                "field_hash": hashes.of_names(filter(None, objects)),
-                "value_hash": hashes.of_values(filter(None, objects)),
+                "kind": np.fromiter([kinds[t.route, t.model, t.tool_calls, t.tags] for t in turns], np.int64),
+                "inputs": hashes(comparable([t.input for t in turns])),
+                "histories": np.fromiter([hash(t.history) if t.history else 0 for t in turns], np.int64),
+                "outputs": text_hashes(outputs),
+                "fields": np.fromiter([-1 if each is None else len(each) for each in objects], np.int64),
+                "names": name_hashes(filter(None, objects)),
+                "values": value_hashes(filter(None, objects)),
             }
         )
 
-    def table(self, file: str) -> pa.Table:
+    def table(self, file: str, key: bytes) -> pa.Table:
         columns = {name: np.concatenate([part[name] for part in self._numbers]) for name in self._numbers[0]}
         kinds = [
-            (route or DEFAULT_ROUTE, model, _names(calls or ()), EDGE_TAG in (tags or ()), not single_turn)
-            for route, model, calls, tags, single_turn in self._kinds
+            (route or DEFAULT_ROUTE, model, _names(calls or ()), EDGE_TAG in (tags or ()))
+            for route, model, calls, tags in self._kinds
         ]
         for name, values in zip(_KIND, zip(*kinds, strict=True), strict=True):
             columns[name] = pa.array(values, _SCANNED.field(name).type).take(columns["kind"])
+        columns["multi_turn"] = columns["histories"] != 0
+        columns["input_hash"] = keyed(key, columns["inputs"], columns["histories"])
+        columns["output_hash"] = keyed(key, columns["outputs"], columns["outputs"])
         offsets = pa.array(np.append(0, columns["fields"].clip(0).cumsum()), pa.int32())
-        for name in ("field_hash", "value_hash"):
-            columns[name] = pa.ListArray.from_arrays(offsets, columns[name])
+        for name, part in (("field_hash", "names"), ("value_hash", "values")):
+            columns[name] = pa.ListArray.from_arrays(offsets, keyed(key, columns["names"], columns[part]))
         times = timestamps(self._times)
         timed = [time not in (None, "") for time in self._times] if times.null_count else times.is_valid()
         rest = {"id": self._ids, "time": times, "timed": timed, "file": pa.repeat(file, self.size)}

@@ -14,7 +14,7 @@ from regress_pipeline.logs import blocks, inputs, native, times
 from regress_pipeline.logs import rows as index_rows
 from regress_pipeline.logs.files import find_logs
 from regress_pipeline.logs.index import write_index
-from regress_pipeline.logs.outline import Outline
+from regress_pipeline.logs.outline import LooseOutline
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.storage.tables import read_table
 from regress_pipeline_tests.logs.formats import exports
@@ -88,6 +88,7 @@ def test_times_are_read_in_any_unit_and_never_kept_as_text(tmp_path):
         (b"[" * 5000, "nested more than 100 levels deep"),
         (b"secret" * 5000, "longer than 10,000 bytes"),
         ({"request_id": "x", "output": "secret"}, "`input` is missing"),
+        (turn(99, input=None), "`input` is missing"),
         (turn(99, history=[{"secret": "secret"}]), "`history` is malformed"),
         (turn(99, tool_calls=[{"args": "secret"}]), "`tool_calls` is malformed"),
     ],
@@ -135,7 +136,9 @@ def test_a_number_too_long_to_fetch_is_rejected_wherever_it_starts(tmp_path, mon
     assert index_logs(project).routes == {"chat": 9}
 
 
-def test_a_history_is_the_same_however_it_is_spelled(tmp_path):
+@pytest.mark.parametrize("block_bytes", [1, 10_000])
+def test_a_history_is_the_same_however_it_is_spelled(tmp_path, monkeypatch, block_bytes):
+    monkeypatch.setattr(blocks, "_BLOCK_BYTES", block_bytes)
     histories = [
         [{"role": "user", "content": "é"}],
         [{"content": "é", "role": "user", "name": None}],
@@ -147,6 +150,15 @@ def test_a_history_is_the_same_however_it_is_spelled(tmp_path):
     log = [turn(n, input="same", history=history) for n, history in enumerate(histories)]
     found = [row["input_hash"] for row in rows(project_with(tmp_path, log))]
     assert [found.index(each) for each in found] == [0, 0, 2, 3, 3, 5]
+
+
+def test_labels_that_differ_get_different_hashes(tmp_path):
+    labels = ["1", 1, 1.0, True, "true", None, "null", "", [], [1], "ok", b"ok".decode("utf-16")]
+    log = [turn(n, output=json.dumps({"a": label})) for n, label in enumerate(labels)]
+    log += [turn(n, output=label) for n, label in enumerate(labels[-2:])]
+    *objects, narrow, wide = rows(project_with(tmp_path, log))
+    assert len({row["value_hash"][0] for row in objects}) == len(labels)
+    assert narrow["output_hash"] != wide["output_hash"]
 
 
 def test_a_file_saved_on_windows_is_read_across_batches(tmp_path, monkeypatch):
@@ -254,7 +266,7 @@ def test_the_quick_paths_agree_with_the_judge_of_odd_lines(tmp_path, monkeypatch
     def refuse(line):
         raise ValueError
 
-    monkeypatch.setattr(native, "_decode_outlines", refuse)
+    monkeypatch.setattr(native, "_BLOCK_DECODERS", [])
     monkeypatch.setattr(native, "_decode_outline", refuse)
     monkeypatch.setattr(native, "_decode", refuse)
     assert (rows(project), index_logs(project)) == quick
@@ -273,7 +285,7 @@ VALUES = st.recursive(
 def test_whatever_is_indexed_can_be_fetched(field, value):
     record = turn(0) | {field: value}
     try:
-        outline = msgspec.json.decode(json.dumps(record), type=Outline)
+        outline = msgspec.json.decode(json.dumps(record), type=LooseOutline)
     except msgspec.ValidationError:
         return
     assert Turn.model_validate(record).request_id == str(outline.request_id)
@@ -297,7 +309,7 @@ def test_spans_that_are_no_chat_calls_are_noted_and_not_called_an_empty_log(tmp_
     assert note in str(error.value)
 
 
-TEXTS = st.text('aZ@[ é"\\\n\xa0') | st.text("aZ éÉßẞµİſKΣς’😀") | st.text()
+TEXTS = st.text('aNu/@[ é"\\\n\t\r\f\b\x1c\x7f\xa0') | st.text("aZ éÉßẞµİſKΣς’😀") | st.text()
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
@@ -305,6 +317,7 @@ TEXTS = st.text('aZ@[ é"\\\n\xa0') | st.text("aZ éÉßẞµİſKΣς’😀") 
 def test_the_quick_way_to_compare_inputs_agrees_with_strip_and_casefold(values):
     spelled = [msgspec.Raw(json.dumps(value, ensure_ascii=escaped)) for value, escaped in values]
     texts = (Turn.model_validate(turn(0, input=value)).input for value, _ in values)
-    assert inputs.comparable(spelled, b"k\n") == [
-        f'"{text.strip().casefold()}"k\n'.encode() for text in texts
-    ]
+    expected = [json.dumps(text.strip().casefold(), ensure_ascii=False) + "\n" for text in texts]
+    assert inputs.comparable(spelled) == [line.encode() for line in expected]
+    slashed = [msgspec.Raw(bytes(value).replace(b"/", rb"\/")) for value in spelled]  # As PHP writes it.
+    assert inputs.comparable(slashed) == inputs.comparable(spelled)
