@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from regress_pipeline.golden.behaviours import NOTABLE_SHARE, Aspect, coded, places_of, repeated
+from regress_pipeline.golden.behaviours import NOTABLE_SHARE, Aspect, coded, places_of
 from regress_pipeline.golden.mix import ENOUGH_FOR_A_BEHAVIOUR
 from regress_pipeline.logs.hashes import Numbers
 
@@ -29,12 +29,11 @@ class _Behaviour(NamedTuple):
         return int(np.count_nonzero(self.aspect.codes[turns] == self.code))
 
 
-def allocate(rows: pa.Table, aspects: list[Aspect], budget: int) -> list[int]:
-    """Row numbers, no two of them with the same input."""
+def allocate(rows: pa.Table, aspects: list[Aspect], repeats: Numbers, budget: int) -> list[int]:
+    """Row numbers, no two of them with the same input. `repeats` are the rows whose input recurs."""
     cells = _cells(aspects)
     inputs, edge, rank = (rows[name].to_numpy() for name in ("input_hash", "edge", "rank"))
-    candidates = _one_per_input(rows, cells)
-    candidates = _within_reach(candidates[np.argsort(rank[candidates])], cells, edge, budget)
+    candidates = _within_reach(_one_per_input(rows, repeats, cells), cells, edge, rank, budget)
     drawn: dict[int, int] = {}
 
     def take(turns: Iterable[int], until: int) -> None:
@@ -65,14 +64,13 @@ def _cells(aspects: list[Aspect]) -> Numbers:
     return cells
 
 
-def _one_per_input(rows: pa.Table, cells: Numbers) -> Numbers:
+def _one_per_input(rows: pa.Table, repeats: Numbers, cells: Numbers) -> Numbers:
     """Chosen by a lot of its own, so that an input's chance does not grow with its repeats.
 
     An input that met with several behaviours stays a candidate for each.
     """
     inputs = rows["input_hash"].to_numpy()
     stays = ~np.isin(inputs, inputs[rows["excluded"].to_numpy()])
-    repeats = repeated(inputs)
     groups = coded(coded(inputs[repeats]) * (cells.max() + 1) + cells[repeats])
     lots = (np.where(rows["edge"].to_numpy(), 0, 1 << 62) + rows["lot"].to_numpy())[repeats]
     best = np.full(len(repeats), np.iinfo(np.int64).max)
@@ -83,12 +81,15 @@ def _one_per_input(rows: pa.Table, cells: Numbers) -> Numbers:
     return np.flatnonzero(stays)
 
 
-def _within_reach(candidates: Numbers, cells: Numbers, edge: NDArray[np.bool_], budget: int) -> Numbers:
-    """A cell's inputs all differ, so the budget is spent before any but its first are looked at."""
-    kept: NDArray[np.bool_] = edge[candidates]
+def _within_reach(
+    candidates: Numbers, cells: Numbers, edge: NDArray[np.bool_], rank: Numbers, budget: int
+) -> Numbers:
+    """By rank. A cell's inputs all differ, so the budget is spent before any but its first are looked at."""
+    kept, ranks, reach = edge[candidates], rank[candidates], max(budget, _TIE_BREAKERS)
     for places in places_of(cells[candidates]):
-        kept[places[: max(budget, _TIE_BREAKERS)]] = True
-    return candidates[kept]
+        kept[places if len(places) <= reach else places[np.argpartition(ranks[places], reach)[:reach]]] = True
+    near: Numbers = candidates[kept][np.argsort(ranks[kept])]
+    return near
 
 
 def _behaviours(aspects: list[Aspect], candidates: Numbers) -> list[_Behaviour]:

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from regress_pipeline.logs.hashes import Numbers
 
@@ -32,9 +33,10 @@ class Aspect:
 def aspects_of(rows: pa.Table) -> list[Aspect]:
     """`rows` are the turns of one route."""
     is_json = rows["json"].to_numpy()
-    aspects = [Aspect("tools", coded(rows["tools"])), Aspect("turns", coded(rows["multi_turn"]))]
+    is_multi_turn = rows["multi_turn"].to_numpy()
+    aspects = [Aspect("tools", coded(rows["tools"])), Aspect("turns", _two_ways(is_multi_turn))]
     if is_json.any() and not is_json.all():
-        aspects.append(Aspect("json", coded(rows["json"])))
+        aspects.append(Aspect("json", _two_ways(is_json)))
     prose = np.flatnonzero(~is_json)
     if len(prose):
         outputs, inputs = (rows[name].to_numpy()[prose] for name in ("output_hash", "input_hash"))
@@ -52,8 +54,7 @@ def coded(values: "pa.ChunkedArray | pa.Array | Numbers") -> Numbers:
 
 
 def distinct(values: Numbers) -> int:
-    """Sorting is far faster than `coded` where most values are distinct."""
-    return 1 + int(np.count_nonzero(np.diff(np.sort(values))))
+    return len(pc.unique(pa.array(values)))
 
 
 def repeated(values: Numbers, times: int = 2) -> Numbers:
@@ -73,6 +74,10 @@ def places_of(codes: Numbers) -> list[Numbers]:
     return np.split(np.argsort(narrow, kind="stable"), np.cumsum(counts)[:-1])
 
 
+def _two_ways(flags: NDArray[np.bool_]) -> Numbers:
+    return np.asarray(flags != flags[0], np.int64)
+
+
 def _are_labels(values: Numbers) -> bool:
     """Few values, which recur. In a small log, free text has few values too, but each only once."""
     most = min(MAX_LABELS, len(values) // 2)
@@ -81,7 +86,10 @@ def _are_labels(values: Numbers) -> bool:
 
 def _stock_replies(outputs: Numbers, inputs: Numbers) -> Numbers:
     """Among free text, the replies given word for word to different inputs, as a refusal often is."""
-    common = repeated(outputs, max(_MIN_STOCK_REPLIES, math.ceil(NOTABLE_SHARE * len(outputs))))
+    times = max(_MIN_STOCK_REPLIES, math.ceil(NOTABLE_SHARE * len(outputs)))
+    buckets = outputs & 0xFFFF  # Counting these rules out nearly all, at a tenth of the cost of sorting.
+    common = np.flatnonzero((np.bincount(buckets) >= times)[buckets])
+    common = common[repeated(outputs[common], times)]
     replies = coded(outputs[common])
     pairs = pa.table({"reply": replies, "input": inputs[common]}).group_by(["reply", "input"]).aggregate([])
     is_stock = np.bincount(pairs["reply"].to_numpy()) >= _MIN_STOCK_REPLIES

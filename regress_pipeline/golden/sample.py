@@ -19,7 +19,7 @@ from regress_pipeline.golden.mix import Stratum
 from regress_pipeline.golden.strata import strata_of
 from regress_pipeline.logs.files import LogFiles
 from regress_pipeline.logs.hashes import Numbers
-from regress_pipeline.logs.index import read_index
+from regress_pipeline.logs.index import Index, reading_index
 from regress_pipeline.logs.names import Names
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.turn import Turn
@@ -28,7 +28,7 @@ from regress_pipeline.storage.database import connect, sql_file
 
 _Fetch = Callable[[pa.Table], Iterator[tuple[int, Turn]]]
 
-_PLACE = ["id", "route", "file", "position"]
+_BEHAVIOUR = ["field_hash", "value_hash", "input_hash", "output_hash", "tools", "multi_turn", "edge", "json"]
 
 
 @dataclass(frozen=True)
@@ -56,68 +56,71 @@ def draw(
     """Neither the turns whose ids are in `exclude` nor their repeats are drawn, so there may be none."""
     logs = names.files(logs)
     fetch = partial(_fetch, logs, config, names)
-    table, shared_ids = _ranked(read_index(index, logs), fetch, settings.seed)
-    table = table.append_column("excluded", pc.is_in(table["id"], pa.array(list(exclude), pa.string())))
-    routes, numbers = [], []
-    for route, members, rows in _routes(table):
-        aspects = aspects_of(rows)
-        chosen = allocate(rows, aspects, settings.per_route or 0)
-        routes.append((route, rows, aspects, chosen))
-        numbers += members[chosen].tolist()
-    places = table.select(_PLACE).take(pa.array(numbers, pa.int64()))
+    with reading_index(index, logs) as indexed:
+        chances, shared_ids = _chances(indexed, fetch, settings.seed, exclude)
+        routes, numbers, inputs = [], [], 0
+        for route, members, rows in _routes(indexed, chances):
+            aspects, hashes = aspects_of(rows), rows["input_hash"].to_numpy()
+            repeats = repeated(hashes)
+            inputs += len(rows) - len(repeats) + distinct(hashes[repeats])
+            chosen = allocate(rows, aspects, repeats, settings.per_route or 0)
+            routes.append((route, members, rows, aspects, chosen))
+            numbers += members[chosen].tolist()
+        places = indexed.places(np.array(numbers, np.int64))
     fetched = dict(fetch(places))
-    for number, place in enumerate(places.select(["id", "route"]).to_pylist()):
+    for number, place in enumerate(places.to_pylist()):
         fetched[number].request_id, fetched[number].route = place["id"], place["route"]
-    in_order = (fetched[number] for number in range(len(places)))
+    by_row = {row: fetched[number] for number, row in enumerate(places["row"].to_pylist())}
     mix = []
-    for route, rows, aspects, chosen in routes:
-        mix += strata_of(route, rows, aspects, {row: next(in_order) for row in chosen})
+    for route, members, rows, aspects, chosen in routes:
+        mix += strata_of(route, rows, aspects, {row: by_row[members[row]] for row in chosen})
     turns = sorted(fetched.values(), key=lambda turn: (turn.route, turn.request_id, _content(turn)))
-    inputs = sum(distinct(rows["input_hash"].to_numpy()) for _, rows, _, _ in routes)
     return Sample(turns, inputs, shared_ids, _tell_apart(turns, exclude), mix)
 
 
-def _ranked(table: pa.Table, fetch: _Fetch, seed: int) -> tuple[pa.Table, int]:
-    """The rows with their random numbers, and how many share an id."""
-    ids = _logged_ids(table, fetch)
-    numbers = _random_numbers(ids, np.zeros(len(table), np.uint64), seed)
+def _chances(
+    index: Index, fetch: _Fetch, seed: int, exclude: Collection[str]
+) -> tuple[dict[str, np.ndarray], int]:
+    """Each row's random numbers and whether it is excluded, and how many rows share an id."""
+    written = index.column("id")
+    ids = _logged_ids(written, index, fetch)
+    numbers = _random_numbers(ids, np.zeros(len(ids), np.uint64), seed)
     shared = repeated(numbers["rank"])
     if len(shared):
-        rows = table.take(shared)
         # An unkeyed hash of text, so it is made here, in memory, and is not in the index.
-        contents = np.zeros(len(rows), np.uint64)
-        for number, turn in fetch(rows):
+        contents = np.zeros(len(shared), np.uint64)
+        for number, turn in fetch(index.places(shared)):
             contents[number] = int(_content(turn), 16)
         for name, values in _random_numbers(ids.take(shared), contents, seed).items():
             numbers[name][shared] = values
-    for name, values in numbers.items():
-        table = table.append_column(name, pa.array(values))
-    return table, len(shared)
+    excluded = pc.is_in(written, pa.array(list(exclude), pa.string())).to_numpy()
+    return {**numbers, "excluded": excluded}, len(shared)
 
 
-def _logged_ids(table: pa.Table, fetch: _Fetch) -> pa.ChunkedArray:
+def _logged_ids(written: pa.ChunkedArray, index: Index, fetch: _Fetch) -> pa.ChunkedArray:
     """An id that the index had to rewrite depends on the secret key, and the draw must not."""
-    if not pc.any(table["new_id"]).as_py():
-        return table["id"]
-    logged = {number: turn.request_id for number, turn in fetch(table.filter(table["new_id"]))}
+    are_new = index.column("new_id").to_numpy()
+    if not are_new.any():
+        return written
+    logged = {number: turn.request_id for number, turn in fetch(index.places(np.flatnonzero(are_new)))}
     in_order = pa.array([logged[number] for number in range(len(logged))], pa.string())
-    return pc.replace_with_mask(table["id"], table["new_id"].combine_chunks(), in_order)
+    return pc.replace_with_mask(written, pa.array(are_new), in_order)
 
 
 def _random_numbers(ids: pa.ChunkedArray, contents: np.ndarray, seed: int) -> dict[str, Numbers]:
     with connect(threads=1) as database:
         database.register("identities", pa.table({"id": ids, "content": contents}))
-        numbers = database.sql(
-            sql_file(__package__, "sample.sql"), params={"seed": str(seed)}
-        ).to_arrow_table()
-    return {name: numbers[name].to_numpy().copy() for name in numbers.column_names}
+        return dict(database.execute(sql_file(__package__, "sample.sql"), {"seed": str(seed)}).fetchnumpy())
 
 
-def _routes(table: pa.Table) -> Iterator[tuple[str, Numbers, pa.Table]]:
+def _routes(index: Index, chances: dict[str, np.ndarray]) -> Iterator[tuple[str, Numbers, pa.Table]]:
     """Each route with its rows' numbers, and those rows less their places."""
-    members = {table["route"][rows[0]].as_py(): rows for rows in places_of(coded(table["route"]))}
+    names = index.column("route")
+    members = {names[rows[0]].as_py(): rows for rows in places_of(coded(names))}
     routes = sorted(members)
-    grouped = table.drop_columns(_PLACE).take(np.concatenate([members[route] for route in routes]))
+    order = np.concatenate([members[route] for route in routes])
+    columns = {name: index.column(name).take(order) for name in _BEHAVIOUR}
+    grouped = pa.table(columns | {name: values[order] for name, values in chances.items()})
     for route in routes:
         yield route, members[route], grouped.slice(0, len(members[route]))
         grouped = grouped.slice(len(members[route]))

@@ -1,8 +1,11 @@
 """The index of the logs: a row per turn, with its text only as keyed hashes."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -11,6 +14,7 @@ from regress_pipeline.errors import RegressError
 from regress_pipeline.logs.files import LogFiles
 from regress_pipeline.logs.filters import kept
 from regress_pipeline.logs.formats.traces import TraceReader
+from regress_pipeline.logs.hashes import Numbers
 from regress_pipeline.logs.names import Names
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
@@ -66,11 +70,29 @@ def write_index(path: Path, logs: LogFiles, config: LogsConfig, names: Names, in
     return totals
 
 
-def read_index(path: Path, logs: LogFiles) -> pa.Table:
-    """The rows, provided that the logs still begin with what was indexed. They may have grown since."""
+class Index:
+    """Read by the column, which takes less memory than reading it whole."""
+
+    def __init__(self, file: pq.ParquetFile) -> None:
+        self._file = file
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        return self._file.read([name], use_threads=False)[name]
+
+    def places(self, rows: Numbers) -> pa.Table:
+        """Each `row` with its turn's id, route, file and position, in the index's order."""
+        wanted = np.zeros(self._file.metadata.num_rows, bool)
+        wanted[rows] = True
+        found = self._file.read(["id", "route", "file", "position"], use_threads=False).filter(wanted)
+        return found.append_column("row", pa.array(np.flatnonzero(wanted)))
+
+
+@contextmanager
+def reading_index(path: Path, logs: LogFiles) -> Iterator[Index]:
+    """Provided that the logs still begin with what was indexed. They may have grown since."""
     files = {file.name: file for file in logs.files}
-    for name, (size, mark) in jsontext.loads(pq.read_metadata(path).metadata[_MARKS].decode()).items():
-        if name not in files or files[name].mark(size) != mark:
-            raise stale("production_logs", f"is stale: {name} has been rewritten since it was indexed")
     with pq.ParquetFile(path, read_dictionary=_REPETITIVE, pre_buffer=False) as file:
-        return file.read([name for name in _STORED.names if name not in ("time", "line")], use_threads=False)
+        for name, (size, mark) in jsontext.loads(file.metadata.metadata[_MARKS].decode()).items():
+            if name not in files or files[name].mark(size) != mark:
+                raise stale("production_logs", f"is stale: {name} has been rewritten since it was indexed")
+        yield Index(file)
