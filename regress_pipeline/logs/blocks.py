@@ -48,17 +48,25 @@ def blocks_of(file: LogFile, max_line_bytes: int) -> Iterator[Block]:
     with file.open() as stream:
         number = 1
         while (offset := stream.tell()) < file.size:
-            data = stream.read(min(_BLOCK_BYTES, file.size - offset))
-            if not data:
-                raise file.changed()
-            if not data.endswith(b"\n"):
-                data += _rest_of_line(stream, max_line_bytes)
-            octets = np.frombuffer(data, np.uint8)
-            bounds = np.fromiter(accumulate(map(len, io.BytesIO(data)), initial=0), np.int64)
-            longest = min(_MAX_DIGITS, max_line_bytes) if _may_hold_long_number(octets) else max_line_bytes
-            plain = (_most_brackets(octets, bounds) <= MAX_DEPTH) & (bounds[1:] - bounds[:-1] <= longest)
-            yield Block(data, number, offset, bounds, plain & _is_utf8(data))
-            number += len(plain)
+            block = _measured(_whole_lines(stream, file, max_line_bytes), number, offset, max_line_bytes)
+            number += len(block.plain)
+            yield block
+            del block  # The next one then reuses its memory, which the processor still has in its cache.
+
+
+def _whole_lines(stream: BinaryIO, file: LogFile, max_line_bytes: int) -> bytes:
+    data = stream.read(min(_BLOCK_BYTES, file.size - stream.tell()))
+    if not data:
+        raise file.changed()
+    return data if data.endswith(b"\n") else data + _rest_of_line(stream, max_line_bytes)
+
+
+def _measured(data: bytes, first_line: int, offset: int, max_line_bytes: int) -> Block:
+    octets = np.frombuffer(data, np.uint8)
+    bounds = np.fromiter(accumulate(map(len, io.BytesIO(data)), initial=0), np.int64)
+    longest = min(_MAX_DIGITS, max_line_bytes) if _may_hold_long_number(octets) else max_line_bytes
+    plain = (_most_brackets(octets, bounds) <= MAX_DEPTH) & (bounds[1:] - bounds[:-1] <= longest)
+    return Block(data, first_line, offset, bounds, plain & _is_utf8(data))
 
 
 def _rest_of_line(stream: BinaryIO, limit: int) -> bytes:

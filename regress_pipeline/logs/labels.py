@@ -1,5 +1,7 @@
 """The parts of an output that may be labels. Which of them are is known only from the whole log."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -11,6 +13,20 @@ MAX_FIELDS = 32
 _FIELD_DEPTH = 3
 
 _decode = msgspec.json.Decoder().decode
+_Scalar = str | int | float | bool | None
+_decode_flat = msgspec.json.Decoder(dict[str, _Scalar | list[_Scalar]]).decode
+
+
+def fields_of_each(outputs: Sequence[str]) -> list[dict[str, Any] | None]:
+    """`fields_of` each. Where every object is flat and small, as is usual, parsing it is enough."""
+    with suppress(msgspec.DecodeError, ValueError):
+        found = [
+            _decode_flat(output if output[0] == "{" else _unfenced(output)) if "{" in output else None
+            for output in outputs
+        ]
+        if max(map(len, filter(None, found)), default=0) <= MAX_FIELDS:
+            return found
+    return [fields_of(output) if "{" in output else None for output in outputs]
 
 
 def fields_of(output: str) -> dict[str, Any] | None:
@@ -26,11 +42,15 @@ def fields_of(output: str) -> dict[str, Any] | None:
 def _value(output: str) -> Any:
     """`extract_json`, with short cuts for the usual outputs."""
     try:
-        return _decode(output[7:-3] if output.startswith("```json") and output.endswith("```") else output)
+        return _decode(_unfenced(output))
     except (msgspec.DecodeError, ValueError):
         # Only a fence, a closing tag or a byte order mark can set JSON apart from what surrounds it.
         marked = "```" in output or "~~~" in output or "</" in output or output.startswith("\ufeff")
         return extract_json(output) if marked else None
+
+
+def _unfenced(output: str) -> str:
+    return output[7:-3] if output.startswith("```json") and output.endswith("```") else output
 
 
 def _flattened(value: dict[str, Any], prefix: str, fields: dict[str, Any], depth: int) -> dict[str, Any]:

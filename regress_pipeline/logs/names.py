@@ -28,8 +28,9 @@ class Names:
     def rewritten(self, rows: pa.Table) -> pa.Table:
         """Rows of the index, fit to be written."""
         logged = rows["id"]
-        for column in ("id", "route", "tools"):
-            rows = rows.set_column(rows.column_names.index(column), column, self._column(rows[column]))
+        written = {name: self._recurring(rows[name]) for name in ("route", "tools")}
+        for name, column in (written | {"id": self._column(logged.combine_chunks())}).items():
+            rows = rows.set_column(rows.column_names.index(name), rows.field(name), column)
         return rows.append_column("new_id", pc.not_equal(rows["id"], logged))
 
     def files(self, logs: LogFiles) -> LogFiles:
@@ -41,10 +42,16 @@ class Names:
             files[name] = replace(file, name=name)
         return replace(logs, files=list(files.values()))
 
-    def _column(self, names: pa.ChunkedArray) -> pa.ChunkedArray:
+    def _recurring(self, names: pa.ChunkedArray) -> pa.DictionaryArray:
+        """The dictionary is written whole, so it keeps no name of a row that was filtered out."""
+        column = names.combine_chunks()
+        used = column.indices.dictionary_encode()
+        return self._column(column.dictionary.take(used.dictionary)).dictionary_encode().take(used.indices)
+
+    def _column(self, names: pa.Array) -> pa.Array:
         """Usually no name is in doubt, which one search of them all, a line each, shows soonest."""
         pattern = f"{UNKEYED}|{self.sieve}"
-        lines = pc.binary_join(pa.ListArray.from_arrays([0, len(names)], names.combine_chunks()), "\n")
+        lines = pc.binary_join(pa.ListArray.from_arrays([0, len(names)], names), "\n")
         if not pc.match_substring_regex(lines, f"(?m){pattern}")[0].as_py():
             return names
         doubtful = names.filter(pc.match_substring_regex(names, pattern)).unique()

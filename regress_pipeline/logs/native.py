@@ -5,6 +5,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -32,7 +33,8 @@ class NativeReader:
         self._route_field = config.route_field if config else None
 
     def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
-        return (self._scan_block(block, file, rejects) for block in blocks_of(file, MAX_LINE_BYTES))
+        """Unlike a generator, `map` does not hold a block while the next is read."""
+        return map(partial(self._scan_block, file=file, rejects=rejects), blocks_of(file, MAX_LINE_BYTES))
 
     def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
         with file.open() as stream:

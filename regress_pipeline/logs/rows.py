@@ -11,32 +11,33 @@ import pyarrow as pa
 from regress_pipeline.config.routes import DEFAULT_ROUTE
 from regress_pipeline.logs.hashes import Numbers, hashes, keyed, name_hashes, text_hashes, value_hashes
 from regress_pipeline.logs.inputs import comparable
-from regress_pipeline.logs.labels import fields_of
+from regress_pipeline.logs.labels import fields_of_each
 from regress_pipeline.logs.outline import CallOutline, Outline, Scanned
 from regress_pipeline.logs.times import timestamps
 
 EDGE_TAG = "edge"
 
-SCHEMA = pa.schema(
-    {
-        "id": pa.string(),
-        "time": pa.timestamp("ms"),  # UTC
-        "route": pa.string(),
-        "tools": pa.string(),  # Their names in order, with commas between.
-        "multi_turn": pa.bool_(),
-        "edge": pa.bool_(),
-        "json": pa.bool_(),
-        "input_hash": pa.int64(),  # With the history, and without case and outer spaces.
-        "output_hash": pa.int64(),
-        "field_hash": pa.list_(pa.int64()),  # For each of the output's JSON fields, its name
-        "value_hash": pa.list_(pa.int64()),  # and its name with its value.
-        "file": pa.string(),
-        "line": pa.int64(),
-        "position": pa.int64(),
-    }
-)
+_NAMES = pa.dictionary(pa.int32(), pa.string())
+_HASHES = pa.list_(pa.field("item", pa.int64(), nullable=False))
+_COLUMNS = {
+    "id": pa.string(),
+    "time": pa.timestamp("ms"),  # UTC
+    "route": _NAMES,
+    "tools": _NAMES,  # Their names in order, with commas between.
+    "multi_turn": pa.bool_(),
+    "edge": pa.bool_(),
+    "json": pa.bool_(),
+    "input_hash": pa.int64(),  # With the history, and without case and outer spaces.
+    "output_hash": pa.int64(),
+    "field_hash": _HASHES,  # For each of the output's JSON fields, its name
+    "value_hash": _HASHES,  # and its name with its value.
+    "file": _NAMES,
+    "line": pa.int64(),
+    "position": pa.int64(),
+}
+SCHEMA = pa.schema([pa.field(name, kind, nullable=name == "time") for name, kind in _COLUMNS.items()])
 
-_SCANNED = pa.schema([*SCHEMA, ("model", pa.string()), ("timed", pa.bool_())])
+_SCANNED = pa.schema([*SCHEMA, ("model", _NAMES), ("timed", pa.bool_())])
 _KIND = ("route", "model", "tools", "edge")
 _BATCH_ROWS = 16_384
 
@@ -46,6 +47,7 @@ def tables_of(scanned: Iterable[Scanned], file: str, key: bytes) -> Iterator[pa.
     batch = _Batch()
     for some in scanned:
         batch.add(*some)
+        del some  # So that the next turns reuse its memory, which is still in the cache.
         if batch.size >= _BATCH_ROWS:
             yield batch.table(file, key)
             batch = _Batch()
@@ -71,7 +73,7 @@ class _Batch:
         self._ids += [f"{t.request_id}" for t in turns]
         self._times += [t.ts for t in turns]
         outputs = [t.output.strip() if t.output else "" for t in turns]
-        objects = [fields_of(output) if "{" in output else None for output in outputs]
+        objects = fields_of_each(outputs)
         self._numbers.append(
             {
                 "line": lines,
@@ -102,7 +104,8 @@ class _Batch:
             columns[name] = pa.ListArray.from_arrays(offsets, keyed(key, columns["names"], columns[part]))
         times = timestamps(self._times)
         timed = [time not in (None, "") for time in self._times] if times.null_count else times.is_valid()
-        rest = {"id": self._ids, "time": times, "timed": timed, "file": pa.repeat(file, self.size)}
+        files = pa.array([file], _NAMES).take(np.zeros(self.size, np.int64))
+        rest = {"id": self._ids, "time": times, "timed": timed, "file": files}
         return pa.table({**columns, **rest, "json": columns["fields"] >= 0}, _SCANNED)
 
 

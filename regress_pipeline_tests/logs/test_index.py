@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.golden.drawing import log_names
-from regress_pipeline.logs import blocks, inputs, native, times
+from regress_pipeline.logs import blocks, inputs, labels, native, times
 from regress_pipeline.logs import rows as index_rows
 from regress_pipeline.logs.files import find_logs
 from regress_pipeline.logs.index import write_index
@@ -153,11 +153,11 @@ def test_a_history_is_the_same_however_it_is_spelled(tmp_path, monkeypatch, bloc
 
 
 def test_labels_that_differ_get_different_hashes(tmp_path):
-    labels = ["1", 1, 1.0, True, "true", None, "null", "", [], [1], "ok", b"ok".decode("utf-16")]
-    log = [turn(n, output=json.dumps({"a": label})) for n, label in enumerate(labels)]
-    log += [turn(n, output=label) for n, label in enumerate(labels[-2:])]
+    values = ["1", 1, 1.0, True, "true", None, "null", "", [], [1], "ok", b"ok".decode("utf-16")]
+    log = [turn(n, output=json.dumps({"a": label})) for n, label in enumerate(values)]
+    log += [turn(n, output=label) for n, label in enumerate(values[-2:])]
     *objects, narrow, wide = rows(project_with(tmp_path, log))
-    assert len({row["value_hash"][0] for row in objects}) == len(labels)
+    assert len({row["value_hash"][0] for row in objects}) == len(values)
     assert narrow["output_hash"] != wide["output_hash"]
 
 
@@ -225,6 +225,33 @@ def test_filtered_turns_are_counted_by_cause(tmp_path):
         "`logs.filter` left out 6 turns: 1 at or after `until`, 1 before `since`, 1 from other models, "
         "1 on other routes, 1 with no model, 1 with no readable time."
     ]
+
+
+def test_the_file_holds_no_name_that_was_filtered_out_or_replaced(tmp_path, monkeypatch):
+    monkeypatch.setattr(index_rows, "_BATCH_ROWS", 1)  # So that a whole batch is left out,
+    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 1)
+    log = [
+        turn(0, route="secret", tool_calls=[{"name": "secret"}]),
+        turn(1, route="to secret@corp.com", tool_calls=[{"name": "mail secret@corp.com"}]),
+        turn(2, route="to all"),
+    ]
+    project = project_with(tmp_path, log, logs=logs(filter={"routes": "to *"}))
+    found = rows(project)
+    monkeypatch.undo()  # and then a part of one.
+    assert rows(project) == found
+    assert [row["id"] for row in found] == ["t1", "t2"]
+    assert "@" in found[0]["route"]
+    assert b"secret" not in (tmp_path / "index.parquet").read_bytes()
+
+
+def test_routes_with_one_stand_in_are_counted_as_one(tmp_path):
+    log = [turn(n, route=route) for n, route in enumerate(["ann@corp.com", "ANN@corp.com", "chat"])]
+    assert sorted(index_logs(project_with(tmp_path, log)).routes.values()) == [1, 2]
+
+
+def test_a_filter_by_model_says_when_no_turn_has_one(tmp_path):
+    with pytest.raises(RegressError, match=r"No turn is left .* 9 with no model"):
+        index_logs(project_with(tmp_path, GOOD, logs=logs(filter={"models": "m"})))
 
 
 def test_a_filter_that_leaves_nothing_is_an_error(tmp_path):
@@ -321,3 +348,16 @@ def test_the_quick_way_to_compare_inputs_agrees_with_strip_and_casefold(values):
     assert inputs.comparable(spelled) == [line.encode() for line in expected]
     slashed = [msgspec.Raw(bytes(value).replace(b"/", rb"\/")) for value in spelled]  # As PHP writes it.
     assert inputs.comparable(slashed) == inputs.comparable(spelled)
+
+
+FIELDS = st.dictionaries(st.sampled_from("ab{"), VALUES | st.sampled_from([1.0, -0.0, 2**63, "{[", "```"]))
+WIDE = st.integers(31, 34).map(lambda size: dict.fromkeys(map(str, range(size, 0, -1)), 0))
+FRAMES = st.sampled_from(["%s", "%s", "```json\n%s\n```", "<think>{</think>%s", "So: %s", "[%s]", "%s}"])
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.lists(st.tuples(FRAMES, FIELDS | WIDE | SCALARS), max_size=3))
+def test_an_output_has_the_same_fields_read_alone_or_with_others(parts):
+    outputs = [frame % json.dumps(value) for frame, value in parts]
+    alone = [labels.fields_of(output) for output in outputs]
+    assert json.dumps(labels.fields_of_each(outputs), sort_keys=True) == json.dumps(alone, sort_keys=True)
