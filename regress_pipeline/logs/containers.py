@@ -68,6 +68,8 @@ def parse_strictly(data: bytes) -> dict[str, Any]:
     except jsontext.JsonError as error:
         if b"\0" in data:  # As in UTF-16.
             raise UnusableError("not UTF-8 text") from None
+        if b"}\r{" in data:
+            raise UnusableError("records have a carriage return between them, and no line feed") from None
         raise UnusableError(str(error) if str(error).startswith("nested") else "not JSON") from None
     if not isinstance(record, dict):
         raise UnusableError("not a JSON object")

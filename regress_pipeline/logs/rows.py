@@ -91,7 +91,7 @@ class _Batch:
     def table(self, file: str, key: bytes) -> pa.Table:
         columns = {name: np.concatenate([part[name] for part in self._numbers]) for name in self._numbers[0]}
         kinds = [
-            (route or DEFAULT_ROUTE, model, _names(calls or ()), EDGE_TAG in (tags or ()))
+            ((route or "").strip() or DEFAULT_ROUTE, model, _names(calls or ()), EDGE_TAG in (tags or ()))
             for route, model, calls, tags in self._kinds
         ]
         for name, values in zip(_KIND, zip(*kinds, strict=True), strict=True):
