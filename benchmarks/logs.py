@@ -1,7 +1,8 @@
 """The CPU and memory that it takes to build 300 cases from a large synthetic log, with names off.
 
-    python benchmarks/logs.py [LINES ...]
+    python benchmarks/logs.py [--escaped] [LINES ...]
 
+`--escaped` writes what is outside ASCII as escapes, as Python's `json.dumps` does by default.
 Each figure comes from a process of its own. The log is written to a temporary folder, and removed.
 """
 
@@ -67,11 +68,11 @@ def synthetic_turn(number: int, rng: random.Random) -> dict[str, Any]:
     return turn
 
 
-def write_project(root: Path, lines: int) -> None:
+def write_project(root: Path, lines: int, escaped: bool) -> None:
     root.mkdir()
     rng = random.Random(0)
     with (root / "log.jsonl").open("w", encoding="utf-8") as log:
-        log.writelines(json.dumps(synthetic_turn(n, rng), ensure_ascii=False) + "\n" for n in range(lines))
+        log.writelines(json.dumps(synthetic_turn(n, rng), ensure_ascii=escaped) + "\n" for n in range(lines))
     (root / "regress.yaml").write_text(json.dumps(CONFIG))
 
 
@@ -114,8 +115,8 @@ def spread(values: Sequence[float]) -> str:
     return f"{median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
 
 
-def report(root: Path, lines: int) -> None:
-    write_project(root, lines)
+def report(root: Path, lines: int, escaped: bool) -> None:
+    write_project(root, lines, escaped)
     print(f"{lines:,} lines, {(root / 'log.jsonl').stat().st_size / 1e6:,.0f} MB")
     this = [sys.executable, str(Path(__file__).resolve())]
     regress = [str(Path(sys.executable).with_name("regress")), "golden"]
@@ -152,9 +153,10 @@ def main(arguments: list[str]) -> None:
         work()
         print(time.process_time() - start)
         return
-    for lines in map(int, arguments or ["100000", "1000000"]):
+    sizes = [int(argument) for argument in arguments if argument != "--escaped"]
+    for lines in sizes or [100_000, 1_000_000]:
         with tempfile.TemporaryDirectory() as folder:
-            report(Path(folder) / "project", lines)
+            report(Path(folder) / "project", lines, "--escaped" in arguments)
 
 
 if __name__ == "__main__":

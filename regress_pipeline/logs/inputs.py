@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
 import numpy as np
@@ -12,10 +13,16 @@ from regress_pipeline.storage import jsontext
 _QUOTE, _BACKSLASH = b'"\\'
 _VISIBLE = frozenset(range(ord("!"), ord("~") + 1))
 
-_decode = msgspec.json.Decoder(str).decode
+_decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
 _odd_escape = re.compile(rb'\\(?:[u/]|[nrtf]"$)').search
 """One that has another spelling, or is a space at the end."""
+_latin_escape = re.compile(rb"\\u[02]0").search
+"""An accent or a mark such as a curly quote, among letters that are mostly ASCII."""
+_SAMPLE_BYTES = 1024
+
+_decode_lines = msgspec.json.Decoder().decode_lines
+_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 def comparable(inputs: Sequence[msgspec.Raw]) -> list[bytes]:
@@ -23,7 +30,7 @@ def comparable(inputs: Sequence[msgspec.Raw]) -> list[bytes]:
 
     For most strings in English, that is their JSON as it was logged, with A to Z lowered.
     """
-    octets = np.frombuffer(b"\n".join([*inputs, b""]), np.uint8)
+    octets = np.frombuffer(_joined(inputs), np.uint8)
     others = octets.take((octets > 127).nonzero()[0]).tobytes().decode()
     folded = others == others.casefold()
     lowered = (octets - ord("A") < 26).view(np.uint8)
@@ -41,9 +48,19 @@ def comparable(inputs: Sequence[msgspec.Raw]) -> list[bytes]:
     ]
 
 
+def _joined(inputs: Sequence[msgspec.Raw]) -> bytes:
+    """Where escapes are common, to undo all at once is quicker than to fold each text by itself."""
+    lines = b"\n".join([*inputs, b""])
+    if _latin_escape(lines, 0, _SAMPLE_BYTES):
+        with suppress(msgspec.DecodeError, ValueError):
+            return _encode_lines(_decode_lines(lines))
+    return lines
+
+
 def _comparable(value: msgspec.Raw) -> bytes:
     try:
-        text = _decode(value)
-    except msgspec.DecodeError:
-        text = jsontext.as_text(jsontext.loads(bytes(value).decode()))
+        parsed = _decode(value)
+    except (msgspec.DecodeError, ValueError):
+        parsed = jsontext.loads(bytes(value).decode())
+    text = parsed if type(parsed) is str else jsontext.as_text(parsed)
     return _encode(text.strip().casefold()) + b"\n"

@@ -109,9 +109,10 @@ def test_a_bad_line_is_counted_and_located_but_stops_nothing(tmp_path, monkeypat
         ([*GOOD, b"[]", b"secret", b"secret"], r"3 of 12 .* Main cause: .* not JSON \(log.jsonl:11, "),
         ([{"prompt": "secret"}], "no usable turn.*`request_id` is missing"),
         ([lines(GOOD).decode().encode("utf-16")], "no usable turn.*not UTF-8"),
+        ([lines(GOOD).replace(b"\n", b"\r")], "no usable turn.*a carriage return between them"),
         ([b""], "no usable turn.*empty"),
     ],
-    ids=["over a tenth", "another format", "UTF-16", "empty"],
+    ids=["over a tenth", "another format", "UTF-16", "CR", "empty"],
 )
 def test_too_few_usable_lines_is_an_error_that_names_the_main_cause(tmp_path, log, message):
     with pytest.raises(RegressError, match=message) as error:
@@ -327,6 +328,12 @@ def test_times_are_read_alike_in_any_format_and_the_unreadable_are_counted(tmp_p
     assert note.startswith("2 turns kept with a time that is ambiguous or unreadable.")
 
 
+@pytest.mark.parametrize("form", ["regress", "table"])
+def test_spaces_around_a_route_are_ignored_in_any_format(tmp_path, form):
+    log = [turn(n, route=route) for n, route in enumerate(["chat", " chat ", " "])]
+    assert index_logs(project_with(tmp_path, log, logs=logs(format=form))).routes == {"chat": 2, "default": 1}
+
+
 def test_spans_that_are_no_chat_calls_are_noted_and_not_called_an_empty_log(tmp_path):
     spans = [exports.otlp("A", f"e{n}", {"gen_ai.operation.name": "embeddings"}) for n in range(2)]
     note = "2 log records passed over: an embedding call (2)."
@@ -340,7 +347,7 @@ TEXTS = st.text('aNu/@[ é"\\\n\t\r\f\b\x1c\x7f\xa0') | st.text("aZ éÉßẞµ�
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.lists(st.tuples(TEXTS | st.sampled_from([7, ["A"], {"É": 1}]), st.booleans())))
+@given(st.lists(st.tuples(TEXTS | st.sampled_from([7, ["A"], {"É": 1e22}, [10**30]]), st.booleans())))
 def test_the_quick_way_to_compare_inputs_agrees_with_strip_and_casefold(values):
     spelled = [msgspec.Raw(json.dumps(value, ensure_ascii=escaped)) for value, escaped in values]
     texts = (Turn.model_validate(turn(0, input=value)).input for value, _ in values)
@@ -361,3 +368,8 @@ def test_an_output_has_the_same_fields_read_alone_or_with_others(parts):
     outputs = [frame % json.dumps(value) for frame, value in parts]
     alone = [labels.fields_of(output) for output in outputs]
     assert json.dumps(labels.fields_of_each(outputs), sort_keys=True) == json.dumps(alone, sort_keys=True)
+
+
+def test_half_an_emoji_among_escaped_inputs_costs_only_itself():
+    spelled = [msgspec.Raw(json.dumps(text)) for text in ("Café", "Cut \ud83d")]
+    assert inputs.comparable(spelled) == ['"café"\n'.encode(), '"cut \ufffd"\n'.encode()]
