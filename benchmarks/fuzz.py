@@ -26,17 +26,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from regress_pipeline.checks.suite import build_suite
+from regress_pipeline.comparison.project import load_project
+from regress_pipeline.datasets.casefile import read_cases
+from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError
-from regress_pipeline.golden.casefile import read_cases
-from regress_pipeline.golden.dataset import GoldenSet
-from regress_pipeline.golden.formats.promptfoo_assertions import SUPPORTED
-from regress_pipeline.loading import load_project
-from regress_pipeline.logs.files import find_logs
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.json_extraction import NO_JSON, extract_json
+from regress_pipeline.logs.index.rows import tables_of
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
-from regress_pipeline.logs.rows import tables_of
-from regress_pipeline.storage import jsontext
-from regress_pipeline.storage.lenient import NO_JSON, extract_json
+from regress_pipeline.logs.sources.files import find_logs
+from regress_pipeline.promptfoo.cases.assertions import SUPPORTED
 from regress_pipeline_tests.logs.formats import exports
 from regress_pipeline_tests.projects import write_config
 

@@ -18,7 +18,7 @@ from regress_pipeline.gate.decision import decide
 from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.gate.rules import rules_for
 from regress_pipeline.gate.statistics import sign_test
-from regress_pipeline.replay.reply import Side
+from regress_pipeline.model.reply import Side
 
 ROUTES, CHECKS = "abc", 4
 RECORDS = (6, 3)

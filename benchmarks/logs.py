@@ -86,9 +86,9 @@ def scan() -> Callable[[], object]:
 
 def stages() -> Callable[[], object]:
     """Libraries that the stages import as they run are part of their cost."""
-    from regress_pipeline.golden.building import build_golden
-    from regress_pipeline.golden.drawing import index_logs, scrub_logs
-    from regress_pipeline.loading import load_project
+    from regress_pipeline.comparison.project import load_project
+    from regress_pipeline.datasets.sampling.drawing import index_logs, scrub_logs
+    from regress_pipeline.datasets.versions.building import build_golden
 
     def run() -> None:
         project = load_project(Path.cwd())

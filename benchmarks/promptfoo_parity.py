@@ -4,6 +4,7 @@ Exits 1 if a verdict is not the one in promptfoo_pairs.yaml. docs/promptfoo-pari
 """
 
 import argparse
+import asyncio
 import json
 import shutil
 import sys
@@ -17,13 +18,13 @@ from typing import Any
 import yaml
 
 from benchmarks.promptfoo import FOLDER, VERSION, Promptfoo, loopback_only
-from regress_pipeline.checks.engine import evaluate
+from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.suite import build_suite
+from regress_pipeline.comparison.project import load_project
+from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError
-from regress_pipeline.golden.case import Case
-from regress_pipeline.golden.dataset import GoldenSet
-from regress_pipeline.loading import load_project
-from regress_pipeline.replay.reply import COLUMNS, Reply
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import COLUMNS, Reply
 from regress_pipeline.storage.tables import build_table
 
 HERE = Path(__file__).parent
@@ -88,7 +89,7 @@ def our_verdicts(pairs: Sequence[Pair], folder: Path) -> list[tuple[str, str]]:
         reply = Reply(pair.reply["output"], [], pair.reply.get("latencyMs"), pair.reply.get("cost"))
         rows.append({"case_id": case.id, "route": case.route, "side": "candidate", "model": "m", "sample": 0})
         rows[-1] |= reply.as_row()
-    for row in evaluate(assignments, build_table(rows, COLUMNS)).to_pylist():
+    for row in asyncio.run(evaluate(assignments, build_table(rows, COLUMNS))).to_pylist():
         verdicts[row["case_id"]] = (OUR_WORDS[row["status"]], row["reason"] or "")
     return [verdicts[str(number)] for number in range(len(pairs))]
 

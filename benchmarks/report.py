@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import sync_playwright
 
 from regress_pipeline.config.project import Partition
-from regress_pipeline.gate.diff import ChangedCase, CheckChange, Diff, Rate, ShownReply, Tally
+from regress_pipeline.model.diff import ChangedCase, CheckChange, Diff, Rate, ShownReply, Tally
 from regress_pipeline.report.files import publish
 
 LEVELS = ["low", "normal", "high", "urgent"]

@@ -4,8 +4,8 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from regress_pipeline.api import Comparison, load_comparison
     from regress_pipeline.errors import RegressError
-    from regress_pipeline.triage.frames import Comparison, load_comparison
 
 __all__ = ["Comparison", "RegressError", "load_comparison"]
 
@@ -19,7 +19,7 @@ def __getattr__(name: str) -> Any:
 
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "errors" if name == "RegressError" else "triage.frames"
+    module = "errors" if name == "RegressError" else "api"
     return getattr(import_module(f"{__name__}.{module}"), name)
 
 

@@ -38,7 +38,7 @@ def regress(tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def server(monkeypatch):
     """A model that says yes until its `answer` is replaced. Retries against it wait next to no time."""
-    monkeypatch.setattr("regress_pipeline.replay.buyer.FIRST_WAIT", 0.001)
+    monkeypatch.setattr("regress_pipeline.replay.client.cached.FIRST_WAIT", 0.001)
     with Loopback(lambda call: "yes") as running:
         yield running
 

@@ -59,12 +59,12 @@ def test_a_provider_is_one_file(tmp_path, regress_with, server, monkeypatch):
     write_config(tmp_path, models={"old": {"provider": "acme"}, "new": {"provider": "acme"}})
     write_lines(tmp_path / "cases.jsonl", numbered_cases(2))
 
-    done = regress_with("replay/apis/acme.py", "compare", "--json")
+    done = regress_with("replay/providers/acme.py", "compare", "--json")
 
     assert done.code == 0 and done.rate("equals")["candidate"] == 1
     assert {call.model for call in server.calls} == {"old", "new"}
 
     write_config(tmp_path, models={"old": {"provider": "acne"}, "new": {"provider": "acme", "api": "chat"}})
-    refused = regress_with("replay/apis/acme.py", "datasets").err
+    refused = regress_with("replay/providers/acme.py", "datasets").err
     assert "models.old.provider: is not a known value. Did you mean 'acme'?" in refused
     assert "models.new.api: has no meaning for provider `acme`" in refused

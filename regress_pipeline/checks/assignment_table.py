@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from regress_pipeline.checks.check import Check, SqlCheck
 from regress_pipeline.checks.suite import Assignment
-from regress_pipeline.golden.case import Case
+from regress_pipeline.model.case import Case
 from regress_pipeline.storage.tables import build_table
 
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ from regress_pipeline.checks import types
 from regress_pipeline.checks.check import NOT, Check
 from regress_pipeline.checks.references import file_contents, resolved, root_of
 from regress_pipeline.config.project import Project
+from regress_pipeline.discovery import modules_of
 from regress_pipeline.errors import RegressError, nearest
-from regress_pipeline.storage.discovery import modules_of
-from regress_pipeline.storage.validation import Problem, explain
+from regress_pipeline.formats.validation import Problem, explain
 
 
 class InvalidCheck(Exception):

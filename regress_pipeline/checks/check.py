@@ -9,9 +9,9 @@ from pydantic import Field, NonNegativeFloat
 from regress_pipeline.config.policy import CheckGate
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.section import Section
-from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.reply import Reply, Side
-from regress_pipeline.storage.differences import show
+from regress_pipeline.formats.differences import show
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply, Side
 
 NOT = "not-"
 
@@ -75,7 +75,7 @@ class Check(Section):
     def applies(self, case: Case) -> bool:
         return True
 
-    def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
+    def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         """Signs that the check cannot fail on these cases, such as a name that none of them has."""
         return iter(())
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from regress_pipeline.checks.worker import worker
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError
-from regress_pipeline.replay.reply import Reply
-from regress_pipeline.storage import jsontext
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.validation import Problem
+from regress_pipeline.model.reply import Reply
 from regress_pipeline.storage.files import file_hash
-from regress_pipeline.storage.usercode import module_file
-from regress_pipeline.storage.validation import Problem
+from regress_pipeline.usercode import module_file
 
 SECONDS = 30
 

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from regress_pipeline.errors import RegressError
-from regress_pipeline.storage.differences import clip
+from regress_pipeline.formats.differences import clip
 
 SECONDS = 1.0
 _MAX_SIZE = 100_000

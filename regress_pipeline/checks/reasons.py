@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from regress_pipeline.errors import suggest
-from regress_pipeline.golden.case import Case
-from regress_pipeline.logs.turn import ToolCall
-from regress_pipeline.replay.calls import argument_names
-from regress_pipeline.replay.reply import Reply
-from regress_pipeline.storage.differences import show
+from regress_pipeline.formats.differences import show
+from regress_pipeline.model.calls import argument_names
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.reply import Reply
 
 _MOST = 5
 

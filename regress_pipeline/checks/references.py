@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import ValidationInfo
 
 from regress_pipeline.config.project import Project
-from regress_pipeline.config.yamlfile import read_yaml
 from regress_pipeline.errors import RegressError
-from regress_pipeline.golden.templates import fill
-from regress_pipeline.storage import jsontext
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.yamlfile import read_yaml
+from regress_pipeline.model.templates import fill
 from regress_pipeline.storage.files import read_text
 
 _FILE = "file://"

@@ -1,22 +1,23 @@
 """The stage that checks every reply."""
 
+import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from regress_pipeline.checks.catalog import dependencies
 from regress_pipeline.checks.completed import with_completed
-from regress_pipeline.checks.engine import evaluate
-from regress_pipeline.checks.judging.forecast import judged_only
-from regress_pipeline.checks.judging.panel import Panel
+from regress_pipeline.checks.evaluation import evaluate
+from regress_pipeline.checks.judges.forecast import judged_only
+from regress_pipeline.checks.judges.judges import Judges
 from regress_pipeline.checks.parser import route_parsers
 from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.config.project import Partition, Project
-from regress_pipeline.golden.dataset import GoldenSet
-from regress_pipeline.replay.meter import Meter
+from regress_pipeline.datasets.versions.golden_set import GoldenSet
+from regress_pipeline.formats import jsontext
+from regress_pipeline.model.reply import Side
+from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.outputs import Outputs, current_outputs
-from regress_pipeline.replay.reply import Side
-from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.files import file_hash
 from regress_pipeline.storage.tables import Stamp, read_table, require_current, write_table
 
@@ -35,23 +36,23 @@ class Checker:
     """Runs a dataset's suite, with `completed` on its live routes, over any table of its replies."""
 
     def __init__(
-        self, project: Project, golden: GoldenSet, live: dict[Side, set[str]], meter: Meter | None
+        self, project: Project, golden: GoldenSet, live: dict[Side, set[str]], budget: Budget | None
     ) -> None:
         """Without a meter, judges' verdicts come from the store alone."""
         suite = build_suite(project, golden)
         self.notes = suite.notes
-        self.panel = Panel(project, meter)
+        self.panel = Judges(project, budget)
         self.judged = list(judged_only(suite.assignments))
         self.assignments = with_completed(suite.assignments, live["baseline"] | live["candidate"])
 
     def __call__(self, replies: "pa.Table") -> "pa.Table":
         cases = set(replies["case_id"].to_pylist())
-        return evaluate([a for a in self.assignments if a.case.id in cases], replies, self.panel)
+        return asyncio.run(evaluate([a for a in self.assignments if a.case.id in cases], replies, self.panel))
 
 
-def make_results(project: Project, partition: Partition, golden: GoldenSet, meter: Meter) -> Results:
+def make_results(project: Project, partition: Partition, golden: GoldenSet, budget: Budget) -> Results:
     outputs = current_outputs(project, partition, golden)
-    check = Checker(project, golden, outputs.live, meter)
+    check = Checker(project, golden, outputs.live, budget)
     inputs = _inputs(project, golden, outputs)
     table = check(read_table(*outputs.paths.values()))
     notes = check.notes + check.panel.notes

@@ -10,10 +10,10 @@ from typing import Annotated, Any
 from pydantic import PlainSerializer, PlainValidator
 
 from regress_pipeline.checks.patterns import pattern
-from regress_pipeline.config.yamlfile import parse_yaml
 from regress_pipeline.errors import RegressError, nearest, suggest
-from regress_pipeline.storage import jsontext
-from regress_pipeline.storage.differences import clip, show
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.differences import clip, show
+from regress_pipeline.formats.yamlfile import parse_yaml
 
 _ALSO_KEYWORDS = {
     *("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary", "$comment"),

@@ -3,19 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
 from regress_pipeline.checks.check import Check
 from regress_pipeline.checks.parser import Parser, route_parsers
 from regress_pipeline.config.project import Project
+from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError, nearest, plural, some
-from regress_pipeline.golden.case import Case
-from regress_pipeline.golden.dataset import GoldenSet
-from regress_pipeline.golden.templates import is_template
-from regress_pipeline.loading import load_project
-from regress_pipeline.storage.validation import Problem
+from regress_pipeline.formats.validation import Problem
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.templates import is_template
 
 _TEMPLATED = ("value", "assert")
 
@@ -35,14 +33,6 @@ class Assignment(NamedTuple):
 class Suite:
     assignments: list[Assignment]
     notes: list[str]
-
-
-def open_project(root: Path) -> Project:
-    """The project, with its checks and parsers validated too."""
-    project = load_project(root)
-    route_checks(project)
-    route_parsers(project)
-    return project
 
 
 def route_checks(project: Project) -> dict[str, list[Check | None]]:
@@ -138,10 +128,10 @@ def _notes(project: Project, by_route: dict[str, list[Check | None]], cases: Seq
                 continue
             covered = [case for case in on_route if check.applies(case)]
             try:
-                doubts = list(check.doubts(covered)) if covered else ["it applies to no case."]
+                warnings = list(check.warnings(covered)) if covered else ["it applies to no case."]
             except RegressError as error:
                 raise project.source.error(
                     [Problem(("routes", route, "checks", index), str(error))]
                 ) from None
-            notes += [f"Check {check.row} on {route}: {doubt}" for doubt in doubts]
+            notes += [f"Check {check.row} on {route}: {doubt}" for doubt in warnings]
     return notes

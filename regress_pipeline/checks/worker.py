@@ -18,7 +18,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from regress_pipeline.errors import RegressError
-from regress_pipeline.storage.usercode import described, load_function
+from regress_pipeline.usercode import described, load_function
 
 _LOAD_SECONDS = 120
 

@@ -15,14 +15,13 @@ def accept(
     dataset: DatasetOption = None,
 ) -> None:
     """Take the candidate's behaviour as expected, in a new dataset version. Exits 1 if a case stays red."""
-    from regress_pipeline.checks.suite import open_project
+    from regress_pipeline.cli.views.triage import show_acceptance
+    from regress_pipeline.comparison.project import load_project, open_project
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.loading import load_project
     from regress_pipeline.report.decisions import command
     from regress_pipeline.report.terminal import say
     from regress_pipeline.storage.locks import locked
-    from regress_pipeline.triage.acceptance import accept_cases
-    from regress_pipeline.triage.terminal import show_acceptance
+    from regress_pipeline.workflows.accept.acceptance import accept_cases
 
     root, out = project_root(), console()
     with locked(load_project(root).work_folder() / "accept.claim"):

@@ -21,17 +21,17 @@ def audit(
     limit: Annotated[int, typer.Option(min=1, help="The most mutations of one kind on one route.")] = 2000,
 ) -> None:
     """Damage the baseline's replies as upgrades do, and see how many the checks catch. Calls no model."""
-    from regress_pipeline.audit.run import run_audit
-    from regress_pipeline.audit.terminal import show
-    from regress_pipeline.checks.suite import open_project
     from regress_pipeline.cli.progress import metered
+    from regress_pipeline.comparison.project import open_project
     from regress_pipeline.config.project import project_root
+    from regress_pipeline.workflows.audit.run import run_audit
+    from regress_pipeline.workflows.audit.terminal import show
 
     project = open_project(project_root())
     with redirect_stdout(sys.stderr):  # Whatever else prints must not spoil --json.
         golden = built_golden(project, project.dataset(dataset))
-        with metered(project.config.max_cost_usd) as meter:
-            found = run_audit(project, golden, meter if judges else None, limit)
+        with metered(project.config.max_cost_usd) as budget:
+            found = run_audit(project, golden, budget if judges else None, limit)
         if os.environ.get("DAGSTER_HOME"):
             from regress_pipeline.orchestration.audit import record
 

@@ -14,7 +14,7 @@ from regress_pipeline.errors import RegressError, describe
 
 if TYPE_CHECKING:
     from regress_pipeline.config.project import Partition
-    from regress_pipeline.gate.diff import Diff
+    from regress_pipeline.model.diff import Diff
 
 
 def compare(
@@ -39,7 +39,7 @@ def compare(
         compare_failing(model, dataset, samples, as_json=as_json, report_only=report_only)
 
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.gate.diff import Diff
+    from regress_pipeline.model.diff import Diff
 
     root, partition = project_root(), None
     policy = {"report_only": report_only, "max_drop": max_drop, "min_ratio": min_ratio, "samples": samples}
@@ -57,8 +57,8 @@ def _run(root: Path, partition: "Partition", **settings: Any) -> "Diff":
     from regress_pipeline.orchestration.launch import launch
     from regress_pipeline.orchestration.resources import ProjectResource, Watcher
 
-    with metered() as meter:
-        watcher = Watcher(meter)
+    with metered() as budget:
+        watcher = Watcher(budget)
         launch("compare", ProjectResource(root=str(root), **settings), partition, watcher)
     if watcher.diff is None:
         raise RegressError("The run was stopped before it had a verdict. Run it again.")

@@ -15,12 +15,12 @@ def datasets(
     as_json: JsonOption = False,
 ) -> None:
     """List the dataset versions, or show what changed between two."""
+    from regress_pipeline.comparison.project import load_project
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.golden.catalogue import list_versions, version_changes
-    from regress_pipeline.loading import load_project
-    from regress_pipeline.replay.record.listing import with_record
+    from regress_pipeline.datasets.versions.catalogue import list_versions, version_changes
+    from regress_pipeline.formats import jsontext
+    from regress_pipeline.replay.baseline.listing import with_record
     from regress_pipeline.report.datasets import show_changes, show_versions
-    from regress_pipeline.storage import jsontext
 
     project = load_project(project_root())
     if old is None:

@@ -20,9 +20,9 @@ def export(
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write a dataset as CSV for review in a spreadsheet. It reads back as a `file:` with nothing lost."""
+    from regress_pipeline.comparison.project import load_project
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.golden.formats.review_csv import EXCEL_CELL_LIMIT, write_review
-    from regress_pipeline.loading import load_project
+    from regress_pipeline.datasets.files.review_csv import EXCEL_CELL_LIMIT, write_review
     from regress_pipeline.report.terminal import say
     from regress_pipeline.storage.files import path_part
 

@@ -17,11 +17,11 @@ def gate(
     samples: options.SamplesOption = None,
 ) -> None:
     """Decide again from stored results, after a policy change. Calls no model; exits as compare does."""
-    from regress_pipeline.checks.suite import open_project
+    from regress_pipeline.comparison.project import open_project
     from regress_pipeline.config.project import project_root
+    from regress_pipeline.datasets.versions.golden_set import load_golden
     from regress_pipeline.gate.compare import make_diff
-    from regress_pipeline.gate.diff import Diff
-    from regress_pipeline.golden.dataset import load_golden
+    from regress_pipeline.model.diff import Diff
     from regress_pipeline.report.files import publish
 
     root, partition = project_root(), None

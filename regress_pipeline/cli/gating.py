@@ -12,7 +12,7 @@ from regress_pipeline.errors import RegressError
 
 if TYPE_CHECKING:
     from regress_pipeline.config.project import Partition
-    from regress_pipeline.gate.diff import Diff
+    from regress_pipeline.model.diff import Diff
 
 
 def open_partition(root: Path, dataset: str | None, model: str | None, held: ExitStack) -> "Partition":
@@ -20,8 +20,8 @@ def open_partition(root: Path, dataset: str | None, model: str | None, held: Exi
 
     Until `held` closes, another command on it waits: the two would replace each other's files.
     """
+    from regress_pipeline.comparison.project import load_project
     from regress_pipeline.config.outline import read_outline
-    from regress_pipeline.loading import load_project
     from regress_pipeline.report.files import withdraw
     from regress_pipeline.storage.locks import locked
 

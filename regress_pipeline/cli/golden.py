@@ -10,7 +10,7 @@ from regress_pipeline.errors import RegressError
 
 if TYPE_CHECKING:
     from regress_pipeline.config.project import Project
-    from regress_pipeline.golden.dataset import GoldenSet
+    from regress_pipeline.datasets.versions.golden_set import GoldenSet
 
 
 def golden(
@@ -22,10 +22,11 @@ def golden(
     redraw: Annotated[bool, typer.Option("--redraw", help="Build a draft anew, without your edits.")] = False,
 ) -> None:
     """Build a dataset version's golden set, and stop there."""
+    from regress_pipeline.comparison.project import load_project
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.golden import building, coverage
-    from regress_pipeline.golden.dataset import load_golden
-    from regress_pipeline.loading import load_project
+    from regress_pipeline.datasets.sampling import coverage
+    from regress_pipeline.datasets.versions import building
+    from regress_pipeline.datasets.versions.golden_set import load_golden
     from regress_pipeline.report.datasets import show_golden
     from regress_pipeline.report.terminal import say
 
@@ -48,7 +49,7 @@ def golden(
 
 def built_golden(project: "Project", version: str) -> "GoldenSet":
     """The golden set, through Dagster only if it has yet to be built."""
-    from regress_pipeline.golden.dataset import load_golden
+    from regress_pipeline.datasets.versions.golden_set import load_golden
     from regress_pipeline.storage.tables import StaleError
 
     try:
@@ -64,8 +65,8 @@ def _build(project: "Project", version: str) -> None:
     from regress_pipeline.orchestration.resources import ProjectResource, Watcher
 
     partition = project.partition(version, project.config.candidate or project.config.baseline)
-    with metered() as meter:
-        watcher = Watcher(meter)
+    with metered() as budget:
+        watcher = Watcher(budget)
         built = launch("build_golden_set", ProjectResource(root=str(project.root)), partition, watcher)
     if not built:
         raise RegressError("\n".join(watcher.diff.reasons) if watcher.diff else "The run was stopped.")

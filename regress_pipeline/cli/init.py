@@ -12,7 +12,7 @@ from regress_pipeline.errors import RegressError, plural
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from regress_pipeline.onboarding.starter.project import Started
+    from regress_pipeline.workflows.init.project import Started
 
 _READING = "Reading the logs"
 
@@ -52,8 +52,8 @@ def init(
     """Write a project from your logs: a draft golden set, and checks inferred from it. Calls no model."""
     from regress_pipeline.cli.progress import metered
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.onboarding.starter.example import start_example
-    from regress_pipeline.onboarding.starter.project import Wishes, start_project
+    from regress_pipeline.workflows.init.example import start_example
+    from regress_pipeline.workflows.init.project import Wishes, start_project
 
     given = {"format": log_format, "route_field": route_field, "max_rejected": max_rejected}
     log_keys = {key: value for key, value in given.items() if value is not None}
@@ -71,8 +71,8 @@ def init(
         )
         return
     wishes = Wishes(logs, baseline, candidate, not no_names, ci, per_route, column or (), log_keys)
-    with metered() as meter:
-        started = start_project(project_root(), wishes, meter.progress)
+    with metered() as budget:
+        started = start_project(project_root(), wishes, budget.progress)
     _show(out, started)
 
 
@@ -113,7 +113,7 @@ def _show_files(out: "Console", written: Sequence[str], notes: Sequence[str]) ->
 
 
 def _say(out: "Console", text: str, style: str = "") -> None:
-    from regress_pipeline.onboarding.noted_yaml import printable
+    from regress_pipeline.config.writing.noted_yaml import printable
     from regress_pipeline.report.terminal import say
 
     encoding = sys.stdout.encoding or "utf-8"  # The files are written by now, so printing must not fail.

@@ -20,12 +20,12 @@ def judge_audit(
     as_json: JsonOption = False,
 ) -> None:
     """Label a sample of the judges' calls, and see how often they agree with you. Calls no model."""
-    from regress_pipeline.checks.judging import audit
-    from regress_pipeline.checks.suite import open_project
+    from regress_pipeline.cli.views.judge_audit import show_audit
+    from regress_pipeline.comparison.project import open_project
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.golden.dataset import load_golden
-    from regress_pipeline.report.judge_audit import show_audit
+    from regress_pipeline.datasets.versions.golden_set import load_golden
     from regress_pipeline.report.terminal import say
+    from regress_pipeline.workflows import judge_audit as audit
 
     if (write is None) == (read is None):
         raise RegressError("Give either --write FILE, for a sample to label, or --read FILE, once you have.")

@@ -20,19 +20,19 @@ def noise(
 ) -> None:
     """Run a model against itself, to see its flaky cases and how often a fixed threshold would cry wolf."""
     from regress_pipeline.cli.progress import metered
+    from regress_pipeline.cli.views.noise import show_noise
+    from regress_pipeline.comparison.project import load_project
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.gate.noise import measure_noise
-    from regress_pipeline.loading import load_project
-    from regress_pipeline.replay.record.file import record_for
-    from regress_pipeline.report.noise import show_noise
+    from regress_pipeline.replay.baseline.file import promoted_baseline
+    from regress_pipeline.workflows.noise import measure_noise
 
     project = load_project(project_root())
-    if model is None and (record := record_for(project, project.dataset(dataset))):
+    if model is None and (record := promoted_baseline(project, project.dataset(dataset))):
         model = record.header.model if record.header.model in project.config.models else None
     partition = project.partition(dataset, model or project.config.baseline)
     golden = built_golden(project, partition.dataset)
-    with metered(project.config.max_cost_usd) as meter, redirect_stdout(sys.stderr):
-        found = measure_noise(project, partition, golden, meter, samples, refresh=refresh)
+    with metered(project.config.max_cost_usd) as budget, redirect_stdout(sys.stderr):
+        found = measure_noise(project, partition, golden, budget, samples, refresh=refresh)
     if as_json:
         print(found.model_dump_json(indent=1))
     else:

@@ -13,17 +13,17 @@ from regress_pipeline.errors import describe
 def compare_failing(
     model: str | None, dataset: str | None, samples: str | None, *, as_json: bool, report_only: bool
 ) -> NoReturn:
-    from regress_pipeline.checks.suite import open_project
     from regress_pipeline.cli.progress import metered
+    from regress_pipeline.cli.views.triage import show_partial
+    from regress_pipeline.comparison.project import open_project
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.triage.partial import PartialRun, replay_failing
-    from regress_pipeline.triage.terminal import show_partial
+    from regress_pipeline.workflows.only_failing import PartialRun, replay_failing
 
     try:
         project = open_project(project_root()).with_gate(samples=samples)
         report_only = report_only or project.config.gate.report_only
-        with metered(project.config.max_cost_usd) as meter, redirect_stdout(sys.stderr):
-            run = replay_failing(project, project.partition(dataset, model), meter)
+        with metered(project.config.max_cost_usd) as budget, redirect_stdout(sys.stderr):
+            run = replay_failing(project, project.partition(dataset, model), budget)
     except Exception as error:
         run = PartialRun(errors=describe(error).split("\n"))
     if as_json:

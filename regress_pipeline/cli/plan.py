@@ -19,10 +19,10 @@ def plan(
     as_json: JsonOption = False,
 ) -> None:
     """Show how many replies a comparison would buy, and about what they would cost. Calls no model."""
+    from regress_pipeline.cli.views.plan import show_plan
+    from regress_pipeline.comparison.project import load_project
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.gate.plan import make_plan
-    from regress_pipeline.loading import load_project
-    from regress_pipeline.report.plan import show_plan
+    from regress_pipeline.workflows.plan import make_plan
 
     project = load_project(project_root()).with_gate(samples=samples)
     partition = project.partition(dataset, model)

@@ -8,7 +8,7 @@ from rich import progress
 
 from regress_pipeline.cli.output import console
 from regress_pipeline.progress import PeriodicLines, Progress
-from regress_pipeline.replay.meter import Meter
+from regress_pipeline.replay.client.budget import Budget
 
 
 class Bar(Progress):
@@ -33,14 +33,14 @@ class Bar(Progress):
 
 
 @contextmanager
-def metered(cap: float | None = None) -> Iterator[Meter]:
+def metered(cap: float | None = None) -> Iterator[Budget]:
     """A meter that shows its progress, and at the end what was bought."""
-    meter = Meter(cap, Bar() if sys.stderr.isatty() else PeriodicLines(_on_stderr))
+    budget = Budget(cap, Bar() if sys.stderr.isatty() else PeriodicLines(_on_stderr))
     try:
-        yield meter
+        yield budget
     finally:
-        if meter.wanted:
-            _on_stderr(f"Bought in this run: {meter}")
+        if budget.wanted:
+            _on_stderr(f"Bought in this run: {budget}")
 
 
 def _on_stderr(line: str) -> None:

@@ -21,11 +21,11 @@ def promote(
     saved: Annotated[bool, typer.Option("--saved", help="Add new cases, with the saved request.")] = False,
 ) -> None:
     """Make a model, with its prompts and replies, the baseline of record."""
-    from regress_pipeline.checks.suite import open_project
     from regress_pipeline.cli.progress import metered
+    from regress_pipeline.comparison.project import open_project
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.gate import promotion
     from regress_pipeline.report.terminal import say
+    from regress_pipeline.workflows import promote as promotion
 
     if force and not (reason and reason.strip()):
         raise RegressError('--force needs --reason "why", which is kept in the record.')
@@ -37,13 +37,13 @@ def promote(
     config = project.config
     partition = project.partition(dataset, model or config.candidate or config.baseline)
     golden = built_golden(project, partition.dataset)
-    with metered(config.max_cost_usd) as meter, redirect_stdout(sys.stderr):
+    with metered(config.max_cost_usd) as budget, redirect_stdout(sys.stderr):
         if refreshed:
-            done = promotion.adopt_refresh(project, golden, meter, reason)
+            done = promotion.adopt_refresh(project, golden, budget, reason)
         elif saved:
-            done = promotion.extend_record(project, golden, meter, reason)
+            done = promotion.extend_record(project, golden, budget, reason)
         else:
-            done = promotion.promote(project, partition, golden, meter, force=force, reason=reason)
+            done = promotion.promote(project, partition, golden, budget, force=force, reason=reason)
     header = done.header
     for note in done.notes:
         say(out, f"Note: {note}", "dim")

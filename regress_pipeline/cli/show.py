@@ -14,10 +14,10 @@ def show(
     dataset: DatasetOption = None,
 ) -> None:
     """Print one case in full: what it asks and expects, both models' replies, and every check."""
+    from regress_pipeline.cli.views.case import show_case
+    from regress_pipeline.comparison.latest import nearest_run
+    from regress_pipeline.comparison.project import load_project
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.loading import load_project
-    from regress_pipeline.triage.caseview import show_case
-    from regress_pipeline.triage.lastrun import nearest_run
 
     project = load_project(project_root())
     partition = project.partition(dataset, model)

@@ -44,7 +44,7 @@ class RouteOverride(Prompts):
 
 class ModelConfig(Section):
     provider: str
-    """`replay/apis/catalog.py` knows the names, and which of the keys below each one takes."""
+    """`replay/providers/catalog.py` knows the names, and which of the keys below each one takes."""
     model: str | None = None
     routes: dict[str, RouteOverride] = Field(default_factory=dict)
 

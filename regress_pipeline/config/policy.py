@@ -13,7 +13,7 @@ def _samples(value: Any) -> Any:
     raise ValueError("should be `auto` or a whole number from 1 up.")
 
 
-class Budget(Section):
+class MetricBudget(Section):
     max: NonNegativeFloat | None = None
     max_increase: NonNegativeFloat | None = None
     """As a share of the baseline's: 0.2 allows a fifth more."""
@@ -25,10 +25,10 @@ class Budget(Section):
         return self
 
 
-class Budgets(Section):
-    latency_ms: Budget | None = None
-    latency_p95_ms: Budget | None = None
-    cost_usd: Budget | None = None
+class MetricBudgets(Section):
+    latency_ms: MetricBudget | None = None
+    latency_p95_ms: MetricBudget | None = None
+    cost_usd: MetricBudget | None = None
 
 
 class Thresholds(Section):
@@ -43,11 +43,11 @@ class CheckGate(Thresholds):
 
 class Slice(Thresholds):
     min_ratio: Share | None = None
-    budgets: Budgets = Budgets()
+    budgets: MetricBudgets = MetricBudgets()
 
 
 class RouteGate(CheckGate):
-    budgets: Budgets = Budgets()
+    budgets: MetricBudgets = MetricBudgets()
     slices: dict[str, Slice] = Field(default_factory=dict)
     min_cases: Count | None = None
     prove: bool | None = None

@@ -10,10 +10,10 @@ from pydantic import ValidationError
 
 from regress_pipeline.config.policy import GateConfig
 from regress_pipeline.config.schema import REFERENCES, Config
-from regress_pipeline.config.yamlfile import YamlFile, read_yaml
 from regress_pipeline.errors import RegressError, suggest
+from regress_pipeline.formats.validation import Key, Problem, explain
+from regress_pipeline.formats.yamlfile import YamlFile, read_yaml
 from regress_pipeline.storage.files import keep_out_of_git, path_part
-from regress_pipeline.storage.validation import Key, Problem, explain
 
 CONFIG_NAME = "regress.yaml"
 DATASET_VARIABLE = "REGRESS_DATASET"

@@ -16,7 +16,7 @@ from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.config.schedule import ScheduleConfig
 from regress_pipeline.config.section import Section
 from regress_pipeline.errors import suggest
-from regress_pipeline.storage.validation import Problem
+from regress_pipeline.formats.validation import Problem
 
 REFERENCES = {"dataset": "datasets", "baseline": "models", "candidate": "models"}
 

@@ -8,9 +8,9 @@ from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.decision import Decision, decide
 from regress_pipeline.gate.evidence import Row, read_rows
 from regress_pipeline.gate.rules import Rules, rules_for
-from regress_pipeline.golden.case import Case
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import SIDES, Side
 from regress_pipeline.replay.outputs import Sides
-from regress_pipeline.replay.reply import SIDES, Side
 from regress_pipeline.storage.tables import rows_where
 
 if TYPE_CHECKING:

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from regress_pipeline.gate.diff import ChangedCase, CheckChange, Rate, ShownReply, Tally
 from regress_pipeline.gate.evidence import Pair, Row
-from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.reply import SIDES, Side
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import ChangedCase, CheckChange, Rate, ShownReply, Tally
+from regress_pipeline.model.reply import SIDES, Side
 
 
 def changed_cases(

@@ -4,19 +4,19 @@ from typing import Any
 
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.config.schema import Config
+from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import plural, some
 from regress_pipeline.gate import reasons, trust
 from regress_pipeline.gate.assessment import Assessment, assess
 from regress_pipeline.gate.changes import cases_that, changed_cases, flaky_cases
 from regress_pipeline.gate.confirmations import Samples, current_confirmations
-from regress_pipeline.gate.diff import Diff, Verdict
 from regress_pipeline.gate.metrics import route_metrics, slice_metrics
 from regress_pipeline.gate.models import model_uses, same_replies
 from regress_pipeline.gate.rates import rate_of, ratio_of
 from regress_pipeline.gate.rules import require_known_names
-from regress_pipeline.golden.dataset import GoldenSet
+from regress_pipeline.model.diff import Diff, Verdict
+from regress_pipeline.model.reply import SIDES
 from regress_pipeline.replay.outputs import Sides
-from regress_pipeline.replay.reply import SIDES
 from regress_pipeline.storage.tables import stacked
 
 
@@ -96,7 +96,7 @@ def _judged(config: Config, golden: GoldenSet, assessment: Assessment, record: s
     grounds: dict[Verdict, list[str]] = {
         "error": errors,
         "fail": list(reasons.failures(diff)),
-        "inconclusive": list(reasons.doubts(config, golden.cases, assessment)),
+        "inconclusive": list(reasons.warnings(config, golden.cases, assessment)),
         "pass": [f"No check regressed beyond its threshold on {plural(overall.n, 'case')}."],
     }
     diff.verdict, diff.reasons = next((verdict, why) for verdict, why in grounds.items() if why)

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from regress_pipeline.checks.results import Checker, Results, current_results
 from regress_pipeline.config.project import Partition, Project
+from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.gate.assessment import Draw, assess, gating_errors
 from regress_pipeline.gate.rules import require_known_names
-from regress_pipeline.golden.dataset import GoldenSet
-from regress_pipeline.replay.meter import Meter
+from regress_pipeline.model.reply import COLUMNS
+from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.outputs import Sides
-from regress_pipeline.replay.reply import COLUMNS
-from regress_pipeline.replay.roster import Roster
-from regress_pipeline.replay.runner import Ask, replay
+from regress_pipeline.replay.runner import SampleRequest, replay
+from regress_pipeline.replay.sources.routing import ReplySources
 from regress_pipeline.storage.files import file_hash
 from regress_pipeline.storage.tables import (
     Stamp,
@@ -52,18 +52,18 @@ class Samples:
     notes: list[str]
 
 
-def asks_for(sides: Sides, golden: GoldenSet, draws: Sequence[Draw]) -> list[Ask]:
+def asks_for(sides: Sides, golden: GoldenSet, draws: Sequence[Draw]) -> list[SampleRequest]:
     cases = {case.id: case for case in golden.cases}
-    return [Ask(side, sides.models[side], cases[case], sample) for case, side, sample in draws]
+    return [SampleRequest(side, sides.models[side], cases[case], sample) for case, side, sample in draws]
 
 
 def confirm(
-    project: Project, golden: GoldenSet, roster: Roster, sides: Sides, check: Checker, so_far: Samples
+    project: Project, golden: GoldenSet, sources: ReplySources, sides: Sides, check: Checker, so_far: Samples
 ) -> None:
     """Add batches until the gate asks for no more, or one of them breaks."""
     config, replies, results = project.config, so_far.replies, so_far.results
     while missing := assess(config, golden.cases, sides, stacked(replies), stacked(results)).missing:
-        rows, said = replay(roster, asks_for(sides, golden, missing))
+        rows, said = replay(sources, asks_for(sides, golden, missing))
         so_far.notes += said
         replies.append(build_table(rows, COLUMNS))
         results.append(check(replies[-1]))
@@ -72,15 +72,17 @@ def confirm(
 
 
 def make_confirmations(
-    project: Project, partition: Partition, golden: GoldenSet, meter: Meter
+    project: Project, partition: Partition, golden: GoldenSet, budget: Budget
 ) -> Confirmations:
     results = current_results(project, partition, golden)
     require_known_names(project.config, golden.cases)
     sides = results.outputs.sides
-    check = Checker(project, golden, sides.live, meter)
+    check = Checker(project, golden, sides.live, budget)
     replies, checked = [read_table(*results.outputs.paths.values())], [read_table(results.path)]
     notes: list[str] = []
-    confirm(project, golden, Roster(project, golden, meter), sides, check, Samples(replies, checked, notes))
+    confirm(
+        project, golden, ReplySources(project, golden, budget), sides, check, Samples(replies, checked, notes)
+    )
     notes += check.panel.notes
     path, replies_path = _paths(project, partition)
     write_table(replies_path, stacked([replies[0][:0], *replies[1:]]), Stamp(file_hash(results.path)))

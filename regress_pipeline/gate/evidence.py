@@ -9,7 +9,7 @@ from functools import cache
 from operator import countOf
 from typing import TYPE_CHECKING
 
-from regress_pipeline.replay.reply import SIDES, Side
+from regress_pipeline.model.reply import SIDES, Side
 from regress_pipeline.storage.database import query, sql_file
 
 if TYPE_CHECKING:

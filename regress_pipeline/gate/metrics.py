@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from regress_pipeline.config.policy import Budget
+from regress_pipeline.config.policy import MetricBudget
 from regress_pipeline.config.schema import Config
-from regress_pipeline.gate.diff import Metric
 from regress_pipeline.gate.rules import first_set, slices_of
-from regress_pipeline.golden.case import Case
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import Metric
 from regress_pipeline.storage.database import query, sql_file
 from regress_pipeline.storage.tables import rows_with
 
@@ -46,7 +46,7 @@ def _measured(replies: "pa.Table") -> list[Metric]:
     return [Metric(**dict(zip(_COLUMNS, row, strict=True))) for row in found]
 
 
-def _hold_to(budget: Budget | None, metric: Metric) -> None:
+def _hold_to(budget: MetricBudget | None, metric: Metric) -> None:
     if budget is None:
         return
     if metric.candidate is None or (metric.baseline is None and budget.max_increase is not None):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from regress_pipeline.gate.diff import ModelUse
+from regress_pipeline.model.diff import ModelUse
 
 
 def model_uses(replies: Sequence[dict[str, Any]]) -> list[ModelUse]:

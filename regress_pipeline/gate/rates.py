@@ -4,10 +4,10 @@ from fractions import Fraction
 from math import floor
 
 from regress_pipeline.gate.assessment import Assessment
-from regress_pipeline.gate.diff import Rate, Ratio, Status
 from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.rules import RatioRule, RowRule, exact
 from regress_pipeline.gate.statistics import paired_interval, sign_test, wilson
+from regress_pipeline.model.diff import Rate, Ratio, Status
 
 THIN = 20
 """Under this many cases, even a perfect score leaves a true rate of 84% possible."""

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from regress_pipeline.config.schema import Config
 from regress_pipeline.errors import plural, some
 from regress_pipeline.gate.assessment import Assessment
-from regress_pipeline.gate.diff import Diff, Metric, Rate, Ratio
 from regress_pipeline.gate.rates import lost_and_gained
 from regress_pipeline.gate.rules import first_set
 from regress_pipeline.gate.statistics import cases_to_prove, paired_interval
-from regress_pipeline.golden.case import Case
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import Diff, Metric, Rate, Ratio
 
 
 def place(found: Rate | Ratio | Metric) -> str:
@@ -52,7 +52,7 @@ def unknown_budgets(diff: Diff) -> Iterator[str]:
             )
 
 
-def doubts(config: Config, cases: Sequence[Case], assessment: Assessment) -> Iterator[str]:
+def warnings(config: Config, cases: Sequence[Case], assessment: Assessment) -> Iterator[str]:
     if assessment.missing:
         yield f"This policy needs {plural(len(assessment.missing), 'more sample')}. Run `regress compare`."
     if stark := _stark_but_unconfirmed(assessment):

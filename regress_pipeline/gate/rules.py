@@ -11,7 +11,7 @@ from regress_pipeline.config.schema import Config
 from regress_pipeline.errors import RegressError, nearest, suggest
 from regress_pipeline.gate.decision import Claim
 from regress_pipeline.gate.evidence import Row, every_check
-from regress_pipeline.golden.case import Case
+from regress_pipeline.model.case import Case
 
 Setting = TypeVar("Setting")
 

@@ -5,9 +5,9 @@ from functools import cache
 from typing import TYPE_CHECKING, cast
 
 from regress_pipeline.config.logs import LogsConfig
+from regress_pipeline.discovery import modules_of
+from regress_pipeline.formats.validation import Problem, unknown_value
 from regress_pipeline.logs import formats
-from regress_pipeline.storage.discovery import modules_of
-from regress_pipeline.storage.validation import Problem, unknown_value
 
 if TYPE_CHECKING:
     from regress_pipeline.logs.formats.traces import Format

@@ -13,13 +13,13 @@ import numpy as np
 from pydantic import ValidationError
 
 from regress_pipeline.config.logs import LogsConfig
-from regress_pipeline.logs.blocks import Block, blocks_of
-from regress_pipeline.logs.containers import parse_strictly
-from regress_pipeline.logs.files import LogFile
-from regress_pipeline.logs.outline import NULL, LooseOutline, Outline, Scanned, outline_of
+from regress_pipeline.formats import jsontext
+from regress_pipeline.logs.containers.blocks import Block, blocks_of
+from regress_pipeline.logs.containers.records import parse_strictly
+from regress_pipeline.logs.index.outline import NULL, LooseOutline, Outline, Scanned, outline_of
 from regress_pipeline.logs.rejects import Rejects, UnusableError
+from regress_pipeline.logs.sources.files import LogFile
 from regress_pipeline.logs.turn import Turn
-from regress_pipeline.storage import jsontext
 
 MAX_LINE_BYTES = 16_000_000
 

@@ -8,15 +8,16 @@ from typing import Protocol
 
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.errors import RegressError
-from regress_pipeline.logs import containers, jsonstream
 from regress_pipeline.logs.catalog import trace_formats
-from regress_pipeline.logs.files import LogFile
+from regress_pipeline.logs.containers import jsonstream
+from regress_pipeline.logs.containers import records as containers
 from regress_pipeline.logs.formats import table
 from regress_pipeline.logs.formats.flat import FlatReader
 from regress_pipeline.logs.formats.traces import Format, TraceReader, unpaged
+from regress_pipeline.logs.index.outline import Scanned
 from regress_pipeline.logs.native import NativeReader
-from regress_pipeline.logs.outline import Scanned
 from regress_pipeline.logs.rejects import Rejects, UnusableError
+from regress_pipeline.logs.sources.files import LogFile
 from regress_pipeline.logs.turn import Turn
 
 _RECORDS_TRIED = 200

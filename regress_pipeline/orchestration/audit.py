@@ -2,13 +2,13 @@
 
 import dagster as dg
 
-from regress_pipeline.audit import markdown, wording
-from regress_pipeline.audit.result import Audit
-from regress_pipeline.audit.run import LIMIT, run_audit
 from regress_pipeline.config.project import Partition
 from regress_pipeline.orchestration.metadata import Metadata
 from regress_pipeline.orchestration.partitions import partition_key
 from regress_pipeline.orchestration.step import RESOURCES, step
+from regress_pipeline.workflows.audit import markdown, wording
+from regress_pipeline.workflows.audit.result import Audit
+from regress_pipeline.workflows.audit.run import LIMIT, run_audit
 
 _ASSET = "suite_audit"
 
@@ -33,7 +33,7 @@ def audit_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition
         It damages the baseline's replies, so every model's partition of a dataset gives the same result.
         """
         with step(context, withdraw_instead=lambda: None) as run:
-            judges = run.watcher.meter if config.judges else None
+            judges = run.watcher.budget if config.judges else None
             found = run_audit(run.project, run.golden, judges, max(config.limit, 1))
         context.log.info(wording.headline(found))
         return dg.MaterializeResult(metadata=_shown(found))

@@ -3,11 +3,11 @@
 from base64 import b64encode
 from html import escape
 
-from regress_pipeline.gate.diff import Diff, Interval, Rate
+from regress_pipeline.formats.differences import clip
 from regress_pipeline.gate.reasons import place
+from regress_pipeline.model.diff import Diff, Interval, Rate
 from regress_pipeline.report.escaping import visible
 from regress_pipeline.report.tables import percent
-from regress_pipeline.storage.differences import clip
 
 MOST_ROWS = 30
 _WIDTH, _LEFT, _PLOT, _TOP, _ROW = 820, 250, 330, 62, 28

@@ -8,11 +8,11 @@ import dagster as dg
 from regress_pipeline.checks.results import make_results
 from regress_pipeline.gate.compare import make_diff
 from regress_pipeline.gate.confirmations import make_confirmations
+from regress_pipeline.model.reply import SIDES
 from regress_pipeline.orchestration import metadata, verdict_metadata
 from regress_pipeline.orchestration.partitions import partitioned_check
 from regress_pipeline.orchestration.step import RESOURCES, step
 from regress_pipeline.replay.outputs import make_outputs
-from regress_pipeline.replay.reply import SIDES
 from regress_pipeline.report.files import publish
 
 _GATE = "The verdict: red when the candidate regressed, or the run cannot be trusted."
@@ -46,9 +46,9 @@ def comparison_assets(
     def outputs(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
         with step(context) as run:
             run.require_sound_suite()
-            meter = run.watcher.meter
-            made = make_outputs(run.project, run.partition, run.golden, meter, refresh=run.settings.refresh)
-            both = {"bought_in_this_run": str(meter)} | metadata.notes(made.notes)
+            budget = run.watcher.budget
+            made = make_outputs(run.project, run.partition, run.golden, budget, refresh=run.settings.refresh)
+            both = {"bought_in_this_run": str(budget)} | metadata.notes(made.notes)
             shown = {side: metadata.of_outputs(path) | both for side, path in made.paths.items()}
         for side in SIDES:
             yield dg.MaterializeResult(asset_key=f"{side}_outputs", metadata=shown[side])
@@ -57,8 +57,8 @@ def comparison_assets(
     def check_results(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         """One row per case, model, sample and check: passed, failed, errored or not applicable, and why."""
         with step(context) as run:
-            results = make_results(run.project, run.partition, run.golden, run.watcher.meter)
-            bought = {"bought_in_this_run": str(run.watcher.meter)}
+            results = make_results(run.project, run.partition, run.golden, run.watcher.budget)
+            bought = {"bought_in_this_run": str(run.watcher.budget)}
             return dg.MaterializeResult(
                 metadata=metadata.of_results(results.path) | bought | metadata.notes(results.notes)
             )
@@ -67,9 +67,9 @@ def comparison_assets(
     def confirmations(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         """One row per check of each further sample that the gate asked for."""
         with step(context) as run:
-            made = make_confirmations(run.project, run.partition, run.golden, run.watcher.meter)
+            made = make_confirmations(run.project, run.partition, run.golden, run.watcher.budget)
             return dg.MaterializeResult(
-                metadata=metadata.of_results(made.path) | {"bought_in_this_run": str(run.watcher.meter)}
+                metadata=metadata.of_results(made.path) | {"bought_in_this_run": str(run.watcher.budget)}
             )
 
     @dg.asset(

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import dagster as dg
 
+from regress_pipeline.datasets.sampling import coverage, drawing
+from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.errors import plural, some
-from regress_pipeline.golden import coverage, drawing
-from regress_pipeline.golden.building import build_golden
 from regress_pipeline.orchestration import metadata
 from regress_pipeline.orchestration.partitions import partitioned_check
 from regress_pipeline.orchestration.step import RESOURCES, step
@@ -52,7 +52,7 @@ def scrubbed_logs(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeR
     with step(context) as run:
         replaced: Counter[str] = Counter()
         for version in drawing.versions_to_draw(run.project, run.version):
-            scrubbed = drawing.scrub_logs(run.project, version, run.watcher.meter.progress)
+            scrubbed = drawing.scrub_logs(run.project, version, run.watcher.budget.progress)
             if scrubbed.leaks:
                 message = (
                     f"A second scan of {version} found {plural(len(scrubbed.leaks), 'leak')}, so nothing was "

@@ -9,13 +9,13 @@ from typing import Any
 
 import dagster as dg
 
-from regress_pipeline.golden.dataset import GoldenSet
-from regress_pipeline.replay.reply import SIDES
+from regress_pipeline.datasets.versions.golden_set import GoldenSet
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.differences import clip
+from regress_pipeline.model.reply import SIDES
 from regress_pipeline.report import markdown
 from regress_pipeline.report.escaping import code, grid, prose
 from regress_pipeline.report.tables import Table
-from regress_pipeline.storage import jsontext
-from regress_pipeline.storage.differences import clip
 from regress_pipeline.storage.tables import Overview, overview, read_table
 
 Metadata = dict[str, Any]

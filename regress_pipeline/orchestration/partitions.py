@@ -5,9 +5,9 @@ from pathlib import Path
 
 import dagster as dg
 
+from regress_pipeline.comparison.project import load_project
 from regress_pipeline.config.outline import read_outline
 from regress_pipeline.config.project import Partition
-from regress_pipeline.loading import load_project
 from regress_pipeline.report.files import withdraw
 
 

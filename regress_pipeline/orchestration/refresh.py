@@ -11,12 +11,12 @@ from regress_pipeline.config.outline import read_outline
 from regress_pipeline.config.project import read_source
 from regress_pipeline.config.schedule import ScheduleConfig
 from regress_pipeline.errors import RegressError
-from regress_pipeline.gate.diff import Diff
-from regress_pipeline.gate.drift import measure_drift
+from regress_pipeline.model.diff import Diff
 from regress_pipeline.orchestration import verdict_metadata
 from regress_pipeline.orchestration.metadata import Metadata
 from regress_pipeline.orchestration.step import RESOURCES, step
 from regress_pipeline.report.files import publish_refresh, withdraw_refresh
+from regress_pipeline.workflows.drift import measure_drift
 
 _CHECK = dg.AssetCheckSpec(
     "no_drift",
@@ -39,8 +39,8 @@ def baseline_drift(
     version = read_outline(root).dataset
     try:
         with step(context, withdraw_instead=lambda: withdraw_refresh(root, version)) as run:
-            version, meter = run.project.dataset(), run.watcher.meter
-            found = run.watcher.diff = measure_drift(run.project, version, meter)
+            version, budget = run.project.dataset(), run.watcher.budget
+            found = run.watcher.diff = measure_drift(run.project, version, budget)
             found.notes.insert(
                 0, f"This is a refresh: the candidate is the baseline as it is today. {_ADOPT}"
             )
@@ -57,7 +57,7 @@ def baseline_drift(
     own: Metadata = {"compared": f"{found.baseline} today against its record, on {version}"}
     own |= {"next": _ADOPT} if found.verdict == "fail" else {}
     yield dg.MaterializeResult(
-        metadata=verdict_metadata.of_diff(found, folder) | own | {"bought_in_this_run": str(meter)},
+        metadata=verdict_metadata.of_diff(found, folder) | own | {"bought_in_this_run": str(budget)},
         check_results=[verdict_metadata.check_of(_CHECK.name, found, folder)],
     )
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import dagster as dg
 
-from regress_pipeline.checks.suite import open_project
+from regress_pipeline.comparison.project import open_project
 from regress_pipeline.config.project import Project
-from regress_pipeline.gate.diff import Diff
-from regress_pipeline.golden.dataset import GoldenSet
-from regress_pipeline.replay.meter import Meter
+from regress_pipeline.datasets.versions.golden_set import GoldenSet
+from regress_pipeline.model.diff import Diff
+from regress_pipeline.replay.client.budget import Budget
 
 
 class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
@@ -34,10 +34,10 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
 class Watcher:
     """Follows one run. It takes the outcome in memory, since another run may replace the files."""
 
-    def __init__(self, meter: Meter | None = None, *, on_workers: bool = False) -> None:
+    def __init__(self, budget: Budget | None = None, *, on_workers: bool = False) -> None:
         self.on_workers = on_workers
-        self.shows_progress = meter is not None
-        self.meter = meter or Meter()
+        self.shows_progress = budget is not None
+        self.budget = budget or Budget()
         self.diff: Diff | None = None
         self.golden: tuple[str, GoldenSet] | None = None
         """With the id of the run that read it, so that the run's later steps need not read it again."""

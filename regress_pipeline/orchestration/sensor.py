@@ -5,11 +5,11 @@ from pathlib import Path
 
 import dagster as dg
 
+from regress_pipeline.comparison.project import load_project
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.errors import RegressError, some
-from regress_pipeline.loading import load_project
 from regress_pipeline.orchestration.partitions import partition_key
-from regress_pipeline.storage.formats import require_known
+from regress_pipeline.storage.versions import require_known
 
 FORMAT = 1
 

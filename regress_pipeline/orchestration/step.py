@@ -10,14 +10,14 @@ import dagster as dg
 
 from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.config.project import Partition, Project
+from regress_pipeline.datasets.versions.golden_set import GoldenSet, load_golden
 from regress_pipeline.errors import RegressError, describe
-from regress_pipeline.gate.diff import Diff
 from regress_pipeline.gate.rules import require_known_names
-from regress_pipeline.golden.dataset import GoldenSet, load_golden
+from regress_pipeline.model.diff import Diff
 from regress_pipeline.orchestration.partitions import run_partition
 from regress_pipeline.orchestration.resources import ProjectResource, Watcher
 from regress_pipeline.progress import PeriodicLines
-from regress_pipeline.replay.sharing import Ledger
+from regress_pipeline.replay.client.sharing import Ledger
 from regress_pipeline.report.files import publish, withdraw
 
 RESOURCES = {"project", "watcher"}
@@ -93,21 +93,21 @@ def step(
         compares,
         context.run.run_id,
     )
-    meter = run.watcher.meter
+    budget = run.watcher.budget
     try:
         (withdraw_instead or run.withdraw_verdict)()
-        meter.cap = run.project.config.max_cost_usd
+        budget.cap = run.project.config.max_cost_usd
         if run.watcher.on_workers:
-            meter.run = context.run.run_id
-            meter.ledger = Ledger(run.project.work_folder() / "spending" / meter.run)
+            budget.run = context.run.run_id
+            budget.ledger = Ledger(run.project.work_folder() / "spending" / budget.run)
         if not run.watcher.shows_progress:
-            meter.progress = PeriodicLines(context.log.info)
+            budget.progress = PeriodicLines(context.log.info)
         yield run
         return
     except Exception as error:
         message = describe(error)
     finally:
-        meter.progress.close()
+        budget.progress.close()
     run.fail(message)
     # Raised out here so that Dagster does not store the original exception, which may hold log text.
     raise dg.Failure(message, allow_retries=False) from None

@@ -5,14 +5,14 @@ from pathlib import Path
 import dagster as dg
 
 from regress_pipeline.errors import plural, some
-from regress_pipeline.gate.diff import Diff
+from regress_pipeline.formats.differences import clip
 from regress_pipeline.gate.reasons import place
+from regress_pipeline.model.diff import Diff
 from regress_pipeline.orchestration.chart import chart
 from regress_pipeline.orchestration.metadata import Metadata
 from regress_pipeline.report import markdown, tables
 from regress_pipeline.report.causes import Cause, causes
 from regress_pipeline.report.escaping import code
-from regress_pipeline.storage.differences import clip
 
 _ON_THE_CHECK = ("verdict", "reason", "top_causes", "chart", "table", "report_html", "regressed_cases")
 """Dagster sorts a check's metadata by name, so more than these would bury the verdict."""

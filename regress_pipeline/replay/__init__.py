@@ -1,1 +1,1 @@
-"""Cases in, replies out: the providers and the runner."""
+"""Cases in, replies out."""

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from regress_pipeline.config.routes import Tool
-from regress_pipeline.logs.turn import Message, ToolCall
+from regress_pipeline.model.conversation import Message, ToolCall
 
 Body = dict[str, Any]
 
@@ -31,7 +31,7 @@ class Request:
     """Sent as written. A null leaves the key out, which is how to drop one of ours, such as `store`."""
 
 
-class Round(BaseModel):
+class ApiResponse(BaseModel):
     """The answer to one call, as the reply store keeps it."""
 
     text: str = ""
@@ -80,7 +80,7 @@ class Api(ABC):
     def body(self, request: Request) -> Body:
         """The first call's JSON. The same request always gives the same body."""
 
-    def continued(self, body: Body, last: Round, results: Sequence[Any]) -> Body:
+    def continued(self, body: Body, last: ApiResponse, results: Sequence[Any]) -> Body:
         """The next call's JSON, given a result for each of the last round's calls."""
         raise NotImplementedError
 
@@ -89,7 +89,7 @@ class Api(ABC):
         return
 
     @abstractmethod
-    async def send(self, body: Body) -> Round:
+    async def send(self, body: Body) -> ApiResponse:
         """One attempt, with no retry and no time limit of its own. Raises only CallFailed."""
 
     async def retirement(self, model: str) -> str | None:

@@ -2,32 +2,32 @@
 
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import some
-from regress_pipeline.replay.providers.live import LiveProvider
-from regress_pipeline.replay.record.request import SavedRequest
-from regress_pipeline.replay.reply import Side
-from regress_pipeline.replay.roster import Roster
+from regress_pipeline.model.reply import Side
+from regress_pipeline.replay.baseline.request import SavedRequest
+from regress_pipeline.replay.sources.live import LiveSource
+from regress_pipeline.replay.sources.routing import ReplySources
 from regress_pipeline.replay.target import Target
 
 
-def confounds(project: Project, roster: Roster, models: dict[Side, str]) -> list[str]:
+def confounds(project: Project, sources: ReplySources, models: dict[Side, str]) -> list[str]:
     notes = []
-    both = [r for r in roster.routes if _changes_both(*(roster.target(*s, r) for s in models.items()))]
+    both = [r for r in sources.routes if _changes_both(*(sources.target(*s, r) for s in models.items()))]
     if both:
         notes.append(
             f"This comparison changes both the model and the prompt on {some(both)}, "
             "so a difference could come from either."
         )
-    if roster.record:
-        saved = roster.record.header.routes
-        if unsaved := [route for route in roster.routes if route not in saved]:
+    if sources.record:
+        saved = sources.record.header.routes
+        if unsaved := [route for route in sources.routes if route not in saved]:
             notes.append(f"The baseline of record lacks {some(unsaved)}, so today's prompts were used there.")
         asked = [
-            p.target for p in roster.providers("baseline", roster.baseline) if isinstance(p, LiveProvider)
+            p.target for p in sources.providers("baseline", sources.baseline) if isinstance(p, LiveSource)
         ]
         promoted = {request.files for request in saved.values()}
         if any(t.entry.function and SavedRequest.of(project, t).files not in promoted for t in asked):
             notes.append(
-                f"The code of {roster.baseline} has changed since it was promoted, "
+                f"The code of {sources.baseline} has changed since it was promoted, "
                 "and today's code answered the cases that the record lacks."
             )
     return notes

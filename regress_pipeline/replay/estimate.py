@@ -7,13 +7,13 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
-from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.prices import cost_of
-from regress_pipeline.replay.providers.live import LiveProvider
-from regress_pipeline.replay.purchases import from_store
-from regress_pipeline.replay.roster import Roster
-from regress_pipeline.replay.runner import Ask, jobs_for
-from regress_pipeline.storage import jsontext
+from regress_pipeline.formats import jsontext
+from regress_pipeline.model.case import Case
+from regress_pipeline.replay.client.prices import cost_of
+from regress_pipeline.replay.client.scheduler import from_store
+from regress_pipeline.replay.runner import SampleRequest, jobs_for
+from regress_pipeline.replay.sources.live import LiveSource
+from regress_pipeline.replay.sources.routing import ReplySources
 
 CHARACTERS_A_TOKEN = 4
 USUAL_OUTPUT_TOKENS = 200
@@ -44,11 +44,11 @@ class Estimate(BaseModel):
 class Estimator:
     """Prices a reply as the model's stored ones on its route, or by its length where it has seen none."""
 
-    def __init__(self, roster: Roster) -> None:
-        self._roster = roster
+    def __init__(self, sources: ReplySources) -> None:
+        self._roster = sources
         self._paid: dict[tuple[str, str], list[float]] = defaultdict(list)
 
-    def __call__(self, asks: Sequence[Ask]) -> list[Estimate]:
+    def __call__(self, asks: Sequence[SampleRequest]) -> list[Estimate]:
         jobs = jobs_for(self._roster, asks)
         asyncio.run(from_store(jobs))
         for ask, job in zip(asks, jobs, strict=True):
@@ -61,16 +61,16 @@ class Estimator:
             provider = self._roster.provider(ask.side, ask.model, ask.case)
             if job.result is not None:
                 estimates[ask.model].stored += job.result.error is None
-            elif isinstance(provider, LiveProvider):
+            elif isinstance(provider, LiveSource):
                 body = provider.first_body(ask.case)
-                if (key := provider.buyer.key(body, ask.sample)) not in counted:  # Equal requests share one.
+                if (key := provider.client.key(body, ask.sample)) not in counted:  # Equal requests share one.
                     counted.add(key)
                     cost = usual.get((ask.model, ask.case.route))
                     estimates[ask.model].add(_by_length(provider, ask.case, body) if cost is None else cost)
         return list(estimates.values())
 
 
-def _by_length(provider: LiveProvider, case: Case, body: object) -> float | None:
+def _by_length(provider: LiveSource, case: Case, body: object) -> float | None:
     calls = case.expect.tools or []
     rounds = 1 + len({call.round for call in calls if call.has_result})
     results = sum(len(jsontext.as_text(call.result)) for call in calls)

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from regress_pipeline.config.project import Partition, Project
-from regress_pipeline.golden.dataset import GoldenSet
-from regress_pipeline.replay.meter import Meter
+from regress_pipeline.datasets.versions.golden_set import GoldenSet
+from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.outputs import Sides, first_asks
-from regress_pipeline.replay.roster import Roster
-from regress_pipeline.replay.runner import stock
+from regress_pipeline.replay.runner import prefetch
+from regress_pipeline.replay.sources.routing import ReplySources
 
 
 def shard_of(golden: GoldenSet, number: int, shards: int) -> GoldenSet:
@@ -16,7 +16,7 @@ def shard_of(golden: GoldenSet, number: int, shards: int) -> GoldenSet:
 
 
 def replay_shard(
-    project: Project, partition: Partition, shard: GoldenSet, meter: Meter, refresh: bool
+    project: Project, partition: Partition, shard: GoldenSet, budget: Budget, refresh: bool
 ) -> None:
-    roster = Roster(project, shard, meter, refresh=refresh)
-    stock(roster, first_asks(project, shard, roster, Sides.of(roster, partition.model)))
+    sources = ReplySources(project, shard, budget, refresh=refresh)
+    prefetch(sources, first_asks(project, shard, sources, Sides.of(sources, partition.model)))

@@ -8,11 +8,11 @@ from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.routes import Prompts, Tool
 from regress_pipeline.errors import RegressError
-from regress_pipeline.golden.case import Case
-from regress_pipeline.golden.templates import is_template, render
+from regress_pipeline.formats import jsontext
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.templates import is_template, render
 from regress_pipeline.replay.api import Request
-from regress_pipeline.replay.apis.catalog import type_of
-from regress_pipeline.storage import jsontext
+from regress_pipeline.replay.providers.catalog import type_of
 from regress_pipeline.storage.files import read_text
 
 

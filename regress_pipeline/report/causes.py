@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from regress_pipeline.gate.diff import Diff
+from regress_pipeline.model.diff import Diff
 from regress_pipeline.report.faults import Fault, faults
 
 _MOST_NARROW_GROUPS = 12

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from regress_pipeline.storage.differences import clip
+from regress_pipeline.formats.differences import clip
 
 _LONGEST_LABEL = 240
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from regress_pipeline.config.project import Partition
-from regress_pipeline.gate.diff import Diff
+from regress_pipeline.model.diff import Diff
 from regress_pipeline.report import html, junit, markdown
 from regress_pipeline.storage.files import path_part, unwritable, write_text
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from regress_pipeline.errors import plural
-from regress_pipeline.gate.diff import ChangedCase, CheckChange, Diff
+from regress_pipeline.model.diff import ChangedCase, CheckChange, Diff
 from regress_pipeline.report import tables
 from regress_pipeline.report.causes import Cause, causes
 

@@ -11,13 +11,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from regress_pipeline.errors import plural
-from regress_pipeline.gate.diff import Diff, Metric
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.differences import clip
 from regress_pipeline.gate.rates import THIN
 from regress_pipeline.gate.reasons import place
+from regress_pipeline.model.diff import Diff, Metric
 from regress_pipeline.report import decisions, groups, replies, tables
 from regress_pipeline.report.escaping import visible
-from regress_pipeline.storage import jsontext
-from regress_pipeline.storage.differences import clip
 
 FORMAT = 1
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from regress_pipeline.gate.diff import Diff, Metric, Rate
+from regress_pipeline.formats.differences import clip
+from regress_pipeline.model.diff import Diff, Metric, Rate
 from regress_pipeline.report import tables
 from regress_pipeline.report.escaping import visible
-from regress_pipeline.storage.differences import clip
 
 FORMAT = 1
 _MOST_CASES = 200

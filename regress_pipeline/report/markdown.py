@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from regress_pipeline.errors import plural
-from regress_pipeline.gate.diff import ChangedCase, Diff
+from regress_pipeline.formats.differences import clip
+from regress_pipeline.model.diff import ChangedCase, Diff
 from regress_pipeline.report import decisions, groups, tables
 from regress_pipeline.report.escaping import code, fenced, grid, prose
-from regress_pipeline.storage.differences import clip
 
 MAX_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters. The rest is room for a workflow's own lines."""

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from regress_pipeline.gate.diff import ChangedCase
-from regress_pipeline.storage import jsontext
-from regress_pipeline.storage.differences import ABSENT, differences, show
-from regress_pipeline.storage.lenient import extract_json
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.differences import ABSENT, differences, show
+from regress_pipeline.formats.json_extraction import extract_json
+from regress_pipeline.model.diff import ChangedCase
 
 _MOST_FIELDS = 30
 

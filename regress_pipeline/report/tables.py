@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from regress_pipeline.errors import plural, some
-from regress_pipeline.gate.diff import ChangedCase, CheckChange, Diff, Interval, Metric, Rate, ShownReply
+from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.rates import THIN
 from regress_pipeline.gate.reasons import place
-from regress_pipeline.storage import jsontext
+from regress_pipeline.model.diff import ChangedCase, CheckChange, Diff, Interval, Metric, Rate, ShownReply
 
 METRICS = {"latency_ms": "Mean latency", "latency_p95_ms": "p95 latency", "cost_usd": "Mean cost"}
 

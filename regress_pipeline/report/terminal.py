@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from regress_pipeline.errors import plural
-from regress_pipeline.gate.diff import Diff
+from regress_pipeline.model.diff import Diff
 from regress_pipeline.report import groups, tables
 from regress_pipeline.report.escaping import visible
 

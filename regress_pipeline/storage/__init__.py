@@ -1,1 +1,1 @@
-"""How files are read and written: atomically, strictly, and with a version."""
+"""Files under `data/`: where they are, and how they are written, locked and versioned."""

@@ -1,14 +1,14 @@
 """Parquet files between stages. Each is stamped with a hash of what it was made from."""
 
+import json
 from collections.abc import Container, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from regress_pipeline.errors import RegressError
-from regress_pipeline.storage import jsontext
 from regress_pipeline.storage.files import read_bytes, replacing
-from regress_pipeline.storage.formats import require_known
+from regress_pipeline.storage.versions import require_known
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -46,7 +46,7 @@ def build_table(rows: Sequence[dict[str, Any]], columns: dict[str, str]) -> "pa.
 
 
 def stamp_metadata(stamp: Stamp) -> dict[bytes, str]:
-    return {_STAMP_KEY: jsontext.dumps({"format": FORMAT, **asdict(stamp)})}
+    return {_STAMP_KEY: json.dumps({"format": FORMAT, **asdict(stamp)})}
 
 
 def write_table(path: Path, table: "pa.Table", stamp: Stamp) -> None:
@@ -106,7 +106,7 @@ def read_stamp(path: Path) -> Stamp:
     if not path.exists():
         raise stale(path.stem, "has not been made yet")
     try:
-        stamp = jsontext.loads(pq.read_metadata(path).metadata[_STAMP_KEY].decode())
+        stamp = json.loads(pq.read_metadata(path).metadata[_STAMP_KEY].decode())
     except (pa.ArrowException, OSError, KeyError, TypeError):
         raise stale(path.stem, "is damaged") from None
     require_known(path, stamp["format"], FORMAT)

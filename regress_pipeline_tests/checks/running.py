@@ -1,13 +1,15 @@
 """Checks on replies, through the real engine."""
 
+import asyncio
+
 import pytest
 
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
-from regress_pipeline.checks.engine import evaluate
+from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.suite import Assignment
-from regress_pipeline.golden.case import Case
-from regress_pipeline.logs.turn import ToolCall
-from regress_pipeline.replay.reply import COLUMNS, Reply
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.reply import COLUMNS, Reply
 from regress_pipeline.storage.tables import build_table
 
 PASSED = ("passed", None)
@@ -36,7 +38,7 @@ def judge_all(pairs, **case):
         assignments.append(Assignment(own, check, check.applies(own)))
         row = {"case_id": own.id, "route": "default", "side": "candidate", "model": "m", "sample": 0}
         rows.append(row | (Reply(reply) if isinstance(reply, str) else reply).as_row())
-    results = evaluate(assignments, build_table(rows, COLUMNS)).to_pylist()
+    results = asyncio.run(evaluate(assignments, build_table(rows, COLUMNS))).to_pylist()
     return [(result["status"], result["reason"]) for result in results]
 
 

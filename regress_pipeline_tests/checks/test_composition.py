@@ -3,7 +3,7 @@
 import pytest
 
 from regress_pipeline.errors import RegressError
-from regress_pipeline.golden.templates import render
+from regress_pipeline.model.templates import render
 from regress_pipeline_tests.checks.running import NOT_APPLICABLE, PASSED, failed, judge
 from regress_pipeline_tests.projects import live_project, recorded_project
 

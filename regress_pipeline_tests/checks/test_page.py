@@ -5,7 +5,8 @@ import re
 import yaml
 
 from regress_pipeline.checks.catalog import check_types
-from regress_pipeline.checks.suite import open_project, route_checks
+from regress_pipeline.checks.suite import route_checks
+from regress_pipeline.comparison.project import open_project
 from regress_pipeline_tests.checks.running import PASSED, failed, judge_all
 from regress_pipeline_tests.projects import REPOSITORY, recorded_project
 

@@ -3,7 +3,7 @@
 import pytest
 
 from regress_pipeline.checks.catalog import dependencies
-from regress_pipeline.loading import load_project
+from regress_pipeline.comparison.project import load_project
 from regress_pipeline_tests.checks.running import assert_outcomes, judge_all, refusal
 from regress_pipeline_tests.loopback import Say
 from regress_pipeline_tests.projects import live_project, recorded_project

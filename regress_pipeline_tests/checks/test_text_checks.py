@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regress_pipeline.checks.catalog import parse_check
-from regress_pipeline.replay.reply import Reply
+from regress_pipeline.model.reply import Reply
 from regress_pipeline_tests.checks.running import assert_outcomes, refusal
 
 

@@ -1,7 +1,7 @@
 from regress_pipeline.checks.catalog import parse_check
-from regress_pipeline.golden.case import Case
-from regress_pipeline.logs.turn import ToolCall
-from regress_pipeline.replay.reply import Reply
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.reply import Reply
 from regress_pipeline_tests.checks.running import assert_outcomes, call
 
 
@@ -34,6 +34,6 @@ def test_tool_rules():
 def test_a_misspelt_tool_is_noted_also_inside_a_set():
     cases = [Case.model_validate({"input": "q", "expect": {"tools": [call("refund")]}})]
     check = parse_check({"type": "assert-set", "assert": [{"type": "tool-forbidden", "value": "refnud"}]})
-    assert list(check.doubts(cases)) == [
+    assert list(check.warnings(cases)) == [
         "tool-forbidden: no case has the tool 'refnud'. Did you mean 'refund'?"
     ]

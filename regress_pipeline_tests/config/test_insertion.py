@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regress_pipeline.config.insertion import with_dataset, write_config
 from regress_pipeline.config.project import read_source
+from regress_pipeline.config.writing.insertion import with_dataset, write_config
 from regress_pipeline.errors import RegressError
 
 LAYOUTS = {

@@ -1,7 +1,7 @@
 import pytest
 
+from regress_pipeline.comparison.project import load_project
 from regress_pipeline.errors import RegressError
-from regress_pipeline.loading import load_project
 
 CLEAN = """\
 datasets:

@@ -5,13 +5,13 @@ from collections import Counter
 
 import pytest
 
+from regress_pipeline.comparison.project import load_project
+from regress_pipeline.datasets.versions.building import build_golden
+from regress_pipeline.datasets.versions.golden_set import load_golden
 from regress_pipeline.gate.direct import compare_directly
-from regress_pipeline.gate.drift import measure_drift
-from regress_pipeline.golden.building import build_golden
-from regress_pipeline.golden.dataset import load_golden
-from regress_pipeline.loading import load_project
-from regress_pipeline.replay.meter import Meter
+from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.report import markdown
+from regress_pipeline.workflows.drift import measure_drift
 from regress_pipeline_tests.loopback import Fail
 from regress_pipeline_tests.projects import (
     live_project,
@@ -36,11 +36,11 @@ def bought(server):
 
 def compare(root, model="new", version="v1"):
     project = load_project(root)
-    return compare_directly(project, load_golden(project, version), model, Meter())
+    return compare_directly(project, load_golden(project, version), model, Budget())
 
 
 def drift(root):
-    return measure_drift(load_project(root), "v1", Meter())
+    return measure_drift(load_project(root), "v1", Budget())
 
 
 def record(root, version="v1"):

@@ -3,9 +3,9 @@
 import pytest
 
 from benchmarks.fuzz import TARGETS, finding
-from regress_pipeline.config.yamlfile import parse_yaml
+from regress_pipeline.datasets.casefile import read_cases
 from regress_pipeline.errors import RegressError
-from regress_pipeline.golden.casefile import read_cases
+from regress_pipeline.formats.yamlfile import parse_yaml
 from regress_pipeline_tests.logs.formats.exports import read
 from regress_pipeline_tests.logs.projects import turn
 

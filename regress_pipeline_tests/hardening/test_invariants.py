@@ -5,15 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regress_pipeline.checks.results import Checker
-from regress_pipeline.checks.suite import open_project
+from regress_pipeline.comparison.project import open_project
+from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.gate.compare import diff_of
 from regress_pipeline.gate.confirmations import Samples
-from regress_pipeline.golden.building import build_golden
-from regress_pipeline.replay.meter import Meter
+from regress_pipeline.model.reply import COLUMNS
+from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.outputs import Sides, first_asks
-from regress_pipeline.replay.reply import COLUMNS
-from regress_pipeline.replay.roster import Roster
 from regress_pipeline.replay.runner import replay
+from regress_pipeline.replay.sources.routing import ReplySources
 from regress_pipeline.storage.tables import build_table
 from regress_pipeline_tests.projects import write_config, write_lines
 
@@ -44,8 +44,8 @@ def compared(tmp_path_factory):
             write_lines(root / f"{name}.jsonl", [line for own in order(lines) for line in own])
         project = open_project(root)
         golden = build_golden(project, "v1")
-        sides = Sides.of(roster := Roster(project, golden, Meter()), "new")
-        table = build_table(order(replay(roster, first_asks(project, golden, roster, sides))[0]), COLUMNS)
+        sides = Sides.of(sources := ReplySources(project, golden, Budget()), "new")
+        table = build_table(order(replay(sources, first_asks(project, golden, sources, sides))[0]), COLUMNS)
         results = Checker(project, golden, sides.live, None)(table)
         results = results.take(order(range(results.num_rows)))
         return diff_of(project.config, golden, sides, Samples([table], [results], []))

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from regress_pipeline.logs import parquet
+from regress_pipeline.logs.containers import parquet
 
 WRITERS = {
     "dictionary": {},

@@ -7,9 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import regress_pipeline
+from regress_pipeline.comparison.project import load_project
+from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.errors import RegressError
-from regress_pipeline.golden.building import build_golden
-from regress_pipeline.loading import load_project
 from regress_pipeline.privacy.key import load_key
 from regress_pipeline.storage.files import keep_out_of_git
 from regress_pipeline.storage.tables import StaleError, read_table

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from regress_pipeline.comparison.project import load_project
 from regress_pipeline.config.project import Project
-from regress_pipeline.loading import load_project
 
 
 def turn(number: int, **fields: Any) -> dict[str, Any]:

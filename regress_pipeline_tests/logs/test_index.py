@@ -8,13 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from regress_pipeline.datasets.sampling.drawing import log_names
 from regress_pipeline.errors import RegressError
-from regress_pipeline.golden.drawing import log_names
-from regress_pipeline.logs import blocks, inputs, labels, native, times
-from regress_pipeline.logs import rows as index_rows
-from regress_pipeline.logs.files import find_logs
-from regress_pipeline.logs.index import write_index
-from regress_pipeline.logs.outline import LooseOutline
+from regress_pipeline.logs import native, times
+from regress_pipeline.logs.containers import blocks
+from regress_pipeline.logs.index import inputs, labels
+from regress_pipeline.logs.index import rows as index_rows
+from regress_pipeline.logs.index.building import write_index
+from regress_pipeline.logs.index.outline import LooseOutline
+from regress_pipeline.logs.sources.files import find_logs
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.storage.tables import read_table
 from regress_pipeline_tests.logs.formats import exports

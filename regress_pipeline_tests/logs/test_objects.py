@@ -18,11 +18,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from regress_pipeline.datasets.sampling.drawing import drawn_cases, index_logs, scrub_logs
 from regress_pipeline.errors import RegressError
-from regress_pipeline.golden.drawing import drawn_cases, index_logs, scrub_logs
-from regress_pipeline.logs import ranges
-from regress_pipeline.logs.files import find_logs
-from regress_pipeline.logs.objects import StoredObject
+from regress_pipeline.logs.sources import ranges
+from regress_pipeline.logs.sources.files import find_logs
+from regress_pipeline.logs.sources.objects import StoredObject
 from regress_pipeline_tests.logs.projects import lines, project_with, turn
 from regress_pipeline_tests.servers import server_url
 

@@ -35,9 +35,16 @@ def test_only_structured_cells_are_decoded(spell):
 
 
 def test_columns_and_paths_are_mapped():
-    record = {"Ask": "Q", "body": '{"choices": [{"text": "A"}]}', "meta.app": "shop", "tags": "a; edge"}
+    record = {
+        "SampleRequest": "Q",
+        "body": '{"choices": [{"text": "A"}]}',
+        "meta.app": "shop",
+        "tags": "a; edge",
+    }
     config = LogsConfig(
-        paths=["a"], columns={"input": "Ask", "output": "body.choices.0.text"}, route_field="meta.app"
+        paths=["a"],
+        columns={"input": "SampleRequest", "output": "body.choices.0.text"},
+        route_field="meta.app",
     )
     found = table.turn(record, config)
     assert (found.input, found.output, found.route, found.tags) == ("Q", "A", "shop", ["a", "edge"])

@@ -10,7 +10,7 @@ import yaml
 
 from regress_pipeline.checks.suite import route_checks
 from regress_pipeline.cli.main import app
-from regress_pipeline.loading import load_project
+from regress_pipeline.comparison.project import load_project
 from regress_pipeline_tests.manual.pages import PAGES, blocks, inline, name_of, with_fragment
 from regress_pipeline_tests.projects import REPOSITORY
 

@@ -3,8 +3,8 @@ import json
 import dagster as dg
 import pytest
 
+from regress_pipeline.comparison.project import load_project
 from regress_pipeline.errors import RegressError
-from regress_pipeline.loading import load_project
 from regress_pipeline.orchestration.build import build_definitions
 from regress_pipeline.orchestration.refresh import refresh_schedule
 from regress_pipeline.orchestration.resources import ProjectResource, Watcher

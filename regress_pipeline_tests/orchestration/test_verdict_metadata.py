@@ -1,7 +1,7 @@
 from base64 import b64decode
 from xml.etree import ElementTree
 
-from regress_pipeline.gate.diff import Diff
+from regress_pipeline.model.diff import Diff
 from regress_pipeline.orchestration.chart import MOST_ROWS, chart
 from regress_pipeline.orchestration.verdict_metadata import of_diff
 from regress_pipeline_tests.projects import recorded_project

@@ -8,7 +8,7 @@ from genai_prices.data_snapshot import get_snapshot
 
 from regress_pipeline import progress
 from regress_pipeline.config.models import ModelConfig
-from regress_pipeline.replay.prices import cost_of
+from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline_tests.projects import live_project
 
 A_CENT_A_CALL = {"price": {"input": 100, "output": 0}, "concurrency": 1}

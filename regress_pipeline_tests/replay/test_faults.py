@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from regress_pipeline.replay.api import TransientFailure
-from regress_pipeline.replay.throttle import Throttle
+from regress_pipeline.replay.client.throttle import Throttle
 from regress_pipeline_tests.loopback import APIS, DROP, Fail, Raw, Say
 from regress_pipeline_tests.projects import live_project
 

@@ -1,6 +1,6 @@
 import pytest
 
-from regress_pipeline.replay.snapshots import alias_warning
+from regress_pipeline.replay.client.snapshots import alias_warning
 from regress_pipeline_tests.loopback import Say
 from regress_pipeline_tests.projects import live_project
 

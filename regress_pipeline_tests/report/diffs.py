@@ -1,6 +1,6 @@
 """Diffs written by hand, for reports that need no run."""
 
-from regress_pipeline.gate.diff import ChangedCase, CheckChange, Diff, Rate, ShownReply, Tally
+from regress_pipeline.model.diff import ChangedCase, CheckChange, Diff, Rate, ShownReply, Tally
 
 
 def reply(output="", *calls):

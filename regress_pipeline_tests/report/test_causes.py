@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from regress_pipeline.formats.differences import ABSENT, Difference
 from regress_pipeline.report.causes import causes
 from regress_pipeline.report.groups import groups
-from regress_pipeline.storage.differences import ABSENT, Difference
 from regress_pipeline_tests.report.diffs import case, change, diff_of
 
 

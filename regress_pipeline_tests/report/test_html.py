@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from regress_pipeline.config.project import Partition
-from regress_pipeline.gate.diff import Diff
+from regress_pipeline.model.diff import Diff
 from regress_pipeline.report import decisions, files, html, replies
 from regress_pipeline_tests.report.diffs import case, change, diff_of, hostile_diff, reply
 

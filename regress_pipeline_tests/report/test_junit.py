@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from regress_pipeline.gate.diff import Diff, Metric
+from regress_pipeline.model.diff import Diff, Metric
 from regress_pipeline.report import junit
 from regress_pipeline_tests.report.diffs import case, change, diff_of, hostile_diff, rate
 

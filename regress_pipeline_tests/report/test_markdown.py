@@ -1,4 +1,4 @@
-from regress_pipeline.gate.diff import Metric
+from regress_pipeline.model.diff import Metric
 from regress_pipeline.report import markdown
 from regress_pipeline_tests.report.diffs import case, change, diff_of, rate
 

@@ -5,10 +5,10 @@ from pydantic import Field
 from regress_pipeline.checks.check import PythonCheck
 from regress_pipeline.checks.reasons import broken_arguments, joined, unknown_arguments
 from regress_pipeline.checks.schemas import JsonSchema
-from regress_pipeline.golden.case import Case
-from regress_pipeline.logs.turn import ToolCall
-from regress_pipeline.replay.calls import named_arguments
-from regress_pipeline.replay.reply import Reply
+from regress_pipeline.model.calls import named_arguments
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.reply import Reply
 
 
 class ArgFormat(PythonCheck):
@@ -25,7 +25,7 @@ class ArgFormat(PythonCheck):
     def failure(self, case: Case, reply: Reply) -> str | None:
         return joined(fault for call in reply.tool_calls for fault in self._faults(call))
 
-    def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
+    def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         return unknown_arguments(self.rules, cases)
 
     def _faults(self, call: ToolCall) -> Iterator[str]:

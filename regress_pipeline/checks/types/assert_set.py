@@ -9,7 +9,7 @@ from regress_pipeline.checks.check import Check, Outcome, Scored
 from regress_pipeline.checks.reasons import joined
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.section import Share
-from regress_pipeline.golden.case import Case
+from regress_pipeline.model.case import Case
 
 
 def _member(entry: Any, info: ValidationInfo) -> Check:
@@ -48,10 +48,10 @@ class AssertSet(Check):
     def applies(self, case: Case) -> bool:
         return any(member.weight and member.applies(case) for member in self.members)
 
-    def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
+    def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         for member in self.members:
             covered = [case for case in cases if member.applies(case)]
-            for doubt in member.doubts(covered) if covered else ["it applies to no case."]:
+            for doubt in member.warnings(covered) if covered else ["it applies to no case."]:
                 yield f"{member.row}: {doubt}"
 
     @classmethod

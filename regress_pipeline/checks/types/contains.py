@@ -4,9 +4,9 @@ from typing import ClassVar
 
 from regress_pipeline.checks.check import OnText, PythonCheck
 from regress_pipeline.checks.values import Term, Terms
-from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.reply import Reply
-from regress_pipeline.storage.differences import clip, show
+from regress_pipeline.formats.differences import clip, show
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply
 
 
 class _Search(PythonCheck, OnText):

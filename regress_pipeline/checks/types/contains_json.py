@@ -5,10 +5,10 @@ from typing import Any
 from regress_pipeline.checks.check import OnText, PythonCheck
 from regress_pipeline.checks.reasons import joined
 from regress_pipeline.checks.schemas import WrittenSchema
-from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.reply import Reply
-from regress_pipeline.storage import jsontext
-from regress_pipeline.storage.differences import show
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.differences import show
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply
 
 _SIGN = re.compile(r'\\[\\"]|["{}]')
 

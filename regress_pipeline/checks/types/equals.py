@@ -3,10 +3,10 @@ from typing import Any
 from regress_pipeline.checks.check import OnText, PythonCheck
 from regress_pipeline.checks.reasons import joined, no_json
 from regress_pipeline.errors import RegressError
-from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.reply import Reply
-from regress_pipeline.storage.differences import differences
-from regress_pipeline.storage.lenient import NO_JSON
+from regress_pipeline.formats.differences import differences
+from regress_pipeline.formats.json_extraction import NO_JSON
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply
 
 
 class Equals(PythonCheck, OnText):

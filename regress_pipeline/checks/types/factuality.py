@@ -3,9 +3,9 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from regress_pipeline.checks.check import Outcome, Subject
-from regress_pipeline.checks.judging.kinds import AskedCheck, Blocks, expected
-from regress_pipeline.checks.judging.question import NoVerdict, Question, Verdict, reason_in
-from regress_pipeline.golden.case import Case
+from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, expected
+from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict, reason_in
+from regress_pipeline.model.case import Case
 
 _TASK = """Compare the facts in the output, an assistant's reply to the input, with those in the reference.
 Wording and style do not matter. Choose one category:

@@ -6,10 +6,10 @@ from regress_pipeline.checks.check import PythonCheck
 from regress_pipeline.checks.reasons import joined, no_json
 from regress_pipeline.config.section import Texts
 from regress_pipeline.errors import RegressError, nearest
-from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.reply import Reply
-from regress_pipeline.storage.differences import ABSENT, at_path, differences
-from regress_pipeline.storage.lenient import NO_JSON
+from regress_pipeline.formats.differences import ABSENT, at_path, differences
+from regress_pipeline.formats.json_extraction import NO_JSON
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply
 
 
 class Fields(PythonCheck):
@@ -32,7 +32,7 @@ class Fields(PythonCheck):
             for difference in differences(at_path(expected, name), at_path(reply.json, name), name)
         )
 
-    def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
+    def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         expected = [case.expect.json_value for case in cases]
         for name in self.value:
             if all(at_path(value, name) is ABSENT for value in expected):

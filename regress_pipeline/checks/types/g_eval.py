@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from regress_pipeline.checks.check import Outcome, Subject
-from regress_pipeline.checks.judging.kinds import AskedCheck, Blocks, asked, calls_of
-from regress_pipeline.checks.judging.question import NoVerdict, Question, Verdict, reason_in, score_in
+from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, asked, calls_of
+from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict, reason_in, score_in
 from regress_pipeline.config.section import Share, Texts
-from regress_pipeline.golden.case import Case
-from regress_pipeline.storage import jsontext
+from regress_pipeline.formats import jsontext
+from regress_pipeline.model.case import Case
 
 _WRITE_STEPS = """\
 Write three or four short evaluation steps by which a grader can tell how well an assistant's

@@ -1,10 +1,10 @@
 from regress_pipeline.checks.check import OnText, PythonCheck
 from regress_pipeline.checks.reasons import joined
 from regress_pipeline.checks.schemas import WrittenSchema
-from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.reply import Reply
-from regress_pipeline.storage import jsontext
-from regress_pipeline.storage.lenient import NO_JSON
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.json_extraction import NO_JSON
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply
 
 
 class IsJson(PythonCheck, OnText):

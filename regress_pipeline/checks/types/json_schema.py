@@ -1,9 +1,9 @@
 from regress_pipeline.checks.check import OnText, PythonCheck
 from regress_pipeline.checks.reasons import joined, no_json
 from regress_pipeline.checks.schemas import WrittenSchema
-from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.reply import Reply
-from regress_pipeline.storage.lenient import NO_JSON
+from regress_pipeline.formats.json_extraction import NO_JSON
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply
 
 
 class FitsSchema(PythonCheck, OnText):

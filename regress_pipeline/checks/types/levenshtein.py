@@ -2,9 +2,9 @@ from pydantic import NonNegativeFloat
 
 from regress_pipeline.checks.check import OnText, PythonCheck
 from regress_pipeline.checks.values import Term
-from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.reply import Reply
-from regress_pipeline.storage.differences import Difference
+from regress_pipeline.formats.differences import Difference
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply
 
 
 class Levenshtein(PythonCheck, OnText):

@@ -5,11 +5,11 @@ from typing import Any
 from pydantic import Field
 
 from regress_pipeline.checks.check import Outcome, Subject
-from regress_pipeline.checks.judging.kinds import AskedCheck, Blocks
-from regress_pipeline.checks.judging.question import NoVerdict, Question, Verdict, reason_in, score_in
+from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks
+from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict, reason_in, score_in
 from regress_pipeline.config.section import Share
-from regress_pipeline.golden.case import Case
-from regress_pipeline.storage import jsontext
+from regress_pipeline.formats import jsontext
+from regress_pipeline.model.case import Case
 
 _TASK = """Decide whether the output, an assistant's reply to the input, meets the rubric.
 Answer with one JSON object and nothing else:

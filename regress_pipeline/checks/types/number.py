@@ -6,9 +6,9 @@ from typing import Literal
 from pydantic import Field
 
 from regress_pipeline.checks.check import OnText, PythonCheck
-from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.reply import Reply
-from regress_pipeline.storage.differences import show
+from regress_pipeline.formats.differences import show
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -3,9 +3,9 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from regress_pipeline.checks.check import Outcome, Subject
-from regress_pipeline.checks.judging.kinds import AskedCheck, Blocks
-from regress_pipeline.checks.judging.question import NoVerdict, Question, Verdict, reason_in
-from regress_pipeline.golden.case import Case
+from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks
+from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict, reason_in
+from regress_pipeline.model.case import Case
 
 _TASK = """Two assistants replied to the same input. Decide which reply is better by the criteria.
 Neither their order nor their length is a reason to prefer one.

@@ -11,12 +11,12 @@ from regress_pipeline.checks.references import project_root
 from regress_pipeline.checks.worker import worker
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError
-from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.reply import Reply
-from regress_pipeline.storage import jsontext
-from regress_pipeline.storage.differences import clip, show
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.differences import clip, show
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply
 from regress_pipeline.storage.files import file_hash
-from regress_pipeline.storage.usercode import module_file
+from regress_pipeline.usercode import module_file
 
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _IN_MODULE = re.compile(rf"{_NAME}:{_NAME}")

@@ -3,9 +3,9 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from regress_pipeline.checks.check import Outcome
-from regress_pipeline.checks.judging.kinds import Blocks, ModelCheck, expected
+from regress_pipeline.checks.judges.kinds import Blocks, ModelCheck, expected
 from regress_pipeline.config.section import Share, Texts
-from regress_pipeline.golden.case import Case
+from regress_pipeline.model.case import Case
 
 _ROUNDING = 1e-6
 

@@ -5,10 +5,10 @@ from pydantic import Field
 from regress_pipeline.checks.check import PythonCheck
 from regress_pipeline.checks.reasons import broken_arguments, joined, unknown_arguments
 from regress_pipeline.config.section import Texts
-from regress_pipeline.golden.case import Case
-from regress_pipeline.logs.turn import ToolCall
-from regress_pipeline.replay.calls import argument_differences
-from regress_pipeline.replay.reply import Reply
+from regress_pipeline.model.calls import argument_differences
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.reply import Reply
 
 
 class ToolArgs(PythonCheck):
@@ -34,7 +34,7 @@ class ToolArgs(PythonCheck):
                 del spare[partner]
         return joined(fault for expected in unpaired for fault in self._faults(expected, spare))
 
-    def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
+    def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         return unknown_arguments(self.free_text, cases)
 
     def _closest(self, expected: ToolCall, calls: list[ToolCall]) -> int | None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from regress_pipeline.checks.check import PythonCheck, SqlCheck
 from regress_pipeline.checks.values import Bounds, Terms
 from regress_pipeline.errors import nearest
-from regress_pipeline.golden.case import Case
-from regress_pipeline.replay.reply import Reply
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply
 
 
 def _misspelt(names: Sequence[str], cases: Sequence[Case]) -> Iterator[str]:
@@ -22,7 +22,7 @@ class _NamesTools(SqlCheck):
 
     value: Terms
 
-    def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
+    def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         return _misspelt(self.value, cases)
 
 
@@ -60,7 +60,7 @@ class ToolOrder(PythonCheck):
 
     value: Terms
 
-    def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
+    def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         return _misspelt(self.value, cases)
 
     def failure(self, case: Case, reply: Reply) -> str | None:
@@ -102,5 +102,5 @@ class ToolCount(SqlCheck):
         from counted
     """
 
-    def doubts(self, cases: Sequence[Case]) -> Iterator[str]:
+    def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         return _misspelt([self.tool] if self.tool else [], cases)

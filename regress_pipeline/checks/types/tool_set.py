@@ -1,5 +1,5 @@
 from regress_pipeline.checks.check import SqlCheck
-from regress_pipeline.golden.case import Case
+from regress_pipeline.model.case import Case
 
 
 class ToolSet(SqlCheck):

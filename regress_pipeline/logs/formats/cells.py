@@ -6,7 +6,7 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from regress_pipeline.storage import jsontext
+from regress_pipeline.formats import jsontext
 
 _NOTHING = frozenset(
     {"", "-", "null", "none", "nan", "inf", "infinity", "nat", "na", "n/a", "#n/a", "<na>", "\\n"}

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from regress_pipeline.config.logs import LogsConfig
-from regress_pipeline.logs import containers
-from regress_pipeline.logs.files import LogFile
+from regress_pipeline.logs.containers import records as containers
 from regress_pipeline.logs.formats import table
 from regress_pipeline.logs.formats.values import Json
-from regress_pipeline.logs.outline import Outline, Scanned, gathered, outline_of
+from regress_pipeline.logs.index.outline import Outline, Scanned, gathered, outline_of
 from regress_pipeline.logs.rejects import Rejects, UnusableError
+from regress_pipeline.logs.sources.files import LogFile
 from regress_pipeline.logs.turn import Turn
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.formats.values import Json, first, listed, mapping, name
 from regress_pipeline.logs.rejects import UnusableError
-from regress_pipeline.storage import jsontext
 
 _ROLES = {
     **{role: role for role in ("system", "user", "assistant", "tool")},

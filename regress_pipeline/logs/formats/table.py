@@ -6,12 +6,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from regress_pipeline.config.logs import LogsConfig
+from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.formats import cells
 from regress_pipeline.logs.formats.values import Json, at, decoded
 from regress_pipeline.logs.rejects import UnusableError
 from regress_pipeline.logs.times import standard
 from regress_pipeline.logs.turn import Turn, made_up_id
-from regress_pipeline.storage import jsontext
 
 _FIELDS = tuple(Turn.model_fields)
 _NAMES = ("request_id", "route", "model")

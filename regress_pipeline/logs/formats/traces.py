@@ -10,15 +10,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
-from regress_pipeline.logs import containers
-from regress_pipeline.logs.files import LogFile
+from regress_pipeline.logs.containers import records as containers
 from regress_pipeline.logs.formats.call import Call, Entry, NotChatError
 from regress_pipeline.logs.formats.joining import turn_of
 from regress_pipeline.logs.formats.links import Link, chains, link_of
 from regress_pipeline.logs.formats.tree import Tree
 from regress_pipeline.logs.formats.values import Json
-from regress_pipeline.logs.outline import Outline, Scanned, gathered, outline_of
+from regress_pipeline.logs.index.outline import Outline, Scanned, gathered, outline_of
 from regress_pipeline.logs.rejects import Rejects, UnusableError
+from regress_pipeline.logs.sources.files import LogFile
 from regress_pipeline.logs.turn import Turn
 
 _REPEAT = "a span that repeats the model call of another"

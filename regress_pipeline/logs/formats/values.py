@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
+from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.rejects import UnusableError
 from regress_pipeline.logs.times import milliseconds
-from regress_pipeline.storage import jsontext
 
 Json = dict[str, Any]
 

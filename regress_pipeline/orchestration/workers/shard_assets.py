@@ -4,8 +4,8 @@ from pathlib import Path
 
 import dagster as dg
 
+from regress_pipeline.comparison.project import load_project
 from regress_pipeline.errors import RegressError
-from regress_pipeline.loading import load_project
 from regress_pipeline.orchestration.step import RESOURCES, step
 from regress_pipeline.replay.shards import replay_shard, shard_of
 
@@ -30,8 +30,10 @@ def _shard_asset(number: int, shards: int, partitions: dg.MultiPartitionsDefinit
         """Both models' replies to a share of the cases, in the reply store."""
         with step(context) as run:
             run.require_sound_suite()
-            own, meter = shard_of(run.golden, number, shards), run.watcher.meter
-            replay_shard(run.project, run.partition, own, meter, run.settings.refresh)
-            return dg.MaterializeResult(metadata={"cases": len(own.cases), "bought_in_this_step": str(meter)})
+            own, budget = shard_of(run.golden, number, shards), run.watcher.budget
+            replay_shard(run.project, run.partition, own, budget, run.settings.refresh)
+            return dg.MaterializeResult(
+                metadata={"cases": len(own.cases), "bought_in_this_step": str(budget)}
+            )
 
     return shard

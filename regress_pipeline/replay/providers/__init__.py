@@ -1,1 +1,1 @@
-"""One file for each way of getting a reply."""
+"""A file for each live provider, under its name in regress.yaml, and the APIs that providers speak."""

@@ -1,0 +1,99 @@
+"""The public Python API: a finished comparison as pandas DataFrames."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from regress_pipeline.comparison.latest import LastRun, last_run
+from regress_pipeline.comparison.project import load_project
+from regress_pipeline.config.project import project_root
+from regress_pipeline.gate.evidence import every_check, read_rows
+from regress_pipeline.model.diff import Metric, Rate
+from regress_pipeline.model.reply import SIDES
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """One model against the baseline on one dataset version. docs/python-api.md lists the columns."""
+
+    dataset: str
+    baseline: str | None
+    candidate: str
+    verdict: str
+    reasons: list[str]
+    stale: bool
+    """A case, prompt, model, check or parser has changed since the run."""
+    rates: pd.DataFrame = field(repr=False)
+    """A row per route and check."""
+    metrics: pd.DataFrame = field(repr=False)
+    """A row per route and measure of latency or cost."""
+    cases: pd.DataFrame = field(repr=False)
+    """A row per case, changed or not."""
+    replies: pd.DataFrame = field(repr=False)
+    """A row per case, side and sample."""
+    results: pd.DataFrame = field(repr=False)
+    """A row per case, side, sample and check."""
+    reply_files: list[str] = field(repr=False)
+    result_files: list[str] = field(repr=False)
+    """With `reply_files`, the Parquet files behind `results` and `replies`."""
+
+
+def load_comparison(
+    model: str | None = None, dataset: str | None = None, *, project: str | os.PathLike[str] | None = None
+) -> Comparison:
+    """The last comparison of a model. It calls no model, and raises RegressError if there is none.
+
+    The defaults are those of `regress compare`: the candidate, the current dataset version, and the project
+    in $REGRESS_PROJECT or the current folder.
+    """
+    opened = load_project(project_root() if project is None else Path(project).expanduser().resolve())
+    run = last_run(opened, opened.partition(dataset, model))
+    diff, results = run.diff, run.table("results")
+    return Comparison(
+        dataset=run.partition.dataset,
+        baseline=diff.baseline,
+        candidate=run.partition.model,
+        verdict=diff.verdict,
+        reasons=diff.reasons,
+        stale=run.is_stale(),
+        rates=_figures(diff.rates, Rate),
+        metrics=_figures(diff.metrics, Metric),
+        cases=_cases(run, results),
+        replies=_in_order(run.table("replies")),
+        results=_in_order(results),
+        reply_files=[str(path) for path in run.files("replies")],
+        result_files=[str(path) for path in run.files("results")],
+    )
+
+
+def _figures(rows: list[Rate] | list[Metric], kind: type[Rate] | type[Metric]) -> pd.DataFrame:
+    columns = [name for name in kind.model_fields if name != "tag"]
+    frame = pd.DataFrame([row.model_dump() for row in rows], columns=columns)
+    return frame.astype(dict.fromkeys(SIDES, "float64"))
+
+
+def _in_order(table: "pa.Table") -> pd.DataFrame:
+    return table.to_pandas().sort_values(["case_id", "side", "sample"], kind="stable", ignore_index=True)
+
+
+def _cases(run: LastRun, results: "pa.Table") -> pd.DataFrame:
+    diff, pairs = run.diff, every_check(read_rows(results)).cases
+    changes = {"regressed": diff.regressed_cases, "fixed": diff.fixed_cases, "flaky": diff.flaky_cases}
+    rows = []
+    for case in run.cases():
+        pair = pairs.get(case.id)
+        named = [change for change, cases in changes.items() if case.id in cases]
+        rest = "unscored" if pair is None else "error" if pair.errored else "unchanged"
+        rows.append(
+            {"case_id": case.id, "route": case.route, "input": case.question, "tags": case.tags}
+            | {"status": named[0] if named else rest}
+            | {side: float(pair.share(side)) if pair else float("nan") for side in SIDES}
+            | {f"{change}_checks": cases.get(case.id, []) for change, cases in changes.items()}
+        )
+    return pd.DataFrame(rows)

@@ -1,0 +1,49 @@
+"""One judge's calls: stored like any reply, and counted where they may not be bought."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from regress_pipeline.config.judges import JudgeConfig
+from regress_pipeline.config.project import Project
+from regress_pipeline.replay.api import Api
+from regress_pipeline.replay.client.budget import Budget
+from regress_pipeline.replay.client.cached import CachedClient
+from regress_pipeline.replay.client.prices import cost_of
+from regress_pipeline.replay.client.scheduler import Job
+from regress_pipeline.replay.client.snapshots import snapshot_notes
+from regress_pipeline.replay.client.store import ReplyStore
+from regress_pipeline.replay.estimate import CHARACTERS_A_TOKEN, Estimate
+
+
+class JudgeClient:
+    def __init__(self, project: Project, name: str, entry: JudgeConfig, api: Api, budget: Budget) -> None:
+        self.name, self.entry, self.model = name, entry, entry.model or name
+        self.store = ReplyStore(project.store_folder())
+        # A judge that is down errs its own checks alone, as they may be advisory.
+        self.client = CachedClient(name, entry, api, self.store, budget, halts_run=False)
+        self.estimate = Estimate(model=f"judge {name}")
+        self.retirement: str | None = None
+        self._run = budget.run
+        self._answered_by: set[str] = set()
+        self._counted: set[str] = set()
+
+    def jobs(self) -> list[Job[Any]]:
+        """For what was asked since the last time."""
+        raise NotImplementedError
+
+    def notes(self) -> Iterator[str]:
+        path = self.store.folder / "snapshots" / f"judge-{self.client.key(self.model)}.json"
+        bought = self.client.bought > 0
+        for note in snapshot_notes(path, self.model, self._answered_by, self.retirement, bought, remedy=""):
+            yield f"Judge {self.name}: {note}"
+
+    def _count_stored(self, key: str, answered_by: str | None) -> None:
+        self._answered_by.update(filter(None, [answered_by]))
+        self.estimate.stored += key not in self._counted
+        self._counted.add(key)
+
+    def _count_missing(self, key: str, characters: int, output_tokens: int) -> None:
+        if key not in self._counted:
+            self._counted.add(key)
+            usage = {"input_tokens": characters // CHARACTERS_A_TOKEN + 1, "output_tokens": output_tokens}
+            self.estimate.add(cost_of(self.entry, self.model, usage))

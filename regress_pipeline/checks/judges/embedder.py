@@ -1,0 +1,101 @@
+"""An embedding model as a judge. Texts are bought in batches and stored one by one."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from regress_pipeline.checks.judges.client import JudgeClient
+from regress_pipeline.checks.judges.question import NoVerdict
+from regress_pipeline.config.judges import JudgeConfig
+from regress_pipeline.config.project import Project
+from regress_pipeline.replay.api import ApiResponse, Body, CallFailed, Request
+from regress_pipeline.replay.client.budget import Budget
+from regress_pipeline.replay.client.cached import NotStored
+from regress_pipeline.replay.client.scheduler import Job
+from regress_pipeline.replay.providers.catalog import api_of
+
+_BATCH = 32
+"""The most that text-embeddings-inference takes by default; other servers take more."""
+_FLOATS = "<f4"
+
+
+class Embedder(JudgeClient):
+    def __init__(self, project: Project, name: str, entry: JudgeConfig, budget: Budget) -> None:
+        local = entry.provider == "local"
+        api = api_of(project.root, entry, embeddings=True)
+        super().__init__(project, name, entry, api, budget)
+        self._moves = local and "@" not in self.model and api.identity == ["onnx"]
+        self._vectors: dict[str, Any] = {}
+        self._faults: dict[str, str] = {}
+        self._new: dict[str, None] = {}
+
+    def ask(self, text: str) -> None:
+        if text.strip() and text not in self._vectors:
+            self._new[text] = None
+
+    def jobs(self) -> list[Job[Any]]:
+        try:
+            missing = self._not_stored(list(self._new))
+        except CallFailed as failure:
+            self._faults |= dict.fromkeys(self._new, str(failure))
+            missing = []
+        self._new = {}
+        batches = (missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH))
+        return [Job(partial(self._embed, batch), self.client, self.model) for batch in batches]
+
+    def similarity(self, one: str, other: str) -> float:
+        """A blank text is like nothing but another. Servers refuse to embed one."""
+        if not (one.strip() and other.strip()):
+            return float(one.strip() == other.strip())
+        left, right = self._vector(one), self._vector(other)
+        if left.shape != right.shape:
+            raise NoVerdict(f"judge {self.name}: its embeddings differ in length. Pin its model.")
+        return float(left @ right / np.linalg.norm(left) / np.linalg.norm(right))
+
+    def notes(self) -> Iterator[str]:
+        yield from super().notes()
+        if self._moves:
+            yield f"Judge {self.name}: {self.model} is not pinned. Add `@` and a revision to its name."
+
+    def _vector(self, text: str) -> Any:
+        if text not in self._vectors:
+            raise NoVerdict(f"judge {self.name}: {self._faults.get(text, 'has not been asked yet')}")
+        return self._vectors[text].astype(float)
+
+    def _body(self, texts: Sequence[str]) -> Body:
+        return self.client.api.body(Request(self.model, "", params=self.entry.params)) | {"input": texts}
+
+    def _key(self, text: str) -> str:
+        return self.client.key(self._body([text]))
+
+    def _not_stored(self, texts: Sequence[str]) -> list[str]:
+        for text in texts:
+            if stored := self.store.get(key := self._key(text)):
+                self._vectors[text] = np.frombuffer(b64decode(stored.carry), _FLOATS)
+                self._count_stored(key, stored.model)
+        return [text for text in texts if text not in self._vectors]
+
+    async def _embed(self, texts: list[str]) -> None:
+        if not (texts := self._not_stored(texts)):  # Another run may have bought them meanwhile.
+            return
+        try:
+            await self.client.buy(self.model, self._body(texts), partial(self._keep, texts))
+        except NotStored:
+            for text in texts:
+                self._count_missing(self._key(text), len(text), 0)
+            raise
+        except CallFailed as failure:
+            if type(failure) is CallFailed and len(texts) > 1:  # One text too long must not err the others.
+                await self._embed(texts[::2])
+                await self._embed(texts[1::2])
+            else:
+                self._faults |= dict.fromkeys(texts, str(failure))
+        self._not_stored(texts)
+
+    def _keep(self, texts: list[str], answer: ApiResponse) -> None:
+        for text, vector in zip(texts, answer.carry, strict=True):
+            packed = b64encode(np.array(vector, _FLOATS).tobytes()).decode()
+            self.store.put(self._key(text), ApiResponse(carry=packed, model=answer.model))

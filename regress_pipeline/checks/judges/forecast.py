@@ -1,0 +1,37 @@
+"""What the judges would be asked about replies that have yet to be bought."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from regress_pipeline.checks.check import JudgedCheck, Subject
+from regress_pipeline.checks.suite import Assignment
+from regress_pipeline.checks.types.assert_set import AssertSet
+from regress_pipeline.model.reply import SIDES, Reply
+from regress_pipeline.replay.estimate import CHARACTERS_A_TOKEN, USUAL_OUTPUT_TOKENS
+from regress_pipeline.replay.runner import SampleRequest
+
+
+def judged_only(assignments: Iterable[Assignment]) -> Iterator[Assignment]:
+    """The checks that ask a model, also from within sets."""
+    for assignment in assignments:
+        case, check = assignment.case, assignment.check
+        if isinstance(check, AssertSet):
+            members = [member for member in check.members if member.weight]
+            yield from judged_only(Assignment(case, m, m.applies(case), assignment.parser) for m in members)
+        elif isinstance(check, JudgedCheck) and assignment.applies:
+            yield assignment
+
+
+def imagined(judged: Iterable[Assignment], asks: Sequence[SampleRequest]) -> list[Subject]:
+    """Subjects whose replies are of the expected length, and all differ."""
+    checks = defaultdict(list)
+    for assignment in judged:
+        checks[assignment.case.id].append(assignment.check)
+    subjects = []
+    for ask in asks:
+        text = ask.case.expected_text or "x" * CHARACTERS_A_TOKEN * USUAL_OUTPUT_TOKENS
+        replies = {side: Reply(f"{text} {ask.case.id} {side} {ask.sample}") for side in SIDES}
+        own = replies.pop(ask.side)
+        (other,) = replies.values()
+        subjects += [Subject(ask.case, c, ask.side, ask.sample, own, other) for c in checks[ask.case.id]]
+    return subjects

@@ -1,0 +1,79 @@
+"""A chat model as a judge. Each distinct question is put to it once."""
+
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from typing import Any
+
+from regress_pipeline.checks.judges.client import JudgeClient
+from regress_pipeline.checks.judges.promoted_grades import Verdicts, read_verdicts
+from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict
+from regress_pipeline.config.judges import JudgeConfig
+from regress_pipeline.config.project import Project
+from regress_pipeline.replay.api import CallFailed, Request
+from regress_pipeline.replay.client.budget import Budget
+from regress_pipeline.replay.client.cached import NotStored
+from regress_pipeline.replay.client.scheduler import Job
+from regress_pipeline.replay.providers.catalog import api_of, type_of
+
+_TRIES_A_RUN = 2
+_USUAL_VERDICT_TOKENS = 100
+
+
+class Grader(JudgeClient):
+    def __init__(self, project: Project, name: str, entry: JudgeConfig, budget: Budget) -> None:
+        super().__init__(project, name, entry, api_of(project.root, entry), budget)
+        needed = type_of(entry).added_params(entry.params)
+        self._params = dict(sorted((needed | entry.params).items()))
+        self._asked: dict[Question, Job[Verdict | str]] = {}
+        self._new: list[Job[Any]] = []
+        self._on_record = read_verdicts(project)
+        self.heard: Verdicts = {}
+
+    def ask(self, question: Question) -> None:
+        if question not in self._asked:
+            self._asked[question] = Job(partial(self._answer, question), self.client, self.model)
+            self._new.append(self._asked[question])
+
+    def jobs(self) -> list[Job[Any]]:
+        new, self._new = self._new, []
+        return new
+
+    def verdict(self, question: Question) -> Verdict:
+        result = self._asked[question].result
+        if not isinstance(result, dict):
+            raise NoVerdict(f"judge {self.name}: {result or 'has not been asked yet'}")
+        return result
+
+    async def _answer(self, question: Question) -> Verdict | str:
+        """The first readable verdict, or why there is none. An unreadable one never blocks a later run."""
+        request = Request(self.model, question.message, system=question.system, params=self._params)
+        tries = 0
+        try:
+            body = self.client.api.body(request)
+            if (key := self.client.key(body)) in self._on_record:
+                with suppress(NoVerdict):  # An edited verdict is asked for again.
+                    return self._keep(key, question, self._on_record[key], None)
+            attempts = count()
+            while True:
+                answer = await self.client.answer(self.model, body, next(attempts), "judge")
+                try:
+                    if answer.unfinished:
+                        raise NoVerdict(f"its reply was {answer.unfinished}")
+                    return self._keep(key, question, answer.text, answer.model)
+                except NoVerdict as fault:
+                    tries += answer.bought_in == self._run
+                    if tries == _TRIES_A_RUN:
+                        return str(fault)
+        except CallFailed as failure:
+            return str(failure)
+        except NotStored:
+            size = len(question.system) + len(question.message)
+            self._count_missing(key, size, _USUAL_VERDICT_TOKENS)
+            raise
+
+    def _keep(self, key: str, question: Question, text: str, answered_by: str | None) -> Verdict:
+        verdict = question.read(text)
+        self.heard[key] = text
+        self._count_stored(key, answered_by)
+        return verdict

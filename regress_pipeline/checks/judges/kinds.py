@@ -1,0 +1,116 @@
+"""What the checks that ask a model have in common."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, Self
+
+from pydantic import Field, ValidationInfo, model_validator
+
+from regress_pipeline.checks.check import JudgedCheck, OnText, Outcome, Subject
+from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict
+from regress_pipeline.config.judges import DEFAULT, find_judge
+from regress_pipeline.config.project import Project
+from regress_pipeline.errors import RegressError, suggest
+from regress_pipeline.formats import jsontext
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.replay.providers.catalog import api_of, type_of
+
+Blocks = dict[str, str]
+
+_DECIDING = {"provider", "model", "params", "api", "base_url", "headers", "function"}
+
+
+class ModelCheck(OnText, JudgedCheck):
+    embeddings: ClassVar[bool] = False
+
+    judge: str | None = Field(default=None, min_length=1)
+
+    @model_validator(mode="after")
+    def _has_a_judge(self, info: ValidationInfo) -> Self:
+        if (project := (info.context or {}).get("project")) is None:
+            return self
+        judges = project.config.judges
+        found = find_judge(judges, self.judge, embeddings=self.embeddings)
+        if found is None and self.judge:
+            raise ValueError(f"the judge {self.judge!r} is not under `judges`. {suggest(self.judge, judges)}")
+        if found is None:
+            raise ValueError(
+                f"needs a judge. Add `judges: {{{DEFAULT}: {{provider: ..., model: ...}}}}` to regress.yaml, "
+                "or name one with `judge`."
+            )
+        name, entry = found
+        if self.embeddings and not type_of(entry).embeddings:
+            raise ValueError(
+                f"needs embeddings, which the judge {name!r} ({entry.provider}) lacks. Name another."
+            )
+        if entry.embeds and not self.embeddings:
+            raise ValueError(f"needs a chat model, and the judge {name!r} gives embeddings. Name another.")
+        try:
+            self.depends_on({"judge": self.judge}, project)
+        except RegressError as error:
+            raise ValueError(f"judge {name!r}: {error}") from None
+        return self
+
+    @classmethod
+    def depends_on(cls, entry: dict[str, Any], project: Project) -> Any:
+        name = None if entry.get("judge") is None else str(entry["judge"])
+        if (found := find_judge(project.config.judges, name, embeddings=cls.embeddings)) is None:
+            return None
+        judge = found[1]
+        code = api_of(project.root, judge).identity if judge.function else None
+        if judge.provider == "local":
+            code = api_of(project.root, judge, embeddings=True).identity
+        return [judge.model_dump(mode="json", include=_DECIDING), code]
+
+    def standard(self, case: Case) -> Blocks:
+        """What a reply is held against. Raises NoVerdict if the case lacks it."""
+        raise NotImplementedError
+
+    def material(self, subject: Subject) -> Blocks:
+        """All that the verdict rests on, for the judge and for a person who audits it."""
+        return self.standard(subject.case) | {"output": subject.reply.output}
+
+    def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
+        for case in cases:
+            try:
+                self.standard(case)
+            except NoVerdict as lack:
+                raise RegressError(f"case {case.id!r}: {lack}") from None
+        return iter(())
+
+
+class AskedCheck(ModelCheck):
+    """A check that puts questions to a chat model."""
+
+    def material(self, subject: Subject) -> Blocks:
+        return self.standard(subject.case) | asked(subject.case) | {"output": self.shown(subject.reply)}
+
+    def shown(self, reply: Reply) -> str:
+        if self.field or not reply.tool_calls:
+            return reply.output
+        return f"{reply.output}\n\n[It called these tools: {calls_of(reply.tool_calls)}]".lstrip("\n")
+
+    def preparation(self, case: Case) -> Question | None:
+        """A question whose answer the others need."""
+        return None
+
+    def questions(self, subject: Subject, prepared: Verdict) -> list[Question]:
+        raise NotImplementedError
+
+    def outcome(self, verdicts: Sequence[Verdict]) -> Outcome:
+        raise NotImplementedError
+
+
+def asked(case: Case) -> Blocks:
+    history = [message.as_json() for message in case.history]
+    return ({"earlier_messages": jsontext.dumps(history)} if history else {}) | {"input": case.question}
+
+
+def calls_of(calls: Sequence[Any]) -> str:
+    return jsontext.dumps([{"name": call.name, "args": call.args} for call in calls])
+
+
+def expected(case: Case) -> str:
+    if case.expected_text is None:
+        raise NoVerdict("nothing to compare with. Give the check a `value`, or the case `expected_output`.")
+    return case.expected_text

@@ -1,0 +1,125 @@
+"""One case in full, in a terminal."""
+
+from collections import defaultdict
+from typing import Any
+
+from rich.console import Console
+
+from regress_pipeline.comparison.latest import LastRun, compare_command, find_case
+from regress_pipeline.config.project import Partition
+from regress_pipeline.errors import plural
+from regress_pipeline.formats import jsontext
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.diff import Diff
+from regress_pipeline.model.reply import SIDES, Reply
+from regress_pipeline.report.decisions import Decision, accept_command, route_decisions
+from regress_pipeline.report.terminal import say
+
+Rows = list[dict[str, Any]]
+
+_STYLES = {"passed": "green", "failed": "bold red", "errored": "magenta", "unscored": "yellow"}
+
+
+def show_case(out: Console, run: LastRun, asked: Partition, case_id: str) -> None:
+    case = find_case(run.cases(), case_id, run.partition.dataset)
+    replies, results = (
+        [row for row in run.table(kind).to_pylist() if row["case_id"] == case.id]
+        for kind in ("replies", "results")
+    )
+    say(out, f"{case.id}: {_standing(run.diff, case.id)}", "bold")
+    tags = f", tagged {', '.join(case.tags)}" if case.tags else ""
+    say(out, f"Route {case.route} of {run.partition.dataset}{tags}", "dim")
+    show_question(out, case)
+    for side in SIDES:
+        _show_side(out, side, *([row for row in rows if row["side"] == side] for rows in (replies, results)))
+    out.print()
+    if run.partition != asked:
+        say(out, f"{asked.dataset} has yet to be compared. Run {compare_command(asked)}.", "yellow")
+    elif run.is_stale():
+        say(out, f"The project has changed since this run. Run {compare_command(asked)}.", "yellow")
+    elif case.id in run.diff.regressed_cases:
+        _show_decisions(out, run.diff, case)
+
+
+def show_question(out: Console, case: Case) -> None:
+    history = []
+    for message in case.history:
+        extra = jsontext.dumps(message.model_extra) if message.model_extra else ""
+        history.append(
+            f"{message.role}: {' '.join(filter(None, [jsontext.as_text(message.content), extra]))}"
+        )
+    expected = [_call(call) for call in case.expect.tools or []] or ["no tool"] * (case.expect.tools == [])
+    if case.expect.json_ is not None:
+        expected.append(f"json: {jsontext.as_text(case.expect.json_)}")
+    if case.expected_text is not None:
+        expected.append(f"output: {case.expected_text}")
+    expected += [f"check: {jsontext.dumps(entry)}" for entry in case.checks]
+    accepted = (case.model_extra or {}).get("accepted")
+    sections = {
+        "History": history,
+        "Input": [case.input] if case.input else [],
+        "Variables": _named(case.vars),
+        "Expected": expected,
+        "Accepted": _named(accepted) if isinstance(accepted, dict) else [],
+    }
+    for heading, lines in sections.items():
+        if lines:
+            _section(out, heading, lines)
+
+
+def _standing(diff: Diff, case_id: str) -> str:
+    kinds = {"regressed": diff.regressed_cases, "fixed": diff.fixed_cases, "flaky": diff.flaky_cases}
+    said = [f"{kind} on {', '.join(cases[case_id])}" for kind, cases in kinds.items() if case_id in cases]
+    return "; ".join(said) or "no gating check changed"
+
+
+def _show_side(out: Console, side: str, replies: Rows, results: Rows) -> None:
+    """Samples that said the same and fared the same are shown once."""
+    alike: dict[tuple[Any, ...], Rows] = defaultdict(list)
+    for row in sorted(replies, key=lambda row: row["sample"]):
+        checks = tuple(
+            (r["status"], r["check"] + " (advisory)" * r["advisory"], r["reason"])
+            for r in results
+            if r["sample"] == row["sample"] and r["status"] != "not_applicable" and row["error"] is None
+        )
+        alike[checks, row["output"], row["tool_calls"], row["error"]].append(row)
+    for (checks, *_), rows in alike.items():
+        reply = Reply.from_row(rows[0])
+        facts = [rows[0]["model"]]
+        facts += [f"answered by {reply.answered_by}"] * (reply.answered_by not in (None, facts[0]))
+        facts += [f"{len(rows)} of {plural(len(replies), 'sample')}"] * (len(replies) > 1)
+        facts += [] if reply.latency_ms is None else [f"{reply.latency_ms:,.0f} ms"]
+        facts += [] if reply.cost_usd is None else [f"${reply.cost_usd:.5f}"]
+        lines = [*map(_call, reply.tool_calls), *filter(None, [reply.output])]
+        ends = {"no reply": reply.error, "unfinished": reply.unfinished, "tool loop stopped": reply.stopped}
+        lines += [f"({what}: {why})" for what, why in ends.items() if why]
+        _section(out, f"{side.capitalize()} ({', '.join(facts)})", lines or ["(empty)"])
+        for status, check, reason in checks:
+            why = f": {' '.join(reason.split())}" if reason and status != "passed" else ""
+            say(out, f"  {status:<9}{check}{why}", _STYLES[status])
+
+
+def _show_decisions(out: Console, diff: Diff, case: Case) -> None:
+    accept = Decision("Accept the change", "It becomes what is expected.", accept_command(diff, [case.id]))
+    for decision in [*route_decisions(diff, case.route), accept]:
+        say(out, f"{decision.title}. {decision.advice}", "bold")
+        for line in (decision.text or "").splitlines():
+            say(out, f"  {line}")
+
+
+def _section(out: Console, heading: str, lines: list[str]) -> None:
+    """Users' text stands behind a bar, so that none of its lines can pass for one of ours."""
+    out.print()
+    say(out, heading, "bold")
+    for line in "\n".join(lines).replace("\r\n", "\n").split("\n"):
+        say(out, f"  | {line}")
+
+
+def _call(call: ToolCall) -> str:
+    result = f" -> {jsontext.as_text(call.result)}" if call.has_result else ""
+    return f"{call.name}({jsontext.as_text(call.args)}){result}"
+
+
+def _named(values: dict[str, Any]) -> list[str]:
+    return [f"{name}: {jsontext.as_text(value)}" for name, value in values.items()]

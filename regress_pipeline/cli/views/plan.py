@@ -1,0 +1,37 @@
+"""A plan in the terminal."""
+
+from rich.console import Console
+
+from regress_pipeline.errors import plural
+from regress_pipeline.report.tables import Table
+from regress_pipeline.report.terminal import say, show_table
+from regress_pipeline.workflows.plan import Plan
+
+
+def show_plan(console: Console, plan: Plan) -> None:
+    rows = [[m.model, f"{m.stored:,}", f"{m.to_buy:,}", _dollars(m.cost_usd)] for m in plan.parts]
+    show_table(console, Table(["Model", "Stored", "To buy", "Estimated cost"], rows, names=1))
+    to_buy = plural(sum(model.to_buy for model in plan.replies), "reply", "replies")
+    if unjudged := sum(judge.to_buy for judge in plan.judges):
+        to_buy += f" and up to {plural(unjudged, 'verdict or embedding', 'verdicts or embeddings')}"
+    say(console, f"{to_buy} to buy on {plan.dataset}. Estimated cost: {_dollars(plan.cost_usd)}.", "bold")
+    if plan.confirmations_guessed:
+        say(
+            console,
+            "Confirmations are a guess: none if the models agree, several a case if a route looks worse.",
+        )
+    elif plan.confirmations and plan.confirmations.to_buy:
+        say(console, "These confirmations are the gate's next step, which may lead to more.")
+    elif plan.confirmations and unjudged:
+        say(console, "The judges' verdicts may lead to confirmations, which are not counted here.")
+    if plan.cost_usd is None:
+        needed = "" if plan.max_cost_usd is None else " With max_cost_usd set, the run needs one to start."
+        say(console, f"Give a model of unknown price a `price` in regress.yaml.{needed}")
+    elif plan.max_cost_usd is not None and plan.cost_usd > plan.max_cost_usd:
+        say(
+            console, f"That is over max_cost_usd ({plan.max_cost_usd:g}), where the run would stop.", "yellow"
+        )
+
+
+def _dollars(amount: float | None) -> str:
+    return "unknown" if amount is None else f"${amount:.4f}"

@@ -1,0 +1,100 @@
+"""A finished comparison, read back from its files. This calls no model and changes no result."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from regress_pipeline.config.project import Partition, Project
+from regress_pipeline.datasets.casefile import read_golden
+from regress_pipeline.datasets.versions.accepted import accepted_from
+from regress_pipeline.datasets.versions.golden_set import load_golden
+from regress_pipeline.errors import RegressError, nearest, some
+from regress_pipeline.formats.jsonl import validated
+from regress_pipeline.gate.confirmations import current_confirmations
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import FORMAT, Diff
+from regress_pipeline.report.decisions import command
+from regress_pipeline.report.files import report_folder
+from regress_pipeline.storage.tables import read_stamp, read_table
+from regress_pipeline.storage.versions import read_versioned
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_FILES = {
+    "replies": ("baseline_outputs", "candidate_outputs", "confirmation_outputs"),
+    "results": ("check_results", "confirmations"),
+}
+
+
+@dataclass(frozen=True)
+class LastRun:
+    project: Project
+    partition: Partition
+    diff: Diff
+
+    def files(self, kind: str) -> list[Path]:
+        """The Parquet files of its `replies`, or of its `results`."""
+        paths = [self.project.run_file(self.partition, asset) for asset in _FILES[kind]]
+        for path in paths:
+            read_stamp(path)  # Says what to do about one that is missing, damaged or newer than we read.
+        return paths
+
+    def table(self, kind: str) -> "pa.Table":
+        return read_table(*self.files(kind))
+
+    def cases(self) -> list[Case]:
+        return read_golden(self.project.golden_file(self.partition.dataset))
+
+    def is_stale(self) -> bool:
+        """Whether a case, prompt, model, check or parser has changed since."""
+        try:
+            golden = load_golden(self.project, self.partition.dataset)
+            current_confirmations(self.project, self.partition, golden)
+        except RegressError:
+            return True
+        return False
+
+
+def stored_diff(project: Project, partition: Partition) -> Diff | None:
+    path = report_folder(project.root, partition) / "diff.json"
+    stored = read_versioned(path, FORMAT)
+    return None if stored is None else validated(str(path), stored, Diff)
+
+
+def last_run(project: Project, partition: Partition) -> LastRun:
+    diff = stored_diff(project, partition)
+    if diff is None:
+        raise RegressError(
+            f"{partition.model} has not been compared on {partition.dataset}. "
+            f"Run {compare_command(partition)}."
+        )
+    if not diff.rates:
+        raise RegressError(
+            f"The last comparison of {partition.model} on {partition.dataset} broke: "
+            f"{' '.join(diff.reasons)} Then run {compare_command(partition)}."
+        )
+    return LastRun(project, partition, diff)
+
+
+def nearest_run(project: Project, partition: Partition) -> LastRun:
+    """A version that was just accepted asks what its parent did, so that run stands in until it has one."""
+    version: str | None = partition.dataset
+    while version is not None:
+        if stored_diff(project, earlier := Partition(version, partition.model)):
+            return last_run(project, earlier)
+        version = accepted_from(project, version)
+    return last_run(project, partition)
+
+
+def compare_command(partition: Partition) -> str:
+    return f"`{command('compare', [partition.model], dataset=partition.dataset)}`"
+
+
+def find_case(cases: list[Case], case_id: str, version: str) -> Case:
+    by_id = {case.id: case for case in cases}
+    if case_id not in by_id:
+        close = nearest(case_id, by_id)
+        hint = f"Did you mean {close!r}?" if close else f"Its cases are {some(list(by_id))}."
+        raise RegressError(f"{version} has no case {case_id!r}. {hint}")
+    return by_id[case_id]

@@ -1,0 +1,1 @@
+"""Writing regress.yaml and the other files of a new project."""

@@ -1,0 +1,116 @@
+"""The cases of a file. Its name says whether it is a table, and its keys say whose format it has."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from regress_pipeline.datasets.files import deepeval, plain_csv, review_csv
+from regress_pipeline.datasets.files.documents import Node, on_line, read_document
+from regress_pipeline.datasets.files.drafts import Draft, identified
+from regress_pipeline.datasets.files.sheets import SHEETS, SheetRow, read_sheet
+from regress_pipeline.errors import RegressError
+from regress_pipeline.formats.jsonl import as_lines, read_objects
+from regress_pipeline.model.case import Case
+from regress_pipeline.promptfoo.cases import csv as promptfoo_csv
+from regress_pipeline.promptfoo.cases import tests as promptfoo_tests
+from regress_pipeline.promptfoo.cases.csv import Warn
+from regress_pipeline.promptfoo.cases.files import is_reference
+from regress_pipeline.promptfoo.cases.tests import Reader
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+
+
+def read_cases(
+    path: Path, root: Path | None = None, route: str | None = None, warn: Warn = lambda _: None
+) -> list[Case]:
+    """A user's file. Paths in it start at `root` or beside it, and `route` is for cases that name none."""
+    if path.suffix.lower() in _WORKBOOKS:
+        raise RegressError(f"{path}: is a workbook. Save its sheet as CSV in UTF-8, and name that file.")
+    reader = Reader((root or path.parent, path.parent), warn)
+    drafts = _rows(path, reader) if path.suffix.lower() in SHEETS else _records(read_document(path), reader)
+    if route is not None:
+        drafts = (replace(d, fields=d.fields | {"route": d.fields.get("route") or route}) for d in drafts)
+    return _at_least_one(path, drafts)
+
+
+def read_golden(path: Path) -> list[Case]:
+    """A version's own copy. Nothing in it is translated, as frozen manifests hold its hashes."""
+    return _at_least_one(path, (Draft(f"{path}:{line}", record) for line, record in read_objects(path)))
+
+
+def cases_text(cases: Iterable[Case]) -> str:
+    return as_lines(case.as_json() for case in cases)
+
+
+def _at_least_one(path: Path, drafts: Iterable[Draft]) -> list[Case]:
+    if not (cases := identified(drafts)):
+        raise RegressError(f"{path}: the dataset is empty, and no cases can prove nothing. Add a case.")
+    return cases
+
+
+def _rows(path: Path, reader: Reader) -> Iterator[Draft]:
+    if not (rows := read_sheet(path)):
+        return
+    deepeval.refuse_conversation(rows[0].cells, rows[0].where)
+    if review_csv.is_review(rows[0]):
+        yield from (Draft(row.where, review_csv.from_review(row)) for row in rows)
+    elif promptfoo_csv.is_promptfoo(rows[0]) or plain_csv.only_variables(rows[0]):
+        yield from _promptfoo_rows(rows, reader)
+    elif deepeval.is_golden(rows[0].cells) and "input" in plain_csv.own_columns(rows[0]):
+        for row in rows:
+            filled = {name: cell for name, cell in row.cells.items() if cell.strip()}
+            draft = deepeval.from_golden(filled, row.where)
+            yield replace(draft, fields=draft.fields | plain_csv.labels(row))
+    else:
+        for row in rows:
+            fields = plain_csv.from_row(row)
+            yield Draft(row.where, fields, may_repeat="input" not in fields)
+
+
+def _promptfoo_rows(rows: list[SheetRow], reader: Reader) -> Iterator[Draft]:
+    """To promptfoo an `id` column is a variable like any other, so it names the cases only if it can."""
+    labels = list(map(plain_csv.labels, rows))
+    ids = [label["id"] for label in labels if "id" in label]
+    repeated = len(set(ids)) < len(ids)
+    for row, label in zip(rows, labels, strict=True):
+        drafts = list(reader.drafts(on_line(promptfoo_csv.row_as_test(row, reader.warn), row.where)))
+        if repeated or len(drafts) > 1:
+            label.pop("id", None)
+        for draft in drafts:
+            tags = [*draft.fields.get("tags", []), *label.get("tags", [])]
+            yield replace(draft, fields=draft.fields | label | ({"tags": tags} if tags else {}))
+
+
+def _records(document: Node, reader: Reader) -> Iterator[Draft]:
+    top = document.value
+    if isinstance(top, dict) and "input" not in top:
+        if "scenarios" in top:
+            where = document.child("scenarios").where
+            raise RegressError(f"{where}: `scenarios` are not supported. Write them out as `tests`.")
+        if "tests" in top:
+            yield from reader.with_default(document.child("defaultTest")).drafts(document.child("tests"))
+            return
+        document = document.child("goldens") if "goldens" in top else document
+    for node in document.items():
+        if _is_promptfoo(node.value):
+            yield from reader.drafts(node)
+            continue
+        node.mapping("a case")
+        if "assert" in (record := node.value or {}):
+            raise RegressError(
+                f"{node.where}: mixes promptfoo's `assert` with our keys. Rename it `checks`, "
+                "or move what is asked under `vars`."
+            )
+        deepeval.refuse_conversation(record, node.where)
+        golden = deepeval.is_golden(record)
+        yield deepeval.from_golden(record, node.where) if golden else Draft(node.where, record)
+
+
+def _is_promptfoo(record: Any) -> bool:
+    if not isinstance(record, dict):
+        return is_reference(record)
+    ours = record.keys() & Case.model_fields.keys() - {"vars"}
+    if "assert" in record:
+        return ours <= set(promptfoo_tests.LABELS)
+    return not ours and not record.keys().isdisjoint(promptfoo_tests.KEYS)

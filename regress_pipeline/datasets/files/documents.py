@@ -1,0 +1,82 @@
+"""JSON, JSON Lines and YAML as values that know where in their file they stand."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from regress_pipeline.errors import RegressError
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.jsonl import read_objects
+from regress_pipeline.formats.validation import Key
+from regress_pipeline.formats.yamlfile import read_yaml
+from regress_pipeline.storage.files import read_text, reading
+
+YAML = (".yaml", ".yml")
+
+
+@dataclass(frozen=True)
+class Node:
+    value: Any
+    locate: Callable[[Key], str]
+    key: Key = ()
+
+    @property
+    def where(self) -> str:
+        return self.locate(self.key)
+
+    def child(self, part: str) -> "Node":
+        return Node(self.value.get(part), self.locate, (*self.key, part))
+
+    def items(self) -> list["Node"]:
+        """A list's items. Any other value is a list of one, and null of none."""
+        if not isinstance(self.value, list):
+            return [] if self.value is None else [self]
+        return [replace(self, value=item, key=(*self.key, n)) for n, item in enumerate(self.value)]
+
+    def mapping(self, what: str) -> dict[str, Any]:
+        """Without its nulls."""
+        if self.value is not None and not isinstance(self.value, dict):
+            raise RegressError(f"{self.where}: {what} should be a mapping of keys to values.")
+        return {key: value for key, value in (self.value or {}).items() if value is not None}
+
+
+def placed(value: Any, where: str) -> Node:
+    """A value that has no lines, so that a part of it is named by its path."""
+    return Node(value, lambda key: where + "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in key))
+
+
+def on_line(value: Any, where: str) -> Node:
+    return Node(value, lambda _: where)
+
+
+def read_document(path: Path) -> Node:
+    if path.suffix.lower() in YAML:
+        source = read_yaml(path)
+        try:
+            jsontext.dumps(source.data)
+        except (TypeError, ValueError):
+            raise RegressError(f"{path}: holds a tagged value that JSON lacks. Write it as text.") from None
+        return Node(source.data, lambda key: f"{path}:{source.line(key)}")
+    text = "" if path.suffix.lower() != ".json" and _starts_an_object(path) else read_text(path)
+    if text.lstrip().startswith("[") or (path.suffix.lower() == ".json" and _is_one_object(text)):
+        try:
+            return placed(jsontext.loads(text, nan_as_null=True), str(path))
+        except jsontext.JsonError as error:
+            at = re.search(r"at character (\d+)", str(error))
+            line = text.count("\n", 0, int(at[1]) - 1) + 1 if at else 1
+            raise RegressError(f"{path}:{line}: is not JSON ({error}). Mend it there.") from None
+    lines = list(read_objects(path))
+    return Node([record for _, record in lines], lambda key: f"{path}:{lines[int(key[0])][0] if key else 1}")
+
+
+def _starts_an_object(path: Path) -> bool:
+    with reading(path) as stream:
+        return stream.read(1024).removeprefix(BOM_UTF8).lstrip().startswith(b"{")
+
+
+def _is_one_object(text: str) -> bool:
+    """JSON Lines are often saved as `.json`."""
+    return bool(text.strip()) and not re.search(r"\}\s*\n\s*\{", text)

@@ -1,0 +1,1 @@
+"""Drawing a stratified sample of turns from the logs."""

@@ -1,0 +1,197 @@
+"""The two stages that read logs: index them, then draw and scrub a version's turns.
+
+They import their libraries when they run, as most comparisons find their set already built.
+"""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from regress_pipeline.config.project import Project
+from regress_pipeline.datasets.casefile import read_cases, read_golden
+from regress_pipeline.datasets.versions.manifest import Draw, read_manifest
+from regress_pipeline.errors import RegressError, some
+from regress_pipeline.formats import jsontext
+from regress_pipeline.logs.index.totals import LogTotals
+from regress_pipeline.logs.sources.files import find_logs
+from regress_pipeline.model.case import Case
+from regress_pipeline.privacy.key import key_fingerprint, load_key
+from regress_pipeline.progress import Progress
+from regress_pipeline.storage.locks import locked
+from regress_pipeline.storage.tables import StaleError, read_stamp
+
+if TYPE_CHECKING:
+    from regress_pipeline.logs.index.names import Names
+
+_INDEX_FORMAT = 2
+"""An index in another format is stale, and is made again."""
+
+
+@dataclass(frozen=True)
+class LogIndex:
+    path: Path
+    totals: LogTotals
+
+
+@dataclass(frozen=True)
+class ScrubbedLogs:
+    path: Path
+    draw: Draw
+    leaks: list[str] = field(default_factory=list)
+    """What a second scan found, by case and field. If it found anything, nothing was written."""
+
+
+def index_file(project: Project) -> Path:
+    return project.work_folder() / "production_logs.parquet"
+
+
+def scrubbed_file(project: Project, version: str) -> Path:
+    return project.version_folder(version) / "scrubbed_logs.parquet"
+
+
+def versions_to_draw(project: Project, version: str | None = None) -> list[str]:
+    """The versions that are sampled from logs and not yet built, each after the one that it extends."""
+    datasets = project.config.datasets
+    asked = list(datasets) if version is None else [project.dataset(version)]
+    needed = dict.fromkeys(name for last in asked for name in versions_to_build(project, last))
+    return [name for name in needed if datasets[name].per_route and not _is_frozen(project, name)]
+
+
+def versions_to_build(project: Project, version: str) -> list[str]:
+    """Oldest first. A version that is built and follows no file needs nothing of what it extends."""
+    dataset = project.config.datasets[version]
+    if dataset.file is None and project.golden_file(version).exists():
+        return []
+    return [*(versions_to_build(project, dataset.extends) if dataset.extends else []), version]
+
+
+def index_logs(project: Project) -> LogIndex:
+    from regress_pipeline.logs.index.building import write_index
+    from regress_pipeline.logs.index.summary import current_summary
+
+    logs, key, path = find_logs(project), load_key(project.key_file()), index_file(project)
+    assert project.config.logs is not None
+    inputs = f"{_settings(project, key)}/{jsontext.digest(logs.state)}"
+    with locked(path.with_suffix(".claim")):
+        with suppress(StaleError):
+            return LogIndex(path, current_summary(path, inputs, LogTotals))
+        return LogIndex(path, write_index(path, logs, project.config.logs, log_names(project, key), inputs))
+
+
+def log_names(project: Project, key: bytes) -> "Names":
+    from regress_pipeline.logs.index.names import Names
+    from regress_pipeline.privacy.identifiers import MAYBE_PII_IN_NAME
+    from regress_pipeline.privacy.scrubber import Scrubber
+
+    return Names(key, MAYBE_PII_IN_NAME, Scrubber(key, project.config.pii, project.root).scrub_name)
+
+
+def scrub_logs(project: Project, version: str, progress: Progress | None = None) -> ScrubbedLogs:
+    path = scrubbed_file(project, version)
+    with locked(path.with_suffix(".claim")):  # A second run waits here, and finds the work done.
+        with suppress(StaleError):
+            return ScrubbedLogs(path, current_draw(project, version))
+        return _scrub(project, version, progress or Progress())
+
+
+def current_draw(project: Project, version: str) -> Draw:
+    from regress_pipeline.logs.index.summary import current_summary
+
+    return current_summary(scrubbed_file(project, version), _draw_inputs(project, version), Draw)
+
+
+def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
+    from regress_pipeline.datasets.sampling.requests import shared_settings
+    from regress_pipeline.datasets.sampling.sample import draw
+    from regress_pipeline.datasets.sampling.scrubbed import (
+        fits_a_dataset,
+        leaks_in,
+        scrub_mix,
+        scrub_turns,
+        write_scrubbed,
+    )
+    from regress_pipeline.privacy.scrubber import Scrubber
+
+    config, dataset = project.config, project.config.datasets[version]
+    key = load_key(project.key_file())
+    index = _current_index(project, key)
+    assert config.logs is not None
+    inputs = _draw_inputs(project, version)
+    names, inherited = log_names(project, key), _inherited_ids(project, version)
+    sample = draw(index.path, find_logs(project), config.logs, names, dataset, exclude=inherited)
+    scrubber = Scrubber(key, config.pii, project.root)
+    fits = {turn.request_id: fits_a_dataset(turn) for turn in sample.turns}
+    turns = [turn for turn in sample.turns if fits[turn.request_id]]
+    too_large = [name for name, fit in fits.items() if not fit]
+    if not turns:
+        cause = (
+            f"is too long or too deeply nested for a case: {some(too_large)}"
+            if too_large
+            else "is in the version that it extends"
+        )
+        raise RegressError(f"Every turn that {version} could draw {cause}. Point `logs.paths` at other logs.")
+    records, replaced = scrub_turns(turns, scrubber, progress)
+    summary = Draw(
+        logs=index.totals,
+        repeats=sum(index.totals.routes.values()) - sample.distinct,
+        shared_ids=sample.shared_ids,
+        renamed=sample.renamed,
+        too_large=too_large,
+        replaced=replaced,
+        names_scrubbed=config.pii.names,
+        key_fingerprint=key_fingerprint(key),
+        models=dict(Counter(scrubber.scrub_name(turn.model) for turn in turns if turn.model).most_common()),
+        mix=scrub_mix(sample.mix, scrubber),
+        requests=shared_settings(turns, scrubber) or None,
+    )
+    path = scrubbed_file(project, version)
+    if leaks := leaks_in(records, scrubber, progress):
+        return ScrubbedLogs(path, summary, leaks)
+    write_scrubbed(path, records, inputs, summary)
+    return ScrubbedLogs(path, summary)
+
+
+def drawn_cases(project: Project, version: str) -> list[Case]:
+    from regress_pipeline.datasets.sampling.scrubbed import scrubbed_cases
+
+    return scrubbed_cases(scrubbed_file(project, version))
+
+
+def _inherited_ids(project: Project, version: str) -> list[str]:
+    """The ids of the version that this one extends, which the same run may have yet to build."""
+    parent = project.config.datasets[version].extends
+    if parent is None:
+        return []
+    dataset = project.config.datasets[parent]
+    if not versions_to_build(project, parent):
+        return sorted(case.id for case in read_golden(project.golden_file(parent)))
+    own = read_cases(project.resolve(dataset.file), project.root, dataset.route) if dataset.file else []
+    own += drawn_cases(project, parent) if dataset.per_route else []
+    return sorted({*_inherited_ids(project, parent), *(case.id for case in own)})
+
+
+def _is_frozen(project: Project, version: str) -> bool:
+    manifest = read_manifest(project.manifest_file(version))
+    return bool(manifest and manifest.frozen)
+
+
+def _current_index(project: Project, key: bytes) -> LogIndex:
+    """Whatever state the logs were in, since they may grow while a run goes on: `draw` checks the rest."""
+    from regress_pipeline.logs.index.summary import current_summary
+
+    path = index_file(project)
+    state = read_stamp(path).inputs.partition("/")[2]
+    return LogIndex(path, current_summary(path, f"{_settings(project, key)}/{state}", LogTotals))
+
+
+def _settings(project: Project, key: bytes) -> str:
+    return jsontext.digest(
+        [_INDEX_FORMAT, project.config.model_dump(mode="json", include={"logs", "pii"}), key_fingerprint(key)]
+    )
+
+
+def _draw_inputs(project: Project, version: str) -> str:
+    indexed, now = read_stamp(index_file(project)).inputs, _settings(project, load_key(project.key_file()))
+    return jsontext.digest([indexed, now, project.config.datasets[version].settings])

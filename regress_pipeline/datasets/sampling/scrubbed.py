@@ -1,0 +1,102 @@
+"""The drawn turns, scrubbed: the first form in which their text may be written."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from regress_pipeline.datasets.sampling.mix import Stratum
+from regress_pipeline.datasets.versions.manifest import Draw
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.json_extraction import extract_json
+from regress_pipeline.formats.jsonl import MAX_LINE_CHARACTERS
+from regress_pipeline.logs.index.summary import sign, writing
+from regress_pipeline.logs.turn import Turn
+from regress_pipeline.model.case import Case
+from regress_pipeline.privacy.scrubber import Scrubber
+from regress_pipeline.progress import Progress
+from regress_pipeline.storage.tables import Stamp, build_table, read_table
+
+_AS_JSON = ("history", "tool_calls", "tags", "tools")
+_COLUMNS = dict.fromkeys(["id", "route", "input", "output", "system", *_AS_JSON], "string")
+
+Record = dict[str, Any]
+
+
+def scrub_turns(
+    turns: list[Turn], scrubber: Scrubber, progress: Progress
+) -> tuple[list[Record], dict[str, int]]:
+    """A record per turn, and the values replaced by kind.
+
+    Ids and routes stay as the index has them, since recorded replies and regress.yaml refer to them.
+    """
+    scrubbed = scrubber.scrub(
+        [_text_of(turn) for turn in turns],
+        lambda done, total: progress.update(done, total, "searched for names"),
+    )
+    records = [
+        {"id": turn.request_id, "route": turn.route, **clean.record}
+        for turn, clean in zip(turns, scrubbed, strict=True)
+    ]
+    return records, dict(sorted(sum((clean.counts for clean in scrubbed), Counter()).items()))
+
+
+def scrub_mix(mix: list[Stratum], scrubber: Scrubber) -> list[Stratum]:
+    """A behaviour may quote a label from the logs. Routes were scrubbed for the index."""
+    scrubbed = scrubber.scrub([{"output": stratum.behaviour} for stratum in mix])
+    return [
+        stratum.model_copy(update={"behaviour": clean.record["output"]})
+        for stratum, clean in zip(mix, scrubbed, strict=True)
+    ]
+
+
+def leaks_in(records: list[Record], scrubber: Scrubber, progress: Progress) -> list[str]:
+    texts = [
+        {key: value for key, value in record.items() if key not in ("id", "route")} for record in records
+    ]
+    leaks = scrubber.leaks(texts, lambda done, total: progress.update(done, total, "scanned for leaks"))
+    return [f"{leak.kind} in the {leak.field} of {records[leak.record]['id']}" for leak in leaks]
+
+
+def fits_a_dataset(turn: Turn) -> bool:
+    """A case nests deeper than its turn and holds JSON output twice, so it may exceed a limit."""
+    line = jsontext.dumps(_case({"id": turn.request_id, "route": turn.route, **_text_of(turn)}))
+    try:
+        jsontext.loads(line)
+    except jsontext.JsonError:
+        return False
+    return len(line) <= MAX_LINE_CHARACTERS
+
+
+def write_scrubbed(path: Path, records: list[Record], inputs: str, draw: Draw) -> None:
+    rows = [record | {name: jsontext.dumps(record[name]) for name in _AS_JSON} for record in records]
+    table = build_table(rows, _COLUMNS)
+    with writing(path, table.schema) as writer:
+        writer.write_table(table)
+        sign(writer, Stamp(inputs, draw.notes), draw)
+
+
+def scrubbed_cases(path: Path) -> list[Case]:
+    rows = read_table(path).to_pylist()
+    records = (row | {name: jsontext.loads(row[name]) for name in _AS_JSON} for row in rows)
+    return [Case.model_validate(_case(record)) for record in records]
+
+
+def _text_of(turn: Turn) -> Record:
+    return {
+        "input": turn.input,
+        "output": turn.output,
+        "history": [message.as_json() for message in turn.history],
+        "tool_calls": [{"name": call.name, "args": call.args} | call.as_json() for call in turn.tool_calls],
+        "tags": turn.tags,
+        "system": turn.system,
+        "tools": [tool.model_dump(exclude_none=True) for tool in turn.tools] if turn.tools else None,
+    }
+
+
+def _case(record: Record) -> Record:
+    expect = {"tools": record["tool_calls"], "output": record["output"]}
+    if isinstance(value := extract_json(record["output"]), dict | list):
+        expect["json"] = value
+    asked = {name: record[name] for name in ("id", "route", "history", "input", "tags")}
+    # Long and alike on every line, so they go last, out of a reviewer's way.
+    return asked | {"expect": expect} | {name: record[name] for name in ("system", "tools") if record[name]}

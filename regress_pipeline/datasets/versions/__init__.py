@@ -1,0 +1,1 @@
+"""Building, freezing and reading the versions of the golden set."""

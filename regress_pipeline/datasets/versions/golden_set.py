@@ -1,0 +1,108 @@
+"""A dataset version that has been built. Reading one needs no logs and no key, and writes nothing."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from regress_pipeline.config.project import Project
+from regress_pipeline.datasets.casefile import read_cases, read_golden
+from regress_pipeline.datasets.versions.fingerprints import case_hashes, changes, content_hash
+from regress_pipeline.datasets.versions.manifest import Manifest, read_manifest
+from regress_pipeline.errors import RegressError
+from regress_pipeline.model.case import Case
+from regress_pipeline.promptfoo.cases.csv import Warn
+from regress_pipeline.storage.tables import stale
+
+_MOST_WARNINGS = 5
+
+
+@dataclass(frozen=True)
+class GoldenSet:
+    version: str
+    path: Path
+    cases: list[Case]
+    content_hash: str
+    manifest: Manifest | None
+    notes: list[str]
+    """What the report should say about it."""
+
+    @property
+    def draft(self) -> bool:
+        return not (self.manifest and self.manifest.frozen)
+
+
+def load_golden(project: Project, version: str) -> GoldenSet:
+    dataset = project.config.datasets[project.dataset(version)]
+    path, manifest = project.golden_file(version), read_manifest(project.manifest_file(version))
+    if not path.exists():
+        if manifest and manifest.frozen and dataset.file is None:
+            raise RegressError(
+                f"{path}: is missing, and {version} is frozen. Restore it from version control."
+            )
+        raise stale("golden_set", f"has not been made yet for {version}")
+    cases = stored_cases(project, version, manifest)
+    hashes = case_hashes(cases)
+    require_unchanged(manifest, hashes, path)
+    warnings: list[str] = []
+    if (
+        dataset.file
+        and (followed := case_hashes(followed_cases(project, version, warnings.append))) != hashes
+    ):
+        require_unchanged(manifest, followed, project.resolve(dataset.file))
+        raise stale("golden_set", f"is stale: {dataset.file} no longer holds the cases of {version}")
+    notes = _notes(project, version, manifest) + warnings[:_MOST_WARNINGS]
+    if len(warnings) > _MOST_WARNINGS:
+        notes.append(f"{dataset.file} has {len(warnings) - _MOST_WARNINGS} more like these.")
+    return GoldenSet(version, path, cases, content_hash(hashes), manifest, notes)
+
+
+def stored_cases(project: Project, version: str, manifest: Manifest | None) -> list[Case]:
+    """Only a draft of its own is to be mended by hand, so for the others a fault gets another remedy."""
+    try:
+        return read_golden(project.golden_file(version))
+    except RegressError as error:
+        if source := project.config.datasets[version].file:
+            remedy = f"Delete it, and it is made again from {source}."
+        elif manifest and manifest.frozen:
+            remedy = f"{version} is frozen: restore it from version control."
+        else:
+            raise
+        raise RegressError(f"{str(error).rpartition('. ')[0] or error}. {remedy}") from None
+
+
+def followed_cases(project: Project, version: str, warn: Warn = lambda _: None) -> list[Case]:
+    """What a `file:` version's sources hold now."""
+    dataset = project.config.datasets[version]
+    assert dataset.file is not None
+    inherited = load_golden(project, dataset.extends).cases if dataset.extends else []
+    return merged(inherited, read_cases(project.resolve(dataset.file), project.root, dataset.route, warn))
+
+
+def merged(inherited: list[Case], own: list[Case]) -> list[Case]:
+    """A case with an inherited id takes that case's place."""
+    return list({case.id: case for case in (*inherited, *own)}.values())
+
+
+def require_unchanged(manifest: Manifest | None, hashes: dict[str, str], path: Path) -> None:
+    if manifest and manifest.frozen and (found := changes(manifest.frozen.cases, hashes)):
+        raise RegressError(
+            f"{path}: {manifest.version} is frozen, but its cases differ ({found}). "
+            "Undo the edit or restore the file, and make any change in a new version: "
+            f"add one under `datasets` with `extends: {manifest.version}`."
+        )
+
+
+def _notes(project: Project, version: str, manifest: Manifest | None) -> list[str]:
+    if manifest is None:
+        return []
+    notes = manifest.inherited_notes + (manifest.draw.notes if manifest.draw else [])
+    dataset = project.config.datasets[version]
+    if dataset.file is None and manifest.settings != dataset.settings:
+        then, now = (
+            ", ".join(f"{k}: {v}" for k, v in s.items()) for s in (manifest.settings, dataset.settings)
+        )
+        redraw = "" if manifest.frozen else f", or run `regress golden {version} --redraw`"
+        notes.append(
+            f"The settings of {version} have changed since it was made, from ({then}) to ({now}). "
+            f"To apply them, add a version{redraw}."
+        )
+    return list(dict.fromkeys(notes))

@@ -1,0 +1,95 @@
+"""The file beside a golden set that says where its cases came from."""
+
+from datetime import date
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from regress_pipeline.datasets.sampling.mix import Stratum
+from regress_pipeline.errors import RegressError, plural, some
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.jsonl import validated
+from regress_pipeline.logs.index.totals import LogTotals
+from regress_pipeline.storage.files import read_text, write_text
+from regress_pipeline.storage.versions import require_known
+
+FORMAT = 1
+
+NAMES_NOT_SCRUBBED = "Names were not scrubbed from this dataset. Review it before you commit it."
+
+
+class Draw(BaseModel):
+    """How a set was sampled from logs and scrubbed."""
+
+    logs: LogTotals
+    repeats: int
+    shared_ids: int
+    renamed: int
+    too_large: list[str]
+    replaced: dict[str, int]
+    names_scrubbed: bool
+    key_fingerprint: str
+    models: dict[str, int] = Field(default_factory=dict)
+    """Drawn turns by the model that answered them in production, commonest first."""
+    mix: list[Stratum] = Field(default_factory=list)
+    requests: dict[str, dict[str, Any]] | None = None
+    """By route, the parameters and the response schema that were logged."""
+
+    @property
+    def notes(self) -> list[str]:
+        notes = []
+        if not self.names_scrubbed:
+            notes.append(NAMES_NOT_SCRUBBED)
+        notes += self.logs.notes
+        if self.shared_ids:
+            notes.append(f"{self.shared_ids:,} logged turns share their `request_id` with another.")
+        if self.renamed:
+            notes.append(f"{plural(self.renamed, 'case id')} got a suffix such as ~2, to tell them apart.")
+        if self.too_large:
+            notes.append(f"Left out as too long or too deeply nested for a case: {some(self.too_large)}.")
+        return notes
+
+
+class Frozen(BaseModel):
+    on: date
+    cases: dict[str, str]
+    """A hash of each case, so that a change can be named."""
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    version: str
+    note: str | None = None
+    model: str | None = None
+    """The snapshot that the set was authored against: the one in the logs, or else the baseline."""
+    source: Literal["logs", "file", "copy"]
+    settings: dict[str, Any]
+    content_hash: str
+    """Of the cases as they were written, or as they were frozen."""
+    cases: int
+    routes: dict[str, int]
+    inherited_notes: list[str] = Field(default_factory=list)
+    draw: Draw | None = None
+    frozen: Frozen | None = None
+
+    @property
+    def may_hold_names(self) -> bool:
+        return NAMES_NOT_SCRUBBED in self.inherited_notes or not (
+            self.draw is None or self.draw.names_scrubbed
+        )
+
+
+def read_manifest(path: Path) -> Manifest | None:
+    if not path.exists():
+        return None
+    try:
+        data = jsontext.loads(read_text(path))
+    except jsontext.JsonError as error:
+        raise RegressError(f"{path}: is not JSON ({error}). Restore or remove it.") from None
+    require_known(path, data.get("format") if isinstance(data, dict) else None, FORMAT)
+    return validated(str(path), data, Manifest)
+
+
+def write_manifest(path: Path, manifest: Manifest) -> None:
+    write_text(path, jsontext.dumps(manifest.model_dump(mode="json", exclude_none=True), indent=2) + "\n")

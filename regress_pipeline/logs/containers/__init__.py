@@ -1,0 +1,1 @@
+"""A log file as records, whether it is JSON Lines, JSON, CSV or Parquet."""

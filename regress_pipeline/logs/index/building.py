@@ -1,0 +1,98 @@
+"""The index of the logs: a row per turn, with its text only as keyed hashes."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from regress_pipeline.config.logs import LogsConfig
+from regress_pipeline.errors import RegressError
+from regress_pipeline.formats import jsontext
+from regress_pipeline.logs.formats.traces import TraceReader
+from regress_pipeline.logs.index.filters import kept
+from regress_pipeline.logs.index.hashes import Numbers
+from regress_pipeline.logs.index.names import Names
+from regress_pipeline.logs.index.rows import SCHEMA, tables_of
+from regress_pipeline.logs.index.summary import sign, writing
+from regress_pipeline.logs.index.totals import LogTotals
+from regress_pipeline.logs.reader import reader_for
+from regress_pipeline.logs.rejects import Rejects
+from regress_pipeline.logs.sources.files import LogFiles
+from regress_pipeline.storage.tables import Stamp, stale
+
+_STORED = SCHEMA.append(pa.field("new_id", pa.bool_()))  # Whether `id` is not the one logged.
+_MARKS = b"regress.marks"
+_REPETITIVE = ["route", "tools", "file"]
+
+
+def write_index(path: Path, logs: LogFiles, config: LogsConfig, names: Names, inputs: str) -> LogTotals:
+    """Memory is bounded by a batch of rows, which hold no text, whatever the size of the logs."""
+    logs, rejects = names.files(logs), Rejects()
+    routes: Counter[str] = Counter()
+    filtered: Counter[str] = Counter()
+    passed_over: Counter[str] = Counter()
+    unreadable_times = 0
+    marks = {file.name: [file.size, file.mark(file.size)] for file in logs.files}
+    with writing(path, _STORED, repetitive=_REPETITIVE) as writer:
+        for file in logs.files:
+            reader = reader_for(file, config)
+            for table in tables_of(reader.scan(file, rejects), file.name, names.key):
+                rows = kept(table, config.filter, filtered)
+                unreadable_times += rows["time"].filter(rows["timed"]).null_count
+                rows = names.rewritten(rows.select(SCHEMA.names))
+                routes.update({n["values"]: n["counts"] for n in rows["route"].value_counts().to_pylist()})
+                writer.write_table(rows)
+            if isinstance(reader, TraceReader):
+                passed_over.update({each.cause: each.count for each in reader.passed_over.by_cause()})
+        totals = LogTotals(
+            files=len(logs.files),
+            routes=dict(sorted(routes.items())),
+            rejects=rejects.by_cause(),
+            unmatched=logs.unmatched,
+            filtered=dict(sorted(filtered.items())),
+            passed_over=dict(passed_over.most_common()),
+            unreadable_times=unreadable_times,
+        )
+        if passed_over and not (routes or filtered or totals.rejects):
+            raise RegressError(
+                f"The logs hold no model call of a chat. {totals.passed_over_note} "
+                "Export the spans of the model calls too, or point `logs.paths` at other logs."
+            )
+        rejects.require_enough(routes.total() + filtered.total(), config.max_rejected)
+        if not routes:
+            raise RegressError(f"No turn is left to sample. {totals.filter_note} Widen the filter.")
+        writer.add_key_value_metadata({_MARKS: jsontext.dumps(marks)})
+        sign(writer, Stamp(inputs, totals.notes), totals)
+    return totals
+
+
+class Index:
+    """Read by the column, which takes less memory than reading it whole."""
+
+    def __init__(self, file: pq.ParquetFile) -> None:
+        self._file = file
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        return self._file.read([name], use_threads=False)[name]
+
+    def places(self, rows: Numbers) -> pa.Table:
+        """Each `row` with its turn's id, route, file and position, in the index's order."""
+        wanted = np.zeros(self._file.metadata.num_rows, bool)
+        wanted[rows] = True
+        found = self._file.read(["id", "route", "file", "position"], use_threads=False).filter(wanted)
+        return found.append_column("row", pa.array(np.flatnonzero(wanted)))
+
+
+@contextmanager
+def reading_index(path: Path, logs: LogFiles) -> Iterator[Index]:
+    """Provided that the logs still begin with what was indexed. They may have grown since."""
+    files = {file.name: file for file in logs.files}
+    with pq.ParquetFile(path, read_dictionary=_REPETITIVE, pre_buffer=False) as file:
+        for name, (size, mark) in jsontext.loads(file.metadata.metadata[_MARKS].decode()).items():
+            if name not in files or files[name].mark(size) != mark:
+                raise stale("production_logs", f"is stale: {name} has been rewritten since it was indexed")
+        yield Index(file)

@@ -1,0 +1,86 @@
+"""A case: one thing to ask, and what is expected back."""
+
+from typing import Any, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from regress_pipeline.config.routes import DEFAULT_ROUTE, Tool
+from regress_pipeline.config.section import Texts
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.json_extraction import NO_JSON, extract_json
+from regress_pipeline.model.conversation import Message, Name, Record, Text, ToolCall
+
+
+class Expect(Record):
+    model_config = ConfigDict(extra="forbid")
+
+    tools: list[ToolCall] | None = None
+    """An empty list expects no tool; None has no opinion."""
+    json_: Any = Field(default=None, alias="json")
+    output: Text | None = None
+
+    @property
+    def json_value(self) -> Any:
+        """`expect.json` as a value, also where it was written as the text of a reply."""
+        if isinstance(self.json_, str) and (value := extract_json(self.json_)) is not NO_JSON:
+            return value
+        return self.json_
+
+
+class Case(Record):
+    model_config = ConfigDict(extra="allow")
+
+    id: Name = ""
+    route: Name = DEFAULT_ROUTE
+    input: Text = ""
+    vars: dict[str, Any] = Field(default_factory=dict)
+    """For the route's prompt and for checks' values. A case needs these or an `input`."""
+    prefix: str = ""
+    suffix: str = ""
+    """With `prefix`, text around the message once the prompt is filled in."""
+    provider_output: Text | None = None
+    """Stands for both models' reply, so that neither is asked."""
+    history: list[Message] = Field(default_factory=list)
+    system: str | None = None
+    tools: list[Tool] | None = None
+    """With `system`, what the request held in production. The route's own settings win."""
+    tags: Texts = Field(default_factory=list)
+    checks: list[dict[str, Any]] = Field(default_factory=list)
+    expect: Expect = Field(default_factory=Expect)
+    expected_output: Text | None = None
+    """Stands for `expect.output`, and is compared with `equals` when nothing else checks the case."""
+
+    @model_validator(mode="after")
+    def _fill_in(self) -> Self:
+        if self.expected_output is not None and self.expect.output not in (None, self.expected_output):
+            raise ValueError("has both `expected_output` and a different `expect.output`. Keep one.")
+        if "input" not in self.model_fields_set and not self.vars:
+            raise ValueError("has no `input`. Add one, or `vars` for the route's prompt.")
+        if not self.id:
+            # From what is asked, not from the line's place, so that it survives reordering and new checks.
+            history = [message.as_json() for message in self.history]
+            named = sorted({name.casefold(): value for name, value in sorted(self.vars.items())}.items())
+            self.id = "case-" + jsontext.digest([self.route, history, self.input, named])[:12]
+        return self
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        """Its `vars`, its other keys, its input and its expected output."""
+        own = {"input": self.input} if "input" in self.model_fields_set else {}
+        if self.expected_text is not None:
+            own |= dict.fromkeys(("expected", "expected_output"), self.expected_text)
+        return own | (self.model_extra or {}) | self.vars
+
+    @property
+    def is_accepted(self) -> bool:
+        """`regress accept` made it expect a candidate's reply, which the baseline may well not give."""
+        return isinstance((self.model_extra or {}).get("accepted"), dict)
+
+    @property
+    def question(self) -> str:
+        """What was asked, for people and judges to read."""
+        return self.input or "\n".join(f"{name}: {jsontext.as_text(v)}" for name, v in self.vars.items())
+
+    @property
+    def expected_text(self) -> str | None:
+        return self.expect.output if self.expected_output is None else self.expected_output

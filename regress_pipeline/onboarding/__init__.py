@@ -1,1 +1,0 @@
-"""Starting a project from what a team already has."""

@@ -1,0 +1,1 @@
+"""Everything that reads promptfoo's files."""

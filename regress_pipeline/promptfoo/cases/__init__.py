@@ -1,0 +1,1 @@
+"""promptfoo's tests as cases."""

@@ -1,0 +1,142 @@
+"""A whole promptfoo configuration as regress.yaml and a dataset."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from regress_pipeline.config.project import CONFIG_NAME
+from regress_pipeline.config.routes import DEFAULT_ROUTE
+from regress_pipeline.config.schema import Config
+from regress_pipeline.config.writing.new_files import require_absent
+from regress_pipeline.config.writing.noted_yaml import comment
+from regress_pipeline.datasets.casefile import cases_text, read_cases
+from regress_pipeline.errors import RegressError
+from regress_pipeline.formats.validation import explain
+from regress_pipeline.formats.yaml_writing import yaml_text
+from regress_pipeline.model.case import Case
+from regress_pipeline.promptfoo.importing.assertions import Assertions, transforms
+from regress_pipeline.promptfoo.importing.lineup import from_providers, from_results
+from regress_pipeline.promptfoo.importing.prompts import read_prompts
+from regress_pipeline.promptfoo.importing.providers import Provider, connection, read_providers
+from regress_pipeline.promptfoo.importing.source import NotCarried, Source, listed
+from regress_pipeline.promptfoo.importing.templates import fitted
+from regress_pipeline.promptfoo.importing.tests import read_tests
+from regress_pipeline.storage.files import write_text
+
+CASES_NAME = "regress-cases.jsonl"
+
+_READ = {"providers", "targets", "prompts", "tests", "scenarios", "defaultTest", "description"}
+_READ |= {"evaluateOptions", "commandLineOptions", "env", "assertionTemplates", "$schema"}
+_ADDRESSES = ("_BASE_URL", "_API_HOST")
+
+
+@dataclass(frozen=True)
+class Imported:
+    config: Config
+    cases: int
+    written: list[str]
+    notes: list[tuple[str, list[str]]]
+    """Headings, each with its lines."""
+
+
+def import_config(path: Path, root: Path, results: Sequence[Path] = ()) -> Imported:
+    require_absent(root / CONFIG_NAME)
+    source = Source(path, root)
+    key = "providers" if "providers" in source.data else "targets"
+    if not (providers := read_providers(source, source.data.get(key), key)):
+        raise source.error(key, "is empty. Name a provider.")
+    default = source.mapping(source.data.get("defaultTest"), "defaultTest")
+    transformed = transforms(source.mapping(default.get("options"), "defaultTest.options"))
+    stand_in = _stand_in_judge(Source(path, root), providers)
+    assertions = Assertions(source, stand_in, recorded=transformed or bool(results))
+    cases, shared = read_tests(source, assertions)
+    if results:
+        lineup = from_results(source, results)
+    else:
+        prompts = read_prompts(source)
+        if transformed:
+            prompts = [
+                replace(p, place="defaultTest", obstacle="has a `transform`, which is code") for p in prompts
+            ]
+        lineup = from_providers(source, providers, fitted(source, prompts, cases))
+    per_model, gate = _run_settings(source)
+    followed = _file_to_follow(source, cases)
+    note = {"note": str(source.data["description"])} if "description" in source.data else {}
+    route = lineup.route | ({"checks": shared} if shared else {})
+    sections = {
+        "datasets": {"v1": {"file": followed or CASES_NAME} | note},
+        **lineup.pair,
+        "models": {name: m if "path" in m else m | per_model for name, m in lineup.models.items()},
+        "judges": assertions.judges,
+        "routes": {DEFAULT_ROUTE: route} if route else None,
+        "gate": gate,
+    }
+    data = {key: value for key, value in sections.items() if value}
+    try:
+        config = Config.model_validate(data)
+    except ValidationError as error:
+        raise RegressError(f"{path}: as regress.yaml, {explain(error, Config)[0]}") from None
+    headed = [
+        ("Not carried over", source.lost.lines()),
+        ("Carried over with a change", source.changed.lines()),
+    ]
+    notes = [(heading, lines) for heading, lines in headed if lines]
+    files = {} if followed else {CASES_NAME: cases_text(cases)}
+    files[CONFIG_NAME] = _comment(path, notes) + yaml_text(data)
+    for name in files:
+        require_absent(root / name)
+    for name, text in files.items():
+        write_text(root / name, text)
+    return Imported(config, len(cases), sorted(files, reverse=True), notes)
+
+
+def _stand_in_judge(source: Source, providers: Sequence[Provider]) -> dict[str, Any] | None:
+    """The first model that can be asked, without the parameters that shape its replies to cases."""
+    for provider in providers:
+        with suppress(NotCarried):
+            return connection(source, provider, dict(provider.config))
+    return None
+
+
+def _run_settings(source: Source) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Keys for every live model, and for the gate."""
+    given = {}
+    for section in ("evaluateOptions", "commandLineOptions"):
+        for key, value in source.mapping(source.data.get(section), section).items():
+            if key not in ("repeat", "maxConcurrency", "timeoutMs"):
+                source.lost.add(f"{section}.{key}", "has no counterpart.")
+            elif not str(value).isdecimal():
+                raise source.error(f"{section}.{key}", "should be a whole number.")
+            else:
+                given[key] = int(value)
+    for key in sorted(source.data.keys() - _READ):
+        source.lost.add(key, "has no counterpart.")
+    for name in source.mapping(source.data.get("env"), "env"):
+        if not name.endswith(_ADDRESSES):
+            source.lost.add(f"env.{name}", "is not copied. Set it in the environment.")
+    per_model = {"concurrency": given.get("maxConcurrency"), "timeout": given.get("timeoutMs", 0) / 1000}
+    gate = {"samples": given["repeat"]} if given.get("repeat", 1) > 1 else {}
+    return {key: value for key, value in per_model.items() if value}, gate
+
+
+def _file_to_follow(source: Source, cases: list[Case]) -> str | None:
+    """The team's own tests file, if reading it directly gives just these cases."""
+    tests = listed(source.data.get("tests"))
+    with suppress(RegressError):
+        if len(tests) == 1 and isinstance(tests[0], str):
+            path = source.files(tests[0], "tests")[0]
+            if cases_text(read_cases(path)) == cases_text(cases):
+                return source.from_root(path)
+    return None
+
+
+def _comment(path: Path, notes: list[tuple[str, list[str]]]) -> str:
+    """The notes stay where the team will see them."""
+    lines = comment(f"Imported from {path.name}.")
+    for heading, found in notes:
+        lines += ["#", f"# {heading}:", *(part for line in found for part in comment(line, "# - ", "#   "))]
+    return "\n".join(lines) + "\n\n"

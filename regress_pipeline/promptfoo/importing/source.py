@@ -1,0 +1,125 @@
+"""A promptfoo configuration and the files that it names. None of their code is run."""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass, field
+from glob import glob
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from regress_pipeline.config.writing.noted_yaml import printable
+from regress_pipeline.errors import RegressError, some
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.yamlfile import read_yaml
+from regress_pipeline.storage.files import read_text
+
+FILE = "file://"
+DATA = (".yaml", ".yml", ".json")
+MAX_REFERENCES = 100_000
+
+
+class NotCarried(RegressError):
+    """A sound part of the configuration that has no counterpart here. The import goes on without it."""
+
+
+@dataclass
+class Notes:
+    """What to tell the user, each thing once, with the places that it is true of."""
+
+    places: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.places.values()))
+
+    def add(self, place: str, text: str) -> None:
+        self.places[text].append(place)
+
+    def lines(self) -> list[str]:
+        lines = [f"{some(list(dict.fromkeys(at)), 20)}: {text}" for text, at in self.places.items()]
+        return list(map(printable, lines))
+
+
+class Source:
+    def __init__(self, path: Path, root: Path) -> None:
+        self.path, self.folder, self.root = path, path.resolve().parent, root
+        self.lost, self.changed = Notes(), Notes()
+        self._followed, self._documents = 0, dict[Path, Any]()
+        if path.suffix.lower() in (".js", ".cjs", ".mjs", ".ts"):
+            raise RegressError(f"{path}: is code, which is not run. Write the configuration as YAML or JSON.")
+        data = self.read(path)
+        if not isinstance(data, dict) or not data.keys() & {"providers", "targets"}:
+            raise RegressError(f"{path}: has no `providers`. Name a promptfoo configuration that has them.")
+        self.data: dict[str, Any] = {key: value for key, value in data.items() if value is not None}
+
+    def error(self, place: str, cause: str) -> RegressError:
+        return RegressError(f"{self.path}: {place}: {cause}")
+
+    def mapping(self, value: Any, place: str) -> dict[str, Any]:
+        value = self.loaded(value)
+        if value is not None and not isinstance(value, dict):
+            raise self.error(place, "should be a mapping of keys to values.")
+        return {key: inner for key, inner in (value or {}).items() if inner is not None}
+
+    def loaded(self, value: Any) -> Any:
+        """The data of a `file://` name, or any other value as it is."""
+        if isinstance(value, str) and value.startswith(FILE) and value.lower().endswith(DATA):
+            return self.read(self.folder / value.removeprefix(FILE))
+        return value
+
+    def files(self, name: str, place: str) -> list[Path]:
+        name = name.removeprefix(FILE)
+        found = [name] if (self.folder / name).is_file() else glob(name, root_dir=self.folder, recursive=True)  # noqa: PTH207
+        if not (files := [path for path in (self.folder / n for n in sorted(found)) if path.is_file()]):
+            raise self.error(place, f"no file in {self.folder} matches {name!r}. Check the path.")
+        return files
+
+    def from_root(self, path: Path) -> str:
+        """A path as regress.yaml names it."""
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
+    def read(self, path: Path) -> Any:
+        """A file's data with each `$ref` replaced by what it points at."""
+        return self._expanded(self._document(path), path, 0)
+
+    def _document(self, path: Path) -> Any:
+        if path not in self._documents:
+            try:
+                is_json = path.suffix.lower() == ".json"
+                self._documents[path] = jsontext.loads(read_text(path)) if is_json else read_yaml(path).data
+            except jsontext.JsonError as error:
+                raise RegressError(f"{path}: is not JSON ({error}). Mend it.") from None
+        return self._documents[path]
+
+    def _expanded(self, value: Any, path: Path, depth: int) -> Any:
+        if depth > jsontext.MAX_DEPTH or self._followed > MAX_REFERENCES:
+            raise RegressError(f"{path}: a `$ref` leads back to itself, or to too much. Write it out.")
+        if isinstance(value, list):
+            return [self._expanded(item, path, depth + 1) for item in value]
+        if not isinstance(value, dict):
+            return value
+        own = {key: self._expanded(inner, path, depth + 1) for key, inner in value.items()}
+        reference = own.get("$ref")
+        # A JSON Schema's own references are for its validator.
+        if not isinstance(reference, str) or reference.startswith(("#/$defs/", "#/definitions/", "http")):
+            return own
+        name, _, pointer = reference.removeprefix(FILE).partition("#")
+        if not name and not pointer:
+            return own
+        holder = path.parent / name if name else path
+        target = self._document(holder)
+        try:
+            for part in pointer.split("/")[1:]:
+                key = unquote(part).replace("~1", "/").replace("~0", "~")
+                target = target[int(key) if isinstance(target, list) else key]
+        except (LookupError, TypeError, ValueError):
+            raise RegressError(f"{path}: `$ref: {reference}` points at nothing. Correct it.") from None
+        self._followed += 1
+        target = self._expanded(target, holder, depth + 1)
+        del own["$ref"]
+        return target | own if isinstance(target, dict) else target
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]

@@ -1,0 +1,186 @@
+"""`tests`, `scenarios` and `defaultTest` as cases, and the checks that all of them share."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from regress_pipeline.datasets.files.documents import on_line, read_document
+from regress_pipeline.datasets.files.drafts import Draft, identified
+from regress_pipeline.datasets.files.sheets import SHEETS, read_sheet
+from regress_pipeline.errors import RegressError
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.templates import is_template, render
+from regress_pipeline.promptfoo.cases.csv import row_as_test
+from regress_pipeline.promptfoo.cases.files import JAVASCRIPT, matches, suffix_of
+from regress_pipeline.promptfoo.cases.tests import KEYS, MAX_NESTED_FILES, Reader, to_assertion
+from regress_pipeline.promptfoo.importing.assertions import Assertions
+from regress_pipeline.promptfoo.importing.source import FILE, Source, listed
+
+HAS_TEXT = {"type": "regex", "value": r"\S", "name": "has-text"}
+
+_OPTIONS = ("prefix", "suffix", "disableVarExpansion")
+_FOR_ASSERTIONS = ("provider", "transform", "postprocess", "rubricPrompt", "disableDefaultAsserts")
+
+Test = dict[str, Any]
+Found = tuple[str, Test, tuple[Path, ...]]
+"""A test with its place, and the folders that its paths start at."""
+
+
+def read_tests(source: Source, assertions: Assertions) -> tuple[list[Case], list[dict[str, Any]]]:
+    """The cases, and the checks of `defaultTest` that stand on every one of them and so on the route."""
+    default = source.mapping(source.data.get("defaultTest"), "defaultTest")
+    _note_other_keys(source, "defaultTest", default)
+    usual = source.mapping(default.get("options"), "defaultTest.options").get("transform")
+    drafts, inherited = list[Draft](), dict[str, list[Test]]()
+    for place, test, folders in _all(source):
+        _note_other_keys(source, place, test)
+        merged = _merged(source, default, test, place)
+        options = merged["options"]
+        if cause := _obstacle(merged):
+            source.lost.add(place, f"the test is left out: {cause}.")
+            continue
+        deciding = repr([options.get(key) for key in _FOR_ASSERTIONS])
+        if deciding not in inherited or options.get("transform") != usual:
+            at = "defaultTest" if options.get("transform") == usual else f"defaultTest on {place}"
+            given = None if options.get("disableDefaultAsserts") else default.get("assert")
+            inherited[deciding] = assertions.carried(given, at, options)
+        kept = inherited[deciding] + assertions.carried(test.get("assert"), place, options)
+        if "threshold" in merged and len(kept) < len(listed(merged["assert"])):
+            source.changed.add(place, "its `threshold` now applies to the assertions that are left.")
+        plain = {key: merged[key] for key in KEYS if key in merged}
+        plain |= {"assert": kept, "options": {key: options[key] for key in _OPTIONS if key in options}}
+        drafts += _drafts(source, assertions, place, plain, folders)
+    if not drafts and "redteam" in source.data and not source.lost.count:
+        raise source.error(
+            "redteam", "its attacks are not generated here. Import the file of `promptfoo redteam generate`."
+        )
+    if not drafts:
+        causes = "".join(f"\n  {line}" for line in source.lost.lines())
+        raise RegressError(
+            f"{source.path}: has no test that can be carried over. Add one to `tests`.{causes}"
+        )
+    candidates = [to_assertion(raw, "defaultTest", source.folder) for raw in next(iter(inherited.values()))]
+    shared = [check for check in candidates if all(check in draft.fields["checks"] for draft in drafts)]
+    for draft in drafts:
+        checks = draft.fields.pop("checks")
+        own = [check for check in checks if check not in shared]
+        if all(check.get("advisory") for check in checks):
+            source.changed.add(draft.where, "no assertion gates it, so any text passes. Add a check.")
+            own.append(HAS_TEXT)
+        draft.fields.update({"checks": own} if own else {})
+    return identified(drafts), shared
+
+
+def _all(source: Source) -> Iterator[Found]:
+    yield from _found(source, source.data.get("tests"), "tests", (source.folder,))
+    scenarios = [one for named in listed(source.data.get("scenarios")) for one in _scenarios(source, named)]
+    for index, given in enumerate(scenarios):
+        scenario = source.mapping(given, at := f"scenarios[{index}]")
+        tests = list(_found(source, scenario.get("tests") or [{}], f"{at}.tests", (source.folder,)))
+        for _, config, _ in _found(source, scenario.get("config") or [{}], f"{at}.config", (source.folder,)):
+            yield from (
+                (place, _merged(source, config, test, place), folders) for place, test, folders in tests
+            )
+    if not (source.data.keys() & {"tests", "scenarios"}) and "redteam" not in source.data:
+        yield "defaultTest", {}, (source.folder,)
+
+
+def _scenarios(source: Source, named: Any) -> list[Any]:
+    if not isinstance(named, str):
+        return [named]
+    return [one for path in source.files(named, "scenarios") for one in listed(source.read(path))]
+
+
+def _found(source: Source, given: Any, place: str, folders: tuple[Path, ...]) -> Iterator[Found]:
+    for index, item in enumerate(listed(given)):
+        at = f"{place}[{index}]" if isinstance(given, list) else place
+        name = item.get("path") if isinstance(item, dict) else item
+        if not isinstance(name, str):
+            test = source.mapping(item, at)
+            yield at, test | {"vars": _variables(source, test.get("vars"), at, folders)}, folders
+        elif "://" in name.removeprefix(FILE) or suffix_of(name) in (*JAVASCRIPT, ".py", ".xlsx", ".xls"):
+            source.lost.add(at, "tests from code, a workbook or an address are left out. Save them as CSV.")
+        elif len(folders) > MAX_NESTED_FILES:
+            raise source.error(at, "test files name each other in a circle. Break it.")
+        else:
+            for path in matches(name, folders, f"{source.path}: {at}"):
+                yield from _in_file(source, path, (*folders, path.parent))
+
+
+def _in_file(source: Source, path: Path, folders: tuple[Path, ...]) -> Iterator[Found]:
+    name = os.path.relpath(path, source.folder)
+    if path.suffix.lower() not in SHEETS:
+        data = read_document(path).value if path.suffix.lower() == ".jsonl" else source.read(path)
+        yield from _found(source, data, name, folders)
+        return
+    for row in read_sheet(path):
+        row = replace(row, where=row.where.replace(str(path), name))
+        test = row_as_test(row, lambda warning: source.changed.add(*warning.split(": ", 1)))
+        yield row.where, source.mapping(test, row.where), folders
+
+
+def _merged(source: Source, base: Test, test: Test, place: str) -> Test:
+    merged = base | test | {"assert": listed(base.get("assert")) + listed(test.get("assert"))}
+    for key in ("options", "metadata"):
+        merged[key] = source.mapping(base.get(key), f"{place}.{key}") | source.mapping(
+            test.get(key), f"{place}.{key}"
+        )
+    given = [*listed(base.get("vars")), *listed(test.get("vars"))]
+    return merged | {"vars": _variables(source, given, place, (source.folder,))}
+
+
+def _variables(source: Source, given: Any, place: str, folders: tuple[Path, ...]) -> dict[str, Any]:
+    """A file of variables is looked for beside the test first, as promptfoo does."""
+    found: dict[str, Any] = {}
+    for item in listed(given):
+        files = matches(item, folders[::-1], f"{source.path}: {place}.vars") if isinstance(item, str) else []
+        for variables in [source.read(path) for path in files] or [item]:
+            source.mapping(variables, f"{place}.vars")
+            found |= variables or {}
+    return found
+
+
+def _obstacle(test: Test) -> str | None:
+    if test["options"].get("transformVars"):
+        return "`transformVars` is code, which is not run"
+    if named := next((key for key in ("provider", "providers", "prompts") if key in test), None):
+        return f"it has its own `{named}`, and here every model gets every case"
+    return None
+
+
+def _note_other_keys(source: Source, place: str, test: Test) -> None:
+    options = source.mapping(test.get("options"), f"{place}.options").keys() - {*_OPTIONS, *_FOR_ASSERTIONS}
+    keys = test.keys() - {*KEYS, "provider", "providers", "prompts"}
+    for key in sorted([*keys, *(f"options.{key}" for key in options - {"transformVars"})]):
+        source.lost.add(place, f"`{key}` has no counterpart.")
+
+
+def _drafts(
+    source: Source, assertions: Assertions, place: str, test: Test, folders: tuple[Path, ...]
+) -> Iterator[Draft]:
+    try:
+        drafts = list(Reader(folders, lambda _: None).drafts(on_line(test, place)))
+    except RegressError as error:
+        source.lost.add(place, f"the test is left out: {str(error).removeprefix(f'{place}: ')}")
+        return
+    for draft in drafts:
+        fields = draft.fields
+        variables = identified([draft])[0].variables
+        # promptfoo lets one variable use another. Braces that name none are text.
+        for holder in (fields, fields.get("vars", {})):
+            for name in ["input"] if holder is fields else holder:
+                if isinstance(holder.get(name), str) and is_template(holder[name]):
+                    with suppress(RegressError):
+                        holder[name] = variables[name] = render(holder[name], variables)
+        checks, fields["checks"] = fields.get("checks", []), []
+        for check in checks:
+            try:
+                if is_template(check) or check["type"] == "assert-set":
+                    assertions.require_valid(check, variables)
+                fields["checks"].append(check)
+            except RegressError as error:
+                assertions.lose(check, place, str(error))
+        yield draft

@@ -1,0 +1,1 @@
+"""promptfoo's results as recorded replies."""

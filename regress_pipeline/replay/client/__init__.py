@@ -1,0 +1,1 @@
+"""Calling a model: the reply store, retries, concurrency and the budget."""

@@ -1,0 +1,183 @@
+"""Gets one call's answer: from the store if it is there, else from the model, with the only retry loop."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+
+from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.formats import jsontext
+from regress_pipeline.replay.api import Api, ApiResponse, Body, CallFailed, FatalFailure, TransientFailure
+from regress_pipeline.replay.client.budget import Budget, Halted
+from regress_pipeline.replay.client.prices import cost_of, is_priced
+from regress_pipeline.replay.client.sharing import Slots
+from regress_pipeline.replay.client.store import ReplyStore
+from regress_pipeline.replay.client.throttle import Throttle
+from regress_pipeline.replay.providers.catalog import type_of
+
+FIRST_WAIT = 0.25
+LONGEST_WAIT = 8
+LONGEST_RETRY_AFTER = 60
+# Attempts that fail in a row before a model counts as down: if it never answered, and if it did.
+_DOWN_FROM_THE_START, _GONE_DOWN = 50, 200
+
+Keep = Callable[[ApiResponse], None]
+
+
+class NotStored(Exception):
+    """The answer would have to be bought, and the buyer has not been opened."""
+
+
+class CachedClient:
+    """One for each entry of regress.yaml that is called, so that its `concurrency` holds across routes."""
+
+    def __init__(
+        self,
+        name: str,
+        entry: ModelConfig,
+        api: Api,
+        store: ReplyStore,
+        budget: Budget,
+        *,
+        halts_run: bool = True,
+    ) -> None:
+        """Without `halts_run`, what dooms this model stops its own calls alone."""
+        self._halts_run = halts_run
+        self.name, self.entry, self.api = name, entry, api
+        self._retries = type_of(entry).retries if entry.max_retries is None else entry.max_retries
+        self.bought = 0
+        self._store, self._budget = store, budget
+        self._identity = api.identity
+        self._throttle = Throttle(entry.concurrency)
+        self._slots: Slots | None = None
+        self._open = False
+        self._failures_in_a_row = 0
+        self._down: str | None = None
+
+    def key(self, *parts: object) -> str:
+        return jsontext.digest([self._identity, *parts])[:32]
+
+    def open(self, model: str) -> None:
+        """Allow buying. What would doom the run halts it here, before any model is called."""
+        self._open = True
+        self._throttle = Throttle(self.entry.concurrency)  # It belongs to one event loop.
+        if self._budget.ledger:
+            self._slots = Slots(self._store.folder / "slots" / self.key(self.name), self.entry.concurrency)
+        if not is_priced(self.entry, model) and self._budget.cap is not None:
+            self._stop(
+                f"The price of {model} is unknown, so max_cost_usd cannot be kept. "
+                f"Give {self.name} a `price: {{input, output}}` per million tokens, or remove the cap."
+            )
+        try:
+            self.api.prepare()
+        except FatalFailure as failure:
+            self._fatal(model, failure)
+
+    async def close(self) -> None:
+        self._open = False
+        await self.api.close()
+
+    async def answer(self, model: str, body: Body, sample: int, generation: str) -> ApiResponse:
+        key = self.key(body, sample, generation)
+        answer = self._store.get(key)
+        if answer is None:
+            if not self._open:
+                raise NotStored
+            self._admit()
+            async with self._store.claim(key):
+                answer = self._store.get(key) or await self.buy(model, body, partial(self._store.put, key))
+        if answer.cost_usd is None and self.entry.price is not None:  # A price given after it was bought.
+            answer.cost_usd = cost_of(self.entry, model, answer.usage)
+        return answer
+
+    async def buy(self, model: str, body: Body, keep: Keep) -> ApiResponse:
+        """One call, whatever is stored. `keep` stores its answer."""
+        if not self._open:
+            raise NotStored
+        async with self._slots.one() if self._slots else nullcontext():
+            return await self._with_retries(model, body, keep)
+
+    async def _with_retries(self, model: str, body: Body, keep: Keep) -> ApiResponse:
+        deadline = time.monotonic() + self.entry.deadline
+        attempt = 0
+        while True:
+            try:
+                return await self._attempt(keep, model, body, deadline)
+            except Halted:
+                raise
+            except FatalFailure as failure:
+                raise self._fatal(model, failure) from None
+            except CallFailed as failure:
+                self._failures_in_a_row += 1
+                wait = _wait_after(failure, attempt)
+                if wait is None or attempt == self._retries or time.monotonic() + wait >= deadline:
+                    self._give_up(failure)
+                    raise
+            await self._pause(wait)
+            attempt += 1
+
+    async def _attempt(self, keep: Keep, model: str, body: Body, deadline: float) -> ApiResponse:
+        async with self._throttle.slot():
+            await in_step()
+            self._admit()
+            started = time.monotonic()
+            try:
+                async with asyncio.timeout(min(self.entry.timeout, deadline - started)):
+                    answer = await self.api.send(body)
+            except TimeoutError:
+                raise TransientFailure("timed out. If the model is just slow, raise its `timeout`.") from None
+            answer.latency_ms = round((time.monotonic() - started) * 1000, 1)
+            answer.bought_in = self._budget.run
+            for name in filter(None, (model, answer.model)):
+                if answer.cost_usd is None:
+                    answer.cost_usd = cost_of(self.entry, name, answer.usage)
+            self._budget.charge(self.name, answer.cost_usd)
+            self.bought, self._failures_in_a_row = self.bought + 1, 0
+            keep(answer)
+            return answer
+
+    def _admit(self) -> None:
+        self._budget.admit()
+        if self._down:
+            raise Halted(self._down)
+
+    def _give_up(self, failure: CallFailed) -> None:
+        self._budget.errors += 1
+        if self._failures_in_a_row >= (_GONE_DOWN if self.bought else _DOWN_FROM_THE_START):
+            self._down = self._down or f"not called, as every recent attempt had failed. The last: {failure}"
+
+    def _fatal(self, model: str, failure: FatalFailure) -> Halted:
+        self._budget.errors += 1
+        who = f"Model {self.name}{'' if model == self.name else f' ({model})'}: " if self._halts_run else ""
+        return self._stop(f"{who}{failure}")
+
+    def _stop(self, reason: str) -> Halted:
+        if self._halts_run:
+            return self._budget.halt(reason)
+        self._down = self._down or reason
+        return Halted(self._down)
+
+    async def _pause(self, seconds: float) -> None:
+        """Sleep, but wake to stop when the run does."""
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0:
+            self._admit()
+            await asyncio.sleep(min(left, 0.25))
+
+
+async def in_step() -> None:
+    """Let the other calls that are ready catch up.
+
+    Doing one step for all of them, and then the next, keeps its code in the processor's cache. That
+    saves a fifth of a busy run's CPU. It must never come between a reply's arrival and its storing.
+    """
+    await asyncio.sleep(0)
+
+
+def _wait_after(failure: CallFailed, attempt: int) -> float | None:
+    if not isinstance(failure, TransientFailure):
+        return None
+    backoff = min(LONGEST_WAIT, FIRST_WAIT * 2.0 ** min(attempt, 20)) * random.uniform(0.5, 1)
+    return max(backoff, min(failure.retry_after or 0, LONGEST_RETRY_AFTER))

@@ -1,0 +1,57 @@
+"""Which generation of a request's replies a comparison reads.
+
+`--refresh` buys the next one, and moves to it only once it is complete. A refresh that breaks
+therefore loses nothing, and the next one carries on where it stopped.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from regress_pipeline.formats import jsontext
+from regress_pipeline.storage.files import write_text
+from regress_pipeline.storage.locks import locked
+from regress_pipeline.storage.versions import read_versioned
+
+FORMAT = 1
+_FIRST = "0"
+
+
+class Generations:
+    """Those of one model at one endpoint. A `purpose` other than comparing, such as noise, has its own."""
+
+    def __init__(
+        self,
+        store: Path,
+        model_key: str,
+        purpose: str = "",
+        *,
+        refresh: bool = False,
+        promoted: Mapping[str, str],
+    ) -> None:
+        """Counting starts anew from a generation that was `promoted`, in every clone of the project.
+
+        Otherwise a store's older replies to the same request would be set against the newer record.
+        """
+        self._path = store / "generations" / f"{purpose}{model_key}.json"
+        self._purpose, self._refresh, self._promoted = purpose, refresh, promoted
+        self._next: dict[str, int] = {}
+        self.current = self._read()
+
+    def of(self, request: str) -> str:
+        start = self._promoted.get(request, _FIRST)
+        since = "" if start == _FIRST else f"-{jsontext.digest(start)[:8]}"
+        number = self.current.get(request + since, 0)
+        if self._refresh:
+            number = self._next[request + since] = number + 1
+        return f"{self._purpose}{number}{since}" if self._purpose or number else start
+
+    def adopt(self) -> None:
+        if self._next:
+            with locked(self._path.with_suffix(".claim")):
+                stored = self._read()
+                self.current = stored | {key: max(n, stored.get(key, 0)) for key, n in self._next.items()}
+                write_text(self._path, jsontext.dumps({"format": FORMAT, "requests": self.current}))
+
+    def _read(self) -> dict[str, int]:
+        stored = read_versioned(self._path, FORMAT)
+        return dict(stored["requests"]) if stored else {}

@@ -1,0 +1,66 @@
+"""Warnings that the model behind a name may not be the one you tested."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from regress_pipeline.formats import jsontext
+from regress_pipeline.storage.files import write_text
+from regress_pipeline.storage.versions import read_versioned
+
+FORMAT = 1
+
+_DATED = re.compile(r".*[-@](\d{4}-\d{2}-\d{2}|\d{8}|\d{4})")
+_VERSIONED = re.compile(r"(claude|gpt)-(?:[a-z]+-)?(\d+)(?:[.-](\d)(?!\d))?.*")
+
+
+def alias_warning(model: str, answered_by: Collection[str] = ()) -> str | None:
+    """Claude ids are pinned with no date from 4.6 on; OpenAI has had no dated ids since gpt-5.6."""
+    if snapshots := sorted(name for name in answered_by if name != model and _DATED.fullmatch(name)):
+        return f"{model} is a moving alias. To pin it, use {snapshots[-1]}."
+    if _DATED.fullmatch(model):
+        return None
+    moving = f"{model} is a moving alias. Pin a dated snapshot."
+    if model.endswith("latest") or re.fullmatch(r"o\d(-\w+)*", model):
+        return moving
+    if not (known := _VERSIONED.fullmatch(model)):
+        return None
+    version = (int(known[2]), int(known[3] or 0))
+    if known[1] == "claude":
+        return None if version >= (4, 6) else moving
+    return (
+        f"{model} has no dated form, so we cannot tell whether it is pinned." if version >= (5, 6) else moving
+    )
+
+
+def note_retirement(path: Path, notice: str) -> None:
+    write_text(path, jsontext.dumps(_known(path) | {"retirement": notice}))
+
+
+def _known(path: Path) -> dict[str, Any]:
+    known = read_versioned(path, FORMAT, expendable=True)
+    return known or {"format": FORMAT, "answered_by": [], "retirement": None}
+
+
+def snapshot_notes(
+    path: Path,
+    model: str,
+    answered_by: set[str],
+    retirement: str | None,
+    bought: bool,
+    remedy: str = ": --refresh buys them again",
+) -> list[str]:
+    """`path` remembers what the vendor last said, since a run that buys nothing asks it nothing."""
+    known = _known(path)
+    everyone = answered_by | (set(known["answered_by"]) if bought else set())
+    retirement = retirement or known["retirement"]
+    if bought and answered_by:
+        write_text(
+            path, jsontext.dumps(known | {"answered_by": sorted(answered_by), "retirement": retirement})
+        )
+    notes = [alias_warning(model, answered_by), retirement and f"{model}: {retirement}"]
+    if len(everyone) > 1:
+        mixed = f" These replies mix them{remedy}." if len(answered_by) > 1 else ""
+        notes.append(f"The model that answers as {model} has changed: {', '.join(sorted(everyone))}.{mixed}")
+    return [note for note in notes if note]

@@ -1,0 +1,92 @@
+"""OpenAI's Chat Completions, which most other servers speak too."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.replay.api import ApiResponse, Body, Request, TransientFailure
+from regress_pipeline.replay.providers import base, schemas
+from regress_pipeline.replay.providers.content import Part, only_text, result_text, untranslatable
+from regress_pipeline.replay.providers.history import Said, conversation
+
+_ENDINGS = {
+    **dict.fromkeys(("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence")),
+    "length": base.CUT_SHORT,
+    "content_filter": base.FILTERED,
+}
+
+
+class ChatApi(base.HttpApi):
+    name = "chat"
+    path = "/chat/completions"
+
+    def _translate(self, request: Request) -> Body:
+        messages = [{"role": "system", "content": request.system}] if request.system else []
+        messages += [message for said in conversation(request) for message in _messages(said)]
+        body: Body = {"model": request.model, "messages": messages, "store": False}
+        if request.tools:
+            body["tools"] = [{"type": "function", "function": base.declared(tool)} for tool in request.tools]
+        if request.response_schema is not None:
+            schema = schemas.for_openai(request.response_schema)
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return body
+
+    def continued(self, body: Body, last: ApiResponse, results: Sequence[Any]) -> Body:
+        answers = [
+            {"role": "tool", "tool_call_id": call["id"], "content": result_text(result)}
+            for call, result in zip(last.carry["tool_calls"], results, strict=True)
+        ]
+        return {**body, "messages": [*body["messages"], last.carry, *answers]}
+
+    def _read(self, reply: dict[str, Any]) -> ApiResponse:
+        choice = reply["choices"][0]
+        reason = choice.get("finish_reason")
+        if reason == "error" or choice.get("error"):
+            raise TransientFailure("The server sent an error in place of a reply.")
+        message = (choice.get("message") or {}) if reason == "content_filter" else choice["message"]
+        text = message.get("content") or ""
+        if isinstance(text, list):
+            text = "".join(part["text"] for part in text if part["type"] == "text")
+        legacy = [{"type": "function", "function": call}] if (call := message.pop("function_call", 0)) else []
+        calls = [
+            {**call, "id": call.get("id") or f"made{index:05}"}
+            for index, call in enumerate(message.get("tool_calls") or legacy)
+        ]
+        kept = {key: value for key, value in message.items() if value is not None}
+        return ApiResponse(
+            text=text or message.get("refusal") or "",
+            calls=[ToolCall.model_validate(call["function"]) for call in calls],
+            unfinished=base.REFUSED if message.get("refusal") else base.ending(reason, _ENDINGS),
+            usage=base.openai_tokens(reply.get("usage"), "prompt_tokens", "completion_tokens"),
+            carry={"role": "assistant", **kept, "tool_calls": calls} if calls else None,
+        )
+
+
+def _messages(said: Said) -> Iterator[dict[str, Any]]:
+    if said.role != "user":
+        only_text(said.parts, f"a message of the {said.role}")
+    message = {"role": said.role, "content": _content(said.parts) if said.parts else None}
+    if said.uses:
+        message["tool_calls"] = [
+            {"id": u.id, "type": "function", "function": {"name": u.name, "arguments": result_text(u.args)}}
+            for u in said.uses
+        ]
+    yield message
+    for use in said.uses:
+        texts = only_text(use.result or [], "a tool result")
+        yield {"role": "tool", "tool_call_id": use.id, "content": _content(texts)}
+
+
+def _content(parts: Sequence[Part]) -> Any:
+    return parts[0] if len(parts) == 1 and isinstance(parts[0], str) else [_part(part) for part in parts]
+
+
+def _part(part: Part) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    if part.is_image:
+        detail = {"detail": part.detail} if part.detail else {}
+        return {"type": "image_url", "image_url": {"url": part.url, **detail}}
+    if not part.inline:
+        raise untranslatable("a document at a URL")
+    return {"type": "file", "file": {"filename": part.filename, "file_data": part.url}}

@@ -1,0 +1,112 @@
+"""Where a model's calls go, and the credentials that go with them."""
+
+import base64
+import os
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+
+from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.replay.api import FatalFailure
+from regress_pipeline.replay.providers.secrets import Secrets
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_CREDENTIAL = re.compile(r"auth|key|token|secret|pass|sig|cookie|credential|^code$", re.IGNORECASE)
+_PUBLIC = re.compile(r"(version|beta|^accept|^content-type)$", re.IGNORECASE)
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Vendor:
+    url: str
+    """Where calls go unless `base_url` or `<PROVIDER>_BASE_URL` says otherwise."""
+    sdk: Literal["openai", "anthropic"]
+
+
+@dataclass(frozen=True)
+class Access:
+    headers: dict[str, str] = field(repr=False)
+    secrets: Secrets
+
+
+def _sendable(value: str, source: str) -> str:
+    value = value.strip()  # A secret pasted into CI often ends in a newline.
+    if not (value.isascii() and value.isprintable()):
+        raise FatalFailure(f"{source} holds a line break or a character that is not ASCII. Set it again.")
+    return value
+
+
+def _variable(name: str) -> str:
+    return _sendable(os.environ.get(name, ""), name)
+
+
+def without_credentials(entry: ModelConfig) -> ModelConfig:
+    """An entry that is fit to commit. A header that names a variable holds no secret itself."""
+    url = entry.base_url
+    if url is not None:
+        parts = urlsplit(url)
+        query = [pair for pair in parse_qsl(parts.query, True) if not _CREDENTIAL.search(pair[0])]
+        url = parts._replace(netloc=parts.netloc.rpartition("@")[2], query=urlencode(query)).geturl()
+    headers = {k: v for k, v in entry.headers.items() if _VARIABLE.search(v) or not _CREDENTIAL.search(k)}
+    return entry.model_copy(update={"base_url": url, "headers": headers})
+
+
+class Endpoint:
+    def __init__(self, entry: ModelConfig, vendor: Vendor) -> None:
+        self._entry = entry
+        self.vendor = vendor
+        self.key_variable = entry.api_key_env or f"{entry.provider.upper()}_API_KEY"
+        variable = f"{entry.provider.upper()}_BASE_URL"
+        self._source = "`base_url`" if entry.base_url else variable
+        given = entry.base_url or os.environ.get(variable, "").strip() or vendor.url
+        try:
+            parts = urlsplit(given)
+            self._valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        except ValueError:
+            parts, self._valid = urlsplit(""), False
+        self._parts = parts
+        self.host = parts.netloc.rpartition("@")[2]
+        """The only part of the URL that messages show."""
+        self.url = f"{parts.scheme}://{self.host}{parts.path.rstrip('/')}"
+        self.query = dict(parse_qsl(parts.query, keep_blank_values=True))
+
+    @property
+    def identity(self) -> list[Any]:
+        query = sorted([name, value] for name, value in self.query.items() if not _CREDENTIAL.search(name))
+        return [self.url, query, sorted([name.lower(), v] for name, v in self._entry.headers.items())]
+
+    def access(self) -> Access:
+        if not self._valid:
+            raise FatalFailure(f"{self._source} is not a URL such as https://host/v1. Correct it.")
+        key = _variable(self.key_variable)
+        is_vendor = self._parts.hostname == urlsplit(self.vendor.url).hostname
+        if not key and (is_vendor or self._entry.api_key_env):
+            raise FatalFailure(f"{self.key_variable} is not set. Put the API key in that variable.")
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        credentials, others = [key], list[str]()
+
+        if self._parts.username or self._parts.password:
+            login = [unquote(part or "") for part in (self._parts.username, self._parts.password)]
+            basic = base64.b64encode(":".join(login).encode()).decode()
+            headers["Authorization"] = f"Basic {basic}"
+            credentials += [basic, login[1] or login[0]]
+            others.append(login[0])
+
+        configured = {}
+        for name, template in self._entry.headers.items():
+            if not _HEADER_NAME.fullmatch(name):
+                raise FatalFailure("A name under `headers` is not a header's name. Write `Name: value`.")
+            for variable in _VARIABLE.findall(template):
+                if not (value := _variable(variable)):
+                    raise FatalFailure(f"{variable} is not set, and the header `{name}` needs it. Set it.")
+                credentials.append(value)
+            value = _VARIABLE.sub(lambda match: _variable(match[1]), template)
+            configured[name.title()] = _sendable(value, f"The header `{name}`")
+
+        for name, value in [*configured.items(), *self.query.items()]:
+            if _CREDENTIAL.search(name):
+                credentials += [value, value.rpartition(" ")[2]]
+            elif not _PUBLIC.search(name):
+                others.append(value)
+        return Access(headers | configured, Secrets(credentials, others))

@@ -1,0 +1,105 @@
+"""Whether an HTTP error is worth another try, fails one case, or stops the run."""
+
+import contextlib
+import math
+import re
+import time
+from collections.abc import Mapping
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+
+from regress_pipeline.replay.api import Body, CallFailed, FatalFailure, TransientFailure
+from regress_pipeline.replay.providers.api_error import CONVERSATION, ApiError
+from regress_pipeline.replay.providers.endpoint import Endpoint
+
+_QUOTA = r"insufficient_quota|spend_limit_reached|billing_hard_limit|billing_error|credit balance is too low"
+_BAD_KEY = r"invalid_api_key|authentication_error|api key (is )?not valid|(incorrect|invalid) api key"
+_NO_MODEL = r"model_not_found|model_decommissioned|(invalid|unknown|not a valid) model\b"
+_TOO_LONG = r"context[ _](length|window|limit|size)|(prompt|input) is too long|request_too_large"
+_FLAGGED = r"content_filter|content_policy|invalid_prompt|flagged"
+_REFUSAL = r"support|unknown|unrecognized|unexpected|deprecated|not (permitted|allowed)"
+_PLAIN_WORDS = {"text", "user", "stop", "n", "include"}
+_FROM_THE_ROUTE = {
+    "tools": "Correct the route's `tools`, or use a model and `api` that take them.",
+    **{
+        key: f"Correct the route's `response_schema` or `params`, or set `{key}: null` under `params`."
+        for key in ("response_format", "text", "output_config")
+    },
+    "store": "Set `store: null` under `params` to leave it out.",
+}
+
+
+def classify(
+    status: int, headers: Mapping[str, str], complaint: ApiError, body: Body, endpoint: Endpoint
+) -> CallFailed:
+    def says(pattern: str) -> bool:
+        return bool(re.search(pattern, f"{complaint.codes} {complaint.message}", re.IGNORECASE))
+
+    http = f"HTTP {status}"
+    detail = f"{http}: {complaint.shown}" if complaint.shown else http
+    if status == 402 or (status < 500 and says(_QUOTA)):
+        return FatalFailure(f"The account's quota is used up ({http}). Add credit or raise its limit.")
+    if status == 429:
+        return TransientFailure(f"Rate limited ({http}).", retry_after=_wait(headers), rate_limited=True)
+    if status in (408, 409) or status >= 500:
+        return TransientFailure(f"The server failed ({http}).", retry_after=_wait(headers))
+    if status < 400:
+        return FatalFailure(f"The server redirects ({http}). Set `base_url` to the final address.")
+    if status == 407:
+        return FatalFailure(f"The proxy wants a login ({http}). Check the proxy variables.")
+    if status == 401 or says(_BAD_KEY):
+        return FatalFailure(f"The API key is missing or was refused ({http}). Check {endpoint.key_variable}.")
+    if says(_FLAGGED):
+        return CallFailed(f"The vendor's content filter refused the request ({http}).")
+    if status == 403:
+        return FatalFailure(f"Access was denied ({detail}). Check what {endpoint.key_variable} may use.")
+    if status in (404, 405, 410) or says(_NO_MODEL) or complaint.param == "model":
+        return FatalFailure(
+            f"{endpoint.host} does not serve `{body.get('model')}` on this API ({detail}). "
+            "Check `model`, `base_url` and the key's access."
+        )
+    if status == 413 or says(_TOO_LONG):
+        return CallFailed(f"The request is too long for the model's context ({http}).")
+    if status in (400, 422) and (name := _refused(complaint, body)):
+        return FatalFailure(f"The parameter `{name}` was refused ({detail}). {_fix(name, endpoint)}")
+    return CallFailed(f"The request was refused ({detail}).")
+
+
+def _refused(complaint: ApiError, body: Body) -> str | None:
+    """The parameter that the server blames, unless it blames this case's conversation."""
+    sent = [key for key in body if key not in (*CONVERSATION, "model")]
+    blamed = re.split(r"[.\[]", complaint.param)[0]
+    if blamed in sent:
+        return blamed
+    message = complaint.message
+    if blamed in CONVERSATION or re.search(rf"\b({'|'.join(CONVERSATION)})(\.\d|\[\d|:)", message):
+        return None
+    places = {}
+    for key in sent:
+        name = re.escape(key)
+        pattern = rf"""[`'"]{name}[`'".]|^{name}[:.]|: {name}$"""
+        if key not in _PLAIN_WORDS and ("_" in key or re.search(_REFUSAL + "|must be", message, re.I)):
+            pattern += rf"|\b{name}\b"
+        if found := re.search(pattern, message, re.IGNORECASE):
+            places[key] = found.start()
+    return min(places, key=places.__getitem__, default=None)
+
+
+def _fix(name: str, endpoint: Endpoint) -> str:
+    if endpoint.vendor.sdk == "anthropic" and name in ("temperature", "top_p", "top_k"):
+        return (
+            "Remove it from `params`. Older models take it with the header `anthropic-version: 2023-06-01`."
+        )
+    return _FROM_THE_ROUTE.get(name, "Change it under `params`, or remove it.")
+
+
+def _wait(headers: Mapping[str, str]) -> float | None:
+    """Retry-After, in milliseconds, in seconds or as a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        with contextlib.suppress(ValueError):
+            if math.isfinite(seconds := float(headers.get(name, "")) * unit):
+                return max(seconds, 0.0)
+    with contextlib.suppress(ValueError, OverflowError):
+        date = parsedate_to_datetime(headers.get("retry-after", ""))
+        return max(date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time(), 0.0)
+    return None

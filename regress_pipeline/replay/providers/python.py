@@ -1,0 +1,153 @@
+"""The user's own function, plain or async, which may run a whole agent."""
+
+import asyncio
+import copy
+import inspect
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from glob import glob
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.errors import RegressError
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.validation import explain
+from regress_pipeline.replay.api import (
+    MAX_REPLY_BYTES,
+    TOO_LONG,
+    Api,
+    ApiResponse,
+    Body,
+    CallFailed,
+    FatalFailure,
+    Request,
+    TransientFailure,
+)
+from regress_pipeline.replay.providers.provider_type import LIVE_KEYS, ProviderType
+from regress_pipeline.replay.sources.recorded import Answer
+from regress_pipeline.storage.files import file_hash
+from regress_pipeline.usercode import described, load_function, module_file
+
+
+class _Returned(Answer):
+    output: Any = None
+    unfinished: str | None = None
+    model: str | None = None
+
+
+class PythonApi(Api):
+    runs_own_tools = True
+
+    def __init__(self, root: Path, entry: ModelConfig) -> None:
+        assert entry.function is not None
+        self._root, self._name, self._watch = root, entry.function, entry.watch
+
+    @property
+    def identity(self) -> list[Any]:
+        files = [module_file(self._root, self._name)]
+        for pattern in self._watch:
+            named = [self._root / name for name in glob(pattern, root_dir=self._root, recursive=True)]  # noqa: PTH207
+            if not named:
+                raise RegressError(
+                    f"`watch` of {self._name}: no file matches {pattern!r}. Mend or remove it."
+                )
+            inside = {file for path in named for file in (path, *path.rglob("*"))}
+            files += sorted(file for file in inside if file.is_file() and "__pycache__" not in file.parts)
+        return ["python", self._name, [[file.name, file_hash(file)] for file in files]]
+
+    def body(self, request: Request) -> Body:
+        return {
+            "input": request.message,
+            "history": [message.as_json() for message in request.history],
+            "system": request.system,
+            "tools": [tool.model_dump(exclude_none=True) for tool in request.tools],
+            "response_schema": request.response_schema,
+            "params": request.params,
+            "route": request.route,
+            "model": request.model,
+        }
+
+    def prepare(self) -> None:
+        try:
+            self._function = load_function(self._root, self._name)
+        except RegressError as error:
+            raise FatalFailure(str(error)) from None
+
+    async def send(self, body: Body) -> ApiResponse:
+        arguments = self._bind(copy.deepcopy(body))
+        try:
+            if inspect.iscoroutinefunction(self._function):
+                returned = self._function(*arguments.args, **arguments.kwargs)
+            else:
+                returned = await _in_thread(lambda: self._function(*arguments.args, **arguments.kwargs))
+            if inspect.isawaitable(returned):
+                returned = await returned
+        except (Exception, SystemExit) as error:  # An agent that exits with 0 must not end the run as a pass.
+            raise TransientFailure(f"{self._name} raised {described(error)}") from None
+        return self._read(returned)
+
+    def _bind(self, body: Body) -> inspect.BoundArguments:
+        """Parameters are filled by name. The first one may have any name, and then gets the message."""
+        offered, signature = body | {"request": body}, inspect.signature(self._function)
+        bound = signature.bind_partial()
+        for place, (name, parameter) in enumerate(signature.parameters.items()):
+            if parameter.kind is parameter.VAR_KEYWORD:
+                bound.arguments[name] = {k: v for k, v in body.items() if k not in signature.parameters}
+            elif parameter.kind is parameter.VAR_POSITIONAL:
+                bound.arguments[name] = () if place else (body["input"],)
+            elif name in offered or place == 0:
+                bound.arguments[name] = offered.get(name, body["input"])
+            elif parameter.default is parameter.empty:
+                raise FatalFailure(
+                    f"{self._name} takes `{name}`, but can only be given: {', '.join(offered)}."
+                )
+        bound.apply_defaults()
+        return bound
+
+    def _read(self, returned: Any) -> ApiResponse:
+        if isinstance(returned, BaseModel):
+            returned = returned.model_dump(mode="json")
+        if not (isinstance(returned, dict) and returned.keys() & {"output", "tool_calls"}):
+            returned = {"output": returned}
+        try:
+            if len((text := jsontext.dumps(returned)).encode()) > MAX_REPLY_BYTES:
+                raise CallFailed(TOO_LONG)
+            answer = _Returned.model_validate(jsontext.loads(text))
+        except ValidationError as error:
+            raise CallFailed(f"{self._name} returned a reply whose {explain(error, _Returned)[0]}") from None
+        except (TypeError, ValueError, RecursionError):
+            raise CallFailed(f"{self._name} returned something that is neither text nor JSON.") from None
+        return ApiResponse(
+            text=jsontext.as_text(answer.output),
+            calls=answer.tool_calls,
+            unfinished=answer.unfinished,
+            model=answer.model,
+            usage=answer.model_dump(include={"input_tokens", "output_tokens"}, exclude_none=True),
+            cost_usd=answer.cost_usd,
+        )
+
+
+async def _in_thread(call: Callable[[], Any]) -> Any:
+    """Unlike asyncio's own pool, a daemon thread lets the run end while a call that timed out still hangs."""
+    outcome: Future[tuple[Any, BaseException | None]] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result((call(), None))
+        except BaseException as error:
+            outcome.set_result((None, error))
+
+    threading.Thread(target=run, daemon=True).start()
+    returned, error = await asyncio.wrap_future(outcome)
+    if error is not None:
+        raise error
+    return returned
+
+
+# A user's agent may have side effects, so it is run again only if they ask for that.
+PROVIDER = ProviderType(chat=PythonApi, keys=LIVE_KEYS | {"function", "watch"}, needs="function", retries=0)

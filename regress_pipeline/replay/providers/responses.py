@@ -1,0 +1,100 @@
+"""OpenAI's Responses API, with no state kept at the vendor."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.replay.api import ApiResponse, Body, Request, TransientFailure
+from regress_pipeline.replay.providers import base, schemas
+from regress_pipeline.replay.providers.content import Part, only_text, result_text
+from regress_pipeline.replay.providers.history import Said, conversation
+
+_ENDINGS = {
+    "completed": None,
+    "incomplete": "cut short",
+    "max_output_tokens": base.CUT_SHORT,
+    "max_messages": "cut short at the message limit",
+    "reasoning_deadline_exceeded": "cut short at the reasoning deadline",
+    "content_filter": base.FILTERED,
+}
+
+
+class ResponsesApi(base.HttpApi):
+    name = "responses"
+    path = "/responses"
+
+    def _translate(self, request: Request) -> Body:
+        items = [item for said in conversation(request) for item in _items(said)]
+        body: Body = {"model": request.model, "input": items, "store": False}
+        if request.system:
+            body["instructions"] = request.system
+        if request.tools:
+            # This API makes a tool strict unless it is told not to.
+            body["tools"] = [
+                {"type": "function", **base.declared(tool), "strict": bool(tool.strict)}
+                for tool in request.tools
+            ]
+        if request.response_schema is not None:
+            body["text"] = {"format": {"type": "json_schema", **schemas.for_openai(request.response_schema)}}
+        return body
+
+    def continued(self, body: Body, last: ApiResponse, results: Sequence[Any]) -> Body:
+        calls = [item for item in last.carry if item["type"] == "function_call"]
+        answers = [
+            {"type": "function_call_output", "call_id": call["call_id"], "output": result_text(result)}
+            for call, result in zip(calls, results, strict=True)
+        ]
+        return {**body, "input": [*body["input"], *last.carry, *answers]}
+
+    def _read(self, reply: dict[str, Any]) -> ApiResponse:
+        status, output = reply.get("status"), reply["output"]
+        if status in ("failed", "cancelled", "queued", "in_progress"):
+            raise TransientFailure(f"The server left the response `{status}`.")
+        if not isinstance(output, list):
+            raise TypeError
+        calls = [item for item in output if item["type"] == "function_call"]
+        for index, call in enumerate(calls):
+            call["call_id"] = call.get("call_id") or f"made{index:05}"
+        messages = [item for item in output if item["type"] == "message"]
+        answers = [item for item in messages if item.get("phase") != "commentary"] or messages
+        parts = [part for item in answers for part in item["content"]]
+        refusals = [part["refusal"] for part in parts if part["type"] == "refusal"]
+        reason = (reply.get("incomplete_details") or {}).get("reason") or status
+        return ApiResponse(
+            text="".join([part["text"] for part in parts if part["type"] == "output_text"] or refusals),
+            calls=[ToolCall.model_validate(call) for call in calls],
+            unfinished=base.REFUSED if refusals else base.ending(reason, _ENDINGS),
+            usage=base.openai_tokens(reply.get("usage"), "input_tokens", "output_tokens"),
+            carry=output if calls else None,
+        )
+
+
+def _items(said: Said) -> Iterator[dict[str, Any]]:
+    if said.role == "assistant":
+        for text in only_text(said.parts, "a message of the assistant"):
+            yield {"type": "message", "role": "assistant", "content": text}
+    else:
+        yield {"role": said.role, "content": _content(said.parts)}
+    for use in said.uses:
+        yield {
+            "type": "function_call",
+            "call_id": use.id,
+            "name": use.name,
+            "arguments": result_text(use.args),
+        }
+    for use in said.uses:
+        yield {"type": "function_call_output", "call_id": use.id, "output": _content(use.result or [])}
+
+
+def _content(parts: Sequence[Part]) -> Any:
+    return parts[0] if len(parts) == 1 and isinstance(parts[0], str) else [_part(part) for part in parts]
+
+
+def _part(part: Part) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "input_text", "text": part}
+    if part.is_image:
+        return {"type": "input_image", "image_url": part.url, "detail": part.detail or "auto"}
+    if part.inline:
+        return {"type": "input_file", "filename": part.filename, "file_data": part.url}
+    return {"type": "input_file", "file_url": part.url}

@@ -1,0 +1,148 @@
+"""A live model on one route. Its tool calls are answered from the log: no real tool is ever run."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from regress_pipeline.errors import RegressError, some
+from regress_pipeline.formats import jsontext
+from regress_pipeline.model.calls import argument_differences
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.replay.api import ApiResponse, Body, CallFailed
+from regress_pipeline.replay.client.cached import CachedClient
+from regress_pipeline.replay.client.generations import Generations
+from regress_pipeline.replay.sources.source import ReplySource
+from regress_pipeline.replay.target import Target
+
+
+class LiveSource(ReplySource):
+    def __init__(
+        self,
+        target: Target,
+        client: CachedClient,
+        generations: Generations,
+        route_checks: list[dict[str, Any]],
+    ) -> None:
+        self.target, self.client, self._generations = target, client, generations
+        self._free_text = _free_text(route_checks)
+
+    @cached_property
+    def _params(self) -> str:
+        return jsontext.dumps(self.target.sent_params)
+
+    def first_body(self, case: Case) -> Body:
+        request = self.target.request(case)
+        expected = {call.name for call in case.expect.tools or []}
+        if not self.client.api.runs_own_tools and (
+            missing := expected - {tool.name for tool in request.tools}
+        ):
+            raise RegressError(
+                f"Case {case.id} expects a tool that its request does not offer: {some(sorted(missing))}. "
+                f"Add it under routes.{case.route}.tools, with its name, description and parameters."
+            )
+        return self.client.api.body(request)
+
+    def source(self, case: Case) -> str:
+        """What `Reply.source` would be."""
+        request = self.client.key(self.first_body(case))
+        return f"{request}.{self._generations.of(request)}"
+
+    async def reply(self, case: Case, sample: int) -> Reply:
+        rounds: list[ApiResponse] = []
+        served: list[ToolCall] = []
+        try:
+            body = self.first_body(case)
+            request = self.client.key(body)
+            generation = self._generations.of(request)
+            while True:
+                rounds.append(last := await self.client.answer(self.target.model, body, sample, generation))
+                if last.unfinished or not last.calls or self.client.api.runs_own_tools:
+                    ending: dict[str, Any] = {"unfinished": last.unfinished}
+                    break
+                logged = [self._serve(case, call, served) for call in last.calls]
+                if ending := self._stop(last.calls, logged, len(rounds)):
+                    break
+                body = self.client.api.continued(body, last, [call.result for call in served[-len(logged) :]])
+        except CallFailed as failure:
+            return Reply(error=str(failure), params=self._params)
+        return self._summed(rounds, f"{request}.{generation}", ending)
+
+    def fingerprint(self) -> object:
+        target = self.target
+        tools = [tool.model_dump() for tool in target.tools or []]
+        request = [
+            target.model,
+            target.sent_params,
+            target.system,
+            target.prompt,
+            tools,
+            target.response_schema,
+        ]
+        price = target.entry.price and target.entry.price.model_dump()
+        return self.client.key(
+            request, self._free_text, target.entry.max_rounds, price, self._generations.current
+        )
+
+    def notes(self) -> list[str]:
+        vendor = self.target.entry.provider.title()
+        return [
+            f"{self.target.name} sets no {name}, which {vendor} requires, so {value} was sent."
+            for name, value in self.target.added_params.items()
+        ]
+
+    def _serve(self, case: Case, call: ToolCall, served: list[ToolCall]) -> ToolCall | None:
+        """The logged call that this one repeats. Equal calls are served in the order of their rounds."""
+        free_text = self._free_text + _free_text(case.checks)
+        matches = [
+            logged
+            for logged in sorted(case.expect.tools or [], key=lambda logged: logged.round or 0)
+            if logged.name == call.name and not argument_differences(logged, call, free_text)
+        ]
+        if not matches:
+            return None
+        unused = [logged for logged in matches if not any(logged is used for used in served)]
+        exact = [logged for logged in unused if jsontext.same(logged.args, call.args)]
+        served.append((exact or unused or matches[-1:])[0])
+        return served[-1]
+
+    def _stop(self, calls: list[ToolCall], logged: list[ToolCall | None], rounds: int) -> dict[str, Any]:
+        """Why the loop cannot go on, as fields of the Reply; empty if it can."""
+        if unlogged := [call.name for call, match in zip(calls, logged, strict=True) if match is None]:
+            return {"stopped": f"called {unlogged[0]} in a way that production did not"}
+        matched = [call for call in logged if call is not None]
+        if bare := [call.name for call in matched if not call.has_result]:
+            reached = max(call.round or 0 for call in matched)
+            return {"stopped": f"the case has no result for {bare[0]}", "unreached_round": reached + 1}
+        if rounds >= self.target.entry.max_rounds:
+            return {"unfinished": f"still calling tools after {rounds} rounds (max_rounds)"}
+        return {}
+
+    def _summed(self, rounds: Sequence[ApiResponse], source: str, ending: dict[str, Any]) -> Reply:
+        return Reply(
+            output=rounds[-1].text,
+            tool_calls=[
+                ToolCall(name=call.name, args=call.args, round=number if call.round is None else call.round)
+                for number, answer in enumerate(rounds)
+                for call in answer.calls
+            ],
+            latency_ms=_total([answer.latency_ms for answer in rounds]),
+            cost_usd=_total([answer.cost_usd for answer in rounds]),
+            input_tokens=_total([answer.usage.get("input_tokens") for answer in rounds]),
+            output_tokens=_total([answer.usage.get("output_tokens") for answer in rounds]),
+            answered_by=rounds[-1].model,
+            bought_in=rounds[-1].bought_in,
+            params=self._params,
+            source=source,
+            **ending,
+        )
+
+
+def _total(amounts: list[Any]) -> Any:
+    return None if None in amounts else sum(amounts)
+
+
+def _free_text(checks: list[dict[str, Any]]) -> list[str]:
+    listed = [check.get("free_text") or [] for check in checks]
+    return [name for names in listed for name in ([names] if isinstance(names, str) else names)]

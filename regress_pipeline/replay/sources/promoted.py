@@ -1,0 +1,76 @@
+"""The baseline of record, answering the cases that still ask what it was asked."""
+
+from dataclasses import replace
+
+from regress_pipeline.config.project import Project
+from regress_pipeline.datasets.versions.golden_set import GoldenSet
+from regress_pipeline.errors import RegressError, plural, some
+from regress_pipeline.formats import jsontext
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.replay.baseline.file import PromotedBaseline
+from regress_pipeline.replay.baseline.lines import Line
+from regress_pipeline.replay.client.prices import cost_of
+from regress_pipeline.replay.sources.source import ReplySource
+
+
+class PromotedSource(ReplySource):
+    def __init__(self, project: Project, record: PromotedBaseline, golden: GoldenSet) -> None:
+        self.record, header = record, record.header
+        unchanged = golden.content_hash == header.content_hash
+        self.lines: dict[str, Line] = {
+            case.id: line
+            for case in golden.cases
+            if (line := record.lines.get(case.id))
+            and (saved := header.routes.get(case.route))
+            and (unchanged or (saved.question(case) == line.asked and line.was_served(saved.results(case))))
+        }
+        self._params = {
+            route: jsontext.dumps(saved.as_target(saved.entry).sent_params) if saved.is_live else None
+            for route, saved in header.routes.items()
+        }
+        self._new, self._version = len(golden.cases) - len(self.lines), golden.version
+        unpriced = {
+            c.route for c in golden.cases if c.id in self.lines and self.lines[c.id].samples[0][2] is None
+        }
+        targets = {route: header.routes[route].target(project) for route in sorted(unpriced)}
+        self._priced_since = {route: target for route, target in targets.items() if target.entry.price}
+
+    async def reply(self, case: Case, sample: int) -> Reply:
+        reply = self.lines[case.id].reply(sample, self._params[case.route])
+        if reply.cost_usd is None and (target := self._priced_since.get(case.route)):
+            tokens = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
+            usage = {kind: count for kind, count in tokens.items() if count is not None}
+            return replace(reply, cost_usd=cost_of(target.entry, target.model, usage))
+        return reply
+
+    def require_tools(self, case: Case) -> None:
+        """The usual advice, to add the tool to the route, would not reach the saved request."""
+        header = self.record.header
+        saved = header.routes.get(case.route)
+        if case.id in self.lines or not (saved and saved.is_served_tools and case.expect.tools):
+            return
+        offered = {tool.name for tool in saved.as_target(saved.entry).request(case).tools}
+        if missing := sorted({call.name for call in case.expect.tools} - offered):
+            which = f"{header.model} --dataset {header.dataset}"
+            raise RegressError(
+                f"Case {case.id} expects a tool that the baseline of record was not offered: "
+                f"{some(missing)}. With it under routes.{case.route}.tools, run `regress compare {which}`, "
+                f"then `regress promote {which}`."
+            )
+
+    def samples_held(self, case: Case) -> int:
+        return len(self.lines[case.id].samples)
+
+    def fingerprint(self) -> object:
+        prices = {route: t.entry.model_dump(include={"price"}) for route, t in self._priced_since.items()}
+        return [self.record.hash, prices] if prices else self.record.hash
+
+    def notes(self) -> list[str]:
+        if not self._new:
+            return []
+        return [
+            f"The baseline of record, from {self.record.header.dataset}, lacks {plural(self._new, 'case')}, "
+            "so its saved request was sent again. "
+            f"`regress promote {self.record.header.model} --dataset {self._version}` completes it."
+        ]

@@ -1,0 +1,122 @@
+"""Replies that a team already has, in JSON Lines or in promptfoo's results. The file is read on every run."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from regress_pipeline.errors import RegressError, plural
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.jsonl import read_records
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import Name, Record, Text, ToolCall
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.promptfoo.results.matching import rows_by_case
+from regress_pipeline.promptfoo.results.rows import Amount, Tokens, column_of, read_rows
+from regress_pipeline.replay.sources.source import ReplySource
+from regress_pipeline.storage.files import MAX_TEXT_BYTES, file_hash
+
+
+class Answer(Record):
+    """What a user's file or function may say of a reply, beside its text."""
+
+    tool_calls: list[ToolCall] = Field(default_factory=list)
+    latency_ms: Amount | None = None
+    cost_usd: Amount | None = None
+    input_tokens: Tokens | None = None
+    output_tokens: Tokens | None = None
+
+
+class RecordedLine(Answer):
+    id: Name | None = None
+    input: Text | None = None
+    route: Name | None = None
+    output: Text
+
+    @model_validator(mode="after")
+    def _names_its_case(self) -> Self:
+        if self.id is None and self.input is None:
+            raise ValueError("has neither `id` nor `input`, so it answers no case. Add one of them.")
+        return self
+
+    def reply(self, source: str) -> Reply:
+        figures = (self.latency_ms, self.cost_usd, self.input_tokens, self.output_tokens)
+        return Reply(self.output, self.tool_calls, *figures, source=source)
+
+
+@dataclass(frozen=True)
+class _Recording:
+    replies: dict[str, list[Reply]]
+    """By case id."""
+    unused: int
+    unit: str
+    matched_by: str
+
+
+class RecordedSource(ReplySource):
+    def __init__(self, path: Path, cases: Sequence[Case], column: int | str | None, root: Path) -> None:
+        self._path, self._cases, self._column = path, cases, column
+        self._folders = (path.parent, root)
+        self._hash = file_hash(path, MAX_TEXT_BYTES)
+
+    def _source(self, *part: object) -> str:
+        return jsontext.digest([str(self._path.resolve()), *part])[:32]
+
+    @cached_property
+    def _recording(self) -> _Recording:
+        rows = read_rows(self._path)
+        if rows is None:
+            return self._read_lines()
+        rows = column_of(self._path, rows, self._column)
+        held, source = rows_by_case(rows, self._cases, self._folders), self._source(rows[0].column)
+        replies = {case: [row.reply(source) for row in own] for case, own in held.items()}
+        return _Recording(replies, _unused(rows, held.values()), "row", "its variables")
+
+    def _read_lines(self) -> _Recording:
+        if self._column is not None:
+            raise RegressError(
+                f"{self._path}: holds no promptfoo results, so no `column`. Write it again or remove the key."
+            )
+        lines = [line for _, line in read_records(self._path, RecordedLine)]
+        ids, source = {case.id for case in self._cases}, self._source()
+        by_id, by_input = defaultdict(list), defaultdict(list)
+        for line in lines:
+            if line.id in ids:
+                by_id[line.id].append(line)
+            elif line.input is not None:
+                by_input[line.input].append(line)
+        held = {}
+        for case in self._cases:
+            asked_alike = by_input[case.input] if "input" in case.model_fields_set else []
+            held[case.id] = by_id[case.id] or [ln for ln in asked_alike if ln.route in (None, case.route)]
+        replies = {case: [line.reply(source) for line in own] for case, own in held.items()}
+        return _Recording(replies, _unused(lines, held.values()), "line", "its id or input")
+
+    async def reply(self, case: Case, sample: int) -> Reply:
+        recording = self._recording
+        if sample >= self.samples_held(case):
+            lacking = f"{recording.unit} with {recording.matched_by}"
+            return Reply(error=f"missing reply: {self._path.name} has no {lacking}. Add one.")
+        return recording.replies[case.id][sample]
+
+    def samples_held(self, case: Case) -> int:
+        return len(self._recording.replies[case.id])
+
+    def fingerprint(self) -> object:
+        return [self._source(self._column), self._hash]
+
+    def notes(self) -> list[str]:
+        unused, unit = self._recording.unused, self._recording.unit
+        return (
+            [f"{self._path.name} has {plural(unused, unit)} for cases outside this dataset."]
+            if unused
+            else []
+        )
+
+
+def _unused(records: Sequence[Record], held: Iterable[Sequence[Record]]) -> int:
+    return len(records) - len({id(record) for own in held for record in own})

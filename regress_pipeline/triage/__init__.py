@@ -1,1 +1,0 @@
-"""From a red gate to a decision: reading a finished comparison, and acting on it."""

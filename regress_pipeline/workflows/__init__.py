@@ -1,0 +1,1 @@
+"""What a user does with the engine, one module or package for each command."""

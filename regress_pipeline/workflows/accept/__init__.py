@@ -1,0 +1,1 @@
+"""`regress accept`: a candidate's behaviour taken as expected."""

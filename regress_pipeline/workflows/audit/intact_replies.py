@@ -1,0 +1,96 @@
+"""The intact reply of each case, found without calling a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from regress_pipeline.checks.parser import Parser, route_parsers
+from regress_pipeline.config.project import Project
+from regress_pipeline.datasets.versions.golden_set import GoldenSet
+from regress_pipeline.errors import RegressError, plural, some
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.json_extraction import extract_json
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.replay.runner import SampleRequest, look_up
+from regress_pipeline.replay.sources.routing import ReplySources
+
+Source = Literal["record", "recorded", "store", "case", "production"]
+
+
+@dataclass(frozen=True)
+class IntactReply:
+    case: Case
+    reply: Reply
+    source: Source
+    parser: Parser | None = None
+
+    def as_read(self, reply: Reply) -> str | None:
+        """The text that the app gets of a reply to this case, or None if its parser refuses it."""
+        if self.parser is None:
+            return reply.output
+        parsed = self.parser(reply)
+        return None if parsed.fault else parsed.text
+
+    @cached_property
+    def document(self) -> dict[str, Any] | list[Any] | None:
+        """The reply's JSON object or array."""
+        value = extract_json(self.as_read(self.reply) or "")
+        return value if isinstance(value, dict | list) else None
+
+
+def find_intact_replies(
+    project: Project, golden: GoldenSet, sources: ReplySources
+) -> tuple[list[IntactReply], list[str]]:
+    """The baseline's first sample of each case, or else what production did. With notes for the report."""
+    parsers, live = route_parsers(project), sources.live_routes("baseline", sources.baseline)
+    held: dict[str, Reply] = {}
+    on_record, notes = sources.on_record(), []
+    for route in sources.routes:
+        try:
+            held |= _held(sources, [case for case in golden.cases if case.route == route])
+        except RegressError as error:
+            if route not in live:
+                raise
+            notes.append(f"No stored reply could be looked up on {route}. {error}")
+    originals, bare = [], []
+    for case in golden.cases:
+        source: Source = "store" if case.route in live else "recorded"
+        if case.id not in held:
+            source = "production"
+        elif case.provider_output is not None:
+            source = "case"
+        elif case.id in on_record:
+            source = "record"
+        reply = held.get(case.id) or _production(case)
+        if reply.output.strip() or reply.tool_calls:
+            originals.append(IntactReply(case, reply, source, parsers.get(case.route)))
+        else:
+            bare.append(case.id)
+    if not originals:
+        raise RegressError(
+            f"No case of {golden.version} has a reply to damage. Run `regress compare` once, so that the "
+            "baseline's replies are stored, or give the cases an `expect`."
+        )
+    if bare:
+        notes.append(f"Left out, with no reply or an empty one: {plural(len(bare), 'case')} ({some(bare)}).")
+    return originals, notes
+
+
+def _held(sources: ReplySources, cases: Sequence[Case]) -> dict[str, Reply]:
+    rows, _ = look_up(sources, [SampleRequest("baseline", sources.baseline, case, 0) for case in cases])
+    return {row["case_id"]: _lean(Reply.from_row(row)) for row in rows if row["error"] is None}
+
+
+def _production(case: Case) -> Reply:
+    text = jsontext.as_text(case.expect.json_) if case.expected_text is None else case.expected_text
+    return _lean(Reply(text, case.expect.tools or []))
+
+
+def _lean(reply: Reply) -> Reply:
+    """Without the tools' results, which no check reads and every mutation would copy."""
+    return replace(
+        reply, tool_calls=[ToolCall(name=c.name, args=c.args, round=c.round) for c in reply.tool_calls]
+    )

@@ -1,0 +1,141 @@
+"""What a route's replies are like. Read from the replies and the offered tools, never from the checks."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from regress_pipeline.config.routes import Tool
+from regress_pipeline.datasets.sampling.behaviours import MAX_LABELS
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.workflows.audit.intact_replies import IntactReply
+from regress_pipeline.workflows.audit.paths import dotted, keys_of, leaves
+
+_SENTENCE_WORDS = 6
+_ENOUGH_PAIRS = 4
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
+_CHARACTERS_A_WORD = 2
+
+
+class Place(NamedTuple):
+    """A tool's argument, a field of the reply's JSON, or with no keys the text of a reply without JSON."""
+
+    tool: str | None
+    keys: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return dotted(self.keys if self.tool is None else (self.tool, *self.keys))
+
+
+TEXT = Place(None, ())
+
+
+@dataclass
+class Slot:
+    """The values seen in one place."""
+
+    values: list[Any] = field(default_factory=list)
+    listed: bool = False
+    """Whether the tool's schema gives the values that it may have."""
+    paired: int = 0
+    differed: int = 0
+    """With `paired`, on how many cases both the baseline and production filled it, and did so differently."""
+
+    @cached_property
+    def distinct(self) -> list[Any]:
+        return list({repr(value): value for value in self.values}.values())
+
+    @property
+    def recurs(self) -> bool:
+        return len(self.distinct) <= min(MAX_LABELS, len(self.values) // 2)
+
+    @cached_property
+    def is_free(self) -> bool:
+        """Whether another value could be just as right."""
+        if self.listed:
+            return False
+        texts = [value for value in self.values if isinstance(value, str)]
+        if sum(map(_size, texts)) > _SENTENCE_WORDS * len(self.values):
+            return True
+        if 2 * sum(_is_phrase(text) and text.endswith((".", "!", "?")) for text in texts) > len(self.values):
+            return True  # Sentences, even stock ones.
+        unsteady = self.paired >= _ENOUGH_PAIRS and 2 * self.differed > self.paired
+        phrases = 2 * sum(map(_is_phrase, texts)) >= len(self.values)
+        return (unsteady and phrases) if self.recurs else (unsteady or phrases)
+
+    @cached_property
+    def longest(self) -> int:
+        return max((len(value.split()) for value in self.values if isinstance(value, str)), default=0)
+
+
+class RouteProfile:
+    def __init__(self, originals: Sequence[IntactReply], offered: Sequence[Tool] | None) -> None:
+        self.slots: dict[Place, Slot] = defaultdict(Slot)
+        self.calls: dict[str, list[ToolCall]] = defaultdict(list)
+        """Every tool that the route offers or calls, with the calls that were seen."""
+        described: set[str] = set()
+        for original in originals:
+            case, reply = original.case, original.reply
+            for tool in (case.tools if offered is None else offered) or []:
+                if tool.name not in described:
+                    described.add(tool.name)
+                    self.calls.setdefault(tool.name, [])
+                    for keys in _enums(tool.parameters):
+                        self.slots[Place(tool.name, keys)].listed = True
+            for call in [*reply.tool_calls, *(case.expect.tools or [])]:
+                self.calls[call.name].append(call)
+            own = _by_place(reply.tool_calls, original.document, original.as_read(reply))
+            logged = {} if original.source == "production" else expected_values(original)
+            for place, values in own.items():
+                slot = self.slots[place]
+                slot.values += values
+                slot.paired += place in logged
+                slot.differed += place in logged and logged[place] != values
+
+    def free_text(self) -> list[str]:
+        return sorted(str(place) for place, slot in self.slots.items() if place.keys and slot.is_free)
+
+
+def expected_values(original: IntactReply) -> dict[Place, list[Any]]:
+    """What production had in each place."""
+    case = original.case
+    return _by_place(case.expect.tools or [], case.expect.json_value, case.expected_text)
+
+
+def _by_place(calls: Sequence[ToolCall], document: Any, text: str | None) -> dict[Place, list[Any]]:
+    found = defaultdict(list)
+    for place, value in _values(calls, document, text):
+        found[place].append(value)
+    return dict(found)
+
+
+def _values(calls: Sequence[ToolCall], document: Any, text: str | None) -> Iterator[tuple[Place, Any]]:
+    for call in calls:
+        yield from ((Place(call.name, keys_of(path)), value) for path, value in leaves(call.args))
+    if isinstance(document, dict | list):
+        yield from ((Place(None, keys_of(path)), value) for path, value in leaves(document))
+    elif text and text.strip():
+        yield TEXT, text.strip()
+
+
+def _enums(schema: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    if isinstance(schema, dict):
+        if "enum" in schema:
+            yield keys
+        yield from _enums(schema.get("items"), keys)
+        if isinstance(properties := schema.get("properties"), dict):
+            for key, inner in properties.items():
+                yield from _enums(inner, (*keys, key))
+
+
+def _size(text: str) -> int:
+    """In words, also in a script that puts no space between them."""
+    return max(len(text.split()), len(_UNSPACED.findall(text)) // _CHARACTERS_A_WORD)
+
+
+def _is_phrase(text: str) -> bool:
+    """Several words that are not a name, a date or an amount."""
+    words = [word for word in text.split() if word[0].isalpha()]
+    return len(words) > 1 and not all(word[0].isupper() for word in words)

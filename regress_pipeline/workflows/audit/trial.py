@@ -1,0 +1,75 @@
+"""What the checks make of intact and damaged replies."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from regress_pipeline.checks.suite import Assignment
+from regress_pipeline.model.reply import COLUMNS, Reply, Side
+from regress_pipeline.storage.tables import build_table
+from regress_pipeline.workflows.audit.intact_replies import IntactReply
+from regress_pipeline.workflows.audit.mutation import Mutation
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Trial:
+    def __init__(
+        self,
+        run: Callable[["pa.Table"], "pa.Table"],
+        assignments: Sequence[Assignment],
+        originals: Sequence[IntactReply],
+        mutations: Sequence[Mutation],
+        *,
+        with_rival: bool = False,
+    ) -> None:
+        """`run` evaluates `assignments`. `with_rival` gives a judge the intact reply as the other model's."""
+        self.originals, self.mutations = originals, mutations
+        self._checks: dict[str, list[Assignment]] = defaultdict(list)
+        for assignment in assignments:
+            self._checks[assignment.case.id].append(assignment)
+        self._samples = {mutation: sample for sample, mutation in enumerate(mutations, 1)}
+        sides: list[Side] = ["candidate", "baseline"] if with_rival else ["candidate"]
+        rows = [_row(original, original.reply, side, 0) for original in originals for side in sides]
+        rows += [_row(m.original, m.damage.reply, "candidate", n) for m, n in self._samples.items()]
+        self._statuses: dict[tuple[str, int], list[str]] = defaultdict(list)
+        if assignments:
+            results = run(build_table(rows, COLUMNS))  # A reply's rows come in the order of its checks.
+            columns = (results[name].to_pylist() for name in ("case_id", "side", "sample", "status"))
+            for case, side, sample, status in zip(*columns, strict=True):
+                if side == "candidate":
+                    self._statuses[case, sample].append(status)
+
+    def intact(self, original: IntactReply) -> list[tuple[Assignment, str]]:
+        """Each check on the case, and its status."""
+        return self._results(original, 0)
+
+    def damaged(self, mutation: Mutation) -> list[tuple[Assignment, str]]:
+        return self._results(mutation.original, self._samples[mutation])
+
+    def noticed_by(self, mutation: Mutation, *, advisory: bool = False) -> list[str]:
+        """The rows that passed on the intact reply and fail on this one. The gate sees rows, not checks."""
+        intact = self.intact(mutation.original)
+        passed = _rows(intact, "passed") - _rows(intact, "failed", "errored")
+        failed = _rows((r for r in self.damaged(mutation) if r[0].check.advisory == advisory), "failed")
+        return sorted(passed & failed)
+
+    def failing(self, original: IntactReply) -> list[str]:
+        """The gating rows that the intact reply does not pass."""
+        return sorted(
+            _rows((r for r in self.intact(original) if not r[0].check.advisory), "failed", "errored")
+        )
+
+    def _results(self, original: IntactReply, sample: int) -> list[tuple[Assignment, str]]:
+        case = original.case.id
+        return list(zip(self._checks[case], self._statuses[case, sample], strict=True))
+
+
+def _rows(results: Iterable[tuple[Assignment, str]], *statuses: str) -> set[str]:
+    return {assignment.check.row for assignment, status in results if status in statuses}
+
+
+def _row(original: IntactReply, reply: Reply, side: Side, sample: int) -> dict[str, Any]:
+    place = {"case_id": original.case.id, "route": original.case.route, "side": side, "model": side}
+    return place | {"sample": sample} | reply.as_row()

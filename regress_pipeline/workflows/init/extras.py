@@ -1,0 +1,43 @@
+"""The files beside regress.yaml. One that exists is kept, and the user is told what it needs."""
+
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+
+from regress_pipeline.config.writing.new_files import is_taken
+from regress_pipeline.storage.files import read_bytes
+
+WORKFLOW = ".github/workflows/regress.yml"
+_IGNORED = ("data/private/", "data/store/", "data/work/")
+_GITIGNORE = "# The hashing key, the replies that were paid for, and files between stages.\n"
+_FOR_CI = {
+    WORKFLOW: "To get ours, move yours and copy it from a new folder's `regress init --ci`.",
+    "workspace.yaml": "Add `- python_module: regress_pipeline.definitions` under its `load_from`.",
+    "dagster.yaml": "To keep Dagster's telemetry off, add `telemetry: {enabled: false}`.",
+}
+
+
+@dataclass
+class Extras:
+    files: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def extras_for(root: Path, *, ci: bool) -> Extras:
+    extras, ignore = Extras(), root / ".gitignore"
+    if not is_taken(ignore):
+        extras.files[ignore.name] = _GITIGNORE + "".join(f"{line}\n" for line in _IGNORED)
+    else:
+        text = read_bytes(ignore).decode(errors="replace") if ignore.is_file() else ""
+        listed = {line.strip().strip("/") for line in text.splitlines()}
+        if missing := [line for line in _IGNORED if line.strip("/") not in listed]:
+            extras.notes.append(f"Your .gitignore was kept. Add these lines to it: {' '.join(missing)}")
+    for name, advice in _FOR_CI.items() if ci else ():
+        if is_taken(root / name):
+            extras.notes.append(f"Your {name} was kept. {advice}")
+        else:
+            template = files("regress_pipeline.workflows.init") / "templates" / Path(name).name
+            extras.files[name] = template.read_text(encoding="utf-8")
+    if WORKFLOW in extras.files:
+        extras.notes.append(f"Before you push, follow the steps at the top of {WORKFLOW}.")
+    return extras

@@ -1,0 +1,93 @@
+"""The `logs` section, from the command's arguments."""
+
+import glob
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from regress_pipeline.config.logs import LogColumns, LogsConfig
+from regress_pipeline.errors import RegressError, suggest
+from regress_pipeline.logs.containers import records as containers
+from regress_pipeline.logs.formats.traces import TraceReader
+from regress_pipeline.logs.reader import reader_for
+from regress_pipeline.logs.rejects import Rejects
+from regress_pipeline.logs.sources import urls
+from regress_pipeline.logs.sources.files import ENDINGS, LogFile
+
+_USUAL_COLUMNS = {
+    "input": "input question prompt user_message user_input user_query query message",
+    "output": "output answer response completion reply assistant_message bot_response",
+    "ts": "ts timestamp created_at",
+}
+
+
+def log_patterns(given: Sequence[str], root: Path) -> list[str]:
+    """Files, folders and globs as typed in the current folder, as patterns for the project's."""
+    for url in filter(urls.is_url, given):
+        if cause := urls.refusal(url):
+            raise RegressError(f"The URL {cause}")
+    local = (_from_root(found, root) for each in given if not urls.is_url(each) for found in _patterns(each))
+    return list(dict.fromkeys([*local, *filter(urls.is_url, given)]))
+
+
+def mapped_columns(pairs: Sequence[str]) -> dict[str, str]:
+    columns = {}
+    for field, _, column in (pair.partition("=") for pair in pairs):
+        if not column:
+            raise RegressError(f"--column {field} should be FIELD=COLUMN, such as input=question.")
+        if field not in LogColumns.model_fields:
+            raise RegressError(
+                f"--column: a turn has no {field!r}. {suggest(field, LogColumns.model_fields)}"
+            )
+        columns[field] = column
+    return columns
+
+
+def usual_columns(file: LogFile, config: LogsConfig, mapped: dict[str, str]) -> dict[str, str]:
+    """`mapped`, and for a table in no known format, the columns whose names say what they hold."""
+    if config.format not in ("auto", "table") or (not mapped and _is_trace(file, config)):
+        return mapped
+    header = [key for _, record in islice(containers.records(file, Rejects()), 1) for key in record]
+    spelt = {key.strip().casefold().replace(" ", "_"): key for key in header if key not in mapped.values()}
+    found = {
+        field: column
+        for field, names in _USUAL_COLUMNS.items()
+        if (column := next((spelt[name] for name in names.split() if name in spelt), None))
+    } | mapped
+    if not found.keys() >= {"input", "output"} or (found["input"], found["output"]) == ("input", "output"):
+        return mapped
+    return {field: column for field, column in found.items() if field != column}
+
+
+def _is_trace(file: LogFile, config: LogsConfig) -> bool:
+    try:
+        return isinstance(reader_for(file, config), TraceReader)
+    except RegressError:  # The index says so again, if no columns are found either.
+        return False
+
+
+def _patterns(given: str) -> list[str]:
+    path = Path(given).expanduser()
+    if path.is_dir():
+        for depth in ("*", "**/*"):
+            patterns = [f"{glob.escape(str(path))}/{depth}{ending}" for ending in ENDINGS]
+            if found := list(filter(_matches, patterns)):
+                return found
+        raise RegressError(f"{given}: holds no JSON, CSV or Parquet file. Name the log files.")
+    if not (path.is_file() or _matches(str(path))):
+        cause = (
+            "is no regular file. Save the logs to one" if path.exists() else "matches no file. Check the path"
+        )
+        raise RegressError(f"{given}: {cause}.")
+    return [str(path)]
+
+
+def _matches(pattern: str) -> bool:
+    return any(Path(name).is_file() for name in glob.iglob(pattern, recursive=True))  # noqa: PTH207
+
+
+def _from_root(pattern: str, root: Path) -> str:
+    path = Path.cwd() / pattern
+    if path.is_relative_to(root):
+        return path.relative_to(root).as_posix()
+    return path.as_posix()

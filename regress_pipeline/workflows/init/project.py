@@ -1,0 +1,144 @@
+"""From logs to regress.yaml and a draft golden set."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from regress_pipeline.checks.suite import build_suite
+from regress_pipeline.comparison.project import catalog_problems
+from regress_pipeline.config.project import CONFIG_NAME, Project
+from regress_pipeline.config.schema import Config
+from regress_pipeline.config.writing.new_files import all_or_none, require_absent
+from regress_pipeline.config.writing.noted_yaml import Noted, comment, noted_text
+from regress_pipeline.datasets.sampling import drawing
+from regress_pipeline.datasets.versions.building import build_golden
+from regress_pipeline.datasets.versions.manifest import Draw
+from regress_pipeline.errors import RegressError, plural, some
+from regress_pipeline.formats.validation import explain
+from regress_pipeline.formats.yamlfile import parse_yaml
+from regress_pipeline.logs.settings import SCHEMA
+from regress_pipeline.logs.sources.files import find_logs
+from regress_pipeline.model.case import Case
+from regress_pipeline.progress import Progress
+from regress_pipeline.storage.files import write_text
+from regress_pipeline.workflows.init.extras import extras_for
+from regress_pipeline.workflows.init.inference.safe_literals import Discretion
+from regress_pipeline.workflows.init.lineup import line_up
+from regress_pipeline.workflows.init.log_settings import log_patterns, mapped_columns, usual_columns
+from regress_pipeline.workflows.init.routes import Route, caveats, route_of, to_do_on
+
+VERSION = "v1.0.0"
+
+_HEADING = (
+    "Written by `regress init`, and yours to edit. The checks were inferred from the scrubbed cases in "
+    "data/datasets/. Each contract was inferred from two thirds of the turns and tried on the third that was "
+    "held out. `regress audit` shows what the checks catch."
+)
+_AS_FLAGS = "With `regress init`, these settings are --format, --column FIELD=COLUMN and --max-rejected."
+_NO_MODELS_YET = {"baseline": "unknown", "models": {"unknown": {"provider": "openai"}}}
+
+
+@dataclass(frozen=True)
+class Wishes:
+    logs: Sequence[str]
+    baseline: str | None
+    candidate: str | None
+    names: bool
+    ci: bool
+    per_route: int
+    columns: Sequence[str]
+    log_keys: dict[str, Any]
+    """Further keys of the `logs` section."""
+
+
+@dataclass(frozen=True)
+class Started:
+    draw: Draw
+    routes: list[Route]
+    written: list[str]
+    notes: list[str]
+    to_do: list[str]
+
+
+def start_project(root: Path, wishes: Wishes, progress: Progress) -> Started:
+    require_absent(root / CONFIG_NAME)
+    logs: dict[str, Any] = {"paths": log_patterns(wishes.logs, root), **wishes.log_keys}
+    sections: dict[str, Any] = {"logs": logs}
+    if not wishes.names:
+        sections["pii"] = Noted({"names": False}, "people's names are left in the cases")
+    sections["datasets"] = {
+        VERSION: Noted({"per_route": wishes.per_route}, "the most cases to draw on a route")
+    }
+    project, extras = _project(root, noted_text(sections | _NO_MODELS_YET)), extras_for(root, ci=wishes.ci)
+    own = [root / CONFIG_NAME, project.golden_file(VERSION), project.manifest_file(VERSION)]
+    for path in own:
+        require_absent(path)
+    assert project.config.logs is not None
+    if columns := usual_columns(
+        find_logs(project).files[0], project.config.logs, mapped_columns(wishes.columns)
+    ):
+        logs["columns"] = columns
+        told = ", ".join(f"{field} from {column}" for field, column in columns.items())
+        extras.notes.insert(0, f"Read as a table: {told}.")
+    scratch = [root / "data" / "work", project.key_file().parent]
+    with all_or_none([*own, *scratch, *(root / name for name in extras.files)]):
+        draw, cases = _draw(_project(root, noted_text(sections | _NO_MODELS_YET)), progress)
+        routes = _routes(cases, Discretion(names_scrubbed=wishes.names))
+        settings = {route.name: (draw.requests or {}).get(route.name, {}) for route in routes}
+        for route in routes:
+            if schema := settings[route.name].get(SCHEMA):
+                route.entry[SCHEMA] = Noted(schema, "As logged.")
+        lineup = line_up(wishes.baseline, wishes.candidate, draw.models, settings)
+        sections |= lineup.sections | {"routes": {route.name: route.entry for route in routes}}
+        text = "\n".join(comment(_HEADING)) + "\n\n" + noted_text(sections)
+        project = _project(root, text)
+        require_absent(root / CONFIG_NAME)  # Scrubbing may have taken minutes.
+        build_suite(project, build_golden(project, VERSION))
+        for name, content in (extras.files | {CONFIG_NAME: text}).items():
+            write_text(root / name, content)
+    written = [CONFIG_NAME, own[1].relative_to(root).as_posix(), *extras.files]
+    notes = [*draw.notes, *caveats(draw, routes), *extras.notes]
+    return Started(draw, routes, written, notes, [*to_do_on(routes), *lineup.to_do])
+
+
+def _project(root: Path, text: str) -> Project:
+    """A project whose regress.yaml is not on disk yet."""
+    source = parse_yaml(root / CONFIG_NAME, text)
+    try:
+        config = Config.model_validate(source.data)
+    except ValidationError as error:
+        raise RegressError(f"In {CONFIG_NAME}, {explain(error, Config)[0]}") from None
+    if problem := next(catalog_problems(config), None):
+        raise RegressError(f"In {CONFIG_NAME}, {problem}")
+    return Project(root, config, source)
+
+
+def _draw(project: Project, progress: Progress) -> tuple[Draw, list[Case]]:
+    try:
+        drawing.index_logs(project)
+    except RegressError as error:
+        raise RegressError(f"{error}\n{_AS_FLAGS}" if "`logs." in str(error) else str(error)) from None
+    try:
+        scrubbed = drawing.scrub_logs(project, VERSION, progress)
+    except RegressError as error:
+        flag = "\nWith `regress init`, that is --no-names." * ("names: false" in str(error))
+        raise RegressError(f"{error}{flag}") from None
+    finally:
+        progress.close()
+    if scrubbed.leaks:
+        raise RegressError(
+            f"A second scan found {plural(len(scrubbed.leaks), 'leak')}, so nothing was written: "
+            f"{some(scrubbed.leaks)}. Take those turns out of the logs, and run again."
+        )
+    return scrubbed.draw, drawing.drawn_cases(project, VERSION)
+
+
+def _routes(cases: Sequence[Case], discretion: Discretion) -> list[Route]:
+    by_route = defaultdict(list)
+    for case in cases:
+        by_route[case.route].append(case)
+    return [route_of(name, by_route[name], discretion) for name in sorted(by_route)]

@@ -1,0 +1,102 @@
+"""An entry of `routes`: its inferred checks, and as much of its request as was logged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from regress_pipeline.config.writing.noted_yaml import Noted
+from regress_pipeline.datasets.versions.manifest import Draw
+from regress_pipeline.errors import plural, some
+from regress_pipeline.formats import jsontext
+from regress_pipeline.model.case import Case
+from regress_pipeline.privacy.walk import enum_values
+from regress_pipeline.workflows.init.inference.evidence import FOR_A_TIGHT_CONTRACT
+from regress_pipeline.workflows.init.inference.safe_literals import Discretion
+from regress_pipeline.workflows.init.inference.shapes import schema_of
+from regress_pipeline.workflows.init.inference.suite import Inferred, infer_checks
+from regress_pipeline.workflows.init.inference.tool_checks import calls_by_tool
+
+
+@dataclass(frozen=True)
+class Route:
+    name: str
+    cases: int
+    inferred: Inferred
+    entry: dict[str, Any]
+    lacks_system: bool
+    lacks_tools: list[str]
+
+
+def route_of(name: str, cases: Sequence[Case], discretion: Discretion) -> Route:
+    inferred = infer_checks(cases, discretion)
+    lacks_system = not any(
+        c.system or any(m.role in ("system", "developer") for m in c.history) for c in cases
+    )
+    lacks_tools = sorted({tool for case in cases for tool in _not_offered(case)})
+    entry: dict[str, Any] = {"checks": inferred.checks}
+    if lacks_system:
+        entry["system"] = Noted(
+            "YOUR PROMPT", "The logs hold no system prompt. Add yours, or `system_file`.", True
+        )
+    else:
+        entry |= _shared("system", [case.system for case in cases], "system prompt")
+    if lacks_tools:
+        note = "The logs do not define these tools. Uncomment this sketch, and put in your own definitions."
+        entry["tools"] = Noted(_sketches(cases, discretion), note, suggested=True)
+    else:
+        offered = [[tool.model_dump(exclude_none=True) for tool in case.tools or []] for case in cases]
+        if not discretion.has_stand_in(enum_values(offered)):
+            entry |= _shared("tools", offered, "set of tools")
+    return Route(name, len(cases), inferred, entry, lacks_system, lacks_tools)
+
+
+def to_do_on(routes: Sequence[Route]) -> list[str]:
+    to_do = [
+        f"Define {some(route.lacks_tools)} under routes.{route.name}.tools. A sketch is there, commented out."
+        for route in routes
+        if route.lacks_tools
+    ]
+    if bare := [f"routes.{route.name}.system" for route in routes if route.lacks_system]:
+        to_do.insert(0, f"The logs hold no system prompt. If your app sends one, put it in {some(bare)}.")
+    return to_do
+
+
+def caveats(draw: Draw, routes: Sequence[Route]) -> list[str]:
+    notes = []
+    if thin := [route.name for route in routes if route.cases < FOR_A_TIGHT_CONTRACT]:
+        notes.append(f"Under {FOR_A_TIGHT_CONTRACT} cases, so the contracts are loose, on: {some(thin)}.")
+    if prose := [route.name for route in routes if route.inferred.kind == "text"]:
+        notes.append(f"Only a judge can check what replies say on: {some(prose)}. One is suggested there.")
+    if silent := [route.name for route in routes if route.inferred.kind == "no replies"]:
+        notes.append(f"The logs hold no reply, so nothing could be inferred, on: {some(silent)}.")
+    if len(draw.models) > 1:
+        notes.append(
+            f"The cases expect what {plural(len(draw.models), 'model')} did: {some(list(draw.models), 3)}. "
+            "To keep one, set `logs.filter.models` and run `regress golden --redraw`."
+        )
+    return notes
+
+
+def _shared(key: str, logged: Sequence[Any], what: str) -> dict[str, Noted]:
+    """What every turn was sent goes where it can be edited. Anything else stays with its case."""
+    versions = {jsontext.digest(each) for each in logged}
+    if not any(logged):
+        return {}
+    if len(versions) == 1:
+        return {key: Noted(logged[0], f"As logged in {plural(len(logged), 'turn')}, and scrubbed.")}
+    note = f"The {what} varies ({len(versions)} versions), so each case has its own. This would replace them."
+    return {key: Noted([] if key == "tools" else "YOUR PROMPT", note, suggested=True)}
+
+
+def _not_offered(case: Case) -> set[str]:
+    return {call.name for call in case.expect.tools or []} - {tool.name for tool in case.tools or []}
+
+
+def _sketches(cases: Sequence[Case], discretion: Discretion) -> list[dict[str, Any]]:
+    """With the tools that some turns do define, as a route's `tools` replace those of all its cases."""
+    tools = {tool.name: tool.model_dump(exclude_none=True) for case in cases for tool in case.tools or []}
+    for name, arguments in calls_by_tool(cases).items():
+        properties = {key: schema_of(each, discretion) for key, each in discretion.fields(arguments).items()}
+        parameters = {"type": "object", "properties": properties}
+        tools.setdefault(name, {"name": name, "description": "WHAT IT DOES", "parameters": parameters})
+    return list(tools.values())

@@ -1,0 +1,167 @@
+"""A judge's calls against a person's labels. The sheet hides the verdicts, which would sway the labels."""
+
+import asyncio
+import io
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, zip_longest
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from regress_pipeline.checks.check import Outcome, Subject
+from regress_pipeline.checks.evaluation import evaluate
+from regress_pipeline.checks.judges.forecast import judged_only
+from regress_pipeline.checks.judges.judges import Judges
+from regress_pipeline.checks.judges.kinds import Blocks, ModelCheck
+from regress_pipeline.checks.results import current_results
+from regress_pipeline.checks.suite import build_suite
+from regress_pipeline.config.project import Partition, Project
+from regress_pipeline.datasets.versions.golden_set import GoldenSet
+from regress_pipeline.errors import RegressError, suggest
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.csv_reading import Fault, read_rows
+from regress_pipeline.formats.csv_writing import write_csv
+from regress_pipeline.storage.files import read_text
+from regress_pipeline.storage.tables import read_table
+
+FORMAT = 1
+_ID = f"audit{FORMAT}-"
+_LABELS = dict.fromkeys(("pass", "passed", "yes", "y", "true", "1"), True) | dict.fromkeys(
+    ("fail", "failed", "no", "n", "false", "0"), False
+)
+
+
+class Call(BaseModel):
+    id: str
+    """From what the judge saw, so that labels still hold for another judge or threshold."""
+    case: str
+    check: str
+    passed: bool
+    """The judge's call, before `not-` is applied."""
+    reason: str | None
+    material: Blocks
+
+
+class Agreement(BaseModel):
+    check: str
+    labelled: int
+    agreed: int
+    passed: int
+    wrongly_passed: int
+    failed: int
+    wrongly_failed: int
+
+
+class Audit(BaseModel):
+    format: int = FORMAT
+    agreement: float
+    checks: list[Agreement]
+    wrong: list[Call]
+    unlabelled: int
+    unmatched: int
+    """Labels on calls that this comparison did not make."""
+
+
+def stored_calls(project: Project, partition: Partition, golden: GoldenSet, only: str | None) -> list[Call]:
+    """The distinct verdicts on the comparison's first replies. It buys nothing."""
+    judged = list(judged_only(build_suite(project, golden).assignments))
+    if not (rows := {assignment.check.row for assignment in judged}):
+        raise RegressError(f"No check on {golden.version} asks a judge, so there is nothing to audit.")
+    if only is not None and only not in rows:
+        raise RegressError(f"--check {only!r} is not a check that asks a judge. {suggest(only, rows)}")
+    replies = read_table(*current_results(project, partition, golden).outputs.paths.values())
+    panel, calls = Judges(project, None), {}
+
+    async def listen(subjects: Sequence[Subject]) -> list[Outcome]:
+        outcomes = await panel(subjects)
+        for subject, (passed, reason) in zip(subjects, outcomes, strict=True):
+            check = subject.check
+            assert isinstance(check, ModelCheck)
+            if passed is not None and (seen := check.material(subject))["output"] != seen.get("other_output"):
+                key = _ID + jsontext.digest([subject.case.id, check.row, seen])[:12]
+                calls[key] = Call(
+                    id=key, case=subject.case.id, check=check.row, passed=passed, reason=reason, material=seen
+                )
+        return outcomes
+
+    asyncio.run(
+        evaluate(
+            [assignment for assignment in judged if only in (None, assignment.check.row)], replies, listen
+        )
+    )
+    if not calls:
+        raise RegressError("The store has no verdict for this comparison. Run `regress compare` first.")
+    return [calls[key] for key in sorted(calls)]
+
+
+def write_sheet(path: Path, calls: Sequence[Call], size: int) -> int:
+    """Each check's passes and fails take turns, so that the rarer kind is seen too."""
+    if path.exists():
+        raise RegressError(f"{path}: exists, and may hold labels. Name another file, or remove it.")
+    kinds = defaultdict(list)
+    for call in calls:
+        kinds[call.check, call.passed].append(call)
+    chosen = [call for call in chain(*zip_longest(*kinds.values())) if call][:size]
+    chosen.sort(key=lambda call: (call.check, call.id))
+    blocks = sorted(
+        {name: None for call in chosen for name in call.material},
+        key=lambda name: (name == "other_output", name == "output"),
+    )
+    rows = [[c.id, c.case, c.check, *(c.material.get(name, "") for name in blocks), ""] for c in chosen]
+    write_csv(path, ["id", "case", "check", *blocks, "label"], rows)
+    return len(chosen)
+
+
+def read_labels(path: Path) -> dict[str, bool | None]:
+    labels: dict[str, bool | None] = {}
+    for row in read_rows(io.StringIO(read_text(path), newline=""), ("id", "case", "check", "label")):
+        where = f"{path}:{row.line}"
+        if isinstance(row, Fault):
+            raise RegressError(f"{where}: {row.cause}. {row.fix}")
+        if missing := sorted({"id", "label"} - row.cells.keys()):
+            raise RegressError(f"{path}: has no `{missing[0]}` column. Keep the header that --write gave it.")
+        key, word = row.cells["id"].strip(), row.cells["label"].strip().casefold()
+        if not key.startswith(_ID):
+            raise RegressError(f"{where}: its `id` is not one that this release writes. Restore it.")
+        if word and word not in _LABELS:
+            raise RegressError(
+                f"{where}: the label {word[:40]!r} is unknown. Write pass or fail, or nothing."
+            )
+        if word and labels.get(key) not in (None, _LABELS[word]):
+            raise RegressError(f"{where}: an earlier row gives this id the other label. Keep one.")
+        labels[key] = _LABELS.get(word, labels.get(key))
+    if set(labels.values()) <= {None}:
+        raise RegressError(f"{path}: has no labels. Write pass or fail in its `label` column.")
+    return labels
+
+
+def audit(calls: Sequence[Call], labels: dict[str, bool | None]) -> Audit:
+    given = {key: label for key, label in labels.items() if label is not None}
+    if not (labelled := [call for call in calls if call.id in given]):
+        raise RegressError(
+            "No labelled row is a call of this comparison. Name the model and dataset that the sheet was "
+            "written for. If the replies or the check's wording have changed since, write a new one."
+        )
+    wrong = [call for call in labelled if call.passed != given[call.id]]
+    checks = []
+    for name in sorted({call.check for call in labelled}):
+        made, missed = ([call.passed for call in some if call.check == name] for some in (labelled, wrong))
+        checks.append(
+            Agreement(
+                check=name,
+                labelled=len(made),
+                agreed=len(made) - len(missed),
+                passed=made.count(True),
+                wrongly_passed=missed.count(True),
+                failed=made.count(False),
+                wrongly_failed=missed.count(False),
+            )
+        )
+    return Audit(
+        agreement=1 - len(wrong) / len(labelled),
+        checks=checks,
+        wrong=wrong,
+        unlabelled=len(labels) - len(given),
+        unmatched=len(given) - len(labelled),
+    )

@@ -1,0 +1,152 @@
+"""A model against itself: its flaky cases, and how often a fixed threshold would cry wolf."""
+
+import random
+from collections.abc import Sequence
+from fractions import Fraction
+
+from pydantic import BaseModel, Field
+
+from regress_pipeline.checks.results import Checker
+from regress_pipeline.config.project import Partition, Project
+from regress_pipeline.datasets.versions.golden_set import GoldenSet
+from regress_pipeline.errors import RegressError
+from regress_pipeline.gate import trust
+from regress_pipeline.gate.evidence import Row, Samples, read_rows
+from regress_pipeline.gate.rules import exact
+from regress_pipeline.model.reply import COLUMNS, SIDES
+from regress_pipeline.replay.client.budget import Budget
+from regress_pipeline.replay.runner import SampleRequest, replay
+from regress_pipeline.replay.sources.routing import NOISE, ReplySources
+from regress_pipeline.storage.tables import build_table
+
+FORMAT = 1
+THRESHOLDS = (0, 0.01, 0.02, 0.05, 0.1)
+_SPLITS = 1000
+
+
+class FlakyCase(BaseModel):
+    case: str
+    route: str
+    check: str
+    passed: int
+    samples: int
+
+
+class CheckNoise(BaseModel):
+    route: str
+    check: str
+    n: int
+    rate: float
+    flaky: int
+
+
+class FalseAlarms(BaseModel):
+    samples: int
+    max_drop: float
+    share: float
+
+
+class Noise(BaseModel):
+    format: int = FORMAT
+    dataset: str
+    model: str
+    samples: int
+    checks: list[CheckNoise]
+    flaky_cases: list[FlakyCase]
+    false_alarms: list[FalseAlarms]
+    notes: list[str] = Field(default_factory=list)
+
+
+def measure_noise(
+    project: Project,
+    partition: Partition,
+    golden: GoldenSet,
+    budget: Budget,
+    samples: int,
+    *,
+    refresh: bool = False,
+) -> Noise:
+    """The samples are a generation of their own, so they are fresh, and no comparison ever reads them."""
+    model = partition.model
+    sources = ReplySources(project, golden, budget, refresh=refresh, purpose=NOISE)
+    check = Checker(project, golden, dict.fromkeys(SIDES, sources.live_routes("candidate", model)), budget)
+    asks = []
+    for case in golden.cases:
+        held = sources.provider("candidate", model, case).samples_held(case)
+        if held is not None and held < samples:
+            raise RegressError(
+                f"{model} is recorded, with {held} of the {samples} samples needed of case {case.id}. "
+                "Name a live model, record more samples, or lower --samples."
+            )
+        asks += [SampleRequest(SIDES[number % 2], model, case, number) for number in range(samples)]
+    replies, _ = replay(sources, asks)
+    if errors := list(trust.missing_replies(replies)):
+        raise RegressError("\n".join(errors))
+    sources.adopt_refresh()
+    rows = read_rows(check(build_table(replies, COLUMNS)))
+    if errors := [error for row in rows if not row.advisory for error in trust.broken_checks(row, set())]:
+        raise RegressError("\n".join(errors))
+    noise = _summary(partition, samples, [row for row in rows if row.cases])
+    noise.notes = [note for row in rows for note in trust.broken_checks(row, set())] + check.panel.notes
+    return noise
+
+
+def _outcomes(row: Row) -> dict[str, list[bool]]:
+    both = {case: (pair.baseline | pair.candidate).values() for case, pair in row.cases.items()}
+    return {case: [passed is True for passed in outcomes] for case, outcomes in both.items()}
+
+
+def _summary(partition: Partition, samples: int, rows: Sequence[Row]) -> Noise:
+    checks, flaky = [], []
+    for row in rows:
+        outcomes = _outcomes(row)
+        mixed = [
+            FlakyCase(case=case, route=row.route, check=row.check, passed=sum(seen), samples=len(seen))
+            for case, seen in outcomes.items()
+            if len(set(seen)) > 1
+        ]
+        rate = sum(sum(seen) / len(seen) for seen in outcomes.values()) / len(outcomes)
+        checks.append(
+            CheckNoise(route=row.route, check=row.check, n=len(outcomes), rate=rate, flaky=len(mixed))
+        )
+        flaky += mixed
+    gating = [row for row in rows if not row.advisory]
+    alarms = [
+        alarm
+        for count in (1, 3, 5)
+        if 2 * count <= samples
+        for alarm in _false_alarms(gating, samples, count)
+    ]
+    return Noise(
+        dataset=partition.dataset,
+        model=partition.model,
+        samples=samples,
+        checks=checks,
+        flaky_cases=flaky,
+        false_alarms=alarms,
+    )
+
+
+def _false_alarms(rows: Sequence[Row], samples: int, count: int) -> list[FalseAlarms]:
+    """Deal each case's samples to two sides at random, again and again. A reply's checks stay together."""
+    dice = random.Random(0)
+    pooled = [{case: pair.baseline | pair.candidate for case, pair in row.cases.items()} for row in rows]
+    mixed = [{case: seen for case, seen in row.items() if len(set(seen.values())) > 1} for row in pooled]
+    cases = sorted({case for row in mixed for case in row})
+    alarms = dict.fromkeys(THRESHOLDS, 0)
+    for _ in range(_SPLITS):
+        dealt = {case: dice.sample(range(samples), 2 * count) for case in cases}
+        worst = max(
+            Fraction(
+                sum(_lead(seen, dealt[case], count) for case, seen in flaky.items()), count * len(row.cases)
+            )
+            for row, flaky in zip(rows, mixed, strict=True)
+        )
+        for threshold in THRESHOLDS:
+            alarms[threshold] += worst > exact(threshold)
+    return [FalseAlarms(samples=count, max_drop=limit, share=n / _SPLITS) for limit, n in alarms.items()]
+
+
+def _lead(seen: Samples, dealt: list[int], count: int) -> int:
+    pairs = zip(dealt[:count], dealt[count:], strict=True)
+    return sum(bool(seen[a]) - bool(seen[b]) for a, b in pairs if a in seen and b in seen)

@@ -1,0 +1,83 @@
+"""Replaying only what regressed last time. It gives no verdict, and leaves the reports as they are."""
+
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from regress_pipeline.comparison.latest import compare_command, nearest_run
+from regress_pipeline.config.project import Partition, Project
+from regress_pipeline.datasets.versions.building import build_golden
+from regress_pipeline.errors import RegressError
+from regress_pipeline.gate.direct import compare_directly
+from regress_pipeline.model.diff import ChangedCase, Diff
+from regress_pipeline.replay.client.budget import Budget
+
+
+class PartialRun(BaseModel):
+    """It has neither `verdict` nor `rates`, so that nothing that reads diff.json can take it for one."""
+
+    format: int = 1
+    partial: Literal[True] = True
+    dataset: str | None = None
+    baseline: str | None = None
+    candidate: str | None = None
+    replayed: list[str] = Field(default_factory=list)
+    not_replayed: int | None = None
+    still_regressed: dict[str, list[str]] = Field(default_factory=dict)
+    no_longer_regressed: list[str] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+    errors: list[str] = Field(default_factory=list)
+    cases: list[ChangedCase] = Field(default_factory=list)
+
+    def exit_code(self, report_only: bool) -> int:
+        return 2 if self.errors else int(bool(self.still_regressed) and not report_only)
+
+
+def replay_failing(project: Project, partition: Partition, budget: Budget) -> PartialRun:
+    last = nearest_run(project, partition).diff
+    golden = build_golden(project, partition.dataset)
+    cases = [case for case in golden.cases if case.id in last.regressed_cases]
+    run = PartialRun(
+        dataset=partition.dataset,
+        baseline=last.baseline,
+        candidate=partition.model,
+        replayed=[case.id for case in cases],
+        not_replayed=len(golden.cases) - len(cases),
+    )
+    if not cases:
+        if last.verdict != "pass":
+            raise RegressError(
+                f"No case to replay: the last verdict was {last.verdict}, but no case of the dataset "
+                f"regressed. {' '.join(last.reasons)} Run {compare_command(partition)}."
+            )
+        return run
+    # A model may override a route that only the other cases name.
+    routes = {case.route: project.config.route(case.route) for case in golden.cases} | project.config.routes
+    project = replace(project, config=project.config.model_copy(update={"routes": routes}))
+    diff = compare_directly(project, replace(golden, cases=cases), partition.model, budget)
+    run.baseline, run.still_regressed = diff.baseline, diff.regressed_cases
+    run.cases = [case for case in diff.cases if case.id in diff.regressed_cases]
+    if diff.verdict == "error":
+        run.errors = diff.reasons
+    else:
+        run.no_longer_regressed = [case.id for case in cases if case.id not in diff.regressed_cases]
+    run.warnings = _failing_on_both_sides(diff)
+    return run
+
+
+def _failing_on_both_sides(diff: Diff) -> list[str]:
+    """A case also stops regressing when an edit to a shared prompt breaks the baseline."""
+    warnings = [
+        f"{rate.route}/{rate.check}: the baseline passes only {rate.baseline:.0%} of these cases, and the "
+        f"candidate {rate.candidate:.0%}. A case that both fail is no regression."
+        for rate in diff.rates
+        if rate.baseline is not None and rate.candidate is not None
+        if max(rate.baseline, rate.candidate) < 1 and not (rate.advisory or rate.errored)
+    ]
+    if warnings and diff.baseline_of_record is None:
+        warnings.append(
+            "With no baseline of record, an edit to a route's prompt changes both sides. "
+            f"Make it under models.{diff.candidate}.routes instead."
+        )
+    return warnings

@@ -1,0 +1,40 @@
+"""Judged checks on given replies, with the judges on a loopback server."""
+
+import asyncio
+import json
+import re
+
+from regress_pipeline.checks.catalog import parse_check
+from regress_pipeline.checks.check import Subject
+from regress_pipeline.checks.judges.judges import Judges
+from regress_pipeline.comparison.project import load_project
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.replay.client.budget import Budget
+from regress_pipeline_tests.projects import write_config
+
+RUBRIC = {"type": "llm-rubric", "value": "Says yes."}
+
+
+def hear(root, judges, entry, outputs, *, other=None, budget=None, **case):
+    """One run's outcomes, and its panel."""
+    write_config(root, judges=judges)
+    project = load_project(root)
+    check, asked = parse_check(entry, project), Case.model_validate({"input": "Well?", **case})
+    panel = Judges(project, budget or Budget())
+    rival = None if other is None else Reply(other)
+    return asyncio.run(
+        panel([Subject(asked, check, "candidate", 0, Reply(text), rival) for text in outputs])
+    ), panel
+
+
+def passes(*arguments, **options):
+    return [outcome.passed for outcome in hear(*arguments, **options)[0]]
+
+
+def blocks(call):
+    return {name: text for name, _, text in re.findall(r"<(\w+)-(\w+)>\n(.*?)\n</\1-\2>", call.message, re.S)}
+
+
+def likes_yes(call):
+    return json.dumps({"reason": "as it reads", "pass": blocks(call)["output"].startswith("yes")})
