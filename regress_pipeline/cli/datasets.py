@@ -19,7 +19,7 @@ def datasets(
     from regress_pipeline.config.project import project_root
     from regress_pipeline.datasets.versions.catalogue import list_versions, version_changes
     from regress_pipeline.formats import jsontext
-    from regress_pipeline.replay.baseline.listing import with_record
+    from regress_pipeline.replay.baseline import with_record
     from regress_pipeline.report.datasets import show_changes, show_versions
 
     project = load_project(project_root())

@@ -23,7 +23,7 @@ def noise(
     from regress_pipeline.cli.views.noise import show_noise
     from regress_pipeline.comparison.project import load_project
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.replay.baseline.file import promoted_baseline
+    from regress_pipeline.replay.baseline import promoted_baseline
     from regress_pipeline.workflows.noise import measure_noise
 
     project = load_project(project_root())

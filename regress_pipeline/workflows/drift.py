@@ -8,7 +8,7 @@ from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.gate.direct import compare_roster
 from regress_pipeline.gate.rules import require_known_names
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.replay.baseline.file import promoted_baseline
+from regress_pipeline.replay.baseline import promoted_baseline
 from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.sources.routing import DRIFT, ReplySources
 

@@ -15,15 +15,15 @@ from regress_pipeline.gate import trust
 from regress_pipeline.gate.compare import make_diff
 from regress_pipeline.gate.record_verdicts import judge_record
 from regress_pipeline.model.reply import Reply
-from regress_pipeline.replay.baseline.file import (
+from regress_pipeline.replay.baseline import (
     FORMAT,
     Header,
+    Line,
     PromotedBaseline,
+    SavedRequest,
     promoted_baseline,
     write_baseline,
 )
-from regress_pipeline.replay.baseline.lines import Line
-from regress_pipeline.replay.baseline.request import SavedRequest
 from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.runner import SampleRequest, look_up, replay
 from regress_pipeline.replay.sources.live import LiveSource

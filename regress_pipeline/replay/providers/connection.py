@@ -4,7 +4,7 @@ import importlib
 import logging
 import os
 import ssl
-from collections.abc import AsyncIterator
+from contextlib import aclosing
 from typing import Any
 
 from regress_pipeline.formats import jsontext
@@ -17,31 +17,34 @@ from regress_pipeline.replay.api import (
     TransientFailure,
 )
 from regress_pipeline.replay.providers import faults
-from regress_pipeline.replay.providers.api_error import ApiError
 from regress_pipeline.replay.providers.endpoint import Endpoint
+from regress_pipeline.replay.providers.faults import ApiError
 
 _CONNECT_SECONDS = 60
 
 
-def _json(response: Any) -> Any:
+async def _json(response: Any) -> Any:
+    """The body, or None if it is not JSON. It is streamed, to be refused as soon as it is too long."""
+    texts, size = [], 0
+    async with aclosing(response.aiter_text()) as stream:
+        async for text in stream:
+            if (size := size + len(text.encode())) > MAX_REPLY_BYTES:
+                raise CallFailed(TOO_LONG)
+            texts.append(text)
     try:
-        return jsontext.loads(response.content.decode(errors="replace"), nan_as_null=True)
+        return jsontext.loads("".join(texts), nan_as_null=True)
     except jsontext.JsonError:
         return None
 
 
-async def _bound(response: Any) -> None:
-    """The SDKs read a body whole, through `aiter_bytes`, however large it is or unpacks to."""
+class _Unsuccessful(Exception):
+    """A response with an error status, and its JSON."""
 
-    async def parts(chunk_size: int | None = None) -> AsyncIterator[bytes]:
-        del response.aiter_bytes  # Or the two would hold each other until the collector came.
-        size = 0
-        async for part in response.aiter_bytes(chunk_size):
-            if (size := size + len(part)) > MAX_REPLY_BYTES:
-                raise CallFailed(TOO_LONG)
-            yield part
 
-    response.aiter_bytes = parts
+async def _require_success(response: Any) -> None:
+    """It comes before the SDK's own test, which would read an error of any size."""
+    if not response.is_success:
+        raise _Unsuccessful(response, await _json(response))
 
 
 class Connection:
@@ -51,8 +54,8 @@ class Connection:
         access = endpoint.access()
         import httpx2
 
-        self._endpoint, self._secrets, self._response = endpoint, access.secrets, httpx2.Response
-        self._sdk = sdk = importlib.import_module(endpoint.vendor.sdk)
+        self._endpoint, self._redactor, self._response = endpoint, access.redactor, httpx2.Response
+        sdk = importlib.import_module(endpoint.vendor.sdk)
         try:
             options = {
                 "api_key": "unused",  # Ends the SDK's own search. Each request sets or omits the header.
@@ -61,7 +64,7 @@ class Connection:
                 "max_retries": 0,
                 "timeout": httpx2.Timeout(None, connect=_CONNECT_SECONDS),
                 "http_client": sdk.DefaultAioHttpClient(
-                    follow_redirects=False, event_hooks={"response": [_bound]}
+                    follow_redirects=False, event_hooks={"response": [_require_success]}
                 ),
             }
             if endpoint.vendor.sdk == "openai":
@@ -83,36 +86,34 @@ class Connection:
             logging.getLogger(name) for name in ("httpx2", f"{endpoint.vendor.sdk}._base_client")
         ]
         for logger in self._loggers:
-            logger.addFilter(self._secrets)
+            logger.addFilter(self._redactor)
 
     async def post(self, path: str, body: Body) -> dict[str, Any]:
         # Given a path alone, the SDK would take the URL apart and put it together again for each call.
         url, content = self._endpoint.url + path, jsontext.dumps(body).encode()
         try:
             response = await self._client.post(
-                url, cast_to=self._response, content=content, options={"headers": self._headers}
+                url, cast_to=self._response, content=content, options={"headers": self._headers}, stream=True
             )
-        except self._sdk.APIStatusError as error:
-            response = error.response
-            complaint = ApiError.read(_json(response), body, self._secrets)
-            raise faults.classify(
-                response.status_code, response.headers, complaint, body, self._endpoint
-            ) from None
+            reply = await _json(response)
         except Exception as error:  # The transport lets some of aiohttp's own errors through.
-            raise self._unreached(error) from None
-        reply = _json(response)
+            raise self._failure(error, body) from None
         if not isinstance(reply, dict):
             raise TransientFailure("The server's answer is not the API's JSON. Check `base_url`.")
         if reply.get("error"):
             raise TransientFailure("The server sent an error in place of a reply.")
-        hidden: dict[str, Any] = self._secrets.reply(reply)
+        hidden: dict[str, Any] = self._redactor.reply(reply)
         return hidden
 
-    def _unreached(self, error: BaseException | None) -> CallFailed:
+    def _failure(self, error: BaseException | None, body: Body) -> CallFailed:
         host = self._endpoint.host
         while error is not None:
             if isinstance(error, CallFailed):
                 return error
+            if isinstance(error, _Unsuccessful):
+                response, answer = error.args
+                said = ApiError.read(answer, body, self._redactor)
+                return faults.classify(response.status_code, response.headers, said, body, self._endpoint)
             if isinstance(error, ssl.SSLCertVerificationError):
                 return FatalFailure(
                     f"The certificate of {host} is not trusted. Set SSL_CERT_FILE to your CA bundle."
@@ -122,10 +123,10 @@ class Connection:
 
     async def look_up(self, path: str) -> Any:
         options = {"headers": self._headers}
-        response = await self._client.get(path, cast_to=self._response, options=options)
-        return _json(response)
+        response = await self._client.get(path, cast_to=self._response, options=options, stream=True)
+        return await _json(response)
 
     async def close(self) -> None:
         await self._client.close()
         for logger in self._loggers:
-            logger.removeFilter(self._secrets)
+            logger.removeFilter(self._redactor)

@@ -10,7 +10,7 @@ _LARGEST_FLOAT32 = 3e38
 
 
 class EmbeddingsApi(base.HttpApi):
-    """The caller adds the texts to the body as `input`, and finds their vectors in the Round's `carry`."""
+    """The caller adds the texts to the body as `input`, and finds their vectors in the response's `carry`."""
 
     name = "embeddings"
     path = "/embeddings"

@@ -1,20 +1,63 @@
-"""Where a model's calls go, and the credentials that go with them."""
+"""Where a model's calls go, the credentials that go with them, and how those are kept out of sight."""
 
 import base64
+import logging
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
-from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.replay.api import FatalFailure
-from regress_pipeline.replay.providers.secrets import Secrets
 
+HIDDEN = "[hidden]"
+_LONG = 8
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _CREDENTIAL = re.compile(r"auth|key|token|secret|pass|sig|cookie|credential|^code$", re.IGNORECASE)
 _PUBLIC = re.compile(r"(version|beta|^accept|^content-type)$", re.IGNORECASE)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+def _pattern(values: Iterable[str]) -> re.Pattern[str]:
+    forms = {form for value in values if value for form in (value, quote(value, safe=""))}
+    choices = [
+        re.escape(form) if len(form) >= _LONG else rf"(?<!\w){re.escape(form)}(?!\w)"
+        for form in sorted(forms, key=len, reverse=True)
+    ]
+    return re.compile("|".join(choices) or "(?!)")
+
+
+class Redactor(logging.Filter):
+    """Keeps keys and header values out of whatever a server or a library says.
+
+    `others` are header values that may or may not be secret, such as a team's name.
+    """
+
+    def __init__(self, credentials: Iterable[str] = (), others: Iterable[str] = ()) -> None:
+        super().__init__()
+        credentials, others = list(credentials), list(others)
+        self._in_messages = _pattern([*credentials, *others])
+        # Local servers take keys such as `ollama` or `none`. Hiding a plain word would change a verdict.
+        unlike_words = [*credentials, *(value for value in others if re.search(r"\d", value))]
+        self._in_replies = _pattern(value for value in unlike_words if len(value) >= _LONG)
+
+    def message(self, text: str) -> str:
+        return self._in_messages.sub(HIDDEN, text)
+
+    def reply(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._in_replies.sub(HIDDEN, value)
+        if isinstance(value, list):
+            return [self.reply(item) for item in value]
+        if isinstance(value, dict):
+            return {self.reply(key): self.reply(item) for key, item in value.items()}
+        return value
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        record.msg, record.args, record.exc_info = self.message(record.getMessage()), None, None
+        return True
 
 
 @dataclass(frozen=True)
@@ -27,7 +70,7 @@ class Vendor:
 @dataclass(frozen=True)
 class Access:
     headers: dict[str, str] = field(repr=False)
-    secrets: Secrets
+    redactor: Redactor
 
 
 def _sendable(value: str, source: str) -> str:
@@ -109,4 +152,4 @@ class Endpoint:
                 credentials += [value, value.rpartition(" ")[2]]
             elif not _PUBLIC.search(name):
                 others.append(value)
-        return Access(headers | configured, Secrets(credentials, others))
+        return Access(headers | configured, Redactor(credentials, others))

@@ -1,17 +1,25 @@
-"""Whether an HTTP error is worth another try, fails one case, or stops the run."""
+"""What a server said was wrong, and whether that is worth another try, fails one case, or stops the run."""
 
 import contextlib
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from typing import Any, Self
 
 from regress_pipeline.replay.api import Body, CallFailed, FatalFailure, TransientFailure
-from regress_pipeline.replay.providers.api_error import CONVERSATION, ApiError
-from regress_pipeline.replay.providers.endpoint import Endpoint
+from regress_pipeline.replay.providers.endpoint import HIDDEN, Endpoint, Redactor
 
+CONVERSATION = ("messages", "input", "system", "instructions")
+_MAX_READ, _MAX_SHOWN, _MIN_ECHO = 2000, 160, 12
+_VARYING = [
+    (re.compile(r"\(?request[ _-]?id\W+[\w-]+\)?|\breq_\w+", re.IGNORECASE), ""),
+    (re.compile(r"(?<=[a-z])\.\d+\b|\[\d+\]"), ""),
+    (re.compile(r"\S*\*{3,}\S*"), HIDDEN),  # A key that the server masked only in part.
+]
 _QUOTA = r"insufficient_quota|spend_limit_reached|billing_hard_limit|billing_error|credit balance is too low"
 _BAD_KEY = r"invalid_api_key|authentication_error|api key (is )?not valid|(incorrect|invalid) api key"
 _NO_MODEL = r"model_not_found|model_decommissioned|(invalid|unknown|not a valid) model\b"
@@ -29,14 +37,67 @@ _FROM_THE_ROUTE = {
 }
 
 
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from _texts([item for key, item in value.items() if key not in ("type", "role")])
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
+
+
+def _without_echo(message: str, body: Body) -> str:
+    """Servers quote the request, whole or in part, and our errors never quote a log."""
+    said = " ".join(" ".join(_texts([body.get(key) for key in CONVERSATION])).split())
+    for quoted in re.finditer(r"""(?<!\w)(['"])(.+?)(\1|$)""", message):
+        if len(quoted[2]) >= _MIN_ECHO and quoted[2][:_MIN_ECHO] in said and quoted[2] not in body:
+            return message[: quoted.start()] + "…"
+    span = 2 * _MIN_ECHO
+    starts = range(len(message) - span + 1)
+    return next((message[:start] + "…" for start in starts if message[start : start + span] in said), message)
+
+
+@dataclass(frozen=True)
+class ApiError:
+    """An error, read from the shapes of vendors, gateways and local servers."""
+
+    message: str
+    codes: str
+    param: str
+    shown: str
+    """The message as one short line, without secrets, log content or what differs from call to call."""
+
+    @classmethod
+    def read(cls, answer: Any, body: Body, redactor: Redactor) -> Self:
+        error = answer[0] if isinstance(answer, list) and answer else answer
+        if isinstance(error, dict):
+            error = error.get("error") or error.get("detail") or error
+        if isinstance(error, list) and error:
+            error = error[0]
+        if not isinstance(error, dict):
+            error = {"message": error}
+        param = error.get("param")
+        if isinstance(place := error.get("loc"), list):
+            param = next((step for step in place if step != "body"), None)
+        message = " ".join(str(error.get("message") or error.get("msg") or "").split())
+        codes = " ".join(str(error.get(key) or "") for key in ("type", "code", "error_code"))
+        shown = redactor.message(message)[:_MAX_READ]
+        for pattern, replacement in _VARYING:
+            shown = pattern.sub(replacement, shown)
+        shown = "".join(filter(str.isprintable, _without_echo(shown[: 2 * _MAX_SHOWN], body))).strip()
+        shown = shown if len(shown) <= _MAX_SHOWN else shown[:_MAX_SHOWN] + "…"
+        return cls(message[:_MAX_READ], codes, str(param or ""), shown.rstrip("."))
+
+
 def classify(
-    status: int, headers: Mapping[str, str], complaint: ApiError, body: Body, endpoint: Endpoint
+    status: int, headers: Mapping[str, str], error: ApiError, body: Body, endpoint: Endpoint
 ) -> CallFailed:
     def says(pattern: str) -> bool:
-        return bool(re.search(pattern, f"{complaint.codes} {complaint.message}", re.IGNORECASE))
+        return bool(re.search(pattern, f"{error.codes} {error.message}", re.IGNORECASE))
 
     http = f"HTTP {status}"
-    detail = f"{http}: {complaint.shown}" if complaint.shown else http
+    detail = f"{http}: {error.shown}" if error.shown else http
     if status == 402 or (status < 500 and says(_QUOTA)):
         return FatalFailure(f"The account's quota is used up ({http}). Add credit or raise its limit.")
     if status == 429:
@@ -53,25 +114,25 @@ def classify(
         return CallFailed(f"The vendor's content filter refused the request ({http}).")
     if status == 403:
         return FatalFailure(f"Access was denied ({detail}). Check what {endpoint.key_variable} may use.")
-    if status in (404, 405, 410) or says(_NO_MODEL) or complaint.param == "model":
+    if status in (404, 405, 410) or says(_NO_MODEL) or error.param == "model":
         return FatalFailure(
             f"{endpoint.host} does not serve `{body.get('model')}` on this API ({detail}). "
             "Check `model`, `base_url` and the key's access."
         )
     if status == 413 or says(_TOO_LONG):
         return CallFailed(f"The request is too long for the model's context ({http}).")
-    if status in (400, 422) and (name := _refused(complaint, body)):
+    if status in (400, 422) and (name := _refused(error, body)):
         return FatalFailure(f"The parameter `{name}` was refused ({detail}). {_fix(name, endpoint)}")
     return CallFailed(f"The request was refused ({detail}).")
 
 
-def _refused(complaint: ApiError, body: Body) -> str | None:
+def _refused(error: ApiError, body: Body) -> str | None:
     """The parameter that the server blames, unless it blames this case's conversation."""
     sent = [key for key in body if key not in (*CONVERSATION, "model")]
-    blamed = re.split(r"[.\[]", complaint.param)[0]
+    blamed = re.split(r"[.\[]", error.param)[0]
     if blamed in sent:
         return blamed
-    message = complaint.message
+    message = error.message
     if blamed in CONVERSATION or re.search(rf"\b({'|'.join(CONVERSATION)})(\.\d|\[\d|:)", message):
         return None
     places = {}

@@ -8,8 +8,7 @@ from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import Reply
-from regress_pipeline.replay.baseline.file import PromotedBaseline
-from regress_pipeline.replay.baseline.lines import Line
+from regress_pipeline.replay.baseline import Line, PromotedBaseline
 from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline.replay.sources.source import ReplySource
 

@@ -118,5 +118,5 @@ class RecordedSource(ReplySource):
         )
 
 
-def _unused(records: Sequence[Record], held: Iterable[Sequence[Record]]) -> int:
-    return len(records) - len({id(record) for own in held for record in own})
+def _unused(lines: Sequence[object], held: Iterable[Sequence[object]]) -> int:
+    return len(lines) - len({id(line) for own in held for line in own})

@@ -6,7 +6,7 @@ from regress_pipeline.errors import suggest
 from regress_pipeline.formats.validation import Problem
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import Side
-from regress_pipeline.replay.baseline.file import promoted_baseline
+from regress_pipeline.replay.baseline import promoted_baseline
 from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.generations import Generations

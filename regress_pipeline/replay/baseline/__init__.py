@@ -1,1 +1,0 @@
-"""The baseline of record: a model's request and its replies, committed, and never bought again."""
