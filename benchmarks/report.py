@@ -11,7 +11,9 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
+from regress_pipeline.checks.findings import changed
 from regress_pipeline.config.project import Partition
+from regress_pipeline.formats.differences import Difference
 from regress_pipeline.model.diff import ChangedCase, CheckChange, Diff, Rate, ShownReply, Tally
 from regress_pipeline.report.files import publish
 
@@ -32,13 +34,14 @@ def synthetic_diff(count: int) -> Diff:
             ShownReply(sample=0, output=json.dumps({"priority": level, "note": words(100)}), tool_calls=[])
             for level in (old, new)
         )
+        finding = changed(Difference(("priority",), old, new))
         change = CheckChange(
             check="fields",
             change="regressed",
             advisory=False,
             flaky=False,
             baseline=Tally(passed=1, samples=1, reason=None),
-            candidate=Tally(passed=0, samples=1, reason=f"priority: {old!r} -> {new!r}"),
+            candidate=Tally(passed=0, samples=1, reason=finding.sentence, findings=[finding]),
         )
         return ChangedCase(
             id=f"case-{number:05}",

@@ -11,6 +11,26 @@ class RegressError(Exception):
     """Something the user can mend. The message says where, what and how, and is shown with no traceback."""
 
 
+class FileError(RegressError):
+    """A fault in a file. Its `fix` is for a file that users write, and a caller may know a better one."""
+
+    def __init__(self, problem: str, fix: str) -> None:
+        super().__init__(problem, fix)
+        self.problem, self.fix = problem, fix
+
+    def __str__(self) -> str:
+        return f"{self.problem} {self.fix}"
+
+
+class LogSettingsError(RegressError):
+    """Logs that other settings under `logs` might make readable."""
+
+
+def with_fix(error: RegressError, fix: str) -> RegressError:
+    """The error with this fix in place of its own, or after it where the two are not kept apart."""
+    return FileError(error.problem, fix) if isinstance(error, FileError) else RegressError(f"{error}\n{fix}")
+
+
 def nearest(name: str, valid: Iterable[str]) -> str | None:
     """The valid name that `name` is most likely a slip for."""
     folded = {choice.casefold(): choice for choice in valid}

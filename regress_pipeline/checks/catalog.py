@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from regress_pipeline.checks import types
 from regress_pipeline.checks.check import NOT, Check
-from regress_pipeline.checks.references import file_contents, resolved, root_of
+from regress_pipeline.checks.values import file_contents, resolved, root_of
 from regress_pipeline.config.project import Project
 from regress_pipeline.discovery import modules_of
 from regress_pipeline.errors import RegressError, nearest

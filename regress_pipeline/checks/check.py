@@ -1,16 +1,18 @@
 """What a check is: its keys in regress.yaml, the cases it applies to, and how it judges a reply."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field, NonNegativeFloat
 
+from regress_pipeline.checks.findings import joined
 from regress_pipeline.config.policy import CheckGate
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.section import Section
 from regress_pipeline.formats.differences import show
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply, Side
 
 NOT = "not-"
@@ -20,17 +22,18 @@ class Outcome(NamedTuple):
     passed: bool | None
     """None if the check could not run. Before `not-` is applied."""
     reason: str | None = None
+    findings: Sequence[Finding] = ()
+    """They are stored only if the check fails."""
+    score: float | None = None
+    """What it counts for in an `assert-set`, if not just 1 or 0."""
+
+    @classmethod
+    def of(cls, passed: bool, finding: Finding, score: float | None = None) -> Self:
+        """For a check with one thing to say, whether it passes or not."""
+        return cls(passed, finding.sentence, [finding], score)
 
 
-class Scored(Outcome):
-    """An outcome that counts for `score` in an `assert-set`, where others count 1 or 0."""
-
-    score: float
-
-    def __new__(cls, passed: bool | None, reason: str | None, score: float) -> Self:
-        outcome = super().__new__(cls, passed, reason)
-        outcome.score = score
-        return outcome
+_PASSED = Outcome(True)
 
 
 class Check(Section):
@@ -95,19 +98,27 @@ class SqlCheck(Check):
     """A check that is a query over `subjects` (see subjects.sql), giving `subject`, `passed` and `reason`."""
 
     sql: ClassVar[str]
+    finding: ClassVar[str] = "null"
+    """For a failed row: a struct of the query's columns, with `kind` and any of a Finding's other fields."""
 
 
 class PythonCheck(Check):
     """A check that SQL cannot do exactly. DuckDB calls it as a function."""
 
+    def findings(self, case: Case, reply: Reply) -> Iterable[Finding]:
+        """The reply's faults. With none it passes. Raising makes the check errored, not failed."""
+        reason = self.failure(case, reply)
+        return [] if reason is None else [Finding("other", reason)]
+
     def failure(self, case: Case, reply: Reply) -> str | None:
-        """Why the reply fails, or None if it passes. Raising makes the check errored, not failed."""
+        """Why the reply fails, or None. A type with no more to say gives this in place of `findings`."""
         raise NotImplementedError
 
     def assess(self, case: Case, reply: Reply) -> Outcome:
-        """A type that has a score gives this in place of `failure`."""
-        reason = self.failure(case, reply)
-        return Outcome(reason is None, reason)
+        """A type that has a score gives this in place of `findings`."""
+        if not (found := list(self.findings(case, reply))):
+            return _PASSED
+        return Outcome(False, joined(finding.sentence for finding in found), found)
 
 
 class JudgedCheck(Check):

@@ -20,12 +20,17 @@ class Completed(SqlCheck):
     sql = """
         select
             subject,
+            unfinished,
+            stopped,
             coalesce(
                 unfinished,
                 if((options ->> 'only_text_gates')::boolean, 'no final text to check: ' || stopped, null)
             ) as reason,
             reason is null as passed
         from subjects
+    """
+    finding = """
+        {kind: if(unfinished is null, 'no-final-text', 'unfinished'), actual: coalesce(unfinished, stopped)}
     """
 
 

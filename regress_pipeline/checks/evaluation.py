@@ -1,20 +1,23 @@
 """Runs a suite over replies, in in-memory DuckDB."""
 
+import json
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from regress_pipeline.checks.assignment_table import assignment_table
-from regress_pipeline.checks.check import JudgedCheck, Outcome, PythonCheck, Scored, SqlCheck, Subject
+from regress_pipeline.checks.check import Check, JudgedCheck, Outcome, PythonCheck, SqlCheck, Subject
 from regress_pipeline.checks.parser import Parsed
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.checks.types.assert_set import AssertSet
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.differences import ABSENT, at_path
+from regress_pipeline.formats.paths import ABSENT, at_path, split_path
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding, dump_findings, load_findings
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.storage.database import connect, sql_file
+from regress_pipeline.storage.tables import build_table
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -24,6 +27,18 @@ Judge = Callable[[Sequence[Subject]], Awaitable[Sequence[Outcome]]]
 
 _CALL_PYTHON = "select subject, unnest(python_check(assignment, reply)) from subjects"
 _PASSED = {"passed": True, "failed": False}
+_MOST_FINDINGS = 20
+_CASE_COLUMNS = {"case_id": "string", "expected_names": "string[]", "expected_rounds": "int64[]"}
+_CHECK_COLUMNS = {
+    "check_name": "string",
+    "check_type": "string",
+    "advisory": "bool",
+    "negated": "bool",
+    "held": "string",
+    "needs_text": "bool",
+    "field": "string",
+    "options": "string",
+}
 
 
 async def evaluate(
@@ -52,6 +67,7 @@ class _Evaluation:
 
     async def run(self) -> "pa.Table":
         import pyarrow as pa
+        import pyarrow.compute as pc
 
         await self._settle_sets()
         # One thread: the Python functions hold the interpreter's lock anyway.
@@ -63,20 +79,46 @@ class _Evaluation:
                 .append_column("parsed_output", pa.array([p.text for p in self._parsed], pa.string()))
                 .append_column("parser_fault", pa.array([p.fault for p in self._parsed], pa.string())),
             )
-            db.register("assignments", assignment_table(self._assignments))
+            db.register("assignments", _assignment_table(self._assignments))
             self._add_functions(db)
             db.execute(sql_file(__package__, "subjects.sql"))
             await self._settle_judged(db)
-            db.execute("create table verdicts (subject bigint, passed boolean, reason varchar)")
+            db.execute(
+                "create table verdicts (subject bigint, passed boolean, reason varchar, finding varchar)"
+            )
             for name, kind in {a.check.type: type(a.check) for a in self._assignments}.items():
                 db.execute(
                     "create or replace table subjects as from all_subjects where "
                     "check_type = ? and status is null",
                     [name],
                 )
-                query = kind.sql if issubclass(kind, SqlCheck) else _CALL_PYTHON
-                db.execute(f"insert into verdicts select subject, passed, reason from ({query})")
-            return db.sql(sql_file(__package__, "results.sql")).to_arrow_table()
+                query, finding = (
+                    (kind.sql, kind.finding) if issubclass(kind, SqlCheck) else (_CALL_PYTHON, "null")
+                )
+                db.execute(
+                    "insert into verdicts select subject, passed, reason, "
+                    f"if(passed, null, to_json({finding})) from ({query})"
+                )
+            results = db.sql(sql_file(__package__, "results.sql")).to_arrow_table()
+        failed = results["finding"].is_valid().combine_chunks()
+        rows = results.select(["assignment", "reply", "reason", "finding"]).filter(failed).to_pylist()
+        stored = pa.array([dump_findings(self._findings(**row)) for row in rows], pa.string())
+        findings = pc.replace_with_mask(pa.nulls(len(results), pa.string()), failed, stored)
+        return results.drop_columns("finding").append_column("findings", findings)
+
+    def _findings(self, assignment: int, reply: int, reason: str | None, finding: str) -> list[Finding]:
+        """Of a failed row: what its `finding` says, or else what the check found in Python."""
+        field = vars(self._assignments[assignment].check).get("field")
+        path = () if field is None else split_path(field)
+        given, own = json.loads(finding), self._settled.get((assignment, reply))
+        if given or not (own and own.findings):
+            return [Finding(**{"kind": "other", "sentence": reason or "", "path": path} | given)]
+        return [
+            found
+            if field is None
+            else replace(found, sentence=f"{field}: {found.sentence}", path=(*path, *found.path))
+            for found in own.findings[:_MOST_FINDINGS]
+        ]
 
     def _add_functions(self, db: "DuckDBPyConnection") -> None:
         create: Any = partial(db.create_function, null_handling="special")
@@ -105,7 +147,7 @@ class _Evaluation:
         """On Arrow arrays. DuckDB evaluates the annotations, and pyarrow is not imported at the top."""
         import pyarrow as pa
 
-        outcomes = list(map(self._check, numbers.to_pylist(), replies.to_pylist()))
+        outcomes = [outcome[:2] for outcome in map(self._check, numbers.to_pylist(), replies.to_pylist())]
         return pa.array(outcomes, pa.struct({"passed": pa.bool_(), "reason": pa.string()}))
 
     def _check(self, number: int, reply: int) -> Outcome:
@@ -132,9 +174,12 @@ class _Evaluation:
         inner = _Evaluation([member for _, member in members], self._outputs, self._judge)
         for row in (await inner.run()).to_pylist():
             number, member = members[row["assignment"]]
-            outcome = Outcome(_PASSED.get(row["status"]), row["reason"])
-            if isinstance(own := inner._settled.get((row["assignment"], row["reply"])), Scored):
-                outcome = Scored(*outcome, 1 - own.score if member.check.negated else own.score)
+            score = own.score if (own := inner._settled.get((row["assignment"], row["reply"]))) else None
+            if score is not None and member.check.negated:
+                score = 1 - score
+            outcome = Outcome(
+                _PASSED.get(row["status"]), row["reason"], load_findings(row["findings"]), score
+            )
             found[number, row["reply"]].append((member.check, outcome))
         for (number, reply), outcomes in found.items():
             check = self._assignments[number].check
@@ -169,3 +214,51 @@ class _Evaluation:
                 Subject(case, check, row["side"], row["sample"], self._aimed(number, reply), theirs)
             )
         self._settled.update(zip(places, await self._judge(subjects), strict=True))
+
+
+def _assignment_table(assignments: Sequence[Assignment]) -> "pa.Table":
+    """What subjects.sql joins to the replies. Many assignments have a case in common, and many a check."""
+    import pyarrow as pa
+
+    cases = _spread([a.case for a in assignments], _case_columns, _CASE_COLUMNS)
+    checks = _spread([a.check for a in assignments], _check_columns, _CHECK_COLUMNS)
+    own = {
+        "assignment": pa.array(range(len(assignments)), pa.int64()),
+        "applies": pa.array([a.applies for a in assignments], pa.bool_()),
+        "reads_parsed": pa.array([a.reads_parsed for a in assignments], pa.bool_()),
+    }
+    return pa.table(own | cases | checks)
+
+
+def _spread(
+    items: list[Any], row_of: Callable[[Any], dict[str, Any]], columns: dict[str, str]
+) -> dict[str, Any]:
+    import pyarrow as pa
+
+    distinct = {id(item): item for item in items}
+    numbers = {key: number for number, key in enumerate(distinct)}
+    table = build_table([row_of(item) for item in distinct.values()], columns)
+    spread = table.take(pa.array([numbers[id(item)] for item in items], pa.int64()))
+    return {name: spread[name] for name in columns}
+
+
+def _case_columns(case: Case) -> dict[str, Any]:
+    calls = case.expect.tools or []
+    return {
+        "case_id": case.id,
+        "expected_names": [call.name for call in calls],
+        "expected_rounds": [call.round for call in calls],
+    }
+
+
+def _check_columns(check: Check) -> dict[str, Any]:
+    return {
+        "check_name": check.row,
+        "check_type": check.type,
+        "advisory": check.advisory,
+        "negated": check.negated,
+        "held": check.held if check.negated else None,
+        "needs_text": check.needs_text,
+        "field": vars(check).get("field"),
+        "options": check.model_dump_json() if isinstance(check, SqlCheck) else None,
+    }

@@ -20,6 +20,13 @@ select
         when verdicts.passed is null or not (verdicts.passed or subjects.negated)
             then coalesce(subjects.field || ': ', '') || verdicts.reason
     end as reason,
+    -- Null unless the check failed. It is empty where SQL has nothing to say of the failure.
+    case
+        when subjects.status = 'failed'
+            then if(subjects.unparsed is null, '{"kind": "missing"}', '{"kind": "unparsed", "path": []}')
+        when verdicts.passed = subjects.negated
+            then if(subjects.negated, '{"kind": "negated"}', coalesce(verdicts.finding, '{}'))
+    end as finding,
     subjects.assignment,
     subjects.reply
 from all_subjects as subjects

@@ -13,7 +13,9 @@ from regress_pipeline.checks.patterns import pattern
 from regress_pipeline.errors import RegressError, nearest, suggest
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip, show
+from regress_pipeline.formats.paths import JsonPath, show_path
 from regress_pipeline.formats.yamlfile import parse_yaml
+from regress_pipeline.model.finding import Finding
 
 _ALSO_KEYWORDS = {
     *("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary", "$comment"),
@@ -62,12 +64,19 @@ class Schema:
         self.source = source
         self._validator = dialect(own, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)
 
-    def violations(self, value: Any, path: str = "") -> list[str]:
+    def violations(self, value: Any, path: JsonPath = (), tool: str | None = None) -> list[Finding]:
+        """`path` and `tool` say where the value stands, if it is an argument."""
         found = []
         for error in self._validator.iter_errors(value):
-            where = (path + error.json_path.removeprefix("$")).removeprefix(".")
+            start = "" if tool is None else show_path((tool, *path))
+            where = (start + error.json_path.removeprefix("$")).removeprefix(".")
             cause = clip(error.message.replace(repr(error.instance), show(error.instance), 1), 240)
-            found.append(f"{where}: {cause}" if where else cause)
+            kind, rule = "schema", {error.validator or "not": error.validator_value}
+            if error.validator == "pattern":
+                kind, rule = "pattern", error.validator_value
+            actual = None if isinstance(error.instance, dict | list) else error.instance
+            sentence = f"{where}: {cause}" if where else cause
+            found.append(Finding(kind, sentence, rule, actual, (*path, *error.absolute_path), tool))
         return found
 
 

@@ -9,7 +9,7 @@ from regress_pipeline.datasets.files import deepeval, plain_csv, review_csv
 from regress_pipeline.datasets.files.documents import Node, on_line, read_document
 from regress_pipeline.datasets.files.drafts import Draft, identified
 from regress_pipeline.datasets.files.sheets import SHEETS, SheetRow, read_sheet
-from regress_pipeline.errors import RegressError
+from regress_pipeline.errors import FileError, RegressError
 from regress_pipeline.formats.jsonl import as_lines, read_objects
 from regress_pipeline.model.case import Case
 from regress_pipeline.promptfoo.cases import csv as promptfoo_csv
@@ -45,7 +45,7 @@ def cases_text(cases: Iterable[Case]) -> str:
 
 def _at_least_one(path: Path, drafts: Iterable[Draft]) -> list[Case]:
     if not (cases := identified(drafts)):
-        raise RegressError(f"{path}: the dataset is empty, and no cases can prove nothing. Add a case.")
+        raise FileError(f"{path}: the dataset is empty, and no cases can prove nothing.", "Add a case.")
     return cases
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from regress_pipeline.errors import RegressError
+from regress_pipeline.errors import FileError, RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.validation import explain
 from regress_pipeline.storage.files import decoded, reading
@@ -58,14 +58,14 @@ def _parse(where: str, line: str) -> dict[str, Any]:
     try:
         record = jsontext.loads(line, nan_as_null=True)
     except jsontext.JsonError as error:
-        raise RegressError(f"{where}: is not JSON ({error}). {fix}") from None
+        raise FileError(f"{where}: is not JSON ({error}).", fix) from None
     if not isinstance(record, dict):
-        raise RegressError(f"{where}: is not a JSON object. {fix}")
+        raise FileError(f"{where}: is not a JSON object.", fix)
     return record
 
 
 def _too_long(where: str) -> RegressError:
-    return RegressError(f"{where}: is longer than {MAX_LINE_CHARACTERS:,} characters. Shorten or remove it.")
+    return FileError(f"{where}: is longer than {MAX_LINE_CHARACTERS:,} characters.", "Shorten or remove it.")
 
 
 def as_lines(records: Iterable[dict[str, Any]]) -> str:

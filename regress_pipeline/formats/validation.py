@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from regress_pipeline.errors import suggest
+from regress_pipeline.formats.paths import show_path
 
 Key = tuple[str | int, ...]
 
@@ -22,8 +23,7 @@ class Problem:
         return Problem((*parents, *self.key), self.cause)
 
     def __str__(self) -> str:
-        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in self.key)
-        return f"{path.removeprefix('.')}: {self.cause}" if path else self.cause
+        return f"{show_path(self.key)}: {self.cause}" if self.key else self.cause
 
 
 def explain(error: ValidationError, model: type[BaseModel]) -> list[Problem]:

@@ -8,6 +8,7 @@ from typing import Any
 from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import ChangedCase, CheckChange, Rate, ShownReply, Tally
+from regress_pipeline.model.finding import load_findings
 from regress_pipeline.model.reply import SIDES, Side
 
 
@@ -77,5 +78,10 @@ def _change(row: Row, pair: Pair, flaky: bool) -> CheckChange:
 
 
 def _tally(pair: Pair, side: Side) -> Tally:
-    reason = next((why for (whose, _), why in pair.reasons.items() if whose == side), None)
-    return Tally(passed=pair.passes(side), samples=len(pair.of(side)), reason=reason)
+    first = next((sample for sample in pair.reasons if sample[0] == side), (side, 0))
+    return Tally(
+        passed=pair.passes(side),
+        samples=len(pair.of(side)),
+        reason=pair.reasons.get(first),
+        findings=[finding for stored in pair.findings.get(first, []) for finding in load_findings(stored)],
+    )

@@ -30,7 +30,7 @@ _LOPSIDED = 0.05
 _WORTH_WIDENING_AGAIN = 0.15
 _WIDENED = 0.002
 
-Finding = Literal["confirmed", "threshold", "cleared"]
+Conclusion = Literal["confirmed", "threshold", "cleared"]
 """A drop that samples confirmed; one that the threshold alone judged; or no drop that counts."""
 
 
@@ -52,7 +52,7 @@ class Claim:
 class Decision:
     wanted: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     """By case, every sample after the first that the decision rests on, or is waiting for."""
-    findings: dict[Claim, Finding] = field(default_factory=dict)
+    findings: dict[Claim, Conclusion] = field(default_factory=dict)
     pending: bool = False
     """Some wanted samples are missing, and the claims that need them have no finding yet."""
 
@@ -137,7 +137,7 @@ class _Trial:
         steady = [case for case in self._down if all(self._pairs[case].baseline.get(n) for n in GLANCE)]
         return not self.claim.pooled and self._net > 0 and len(steady) > self._room + 1
 
-    def confirm(self, alpha: float) -> Finding | None:
+    def confirm(self, alpha: float) -> Conclusion | None:
         """On fresh samples alone, since the first ones chose the cases."""
         down, flipped, room = self._down, self._down + self._up, self._room
         if room < 0:
@@ -168,7 +168,7 @@ class _Trial:
         loss += self._loss(unsure, ALL_FRESH) - self._loss(unsure, fresh)
         return "confirmed" if real and loss > room else "cleared"
 
-    def widen(self, alpha: float) -> Finding | None:
+    def widen(self, alpha: float) -> Conclusion | None:
         """For a small loss on every case, which no handful of cases would show again."""
         for samples in WIDEN:
             if not self._take(self._live, samples):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
-from operator import countOf
+from operator import countOf, itemgetter
 from typing import TYPE_CHECKING
 
 from regress_pipeline.model.reply import SIDES, Side
@@ -28,6 +28,8 @@ class Pair:
     baseline: Samples = field(default_factory=dict)
     candidate: Samples = field(default_factory=dict)
     reasons: dict[tuple[Side, int], str] = field(default_factory=dict)
+    findings: dict[tuple[Side, int], list[str]] = field(default_factory=dict)
+    """As stored, a text for each failed check. Only those of changed cases are ever loaded."""
 
     def of(self, side: Side) -> Samples:
         return self.baseline if side == "baseline" else self.candidate
@@ -89,7 +91,11 @@ class Row:
 
 
 def read_rows(results: "pa.Table") -> list[Row]:
+    import pyarrow as pa
+
     rows: dict[tuple[str, str], Row] = {}
+    if "findings" not in results.schema.names:  # Stored before there were findings.
+        results = results.append_column("findings", pa.nulls(len(results), pa.string()))
     outcomes = query(sql_file(__package__, "outcomes.sql"), results=results)
     pair_of = cache(_pair)
     for route, check, advisory, case_id, samples in outcomes:
@@ -107,7 +113,9 @@ def _pair(samples: str) -> Pair:
         if scored:
             pair.of(side)[sample] = passed
         if reasons:
-            pair.reasons[side, sample] = "; ".join(sorted(set(reasons)))
+            found = dict(sorted(reasons, key=itemgetter(0)))
+            pair.reasons[side, sample] = "; ".join(found)
+            pair.findings[side, sample] = list(filter(None, found.values()))
     return pair
 
 

@@ -10,7 +10,7 @@ with samples as (
         sample,
         bool_or(status <> 'unscored') as scored,
         case when not bool_or(status = 'errored') then not bool_or(status = 'failed') end as passed,
-        list(reason) filter (status <> 'unscored' and reason is not null) as reasons
+        list([reason, findings]) filter (status <> 'unscored' and reason is not null) as reasons
     from results
     where status <> 'not_applicable'
     group by route, "check", case_id, side, sample

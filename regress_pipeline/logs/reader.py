@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Protocol
 
 from regress_pipeline.config.logs import LogsConfig
-from regress_pipeline.errors import RegressError
+from regress_pipeline.errors import LogSettingsError
 from regress_pipeline.logs.catalog import trace_formats
 from regress_pipeline.logs.containers import jsonstream
 from regress_pipeline.logs.containers import records as containers
@@ -62,7 +62,7 @@ def _trace_format(file: LogFile, config: LogsConfig) -> Format | None:
         if votes.total() >= _VOTES:
             break
     if unknown and not votes and config.columns is None:
-        raise RegressError(
+        raise LogSettingsError(
             f"{file.path}: its first records are in no log format that is recognised. Set `logs.format` to "
             f"one of regress, {', '.join(traces)}, or map a table's fields in `logs.columns`."
         )

@@ -4,7 +4,7 @@ from collections import Counter
 
 from pydantic import BaseModel
 
-from regress_pipeline.errors import RegressError, plural
+from regress_pipeline.errors import LogSettingsError, plural
 
 _PLACES_KEPT = 5
 
@@ -54,7 +54,7 @@ class Rejects:
             else "The logs hold no usable turn."
         )
         cause = f"Main cause: {self.by_cause()[0]}" if rejected else "The files are empty."
-        raise RegressError(
+        raise LogSettingsError(
             f"{problem} {cause} In our own format, each line is a JSON object in UTF-8 with `request_id`, "
             "`input` and `output`. Mend the logs, set `logs.format`, or point `logs.paths` at others."
         )

@@ -1,56 +1,40 @@
 """When two tool calls are the same call. The checks and the tool loop must agree on this."""
 
-import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
 from regress_pipeline.formats.differences import Difference, differences
+from regress_pipeline.formats.paths import JsonPath, keys_of, walk
 from regress_pipeline.model.conversation import ToolCall
 
 
 def argument_differences(
     expected: ToolCall, actual: ToolCall, free_text: Collection[str]
 ) -> list[Difference]:
-    """Where the arguments differ. Those named in `free_text` may."""
+    """Where the arguments differ, by paths that start with the tool. Those named in `free_text` may."""
     return [
         difference
-        for difference in differences(expected.args, actual.args, expected.name)
-        if not any(_is_named(path, expected.name, free_text) for path in _with_parents(difference.path))
+        for difference in differences(expected.args, actual.args, (expected.name,))
+        if not any(
+            name in free_text
+            for end in range(1, len(difference.path))
+            for name in _names(expected.name, difference.path[1 : end + 1])
+        )
     ]
 
 
-def named_arguments(call: ToolCall, name: str) -> Iterator[tuple[str, Any]]:
+def named_arguments(call: ToolCall, name: str) -> Iterator[tuple[JsonPath, Any]]:
     """The paths and values that `tool.argument`, `tool.argument.inner` or a bare `argument` names."""
-    for path, value in _walk(call.args, call.name):
-        if _is_named(path, call.name, [name]):
-            yield path, value
+    return ((path, value) for path, value in walk(call.args) if name in _names(call.name, path))
 
 
 def argument_names(call: ToolCall) -> set[str]:
-    paths = {_without_indexes(path) for path, _ in _walk(call.args, call.name)}
-    return paths | {path.removeprefix(f"{call.name}.") for path in paths}
+    return {name for path, _ in walk(call.args) for name in _names(call.name, path)}
 
 
-def _walk(value: Any, path: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield f"{path}.{key}", inner
-            yield from _walk(inner, f"{path}.{key}")
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _walk(item, f"{path}[{index}]")
-
-
-def _without_indexes(path: str) -> str:
-    return re.sub(r"\[\d+\]", "", path)
-
-
-def _is_named(path: str, tool: str, names: Collection[str]) -> bool:
-    path = _without_indexes(path)
-    return path in names or path.removeprefix(f"{tool}.") in names
-
-
-def _with_parents(path: str) -> Iterator[str]:
-    while "." in path:
-        yield path
-        path = path.rpartition(".")[0]
+def _names(tool: str, path: JsonPath) -> tuple[str, ...]:
+    """What a user may call the argument at a path. The items of a list have no names of their own."""
+    if isinstance(path[-1], int):
+        return ()
+    bare = ".".join(keys_of(path))
+    return bare, f"{tool}.{bare}"

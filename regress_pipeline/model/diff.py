@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from regress_pipeline.config.project import Partition
+from regress_pipeline.model.finding import Finding
 
 FORMAT = 1
 
@@ -78,6 +79,8 @@ class Tally(BaseModel):
     passed: int
     samples: int
     reason: str | None
+    findings: list[Finding] = Field(default_factory=list)
+    """Of the sample that `reason` is about. Results from before findings were stored have none."""
 
 
 class CheckChange(BaseModel):

@@ -30,6 +30,7 @@ _MEANINGS = {
     "edge": "True if tagged `edge`. Such turns are always drawn.",
     "error": "Why there is no reply, if there is none.",
     "expect": "What a reply is checked against: tools, JSON or output.",
+    "findings": "What a failed check found, as JSON: each kind, path, expected and actual value.",
     "history": "The earlier messages, as JSON.",
     "input_hash": "A keyed hash, to find repeats without keeping text.",
     "model": "The model's key in regress.yaml.",

@@ -13,7 +13,7 @@ from regress_pipeline.privacy.passage import Passage
 from regress_pipeline.privacy.patterns import find_all
 from regress_pipeline.privacy.walk import Spot, enum_values, rewrite_texts
 
-Finding = tuple[Kind, Mention]
+Detection = tuple[Kind, Mention]
 Site = tuple[str, Spot]
 
 
@@ -46,7 +46,7 @@ class Finder:
 
     def find(
         self, passage: Passage, choices: Sequence[str], known: Mapping[Kind, Mapping[str, str]] | None = None
-    ) -> list[Finding]:
+    ) -> list[Detection]:
         """What the passage gives away by itself and, given the record's `known` values, their other mentions.
 
         `choices` are the record's enum values, which are not names.
@@ -96,7 +96,7 @@ def _within(mention: Mention, spans: Iterable[Sequence[int]]) -> bool:
     return any(start <= mention.start and mention.end <= end for start, end in spans)
 
 
-def _without_overlaps(findings: Iterable[Finding], passage: Passage) -> list[Finding]:
+def _without_overlaps(findings: Iterable[Detection], passage: Passage) -> list[Detection]:
     """The findings that overlap no earlier one, in the order of the text."""
     claimed = bytearray(len(passage.text))
     kept = []

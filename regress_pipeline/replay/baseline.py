@@ -15,7 +15,7 @@ from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.routes import Tool
 from regress_pipeline.datasets.versions.catalogue import Version
-from regress_pipeline.errors import RegressError, some
+from regress_pipeline.errors import RegressError, some, with_fix
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import can_be_read, read_objects, validated
 from regress_pipeline.model.case import Case
@@ -240,13 +240,13 @@ def _read(path: Path) -> PromotedBaseline:
     try:
         (number, first), *rest = list(read_objects(path)) or [(1, {})]
     except RegressError as error:
-        raise RegressError(f"{str(error).partition('. Each line')[0]}. {_RESTORE}") from None
+        raise with_fix(error, _RESTORE) from None
     require_known(path, first.get("format"), FORMAT)
     try:
         header = validated(f"{path}:{number}", first, Header)
         lines = [validated(f"{path}:{number}", line, Line) for number, line in rest]
     except RegressError as error:
-        raise RegressError(f"{error}\n{_RESTORE}") from None
+        raise with_fix(error, _RESTORE) from None
     by_id = {line.id: line for line in lines}
     if not len(by_id) == len(lines) == header.cases:
         raise RegressError(f"{path}: has {len(lines)} lines for its {header.cases} cases. {_RESTORE}")

@@ -12,28 +12,28 @@ _YAML_WORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
 
 @dataclass(frozen=True)
-class Decision:
+class NextStep:
     title: str
     advice: str
     text: str | None
     """To paste. None where the decision does not apply."""
 
 
-def route_decisions(diff: Diff, route: str) -> list[Decision]:
+def route_decisions(diff: Diff, route: str) -> list[NextStep]:
     """The three that mend a whole route. The fourth, `accept_command`, names cases."""
     retry = command("compare", [diff.candidate or ""], dataset=diff.dataset, only_failing=True)
     key, old, new = (_yaml(name or "") for name in (route, diff.baseline, diff.candidate))
     pin = f"models:\n  {new}:\n    routes:\n      {key}: {{model: {old}}}"
     return [
-        Decision("Fix the prompt", "Then replay only what regressed.", retry),
-        Decision(
+        NextStep("Fix the prompt", "Then replay only what regressed.", retry),
+        NextStep(
             "Add a parser",
             "Name your app's clean-up in regress.yaml.",
             f"routes:\n  {key}:\n    parser: module:function",
         ),
-        Decision("Pin the old model", "For this route only, in regress.yaml.", pin)
+        NextStep("Pin the old model", "For this route only, in regress.yaml.", pin)
         if diff.baseline != diff.candidate
-        else Decision("Pin the old model", "Not here: both sides are one entry under `models`.", None),
+        else NextStep("Pin the old model", "Not here: both sides are one entry under `models`.", None),
     ]
 
 

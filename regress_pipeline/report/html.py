@@ -16,7 +16,7 @@ from regress_pipeline.formats.differences import clip
 from regress_pipeline.gate.rates import THIN
 from regress_pipeline.gate.reasons import place
 from regress_pipeline.model.diff import Diff, Metric
-from regress_pipeline.report import decisions, groups, replies, tables
+from regress_pipeline.report import causes, decisions, replies, tables
 from regress_pipeline.report.escaping import visible
 
 FORMAT = 1
@@ -33,11 +33,11 @@ def render(diff: Diff) -> str:
     numbers = {case.id: number for number, case in enumerate(diff.cases)}
     others: dict[tuple[str, str], list[int]] = {}
     for number, case in enumerate(diff.cases):
-        for status in {groups.status_of(change) for change in case.checks} - {"regressed"}:
+        for status in {causes.status_of(change) for change in case.checks} - {"regressed"}:
             others.setdefault((status, case.route), []).append(number)
     return _template().render(
         diff=diff,
-        groups=groups.groups(diff),
+        groups=causes.groups(diff),
         others=sorted(others.items()),
         numbers=numbers,
         critical=set(diff.critical_cases),
@@ -73,8 +73,8 @@ def _template() -> Template:
         tables=tables,
         decisions=decisions,
         replies=replies,
-        status_of=groups.status_of,
-        check_of=groups.check_of,
+        status_of=causes.status_of,
+        check_of=causes.check_of,
         place=place,
         plural=plural,
         clip=clip,

@@ -15,7 +15,7 @@ _REASON_CHARACTERS = 500
 _PROPERTIES = {"verdict", "dataset", "baseline", "candidate", "baseline_of_record"}
 _COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
-_Outcome = tuple[str, str] | None
+_TestResult = tuple[str, str] | None
 """`failure`, `error` or `skipped`, and why. None is a pass."""
 
 
@@ -63,7 +63,7 @@ def _regressions(diff: Diff) -> dict[tuple[str, str, str | None], list[str]]:
     return lines
 
 
-def _of_rate(rate: Rate) -> _Outcome:
+def _of_rate(rate: Rate) -> _TestResult:
     if rate.advisory:
         return ("skipped", _movement(rate)) if rate.status in ("regressed", "error", "unscored") else None
     if rate.status == "error":
@@ -73,7 +73,7 @@ def _of_rate(rate: Rate) -> _Outcome:
     return ("skipped", _movement(rate)) if rate.status in ("unscored", "undecided") else None
 
 
-def _of_budget(metric: Metric) -> _Outcome:
+def _of_budget(metric: Metric) -> _TestResult:
     if metric.budget == "unknown":
         return "error", "It has a budget, but the figure is unknown."
     return ("failure", tables.movement(metric)) if metric.budget == "exceeded" else None
@@ -88,7 +88,7 @@ def _tagged(name: str, tag: str | None) -> str:
     return name if tag is None else f"{name} [{tag}]"
 
 
-def _test(diff: Diff, suite: Element, name: str, outcome: _Outcome, lines: list[str]) -> None:
+def _test(diff: Diff, suite: Element, name: str, outcome: _TestResult, lines: list[str]) -> None:
     test = _add(suite, "testcase", classname=suite.attrib["name"], name=name)
     text = visible("\n".join(lines))
     kind, message = outcome or (None, "")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from regress_pipeline.errors import plural
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.diff import ChangedCase, Diff
-from regress_pipeline.report import decisions, groups, tables
+from regress_pipeline.report import causes, decisions, tables
 from regress_pipeline.report.escaping import code, fenced, grid, prose
 
 MAX_BYTES = 60_000
@@ -27,9 +27,9 @@ def summary(diff: Diff) -> str:
 
 def render(diff: Diff) -> str:
     """Each part before the cases has a size of its own, and the cases take what is left."""
-    found = groups.groups(diff)
+    found = causes.groups(diff)
     text = "\n\n".join([*_verdict(diff), *_causes(diff, found), *_figures(diff)])
-    regressed = groups.examples_first(diff, found)
+    regressed = causes.examples_first(diff, found)
     also_regressed = {case.id for case in regressed}
     fixed = [case for case in tables.cases_with(diff, "fixed") if case.id not in also_regressed]
     for change, cases in (("regressed", regressed), ("fixed", fixed)):
@@ -53,14 +53,14 @@ def _verdict(diff: Diff) -> list[str]:
     return [title, *reasons, *_left_out(len(diff.reasons) - len(reasons), "reason")]
 
 
-def _causes(diff: Diff, found: list[groups.Group]) -> list[str]:
+def _causes(diff: Diff, found: list[causes.Group]) -> list[str]:
     if not found:
         return []
     rows = [
         [
             f"{len(group.case_ids):,}",
             _name(group.route),
-            "; ".join(f"{code(c.label)} in {_name(groups.check_of(c))}" for c in group.causes[:3])
+            "; ".join(f"{code(c.label)} in {_name(causes.check_of(c))}" for c in group.causes[:3])
             + f"; and {len(group.causes) - 3} more" * (len(group.causes) > 3),
             _name(group.case_ids[0]),
         ]
@@ -69,7 +69,7 @@ def _causes(diff: Diff, found: list[groups.Group]) -> list[str]:
     rows = rows[: len(_fitting(map(" | ".join, rows), _TABLE_BYTES))]
     blocks = ["### Top causes", grid(["Cases", "Route", "Cause", "Example"], rows)]
     if rest := found[len(rows) :]:
-        blocks.append(f"Left out for length: {groups.left_out(rest)}.")
+        blocks.append(f"Left out for length: {causes.left_out(rest)}.")
     if not diff.refresh:
         blocks.append(
             "For each: fix the prompt, add a parser, pin the old model on that route, or accept the change. "
@@ -89,7 +89,7 @@ def _figures(diff: Diff) -> list[str]:
         blocks += filter(None, [prose(tables.legend(diff)), tables.overall_line(diff)])
     if any(metric.baseline is not None or metric.candidate is not None for metric in diff.metrics):
         metrics = tables.metric_table(diff)
-        ranks = [0 if "over budget" in " ".join(row[1:]) else 1 for row in metrics.rows]
+        ranks = [0 if metrics.statuses.get(n) == "exceeded" else 1 for n in range(len(metrics.rows))]
         blocks += _cut_table(metrics, ranks, _TABLE_BYTES, "latency and cost row")
     if flaky := tables.flaky_line(diff):
         blocks.append(prose(clip(flaky, _TEXT_CHARACTERS)))
@@ -108,12 +108,14 @@ def _cut_table(cells: tables.Table, ranks: list[int], room: int, noun: str) -> l
 
 
 def _cells(cells: tables.Table) -> list[list[str]]:
-    def cell(column: int, text: str) -> str:
-        if column < cells.names:
-            return _name(text)
-        return f"**{text}**" if text.startswith(("regressed", "error")) else text.replace("$", r"\$")
-
-    return [[cell(*pair) for pair in enumerate(row)] for row in cells.rows]
+    rows = [
+        [*map(_name, row[: cells.names]), *(text.replace("$", r"\$") for text in row[cells.names :])]
+        for row in cells.rows
+    ]
+    for number, status in cells.statuses.items():
+        if status in ("regressed", "error"):
+            rows[number][-1] = f"**{rows[number][-1]}**"
+    return rows
 
 
 def _case(case: ChangedCase) -> str:

@@ -5,8 +5,9 @@ from itertools import islice
 from typing import Any
 
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.differences import ABSENT, differences, show
+from regress_pipeline.formats.differences import differences, show
 from regress_pipeline.formats.json_extraction import extract_json
+from regress_pipeline.formats.paths import ABSENT, show_path
 from regress_pipeline.model.diff import ChangedCase
 
 _MOST_FIELDS = 30
@@ -53,7 +54,9 @@ def differing_fields(case: ChangedCase) -> list[tuple[str, str, str]]:
     if old is None or new is None:
         return []
     found = differences(old, new)
-    rows = [(d.path or "(all)", show(d.before), show(d.after)) for d in islice(found, _MOST_FIELDS)]
+    rows = [
+        (show_path(d.path) or "(all)", show(d.before), show(d.after)) for d in islice(found, _MOST_FIELDS)
+    ]
     if more := sum(1 for _ in found):
         rows.append((f"and {more:,} more", "", ""))
     return rows

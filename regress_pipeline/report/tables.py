@@ -1,6 +1,7 @@
 """The wording and the cells that every form of the report shares. All of it is plain text."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from regress_pipeline.errors import plural, some
 from regress_pipeline.formats import jsontext
@@ -17,6 +18,8 @@ class Table:
     rows: list[list[str]]
     names: int
     """How many of the first columns hold users' names for things. The rest are our own figures."""
+    statuses: Mapping[int, str] = field(default_factory=dict)
+    """By row number, the status of a rate or a budget, which decides how the row is marked."""
 
 
 def verdict_label(diff: Diff) -> str:
@@ -68,9 +71,8 @@ def rate_table(diff: Diff, *, intervals: bool = True) -> Table:
         ]
         for rate in diff.rates + diff.slices
     ]
-    return Table(
-        ["Route", "Check", "n", "Baseline", "Candidate", "Change", "Allows", "Status"], rows, names=2
-    )
+    headers = ["Route", "Check", "n", "Baseline", "Candidate", "Change", "Allows", "Status"]
+    return Table(headers, rows, 2, {n: rate.status for n, rate in enumerate(diff.rates + diff.slices)})
 
 
 def legend(diff: Diff) -> str:
@@ -98,7 +100,9 @@ def metric_table(diff: Diff) -> Table:
     for metric in diff.metrics + diff.slice_metrics:
         cells.setdefault(place(metric), {})[metric.metric] = movement(metric)
     rows = [[route, *(found.get(name, "") for name in METRICS)] for route, found in cells.items()]
-    return Table(["Route", *METRICS.values()], rows, names=1)
+    over = {place(metric) for metric in diff.metrics + diff.slice_metrics if metric.budget == "exceeded"}
+    statuses = {n: "exceeded" for n, route in enumerate(cells) if route in over}
+    return Table(["Route", *METRICS.values()], rows, 1, statuses)
 
 
 def cases_with(diff: Diff, change: str) -> list[ChangedCase]:

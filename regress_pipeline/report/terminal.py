@@ -7,7 +7,7 @@ from rich.text import Text
 
 from regress_pipeline.errors import plural
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.report import groups, tables
+from regress_pipeline.report import causes, tables
 from regress_pipeline.report.escaping import visible
 
 _MOST_CASES = 20
@@ -47,9 +47,9 @@ def show_table(console: Console, table: tables.Table) -> None:
     shown = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False)
     for header in table.headers:
         shown.add_column(header, overflow="fold")
-    for row in table.rows:
+    for number, row in enumerate(table.rows):
         cells = [Text(visible(cell)) for cell in row]
-        cells[-1].stylize(_STATUS_STYLES.get(row[-1].partition(" ")[0], ""))
+        cells[-1].stylize(_STATUS_STYLES.get(table.statuses.get(number, ""), ""))
         shown.add_row(*cells)
     console.print()
     console.print(shown)
@@ -62,8 +62,8 @@ def _show_cases(console: Console, diff: Diff) -> None:
         return
     fixed = len(tables.cases_with(diff, "fixed"))
     say(console, f"{plural(len(cases), 'case')} regressed, {fixed:,} fixed", "bold")
-    found = groups.groups(diff)
-    chosen = {case.id for case in groups.examples_first(diff, found)[:_MOST_CASES]}
+    found = causes.groups(diff)
+    chosen = {case.id for case in causes.examples_first(diff, found)[:_MOST_CASES]}
     for case in (case for case in cases if case.id in chosen):
         say(console, f"  {case.id}" + " (critical)" * (case.id in diff.critical_cases), "cyan")
         for change in case.checks:
@@ -78,14 +78,14 @@ def _show_cases(console: Console, diff: Diff) -> None:
         _show_causes(console, found)
 
 
-def _show_causes(console: Console, found: list[groups.Group]) -> None:
+def _show_causes(console: Console, found: list[causes.Group]) -> None:
     say(console, "Top causes", "bold")
     width = max(len(plural(len(group.case_ids), "case")) for group in found)
     for group in found[:_MOST_CAUSES]:
         count = plural(len(group.case_ids), "case")
         for cause in group.causes:
-            say(console, f"  {count:>{width}}  {cause.label}  ({cause.route}/{groups.check_of(cause)})")
+            say(console, f"  {count:>{width}}  {cause.label}  ({cause.route}/{causes.check_of(cause)})")
             count = ""
     if rest := found[_MOST_CAUSES:]:
-        say(console, f"  and {groups.left_out(rest)}, in the report")
+        say(console, f"  and {causes.left_out(rest)}, in the report")
     console.print()

@@ -9,7 +9,7 @@ from io import BufferedReader
 from pathlib import Path
 from urllib.parse import quote
 
-from regress_pipeline.errors import RegressError
+from regress_pipeline.errors import FileError, RegressError
 from regress_pipeline.storage.scratch import IGNORE_ALL, scratch_beside
 
 MAX_TEXT_BYTES = 256_000_000
@@ -72,7 +72,7 @@ def decoded(path: Path, data: bytes, line: int = 1) -> str:
         return data.decode()
     except UnicodeDecodeError as error:
         line += data.count(b"\n", 0, error.start)
-        raise RegressError(f"{path}:{line}: is not UTF-8 text. Save the file as UTF-8.") from None
+        raise FileError(f"{path}:{line}: is not UTF-8 text.", "Save the file as UTF-8.") from None
 
 
 def file_hash(path: Path, limit: int | None = None) -> str:

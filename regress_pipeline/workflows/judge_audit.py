@@ -75,7 +75,7 @@ def stored_calls(project: Project, partition: Partition, golden: GoldenSet, only
 
     async def listen(subjects: Sequence[Subject]) -> list[Outcome]:
         outcomes = await panel(subjects)
-        for subject, (passed, reason) in zip(subjects, outcomes, strict=True):
+        for subject, (passed, reason, *_) in zip(subjects, outcomes, strict=True):
             check = subject.check
             assert isinstance(check, ModelCheck)
             if passed is not None and (seen := check.material(subject))["output"] != seen.get("other_output"):

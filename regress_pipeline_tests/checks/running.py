@@ -9,6 +9,7 @@ from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.finding import load_findings
 from regress_pipeline.model.reply import COLUMNS, Reply
 from regress_pipeline.storage.tables import build_table
 
@@ -39,6 +40,9 @@ def judge_all(pairs, **case):
         row = {"case_id": own.id, "route": "default", "side": "candidate", "model": "m", "sample": 0}
         rows.append(row | (Reply(reply) if isinstance(reply, str) else reply).as_row())
     results = asyncio.run(evaluate(assignments, build_table(rows, COLUMNS))).to_pylist()
+    for result in results:
+        kinds = [finding.kind for finding in load_findings(result["findings"])]
+        assert bool(kinds) == (result["status"] == "failed") and "other" not in kinds, result
     return [(result["status"], result["reason"]) for result in results]
 
 

@@ -26,9 +26,9 @@ def test_a_huge_comparison_fits_a_comment_and_counts_all_that_is_left_out():
 
 
 def test_causes_follow_the_verdict_and_each_gets_an_example_before_any_gets_two():
-    common = [case(f"a{n}", change("priority: 'urgent' -> 'high'"), new="x" * 800) for n in range(200)]
+    common = [case(f"a{n}", change("too low"), new="x" * 800) for n in range(200)]
 
     report = markdown.render(diff_of([*common, case("rare", change("extra tool refund", "tool-set"))]))
 
-    assert report.index("| 200 | `triage` | `priority: urgent to high`") < report.index("| Baseline |")
+    assert report.index("| 200 | `triage` | `too low`") < report.index("| Baseline |")
     assert report.index("#### `rare`") < report.index("#### `a1`")

@@ -11,12 +11,19 @@ class Answered(SqlCheck):
     sql = r"""
         select
             subject,
+            tool_names,
             regexp_matches(text, '[^\s\pZ\p{Cf}]') as passed,
             case
                 when len(tool_names) > 0 then 'no text, called ' || array_to_string(tool_names, ', ')
                 else 'the reply is empty'
             end as reason
         from subjects
+    """
+    finding = """
+        case
+            when len(tool_names) > 0 then to_json({kind: 'tool-for-answer', expected: [], actual: tool_names})
+            else to_json({kind: 'empty'})
+        end
     """
 
     def applies(self, case: Case) -> bool:

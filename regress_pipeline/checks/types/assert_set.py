@@ -1,15 +1,17 @@
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Annotated, Any, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
 from regress_pipeline.checks.catalog import InvalidCheck, dependencies, parse_check
-from regress_pipeline.checks.check import Check, Outcome, Scored
-from regress_pipeline.checks.reasons import joined
+from regress_pipeline.checks.check import Check, Outcome
+from regress_pipeline.checks.findings import joined
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.section import Share
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 
 
 def _member(entry: Any, info: ValidationInfo) -> Check:
@@ -69,13 +71,18 @@ class AssertSet(Check):
             if found.passed is None:
                 return Outcome(None, f"{check.row}: {found.reason}")
         share = Fraction(sum(w * _score(found) for w, _, found in weighted), sum(w for w, _, _ in weighted))
-        faults = joined(f"{check.row}: {found.reason}" for _, check, found in weighted if not found.passed)
+        failed = [(check.row, found) for _, check, found in weighted if not found.passed]
+        faults = joined(f"{row}: {found.reason}" for row, found in failed)
+        findings = [
+            replace(f, sentence=f"{row}: {f.sentence}") for row, found in failed for f in found.findings
+        ]
         if self.threshold is None:
-            return Scored(faults is None, faults, float(share))
+            return Outcome(not failed, faults or None, findings, float(share))
         reason = f"scored {float(share):.4g}, below {self.threshold:g}" + (f"; {faults}" if faults else "")
-        return Scored(share >= Fraction(str(self.threshold)), reason, float(share))
+        findings = findings or [Finding("low-score", reason, self.threshold, float(share))]
+        return Outcome(share >= Fraction(str(self.threshold)), reason, findings, float(share))
 
 
 def _score(found: Outcome) -> Fraction:
     """As a fraction, so that 0.7 and 0.1 reach 0.8."""
-    return Fraction(found.score if isinstance(found, Scored) else bool(found.passed)).limit_denominator()
+    return Fraction(bool(found.passed) if found.score is None else found.score).limit_denominator()

@@ -22,6 +22,7 @@ class Latency(_Budget):
         select
             subject,
             (options ->> 'threshold')::double as most,
+            latency_ms,
             latency_ms <= most as passed,
             coalesce(
                 format('took {:.10g} ms, at most {:.10g} allowed', round(latency_ms, 1), most),
@@ -29,6 +30,7 @@ class Latency(_Budget):
             ) as reason
         from subjects
     """
+    finding = "{kind: 'too-slow', expected: most, actual: latency_ms}"
 
 
 class Cost(_Budget):
@@ -38,6 +40,7 @@ class Cost(_Budget):
         select
             subject,
             (options ->> 'threshold')::double as most,
+            cost_usd,
             cost_usd <= most as passed,
             coalesce(
                 format('cost ${:g}, at most ${:g} allowed', cost_usd, most),
@@ -45,3 +48,4 @@ class Cost(_Budget):
             ) as reason
         from subjects
     """
+    finding = "{kind: 'too-costly', expected: most, actual: cost_usd}"

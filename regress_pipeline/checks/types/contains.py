@@ -1,11 +1,14 @@
 """Looking for text. This is not SQL, as DuckDB lowers some letters, such as a final sigma, in its own way."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 from regress_pipeline.checks.check import OnText, PythonCheck
+from regress_pipeline.checks.findings import in_text
 from regress_pipeline.checks.values import Term, Terms
 from regress_pipeline.formats.differences import clip, show
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
 
 
@@ -27,10 +30,10 @@ class Contains(_Search):
 
     value: Term
 
-    def failure(self, case: Case, reply: Reply) -> str | None:
-        return (
-            f"no {show(self.value)} in {show(reply.output)}" if self._missing([self.value], reply) else None
-        )
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        if self._missing([self.value], reply):
+            sentence = f"no {show(self.value)} in {show(reply.output)}"
+            yield in_text("text-missing", sentence, reply, [self.value])
 
 
 class ContainsAll(_Search):
@@ -38,9 +41,9 @@ class ContainsAll(_Search):
 
     value: Terms
 
-    def failure(self, case: Case, reply: Reply) -> str | None:
-        missing = self._missing(self.value, reply)
-        return f"no {_listed(missing)} in {show(reply.output)}" if missing else None
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        if missing := self._missing(self.value, reply):
+            yield in_text("text-missing", f"no {_listed(missing)} in {show(reply.output)}", reply, missing)
 
 
 class ContainsAny(_Search):
@@ -48,10 +51,10 @@ class ContainsAny(_Search):
 
     value: Terms
 
-    def failure(self, case: Case, reply: Reply) -> str | None:
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
         if self._missing(self.value, reply) == self.value:
-            return f"none of {_listed(self.value)} in {show(reply.output)}"
-        return None
+            sentence = f"none of {_listed(self.value)} in {show(reply.output)}"
+            yield in_text("alternatives-missing", sentence, reply, self.value)
 
 
 class IContains(Contains):

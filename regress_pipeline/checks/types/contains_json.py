@@ -3,11 +3,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from regress_pipeline.checks.check import OnText, PythonCheck
-from regress_pipeline.checks.reasons import joined
+from regress_pipeline.checks.findings import in_text
 from regress_pipeline.checks.schemas import WrittenSchema
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import show
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
 
 _SIGN = re.compile(r'\\[\\"]|["{}]')
@@ -20,13 +21,13 @@ class ContainsJson(PythonCheck, OnText):
 
     value: WrittenSchema | None = None
 
-    def failure(self, case: Case, reply: Reply) -> str | None:
-        reason = None
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        first: list[Finding] = []
         for found in _objects(reply.output):
             if self.value is None or not (faults := self.value.violations(found)):
-                return None
-            reason = reason or joined(faults)
-        return reason or f"no JSON object in {show(reply.output)}"
+                return
+            first = first or faults
+        yield from first or [in_text("no-json", f"no JSON object in {show(reply.output)}", reply)]
 
 
 def _objects(text: str) -> Iterator[Any]:

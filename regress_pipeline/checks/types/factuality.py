@@ -6,6 +6,7 @@ from regress_pipeline.checks.check import Outcome, Subject
 from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, expected
 from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict, reason_in
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 
 _TASK = """Compare the facts in the output, an assistant's reply to the input, with those in the reference.
 Wording and style do not matter. Choose one category:
@@ -39,4 +40,4 @@ class Factuality(AskedCheck):
         return [Question(_TASK, tuple(self.material(subject).items()), "category", _category)]
 
     def outcome(self, verdicts: Sequence[Verdict]) -> Outcome:
-        return Outcome(_category(verdicts[0]) != "D", reason_in(verdicts[0]))
+        return Outcome.of(_category(verdicts[0]) != "D", Finding("contradiction", reason_in(verdicts[0])))

@@ -3,12 +3,14 @@ from collections.abc import Iterator, Sequence
 from pydantic import Field
 
 from regress_pipeline.checks.check import PythonCheck
-from regress_pipeline.checks.reasons import joined, no_json
+from regress_pipeline.checks.findings import changed, no_json
 from regress_pipeline.config.section import Texts
 from regress_pipeline.errors import RegressError, nearest
-from regress_pipeline.formats.differences import ABSENT, at_path, differences
+from regress_pipeline.formats.differences import differences
 from regress_pipeline.formats.json_extraction import NO_JSON
+from regress_pipeline.formats.paths import ABSENT, at_path, split_path
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
 
 
@@ -22,15 +24,16 @@ class Fields(PythonCheck):
     def applies(self, case: Case) -> bool:
         return case.expect.json_ is not None
 
-    def failure(self, case: Case, reply: Reply) -> str | None:
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
         if reply.json is NO_JSON:
-            return no_json(reply)
+            yield no_json(reply)
+            return
         expected = case.expect.json_value
-        return joined(
-            difference
-            for name in self.value
-            for difference in differences(at_path(expected, name), at_path(reply.json, name), name)
-        )
+        for name in self.value:
+            for difference in differences(
+                at_path(expected, name), at_path(reply.json, name), split_path(name)
+            ):
+                yield changed(difference)
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         expected = [case.expect.json_value for case in cases]

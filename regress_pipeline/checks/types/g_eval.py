@@ -10,6 +10,7 @@ from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict
 from regress_pipeline.config.section import Share, Texts
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 
 _WRITE_STEPS = """\
 Write three or four short evaluation steps by which a grader can tell how well an assistant's
@@ -106,4 +107,5 @@ class GEval(AskedCheck):
     def outcome(self, verdicts: Sequence[Verdict]) -> Outcome:
         score = _score(verdicts[0])
         reason = f"score {float(score):g}; the threshold is {self.threshold:g}: {reason_in(verdicts[0])}"
-        return Outcome(score >= Fraction(str(self.threshold)), reason)
+        finding = Finding("low-score", reason, self.threshold, float(score))
+        return Outcome.of(score >= Fraction(str(self.threshold)), finding)

@@ -1,9 +1,12 @@
+from collections.abc import Iterator
+
 from regress_pipeline.checks.check import OnText, PythonCheck
-from regress_pipeline.checks.reasons import joined
+from regress_pipeline.checks.findings import in_text, no_json
 from regress_pipeline.checks.schemas import WrittenSchema
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import NO_JSON
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
 
 
@@ -15,14 +18,17 @@ class IsJson(PythonCheck, OnText):
 
     value: WrittenSchema | None = None
 
-    def failure(self, case: Case, reply: Reply) -> str | None:
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
         try:
             found = jsontext.loads(reply.output)
         except jsontext.JsonError as error:
             text = reply.output.strip()
             if not text:
-                return "the reply is empty"
-            if reply.json is not NO_JSON:
-                return f"the JSON is wrapped in {'a code fence' if text.startswith('```') else 'other text'}"
-            return f"not JSON: {error}"
-        return None if self.value is None else joined(self.value.violations(found))
+                yield no_json(reply)
+            elif reply.json is not NO_JSON:
+                wrapping = "a code fence" if text.startswith("```") else "other text"
+                yield in_text("wrapped-json", f"the JSON is wrapped in {wrapping}", reply)
+            else:
+                yield in_text("invalid-json", f"not JSON: {error}", reply)
+        else:
+            yield from self.value.violations(found) if self.value else ()

@@ -1,8 +1,11 @@
+from collections.abc import Iterator
+
 from regress_pipeline.checks.check import OnText, PythonCheck
-from regress_pipeline.checks.reasons import joined, no_json
+from regress_pipeline.checks.findings import no_json
 from regress_pipeline.checks.schemas import WrittenSchema
 from regress_pipeline.formats.json_extraction import NO_JSON
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
 
 
@@ -13,5 +16,5 @@ class FitsSchema(PythonCheck, OnText):
 
     value: WrittenSchema
 
-    def failure(self, case: Case, reply: Reply) -> str | None:
-        return no_json(reply) if reply.json is NO_JSON else joined(self.value.violations(reply.json))
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        yield from [no_json(reply)] if reply.json is NO_JSON else self.value.violations(reply.json)

@@ -1,9 +1,14 @@
+from collections.abc import Iterator
+from dataclasses import replace
+
 from pydantic import NonNegativeFloat
 
 from regress_pipeline.checks.check import OnText, PythonCheck
+from regress_pipeline.checks.findings import changed
 from regress_pipeline.checks.values import Term
 from regress_pipeline.formats.differences import Difference
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
 
 
@@ -15,11 +20,11 @@ class Levenshtein(PythonCheck, OnText):
     value: Term
     threshold: NonNegativeFloat = 5
 
-    def failure(self, case: Case, reply: Reply) -> str | None:
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
         from rapidfuzz.distance.Levenshtein import distance
 
         # The cutoff keeps the work linear in the length of the texts.
         most = int(min(self.threshold, len(self.value) + len(reply.output)))
-        if distance(self.value, reply.output, score_cutoff=most) <= most:
-            return None
-        return f"edit distance above {most}: {Difference('', self.value, reply.output)}"
+        if distance(self.value, reply.output, score_cutoff=most) > most:
+            found = changed(Difference((), self.value, reply.output))
+            yield replace(found, sentence=f"edit distance above {most}: {found.sentence}")

@@ -10,6 +10,7 @@ from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict
 from regress_pipeline.config.section import Share
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 
 _TASK = """Decide whether the output, an assistant's reply to the input, meets the rubric.
 Answer with one JSON object and nothing else:
@@ -44,7 +45,6 @@ class LlmRubric(AskedCheck):
     def outcome(self, verdicts: Sequence[Verdict]) -> Outcome:
         (verdict,) = verdicts
         if self.threshold is not None and score_in(verdict, 1) < Fraction(str(self.threshold)):
-            return Outcome(
-                False, f"score {verdict['score']:g}, under {self.threshold:g}: {reason_in(verdict)}"
-            )
-        return Outcome(verdict["pass"], reason_in(verdict))
+            reason = f"score {verdict['score']:g}, under {self.threshold:g}: {reason_in(verdict)}"
+            return Outcome.of(False, Finding("low-score", reason, self.threshold, verdict["score"]))
+        return Outcome.of(verdict["pass"], Finding("rejected", reason_in(verdict)))

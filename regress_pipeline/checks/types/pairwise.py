@@ -6,6 +6,7 @@ from regress_pipeline.checks.check import Outcome, Subject
 from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks
 from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict, reason_in
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 
 _TASK = """Two assistants replied to the same input. Decide which reply is better by the criteria.
 Neither their order nor their length is a reason to prefer one.
@@ -48,5 +49,6 @@ class Pairwise(AskedCheck):
 
     def outcome(self, verdicts: Sequence[Verdict]) -> Outcome:
         if [_winner(verdict) for verdict in verdicts] == ["B", "A"]:
-            return Outcome(False, f"lost in both orders. As reply A: {reason_in(verdicts[0])}")
+            reason = f"lost in both orders. As reply A: {reason_in(verdicts[0])}"
+            return Outcome.of(False, Finding("lost-pairwise", reason))
         return Outcome(True, "did not lose in both orders")

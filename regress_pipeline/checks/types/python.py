@@ -6,14 +6,15 @@ from typing import Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
-from regress_pipeline.checks.check import OnText, Outcome, PythonCheck, Scored
-from regress_pipeline.checks.references import project_root
+from regress_pipeline.checks.check import OnText, Outcome, PythonCheck
+from regress_pipeline.checks.values import project_root
 from regress_pipeline.checks.worker import worker
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip, show
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.storage.files import file_hash
 from regress_pipeline.usercode import module_file
@@ -81,11 +82,13 @@ class Python(PythonCheck, OnText):
                 f"{self.value} returned {clip(repr(result), 80)}. "
                 "Return True, False, a score, or a dict whose `pass` is True or False."
             )
+        kind = "rejected"
         if self.threshold is not None and score is not None and score < self.threshold:
-            passed = False
+            passed, kind = False, "low-score"
             reason = f"scored {score:g}, below {self.threshold:g}" + (f": {reason}" if reason else "")
         reason = clip(jsontext.as_text(reason or f"{self.value} returned {show(result)}"), 300)
-        return Scored(passed, reason, float(passed if score is None else score))
+        finding = Finding(kind, reason, self.threshold, score)
+        return Outcome.of(passed, finding, float(passed if score is None else score))
 
 
 def _is_score(value: Any) -> bool:

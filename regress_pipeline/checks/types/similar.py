@@ -6,6 +6,7 @@ from regress_pipeline.checks.check import Outcome
 from regress_pipeline.checks.judges.kinds import Blocks, ModelCheck, expected
 from regress_pipeline.config.section import Share, Texts
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 
 _ROUNDING = 1e-6
 
@@ -25,4 +26,6 @@ class Similar(ModelCheck):
     def outcome(self, similarities: Sequence[float]) -> Outcome:
         best = max(similarities)
         reason = f"similarity {best:.3f}; the threshold is {self.threshold:g}"
-        return Outcome(best >= self.threshold - _ROUNDING, reason)
+        return Outcome.of(
+            best >= self.threshold - _ROUNDING, Finding("low-score", reason, self.threshold, best)
+        )

@@ -12,9 +12,11 @@ class StartsWith(SqlCheck, OnText):
     sql = """
         select
             subject,
+            text,
             options ->> 'value' as wanted,
             starts_with(text, wanted) as passed,
             format('starts with {}, not {}', to_json(left(text, length(wanted) + 20)), to_json(wanted))
                 as reason
         from subjects
     """
+    finding = "{kind: 'wrong-start', expected: [wanted], actual: left(text, 200)}"

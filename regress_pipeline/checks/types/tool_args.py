@@ -3,11 +3,12 @@ from collections.abc import Iterator, Sequence
 from pydantic import Field
 
 from regress_pipeline.checks.check import PythonCheck
-from regress_pipeline.checks.reasons import broken_arguments, joined, unknown_arguments
+from regress_pipeline.checks.findings import broken_arguments, changed, unknown_arguments
 from regress_pipeline.config.section import Texts
 from regress_pipeline.model.calls import argument_differences
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
 
 
@@ -22,7 +23,7 @@ class ToolArgs(PythonCheck):
     def applies(self, case: Case) -> bool:
         return bool(case.expect.tools)
 
-    def failure(self, case: Case, reply: Reply) -> str | None:
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
         spare, unpaired = list(reply.tool_calls), []
         # Equal calls pair first, so that a near miss cannot take another call's partner.
         for expected in case.expect.tools or []:
@@ -32,7 +33,15 @@ class ToolArgs(PythonCheck):
                     unpaired.append(expected)
             else:
                 del spare[partner]
-        return joined(fault for expected in unpaired for fault in self._faults(expected, spare))
+        for expected in unpaired:
+            name = expected.name
+            if (partner := self._closest(expected, spare)) is None:
+                called = [call.name for call in reply.tool_calls]
+                yield Finding("missing-call", f"missing call to {name}", [name], called, tool=name)
+            elif isinstance((actual := spare.pop(partner)).args, dict):
+                yield from (changed(d, name) for d in argument_differences(expected, actual, self.free_text))
+            else:
+                yield broken_arguments(actual)
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         return unknown_arguments(self.free_text, cases)
@@ -44,12 +53,3 @@ class ToolArgs(PythonCheck):
             if call.name == expected.name
         }
         return min(distances, key=distances.__getitem__, default=None)
-
-    def _faults(self, expected: ToolCall, spare: list[ToolCall]) -> Sequence[object]:
-        partner = self._closest(expected, spare)
-        if partner is None:
-            return [f"missing call to {expected.name}"]
-        actual = spare.pop(partner)
-        if not isinstance(actual.args, dict):
-            return [broken_arguments(actual)]
-        return argument_differences(expected, actual, self.free_text)

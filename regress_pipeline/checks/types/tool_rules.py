@@ -6,6 +6,7 @@ from regress_pipeline.checks.check import PythonCheck, SqlCheck
 from regress_pipeline.checks.values import Bounds, Terms
 from regress_pipeline.errors import nearest
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
 
 
@@ -32,11 +33,13 @@ class ToolRequired(_NamesTools):
     sql = """
         select
             subject,
+            tool_names,
             [t for t in options ->> '$.value[*]' if t not in tool_names] as missing,
             len(missing) = 0 as passed,
             'did not call ' || array_to_string(missing, ', ') as reason
         from subjects
     """
+    finding = "{kind: 'missing-call', expected: missing, actual: tool_names}"
 
 
 class ToolForbidden(_NamesTools):
@@ -45,11 +48,13 @@ class ToolForbidden(_NamesTools):
     sql = """
         select
             subject,
+            tool_names,
             [t for t in options ->> '$.value[*]' if t in tool_names] as called,
             len(called) = 0 as passed,
             'called ' || array_to_string(called, ', ') || ', which is forbidden' as reason
         from subjects
     """
+    finding = "{kind: 'forbidden-call', expected: called, actual: tool_names}"
 
 
 class ToolOrder(PythonCheck):
@@ -63,14 +68,15 @@ class ToolOrder(PythonCheck):
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         return _misspelt(self.value, cases)
 
-    def failure(self, case: Case, reply: Reply) -> str | None:
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
         called = [call.name for call in reply.tool_calls]
         rest = iter(called)
         for place, name in enumerate(self.value):
             if name not in rest:
                 after = f" after {self.value[place - 1]}" if place else ""
-                return f"did not call {name}{after}; called {', '.join(called) or 'no tool'}"
-        return None
+                sentence = f"did not call {name}{after}; called {', '.join(called) or 'no tool'}"
+                yield Finding("call-order", sentence, self.value, called)
+                return
 
 
 class ToolCount(SqlCheck):
@@ -93,7 +99,7 @@ class ToolCount(SqlCheck):
             from subjects
         )
         select
-            subject,
+            *,
             concat(calls, ' call', if(calls = 1, '', 's'), ' to ' || tool) || case
                 when calls > most then format(', at most {} allowed', most)
                 when calls < fewest then format(', at least {} needed', fewest)
@@ -101,6 +107,12 @@ class ToolCount(SqlCheck):
             reason is null as passed
         from counted
     """
+    finding = """{
+        kind: if(calls > most, 'too-many-calls', 'too-few-calls'),
+        expected: if(calls > most, most, fewest),
+        actual: calls,
+        tool: tool
+    }"""
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         return _misspelt([self.tool] if self.tool else [], cases)

@@ -19,7 +19,7 @@ class WordCount(SqlCheck, OnText):
             from subjects
         )
         select
-            subject,
+            *,
             case
                 when words > most then format('{} words, at most {} allowed', words, most)
                 when words < fewest then format('{} words, at least {} needed', words, fewest)
@@ -27,3 +27,8 @@ class WordCount(SqlCheck, OnText):
             reason is null as passed
         from counted
     """
+    finding = """{
+        kind: if(words > most, 'too-many-words', 'too-few-words'),
+        expected: if(words > most, most, fewest),
+        actual: words
+    }"""

@@ -13,7 +13,7 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.reply import SIDES, Reply
-from regress_pipeline.report.decisions import Decision, accept_command, route_decisions
+from regress_pipeline.report.decisions import NextStep, accept_command, route_decisions
 from regress_pipeline.report.terminal import say
 
 Rows = list[dict[str, Any]]
@@ -101,7 +101,7 @@ def _show_side(out: Console, side: str, replies: Rows, results: Rows) -> None:
 
 
 def _show_decisions(out: Console, diff: Diff, case: Case) -> None:
-    accept = Decision("Accept the change", "It becomes what is expected.", accept_command(diff, [case.id]))
+    accept = NextStep("Accept the change", "It becomes what is expected.", accept_command(diff, [case.id]))
     for decision in [*route_decisions(diff, case.route), accept]:
         say(out, f"{decision.title}. {decision.advice}", "bold")
         for line in (decision.text or "").splitlines():

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from regress_pipeline.errors import RegressError
+from regress_pipeline.errors import FileError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import validated
 from regress_pipeline.model.case import Case
@@ -36,10 +36,10 @@ def identified(drafts: Iterable[Draft]) -> list[Case]:
         if (earlier := first.setdefault(case.id, draft)) is not draft:
             file, _, line = earlier.where.rpartition(":")
             place = f"on line {line}" if draft.where.startswith(f"{file}:") else f"at {earlier.where}"
-            raise RegressError(
-                f"{draft.where}: duplicate case id {case.id!r}, first used {place}. "
+            raise FileError(
+                f"{draft.where}: duplicate case id {case.id!r}, first used {place}.",
                 "Give each case an `id` of its own; "
-                "cases with none are told apart by route, history, input and variables."
+                "cases with none are told apart by route, history, input and variables.",
             )
     return [case for _, case in read]
 

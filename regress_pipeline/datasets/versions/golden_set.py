@@ -7,7 +7,7 @@ from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.casefile import read_cases, read_golden
 from regress_pipeline.datasets.versions.fingerprints import case_hashes, changes, content_hash
 from regress_pipeline.datasets.versions.manifest import Manifest, read_manifest
-from regress_pipeline.errors import RegressError
+from regress_pipeline.errors import RegressError, with_fix
 from regress_pipeline.model.case import Case
 from regress_pipeline.promptfoo.cases.csv import Warn
 from regress_pipeline.storage.tables import stale
@@ -66,7 +66,7 @@ def stored_cases(project: Project, version: str, manifest: Manifest | None) -> l
             remedy = f"{version} is frozen: restore it from version control."
         else:
             raise
-        raise RegressError(f"{str(error).rpartition('. ')[0] or error}. {remedy}") from None
+        raise with_fix(error, remedy) from None
 
 
 def followed_cases(project: Project, version: str, warn: Warn = lambda _: None) -> list[Case]:

@@ -8,8 +8,12 @@ from regress_pipeline.storage.hub import NoModel, files_of
 _FILES = ("config.json", "vocab.txt", "model.safetensors")
 
 
-def cannot_load(model: str, cause: str) -> RegressError:
-    return RegressError(
+class NameModelError(RegressError):
+    """The model that finds people's names cannot be loaded."""
+
+
+def cannot_load(model: str, cause: str) -> NameModelError:
+    return NameModelError(
         f"The name model {model!r} cannot be loaded: {cause}. Set `pii.model` to a hub id or a folder with "
         f"a BERT token classifier ({', '.join(_FILES)}), or leave names in with `pii: {{names: false}}`."
     )

@@ -7,8 +7,8 @@ from typing import Any
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.checks.types.tool_args import ToolArgs
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.differences import ABSENT, at_path
 from regress_pipeline.formats.json_extraction import NO_JSON
+from regress_pipeline.formats.paths import ABSENT, at_path
 from regress_pipeline.model.calls import argument_differences
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall

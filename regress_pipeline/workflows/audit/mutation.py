@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from regress_pipeline.formats.paths import JsonPath
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
-from regress_pipeline.workflows.audit.paths import Path
 
 
 class Damage(NamedTuple):
@@ -13,7 +13,7 @@ class Damage(NamedTuple):
     change: str
     """What was done, for people."""
     tool: str | None = None
-    path: Path = ()
+    path: JsonPath = ()
     """The argument or field that was damaged, if it was just one."""
 
 

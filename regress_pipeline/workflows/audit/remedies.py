@@ -6,8 +6,8 @@ from math import ceil
 from operator import getitem
 from typing import Any
 
+from regress_pipeline.formats.paths import JsonPath, dotted, keys_of
 from regress_pipeline.workflows.audit.mutation import Mutation
-from regress_pipeline.workflows.audit.paths import Path, dotted, keys_of
 from regress_pipeline.workflows.audit.route_profile import TEXT, Place, RouteProfile, Slot
 
 CheckEntry = dict[str, Any]
@@ -96,7 +96,7 @@ def _words(doubled: Mutation) -> int:
     return 2 * len(_intact_value(doubled).split())
 
 
-def _requiring(paths: list[Path]) -> dict[str, Any]:
+def _requiring(paths: list[JsonPath]) -> dict[str, Any]:
     schema: dict[str, Any] = {}
     for path in sorted(paths, key=dotted):
         part = schema

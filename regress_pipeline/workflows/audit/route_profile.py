@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from regress_pipeline.config.routes import Tool
 from regress_pipeline.datasets.sampling.behaviours import MAX_LABELS
+from regress_pipeline.formats.paths import dotted, keys_of, leaves
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
-from regress_pipeline.workflows.audit.paths import dotted, keys_of, leaves
 
 _SENTENCE_WORDS = 6
 _ENOUGH_PAIRS = 4

@@ -6,11 +6,11 @@ from random import Random
 from typing import Any
 
 from regress_pipeline.formats.differences import Difference
+from regress_pipeline.formats.paths import JsonPath, dotted, keys_of, leaves, with_value
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
 from regress_pipeline.workflows.audit.mutation import Damage
-from regress_pipeline.workflows.audit.paths import Path, dotted, keys_of, leaves, with_value
 from regress_pipeline.workflows.audit.route_profile import Place, RouteProfile, expected_values
 from regress_pipeline.workflows.audit.values import another, reformatted
 
@@ -71,17 +71,17 @@ def _stray_call(original: IntactReply, profile: RouteProfile, random: Random) ->
     return ToolCall(name=name, args=random.choice(seen).args if seen else {})
 
 
-def _arguments(original: IntactReply, profile: RouteProfile) -> Iterator[tuple[int, Place, Path, Any]]:
+def _arguments(original: IntactReply, profile: RouteProfile) -> Iterator[tuple[int, Place, JsonPath, Any]]:
     for index, call in enumerate(original.reply.tool_calls):
         for path, value in leaves(call.args):
             if not profile.slots[place := Place(call.name, keys_of(path))].is_free:
                 yield index, place, path, value
 
 
-def _with_argument(reply: Reply, index: int, path: Path, old: Any, new: Any) -> Damage:
+def _with_argument(reply: Reply, index: int, path: JsonPath, old: Any, new: Any) -> Damage:
     call = reply.tool_calls[index]
     changed = call.model_copy(update={"args": with_value(call.args, path, new)})
-    change = Difference(dotted((call.name, *path)), old, new)
+    change = Difference((dotted((call.name, *path)),), old, new)
     return Damage(with_call(reply, index, changed), str(change), call.name, path)
 
 

@@ -17,12 +17,13 @@ from regress_pipeline.config.writing.noted_yaml import Noted, comment, noted_tex
 from regress_pipeline.datasets.sampling import drawing
 from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.datasets.versions.manifest import Draw
-from regress_pipeline.errors import RegressError, plural, some
+from regress_pipeline.errors import LogSettingsError, RegressError, plural, some, with_fix
 from regress_pipeline.formats.validation import explain
 from regress_pipeline.formats.yamlfile import parse_yaml
 from regress_pipeline.logs.settings import SCHEMA
 from regress_pipeline.logs.sources.files import find_logs
 from regress_pipeline.model.case import Case
+from regress_pipeline.privacy.ner.source import NameModelError
 from regress_pipeline.progress import Progress
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.workflows.init.extras import extras_for
@@ -120,13 +121,11 @@ def _project(root: Path, text: str) -> Project:
 def _draw(project: Project, progress: Progress) -> tuple[Draw, list[Case]]:
     try:
         drawing.index_logs(project)
-    except RegressError as error:
-        raise RegressError(f"{error}\n{_AS_FLAGS}" if "`logs." in str(error) else str(error)) from None
-    try:
         scrubbed = drawing.scrub_logs(project, VERSION, progress)
-    except RegressError as error:
-        flag = "\nWith `regress init`, that is --no-names." * ("names: false" in str(error))
-        raise RegressError(f"{error}{flag}") from None
+    except LogSettingsError as error:
+        raise with_fix(error, _AS_FLAGS) from None
+    except NameModelError as error:
+        raise with_fix(error, "With `regress init`, that is --no-names.") from None
     finally:
         progress.close()
     if scrubbed.leaks:

@@ -194,8 +194,8 @@ def test_text_without_spaces_is_prose_and_is_measured_in_characters():
     length = parse_check(inferred["length"])
 
     assert "equals" not in inferred
-    assert length.failure(cases[0], Reply(cases[0].expect.output)) is None
-    assert length.failure(cases[0], Reply(cases[0].expect.output * 2))
+    assert length.assess(cases[0], Reply(cases[0].expect.output)).passed
+    assert not length.assess(cases[0], Reply(cases[0].expect.output * 2)).passed
 
 
 _TEXT = st.text(max_size=8) | st.sampled_from(["a", "b", "a.b", "{{x}}", "0"])
@@ -214,4 +214,4 @@ def test_whatever_production_did_the_checks_load_and_it_passes_them(values, time
     for entry in plain(infer_checks(cases, Discretion(names_scrubbed=True)).checks):
         check = parse_check(entry, None, {})
         if isinstance(check, PythonCheck) and not getattr(check, "field", None):
-            assert not any(check.failure(c, Reply(c.expect.output, c.expect.tools)) for c in cases)
+            assert all(check.assess(c, Reply(c.expect.output, c.expect.tools)).passed for c in cases)

@@ -1,0 +1,33 @@
+"""What a failed check found, as data that can be stored, grouped and acted on."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.paths import JsonPath
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault in a reply. A check has one for each, such as for each argument that differs."""
+
+    kind: str
+    """Such as `letter-case` or `no-tool-called`. It names no tool or field, so it holds across them."""
+    sentence: str
+    expected: Any = None
+    actual: Any = None
+    path: JsonPath = ()
+    """Within the arguments of `tool` if there is one, else within the reply's JSON."""
+    tool: str | None = None
+
+
+def dump_findings(findings: Iterable[Finding]) -> str:
+    """As the `findings` column of check results holds them."""
+    return jsontext.well_formed(json.dumps(list(map(vars, findings)), ensure_ascii=False, default=str))
+
+
+def load_findings(text: str | None) -> list[Finding]:
+    stored = json.loads(text) if text else []
+    return [Finding(**found | {"path": tuple(found["path"])}) for found in stored]
