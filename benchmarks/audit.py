@@ -1,4 +1,4 @@
-"""How quick the audit is: `python -m benchmarks.audit [--cases N]`. docs/audit.md has the method."""
+"""How quick the audit is: `python -m benchmarks.audit [--cases N]`. See docs/benchmarks.md."""
 
 import argparse
 import json

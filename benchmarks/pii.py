@@ -1,7 +1,7 @@
 """Recall and precision of scrubbing: `python benchmarks/pii.py LABELLED.jsonl`.
 
 A line holds `text` and `spans`, each with `entity_type`, `start_position` and `end_position`, as in
-microsoft/presidio-research. docs/privacy.md has the method.
+microsoft/presidio-research. docs/benchmarks.md has the method.
 """
 
 import argparse

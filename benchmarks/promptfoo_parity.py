@@ -1,6 +1,6 @@
 """Our verdicts against the real promptfoo's: `python -m benchmarks.promptfoo_parity`.
 
-Exits 1 if a verdict is not the one in promptfoo_pairs.yaml. docs/promptfoo-parity.md has the method.
+Exits 1 if a verdict is not the one in promptfoo_pairs.yaml. docs/benchmarks.md has the method.
 """
 
 import argparse

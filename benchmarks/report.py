@@ -1,4 +1,4 @@
-"""How quick the reports are: `python benchmarks/report.py [--cases N]`. docs/reports.md has the method."""
+"""How quick the reports are: `python benchmarks/report.py [--cases N]`. See docs/benchmarks.md."""
 
 import argparse
 import json

@@ -1,7 +1,7 @@
 """Whether a drop is real: a pure function from the results so far to a decision, or the samples it needs.
 
 It reads samples by their numbers, and ignores any that it did not ask for. The same stored replies
-therefore always give the same decision. docs/gate-method.md has the reasoning and the calibration.
+therefore always give the same decision. docs/gate.md explains it; docs/benchmarks.md measures it.
 """
 
 from collections import defaultdict

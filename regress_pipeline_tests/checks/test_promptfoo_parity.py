@@ -1,16 +1,13 @@
 """The verdicts that benchmarks/promptfoo_parity.py confirms on the real promptfoo, without promptfoo."""
 
-import re
-from pathlib import Path
-
 import pytest
 
 from benchmarks.promptfoo import Promptfoo
 from benchmarks.promptfoo_parity import load_pairs, our_verdicts
+from regress_pipeline_tests.manual.pages import DOCS, code, table
 
 PAIRS = list(load_pairs())
 TYPES = sorted({pair.assertion["type"] for pair in PAIRS})
-PAGE = (Path(__file__).parents[2] / "docs" / "promptfoo-parity.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -32,8 +29,10 @@ def test_a_deliberate_difference_still_holds(verdicts):
 
 
 def test_the_docs_give_the_figure_and_explain_every_difference():
-    assert set(re.findall(r"^\| `([a-z-]+)` \|", PAGE, re.MULTILINE)) == {p.differs for p in PAIRS} - {None}
-    assert f"{sum(pair.ours == pair.theirs for pair in PAIRS)} of {len(PAIRS)} pairs" in PAGE
+    explained = {name for row in table(DOCS / "migrating.md", "Name") for name in code(row[0])}
+    assert explained == {pair.differs for pair in PAIRS} - {None}
+    figure = f"{sum(pair.ours == pair.theirs for pair in PAIRS)} of {len(PAIRS)} pairs"
+    assert figure in (DOCS / "benchmarks.md").read_text(encoding="utf-8")
 
 
 def test_promptfoo_is_not_run_outside_its_network_namespace(tmp_path):
