@@ -62,6 +62,7 @@ def test_extending_with_a_file_buys_only_the_new_cases(tmp_path, server, regress
     assert regress("compare", "--dataset", "v2", "--json").rate("equals")["n"] == 3
     assert [call.message for call in server.calls] == ["q2", "q2"]
     assert json.loads(regress("datasets", "v1", "v2", "--json").out) == {
+        "format": 1,
         "added": ["c2"],
         "removed": [],
         "changed": {"c1": ['tags: absent -> ["vip"]']},
@@ -73,7 +74,8 @@ def test_extending_with_a_file_buys_only_the_new_cases(tmp_path, server, regress
 def test_extending_from_logs_adds_only_fresh_cases(tmp_path, regress):
     datasets = {"v1": {"per_route": 3}, "v2": {"extends": "v1", "per_route": 2}}
     project_with(tmp_path, [turn(n) for n in range(9)], datasets=datasets)
-    assert [v["state"] for v in json.loads(regress("datasets", "--json").out)] == ["not built"] * 2
+    listed = json.loads(regress("datasets", "--json").out)
+    assert [(v["format"], v["state"]) for v in listed] == [(1, "not built")] * 2
 
     regress("golden")
 

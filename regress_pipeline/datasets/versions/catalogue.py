@@ -11,6 +11,7 @@ from regress_pipeline.storage.tables import StaleError
 
 
 class Version(BaseModel):
+    format: int = 1
     version: str
     current: bool
     state: str
@@ -26,6 +27,7 @@ class Version(BaseModel):
 
 
 class VersionChanges(BaseModel):
+    format: int = 1
     added: list[str]
     removed: list[str]
     changed: dict[str, list[str]]
