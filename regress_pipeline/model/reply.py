@@ -1,13 +1,15 @@
 """A model's answer to a case, and its row in Parquet."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import groupby
 from typing import Any, Literal, Self
 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
-from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.conversation import Record, ToolCall
 
 Side = Literal["baseline", "candidate"]
 SIDES: tuple[Side, Side] = ("baseline", "candidate")
@@ -33,7 +35,20 @@ COLUMNS = {
     "bought_in": "string",
     "params": "string",
     "source": "string",
+    "transcript": "string",
 }
+
+
+class Round(Record):
+    """One answer of the model within a reply. Each call has the result that it was served, if any."""
+
+    text: str
+    tool_calls: list[ToolCall]
+
+
+def rounds_of(calls: Iterable[ToolCall]) -> list[Round]:
+    """The rounds of which only the calls are known."""
+    return [Round(text="", tool_calls=list(made)) for _, made in groupby(calls, lambda call: call.round or 0)]
 
 
 @dataclass(frozen=True)
@@ -58,6 +73,16 @@ class Reply:
     """As sent, in JSON."""
     source: str | None = None
     """Equal on two replies to a case only if they are samples of one stored set."""
+    tool_rounds: list[Round] = field(default_factory=list)
+    """The rounds before the last, where more is known of them than `tool_calls` tells. See `transcript`."""
+
+    @property
+    def transcript(self) -> list[Round]:
+        """Every round in order, as far as it is known. The last one has the output."""
+        played = sum(len(earlier.tool_calls) for earlier in self.tool_rounds)
+        rest = rounds_of(self.tool_calls[played:])
+        unanswered = rest.pop().tool_calls if rest and (self.stopped or self.unfinished) else []
+        return [*self.tool_rounds, *rest, Round(text=self.output, tool_calls=unanswered)]
 
     @cached_property
     def json(self) -> Any:
@@ -65,15 +90,19 @@ class Reply:
         return extract_json(self.output)
 
     def as_row(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _FIELDS} | {
+        rounds = self.tool_rounds and [each.as_json() for each in self.transcript]
+        return {name: getattr(self, name) for name in _SCALARS} | {
             "tool_names": [call.name for call in self.tool_calls],
             "tool_calls": jsontext.dumps([call.as_json() for call in self.tool_calls]),
+            "transcript": jsontext.dumps(rounds) if rounds else None,
         }
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> Self:
         calls = [ToolCall.model_validate(call) for call in json.loads(row["tool_calls"])]
-        return cls(tool_calls=calls, **{name: row[name] for name in _FIELDS if name != "tool_calls"})
+        stored = row.get("transcript")  # The first release wrote no such column.
+        rounds = [Round.model_validate(earlier) for earlier in json.loads(stored)[:-1]] if stored else []
+        return cls(tool_calls=calls, tool_rounds=rounds, **{name: row[name] for name in _SCALARS})
 
 
-_FIELDS = [column.name for column in fields(Reply)]
+_SCALARS = [column.name for column in fields(Reply) if column.name not in ("tool_calls", "tool_rounds")]

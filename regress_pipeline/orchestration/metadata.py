@@ -43,6 +43,7 @@ _MEANINGS = {
     "side": "Baseline or candidate.",
     "status": "Passed, failed, errored or not applicable.",
     "tool_calls": "The calls with their arguments, as JSON.",
+    "transcript": "Each round's text, calls and tool results, as JSON. Null if it would add nothing.",
     "type": "The check's type in regress.yaml.",
 }
 # More columns than these squeeze the text into a word per line.

@@ -9,7 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, NonNegativeInt, model_validator
+from pydantic import BaseModel, Field, NonNegativeInt, field_serializer, model_validator
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.project import Project
@@ -20,7 +20,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import can_be_read, read_objects, validated
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.reply import Reply, Round
 from regress_pipeline.replay.providers.catalog import api_of
 from regress_pipeline.replay.providers.endpoint import without_credentials
 from regress_pipeline.replay.target import Target
@@ -121,6 +121,12 @@ class DistinctReply(BaseModel):
     stopped: str | None = None
     unreached_round: int | None = None
     answered_by: str | None = None
+    tool_rounds: list[Round] = Field(default_factory=list)
+
+    @field_serializer("tool_rounds")
+    def _whole(self, rounds: list[Round]) -> list[dict[str, Any]]:
+        """The file leaves defaults out, but a result of null is not the same as no result."""
+        return [played.as_json() for played in rounds]
 
 
 class Line(BaseModel):

@@ -9,7 +9,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.model.calls import argument_differences
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.reply import Reply, Round, rounds_of
 from regress_pipeline.replay.api import ApiResponse, Body, CallFailed
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.generations import Generations
@@ -52,6 +52,7 @@ class LiveSource(ReplySource):
     async def reply(self, case: Case, sample: int) -> Reply:
         rounds: list[ApiResponse] = []
         served: list[ToolCall] = []
+        played: list[Round] = []
         try:
             body = self.first_body(case)
             request = self.client.key(body)
@@ -64,10 +65,18 @@ class LiveSource(ReplySource):
                 logged = [self._serve(case, call, served) for call in last.calls]
                 if ending := self._stop(last.calls, logged, len(rounds)):
                     break
-                body = self.client.api.continued(body, last, [call.result for call in served[-len(logged) :]])
+                results = [call.result for call in served[-len(logged) :]]
+                calls = [
+                    ToolCall(name=call.name, args=call.args, result=result, round=len(played))
+                    for call, result in zip(last.calls, results, strict=True)
+                ]
+                played.append(Round(text=last.text, tool_calls=calls))
+                body = self.client.api.continued(body, last, results)
         except CallFailed as failure:
             return Reply(error=str(failure), params=self._params)
-        return self._summed(rounds, f"{request}.{generation}", ending)
+        if self.client.api.runs_own_tools and any(call.has_result for call in last.calls):
+            played = rounds_of(last.calls)
+        return self._summed(rounds, played, f"{request}.{generation}", ending)
 
     def fingerprint(self) -> object:
         target = self.target
@@ -119,7 +128,9 @@ class LiveSource(ReplySource):
             return {"unfinished": f"still calling tools after {rounds} rounds (max_rounds)"}
         return {}
 
-    def _summed(self, rounds: Sequence[ApiResponse], source: str, ending: dict[str, Any]) -> Reply:
+    def _summed(
+        self, rounds: Sequence[ApiResponse], played: list[Round], source: str, ending: dict[str, Any]
+    ) -> Reply:
         return Reply(
             output=rounds[-1].text,
             tool_calls=[
@@ -135,6 +146,7 @@ class LiveSource(ReplySource):
             bought_in=rounds[-1].bought_in,
             params=self._params,
             source=source,
+            tool_rounds=played,
             **ending,
         )
 
