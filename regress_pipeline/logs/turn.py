@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from regress_pipeline.config.routes import DEFAULT_ROUTE, Tool
 from regress_pipeline.config.section import Texts
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.conversation import Message, Name, Record, Text, ToolCall
+from regress_pipeline.model.conversation import Name, RawMessage, Record, Text, ToolCall
 
 UNKEYED = ":unkeyed"
 
@@ -29,7 +29,7 @@ class Turn(Record):
     route: Name = DEFAULT_ROUTE
     input: Text
     output: Text
-    history: list[Message] = Field(default_factory=list)
+    history: list[RawMessage] = Field(default_factory=list)
     tool_calls: list[ToolCall] = Field(default_factory=list)
     tags: Texts = Field(default_factory=list)
     system: str | None = None

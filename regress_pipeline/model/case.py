@@ -8,7 +8,7 @@ from regress_pipeline.config.routes import DEFAULT_ROUTE, Tool
 from regress_pipeline.config.section import Texts
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import NO_JSON, extract_json
-from regress_pipeline.model.conversation import Message, Name, Record, Text, ToolCall
+from regress_pipeline.model.conversation import Name, RawMessage, Record, Text, ToolCall
 
 
 class Expect(Record):
@@ -40,7 +40,7 @@ class Case(Record):
     """With `prefix`, text around the message once the prompt is filled in."""
     provider_output: Text | None = None
     """Stands for both models' reply, so that neither is asked."""
-    history: list[Message] = Field(default_factory=list)
+    history: list[RawMessage] = Field(default_factory=list)
     system: str | None = None
     tools: list[Tool] | None = None
     """With `system`, what the request held in production. The route's own settings win."""

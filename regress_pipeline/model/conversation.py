@@ -1,5 +1,7 @@
 """Messages and tool calls, as logs, cases and replies share them."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -46,6 +48,8 @@ class ToolCall(Record):
     """An object. Arguments that are not one are kept as they came, and count against the model."""
     result: Any = None
     round: int | None = None
+    id: Any = Field(default=None, exclude=True)
+    """What a result refers to it by, within one conversation. It is never stored."""
 
     @model_validator(mode="before")
     @classmethod
@@ -62,10 +66,79 @@ class ToolCall(Record):
         return "result" in self.model_fields_set
 
 
-class Message(Record):
-    """An earlier message of the conversation. Its other keys, such as tool calls, are kept."""
+class RawMessage(Record):
+    """An earlier message as a log or a case has it, in any vendor's shape. All of its keys are kept."""
 
     model_config = ConfigDict(extra="allow")
 
     role: Name
     content: Any = None
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """Content that is not text, such as an image or a document."""
+
+    kind: str
+    """Its type, in the vendor's words."""
+    url: str = ""
+    """Where it is, which may be a `data:` URL. Without one, it cannot be sent again."""
+    detail: str | None = None
+    filename: str = "document.pdf"
+
+    @property
+    def is_image(self) -> bool:
+        return "image" in self.kind
+
+    @property
+    def inline(self) -> bool:
+        return self.url.startswith("data:")
+
+
+Content = str | Attachment
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str | None
+    tool: str | None
+    content: list[Content]
+    failed: bool = False
+
+    @property
+    def text(self) -> str:
+        return _joined(self.content, "\n\n")
+
+
+Part = Content | ToolCall | ToolResult
+
+
+@dataclass
+class Message:
+    """A message in no vendor's shape. Its role is system, user, assistant or tool."""
+
+    role: str
+    parts: list[Part] = field(default_factory=list)
+
+    @property
+    def content(self) -> list[Content]:
+        return [part for part in self.parts if isinstance(part, Content)]
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [part for part in self.parts if type(part) is ToolCall]
+
+    @property
+    def results(self) -> list[ToolResult]:
+        return [part for part in self.parts if isinstance(part, ToolResult)]
+
+    @property
+    def text(self) -> str:
+        """All of its text, that of its tool results too."""
+        texts = [part.text if isinstance(part, ToolResult) else part for part in self.parts]
+        # A reply is split mid-sentence around citations, whereas a prompt's parts are paragraphs.
+        return _joined(texts, "" if self.role == "assistant" else "\n\n")
+
+
+def _joined(parts: Sequence[Part], gap: str) -> str:
+    return gap.join([part for part in parts if isinstance(part, str) and part])

@@ -90,7 +90,7 @@ class Reply:
         return extract_json(self.output)
 
     def as_row(self) -> dict[str, Any]:
-        rounds = self.tool_rounds and [each.as_json() for each in self.transcript]
+        rounds = [each.as_json() for each in self.transcript] if self.tool_rounds else None
         return {name: getattr(self, name) for name in _SCALARS} | {
             "tool_names": [call.name for call in self.tool_calls],
             "tool_calls": jsontext.dumps([call.as_json() for call in self.tool_calls]),

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from regress_pipeline.config.routes import Tool
-from regress_pipeline.model.conversation import Message, ToolCall
+from regress_pipeline.model.conversation import RawMessage, ToolCall
 
 Body = dict[str, Any]
 
@@ -23,7 +23,7 @@ class Request:
     """The user's message: the case's input, in the route's prompt if there is one."""
     route: str = ""
     system: str | None = None
-    history: Sequence[Message] = ()
+    history: Sequence[RawMessage] = ()
     """As it was logged, in any vendor's shape."""
     tools: Sequence[Tool] = ()
     response_schema: dict[str, Any] | None = None

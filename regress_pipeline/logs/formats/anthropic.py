@@ -20,6 +20,6 @@ def entries(record: Json) -> Iterator[Entry]:
 
 def _call(record: Json) -> Call:
     call = pairs.call(record)
-    if call.messages and call.messages[-1].role == "assistant" and not call.messages[-1].uses:
-        call.reply.text = call.messages.pop().text + call.reply.text  # The app began the reply itself.
+    if call.messages and call.messages[-1].role == "assistant" and not call.messages[-1].calls:
+        call.reply.parts.insert(0, call.messages.pop().text)  # The app began the reply itself.
     return call

@@ -7,11 +7,12 @@ from typing import Any
 
 from regress_pipeline.config.routes import Tool
 from regress_pipeline.logs.formats import streams
-from regress_pipeline.logs.formats.messages import Said, is_message, read_messages, text_of
+from regress_pipeline.logs.formats.messages import is_message, read_messages, text_of
 from regress_pipeline.logs.formats.tools import read_tools
 from regress_pipeline.logs.formats.values import Json, at, decoded, first, listed, name, seconds
 from regress_pipeline.logs.rejects import UnusableError
 from regress_pipeline.logs.settings import settings_in
+from regress_pipeline.model.conversation import Attachment, Message
 
 FAILED = "the model call failed"
 NO_CONTENT = "the messages were not recorded"
@@ -32,8 +33,8 @@ class NotChatError(UnusableError):
 
 @dataclass
 class Call:
-    messages: list[Said]
-    reply: Said
+    messages: list[Message]
+    reply: Message
     system: str | None = None
     tools: list[Tool] | None = None
     id: str | None = None
@@ -73,10 +74,10 @@ def read_call(request: Any, response: Any, *, system: Any = None, tools: Any = N
         raise UnusableError(NO_REPLY)
     messages = read_messages(_asked(request))
     reply = _reply(response)
-    if reply.text in _STUBS or any(said.text in _STUBS for said in messages):
+    if reply.text in _STUBS or any(message.text in _STUBS for message in messages):
         raise UnusableError(REDACTED)
     if (
-        not reply.uses
+        not reply.calls
         and first(response, "choices.0.finish_reason", "0.finish_reason", "stop_reason") in _CALLED
     ):
         raise UnusableError(NO_CALLS)
@@ -86,7 +87,7 @@ def read_call(request: Any, response: Any, *, system: Any = None, tools: Any = N
     )
     system = system or answered.get("instructions")
     if isinstance(system, dict) or any(map(is_message, system if isinstance(system, list) else ())):
-        system = [said.text for said in read_messages(listed(system))]
+        system = [message.text for message in read_messages(listed(system))]
     prompts = [text_of(system)]
     while messages and messages[0].role == "system":
         prompts.append(messages.pop(0).text)
@@ -146,7 +147,7 @@ def _is_body(response: Json) -> bool:
     )
 
 
-def _reply(response: Any) -> Said:
+def _reply(response: Any) -> Message:
     if response is None or response in ("", {}, []):
         raise UnusableError(NO_REPLY)
     items: Any = response
@@ -161,5 +162,5 @@ def _reply(response: Any) -> Said:
     items = items if isinstance(items, list) else [items]
     if not any(is_message(item) or at(item, "type") == "message" for item in items):
         items = [{"role": "assistant", "content": items[0] if not isinstance(response, list) else items}]
-    parts = [said for said in read_messages(items, "assistant") if said.role == "assistant"]
-    return Said("assistant", "".join(said.text for said in parts), [u for said in parts for u in said.uses])
+    parts = [part for m in read_messages(items, "assistant") if m.role == "assistant" for part in m.parts]
+    return Message("assistant", [part for part in parts if not isinstance(part, Attachment)])

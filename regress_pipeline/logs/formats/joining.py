@@ -5,13 +5,15 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Any
 
+from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.formats.call import NO_CALLS, Call
 from regress_pipeline.logs.formats.links import last_user
-from regress_pipeline.logs.formats.messages import Said, Use
+from regress_pipeline.logs.formats.messages import has_media
 from regress_pipeline.logs.formats.values import Json
 from regress_pipeline.logs.rejects import UnusableError
 from regress_pipeline.logs.settings import TurnWithSettings
 from regress_pipeline.logs.turn import Turn, made_up_id
+from regress_pipeline.model.conversation import Message, ToolCall
 
 _EARLIER_MISSING = "the conversation's earlier messages are not in the file"
 
@@ -21,17 +23,17 @@ def turn_of(chain: list[Call], own: int, route: str | None) -> Turn:
     messages = _conversation(chain)
     start = last_user(messages)
     if start < 0:
-        has_results = any(said.role == "tool" for said in messages)
+        has_results = any(message.role == "tool" for message in messages)
         raise UnusableError(_EARLIER_MISSING if has_results else "there is no user message")
-    if any(said.media for said in messages):
+    if any(map(has_media, messages)):
         raise UnusableError("the conversation holds an image, audio or a file, which cannot be scrubbed")
     calls = chain[-own:]
     opening, reply = calls[0], calls[-1].reply
     after = [*messages[start + 1 :], reply]
-    history = [said.as_chat() for said in _paired(messages[:start])]
-    reminders = [said.text for said in after if said.role == "system"]
+    history = [_as_chat(message) for message in _paired(messages[:start])]
+    reminders = [message.text for message in after if message.role == "system"]
     latencies = [call.latency_ms for call in calls if call.latency_ms is not None]
-    rounds = sum(bool(said.uses) for said in after[:-1]) + 1
+    rounds = sum(bool(message.calls) for message in after[:-1]) + 1
     fields: Json = {
         "ts": _iso(opening.time),
         "route": route,
@@ -52,56 +54,70 @@ def turn_of(chain: list[Call], own: int, route: str | None) -> Turn:
     return Turn.model_validate(fields)
 
 
-def _conversation(chain: list[Call]) -> list[Said]:
+def _conversation(chain: list[Call]) -> list[Message]:
     """Most calls repeat all that came before. The others hold only what is new."""
-    messages: list[Said] | None = None if chain[0].follows else chain[0].messages
+    messages: list[Message] | None = None if chain[0].follows else chain[0].messages
     for earlier, call in pairwise(chain):
         if not call.follows and last_user(call.messages) >= 0:
             messages = call.messages
         elif messages is not None:
-            repeats_reply = bool(call.messages and call.messages[0].uses)
+            repeats_reply = bool(call.messages and call.messages[0].calls)
             messages = [*messages, *([] if repeats_reply else [earlier.reply]), *call.messages]
     if messages is None:
         raise UnusableError(_EARLIER_MISSING)
     return messages
 
 
-def _paired(messages: list[Said]) -> list[Said]:
+def _paired(messages: list[Message]) -> list[Message]:
     """With an id on every call and on its result, which some logs leave out or give differently."""
-    paired: list[Said] = []
-    waiting: list[Use] = []
-    answered = {said.answers for said in messages}
-    for number, said in enumerate(messages):
-        if said.uses:
-            uses = [replace(use, id=use.id or f"call_{number}_{n}") for n, use in enumerate(said.uses)]
-            said, waiting = replace(said, uses=uses), list(uses)
-        elif said.role == "tool":
-            by_id = [use for use in waiting if use.id == said.answers]
-            loose = [use for use in waiting if not said.answers or use.id not in answered]
-            by_name = [use for use in loose if said.tool in (None, use.name)]
+    paired: list[Message] = []
+    waiting: list[ToolCall] = []
+    answered = {result.call_id for message in messages for result in message.results}
+    for number, message in enumerate(messages):
+        if calls := message.calls:
+            waiting = [c.model_copy(update={"id": c.id or f"call_{number}_{n}"}) for n, c in enumerate(calls)]
+            message = Message(message.role, [message.text, *waiting])
+        for result in message.results:
+            by_id = [call for call in waiting if call.id == result.call_id]
+            loose = [call for call in waiting if not result.call_id or call.id not in answered]
+            by_name = [call for call in loose if result.tool in (None, call.name)]
             if matches := by_id or by_name:
                 waiting.remove(matches[0])
-                said = replace(said, answers=matches[0].id)
-        paired.append(said)
+                message = Message("tool", [replace(result, call_id=matches[0].id)])
+        paired.append(message)
     return paired
 
 
-def _tool_calls(messages: list[Said]) -> list[Json]:
+def _as_chat(message: Message) -> Json:
+    """In the shape of OpenAI's chat messages, which is that of a turn's history."""
+    calls = [
+        {
+            "id": c.id,
+            "type": "function",
+            "function": {"name": c.name, "arguments": jsontext.as_text(c.args or {})},
+        }
+        for c in message.calls
+    ]
+    if calls:
+        return {"role": message.role, "content": message.text or None, "tool_calls": calls}
+    answers = {"tool_call_id": message.results[0].call_id} if message.role == "tool" else {}
+    return {"role": message.role, "content": message.text, **answers}
+
+
+def _tool_calls(messages: list[Message]) -> list[Json]:
     calls: list[Json] = []
     waiting: list[tuple[Any, Json]] = []
-    for said in _paired(messages):
-        if said.uses:
+    for message in _paired(messages):
+        if made := message.calls:
             number = calls[-1]["round"] + 1 if calls else 0
-            waiting = [
-                (u.id, {"name": u.name, "args": u.arguments or {}, "round": number}) for u in said.uses
-            ]
+            waiting = [(c.id, {"name": c.name, "args": c.args or {}, "round": number}) for c in made]
             calls += [call for _, call in waiting]
-        elif said.role == "tool":
+        for result in message.results:
             if not calls:
                 raise UnusableError(NO_CALLS)
             for key, call in waiting:
-                if key == said.answers and "result" not in call:
-                    call["result"] = said.text
+                if key == result.call_id and "result" not in call:
+                    call["result"] = message.text
                     break
     return calls
 

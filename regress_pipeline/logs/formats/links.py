@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from regress_pipeline.logs.formats.call import Call
-from regress_pipeline.logs.formats.messages import Said
+from regress_pipeline.model.conversation import Message
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,27 +21,27 @@ class Link:
 
 def link_of(call: Call, trace: str | None) -> Link:
     start = last_user(call.messages)
-    uses = [use for said in call.messages[start + 1 :] for use in said.uses]
-    results = [said for said in call.messages[start + 1 :] if said.role == "tool"]
+    tool_calls = [tool for message in call.messages[start + 1 :] for tool in message.calls]
+    results = [result for message in call.messages[start + 1 :] for result in message.results]
     # Some servers number calls from 0 in every reply, so an id alone is the weakest evidence.
-    asked = (trace, *(said.text for said in call.messages[: start + 1] if said.role == "user"))
-    made = tuple((use.id, use.name) for use in uses)
+    asked = (trace, *(message.text for message in call.messages[: start + 1] if message.role == "user"))
+    made = tuple((tool.id, tool.name) for tool in tool_calls)
     offers = [hash(("response", call.response_id))] if call.response_id else []
-    if call.reply.uses:
-        offers.append(hash((asked, made + tuple((use.id, use.name) for use in call.reply.uses))))
+    if call.reply.calls:
+        offers.append(hash((asked, made + tuple((tool.id, tool.name) for tool in call.reply.calls))))
         # With no span around them, the calls of one turn each get a trace of their own.
-        offers += [hash(("asked", asked[-1], use.id)) for use in call.reply.uses if use.id]
-        offers += [hash((trace, use.id)) for use in call.reply.uses if use.id]
+        offers += [hash(("asked", asked[-1], tool.id)) for tool in call.reply.calls if tool.id]
+        offers += [hash((trace, tool.id)) for tool in call.reply.calls if tool.id]
     seeks = [hash(("response", call.follows))] if call.follows else []
-    if uses or results:
+    if tool_calls or results:
         seeks.append(hash((asked, made)))
-        if last := results[-1].answers if results else None:
+        if last := results[-1].call_id if results else None:
             seeks.append(hash(("asked", asked[-1], last)) if start >= 0 else hash((trace, last)))
-    return Link(call.time or 0, tuple(offers), tuple(seeks), bool(results or uses))
+    return Link(call.time or 0, tuple(offers), tuple(seeks), bool(results or tool_calls))
 
 
-def last_user(messages: list[Said]) -> int:
-    return max((index for index, said in enumerate(messages) if said.role == "user"), default=-1)
+def last_user(messages: list[Message]) -> int:
+    return max((index for index, message in enumerate(messages) if message.role == "user"), default=-1)
 
 
 def chains(links: dict[int, Link]) -> Iterator[tuple[list[int], int]]:

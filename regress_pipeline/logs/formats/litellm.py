@@ -47,7 +47,7 @@ def _call(record: Json) -> Call:
         request |= messages if isinstance(messages, dict) else {"messages": messages}
     has_messages = first(request, "messages", "input", "contents", "prompt")
     call = read_call(request if has_messages else None, structured(record.get("response")))
-    if any(_CUT in said.text for said in (*call.messages, call.reply)):
+    if any(_CUT in message.text for message in (*call.messages, call.reply)):
         raise UnusableError("LiteLLM cut the messages short")
     call.id = name(record, "id", "request_id") or call.id
     call.model = call.model or name(record, "model")

@@ -1,108 +1,141 @@
-"""Messages in any vendor's shape, read into one. Gateways and tracers pass every shape through."""
+"""Messages in any vendor's shape, read into ours. Gateways and tracers pass every shape through.
 
-from dataclasses import dataclass, field
+Logs are read leniently, as nobody can mend them. A case's history is read strictly, as it goes back to a
+model: only the shapes of the APIs that we speak are known there, and any other JSON is its own text.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
+
+from pydantic import ValidationError
 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.formats.values import Json, first, listed, mapping, name
 from regress_pipeline.logs.rejects import UnusableError
+from regress_pipeline.model.conversation import (
+    Attachment,
+    Content,
+    Message,
+    Part,
+    RawMessage,
+    ToolCall,
+    ToolResult,
+)
 
 _ROLES = {
     **{role: role for role in ("system", "user", "assistant", "tool")},
     **{"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"},
 }
-_TEXTS = ("text", "input_text", "output_text", "refusal")
-_CALLS = ("tool_use", "tool_call", "tool-call", "function_call", "custom_tool_call")
-_RESULTS = (
-    *("tool_result", "tool-result", "tool_call_response"),
-    *("function_call_output", "custom_tool_call_output"),
-)
-_MEDIA = (
-    *("image", "image_url", "input_image", "audio", "input_audio", "video"),
-    *("file", "input_file", "document", "blob", "uri", "binary"),
-)
+_API_TEXTS = ("text", "input_text", "output_text")
+_API_CALLS = ("tool_use", "function_call")
+_API_RESULTS = ("tool_result", "function_call_output")
+_API_MEDIA = ("image", "image_url", "input_image", "document", "input_file")
+_TEXTS = (*_API_TEXTS, "refusal")
+_CALLS = (*_API_CALLS, "tool_call", "tool-call", "custom_tool_call")
+_RESULTS = (*_API_RESULTS, "tool-result", "tool_call_response", "custom_tool_call_output")
+_MEDIA = (*_API_MEDIA, "audio", "input_audio", "video", "file", "blob", "uri", "binary")
 _UNTYPED_MEDIA = ("inline_data", "inlineData", "file_data", "fileData")
-_UNSAID = ("reasoning", "thinking", "redacted_thinking", "item_reference", "compaction", "mcp_list_tools")
+_REASONING = ("reasoning", "thinking", "redacted_thinking")
+"""Signed for one model and one conversation, so no replay can use it."""
+_UNSAID = (*_REASONING, "item_reference", "compaction", "mcp_list_tools")
 _HOSTED = ("_call", "_tool_use", "_tool_result")
 """The endings of the types of a provider's own tools, such as web search, which the app never runs."""
-
-
-@dataclass
-class Use:
-    id: str | None
-    name: str
-    arguments: Any
-
-
-@dataclass
-class Said:
-    role: str
-    text: str = ""
-    uses: list[Use] = field(default_factory=list)
-    answers: str | None = None
-    """For a tool's result, the id of its call."""
-    tool: str | None = None
-    media: bool = False
-
-    def as_chat(self) -> Json:
-        message: Json = {"role": self.role, "content": self.text or (None if self.uses else "")}
-        if self.uses:
-            message["tool_calls"] = [
-                {
-                    "id": use.id,
-                    "type": "function",
-                    "function": {"name": use.name, "arguments": jsontext.as_text(use.arguments or {})},
-                }
-                for use in self.uses
-            ]
-        if self.role == "tool":
-            message["tool_call_id"] = self.answers
-        return message
+_KNOWN = {*_TEXTS, *_CALLS, *_RESULTS, *_MEDIA, *_UNSAID}
+_OTHER_CONTENT = ("parts", "text", "message", "output", "action", "arguments")
 
 
 def is_message(item: Any) -> bool:
     return isinstance(item, dict) and ("role" in item or _kind(item) in (*_CALLS, *_RESULTS, *_UNSAID))
 
 
-def read_messages(items: list[Any], role: str = "user") -> list[Said]:
-    """`role` is for the items that name none. Calls that were made together end up in one message."""
-    conversation: list[Said] = []
+def has_media(message: Message) -> bool:
+    content = [*message.parts, *(part for result in message.results for part in result.content)]
+    return any(isinstance(part, Attachment) for part in content)
+
+
+def read_messages(items: list[Any], role: str = "user") -> list[Message]:
+    """Logged messages. `role` is for the items that name none.
+
+    Each tool result gets a message of its own, and calls that were made together end up in one.
+    """
+    conversation: list[Message] = []
     called: set[str] = set()
     for item in items:
         if isinstance(item, dict) and item.get("role") in called - _ROLES.keys():
             item = item | {"role": "tool", "name": item["role"]}  # LangChain gives a result its tool's name.
-        for said in _message(item, role):
-            called.update(use.name for use in said.uses)
-            last = conversation[-1] if conversation else None
-            if last and last.role == said.role == "assistant" and (last.uses or said.uses):
-                last.text += said.text
-                last.uses += said.uses
-            else:
-                conversation.append(said)
+        for message in _messages(item, role, strict=False):
+            conversation += [Message("tool", [result]) for result in message.results]
+            parts: list[Part] = [part for part in message.parts if not isinstance(part, ToolResult)]
+            calls, last = message.calls, conversation[-1] if conversation else Message("")
+            called.update(call.name for call in calls)
+            if last.role == "assistant" and (calls or (message.role == "assistant" and last.calls)):
+                last.parts += [part for part in parts if not isinstance(part, Attachment)]
+            elif parts:
+                conversation.append(Message("assistant" if calls else message.role, parts))
     return conversation
 
 
+def read_history(history: Sequence[RawMessage]) -> list[Message]:
+    """A case's earlier messages, with their parts in the order that they have there."""
+    return [message for raw in history for message in _messages(raw.model_dump(), "user", strict=True)]
+
+
 def text_of(content: Any) -> str:
-    return "\n\n".join(said.text for said in _content("system", content))
+    return Message("system", _parts(content, strict=False)).text
 
 
-def _message(item: Any, default_role: str) -> list[Said]:
+def _messages(item: Any, default_role: str, strict: bool) -> list[Message]:
     if not isinstance(item, dict):
-        return _content(default_role, item)
-    if not item.get("role") and _kind(item) not in (None, "message", *_ROLES):
-        return _content(default_role, [item])
+        return [Message(default_role, _parts(item, strict))]
+    if _is_bare_block(item, strict):
+        return [Message(default_role, _parts([item], strict))]
     role = _ROLES.get(str(item.get("role") or item.get("type") or default_role).lower())
     if role is None:
         raise UnusableError("a message has an unknown role")
-    content = first(item, "parts", "content", "refusal")
-    if role == "tool" and not any(_kind(part) in _RESULTS for part in _parts(content)):
-        return [_result(item, content)]
-    said = _content("user" if role == "tool" else role, content)
-    calls = listed(item.get("tool_calls") or first(item, "function_call", "additional_kwargs.tool_calls"))
-    known = {use.id for message in said for use in message.uses if use.id}
-    if uses := [use for use in map(_use, calls) if use.id not in known]:
-        said.append(Said("assistant", uses=uses))
-    return said
+    content = item["content"] if strict else first(item, "parts", "content", "refusal")
+    if role == "tool" and (strict or not any(_kind(block) in _RESULTS for block in _blocks(content, strict))):
+        return [Message(role, [_result(item, content, strict)])]
+    if strict:
+        return _history_messages(item, role)
+    message = Message("user" if role == "tool" else role, _parts(content, strict))
+    logged = listed(item.get("tool_calls") or first(item, "function_call", "additional_kwargs.tool_calls"))
+    if not logged:
+        return [message]
+    known = {call.id for call in message.calls if call.id}
+    calls = (_call(call, strict) for call in logged)
+    return [message, Message("assistant", [call for call in calls if call.id not in known])]
+
+
+def _is_bare_block(item: Json, strict: bool) -> bool:
+    """A call, a result or reasoning that stands among the messages. In a history, even these have a role."""
+    if strict:
+        return item.get("type") in (*_API_CALLS, *_API_RESULTS, *_REASONING)
+    return not item.get("role") and _kind(item) not in (None, "message", *_ROLES)
+
+
+def _history_messages(item: Json, role: str) -> list[Message]:
+    """Where one message ends and the next begins shows in a request's body, so it must never change."""
+    logged = listed(item.get("tool_calls") or item.get("function_call") or None)
+    calls = [_call(call, strict=True) for call in logged]
+    if item.get("audio") or (item["content"] is None and not calls and any(map(item.get, _OTHER_CONTENT))):
+        raise UnusableError("a message's content is not under `content`")
+    blocks = _blocks(item["content"], strict=True) + _blocks(item.get("refusal"), strict=True)
+    messages = [Message(role)]
+    for block in blocks:
+        if block["type"] != "message":
+            messages[-1].parts += filter(None, [_part(block, strict=True)])
+        elif parts := _parts(block.get("content"), strict=True):  # The Responses API's output, as content.
+            messages += (
+                [Message(role, parts)] if messages[-1].content else [Message(role, parts), Message(role)]
+            )
+    if any(call.has_result for call in calls):  # Our own shape, whose text follows the results.
+        rounds = groupby(calls, lambda call: call.round)
+        return [*(Message(role, list(made)) for _, made in rounds), *messages]
+    if not any(block.get("text") for block in blocks):
+        messages.append(Message(role))
+    messages[-1].parts += calls
+    return messages
 
 
 def _kind(part: Any) -> str | None:
@@ -125,62 +158,110 @@ def _kind(part: Any) -> str | None:
     return "text" if keys - {"thought", "thought_signature", "thoughtSignature"} == {"text"} else None
 
 
-def _parts(content: Any) -> list[Any]:
-    """JSON that is not made of known parts, such as a structured reply, is its own text."""
+def _is_typed(block: Any) -> bool:
+    return isinstance(block, dict) and isinstance(block.get("type"), str)
+
+
+def _blocks(content: Any, strict: bool) -> list[Any]:
+    """JSON that is not made of blocks, such as a structured reply, is its own text."""
     items = content if isinstance(content, list) else [] if content is None else [content]
+    if strict:
+        if items and not (any(map(_is_typed, items)) and (items is content or _is_text(content))):
+            return [{"type": "text", "text": content}]
+        return [item if _is_typed(item) else {"type": "text", "text": item} for item in items]
     kinds = [_kind(item) or "" for item in items]
-    known = (*_TEXTS, *_CALLS, *_RESULTS, *_MEDIA, *_UNSAID)
-    if all(isinstance(item, str) for item in items) or any(k in known or k.endswith(_HOSTED) for k in kinds):
+    if all(isinstance(item, str) for item in items) or any(k in _KNOWN or k.endswith(_HOSTED) for k in kinds):
         return items
     return [jsontext.as_text(content)]
 
 
-def _content(role: str, content: Any) -> list[Said]:
-    results: list[Said] = []
-    texts: list[str] = []
-    said = Said(role)
-    for part in _parts(content):
-        kind = _kind(part)
-        if isinstance(part, str):
-            texts.append(part)
-        elif kind in _TEXTS:
-            texts.append(jsontext.as_text(first(part, "text", "content", "refusal")))
-        elif kind in _CALLS:
-            said.role = "assistant"
-            said.uses.append(_use(part))
-        elif kind in _RESULTS:
-            body = first(part, "function_response", "functionResponse") or part
-            results.append(_result(body, first(body, "content", "output", "response", "result")))
-        elif kind in _MEDIA:
-            said.media = True
-    # A reply is split mid-sentence around citations, whereas a prompt's parts are paragraphs.
-    said.text = ("" if said.role == "assistant" else "\n\n").join(filter(None, texts))
-    return [*results, said] if said.text or said.uses or said.media else results
+def _is_text(block: Json) -> bool:
+    return block["type"] in _API_TEXTS and "text" in block
 
 
-def _use(call: Any) -> Use:
-    call = mapping(call)
-    body = mapping(first(call, "function", "custom", "function_call", "functionCall")) or call
+def _parts(content: Any, strict: bool) -> list[Part]:
+    return [part for block in _blocks(content, strict) if (part := _part(block, strict))]
+
+
+def _part(block: Any, strict: bool) -> Part:
+    kind = _kind(block)
+    if kind in (_API_CALLS if strict else _CALLS):
+        return _call(block, strict)
+    if kind in (_API_RESULTS if strict else _RESULTS):
+        body = first(block, "function_response", "functionResponse") or block
+        return _result(body, first(body, "content", "output", "response", "result"), strict)
+    return "" if kind in _REASONING else _content(block, strict)
+
+
+def _content(block: Any, strict: bool) -> Content:
+    """What a log holds of an unknown kind is left out. A history keeps it, to be refused by name."""
+    if isinstance(block, str):
+        return block
+    kind = _kind(block) or ""
+    if not strict:
+        if kind in _TEXTS:
+            return jsontext.as_text(first(block, "text", "content", "refusal"))
+        return Attachment(kind) if kind in _MEDIA else ""
+    match block:
+        case {"type": "text" | "input_text" | "output_text", "text": text}:
+            return jsontext.as_text(text)
+        case {"type": "refusal", "refusal": text}:
+            return jsontext.as_text(text)
+        case {"type": "image_url", "image_url": {"url": str(url)}}:
+            return Attachment(kind, url, block["image_url"].get("detail"))
+        case {"type": "image_url" | "input_image", "image_url": str(url)}:
+            return Attachment(kind, url, block.get("detail"))
+        case {"type": "document", "source": {"type": "text", "data": str(text)}}:
+            return text
+        case {"type": "image" | "document", "source": {"url": str(url)}}:
+            return Attachment(kind, url)
+        case {"type": "image" | "document", "source": {"media_type": media, "data": str(data)}}:
+            return Attachment(kind, f"data:{media};base64,{data}")
+        case {"type": "file", "file": dict(file)} | ({"type": "input_file"} as file):
+            place = file.get("file_data") or file.get("file_url")
+            if isinstance(place, str) and ":" in place:
+                return Attachment(kind, place, filename=file.get("filename") or Attachment.filename)
+    return Attachment(kind)
+
+
+def _call(logged: Any, strict: bool) -> ToolCall:
+    """A log's arguments stay as they were written, which may be as JSON text. A history's are decoded."""
+    logged = mapping(logged)
+    if strict:
+        try:
+            call = ToolCall.model_validate(logged.get("function") or logged)
+        except ValidationError:
+            raise UnusableError("a tool call is not a named function's") from None
+        own = {key: logged[key] for key in ("result", "round") if key in logged}
+        key = logged.get("call_id") or logged.get("id")
+        return ToolCall.model_construct(id=key, name=call.name, args=call.args, **own)
+    body = mapping(first(logged, "function", "custom", "function_call", "functionCall")) or logged
     tool = name(body, "name", "toolName")
     if tool is None:
         raise UnusableError("a tool call has no name")
-    arguments = first(body, "arguments", "input", "args")
-    return Use(name(call, "call_id", "toolCallId", "id") or name(body, "id"), tool, arguments)
+    key = name(logged, "call_id", "toolCallId", "id") or name(body, "id")
+    return ToolCall.model_construct(id=key, name=tool, args=first(body, "arguments", "input", "args"))
 
 
-def _result(logged: Json, content: Any) -> Said:
-    keys = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "additional_kwargs.tool_call_id", "id")
-    result = Said("tool", answers=name(logged, *keys), tool=name(logged, "name", "toolName"))
-    if isinstance(content, list) and content and all(_is_block(part) for part in content):
-        blocks = _content("tool", content)
-        result.text, result.media = "".join(b.text for b in blocks), any(b.media for b in blocks)
+def _result(logged: Any, value: Any, strict: bool) -> ToolResult:
+    keys = ("tool_call_id", "tool_use_id", "call_id")
+    if strict:
+        key, tool = next(filter(None, map(logged.get, keys)), None), logged.get("name")
+        value = logged.get("output", logged.get("content", ""))
     else:
-        result.text = jsontext.as_text(content)
-    return result
+        key = name(logged, *keys, "toolCallId", "additional_kwargs.tool_call_id", "id")
+        tool = name(logged, "name", "toolName")
+    if isinstance(value, list) and value and all(_is_result_block(block, strict) for block in value):
+        content = [_content(block, strict) for block in value]
+    else:
+        content = ["null" if strict and value is None else jsontext.as_text(value)]
+    return ToolResult(key, tool, content, failed=strict and logged.get("is_error") is True)
 
 
-def _is_block(part: Any) -> bool:
+def _is_result_block(block: Any, strict: bool) -> bool:
     """A tool's own JSON may have `type` keys too, such as a listing of files."""
-    if _kind(part) in _TEXTS:
-        return "type" in part and first(part, "text", "content") is not None
-    return _kind(part) in _MEDIA and first(part, "source", "image_url", "file_data", "data") is not None
+    if strict:
+        return _is_typed(block) and block["type"] in (*_API_TEXTS, *_API_MEDIA)
+    if _kind(block) in _TEXTS:
+        return "type" in block and first(block, "text", "content") is not None
+    return _kind(block) in _MEDIA and first(block, "source", "image_url", "file_data", "data") is not None

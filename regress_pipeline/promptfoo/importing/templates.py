@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.conversation import Message
+from regress_pipeline.model.conversation import RawMessage
 from regress_pipeline.model.templates import is_template, render
 from regress_pipeline.promptfoo.importing.prompts import Prompt
 from regress_pipeline.promptfoo.importing.source import Source
@@ -21,7 +21,7 @@ def fitted(source: Source, prompts: Sequence[Prompt], cases: Sequence[Case]) -> 
     moved = first.lead if first and not _is_fixed(first.lead) else None
     for case in cases if moved else []:
         texts = [(message["role"], render(message["content"], case.variables)) for message in moved or []]
-        case.history = [Message(role=role, content=text) for role, text in texts]
+        case.history = [RawMessage(role=role, content=text) for role, text in texts]
 
     def fit(prompt: Prompt) -> Prompt:
         if prompt.obstacle or (moved is None and _is_fixed(prompt.lead)):

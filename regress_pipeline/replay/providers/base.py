@@ -12,8 +12,8 @@ from regress_pipeline.config.routes import Tool
 from regress_pipeline.formats import jsontext
 from regress_pipeline.replay.api import Api, ApiResponse, Body, FatalFailure, Request, TransientFailure
 from regress_pipeline.replay.providers.connection import Connection
-from regress_pipeline.replay.providers.content import label
 from regress_pipeline.replay.providers.endpoint import Endpoint, Vendor
+from regress_pipeline.replay.providers.history import label
 
 CUT_SHORT = "cut short at the token limit"
 FILTERED = "stopped by the vendor's content filter"

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.conversation import Content, Message, ToolCall
 from regress_pipeline.replay.api import ApiResponse, Body, Request, TransientFailure
 from regress_pipeline.replay.providers import base, schemas
-from regress_pipeline.replay.providers.content import Part, only_text, result_text, untranslatable
-from regress_pipeline.replay.providers.history import Said, conversation
+from regress_pipeline.replay.providers.history import conversation, only_text, result_text, untranslatable
 
 _ENDINGS = {
     **dict.fromkeys(("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence")),
@@ -22,7 +21,7 @@ class ChatApi(base.HttpApi):
 
     def _translate(self, request: Request) -> Body:
         messages = [{"role": "system", "content": request.system}] if request.system else []
-        messages += [message for said in conversation(request) for message in _messages(said)]
+        messages += [item for message in conversation(request) for item in _messages(message)]
         body: Body = {"model": request.model, "messages": messages, "store": False}
         if request.tools:
             body["tools"] = [{"type": "function", "function": base.declared(tool)} for tool in request.tools]
@@ -62,26 +61,29 @@ class ChatApi(base.HttpApi):
         )
 
 
-def _messages(said: Said) -> Iterator[dict[str, Any]]:
-    if said.role != "user":
-        only_text(said.parts, f"a message of the {said.role}")
-    message = {"role": said.role, "content": _content(said.parts) if said.parts else None}
-    if said.uses:
-        message["tool_calls"] = [
-            {"id": u.id, "type": "function", "function": {"name": u.name, "arguments": result_text(u.args)}}
-            for u in said.uses
+def _messages(message: Message) -> Iterator[dict[str, Any]]:
+    if message.role == "tool":
+        for result in message.results:
+            texts = only_text(result.content, "a tool result")
+            yield {"role": "tool", "tool_call_id": result.call_id, "content": _content(texts)}
+        return
+    content = message.content
+    if message.role != "user":
+        only_text(content, f"a message of the {message.role}")
+    item = {"role": message.role, "content": _content(content) if content else None}
+    if calls := message.calls:
+        item["tool_calls"] = [
+            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": result_text(c.args)}}
+            for c in calls
         ]
-    yield message
-    for use in said.uses:
-        texts = only_text(use.result or [], "a tool result")
-        yield {"role": "tool", "tool_call_id": use.id, "content": _content(texts)}
+    yield item
 
 
-def _content(parts: Sequence[Part]) -> Any:
+def _content(parts: Sequence[Content]) -> Any:
     return parts[0] if len(parts) == 1 and isinstance(parts[0], str) else [_part(part) for part in parts]
 
 
-def _part(part: Part) -> dict[str, Any]:
+def _part(part: Content) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
     if part.is_image:

@@ -1,136 +1,106 @@
-"""A logged conversation in no vendor's shape, with each tool call holding its result."""
+"""A case's history, made fit to send to any API."""
 
-from dataclasses import dataclass, field
-from itertools import groupby
+from collections.abc import Sequence
 from typing import Any
 
-from pydantic import ValidationError
-
-from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.replay.api import Request
-from regress_pipeline.replay.providers import content
-from regress_pipeline.replay.providers.content import Part, label, untranslatable
-
-_ROLES = {
-    **{role: role for role in ("system", "user", "assistant")},
-    **{"developer": "system", "human": "user", "ai": "assistant", "model": "assistant"},
-}
-_CALLS = ("tool_use", "function_call")
-_RESULTS = ("tool_result", "function_call_output")
+from regress_pipeline.formats import jsontext
+from regress_pipeline.logs.formats.messages import read_history
+from regress_pipeline.logs.rejects import UnusableError
+from regress_pipeline.model.conversation import Attachment, Content, Message, Part, ToolCall, ToolResult
+from regress_pipeline.replay.api import CallFailed, Request
 
 
-@dataclass
-class Use:
-    id: str
-    """Our own, which every API accepts and which keeps logged ids out of the reply store's key."""
-    logged_id: Any
-    name: str
-    args: Any
-    result: list[Part] | None = None
-    failed: bool = False
+def conversation(request: Request) -> list[Message]:
+    """The history and the user's message. The route's system prompt is left for each API to place.
 
-
-@dataclass
-class Said:
-    role: str
-    parts: list[Part] = field(default_factory=list)
-    uses: list[Use] = field(default_factory=list)
-
-
-def conversation(request: Request) -> list[Said]:
-    """The history and the user's message. The route's system prompt is left for each API to place."""
-    reader = _Reader()
-    for message in request.history:
-        reader.read(message.model_dump())
-    if reader.waiting:
+    A message with tool calls is followed by one of the role `tool`, with their results in the same order.
+    """
+    try:
+        logged = read_history(request.history)
+    except UnusableError as cause:
+        raise CallFailed(f"The history can't be replayed: {cause}.") from None
+    pairing = _Pairing()
+    for message in logged:
+        pairing.add(message)
+    if pairing.waiting:
         raise untranslatable("a tool call with no result")
-    repeated = Said("system", [request.system or ""])
-    return [*(said for said in reader.said if said != repeated), Said("user", [request.message])]
+    messages = []
+    for message in pairing.messages:
+        if message != Message("system", [request.system or ""]):
+            messages.append(message)
+        if calls := message.calls:
+            messages.append(Message("tool", [pairing.results[call.id] for call in calls]))
+    return [*messages, Message("user", [request.message])]
 
 
-class _Reader:
+class _Pairing:
+    """Gives each call its result, and an id of our own that every API takes and no log can change."""
+
     def __init__(self) -> None:
-        self.said: list[Said] = []
-        self.waiting: list[Use] = []
-        self._count = 0
+        self.messages: list[Message] = []
+        self.results: dict[str, ToolResult] = {}
+        self.waiting: dict[str, ToolCall] = {}
+        """The calls that have no result yet, as they were logged."""
 
-    def read(self, message: dict[str, Any]) -> None:
-        if message.get("type") in (*_CALLS, *_RESULTS, *content.REASONING):
-            return self._blocks("assistant", [message])
-        if message["role"] in ("tool", "function"):
-            return self._result(message)
-        if (role := _ROLES.get(message["role"].lower())) is None:
-            raise untranslatable(f"a message whose role is {label(message['role'])}")
-        calls = message.get("tool_calls") or message.get("function_call") or []
-        calls = calls if isinstance(calls, list) else [calls]
-        if not all(isinstance(call, dict) for call in calls):
-            raise untranslatable("a tool call that is not an object")
-        blocks = content.blocks(message["content"]) + content.blocks(message.get("refusal"))
-        if message.get("audio") or (message["content"] is None and not calls and _has_more(message)):
-            raise untranslatable("a message whose content is not under `content`")
-
-        if any("result" in call for call in calls):  # Our own shape, whose text follows the results.
-            for _, together in groupby(calls, key=lambda call: call.get("round")):
-                self._calls(list(together))
-            self._blocks(role, blocks)
-        else:
-            self._blocks(role, blocks)
-            self._calls(calls, joined=any(block.get("text") for block in blocks))
-
-    def _blocks(self, role: str, blocks: list[dict[str, Any]]) -> None:
-        joined = False
-        for block in blocks:
-            if block["type"] in _CALLS:
-                self._calls([block], joined=joined)
-            elif block["type"] in _RESULTS:
-                self._result(block)
-                joined = False
-            elif block["type"] == "message":
-                self._blocks(role, content.blocks(block.get("content")))
-            elif block["type"] not in content.REASONING and (part := content.part(block)):
-                self._open(role, joined).parts.append(part)
-                joined = True
-
-    def _open(self, role: str, joined: bool) -> Said:
-        """Calls made together may be logged apart, but nothing may stand between them and their results."""
-        last = self.said[-1] if self.said else None
-        if (
-            last
-            and last.role == role
-            and (joined or (last.uses and all(u.result is None for u in last.uses)))
-        ):
-            return last
-        self.said.append(Said(role))
-        return self.said[-1]
-
-    def _calls(self, calls: list[dict[str, Any]], joined: bool = False) -> None:
-        for index, logged in enumerate(calls):
-            try:
-                call = ToolCall.model_validate(logged.get("function") or logged)
-            except ValidationError:
-                raise untranslatable("a tool call that is not a named function's") from None
-            self._count += 1
-            use = Use(
-                f"call{self._count:05}", logged.get("call_id") or logged.get("id"), call.name, call.args
-            )
-            self._open("assistant", joined or index > 0).uses.append(use)
-            if "result" in logged:
-                use.result = [content.result_text(logged["result"])]
+    def add(self, message: Message) -> None:
+        for before, part in zip([None, *message.parts], message.parts, strict=False):
+            joined = before is not None and not isinstance(before, ToolResult)
+            if isinstance(part, ToolResult):
+                self._answer(part)
+            elif isinstance(part, ToolCall):
+                self._append("assistant", self._renamed(part), joined)
             else:
-                self.waiting.append(use)
+                self._append(message.role, _sendable(part), joined)
 
-    def _result(self, logged: dict[str, Any]) -> None:
-        key = logged.get("tool_call_id") or logged.get("tool_use_id") or logged.get("call_id")
-        named = [use for use in self.waiting if logged.get("name") in (None, use.name)]
-        matches = [use for use in self.waiting if key and use.logged_id == key]
-        matches = matches or [use for use in named if not key or not use.logged_id]
-        if not matches:
+    def _append(self, role: str, part: Part, joined: bool) -> None:
+        """Calls made together may be logged apart, but nothing may stand between them and their results."""
+        last = self.messages[-1] if self.messages else Message("")
+        if last.role == role and (joined or (last.calls and all(c.id in self.waiting for c in last.calls))):
+            last.parts.append(part)
+        else:
+            self.messages.append(Message(role, [part]))
+
+    def _renamed(self, call: ToolCall) -> ToolCall:
+        key = f"call{len(self.results) + len(self.waiting) + 1:05}"
+        if call.has_result:
+            self.results[key] = ToolResult(key, call.name, [result_text(call.result)])
+        else:
+            self.waiting[key] = call
+        return call.model_copy(update={"id": key})
+
+    def _answer(self, result: ToolResult) -> None:
+        calls, logged_id = self.waiting.items(), result.call_id
+        keys = [key for key, call in calls if logged_id and call.id == logged_id]
+        keys += [
+            key for key, call in calls if result.tool in (None, call.name) and not (logged_id and call.id)
+        ]
+        if not keys:
             raise untranslatable("a tool result with no call")
-        use = matches[0]
-        self.waiting.remove(use)
-        use.result = content.result_parts(logged.get("output", logged.get("content", "")))
-        use.failed = logged.get("is_error") is True
+        content = [_sendable(part) for part in result.content]
+        self.results[keys[0]] = ToolResult(keys[0], self.waiting.pop(keys[0]).name, content, result.failed)
 
 
-def _has_more(message: dict[str, Any]) -> bool:
-    return any(message.get(key) for key in ("parts", "text", "message", "output", "action", "arguments"))
+def _sendable(part: Content) -> Content:
+    if isinstance(part, Attachment) and not part.url:
+        raise untranslatable(f"content of type {label(part.kind)} that we can't translate")
+    return part
+
+
+def untranslatable(what: str) -> CallFailed:
+    return CallFailed(f"The history can't be replayed on this API: it has {what}.")
+
+
+def label(name: Any) -> str:
+    """A type or a reason, for a message. Anything longer than a name could be log content."""
+    return f"`{name}`" if isinstance(name, str) and name.isidentifier() and len(name) <= 40 else "unknown"
+
+
+def result_text(result: Any) -> str:
+    return result if isinstance(result, str) else jsontext.dumps(result)
+
+
+def only_text(content: Sequence[Content], place: str) -> list[str]:
+    texts = [part for part in content if isinstance(part, str)]
+    if len(texts) < len(content):
+        raise untranslatable(f"an image or a file in {place}")
+    return texts

@@ -1,13 +1,12 @@
 """Anthropic's Messages API."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.conversation import Content, Message, ToolCall, ToolResult
 from regress_pipeline.replay.api import ApiResponse, Body, Request
 from regress_pipeline.replay.providers import base, schemas
-from regress_pipeline.replay.providers.content import Part, only_text, result_text, untranslatable
-from regress_pipeline.replay.providers.history import Said, Use, conversation
+from regress_pipeline.replay.providers.history import conversation, only_text, result_text, untranslatable
 
 _ENDINGS = {
     **dict.fromkeys(("end_turn", "stop_sequence", "tool_use")),
@@ -27,11 +26,11 @@ class MessagesApi(base.HttpApi):
     def _translate(self, request: Request) -> Body:
         system = [request.system] if request.system else []
         messages: list[dict[str, Any]] = []
-        for said in conversation(request):
-            if said.role == "system":
-                system += only_text(said.parts, "a message of the system")
+        for message in conversation(request):
+            if message.role == "system":
+                system += only_text(message.content, "a message of the system")
             else:
-                messages += _messages(said)
+                messages.append(_message(message))
         body: Body = {"model": request.model, "messages": messages}
         if system:
             body["system"] = _content(system)
@@ -82,27 +81,27 @@ def _tokens(usage: Any) -> dict[str, int]:
     )
 
 
-def _messages(said: Said) -> Iterator[dict[str, Any]]:
-    if not said.uses:
-        yield {"role": said.role, "content": _content(said.parts)}
-        return
-    if not all(isinstance(use.args, dict) for use in said.uses):
+def _message(message: Message) -> dict[str, Any]:
+    if message.role == "tool":
+        return {"role": "user", "content": [_result(result) for result in message.results]}
+    if not (calls := message.calls):
+        return {"role": message.role, "content": _content(message.content)}
+    if not all(isinstance(call.args, dict) for call in calls):
         raise untranslatable("a tool call whose arguments are not a JSON object")
-    calls = [{"type": "tool_use", "id": use.id, "name": use.name, "input": use.args} for use in said.uses]
-    yield {"role": "assistant", "content": [*map(_part, said.parts), *calls]}
-    yield {"role": "user", "content": [_result(use) for use in said.uses]}
+    uses = [{"type": "tool_use", "id": call.id, "name": call.name, "input": call.args} for call in calls]
+    return {"role": "assistant", "content": [*map(_part, message.content), *uses]}
 
 
-def _result(use: Use) -> dict[str, Any]:
-    failed = {"is_error": True} if use.failed else {}
-    return {"type": "tool_result", "tool_use_id": use.id, "content": _content(use.result or []), **failed}
+def _result(result: ToolResult) -> dict[str, Any]:
+    block = {"type": "tool_result", "tool_use_id": result.call_id, "content": _content(result.content)}
+    return block | {"is_error": True} if result.failed else block
 
 
-def _content(parts: Sequence[Part]) -> Any:
+def _content(parts: Sequence[Content]) -> Any:
     return parts[0] if len(parts) == 1 and isinstance(parts[0], str) else [_part(part) for part in parts]
 
 
-def _part(part: Part) -> dict[str, Any]:
+def _part(part: Content) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
     source = {"type": "url", "url": part.url}

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.conversation import Content, Message, ToolCall
 from regress_pipeline.replay.api import ApiResponse, Body, Request, TransientFailure
 from regress_pipeline.replay.providers import base, schemas
-from regress_pipeline.replay.providers.content import Part, only_text, result_text
-from regress_pipeline.replay.providers.history import Said, conversation
+from regress_pipeline.replay.providers.history import conversation, only_text, result_text
 
 _ENDINGS = {
     "completed": None,
@@ -24,7 +23,7 @@ class ResponsesApi(base.HttpApi):
     path = "/responses"
 
     def _translate(self, request: Request) -> Body:
-        items = [item for said in conversation(request) for item in _items(said)]
+        items = [item for message in conversation(request) for item in _items(message)]
         body: Body = {"model": request.model, "input": items, "store": False}
         if request.system:
             body["instructions"] = request.system
@@ -69,28 +68,23 @@ class ResponsesApi(base.HttpApi):
         )
 
 
-def _items(said: Said) -> Iterator[dict[str, Any]]:
-    if said.role == "assistant":
-        for text in only_text(said.parts, "a message of the assistant"):
+def _items(message: Message) -> Iterator[dict[str, Any]]:
+    if message.role == "assistant":
+        for text in only_text(message.content, "a message of the assistant"):
             yield {"type": "message", "role": "assistant", "content": text}
-    else:
-        yield {"role": said.role, "content": _content(said.parts)}
-    for use in said.uses:
-        yield {
-            "type": "function_call",
-            "call_id": use.id,
-            "name": use.name,
-            "arguments": result_text(use.args),
-        }
-    for use in said.uses:
-        yield {"type": "function_call_output", "call_id": use.id, "output": _content(use.result or [])}
+    elif message.role != "tool":
+        yield {"role": message.role, "content": _content(message.content)}
+    for c in message.calls:
+        yield {"type": "function_call", "call_id": c.id, "name": c.name, "arguments": result_text(c.args)}
+    for result in message.results:
+        yield {"type": "function_call_output", "call_id": result.call_id, "output": _content(result.content)}
 
 
-def _content(parts: Sequence[Part]) -> Any:
+def _content(parts: Sequence[Content]) -> Any:
     return parts[0] if len(parts) == 1 and isinstance(parts[0], str) else [_part(part) for part in parts]
 
 
-def _part(part: Part) -> dict[str, Any]:
+def _part(part: Content) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "input_text", "text": part}
     if part.is_image:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from regress_pipeline.config.models import ModelConfig
-from regress_pipeline.model.conversation import Message
+from regress_pipeline.model.conversation import RawMessage
 from regress_pipeline.replay.api import CallFailed, Request
 from regress_pipeline.replay.providers.catalog import api_of
 from regress_pipeline_tests.loopback import APIS
@@ -17,7 +17,7 @@ def make(server, name, **extra):
 
 
 def request(message="hi", history=(), **rest):
-    return Request("m", message, history=[Message(**item) for item in history], **rest)
+    return Request("m", message, history=[RawMessage(**item) for item in history], **rest)
 
 
 def run(api, work):

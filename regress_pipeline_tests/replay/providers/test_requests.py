@@ -1,9 +1,13 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.routes import Tool
+from regress_pipeline.formats import jsontext
 from regress_pipeline.replay.api import CallFailed
+from regress_pipeline.replay.providers.catalog import api_of
 from regress_pipeline_tests.replay.providers.calling import every_api, make, request, send
 
 CLOSED = {
@@ -132,3 +136,36 @@ def test_history_that_cannot_be_translated_fails_the_case(server, name, message,
     with pytest.raises(CallFailed, match=cause) as failed:
         make(server, name).body(request(history=[message]))
     assert type(failed.value) is CallFailed
+
+
+IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AA=="}}
+ODD_HISTORY = [
+    {"role": "developer", "content": "Logged."},
+    {"role": "human", "content": [{"type": "text", "text": "é"}, {"type": "text", "text": "😀"}, IMAGE]},
+    {"role": "ai", "content": "Looking.", "function_call": {"name": "f", "arguments": '{"n":1.0}'}},
+    {"role": "function", "name": "f", "content": None},
+    {"role": "assistant", "content": [{"type": "tool_use", "id": "t", "name": "g", "input": {}}]},
+    {
+        "role": "user",
+        "content": [
+            {"type": "tool_result", "tool_use_id": "t", "content": [{"type": "row"}], "is_error": True},
+            {"type": "text", "text": "And?"},
+        ],
+    },
+    {"role": "assistant", "content": [{"text": "a structured reply"}, "b"]},
+]
+FIRST_RELEASES_DIGESTS = {
+    "chat": ["790bd42fe3495c40", "c32991c771846e70", "49fe4a3f13837ec5"],
+    "responses": ["94b6c1a00f78a172", "11bf92cdf7793bd2", "94ccc35973b13286"],
+    "anthropic": ["7dd2230c021df050", "8f97ad5e29b62515", "8ac681a69b6a7b57"],
+    "python": ["f2a5aaa3da4de1dd", "ae949b1374922636", "77a6ca9a170bffad"],
+}
+
+
+@pytest.mark.parametrize(("name", "digests"), FIRST_RELEASES_DIGESTS.items())
+def test_bodies_are_those_under_which_the_first_release_stored_replies(server, name, digests):
+    """A body that changes has every stored reply to it bought again. Mend the code, not these digests."""
+    function = ModelConfig(provider="python", function="agent:run")
+    api = api_of(Path(), function) if name == "python" else make(server, name)
+    bodies = [api.body(request(history=h, system="Be brief.")) for h in ([], HISTORIES[3], ODD_HISTORY)]
+    assert [jsontext.digest(body)[:16] for body in bodies] == digests
