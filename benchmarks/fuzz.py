@@ -167,7 +167,7 @@ def fuzz_logs(rng: random.Random, root: Path) -> None:
         found = list(reader_for(file, config).scan(file, Rejects()))
     except RegressError:
         return
-    positions = sorted(position for some in found for position in some.positions)
+    positions = sorted(position for _, position, _ in found)
     assert sum(table.num_rows for table in tables_of(found, name, b"key")) == len(positions)
     turns = list(reader_for(file, config).fetch(file, positions))
     assert len(turns) == len(positions), "a turn that was indexed cannot be fetched"

@@ -26,6 +26,10 @@ class LogSettingsError(RegressError):
     """Logs that other settings under `logs` might make readable."""
 
 
+class NameModelError(RegressError):
+    """The model that finds people's names cannot be loaded."""
+
+
 def with_fix(error: RegressError, fix: str) -> RegressError:
     """The error with this fix in place of its own, or after it where the two are not kept apart."""
     return FileError(error.problem, fix) if isinstance(error, FileError) else RegressError(f"{error}\n{fix}")

@@ -18,14 +18,14 @@ _QUOTING = "Put quotes around a cell that holds a separator, a quote or a line b
 
 
 @dataclass(frozen=True)
-class Row:
+class CsvRow:
     line: int
     """Where the row starts."""
     cells: dict[str, str]
 
 
 @dataclass(frozen=True)
-class Fault:
+class CsvFault:
     """Why a row was not read. It never quotes the file."""
 
     line: int
@@ -47,7 +47,7 @@ def read_rows(
     *,
     respell: bool = True,
     telling: re.Pattern[str] | None = None,
-) -> Iterator[Row | Fault]:
+) -> Iterator[CsvRow | CsvFault]:
     """The rows under the header, from a stream opened with `newline=""`.
 
     The `expected` names tell the header from a title, and a column that is one of them takes its spelling
@@ -64,17 +64,18 @@ def read_rows(
     start, delimiter = found
     body = [line for line in head if line[0] >= start]
     first = next(_split(iter(body), delimiter))
-    spaced = not isinstance(first, Fault) and {cell[:1] for cell in first[1][1:]} == {" "}  # Typed by hand.
+    # A file typed by hand may have a space after each separator.
+    spaced = not isinstance(first, CsvFault) and {cell[:1] for cell in first[1][1:]} == {" "}
     rows = _split(chain(body, lines), delimiter, spaced=spaced)
-    if isinstance(header := next(rows), Fault):
-        yield Fault(header.line, header.cause, header.fix, fatal=True)
+    if isinstance(header := next(rows), CsvFault):
+        yield CsvFault(header.line, header.cause, header.fix, fatal=True)
         return
     names = _names(header[1], known if respell else {})
     if fault := _duplicate(start, names):
         yield fault
         return
     for row in rows:
-        yield row if isinstance(row, Fault) else _row(*row, names)
+        yield row if isinstance(row, CsvFault) else _row(*row, names)
 
 
 def _lines(stream: TextIO) -> Iterator[tuple[int, str]]:
@@ -102,7 +103,7 @@ def _head(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
 
 def _split(
     lines: Iterator[tuple[int, str]], delimiter: str, *, spaced: bool = False
-) -> Iterator[tuple[int, list[str]] | Fault]:
+) -> Iterator[tuple[int, list[str]] | CsvFault]:
     """The rows that are not empty. After a fault, the lines that a stray quote swallowed are read again."""
     again: deque[tuple[int, str]] = deque()
     taken: list[tuple[int, str]] = []
@@ -126,9 +127,9 @@ def _split(
             return
         except OverflowError:
             cause = f"longer than {MAX_ROW_CHARACTERS:,} characters"
-            yield Fault(taken[0][0], cause, "Close its quotes, shorten it or remove it.")
+            yield CsvFault(taken[0][0], cause, "Close its quotes, shorten it or remove it.")
         except csv.Error:
-            yield Fault(taken[0][0], "a quote is not closed where its cell ends", _QUOTING)
+            yield CsvFault(taken[0][0], "a quote is not closed where its cell ends", _QUOTING)
         again.extendleft(reversed(taken[1:]))
         taken.clear()
 
@@ -139,7 +140,7 @@ def _find_header(
     """The row with most expected names; else the first that is as wide as most rows, and mostly filled."""
     candidates = []
     for delimiter in delimiters:
-        rows = [row for row in _split(iter(head), delimiter) if not isinstance(row, Fault)]
+        rows = [row for row in _split(iter(head), delimiter) if not isinstance(row, CsvFault)]
         widths = Counter(len(cells) for _, cells in rows)
         for line, cells in rows:
             filled = [cell for cell in cells if cell.strip()]
@@ -154,7 +155,7 @@ def _find_header(
         return None
     rank, line, delimiter = max(candidates, key=lambda candidate: candidate[0])
     # A header with a stray quote is no candidate, and the row under it must not take its place.
-    if not rank[0] and isinstance(first := next(_split(iter(head), delimiter)), Fault):
+    if not rank[0] and isinstance(first := next(_split(iter(head), delimiter)), CsvFault):
         return first.line, delimiter
     return line, delimiter
 
@@ -166,18 +167,20 @@ def _names(cells: list[str], known: dict[str, str]) -> list[str]:
     return [known.get(folded(name), name) for name in names]
 
 
-def _duplicate(line: int, names: list[str]) -> Fault | None:
+def _duplicate(line: int, names: list[str]) -> CsvFault | None:
     seen: dict[str, int] = {}
     for number, name in enumerate(names, start=1):
         if name and seen.setdefault(name, number) != number:
             cause = f"columns {seen[name]} and {number} have the same name"
-            return Fault(line, cause, "Rename or remove one.", fatal=True)
+            return CsvFault(line, cause, "Rename or remove one.", fatal=True)
     return None
 
 
-def _row(line: int, cells: list[str], names: list[str]) -> Row | Fault:
+def _row(line: int, cells: list[str], names: list[str]) -> CsvRow | CsvFault:
     if len(cells) < len(names):
-        return Fault(line, "fewer cells than the header has", "Give it a cell, even empty, for each column.")
+        return CsvFault(
+            line, "fewer cells than the header has", "Give it a cell, even empty, for each column."
+        )
     if any(map(str.strip, cells[len(names) :])):
-        return Fault(line, "more cells than the header has", _QUOTING)
-    return Row(line, {name: cell for name, cell in zip(names, cells, strict=False) if name})
+        return CsvFault(line, "more cells than the header has", _QUOTING)
+    return CsvRow(line, {name: cell for name, cell in zip(names, cells, strict=False) if name})

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import msgspec
+
 MAX_DEPTH = 100
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -16,6 +18,10 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 class JsonError(ValueError):
     """Why a text is not JSON. It never quotes the text."""
+
+
+class TooDeepError(JsonError):
+    """The text is JSON as far as it was read, but nests past the limit."""
 
 
 def _refuse_constant(name: str) -> None:
@@ -27,13 +33,24 @@ def _finite(literal: str) -> float | str:
     return number if math.isfinite(number) else literal  # 1e999 could not be written back as a float.
 
 
+_decode = msgspec.json.Decoder().decode
 _STRICT = json.JSONDecoder(parse_constant=_refuse_constant, parse_float=_finite)
 _NAN_AS_NULL = json.JSONDecoder(parse_constant=lambda _: None, parse_float=_finite)
 _COMPACT = json.JSONEncoder(separators=(",", ":"))
 
 
-def loads(text: str, *, nan_as_null: bool = False) -> Any:
-    """Parse a whole text. `nan_as_null` is for records, where pandas writes NaN for a missing value."""
+def loads(text: str | bytes, *, nan_as_null: bool = False) -> Any:
+    """Parse a whole text. `nan_as_null` is for rows, where pandas writes NaN for a missing value.
+
+    msgspec reads ordinary JSON. What it refuses, or what may nest too deeply, goes to Python's slower parser.
+    """
+    data = text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
+    if len(data) - len(data.replace(b"{", b"").replace(b"[", b"")) <= MAX_DEPTH:
+        try:
+            return _decode(data)
+        except (msgspec.DecodeError, ValueError):
+            pass
+    text = text if isinstance(text, str) else text.decode()
     return _checked((_NAN_AS_NULL if nan_as_null else _STRICT).decode, text)
 
 
@@ -61,9 +78,9 @@ def _checked(decode: Callable[[str], Any], text: str) -> Any:
     except ValueError:
         raise JsonError("a number has too many digits") from None
     except RecursionError:
-        raise JsonError(too_deep) from None
-    if text.count("[") + text.count("{") > MAX_DEPTH and _deeper_than(value, MAX_DEPTH):
-        raise JsonError(too_deep)
+        raise TooDeepError(too_deep) from None
+    if _deeper_than(value, MAX_DEPTH):
+        raise TooDeepError(too_deep)
     return json.loads(dumps(value)) if _SURROGATE_ESCAPE.search(text) else value
 
 

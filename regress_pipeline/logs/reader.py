@@ -9,10 +9,8 @@ from typing import Protocol
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.errors import LogSettingsError
 from regress_pipeline.logs.catalog import trace_formats
-from regress_pipeline.logs.containers import jsonstream
 from regress_pipeline.logs.containers import records as containers
 from regress_pipeline.logs.formats import table
-from regress_pipeline.logs.formats.flat import FlatReader
 from regress_pipeline.logs.formats.traces import Format, TraceReader, unpaged
 from regress_pipeline.logs.index.outline import Scanned
 from regress_pipeline.logs.native import NativeReader
@@ -24,7 +22,7 @@ _RECORDS_TRIED = 200
 _VOTES = 20
 
 
-class Reader(Protocol):
+class LogReader(Protocol):
     def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
         """Each turn's line, position and outline, streamed."""
 
@@ -32,7 +30,7 @@ class Reader(Protocol):
         """The whole turn at each position. Positions come in rising order."""
 
 
-def reader_for(file: LogFile, config: LogsConfig) -> Reader:
+def reader_for(file: LogFile, config: LogsConfig) -> LogReader:
     """In the format that `logs.format` names, or else the one that most of the first records are in."""
     traces = trace_formats()
     if config.format in traces:
@@ -41,7 +39,9 @@ def reader_for(file: LogFile, config: LogsConfig) -> Reader:
         # One app may log calls to several APIs in one file.
         return TraceReader([*traces.values(), found], config.route_field)
     is_ours = config.format != "table" and config.columns is None
-    return NativeReader(config) if is_ours and _is_plain_lines(file) else FlatReader(config)
+    if is_ours and containers.is_json_lines(file):
+        return NativeReader(config.route_field)
+    return table.TableReader(config)
 
 
 def _trace_format(file: LogFile, config: LogsConfig) -> Format | None:
@@ -67,10 +67,3 @@ def _trace_format(file: LogFile, config: LogsConfig) -> Format | None:
             f"one of regress, {', '.join(traces)}, or map a table's fields in `logs.columns`."
         )
     return votes.most_common(1)[0][0] if votes else None
-
-
-def _is_plain_lines(file: LogFile) -> bool:
-    with file.open() as stream:
-        head = stream.read(1 << 16)
-    is_table = file.path.name.lower().endswith((".csv", ".tsv", ".parquet"))
-    return not (is_table or head.startswith((b"PAR1", b"\x1f\x8b")) or jsonstream.is_document(head))

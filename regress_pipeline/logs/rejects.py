@@ -1,8 +1,9 @@
 """Log lines that could not be used: counted by cause, located, and never quoted."""
 
 from collections import Counter
+from collections.abc import Mapping
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from regress_pipeline.errors import LogSettingsError, plural
 
@@ -11,6 +12,14 @@ _PLACES_KEPT = 5
 
 class UnusableError(Exception):
     """Why a record is no turn. The cause is one of a few fixed phrases, with nothing of the record in it."""
+
+
+def invalid_field(error: ValidationError, paths: Mapping[str, str]) -> UnusableError:
+    """Names the first field at fault as the log does: `paths` says where each field was read from."""
+    first = error.errors()[0]
+    field = str(first["loc"][0])
+    missing = first["type"] == "missing" and len(first["loc"]) == 1
+    return UnusableError(f"`{paths.get(field, field)}` is {'missing' if missing else 'malformed'}")
 
 
 class Reject(BaseModel):

@@ -1,1 +1,1 @@
-"""Finding personal data in logged turns, and replacing it with stand-ins."""
+"""Detection personal data in logged turns, and replacing it with stand-ins."""

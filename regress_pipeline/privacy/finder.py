@@ -8,7 +8,7 @@ import regex
 
 from regress_pipeline.privacy.kinds.base import Kind, Mention, occurrences
 from regress_pipeline.privacy.kinds.names import Names
-from regress_pipeline.privacy.ner.tagger import Progress
+from regress_pipeline.privacy.ner.tagger import OnProgress
 from regress_pipeline.privacy.passage import Passage
 from regress_pipeline.privacy.patterns import find_all
 from regress_pipeline.privacy.walk import Spot, enum_values, rewrite_texts
@@ -38,7 +38,7 @@ class Finder:
         rewrite_texts(record, collect)
         return found
 
-    def prepare(self, records: Iterable[Mapping[str, Any]], on_progress: Progress | None = None) -> None:
+    def prepare(self, records: Iterable[Mapping[str, Any]], on_progress: OnProgress | None = None) -> None:
         for kind in self.kinds:
             if isinstance(kind, Names):
                 passages = (passage for record in records for passage in self.passages(record).values())
@@ -51,20 +51,20 @@ class Finder:
 
         `choices` are the record's enum values, which are not names.
         """
-        findings = []
+        detections = []
         for kind in self.kinds:
             if (passage, kind) not in self._detected:
                 self._detected[passage, kind] = list(kind.detect(passage))
-            findings += [(kind, mention) for mention in self._detected[passage, kind]]
+            detections += [(kind, mention) for mention in self._detected[passage, kind]]
         for kind, aliases in (known or {}).items():
-            findings += [(kind, mention) for mention in kind.find_again(passage, aliases)]
-        if not findings:
+            detections += [(kind, mention) for mention in kind.find_again(passage, aliases)]
+        if not detections:
             return []
         allowed = [match.span() for each in self._allowed_texts for match in find_all(each, passage.text)]
         offered = [mention[:2] for mention in occurrences(passage.text, choices)]
         return [
             (kind, mention)
-            for kind, mention in _without_overlaps(findings, passage)
+            for kind, mention in _without_overlaps(detections, passage)
             if not any((kind.name, form) in self._allowed_values for form in kind.aliases([mention.value]))
             and not _within(mention, allowed)
             and not (isinstance(kind, Names) and _within(mention, offered))
@@ -96,12 +96,12 @@ def _within(mention: Mention, spans: Iterable[Sequence[int]]) -> bool:
     return any(start <= mention.start and mention.end <= end for start, end in spans)
 
 
-def _without_overlaps(findings: Iterable[Detection], passage: Passage) -> list[Detection]:
-    """The findings that overlap no earlier one, in the order of the text."""
+def _without_overlaps(detections: Iterable[Detection], passage: Passage) -> list[Detection]:
+    """The detections that overlap no earlier one, in the order of the text."""
     claimed = bytearray(len(passage.text))
     kept = []
-    for kind, mention in findings:
+    for kind, mention in detections:
         if not any(claimed[mention.start : mention.end]):
             claimed[mention.start : mention.end] = b"\1" * (mention.end - mention.start)
             kept.append((kind, mention))
-    return sorted(kept, key=lambda finding: finding[1].start)
+    return sorted(kept, key=lambda detection: detection[1].start)

@@ -3,8 +3,8 @@
 import re
 
 from regress_pipeline.privacy.finder import Finder
+from regress_pipeline.privacy.kinds.base import choose_stand_ins
 from regress_pipeline.privacy.passage import Passage
-from regress_pipeline.privacy.stand_ins import choose_stand_ins
 
 MAYBE_PII_IN_NAME = (
     r"(?i)@|%(?:25)?(?:40|2b)|\+ ?\(?[0-9]|://"

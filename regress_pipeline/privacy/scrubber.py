@@ -15,7 +15,7 @@ from regress_pipeline.config.pii import PiiConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.privacy.finder import Finder, choices_of
 from regress_pipeline.privacy.identifiers import scrub_identifier
-from regress_pipeline.privacy.kinds.base import Kind
+from regress_pipeline.privacy.kinds.base import Kind, choose_stand_ins
 from regress_pipeline.privacy.kinds.cards import Cards
 from regress_pipeline.privacy.kinds.custom import Custom
 from regress_pipeline.privacy.kinds.emails import Emails
@@ -23,10 +23,9 @@ from regress_pipeline.privacy.kinds.ibans import Ibans
 from regress_pipeline.privacy.kinds.ips import IpAddresses
 from regress_pipeline.privacy.kinds.names import Names
 from regress_pipeline.privacy.kinds.phones import Phones
-from regress_pipeline.privacy.kinds.secrets import Secrets
+from regress_pipeline.privacy.kinds.secrets import Credentials
 from regress_pipeline.privacy.kinds.ssns import Ssns
-from regress_pipeline.privacy.ner.tagger import Progress, Tagger
-from regress_pipeline.privacy.stand_ins import choose_stand_ins
+from regress_pipeline.privacy.ner.tagger import OnProgress, Tagger
 from regress_pipeline.privacy.walk import Spot, rewrite_texts
 
 # How sure the model has to be of a name. Stand-ins shift its view of the words around them, so later looks
@@ -58,10 +57,12 @@ class Scrubber:
         self._key = key
         self._allow = config.allow
         self._tagger = Tagger(config.model, root) if config.names else None
-        self._built_in = (Secrets(), Emails(), Ibans(), Cards(), Ssns(), IpAddresses(), Phones())
+        self._built_in = (Credentials(), Emails(), Ibans(), Cards(), Ssns(), IpAddresses(), Phones())
         self._custom = [Custom(name, source, key) for name, source in config.patterns.items()]
 
-    def scrub(self, records: Sequence[dict[str, Any]], on_progress: Progress | None = None) -> list[Scrubbed]:
+    def scrub(
+        self, records: Sequence[dict[str, Any]], on_progress: OnProgress | None = None
+    ) -> list[Scrubbed]:
         """A scrubbed copy of each record, in order.
 
         `on_progress` gets the texts that the name model has read and their total, which grows with each look.
@@ -91,7 +92,7 @@ class Scrubber:
                 pending = changed
         return results
 
-    def leaks(self, records: Sequence[dict[str, Any]], on_progress: Progress | None = None) -> list[Leak]:
+    def leaks(self, records: Sequence[dict[str, Any]], on_progress: OnProgress | None = None) -> list[Leak]:
         """Where scrubbed records hold personal data that is neither a stand-in nor allowed."""
         finder = self._finder(_LEAK)
         leaks = []

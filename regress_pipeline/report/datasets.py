@@ -4,9 +4,9 @@ from collections import Counter
 
 from rich.console import Console
 
-from regress_pipeline.datasets.sampling.mix import MULTI_TURN, SINGLE_TURN, Stratum
 from regress_pipeline.datasets.versions.catalogue import Version, VersionChanges
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
+from regress_pipeline.datasets.versions.manifest import MULTI_TURN, SINGLE_TURN, Stratum
 from regress_pipeline.errors import plural
 from regress_pipeline.report.tables import Table
 from regress_pipeline.report.terminal import say, show_table

@@ -20,7 +20,7 @@ from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.csv_reading import Fault, read_rows
+from regress_pipeline.formats.csv_reading import CsvFault, read_rows
 from regress_pipeline.formats.csv_writing import write_csv
 from regress_pipeline.storage.files import read_text
 from regress_pipeline.storage.tables import read_table
@@ -117,7 +117,7 @@ def read_labels(path: Path) -> dict[str, bool | None]:
     labels: dict[str, bool | None] = {}
     for row in read_rows(io.StringIO(read_text(path), newline=""), ("id", "case", "check", "label")):
         where = f"{path}:{row.line}"
-        if isinstance(row, Fault):
+        if isinstance(row, CsvFault):
             raise RegressError(f"{where}: {row.cause}. {row.fix}")
         if missing := sorted({"id", "label"} - row.cells.keys()):
             raise RegressError(f"{path}: has no `{missing[0]}` column. Keep the header that --write gave it.")

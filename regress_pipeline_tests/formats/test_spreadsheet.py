@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regress_pipeline.formats import csv_reading as spreadsheet
-from regress_pipeline.formats.csv_reading import Fault, Row, read_rows
+from regress_pipeline.formats.csv_reading import CsvFault, CsvRow, read_rows
 
 NAMES = ("id", "input", "expected_output")
 
@@ -36,20 +36,20 @@ def test_a_file_as_saved_gives_the_same_cells(text):
 
 def test_the_header_is_found_with_no_expected_names():
     assert read("Export, today\nq;a\n1,5;x\ny;z\n", ()) == [
-        Row(3, {"q": "1,5", "a": "x"}),
-        Row(4, {"q": "y", "a": "z"}),
+        CsvRow(3, {"q": "1,5", "a": "x"}),
+        CsvRow(4, {"q": "y", "a": "z"}),
     ]
 
 
 def test_a_faulty_row_is_named_by_its_line_and_the_rest_are_read():
     rows = read('id,input\n1,"two\nlines"\n2,"open\n3,fine\n4,a,b\n5\n6,"x"\n7,"open\n8,last\n')
-    assert [(r.line, r.cells["id"]) for r in rows if isinstance(r, Row)] == [
+    assert [(r.line, r.cells["id"]) for r in rows if isinstance(r, CsvRow)] == [
         (2, "1"),
         (5, "3"),
         (8, "6"),
         (10, "8"),
     ]
-    faults = [(r.line, r.cause[:7]) for r in rows if isinstance(r, Fault)]
+    faults = [(r.line, r.cause[:7]) for r in rows if isinstance(r, CsvFault)]
     assert faults == [(4, "a quote"), (6, "more ce"), (7, "fewer c"), (9, "a quote")]
 
 
@@ -68,7 +68,7 @@ def test_a_row_past_the_limit_costs_only_itself(monkeypatch):
     assert (fault.line, fault.cause, row) == (
         2,
         "longer than 50 characters",
-        Row(3, {"id": "2", "input": "b"}),
+        CsvRow(3, {"id": "2", "input": "b"}),
     )
 
 

@@ -39,8 +39,7 @@ def read(tmp_path):
 
 @pytest.fixture
 def small_limit(monkeypatch):
-    for module in (containers, jsonstream):
-        monkeypatch.setattr(module, "MAX_RECORD_BYTES", 300)
+    monkeypatch.setattr(jsonstream, "MAX_RECORD_BYTES", 300)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 
 from regress_pipeline.datasets.sampling.drawing import log_names
 from regress_pipeline.errors import RegressError
+from regress_pipeline.formats import jsontext
 from regress_pipeline.logs import native, times
-from regress_pipeline.logs.containers import blocks
-from regress_pipeline.logs.index import inputs, labels
+from regress_pipeline.logs.containers import jsonstream
 from regress_pipeline.logs.index import rows as index_rows
 from regress_pipeline.logs.index.building import write_index
-from regress_pipeline.logs.index.outline import LooseOutline
+from regress_pipeline.logs.index.outline import TurnOutline, outline_of
+from regress_pipeline.logs.rejects import Rejects
 from regress_pipeline.logs.sources.files import find_logs
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.storage.tables import read_table
@@ -97,7 +98,7 @@ def test_times_are_read_in_any_unit_and_never_kept_as_text(tmp_path):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_line_is_counted_and_located_but_stops_nothing(tmp_path, monkeypatch, line, cause):
-    monkeypatch.setattr(native, "MAX_LINE_BYTES", 10_000)
+    monkeypatch.setattr(jsonstream, "MAX_RECORD_BYTES", 10_000)
     result = index_logs(project_with(tmp_path, [*GOOD[:4], line, *GOOD[4:]]))
     assert result.routes == {"chat": 9}
     assert result.notes == [f"1 log line rejected: {cause} (log.jsonl:5)."]
@@ -110,8 +111,8 @@ def test_a_bad_line_is_counted_and_located_but_stops_nothing(tmp_path, monkeypat
     [
         ([*GOOD, b"[]", b"secret", b"secret"], r"3 of 12 .* Main cause: .* not JSON \(log.jsonl:11, "),
         ([{"prompt": "secret"}], "no usable turn.*`request_id` is missing"),
-        ([lines(GOOD).decode().encode("utf-16")], "no usable turn.*not UTF-8"),
-        ([lines(GOOD).replace(b"\n", b"\r")], "no usable turn.*a carriage return between them"),
+        ([lines(GOOD).decode().encode("utf-16")], "no usable turn.*JSON object in UTF-8"),
+        ([lines(GOOD).replace(b"\n", b"\r")], "no usable turn.*not JSON.*each line is a JSON object"),
         ([b""], "no usable turn.*empty"),
     ],
     ids=["over a tenth", "another format", "UTF-16", "CR", "empty"],
@@ -132,16 +133,7 @@ def test_two_turns_on_a_line_and_one_on_two_lines_do_not_pass_for_three(tmp_path
     assert (result.routes, [reject.count for reject in result.rejects]) == ({"chat": 9}, [3])
 
 
-def test_a_number_too_long_to_fetch_is_rejected_wherever_it_starts(tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 1)
-    log = [json.dumps(turn(n, input="a" * n, n=-1)).replace("-1}", "7" * 4301 + "}") for n in range(130)]
-    project = project_with(tmp_path, [*GOOD, *map(str.encode, log)], logs=logs(max_rejected=1))
-    assert index_logs(project).routes == {"chat": 9}
-
-
-@pytest.mark.parametrize("block_bytes", [1, 10_000])
-def test_a_history_is_the_same_however_it_is_spelled(tmp_path, monkeypatch, block_bytes):
-    monkeypatch.setattr(blocks, "_BLOCK_BYTES", block_bytes)
+def test_a_history_is_the_same_however_it_is_spelled(tmp_path):
     histories = [
         [{"role": "user", "content": "é"}],
         [{"content": "é", "role": "user", "name": None}],
@@ -166,7 +158,6 @@ def test_labels_that_differ_get_different_hashes(tmp_path):
 
 def test_a_file_saved_on_windows_is_read_across_batches(tmp_path, monkeypatch):
     monkeypatch.setattr(index_rows, "_BATCH_ROWS", 2)
-    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 100)
     (tmp_path / "log.jsonl").write_bytes(BOM_UTF8 + lines(GOOD).replace(b"\n", b"\r\n \r\n").rstrip())
     result = index_logs(project_with(tmp_path))
     assert (result.routes, result.rejects) == ({"chat": 9}, [])
@@ -232,7 +223,6 @@ def test_filtered_turns_are_counted_by_cause(tmp_path):
 
 def test_the_file_holds_no_name_that_was_filtered_out_or_replaced(tmp_path, monkeypatch):
     monkeypatch.setattr(index_rows, "_BATCH_ROWS", 1)  # So that a whole batch is left out,
-    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 1)
     log = [
         turn(0, route="secret", tool_calls=[{"name": "secret"}]),
         turn(1, route="to secret@corp.com", tool_calls=[{"name": "mail secret@corp.com"}]),
@@ -290,15 +280,13 @@ def test_the_quick_paths_agree_with_the_judge_of_odd_lines(tmp_path, monkeypatch
         at = rng.randrange(len(log[n]))
         log[n] = log[n][:at] + rng.choice([b"\xff", b"\t", b",", b"\\", b"0", b'"', b"\0"]) + log[n][at:]
     project = project_with(tmp_path, log, logs=logs(max_rejected=1))
-    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 300)
     quick = rows(project), index_logs(project)
 
     def refuse(line):
         raise ValueError
 
-    monkeypatch.setattr(native, "_BLOCK_DECODERS", [])
-    monkeypatch.setattr(native, "_decode_outline", refuse)
-    monkeypatch.setattr(native, "_decode", refuse)
+    monkeypatch.setattr(jsontext, "_decode", refuse)
+    monkeypatch.setattr(native.NativeReader, "_outline", lambda self, row: outline_of(self._turn(row)))
     assert (rows(project), index_logs(project)) == quick
     assert 500 < len(quick[0]) < 1500
 
@@ -315,7 +303,7 @@ VALUES = st.recursive(
 def test_whatever_is_indexed_can_be_fetched(field, value):
     record = turn(0) | {field: value}
     try:
-        outline = msgspec.json.decode(json.dumps(record), type=LooseOutline)
+        outline = msgspec.convert(record, TurnOutline)
     except msgspec.ValidationError:
         return
     assert Turn.model_validate(record).request_id == str(outline.request_id)
@@ -345,33 +333,24 @@ def test_spans_that_are_no_chat_calls_are_noted_and_not_called_an_empty_log(tmp_
     assert note in str(error.value)
 
 
-TEXTS = st.text('aNu/@[ é"\\\n\t\r\f\b\x1c\x7f\xa0') | st.text("aZ éÉßẞµİſKΣς’😀") | st.text()
+def test_inputs_are_alike_without_case_outer_spaces_and_escapes(tmp_path):
+    texts = ["Straße é", " STRASSE É\n", "strasse e", {"A": 1}, '{"a": 1}']
+    log = [json.dumps(turn(n, input=text), ensure_ascii=n % 2).encode() for n, text in enumerate(texts)]
+    found = [row["input_hash"] for row in rows(project_with(tmp_path, log))]
+    assert [found.index(each) for each in found] == [0, 0, 2, 3, 3]
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.lists(st.tuples(TEXTS | st.sampled_from([7, ["A"], {"É": 1e22}, [10**30]]), st.booleans())))
-def test_the_quick_way_to_compare_inputs_agrees_with_strip_and_casefold(values):
-    spelled = [msgspec.Raw(json.dumps(value, ensure_ascii=escaped)) for value, escaped in values]
-    texts = (Turn.model_validate(turn(0, input=value)).input for value, _ in values)
-    expected = [json.dumps(text.strip().casefold(), ensure_ascii=False) + "\n" for text in texts]
-    assert inputs.comparable(spelled) == [line.encode() for line in expected]
-    slashed = [msgspec.Raw(bytes(value).replace(b"/", rb"\/")) for value in spelled]  # As PHP writes it.
-    assert inputs.comparable(slashed) == inputs.comparable(spelled)
+def test_an_outputs_fields_are_found_by_path_and_are_few():
+    assert index_rows.fields_of('```json\n{"b": {"c": 1}, "a": [2]}\n```') == {"a": [2], "b.c": 1}
+    assert index_rows.fields_of("So: {x}") is None
+    assert len(index_rows.fields_of(json.dumps(dict.fromkeys(map(str, range(99)))))) == index_rows.MAX_FIELDS
 
 
-FIELDS = st.dictionaries(st.sampled_from("ab{"), VALUES | st.sampled_from([1.0, -0.0, 2**63, "{[", "```"]))
-WIDE = st.integers(31, 34).map(lambda size: dict.fromkeys(map(str, range(size, 0, -1)), 0))
-FRAMES = st.sampled_from(["%s", "%s", "```json\n%s\n```", "<think>{</think>%s", "So: %s", "[%s]", "%s}"])
-
-
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.lists(st.tuples(FRAMES, FIELDS | WIDE | SCALARS), max_size=3))
-def test_an_output_has_the_same_fields_read_alone_or_with_others(parts):
-    outputs = [frame % json.dumps(value) for frame, value in parts]
-    alone = [labels.fields_of(output) for output in outputs]
-    assert json.dumps(labels.fields_of_each(outputs), sort_keys=True) == json.dumps(alone, sort_keys=True)
-
-
-def test_half_an_emoji_among_escaped_inputs_costs_only_itself():
-    spelled = [msgspec.Raw(json.dumps(text)) for text in ("Café", "Cut \ud83d")]
-    assert inputs.comparable(spelled) == ['"café"\n'.encode(), '"cut \ufffd"\n'.encode()]
+def test_lines_added_after_a_log_was_found_are_left_for_the_next_index(tmp_path):
+    project = project_with(tmp_path, GOOD)
+    (file,) = find_logs(project).files
+    file.path.write_bytes(lines([*GOOD, turn(9)]))
+    assert len(list(native.NativeReader(None).scan(file, Rejects()))) == 9
+    file.path.write_bytes(lines(GOOD[:3]))
+    with pytest.raises(RegressError, match="has changed"):
+        list(native.NativeReader(None).scan(file, Rejects()))

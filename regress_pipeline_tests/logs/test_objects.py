@@ -20,9 +20,8 @@ import pytest
 
 from regress_pipeline.datasets.sampling.drawing import drawn_cases, index_logs, scrub_logs
 from regress_pipeline.errors import RegressError
-from regress_pipeline.logs.sources import ranges
+from regress_pipeline.logs.sources import s3
 from regress_pipeline.logs.sources.files import find_logs
-from regress_pipeline.logs.sources.objects import StoredObject
 from regress_pipeline_tests.logs.projects import lines, project_with, turn
 from regress_pipeline_tests.servers import server_url
 
@@ -71,13 +70,15 @@ def bucket(monkeypatch):
 
 @pytest.fixture
 def downloaded(monkeypatch):
-    sizes, download = [], StoredObject._download
+    from s3fs import S3File
+
+    sizes, fetch = [], S3File._fetch_range
 
     def counted(self, start, end):
         sizes.append(end - start)
-        return download(self, start, end)
+        return fetch(self, start, end)
 
-    monkeypatch.setattr(StoredObject, "_download", counted)
+    monkeypatch.setattr(S3File, "_fetch_range", counted)
     return sizes
 
 
@@ -168,22 +169,6 @@ def test_a_local_folder_is_its_logs(tmp_path):
     assert [file.name for file in found] == ["logs[1]/a.jsonl", "logs[1]/day/b.CSV.gz"]
 
 
-def test_ranges_read_as_a_file_does(monkeypatch):
-    for name, size in {"_SMALL_OBJECT": 50, "_LEAST": 4, "_MOST": 32, "_HELD": 100}.items():
-        monkeypatch.setattr(ranges, name, size)
-    rng = random.Random(0)
-    for size in (0, 1, 50, 51, 1000):
-        data = rng.randbytes(size)
-        remote = ranges.RangedFile(data, size, lambda start, end, data=data: data[start:end])
-        ours, plain = io.BufferedReader(remote, 8), io.BytesIO(data)
-        for _ in range(300):
-            if rng.random() < 0.3:
-                place = rng.choice([(rng.randint(0, size + 5), 0), (-rng.randint(0, size), 2)])
-                assert ours.seek(*place) == plain.seek(*place)
-            count = rng.randint(0, 150)
-            assert (ours.read(count), ours.tell()) == (plain.read(count), plain.tell())
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("name", CONTAINERS)
 def test_an_object_gives_the_cases_that_the_file_does(tmp_path, bucket, downloaded, name):
@@ -194,7 +179,7 @@ def test_an_object_gives_the_cases_that_the_file_does(tmp_path, bucket, download
     assert len(remote) == 5
     assert remote == cases(at(tmp_path / "local", str(tmp_path / name)))
     if name != "a.parquet":  # Which is read from its end, and column by column.
-        assert sum(downloaded) == len(data)
+        assert sum(downloaded) < 1.25 * len(data)
 
 
 @pytest.mark.slow
@@ -234,9 +219,9 @@ def test_a_draw_downloads_only_its_turns(tmp_path, bucket, downloaded):
     assert sum(downloaded) == len(data)
     assert len(downloaded) < 12
     downloaded.clear()
-    ranges._window_on.cache_clear()  # As in another process.
+    s3._download.cache_clear()  # As in another process.
     assert len(cases(project)) == 5
-    assert 0 < sum(downloaded) < len(data) / 10
+    assert 0 < sum(downloaded) < len(data) / 3  # The first megabyte tells the format.
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-from regress_pipeline.datasets.sampling.mix import Stratum
+from regress_pipeline.datasets.versions.manifest import Stratum
 from regress_pipeline.report.datasets import mix_table
 
 

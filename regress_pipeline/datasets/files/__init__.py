@@ -1,1 +1,1 @@
-"""The files that a dataset can be, one module each. `golden.casefile` chooses among them."""
+"""The files that a dataset can be, one module each. `datasets.casefile` chooses among them."""

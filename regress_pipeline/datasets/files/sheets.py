@@ -8,7 +8,7 @@ from typing import Any
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.csv_reading import Fault, read_rows
+from regress_pipeline.formats.csv_reading import CsvFault, read_rows
 from regress_pipeline.storage.files import read_text
 
 SHEETS = (".csv", ".tsv")
@@ -29,7 +29,7 @@ def read_sheet(path: Path) -> list[SheetRow]:
     stream = io.StringIO(read_text(path), newline=None)
     rows = []
     for row in read_rows(stream, _USUAL, respell=False, telling=_ONLY_IN_A_HEADER):
-        if isinstance(row, Fault):
+        if isinstance(row, CsvFault):
             raise RegressError(f"{path}:{row.line}: {row.cause}. {row.fix}")
         rows.append(SheetRow(f"{path}:{row.line}", row.cells))
     return rows

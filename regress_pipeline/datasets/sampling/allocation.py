@@ -12,8 +12,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from regress_pipeline.datasets.sampling.behaviours import NOTABLE_SHARE, Aspect, coded, places_of
-from regress_pipeline.datasets.sampling.mix import ENOUGH_FOR_A_BEHAVIOUR
-from regress_pipeline.logs.index.hashes import Numbers
+from regress_pipeline.datasets.versions.manifest import ENOUGH_FOR_A_BEHAVIOUR
+from regress_pipeline.logs.index.building import Numbers
 
 _TIE_BREAKERS = 8
 """Of two behaviours that are equally common, the one whose first candidates rank higher goes first."""

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from regress_pipeline.logs.index.hashes import Numbers
+from regress_pipeline.logs.index.building import Numbers
 
 MAX_LABELS = 50
 """A field with more distinct values is free text."""

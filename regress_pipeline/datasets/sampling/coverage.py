@@ -3,9 +3,8 @@
 from collections import Counter
 
 from regress_pipeline.config.project import Project
-from regress_pipeline.datasets.sampling.mix import ENOUGH_FOR_A_BEHAVIOUR, Stratum
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
-from regress_pipeline.datasets.versions.manifest import read_manifest
+from regress_pipeline.datasets.versions.manifest import ENOUGH_FOR_A_BEHAVIOUR, Stratum, read_manifest
 from regress_pipeline.errors import plural
 
 FEWEST_ON_A_ROUTE = 20

@@ -23,7 +23,7 @@ from regress_pipeline.storage.locks import locked
 from regress_pipeline.storage.tables import StaleError, read_stamp
 
 if TYPE_CHECKING:
-    from regress_pipeline.logs.index.names import Names
+    from regress_pipeline.logs.index.names import NameScrubber
 
 _INDEX_FORMAT = 2
 """An index in another format is stale, and is made again."""
@@ -80,12 +80,12 @@ def index_logs(project: Project) -> LogIndex:
         return LogIndex(path, write_index(path, logs, project.config.logs, log_names(project, key), inputs))
 
 
-def log_names(project: Project, key: bytes) -> "Names":
-    from regress_pipeline.logs.index.names import Names
+def log_names(project: Project, key: bytes) -> "NameScrubber":
+    from regress_pipeline.logs.index.names import NameScrubber
     from regress_pipeline.privacy.identifiers import MAYBE_PII_IN_NAME
     from regress_pipeline.privacy.scrubber import Scrubber
 
-    return Names(key, MAYBE_PII_IN_NAME, Scrubber(key, project.config.pii, project.root).scrub_name)
+    return NameScrubber(key, MAYBE_PII_IN_NAME, Scrubber(key, project.config.pii, project.root).scrub_name)
 
 
 def scrub_logs(project: Project, version: str, progress: Progress | None = None) -> ScrubbedLogs:
@@ -103,13 +103,13 @@ def current_draw(project: Project, version: str) -> Draw:
 
 
 def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
-    from regress_pipeline.datasets.sampling.requests import shared_settings
     from regress_pipeline.datasets.sampling.sample import draw
     from regress_pipeline.datasets.sampling.scrubbed import (
         fits_a_dataset,
         leaks_in,
         scrub_mix,
         scrub_turns,
+        shared_settings,
         write_scrubbed,
     )
     from regress_pipeline.privacy.scrubber import Scrubber

@@ -15,12 +15,11 @@ from regress_pipeline.config.datasets import DatasetConfig
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.datasets.sampling.allocation import allocate
 from regress_pipeline.datasets.sampling.behaviours import aspects_of, coded, distinct, places_of, repeated
-from regress_pipeline.datasets.sampling.mix import Stratum
 from regress_pipeline.datasets.sampling.strata import strata_of
+from regress_pipeline.datasets.versions.manifest import Stratum
 from regress_pipeline.formats import jsontext
-from regress_pipeline.logs.index.building import Index, reading_index
-from regress_pipeline.logs.index.hashes import Numbers
-from regress_pipeline.logs.index.names import Names
+from regress_pipeline.logs.index.building import Index, Numbers, reading_index
+from regress_pipeline.logs.index.names import NameScrubber
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.sources.files import LogFiles
 from regress_pipeline.logs.turn import Turn
@@ -48,7 +47,7 @@ def draw(
     index: Path,
     logs: LogFiles,
     config: LogsConfig,
-    names: Names,
+    names: NameScrubber,
     settings: DatasetConfig,
     *,
     exclude: Collection[str] = (),
@@ -126,7 +125,9 @@ def _routes(index: Index, chances: dict[str, np.ndarray]) -> Iterator[tuple[str,
         grouped = grouped.slice(len(members[route]))
 
 
-def _fetch(logs: LogFiles, config: LogsConfig, names: Names, rows: pa.Table) -> Iterator[tuple[int, Turn]]:
+def _fetch(
+    logs: LogFiles, config: LogsConfig, names: NameScrubber, rows: pa.Table
+) -> Iterator[tuple[int, Turn]]:
     """Each row's number and turn, with one pass over each file."""
     files = {file.name: file for file in logs.files}
     columns = (rows[name].to_pylist() for name in ("file", "position", "id"))

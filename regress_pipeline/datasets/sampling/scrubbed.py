@@ -1,15 +1,16 @@
 """The drawn turns, scrubbed: the first form in which their text may be written."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from regress_pipeline.datasets.sampling.mix import Stratum
-from regress_pipeline.datasets.versions.manifest import Draw
+from regress_pipeline.datasets.versions.manifest import Draw, Stratum
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.formats.jsonl import MAX_LINE_CHARACTERS
 from regress_pipeline.logs.index.summary import sign, writing
+from regress_pipeline.logs.settings import SCHEMA, TurnWithSettings
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.model.case import Case
 from regress_pipeline.privacy.scrubber import Scrubber
@@ -100,3 +101,19 @@ def _case(record: Record) -> Record:
     asked = {name: record[name] for name in ("id", "route", "history", "input", "tags")}
     # Long and alike on every line, so they go last, out of a reviewer's way.
     return asked | {"expect": expect} | {name: record[name] for name in ("system", "tools") if record[name]}
+
+
+def shared_settings(turns: Sequence[Turn], scrubber: Scrubber) -> dict[str, dict[str, Any]]:
+    """The request settings that each route's turns share. One is None if it varies or holds personal data."""
+    logged = defaultdict(list)
+    for turn in turns:
+        logged[turn.route].append(turn.settings if isinstance(turn, TurnWithSettings) else {})
+    routes = {}
+    for route, (first, *others) in logged.items():
+        names = sorted(set(first).union(*others))
+        shared = {n: first.get(n) if all(o.get(n) == first.get(n) for o in others) else None for n in names}
+        if shared.get(SCHEMA) and scrubber.scrub([{"tools": [{"parameters": shared[SCHEMA]}]}])[0].counts:
+            shared[SCHEMA] = None
+        if shared:
+            routes[route] = shared
+    return routes

@@ -7,9 +7,9 @@ from typing import Any
 import pyarrow as pa
 
 from regress_pipeline.datasets.sampling.behaviours import Aspect, places_of
-from regress_pipeline.datasets.sampling.mix import MULTI_TURN, SINGLE_TURN, Stratum
+from regress_pipeline.datasets.versions.manifest import MULTI_TURN, SINGLE_TURN, Stratum
 from regress_pipeline.formats import jsontext
-from regress_pipeline.logs.index.labels import fields_of
+from regress_pipeline.logs.index.rows import fields_of
 from regress_pipeline.logs.turn import Turn
 
 _MAX_QUOTED = 200

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from regress_pipeline.datasets.sampling.mix import Stratum
 from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import validated
@@ -14,9 +13,23 @@ from regress_pipeline.logs.index.totals import LogTotals
 from regress_pipeline.storage.files import read_text, write_text
 from regress_pipeline.storage.versions import require_known
 
+SINGLE_TURN, MULTI_TURN = "single-turn", "multi-turn"
+ENOUGH_FOR_A_BEHAVIOUR = 2
 FORMAT = 1
 
 NAMES_NOT_SCRUBBED = "Names were not scrubbed from this dataset. Review it before you commit it."
+
+
+class Stratum(BaseModel):
+    """How many logged turns of a route, and how many cases, have one behaviour.
+
+    A turn is in several: one for its tools, one for single or multi-turn, and one for each label.
+    """
+
+    route: str
+    behaviour: str
+    logged: int
+    drawn: int
 
 
 class Draw(BaseModel):

@@ -4,7 +4,10 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+from regress_pipeline.formats import jsontext
+from regress_pipeline.logs.rejects import UnusableError
 
 MAX_RECORD_BYTES = 16_000_000
 
@@ -28,15 +31,35 @@ def is_document(head: bytes) -> bool:
     return bool(_DOCUMENT.match(head.removeprefix(BOM_UTF8)))
 
 
-def lines(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """A line past the limit is cut just after it, so that it is never held whole."""
+def parse(data: bytes) -> dict[str, Any]:
+    if len(data) > MAX_RECORD_BYTES:
+        raise UnusableError(f"longer than {MAX_RECORD_BYTES:,} bytes")
+    try:
+        record = jsontext.loads(data, nan_as_null=True)
+    except UnicodeDecodeError:
+        raise UnusableError("not UTF-8 text") from None
+    except jsontext.TooDeepError as error:
+        raise UnusableError(str(error)) from None
+    except jsontext.JsonError:
+        raise UnusableError("not JSON") from None
+    if not isinstance(record, dict):
+        raise UnusableError("not a JSON object")
+    return record
+
+
+def lines(stream: BinaryIO) -> Iterator[tuple[int, int, bytes]]:
+    """Each line that is not blank, after its number and its byte offset.
+
+    A line past the limit is cut just after it, so that it is never held whole.
+    """
     read = partial(stream.readline, MAX_RECORD_BYTES + 1)
+    end = 0
     for number, line in enumerate(iter(read, b""), start=1):
-        part = line
+        start, end, part = end, end + len(line), line
         while len(part) > MAX_RECORD_BYTES and not part.endswith(b"\n"):
-            part = read()
+            end += len(part := read())
         if line := line if len(line) > MAX_RECORD_BYTES else line.removeprefix(BOM_UTF8).strip():
-            yield number, line
+            yield number, start, line
 
 
 class _Window:

@@ -1,23 +1,29 @@
 """A log file as records, whatever holds them: JSON Lines, JSON, CSV or Parquet, perhaps gzipped."""
 
 import io
+import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, BinaryIO
 
-import msgspec
-
 from regress_pipeline.errors import RegressError, nearest
-from regress_pipeline.formats import csv_reading as spreadsheet
 from regress_pipeline.formats import jsontext
-from regress_pipeline.logs.containers import headers, jsonstream, parquet
-from regress_pipeline.logs.containers.jsonstream import MAX_RECORD_BYTES
+from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows
+from regress_pipeline.logs.containers import jsonstream, parquet
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources.files import LogFile
 from regress_pipeline.logs.sources.gunzip import Gunzipped
 from regress_pipeline.logs.turn import Turn
 
+_HEAD_BYTES = 1 << 16
+_GZIP = b"\x1f\x8b"
+_CSV = (".csv", ".tsv")
+
 _Records = Iterator[tuple[int, dict[str, Any]]]
-_decode = msgspec.json.Decoder().decode
+# `TRACEID` no longer shows where its words part, and lower case alone does not give `startTime`.
+_COMPOUND = (
+    *("trace_id", "trace_name", "trace_tags", "prompt_name", "parent_observation_id", "provided_model_name"),
+    *("tool_definitions", "startTime", "endTime", "request_body", "response_body"),
+)
 
 
 def records(file: LogFile, rejects: Rejects, columns: Iterable[str] = ()) -> _Records:
@@ -27,17 +33,16 @@ def records(file: LogFile, rejects: Rejects, columns: Iterable[str] = ()) -> _Re
     file is an error: as one reject, it would pass for one lost line.
     """
     with file.open() as raw:
-        magic = raw.read(4)
-        raw.seek(0)
-        name = file.path.name.lower()
-        if magic == b"PAR1" or (magic and name.endswith(".parquet")):
-            yield from _parquet(raw, file, rejects)
+        head = raw.read(_HEAD_BYTES)
+        if _is_parquet(file, head):
+            yield from _parquet(file, rejects)
             return
-        gzipped = Gunzipped(raw, file) if magic.startswith(b"\x1f\x8b") else None
+        raw.seek(0)
+        gzipped = Gunzipped(raw, file) if head.startswith(_GZIP) else None
         stream = io.BufferedReader(gzipped, 1 << 16) if gzipped else raw
-        head = stream.read(1 << 16)
+        head = stream.read(_HEAD_BYTES)
         stream.seek(0)
-        if name.removesuffix(".gz").endswith((".csv", ".tsv")):
+        if file.path.name.lower().removesuffix(".gz").endswith(_CSV):
             found = _csv(stream, head, file, rejects, list(columns))
         else:
             found = _json(stream, head, file, rejects)
@@ -48,46 +53,29 @@ def records(file: LogFile, rejects: Rejects, columns: Iterable[str] = ()) -> _Re
             rejects.add("the gzip data is cut short or damaged from here on", file.name, number + 1)
 
 
-def parse(data: bytes) -> dict[str, Any]:
-    """One JSON record. Ordinary ones skip `jsontext`, which is slower but judges all the others."""
-    if len(data) > MAX_RECORD_BYTES:
-        raise UnusableError(f"longer than {MAX_RECORD_BYTES:,} bytes")
-    if len(data) - len(data.replace(b"{", b"").replace(b"[", b"")) <= jsontext.MAX_DEPTH:
-        try:
-            if isinstance(record := _decode(data), dict):
-                return record
-        except (msgspec.DecodeError, ValueError):
-            pass
-    return parse_strictly(data)
+def is_json_lines(file: LogFile) -> bool:
+    """Whether a record can be read by its byte offset: the file is JSON Lines, and not gzipped."""
+    with file.open() as stream:
+        head = stream.read(_HEAD_BYTES)
+    is_table = _is_parquet(file, head) or file.path.name.lower().endswith(_CSV)
+    return not (is_table or head.startswith(_GZIP) or jsonstream.is_document(head))
 
 
-def parse_strictly(data: bytes) -> dict[str, Any]:
-    try:
-        record = jsontext.loads(data.decode(), nan_as_null=True)
-    except UnicodeDecodeError:
-        raise UnusableError("not UTF-8 text") from None
-    except jsontext.JsonError as error:
-        if b"\0" in data:  # As in UTF-16.
-            raise UnusableError("not UTF-8 text") from None
-        if b"}\r{" in data:
-            raise UnusableError("records have a carriage return between them, and no line feed") from None
-        raise UnusableError(str(error) if str(error).startswith("nested") else "not JSON") from None
-    if not isinstance(record, dict):
-        raise UnusableError("not a JSON object")
-    return record
+def _is_parquet(file: LogFile, head: bytes) -> bool:
+    return head.startswith(b"PAR1") or (bool(head) and file.path.name.lower().endswith(".parquet"))
 
 
 def _json(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects) -> _Records:
-    cut = jsonstream.members if jsonstream.is_document(head) else jsonstream.lines
+    lines = ((number, line) for number, _, line in jsonstream.lines(stream))
     try:
-        for number, data in cut(stream):
+        for number, data in jsonstream.members(stream) if jsonstream.is_document(head) else lines:
             try:
-                yield number, parse(data)
+                yield number, jsonstream.parse(data)
             except UnusableError as cause:
                 rejects.add(str(cause), file.name, number)
     except jsonstream.EndlessError as error:
         raise RegressError(
-            f"{file.path}:{error.args[0]}: a record is longer than {MAX_RECORD_BYTES:,} bytes. "
+            f"{file.path}:{error.args[0]}: a record is longer than {jsonstream.MAX_RECORD_BYTES:,} bytes. "
             "Save the log as JSON Lines, with a record on each line."
         ) from None
 
@@ -99,8 +87,8 @@ def _csv(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects, columns
         # A path such as `meta.route` may lead into the JSON of a column `meta`.
         expected = [*Turn.model_fields, *(column.partition(".")[0] for column in columns), *columns]
         aliases = None
-        for row in spreadsheet.read_rows(text, expected):
-            if isinstance(row, spreadsheet.Fault):
+        for row in read_rows(text, expected):
+            if isinstance(row, CsvFault):
                 if row.fatal:
                     raise RegressError(f"{file.path}:{row.line}: {row.cause}. {row.fix}")
                 rejects.add(row.cause, file.name, row.line)
@@ -109,7 +97,7 @@ def _csv(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects, columns
             else:
                 if aliases is None:
                     _require_columns(file, row.cells, columns)
-                    aliases = {} if columns else headers.aliases(row.cells)
+                    aliases = {} if columns else _aliases(row.cells)
                 yield row.line, row.cells | {name: row.cells[typed] for name, typed in aliases.items()}
 
 
@@ -122,12 +110,24 @@ def _require_columns(file: LogFile, header: Collection[str], columns: list[str])
         raise RegressError(f"{file.path}: has no column {absent[0]!r}, which `logs` names. {fix}")
 
 
-def _parquet(stream: BinaryIO, file: LogFile, rejects: Rejects) -> _Records:
+def _parquet(file: LogFile, rejects: Rejects) -> _Records:
     try:
-        for number, row in enumerate(parquet.rows(stream), start=1):
-            if isinstance(row, UnusableError):
-                rejects.add(str(row), file.name, number)
-            else:
-                yield number, row
+        with file.open(scattered=True) as stream:
+            for number, row in enumerate(parquet.rows(stream), start=1):
+                if isinstance(row, UnusableError):
+                    rejects.add(str(row), file.name, number)
+                else:
+                    yield number, row
     except UnusableError as cause:
         raise RegressError(f"{file.path}: {cause}. Export it again, or leave it out.") from None
+
+
+def _aliases(header: Collection[str]) -> dict[str, str]:
+    """A CSV header under the names that trace formats look for. The typed ones stay, for `route_field`."""
+    found = {}
+    for typed in header:
+        plain = re.sub(r"[\s-]+", "_", typed).lower()
+        for name in (plain, *(known for known in _COMPOUND if folded(known) == folded(typed))):
+            if name not in header:
+                found[name] = typed
+    return found

@@ -1,15 +1,18 @@
 """A record that is a whole turn: our own format in any container, or any table through `logs.columns`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from pydantic import ValidationError
 
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.formats import jsontext
+from regress_pipeline.logs.containers import records as containers
 from regress_pipeline.logs.formats import cells
 from regress_pipeline.logs.formats.values import Json, at, decoded
-from regress_pipeline.logs.rejects import UnusableError
+from regress_pipeline.logs.index.outline import Scanned, outline_of
+from regress_pipeline.logs.rejects import Rejects, UnusableError, invalid_field
+from regress_pipeline.logs.sources.files import LogFile
 from regress_pipeline.logs.times import standard
 from regress_pipeline.logs.turn import Turn, made_up_id
 
@@ -24,6 +27,32 @@ _FROM_TEXT: dict[str, Callable[[str], Any]] = {
     "latency_ms": cells.number,
 }
 _OF_TRACES = frozenset({"trace_id", "traceId", "parent_observation_id", "parentObservationId", "object"})
+
+
+class TableReader:
+    """A turn's position is its record's number in the file."""
+
+    def __init__(self, config: LogsConfig) -> None:
+        self._config = config
+
+    def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
+        for position, (line, record) in enumerate(self._records(file, rejects)):
+            try:
+                yield line, position, outline_of(turn(record, self._config))
+            except UnusableError as cause:
+                rejects.add(str(cause), file.name, line)
+
+    def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
+        records = enumerate(self._records(file, Rejects()))
+        for wanted in positions:
+            try:
+                record = next(record for position, (_, record) in records if position == wanted)
+                yield turn(record, self._config)
+            except (StopIteration, UnusableError):
+                raise file.changed() from None
+
+    def _records(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, Json]]:
+        return containers.records(file, rejects, columns(self._config))
 
 
 def columns(config: LogsConfig) -> list[str]:
@@ -60,12 +89,7 @@ def turn(record: Json, config: LogsConfig) -> Turn:
     try:
         return Turn.model_validate(fields)
     except ValidationError as error:
-        first = error.errors()[0]
-        field = str(first["loc"][0])
-        missing = first["type"] == "missing" and len(first["loc"]) == 1
-        raise UnusableError(
-            f"`{paths.get(field, field)}` is {'missing' if missing else 'malformed'}"
-        ) from None
+        raise invalid_field(error, paths) from None
 
 
 def _mapped(config: LogsConfig) -> dict[str, str]:

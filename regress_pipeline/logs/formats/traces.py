@@ -16,7 +16,7 @@ from regress_pipeline.logs.formats.joining import turn_of
 from regress_pipeline.logs.formats.links import Link, chains, link_of
 from regress_pipeline.logs.formats.tree import Tree
 from regress_pipeline.logs.formats.values import Json
-from regress_pipeline.logs.index.outline import Outline, Scanned, gathered, outline_of
+from regress_pipeline.logs.index.outline import Scanned, outline_of
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources.files import LogFile
 from regress_pipeline.logs.turn import Turn
@@ -54,9 +54,6 @@ class TraceReader:
         """After a scan, the sound records that are no chat calls. They are no part of the rejected share."""
 
     def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
-        return gathered(self._outlines(file, rejects))
-
-    def _outlines(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, int, Outline]]:
         self.passed_over = Rejects()
         for plan, calls in self._gather(file, self._plans(file, rejects, self.passed_over)):
             try:

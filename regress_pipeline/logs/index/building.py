@@ -1,5 +1,6 @@
-"""The index of the logs: a row per turn, with its text only as keyed hashes."""
+"""Writing the index of the logs, less the turns that `logs.filter` leaves out, and reading it back."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,29 +8,34 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
-from regress_pipeline.config.logs import LogsConfig
+from regress_pipeline.config.logs import LogFilter, LogsConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.formats.traces import TraceReader
-from regress_pipeline.logs.index.filters import kept
-from regress_pipeline.logs.index.hashes import Numbers
-from regress_pipeline.logs.index.names import Names
+from regress_pipeline.logs.index.names import NameScrubber
 from regress_pipeline.logs.index.rows import SCHEMA, tables_of
 from regress_pipeline.logs.index.summary import sign, writing
 from regress_pipeline.logs.index.totals import LogTotals
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
 from regress_pipeline.logs.sources.files import LogFiles
+from regress_pipeline.logs.times import since_epoch
 from regress_pipeline.storage.tables import Stamp, stale
+
+Numbers = NDArray[np.int64]
 
 _STORED = SCHEMA.append(pa.field("new_id", pa.bool_()))  # Whether `id` is not the one logged.
 _MARKS = b"regress.marks"
 _REPETITIVE = ["route", "tools", "file"]
 
 
-def write_index(path: Path, logs: LogFiles, config: LogsConfig, names: Names, inputs: str) -> LogTotals:
+def write_index(
+    path: Path, logs: LogFiles, config: LogsConfig, names: NameScrubber, inputs: str
+) -> LogTotals:
     """Memory is bounded by a batch of rows, which hold no text, whatever the size of the logs."""
     logs, rejects = names.files(logs), Rejects()
     routes: Counter[str] = Counter()
@@ -41,7 +47,7 @@ def write_index(path: Path, logs: LogFiles, config: LogsConfig, names: Names, in
         for file in logs.files:
             reader = reader_for(file, config)
             for table in tables_of(reader.scan(file, rejects), file.name, names.key):
-                rows = kept(table, config.filter, filtered)
+                rows = _kept(table, config.filter, filtered)
                 unreadable_times += rows["time"].filter(rows["timed"]).null_count
                 rows = names.rewritten(rows.select(SCHEMA.names))
                 routes.update({n["values"]: n["counts"] for n in rows["route"].value_counts().to_pylist()})
@@ -96,3 +102,36 @@ def reading_index(path: Path, logs: LogFiles) -> Iterator[Index]:
             if name not in files or files[name].mark(size) != mark:
                 raise stale("production_logs", f"is stale: {name} has been rewritten since it was indexed")
         yield Index(file)
+
+
+def _kept(rows: pa.Table, settings: LogFilter, left_out: Counter[str]) -> pa.Table:
+    """The rows that pass. Each of the others is counted once, under the first cause that applies."""
+    passing = None
+    for cause, passes in _conditions(rows, settings):
+        before = len(rows) if passing is None else pc.sum(passing).as_py()
+        passing = passes if passing is None else pc.and_kleene(passing, passes)
+        if lost := before - pc.sum(passing).as_py():
+            left_out[cause] += lost
+    return rows if passing is None else rows.filter(passing)
+
+
+def _conditions(rows: pa.Table, settings: LogFilter) -> Iterator[tuple[str, pa.ChunkedArray]]:
+    time = rows["time"].cast(pa.int64())
+    if settings.since or settings.until:
+        yield "with no readable time", time.is_valid()
+    if settings.since:
+        yield "before `since`", pc.greater_equal(time, since_epoch(settings.since))
+    if settings.until:
+        yield "at or after `until`", pc.less(time, since_epoch(settings.until))
+    if settings.routes is not None:
+        yield "on other routes", _matching(rows["route"], settings.routes)
+    if settings.models is not None:
+        yield "with no model", rows["model"].is_valid()
+        yield "from other models", _matching(rows["model"], settings.models)
+
+
+def _matching(names: pa.ChunkedArray, patterns: list[str]) -> pa.ChunkedArray:
+    """Only `*` is special: a model's name may hold brackets."""
+    wanted = re.compile("|".join(".*".join(map(re.escape, pattern.split("*"))) for pattern in patterns))
+    found = [name for name in names.unique().drop_null().to_pylist() if wanted.fullmatch(name)]
+    return pc.is_in(names, pa.array(found, pa.string()))

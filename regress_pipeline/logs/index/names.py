@@ -13,7 +13,7 @@ from regress_pipeline.logs.turn import UNKEYED
 
 
 @dataclass(frozen=True)
-class Names:
+class NameScrubber:
     key: bytes
     sieve: str
     """A pattern for RE2 that matches whatever `scrub` could change, so that few names come before it."""

@@ -12,8 +12,8 @@ from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.jsontext import well_formed
 from regress_pipeline.formats.validation import Problem
-from regress_pipeline.logs.sources import s3, urls
-from regress_pipeline.logs.sources.objects import StoredObject, objects_at
+from regress_pipeline.logs.sources import s3
+from regress_pipeline.logs.sources.s3 import StoredObject, objects_at
 
 ENDINGS = (
     *(f".{kind}{zipped}" for kind in ("jsonl", "ndjson", "json", "csv", "tsv") for zipped in ("", ".gz")),
@@ -33,10 +33,15 @@ class LogFile:
     """When a file was last modified, or an object's ETag."""
 
     @contextmanager
-    def open(self) -> Iterator[BinaryIO]:
+    def open(self, *, scattered: bool = False) -> Iterator[BinaryIO]:
+        """`scattered` is for reading here and there, when it would be wasteful to download ahead."""
         path = self.path
         try:
-            with path.open("rb", buffering=1 << 16) if isinstance(path, Path) else path.open() as stream:
+            with (
+                path.open("rb", buffering=1 << 16)
+                if isinstance(path, Path)
+                else path.open(scattered=scattered) as stream
+            ):
                 yield stream
         except OSError as error:
             raise RegressError(
@@ -95,9 +100,9 @@ def find_logs(project: Project) -> LogFiles:
 
 def _stored(project: Project, patterns: list[str]) -> dict[str, list[StoredObject]]:
     """The objects at each of the patterns that is a URL."""
-    remote = [pattern for pattern in patterns if urls.is_url(pattern)]
+    remote = [pattern for pattern in patterns if s3.is_url(pattern)]
     for url in remote:
-        if cause := urls.refusal(url):
+        if cause := s3.refusal(url):
             raise project.source.error([Problem(("logs", "paths", patterns.index(url)), cause)])
     store = s3.connect(remote[0]) if remote else None
     return {url: objects_at(url, store, _is_log) for url in remote}

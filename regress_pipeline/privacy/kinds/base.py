@@ -1,10 +1,15 @@
-"""What the scrubber asks of a kind of personal data."""
+"""What the scrubber asks of a kind of personal data, and how its stand-ins are chosen by keyed hash."""
 
+import hmac
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from regress_pipeline.errors import RegressError
 from regress_pipeline.privacy.passage import Passage
+
+_ATTEMPTS = 30_000
+"""Enough for the user's own patterns, of whose candidates one in a thousand has the checksum."""
 
 
 class Mention(NamedTuple):
@@ -60,3 +65,31 @@ def occurrences(text: str, values: Iterable[str]) -> Iterator[Mention]:
 
 def _joined(outer: str, inner: str) -> bool:
     return outer.isascii() and outer.isalnum() and inner.isalnum()
+
+
+def choose_stand_ins(key: bytes, kind: Kind, aliases: Mapping[str, str], taken: set[str]) -> dict[str, str]:
+    """A stand-in for each value, that is not `taken` and no form of an original. It adds both to `taken`.
+
+    Short of such a clash it depends on the key and the value alone, so records agree with each other.
+    """
+    taken.update(aliases)
+    chosen = {}
+    for value in sorted(set(aliases.values())):
+        for stand_in in kind.candidates(value, _draws(key, kind, value)):
+            forms = kind.aliases([stand_in])
+            if taken.isdisjoint(forms):
+                taken.update(forms)
+                chosen[value] = stand_in
+                break
+        else:
+            raise RegressError(
+                f"A logged turn holds more different {kind.name} values than there are stand-ins "
+                f"(about {len(chosen):,}). Shorten or remove that turn."
+            )
+    return chosen
+
+
+def _draws(key: bytes, kind: Kind, value: str) -> Iterator[int]:
+    for attempt in range(_ATTEMPTS):
+        message = f"stand-in\0{kind.name}\0{attempt}\0{value}".encode(errors="surrogatepass")
+        yield int.from_bytes(hmac.digest(key, message, "sha256"))

@@ -6,7 +6,7 @@ from itertools import islice
 from regress_pipeline.privacy.kinds import name_words as words
 from regress_pipeline.privacy.kinds.base import Kind, Mention
 from regress_pipeline.privacy.ner.segments import WORD, Segment, Token, segments, tokens
-from regress_pipeline.privacy.ner.tagger import Progress, Tag, Tagger, Words
+from regress_pipeline.privacy.ner.tagger import OnProgress, Tag, Tagger, Words
 from regress_pipeline.privacy.passage import Passage
 from regress_pipeline.privacy.patterns import find_all, pattern
 
@@ -44,7 +44,7 @@ class Names(Kind):
         self._tagger = tagger
         self._certainty = certainty
 
-    def prepare(self, passages: Iterable[Passage], on_progress: Progress | None) -> None:
+    def prepare(self, passages: Iterable[Passage], on_progress: OnProgress | None) -> None:
         """Have the model read everything at once. `detect` and `find_again` only look its answers up."""
         texts = (_words(found) for each in passages for part, found in _parts(each) if _is_read(part, found))
         self._tagger.read(texts, on_progress)

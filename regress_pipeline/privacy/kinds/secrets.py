@@ -53,7 +53,7 @@ _NO_SECRET = pattern(r"""
 _STAND_IN = pattern(rf"{_PREFIX}? (?-i: FAKE [0-9a-f]{{12}} (?: \.FAKE\.FAKE )? ) | 909090 [0-9]{{8}}")
 
 
-class Secrets(Kind):
+class Credentials(Kind):
     name = "secret"
 
     def detect(self, passage: Passage) -> Iterator[Mention]:

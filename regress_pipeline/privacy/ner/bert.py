@@ -1,35 +1,35 @@
 """A BERT token classifier in NumPy, which spares every install the gigabytes of torch."""
 
 import json
-import unicodedata
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
+from tokenizers import CompiledTokenizer, Tokenizer, models, normalizers, pre_tokenizers
 
-from regress_pipeline.privacy.ner.source import cannot_load, model_files
+from regress_pipeline.errors import NameModelError
+from regress_pipeline.storage.hub import NoModel, files_of
 
 Array = NDArray[np.float32]
-_PART = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+|\S", regex.VERSION1)
+_FILES = ("config.json", "vocab.txt", "model.safetensors")
 
 
 class Bert:
     def __init__(self, model: str, root: Path) -> None:
-        settings, vocabulary, weights = model_files(model, root)
         try:
+            settings, vocabulary, weights = files_of(model, root, _FILES)
             config = json.loads(settings.read_bytes())
             if config["model_type"] != "bert" or config.get("hidden_act", "gelu") != "gelu":
-                raise cannot_load(model, "it is not a standard BERT model")
+                raise _cannot_load(model, "it is not a standard BERT model")
             labels = {int(n): label.upper().split("-")[-1] for n, label in config["id2label"].items()}
             self._person = [n for n, label in labels.items() if label in ("PER", "PERSON")]
             self._place = [n for n, label in labels.items() if label in ("LOC", "LOCATION", "GPE")]
             if not self._person:
-                raise cannot_load(model, "it has no PER or PERSON label")
+                raise _cannot_load(model, "it has no PER or PERSON label")
             self._layers, self._heads = config["num_hidden_layers"], config["num_attention_heads"]
             self._epsilon = config.get("layer_norm_eps", 1e-12)
             self.longest: int = config["max_position_embeddings"] - 2
@@ -42,16 +42,20 @@ class Bert:
             }
             # Files that do not fit together should fail here, and not in the middle of a log.
             self.classify([[self.vocabulary["[UNK]"], len(lines) - 1]])
+            self._tokenizers = self._tokenizer(not self.cased), self._tokenizer(strip_accents=True)
+        except NoModel as cause:
+            raise _cannot_load(model, str(cause)) from None
         except (OSError, ValueError, LookupError, TypeError, AttributeError, SafetensorError) as error:
-            raise cannot_load(
+            raise _cannot_load(
                 model, f"its files are damaged or do not match ({type(error).__name__})"
             ) from None
 
     def pieces(self, word: str) -> list[int]:
         """A word's WordPiece ids. An accent that the vocabulary lacks is dropped, not the word."""
-        ids = []
-        for part in _PART.findall(word if self.cased else _unaccented(word.lower())):
-            ids += self._split(part) or self._split(_unaccented(part)) or [self.vocabulary["[UNK]"]]
+        exact, unaccented = self._tokenizers
+        ids = exact.encode(word).ids
+        if self.vocabulary["[UNK]"] in ids:
+            ids = unaccented.encode(word).ids
         return ids or [self.vocabulary["[UNK]"]]
 
     def classify(self, sequences: Sequence[Sequence[int]]) -> list[Array]:
@@ -77,16 +81,13 @@ class Bert:
         wanted = np.stack([labels[:, self._person].sum(1), labels[:, self._place].sum(1)], axis=1)
         return [wanted[start + 1 : end - 1] for start, end in spans]
 
-    def _split(self, part: str) -> list[int]:
-        ids: list[int] = []
-        while part:
-            mark = "##" if ids else ""
-            size = next((n for n in range(len(part), 0, -1) if mark + part[:n] in self.vocabulary), 0)
-            if not size:
-                return []
-            ids.append(self.vocabulary[mark + part[:size]])
-            part = part[size:]
-        return ids
+    def _tokenizer(self, strip_accents: bool) -> CompiledTokenizer:
+        tokenizer = Tokenizer(models.WordPiece(self.vocabulary))
+        tokenizer.normalizer = normalizers.BertNormalizer(
+            strip_accents=strip_accents, lowercase=not self.cased
+        )
+        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        return tokenizer.compile()
 
     def _attend(self, state: Array, layer: str, spans: list[tuple[int, int]]) -> Array:
         query, key, value = (
@@ -132,5 +133,8 @@ def _softmax(x: Array) -> Array:
     return x
 
 
-def _unaccented(text: str) -> str:
-    return "".join(each for each in unicodedata.normalize("NFD", text) if not unicodedata.combining(each))
+def _cannot_load(model: str, cause: str) -> NameModelError:
+    return NameModelError(
+        f"The name model {model!r} cannot be loaded: {cause}. Set `pii.model` to a hub id or a folder with "
+        f"a BERT token classifier ({', '.join(_FILES)}), or leave names in with `pii: {{names: false}}`."
+    )

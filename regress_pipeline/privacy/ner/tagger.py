@@ -9,29 +9,14 @@ if TYPE_CHECKING:
     from regress_pipeline.privacy.ner.bert import Bert
 
 Words = tuple[str, ...]
-Progress = Callable[[int, int], None]
+OnProgress = Callable[[int, int], None]
 
 WINDOW = 192
 """Pieces read at once. The model was trained on sentences, and attention costs the square of this."""
 _OVERLAP = 12
 _BATCH = 768
 _INTRODUCTIONS = {("name", "is"), ("name", ":"), ("am", "called")}
-_BEFORE_A_NAME = {
-    "am",
-    "m",
-    "im",
-    "is",
-    "named",
-    "called",
-    "ask",
-    "tell",
-    "dear",
-    "hi",
-    "mr",
-    "mrs",
-    "ms",
-    "dr",
-}
+_BEFORE_A_NAME = frozenset("am m im is named called ask tell dear hi mr mrs ms dr".split())  # noqa: SIM905
 
 
 class Tag(NamedTuple):
@@ -57,7 +42,7 @@ class Tagger:
         """Whether a word is common in lower case, as "will" and "mark" are, and "sam" is not."""
         return self._bert.cased and word.lower() in self._bert.vocabulary
 
-    def read(self, texts: Iterable[Words], on_progress: Progress | None = None) -> None:
+    def read(self, texts: Iterable[Words], on_progress: OnProgress | None = None) -> None:
         bert = self._bert  # A model that cannot load is an error even when there is nothing for it to read.
         unread = [words for words in dict.fromkeys(texts) if words not in self._tags]
         windows = [(words, *window) for words in unread for window in self._windows(words)]

@@ -11,7 +11,7 @@ from regress_pipeline.logs.containers import records as containers
 from regress_pipeline.logs.formats.traces import TraceReader
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
-from regress_pipeline.logs.sources import urls
+from regress_pipeline.logs.sources import s3
 from regress_pipeline.logs.sources.files import ENDINGS, LogFile
 
 _USUAL_COLUMNS = {
@@ -23,11 +23,11 @@ _USUAL_COLUMNS = {
 
 def log_patterns(given: Sequence[str], root: Path) -> list[str]:
     """Files, folders and globs as typed in the current folder, as patterns for the project's."""
-    for url in filter(urls.is_url, given):
-        if cause := urls.refusal(url):
+    for url in filter(s3.is_url, given):
+        if cause := s3.refusal(url):
             raise RegressError(f"The URL {cause}")
-    local = (_from_root(found, root) for each in given if not urls.is_url(each) for found in _patterns(each))
-    return list(dict.fromkeys([*local, *filter(urls.is_url, given)]))
+    local = (_from_root(found, root) for each in given if not s3.is_url(each) for found in _patterns(each))
+    return list(dict.fromkeys([*local, *filter(s3.is_url, given)]))
 
 
 def mapped_columns(pairs: Sequence[str]) -> dict[str, str]:

@@ -17,13 +17,12 @@ from regress_pipeline.config.writing.noted_yaml import Noted, comment, noted_tex
 from regress_pipeline.datasets.sampling import drawing
 from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.datasets.versions.manifest import Draw
-from regress_pipeline.errors import LogSettingsError, RegressError, plural, some, with_fix
+from regress_pipeline.errors import LogSettingsError, NameModelError, RegressError, plural, some, with_fix
 from regress_pipeline.formats.validation import explain
 from regress_pipeline.formats.yamlfile import parse_yaml
 from regress_pipeline.logs.settings import SCHEMA
 from regress_pipeline.logs.sources.files import find_logs
 from regress_pipeline.model.case import Case
-from regress_pipeline.privacy.ner.source import NameModelError
 from regress_pipeline.progress import Progress
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.workflows.init.extras import extras_for

@@ -262,11 +262,7 @@ def described(path: Path) -> LogFile:
 def read_file(path: Path, **settings: Any) -> tuple[list[Turn], dict[str, int]]:
     """The turns by id, each fetched by a reader other than the one that scanned, and the rejects."""
     file, config, rejects = described(path), LogsConfig(paths=[path.name], **settings), Rejects()
-    found = {
-        at: turn
-        for some in reader_for(file, config).scan(file, rejects)
-        for _, at, turn in zip(*some, strict=True)
-    }
+    found = {at: turn for _, at, turn in reader_for(file, config).scan(file, rejects)}
     turns = list(reader_for(file, config).fetch(file, sorted(found)))
     assert [turn.request_id for turn in turns] == [found[position].request_id for position in sorted(found)]
     return sorted(turns, key=lambda turn: turn.request_id), {r.cause: r.count for r in rejects.by_cause()}
