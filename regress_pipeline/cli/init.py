@@ -113,7 +113,7 @@ def _show_files(out: "Console", written: Sequence[str], notes: Sequence[str]) ->
 
 
 def _say(out: "Console", text: str, style: str = "") -> None:
-    from regress_pipeline.config.writing.noted_yaml import printable
+    from regress_pipeline.formats.yaml_writing import printable
     from regress_pipeline.report.terminal import say
 
     encoding = sys.stdout.encoding or "utf-8"  # The files are written by now, so printing must not fail.

@@ -1,41 +1,259 @@
-"""YAML that reads back as it was written."""
+"""Writes commented YAML, and edits a user's YAML file. `yamlfile` reads both back as the same values.
 
+Importing ruamel.yaml takes time, so a command that writes no YAML must not import this module.
+"""
+
+import codecs
+import io
+import re
+import shutil
+import textwrap
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, AliasEvent, MappingNode, ScalarNode, SequenceNode, YAMLError
+from ruamel.yaml.composer import Composer
+from ruamel.yaml.error import StreamMark
+from ruamel.yaml.representer import SafeRepresenter
 
-from regress_pipeline.formats.yamlfile import MAX_CHARACTERS, reads_as_text
+from regress_pipeline.errors import RegressError
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.validation import Key
+from regress_pipeline.formats.yamlfile import MAX_CHARACTERS, implicit_tag, parse_yaml
+from regress_pipeline.storage.files import read_bytes, read_text, replacing
+
+_WIDTH = 110
+_PROSE = re.compile(r"\S+( \S+){5,}")
 
 
-class _Dumper(yaml.SafeDumper):
-    """Quotes what either YAML 1.1 or our loader would take for a number, and writes lines as lines."""
+@dataclass(frozen=True)
+class Commented:
+    """A list's item or a key's value, with a comment. A sentence goes above it, and a phrase beside it."""
 
+    value: Any
+    comment: str
+    suggested: bool = False
+    """If true, the value is commented out."""
+
+
+def yaml_text(sections: dict[str, Any]) -> str:
+    """A whole file. A list or mapping takes one line if it fits and holds no comment."""
+    return "\n\n".join("\n".join(_members({key: value}, "")) for key, value in sections.items()) + "\n"
+
+
+def yaml_line(value: Any) -> str:
+    return _dump([value], flow=True).strip()[1:-1]
+
+
+def comment(text: str, first: str = "# ", rest: str = "# ") -> list[str]:
+    return textwrap.wrap(
+        printable(text), _WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+    )
+
+
+def printable(text: str) -> str:
+    """The text on one line, so that it can neither end a comment nor steer a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def plain(value: Any) -> Any:
+    """A copy of the data as it will be read back, without comments and suggestions."""
+    if isinstance(value, Commented):
+        return plain(value.value)
+    if isinstance(value, dict):
+        return {key: plain(inner) for key, inner in value.items() if not _is_suggested(inner)}
+    return [plain(item) for item in value if not _is_suggested(item)] if isinstance(value, list) else value
+
+
+class YamlEditor:
+    """Changes values in a file, and leaves every other character as it is. Nothing is written until `save`.
+
+    New text is spliced in at the parser's positions, because ruamel.yaml's own round trip evens out
+    indentation and joins wrapped lines.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.text = path, read_text(path)
+
+    def set(self, key: Key, value: Any, *, after: str | None = None) -> None:
+        """Adds or replaces a value, with any missing parents. A new key goes last, or behind `after`."""
+        source = parse_yaml(self.path, self.text)
+        with suppress(YAMLError, LookupError, TypeError, RegressError):
+            text = self._spliced(key, value, after)
+            if parse_yaml(self.path, text).data == _with(plain(source.data), key, plain(value)):
+                self.text = text
+                return
+        raise RegressError(
+            f"{self.path}:{source.line(key)}: `{'.'.join(map(str, key))}` cannot be set without changing "
+            f"something else. Write `{key[0]}` out without aliases or merge keys, and run this again."
+        )
+
+    def append(self, key: Key, item: Any) -> None:
+        """Adds an item to the end of a list, which need not exist yet."""
+        items = parse_yaml(self.path, self.text).data
+        for part in key:
+            items = dict(_pairs(items)).get(part)
+        self.set((*key, len(_pairs(items))), item)
+
+    def save(self) -> None:
+        """Keeps the file's byte-order mark, its permissions and any link to it."""
+        path = self.path.resolve()
+        mark = codecs.BOM_UTF8 if read_bytes(path).startswith(codecs.BOM_UTF8) else b""
+        with replacing(path) as scratch:
+            scratch.write_bytes(mark + self.text.encode())
+            shutil.copymode(path, scratch)
+
+    def _spliced(self, key: Key, value: Any, after: str | None) -> str:
+        text, yaml = self.text, YAML(typ="safe", pure=True)
+        yaml.Composer = _Composer
+        name, node, in_flow = None, yaml.compose(text), False
+        while key and key[0] in (children := _children(node)):
+            in_flow, (name, node), key = node.flow_style, children[key[0]], key[1:]
+        value = _with(None, key, value)
+        start, end = node.start_mark.index, node.end_mark.index
+        if key and children:
+            name, last = children[after] if after in children else list(children.values())[-1]
+            if not node.flow_style:
+                is_list = isinstance(node, SequenceNode)
+                dashes = re.findall(r"(?m)^[ -]*(?=-\s)", text[: name.start_mark.index])
+                return self._below(last, len(dashes[-1]) if is_list else name.start_mark.column, value)
+            own_line = re.search(r"\r?\n *\Z", text[: name.start_mark.index])
+            start = end = last.end_mark.index
+            new = f",{own_line[0] if own_line else ' '}{_in_flow(value, text)[1:-1]}"
+        elif name and start == end and isinstance(value, dict | list) and value and not in_flow:
+            return self._below(node, name.start_mark.column + len(self._step()), value)
+        elif isinstance(value, str) and getattr(node, "style", None) in ("'", '"'):
+            new = _dump([value], node.style, flow=True).strip()[1:-1]
+        else:
+            new = " " * (start == end) + _in_flow(value, text)
+        return text[:start] + new + text[end:]
+
+    def _below(self, node: Any, column: int, value: Any) -> str:
+        """The text with a block of entries after a node, and after the comments indented under that node."""
+        while not getattr(node, "flow_style", True):
+            node = list(_children(node).values())[-1][1]
+        text, indent = self.text, " " * column
+        rest = re.compile(rf"[^\r\n]*(\s*\n{indent} +#[^\r\n]*)*")
+        end = next(rest.finditer(text, len(text[: node.end_mark.index].rstrip()))).end()
+        newline = "\r\n" if "\r\n" in text else "\n"
+        lines = "".join(newline + line for line in _members(value, indent, self._step()))
+        return text[:end] + lines + (text[end:] or newline)
+
+    def _step(self) -> str:
+        """One level of the file's indentation."""
+        indented = re.search(r"(?m)^ +(?=[^\s#-])", self.text)
+        return indented[0] if indented else "  "
+
+
+def _in_flow(value: Any, text: str) -> str:
+    """A file that is JSON stays JSON."""
+    if not text.lstrip().startswith("{"):
+        return yaml_line(plain(value))
+    as_json = jsontext.dumps(plain(value))  # It leaves bare some characters that YAML refuses.
+    return "".join(c if c.isprintable() or c > "\uffff" else f"\\u{ord(c):04x}" for c in as_json)
+
+
+class _Composer(Composer):
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        """Places an alias where it stands, not at its anchor, and an empty value right after its key."""
+        if self.parser.check_event(AliasEvent):
+            alias = self.parser.get_event()
+            return ScalarNode("alias", alias.anchor, alias.start_mark, alias.end_mark)
+        node = super().compose_node(parent, index)
+        if isinstance(index, ScalarNode) and node.start_mark.index == node.end_mark.index:
+            node.start_mark = node.end_mark = StreamMark(None, index.end_mark.index + 1, 0, 0)
+        return node
+
+
+def _children(node: Any) -> dict[str | int, tuple[Any, Any]]:
+    """By key or index: the node at which each entry starts, and the node of its value."""
+    if isinstance(node, MappingNode):
+        return {name.value: (name, inner) for name, inner in node.value}
+    return {index: (item, item) for index, item in _pairs(node.value)}
+
+
+def _pairs(data: Any) -> list[tuple[Any, Any]]:
+    return list(data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ())
+
+
+def _with(data: Any, key: Key, value: Any) -> Any:
+    if not key:
+        return value
+    first, inner = key[0], _with(dict(_pairs(data)).get(key[0]), key[1:], value)
+    if isinstance(first, str):
+        return (data or {}) | {first: inner}
+    return [*(data or [])[:first], inner, *(data or [])[first + 1 :]]
+
+
+def _members(value: Any, indent: str, step: str = "  ") -> Iterator[str]:
+    for place, (key, inner) in enumerate(_pairs(value)):
+        if place and indent == step and isinstance(inner, dict) and _has_comments(inner):
+            yield ""
+        head = "-" if isinstance(value, list) else f"{yaml_line(key)}:"
+        entry = inner if isinstance(inner, Commented) else Commented(inner, "")
+        lines = _entry(head, entry.value, indent, step)
+        beside = f"{lines[0]}  # {printable(entry.comment)}"
+        if entry.suggested:
+            lines = [f"{indent}# {line.removeprefix(indent)}".rstrip() for line in lines]
+        elif entry.comment[-1:] not in ("", ".") and len(lines) == 1 and len(beside) <= _WIDTH:
+            yield beside
+            continue
+        yield from (*comment(entry.comment, f"{indent}# ", f"{indent}# "), *lines)
+
+
+def _entry(head: str, value: Any, indent: str, step: str) -> list[str]:
+    """`head` is a key with its colon, or a list's dash."""
+    if not _has_comments(value):
+        line = f"{indent}{head} {yaml_line(value)}"
+        if isinstance(value, str) and "\n" in value.rstrip("\n"):
+            first, *rest = _dump({"k": value}).removeprefix("k:").removesuffix("\n").split("\n")
+            return [f"{indent}{head}{first}", *(each and indent + each for each in rest)]
+        if len(line) > _WIDTH and isinstance(value, str) and value.isprintable() and _PROSE.fullmatch(value):
+            inner = indent + "  "
+            folded = textwrap.wrap(
+                value, max(_WIDTH - len(inner), 40), break_long_words=False, break_on_hyphens=False
+            )
+            return [f"{indent}{head} >-", *(inner + each for each in folded)]
+        if len(line) <= _WIDTH or not _pairs(value):
+            return [line]
+    lines = list(_members(value, indent + ("  " if head == "-" else step), step))
+    if head == "-" and not lines[0].lstrip().startswith("#"):
+        return [f"{indent}- {lines[0].lstrip(' ')}", *lines[1:]]
+    return [f"{indent}{head}", *lines]
+
+
+def _has_comments(value: Any) -> bool:
+    return isinstance(value, Commented) or any(_has_comments(inner) for _, inner in _pairs(value))
+
+
+def _is_suggested(value: Any) -> bool:
+    return isinstance(value, Commented) and value.suggested
+
+
+class _Representer(SafeRepresenter):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        plain = reads_as_text(data)
-        style = "|" if "\n" in data else None if plain else "'"
-        exact = data.replace("\n", "").isprintable()
-        return self.represent_scalar(self.DEFAULT_SCALAR_TAG, data, style if exact else '"')
+    def represent_scalar(self, tag: Any, value: Any, style: Any = None, anchor: Any = None) -> ScalarNode:
+        """Writes lines as lines, and quotes what our reader would take for another type."""
+        if not value.replace("\n", "").isprintable() or value.endswith("\n\n") or value[:1] == "\n":
+            style = '"'
+        elif "\n" in value:
+            style = "|"
+        elif implicit_tag(value) != tag:
+            style = self.default_style or "'"
+        return super().represent_scalar(tag, value, style)
 
 
-_Dumper.add_representer(str, _Dumper.represent_str)
-
-
-def yaml_text(data: Any) -> str:
-    """YAML that `read_yaml` reads back as `data`."""
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
-
-
-def yaml_line(data: Any) -> str:
-    """As `yaml_text`, on one line."""
-    listed = yaml.dump(
-        [data],
-        Dumper=_Dumper,
-        sort_keys=False,
-        allow_unicode=True,
-        width=MAX_CHARACTERS,
-        default_flow_style=True,
-    )
-    return listed.strip()[1:-1]
+def _dump(data: Any, style: str | None = None, *, flow: bool = False) -> str:
+    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.version = (1, 1)  # So that `no` and `012` are quoted for the sake of other readers.
+    yaml.Representer, yaml.width = _Representer, MAX_CHARACTERS
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.default_flow_style, yaml.default_style = flow, style  # type: ignore[assignment]
+    yaml.brace_single_entry_mapping_in_flow_sequence = True
+    yaml.dump(data, text)
+    return text.getvalue().removeprefix("%YAML 1.1\n---")[1:]

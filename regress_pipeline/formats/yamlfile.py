@@ -43,10 +43,10 @@ for _tag, _pattern, _first in [
     _Loader.add_implicit_resolver(_TAG + _tag, re.compile(f"(?:{_pattern})$"), _first)
 
 
-def reads_as_text(scalar: str) -> bool:
-    """Whether it is text even without quotes."""
+def implicit_tag(scalar: str) -> str:
+    """The type that a scalar is read as if it has no quotes."""
     tag: str = _Loader("").resolve(yaml.ScalarNode, scalar, (True, False))  # type: ignore[no-untyped-call]
-    return tag == _TAG + "str"
+    return tag
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import re
 
 from regress_pipeline.config.project import Project, read_project
-from regress_pipeline.config.writing.insertion import with_dataset, write_config
 from regress_pipeline.datasets.casefile import cases_text, read_cases
 from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.datasets.versions.fingerprints import case_hashes
@@ -32,9 +31,14 @@ def latest_accepted(project: Project, version: str) -> str:
 
 def add_accepted(project: Project, base: str, cases: list[Case], reason: str) -> str:
     """Write and build the version, and give its name. regress.yaml changes only once its file is sound."""
+    from regress_pipeline.formats.yaml_writing import YamlEditor
+
     version = _free_name(project, base)
     file = accepted_file(version)
-    config = with_dataset(project.source, base, version, {"extends": base, "file": file, "note": reason})
+    editor = YamlEditor(project.source.path)
+    editor.set(("datasets", version), {"extends": base, "file": file, "note": reason}, after=base)
+    if project.config.dataset == base:
+        editor.set(("dataset",), version)
     path = project.resolve(file)
     write_text(path, cases_text(cases))
     try:
@@ -43,7 +47,7 @@ def add_accepted(project: Project, base: str, cases: list[Case], reason: str) ->
                 "These cases have keys of another tool's format, and would not read back as they are. "
                 f"Add a version with `extends: {base}`, and edit them in its golden file."
             )
-        write_config(project.source.path, config)
+        editor.save()
     except RegressError:
         path.unlink()
         raise

@@ -12,11 +12,10 @@ from regress_pipeline.config.project import CONFIG_NAME
 from regress_pipeline.config.routes import DEFAULT_ROUTE
 from regress_pipeline.config.schema import Config
 from regress_pipeline.config.writing.new_files import require_absent
-from regress_pipeline.config.writing.noted_yaml import comment
 from regress_pipeline.datasets.casefile import cases_text, read_cases
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.validation import explain
-from regress_pipeline.formats.yaml_writing import yaml_text
+from regress_pipeline.formats.yaml_writing import comment, yaml_text
 from regress_pipeline.model.case import Case
 from regress_pipeline.promptfoo.importing.assertions import Assertions, transforms
 from regress_pipeline.promptfoo.importing.lineup import from_providers, from_results

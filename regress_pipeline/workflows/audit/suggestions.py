@@ -10,7 +10,6 @@ from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.config.project import Project
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.yaml_writing import yaml_line
 from regress_pipeline.formats.yamlfile import parse_yaml
 from regress_pipeline.model.templates import is_template
 from regress_pipeline.workflows.audit import remedies
@@ -101,5 +100,7 @@ def _worth(suggestion: Suggestion) -> int:
 
 
 def _as_yaml(entry: CheckEntry) -> str:
+    from regress_pipeline.formats.yaml_writing import yaml_line
+
     line = yaml_line(entry)
     return line if line.isprintable() else jsontext.dumps(entry)

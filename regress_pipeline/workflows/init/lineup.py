@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from regress_pipeline.config.writing.naming import unique
-from regress_pipeline.config.writing.noted_yaml import Noted
 from regress_pipeline.errors import some
+from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.workflows.init.models import Model, model_named
 from regress_pipeline.workflows.init.parameters import Settings, entry_with, left_out
 
@@ -35,7 +35,7 @@ def line_up(
                 "`api_key_env` for an OpenAI-compatible server, or change `provider`."
             )
         models[key], entries[key] = model, entry_with(model, key, settings)
-        lineup.sections[role] = Noted(key, note)
+        lineup.sections[role] = Commented(key, note)
 
     if baseline:
         add("baseline", baseline, "the model that you run today")
@@ -53,16 +53,18 @@ def line_up(
         add("candidate", candidate, "the one that `regress compare` tries unless you name another")
     else:
         like = next(iter(entries.values()))
-        as_logged = {name: value.value for name, value in like.items() if isinstance(value, Noted)}
+        as_logged = {name: value.value for name, value in like.items() if isinstance(value, Commented)}
         key = unique("next", models)
-        lineup.sections["candidate"] = Noted(key, "The model to try.", suggested=True)
-        entries[key] = Noted(
+        lineup.sections["candidate"] = Commented(key, "The model to try.", suggested=True)
+        entries[key] = Commented(
             {"provider": like["provider"], "model": _UNKNOWN} | as_logged, "", suggested=True
         )
         lineup.to_do.append(
             f"Name the model to try: uncomment `candidate: {key}` and models.{key}, and fill in its `model`."
         )
-    lineup.sections["models"] = {k: e if isinstance(e, Noted) else Noted(e, "") for k, e in entries.items()}
+    lineup.sections["models"] = {
+        k: e if isinstance(e, Commented) else Commented(e, "") for k, e in entries.items()
+    }
     needed = dict.fromkeys(model.key_variable for model in models.values())
     if unset := [variable for variable in needed if variable and not os.environ.get(variable)]:
         lineup.to_do.append(f"Set {' and '.join(unset)} in the environment.")

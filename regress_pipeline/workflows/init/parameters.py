@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from regress_pipeline.config.writing.noted_yaml import Noted
+from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.logs.settings import SCHEMA, TOKEN_LIMIT
 from regress_pipeline.workflows.init.models import Model
 
@@ -24,9 +24,9 @@ def entry_with(model: Model, key: str, settings: Settings) -> dict[str, Any]:
     rest = {route: {n: v for n, v in own.items() if n not in common} for route, own in params.items()}
     entry = model.entry(key)
     if common:
-        entry["params"] = Noted(entry.get("params", {}) | common, _NOTE)
+        entry["params"] = Commented(entry.get("params", {}) | common, _NOTE)
     if overrides := {route: {"params": own} for route, own in rest.items() if own}:
-        entry["routes"] = Noted(overrides, _NOTE)
+        entry["routes"] = Commented(overrides, _NOTE)
     return entry
 
 

@@ -13,12 +13,12 @@ from regress_pipeline.comparison.project import catalog_problems
 from regress_pipeline.config.project import CONFIG_NAME, Project
 from regress_pipeline.config.schema import Config
 from regress_pipeline.config.writing.new_files import all_or_none, require_absent
-from regress_pipeline.config.writing.noted_yaml import Noted, comment, noted_text
 from regress_pipeline.datasets.sampling import drawing
 from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.datasets.versions.manifest import Draw
 from regress_pipeline.errors import LogSettingsError, NameModelError, RegressError, plural, some, with_fix
 from regress_pipeline.formats.validation import explain
+from regress_pipeline.formats.yaml_writing import Commented, comment, yaml_text
 from regress_pipeline.formats.yamlfile import parse_yaml
 from regress_pipeline.logs.settings import SCHEMA
 from regress_pipeline.logs.sources.files import find_logs
@@ -69,11 +69,11 @@ def start_project(root: Path, wishes: Wishes, progress: Progress) -> Started:
     logs: dict[str, Any] = {"paths": log_patterns(wishes.logs, root), **wishes.log_keys}
     sections: dict[str, Any] = {"logs": logs}
     if not wishes.names:
-        sections["pii"] = Noted({"names": False}, "people's names are left in the cases")
+        sections["pii"] = Commented({"names": False}, "people's names are left in the cases")
     sections["datasets"] = {
-        VERSION: Noted({"per_route": wishes.per_route}, "the most cases to draw on a route")
+        VERSION: Commented({"per_route": wishes.per_route}, "the most cases to draw on a route")
     }
-    project, extras = _project(root, noted_text(sections | _NO_MODELS_YET)), extras_for(root, ci=wishes.ci)
+    project, extras = _project(root, yaml_text(sections | _NO_MODELS_YET)), extras_for(root, ci=wishes.ci)
     own = [root / CONFIG_NAME, project.golden_file(VERSION), project.manifest_file(VERSION)]
     for path in own:
         require_absent(path)
@@ -86,15 +86,15 @@ def start_project(root: Path, wishes: Wishes, progress: Progress) -> Started:
         extras.notes.insert(0, f"Read as a table: {told}.")
     scratch = [root / "data" / "work", project.key_file().parent]
     with all_or_none([*own, *scratch, *(root / name for name in extras.files)]):
-        draw, cases = _draw(_project(root, noted_text(sections | _NO_MODELS_YET)), progress)
+        draw, cases = _draw(_project(root, yaml_text(sections | _NO_MODELS_YET)), progress)
         routes = _routes(cases, Discretion(names_scrubbed=wishes.names))
         settings = {route.name: (draw.requests or {}).get(route.name, {}) for route in routes}
         for route in routes:
             if schema := settings[route.name].get(SCHEMA):
-                route.entry[SCHEMA] = Noted(schema, "As logged.")
+                route.entry[SCHEMA] = Commented(schema, "As logged.")
         lineup = line_up(wishes.baseline, wishes.candidate, draw.models, settings)
         sections |= lineup.sections | {"routes": {route.name: route.entry for route in routes}}
-        text = "\n".join(comment(_HEADING)) + "\n\n" + noted_text(sections)
+        text = "\n".join(comment(_HEADING)) + "\n\n" + yaml_text(sections)
         project = _project(root, text)
         require_absent(root / CONFIG_NAME)  # Scrubbing may have taken minutes.
         build_suite(project, build_golden(project, VERSION))

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from regress_pipeline.config.writing.noted_yaml import Noted
 from regress_pipeline.datasets.versions.manifest import Draw
 from regress_pipeline.errors import plural, some
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.case import Case
 from regress_pipeline.privacy.walk import enum_values
 from regress_pipeline.workflows.init.inference.evidence import FOR_A_TIGHT_CONTRACT
@@ -35,14 +35,14 @@ def route_of(name: str, cases: Sequence[Case], discretion: Discretion) -> Route:
     lacks_tools = sorted({tool for case in cases for tool in _not_offered(case)})
     entry: dict[str, Any] = {"checks": inferred.checks}
     if lacks_system:
-        entry["system"] = Noted(
+        entry["system"] = Commented(
             "YOUR PROMPT", "The logs hold no system prompt. Add yours, or `system_file`.", True
         )
     else:
         entry |= _shared("system", [case.system for case in cases], "system prompt")
     if lacks_tools:
         note = "The logs do not define these tools. Uncomment this sketch, and put in your own definitions."
-        entry["tools"] = Noted(_sketches(cases, discretion), note, suggested=True)
+        entry["tools"] = Commented(_sketches(cases, discretion), note, suggested=True)
     else:
         offered = [[tool.model_dump(exclude_none=True) for tool in case.tools or []] for case in cases]
         if not discretion.has_stand_in(enum_values(offered)):
@@ -77,15 +77,15 @@ def caveats(draw: Draw, routes: Sequence[Route]) -> list[str]:
     return notes
 
 
-def _shared(key: str, logged: Sequence[Any], what: str) -> dict[str, Noted]:
+def _shared(key: str, logged: Sequence[Any], what: str) -> dict[str, Commented]:
     """What every turn was sent goes where it can be edited. Anything else stays with its case."""
     versions = {jsontext.digest(each) for each in logged}
     if not any(logged):
         return {}
     if len(versions) == 1:
-        return {key: Noted(logged[0], f"As logged in {plural(len(logged), 'turn')}, and scrubbed.")}
+        return {key: Commented(logged[0], f"As logged in {plural(len(logged), 'turn')}, and scrubbed.")}
     note = f"The {what} varies ({len(versions)} versions), so each case has its own. This would replace them."
-    return {key: Noted([] if key == "tools" else "YOUR PROMPT", note, suggested=True)}
+    return {key: Commented([] if key == "tools" else "YOUR PROMPT", note, suggested=True)}
 
 
 def _not_offered(case: Case) -> set[str]:

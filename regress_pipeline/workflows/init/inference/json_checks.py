@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from regress_pipeline.config.writing.noted_yaml import Noted
 from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.case import Case
 from regress_pipeline.workflows.init.inference.evidence import FOR_A_TYPE, Evidence
 from regress_pipeline.workflows.init.inference.forms import tried
@@ -29,14 +29,14 @@ def is_json_route(cases: Sequence[Case]) -> bool:
     return json_of(cases).turns >= _MOSTLY * len(cases)
 
 
-def json_checks(cases: Sequence[Case], replies: Evidence, discretion: Discretion) -> Iterator[Noted]:
+def json_checks(cases: Sequence[Case], replies: Evidence, discretion: Discretion) -> Iterator[Commented]:
     values, strict = json_of(cases), replies.trial(_is_strict)
     told = strict.told("reply", "replies")
     if strict.fit >= _MOSTLY * strict.total:
-        yield Noted({"type": "is-json"}, f"Bare JSON, with no code fence, as in {told}.")
+        yield Commented({"type": "is-json"}, f"Bare JSON, with no code fence, as in {told}.")
     else:
         why = f"Only {told} were bare JSON, so your app seems to unwrap it. If not, remove `advisory`."
-        yield Noted({"type": "is-json", "advisory": True}, why)
+        yield Commented({"type": "is-json", "advisory": True}, why)
     # A check on a field fails a reply that lacks it, so the schema bounds the prose that is optional.
     prose = {
         path: texts
@@ -49,7 +49,7 @@ def json_checks(cases: Sequence[Case], replies: Evidence, discretion: Discretion
         yield from length_check(texts, ".".join(path))
 
 
-def field_comparison(values: Evidence, discretion: Discretion) -> Iterator[Noted]:
+def field_comparison(values: Evidence, discretion: Discretion) -> Iterator[Commented]:
     """It applies only where production gave JSON, so a route that sometimes does can have it too."""
     compared, left_out = [], []
     for path, field in _fields(values, discretion):
@@ -57,27 +57,29 @@ def field_comparison(values: Evidence, discretion: Discretion) -> Iterator[Noted
             left_out.append(f"{'.'.join(path)} ({why})")
         else:
             distinct = plural(len(set(map(jsontext.dumps, field.values))), "different value")
-            compared.append(Noted(".".join(path), f"{distinct} in {plural(field.turns, 'reply', 'replies')}"))
+            compared.append(
+                Commented(".".join(path), f"{distinct} in {plural(field.turns, 'reply', 'replies')}")
+            )
     others = f" Not compared: {', '.join(left_out)}." if left_out else ""
     if compared:
-        yield Noted({"type": "fields", "value": compared}, f"These fields equal production's.{others}")
+        yield Commented({"type": "fields", "value": compared}, f"These fields equal production's.{others}")
     else:
-        yield Noted(
+        yield Commented(
             {"type": "fields", "value": ["FIELD"]},
             f"No field has one right value, so nothing compares the content with production's.{others}",
             suggested=True,
         )
 
 
-def _schema(values: Evidence, discretion: Discretion, counted: Collection[Path]) -> Noted:
+def _schema(values: Evidence, discretion: Discretion, counted: Collection[Path]) -> Commented:
     schema = schema_of(values, discretion, lambda path: path not in counted)
     if not schema:
         kinds = sorted(set(map(type_name, values.values)))
         few = f": {plural(values.turns, 'reply', 'replies')} cannot show more" * (values.turns < FOR_A_TYPE)
         schema = {"type": kinds[0] if len(kinds) == 1 else kinds}
-        return Noted({"type": "json-schema", "value": schema}, f"Only the outer type{few}.")
+        return Commented({"type": "json-schema", "value": schema}, f"Only the outer type{few}.")
     told = tried(schema, values).told("JSON reply", "JSON replies")
-    return Noted({"type": "json-schema", "value": schema}, f"Has the shape of {told}.")
+    return Commented({"type": "json-schema", "value": schema}, f"Has the shape of {told}.")
 
 
 def _fields(values: Evidence, discretion: Discretion, path: Path = ()) -> Iterator[tuple[Path, Evidence]]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from regress_pipeline.config.writing.noted_yaml import Noted
+from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.workflows.init.inference.evidence import (
     FOR_A_LOOSE_CONTRACT,
     FOR_A_TIGHT_CONTRACT,
@@ -16,7 +16,7 @@ _LEAST_ROOM = 3
 _LONGEST_REPEAT = 5000
 
 
-def length_check(texts: Evidence, field: str | None = None) -> Iterator[Noted]:
+def length_check(texts: Evidence, field: str | None = None) -> Iterator[Commented]:
     """In words, or in characters for a script without spaces."""
     aim = {"name": f"{field}-length", "field": field} if field else {"name": "length"}
     entry: dict[str, Any]
@@ -32,7 +32,7 @@ def length_check(texts: Evidence, field: str | None = None) -> Iterator[Noted]:
         sizes = list(map(measure, texts.values))
         trial = texts.trial(lambda text: bounds.get("min", 0) <= measure(text) <= bounds.get("max", math.inf))
         told = trial.told("reply", "replies")
-        yield Noted(entry, f"Production wrote {min(sizes)} to {max(sizes)} {unit}. Fits {told}.")
+        yield Commented(entry, f"Production wrote {min(sizes)} to {max(sizes)} {unit}. Fits {told}.")
 
 
 def most_characters(texts: Evidence) -> int | None:

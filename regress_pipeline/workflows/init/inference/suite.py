@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from regress_pipeline.config.writing.noted_yaml import Noted
 from regress_pipeline.errors import plural
+from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.case import Case
 from regress_pipeline.workflows.init.inference.evidence import Evidence
 from regress_pipeline.workflows.init.inference.json_checks import (
@@ -26,7 +26,7 @@ from regress_pipeline.workflows.init.inference.tool_checks import tool_checks
 @dataclass(frozen=True)
 class Inferred:
     kind: str
-    checks: list[Noted]
+    checks: list[Commented]
 
     @property
     def rows(self) -> list[str]:
@@ -44,12 +44,12 @@ def infer_checks(cases: Sequence[Case], discretion: Discretion) -> Inferred:
         return Inferred("tools, JSON" if uses_tools else "JSON", checks)
     if not (uses_tools or any(text.strip() for text in replies.values)):
         note = "The logs hold no reply on this route, so this check is a guess."
-        return Inferred("no replies", [Noted({"type": "answered"}, note)])
+        return Inferred("no replies", [Commented({"type": "answered"}, note)])
     if toolless := [case for case in cases if not case.expect.tools]:
         answered = sum(bool((case.expect.output or "").strip()) for case in toolless)
         where = " where production called no tool" * uses_tools
         note = f"Replies with text{where}, as in {answered} of {plural(len(toolless), 'turn')}."
-        checks.append(Noted({"type": "answered"}, note))
+        checks.append(Commented({"type": "answered"}, note))
     if not uses_tools and is_label_route(replies):
         return Inferred("labels", [*checks, label_check(replies)])
     if (values := json_of(cases)).turns > 1:

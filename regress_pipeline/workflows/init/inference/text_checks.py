@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from regress_pipeline.checks.patterns import Pattern, pattern
-from regress_pipeline.config.writing.noted_yaml import Noted
 from regress_pipeline.errors import plural
+from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.workflows.init.inference.evidence import (
     FOR_A_LOOSE_CONTRACT,
     FOR_A_TIGHT_CONTRACT,
@@ -30,29 +30,29 @@ def is_label_route(replies: Evidence) -> bool:
     return any(texts) and (one_word or are_labels(texts))
 
 
-def label_check(replies: Evidence) -> Noted:
+def label_check(replies: Evidence) -> Commented:
     labels = plural(len(set(replies.values)), "different label")
-    return Noted(
+    return Commented(
         {"type": "equals"},
         f"Equals production's reply: {labels} in {plural(replies.turns, 'reply', 'replies')}.",
     )
 
 
-def prose_checks(replies: Evidence) -> Iterator[Noted]:
+def prose_checks(replies: Evidence) -> Iterator[Commented]:
     yield from length_check(replies)
     for what, source, fewest in _LEAKS:
         trial = _lacking(replies, pattern(source))
         if replies.turns >= fewest and trial.holds(1):
             entry = {"type": "not-regex", "name": "formatting", "value": source}
-            yield Noted(entry, f"No {what}, as in {trial.told('reply', 'replies')}.")
+            yield Commented(entry, f"No {what}, as in {trial.told('reply', 'replies')}.")
     trial = replies.trial(pattern(_ENDED).found_in)
     if replies.turns >= FOR_A_TIGHT_CONTRACT and trial.holds(1):
         entry = {"type": "regex", "name": "ending", "value": _ENDED}
-        yield Noted(entry, f"Does not stop in mid-sentence, as in {trial.told('reply', 'replies')}.")
+        yield Commented(entry, f"Does not stop in mid-sentence, as in {trial.told('reply', 'replies')}.")
 
 
-def judge_suggestion() -> Noted:
-    return Noted(
+def judge_suggestion() -> Commented:
+    return Commented(
         {"type": "llm-rubric", "value": "Answers the question, and invents nothing."},
         "No check above reads what a reply says. A judge can, for a paid call each: add `judges` too.",
         suggested=True,

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from regress_pipeline.config.writing.noted_yaml import Noted
 from regress_pipeline.errors import plural
+from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.case import Case
 from regress_pipeline.workflows.init.inference.declared import declared_arguments, fixes_the_form
 from regress_pipeline.workflows.init.inference.evidence import Evidence
@@ -25,16 +25,16 @@ def calls_by_tool(cases: Sequence[Case]) -> dict[str, Evidence]:
     return {tool: arguments(tool) for tool in sorted({c.name for x in cases for c in x.expect.tools or []})}
 
 
-def tool_checks(cases: Sequence[Case], discretion: Discretion) -> Iterator[Noted]:
+def tool_checks(cases: Sequence[Case], discretion: Discretion) -> Iterator[Commented]:
     calls, calling = calls_by_tool(cases), sum(bool(case.expect.tools) for case in cases)
-    yield Noted(
+    yield Commented(
         {"type": "tool-set"},
         f"Calls the same tools as production, which used some in {calling} of {plural(len(cases), 'turn')}.",
     )
     if not calls:
         return
-    free: list[Noted] = []
-    rules: dict[str, Noted] = {}
+    free: list[Commented] = []
+    rules: dict[str, Commented] = {}
     for tool, arguments in calls.items():
         declared = declared_arguments(tool, cases, discretion)
         for name, values in arguments.fields().items():
@@ -44,16 +44,18 @@ def tool_checks(cases: Sequence[Case], discretion: Discretion) -> Iterator[Noted
             if rule := _rule(values, declared.get(name, {}), discretion):
                 rules[f"{tool}.{name}"] = rule
     count = plural(sum(len(arguments.sightings) for arguments in calls.values()), "call")
-    yield Noted(
+    yield Commented(
         {"type": "tool-args"} | ({"free_text": free} if free else {}),
         f"Passes the arguments that production did in {count}."
         + " Those in free_text may differ." * bool(free),
     )
     if rules:
-        yield Noted({"type": "arg-format", "rules": rules}, "Each argument has its form.")
+        yield Commented({"type": "arg-format", "rules": rules}, "Each argument has its form.")
 
 
-def _free_text(name: str, values: Evidence, declared: dict[str, Any], discretion: Discretion) -> list[Noted]:
+def _free_text(
+    name: str, values: Evidence, declared: dict[str, Any], discretion: Discretion
+) -> list[Commented]:
     free = {}
     for path, plain in leaves(values):
         rule, role = declared, role_of(plain)
@@ -65,7 +67,7 @@ def _free_text(name: str, values: Evidence, declared: dict[str, Any], discretion
             path = ()  # Its keys are data, so the argument is named as a whole.
         distinct = plural(len(set(plain.values)), "different value")
         free[".".join([name, *path])] = f"{_WHY_FREE[role]}: {distinct} in {plural(plain.turns, 'turn')}"
-    return [Noted(path, why) for path, why in free.items()]
+    return [Commented(path, why) for path, why in free.items()]
 
 
 def _are_fields(values: Evidence, path: Sequence[str], discretion: Discretion) -> bool:
@@ -78,12 +80,14 @@ def _are_fields(values: Evidence, path: Sequence[str], discretion: Discretion) -
     return True
 
 
-def _rule(values: Evidence, declared: dict[str, Any], discretion: Discretion) -> Noted | None:
+def _rule(values: Evidence, declared: dict[str, Any], discretion: Discretion) -> Commented | None:
     if declared and (trial := tried(declared, values)).fit >= 0.9 * trial.total:
         texts = values.only(str)
         is_open = not fixes_the_form(declared) and role_of(texts) != "prose"
         if is_open and (form := form_of(texts, discretion, may_be_enum=False)):
-            return Noted(declared | form, f"its schema, and {tried(declared | form, values).told('call')}")
-        return Noted(declared, f"its schema; fits {trial.fit} of {plural(trial.total, 'call')}")
+            return Commented(
+                declared | form, f"its schema, and {tried(declared | form, values).told('call')}"
+            )
+        return Commented(declared, f"its schema; fits {trial.fit} of {plural(trial.total, 'call')}")
     inferred = schema_of(values, discretion)
-    return Noted(inferred, tried(inferred, values).told("call")) if inferred else None
+    return Commented(inferred, tried(inferred, values).told("call")) if inferred else None
