@@ -12,7 +12,7 @@ from collections import Counter
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from regress_pipeline.config.pii import PiiConfig
+from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.privacy.scrubber import Scrubber
 
 KINDS = {

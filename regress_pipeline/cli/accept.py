@@ -21,7 +21,7 @@ def accept(
     from regress_pipeline.report.decisions import command
     from regress_pipeline.report.terminal import say
     from regress_pipeline.storage.locks import locked
-    from regress_pipeline.workflows.accept.acceptance import accept_cases
+    from regress_pipeline.workflows.accept import accept_cases
 
     root, out = project_root(), console()
     with locked(load_project(root).work_folder() / "accept.claim"):

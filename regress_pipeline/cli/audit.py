@@ -24,8 +24,8 @@ def audit(
     from regress_pipeline.cli.progress import metered
     from regress_pipeline.comparison.project import open_project
     from regress_pipeline.config.project import project_root
+    from regress_pipeline.workflows.audit.report import show
     from regress_pipeline.workflows.audit.run import run_audit
-    from regress_pipeline.workflows.audit.terminal import show
 
     project = open_project(project_root())
     with redirect_stdout(sys.stderr):  # Whatever else prints must not spoil --json.

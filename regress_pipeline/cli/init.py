@@ -12,7 +12,7 @@ from regress_pipeline.errors import RegressError, plural
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from regress_pipeline.workflows.init.project import Started
+    from regress_pipeline.workflows.init.project import InitResult
 
 _READING = "Reading the logs"
 
@@ -52,8 +52,8 @@ def init(
     """Write a project from your logs: a draft golden set, and checks inferred from it. Calls no model."""
     from regress_pipeline.cli.progress import metered
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.workflows.init.example import start_example
-    from regress_pipeline.workflows.init.project import Wishes, start_project
+    from regress_pipeline.workflows.init.project import InitOptions, start_project
+    from regress_pipeline.workflows.init.starter_files import start_example
 
     given = {"format": log_format, "route_field": route_field, "max_rejected": max_rejected}
     log_keys = {key: value for key, value in given.items() if value is not None}
@@ -70,13 +70,13 @@ def init(
             out, "Next: run `regress compare`, which fails, and `regress compare good`, which passes.", "bold"
         )
         return
-    wishes = Wishes(logs, baseline, candidate, not no_names, ci, per_route, column or (), log_keys)
+    options = InitOptions(logs, baseline, candidate, not no_names, ci, per_route, column or (), log_keys)
     with metered() as budget:
-        started = start_project(project_root(), wishes, budget.progress)
+        started = start_project(project_root(), options, budget.progress)
     _show(out, started)
 
 
-def _show(out: "Console", started: "Started") -> None:
+def _show(out: "Console", started: "InitResult") -> None:
     from regress_pipeline.report.tables import Table
     from regress_pipeline.report.terminal import show_table
 

@@ -139,7 +139,7 @@ def read_source(root: Path) -> YamlFile:
 
 
 def read_project(root: Path, further: Callable[[Config], Iterable[Problem]] = lambda config: ()) -> Project:
-    """Checked as far as this package can. Commands call `loading.load_project`, which goes further."""
+    """Reads and validates regress.yaml. `further` adds the validation that needs a higher layer."""
     source = read_source(root)
     try:
         config = Config.model_validate(source.data)

@@ -1,26 +1,88 @@
-"""The whole of regress.yaml, and the references between its sections."""
+"""The whole of regress.yaml: its smaller sections, and the references between sections."""
 
 import re
 from collections.abc import Iterator
-from typing import Annotated
+from datetime import datetime
+from typing import Annotated, Any, Self
+from zoneinfo import available_timezones
 
-from pydantic import Field, NonNegativeFloat
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, Field, NonNegativeFloat, model_validator
 
-from regress_pipeline.config.datasets import DatasetConfig
-from regress_pipeline.config.judges import JudgeConfig
-from regress_pipeline.config.logs import LogsConfig
-from regress_pipeline.config.models import ModelConfig
-from regress_pipeline.config.pii import PiiConfig
+from regress_pipeline.config.logs import LogsConfig, PiiConfig
+from regress_pipeline.config.models import JudgeConfig, ModelConfig
 from regress_pipeline.config.policy import GateConfig, PromoteConfig
 from regress_pipeline.config.routes import RouteConfig
-from regress_pipeline.config.schedule import ScheduleConfig
-from regress_pipeline.config.section import Section
-from regress_pipeline.errors import suggest
+from regress_pipeline.config.section import Count, Section
+from regress_pipeline.errors import nearest, suggest
 from regress_pipeline.formats.validation import Problem
+
+_CRON_SHORTHANDS = ("@hourly", "@daily", "@weekly", "@monthly")
+_CRON_ADVICE = "Write five fields (minute, hour, day of month, month, day of week), such as '0 6 * * 1'."
 
 REFERENCES = {"dataset": "datasets", "baseline": "models", "candidate": "models"}
 
 _PARTITION_KEY = re.compile(r"(?!.*\.\.\.)[^|,\[\]\x00-\x1f\x7f]{1,100}")
+
+
+class DatasetConfig(Section):
+    """An entry of `datasets`: where a version's cases come from."""
+
+    per_route: Count | None = None
+    """Cases on each route. Turns tagged `edge` come first, and are all kept even if there are more."""
+    seed: int = 0
+    file: str | None = None
+    route: str | None = None
+    """For the cases of `file` that name none."""
+    extends: str | None = None
+    note: str | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        sources = (self.per_route is not None) + (self.file is not None)
+        if sources > 1 or not (sources or self.extends):
+            raise ValueError(
+                "needs exactly one of `per_route` (sample the logs) and `file` (your own cases)."
+            )
+        if self.route is not None and self.file is None:
+            raise ValueError("has a `route`, which is for the cases of a `file`. Remove it.")
+        return self
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What decides the version's cases."""
+        return self.model_dump(exclude_none=True, exclude={"note"} if self.per_route else {"note", "seed"})
+
+
+def _cron(text: str) -> str:
+    if text in _CRON_SHORTHANDS:
+        return text
+    fields = text.split()
+    # Dagster knows no W, for the nearest weekday, and no L after a day of the week.
+    if len(fields) != 5 or "W" in fields[2].upper() or "L" in fields[4].upper():
+        raise ValueError(f"is not a cron expression that Dagster can run. {_CRON_ADVICE}")
+    try:
+        CronSim(text, datetime.now())
+    except CronSimError as error:
+        raise ValueError(f"has a {str(error).lower()}. {_CRON_ADVICE}") from None
+    return " ".join(fields)
+
+
+def _timezone(name: str) -> str:
+    if name != "UTC" and name not in (known := available_timezones()):
+        close = nearest(name, known) or next(
+            (zone for zone in sorted(known) if zone.casefold().endswith(f"/{name.casefold()}")), None
+        )
+        advice = f"Did you mean {close!r}?" if close else "Write one such as UTC or Europe/Berlin."
+        raise ValueError(f"is not the name of a time zone. {advice}")
+    return name
+
+
+class ScheduleConfig(Section):
+    """When Dagster samples the baseline again, once the schedule is turned on."""
+
+    cron: Annotated[str, AfterValidator(_cron)] = "0 6 * * *"
+    timezone: Annotated[str, AfterValidator(_timezone)] = "UTC"
 
 
 def is_partition_key(name: str) -> bool:

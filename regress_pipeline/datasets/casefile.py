@@ -16,7 +16,7 @@ from regress_pipeline.promptfoo.cases import csv as promptfoo_csv
 from regress_pipeline.promptfoo.cases import tests as promptfoo_tests
 from regress_pipeline.promptfoo.cases.csv import Warn
 from regress_pipeline.promptfoo.cases.files import is_reference
-from regress_pipeline.promptfoo.cases.tests import Reader
+from regress_pipeline.promptfoo.cases.tests import CaseReader
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
@@ -27,7 +27,7 @@ def read_cases(
     """A user's file. Paths in it start at `root` or beside it, and `route` is for cases that name none."""
     if path.suffix.lower() in _WORKBOOKS:
         raise RegressError(f"{path}: is a workbook. Save its sheet as CSV in UTF-8, and name that file.")
-    reader = Reader((root or path.parent, path.parent), warn)
+    reader = CaseReader((root or path.parent, path.parent), warn)
     drafts = _rows(path, reader) if path.suffix.lower() in SHEETS else _records(read_document(path), reader)
     if route is not None:
         drafts = (replace(d, fields=d.fields | {"route": d.fields.get("route") or route}) for d in drafts)
@@ -49,7 +49,7 @@ def _at_least_one(path: Path, drafts: Iterable[Draft]) -> list[Case]:
     return cases
 
 
-def _rows(path: Path, reader: Reader) -> Iterator[Draft]:
+def _rows(path: Path, reader: CaseReader) -> Iterator[Draft]:
     if not (rows := read_sheet(path)):
         return
     deepeval.refuse_conversation(rows[0].cells, rows[0].where)
@@ -68,7 +68,7 @@ def _rows(path: Path, reader: Reader) -> Iterator[Draft]:
             yield Draft(row.where, fields, may_repeat="input" not in fields)
 
 
-def _promptfoo_rows(rows: list[SheetRow], reader: Reader) -> Iterator[Draft]:
+def _promptfoo_rows(rows: list[SheetRow], reader: CaseReader) -> Iterator[Draft]:
     """To promptfoo an `id` column is a variable like any other, so it names the cases only if it can."""
     labels = list(map(plain_csv.labels, rows))
     ids = [label["id"] for label in labels if "id" in label]
@@ -82,7 +82,7 @@ def _promptfoo_rows(rows: list[SheetRow], reader: Reader) -> Iterator[Draft]:
             yield replace(draft, fields=draft.fields | label | ({"tags": tags} if tags else {}))
 
 
-def _records(document: Node, reader: Reader) -> Iterator[Draft]:
+def _records(document: Node, reader: CaseReader) -> Iterator[Draft]:
     top = document.value
     if isinstance(top, dict) and "input" not in top:
         if "scenarios" in top:

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, AliasEvent, MappingNode, ScalarNode, SequenceNode, YAMLError
+from ruamel.yaml import YAML, AliasEvent, MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.composer import Composer
-from ruamel.yaml.error import StreamMark
+from ruamel.yaml.error import StreamMark, YAMLError
 from ruamel.yaml.representer import SafeRepresenter
 
 from regress_pipeline.errors import RegressError
@@ -205,8 +205,9 @@ def _members(value: Any, indent: str, step: str = "  ") -> Iterator[str]:
 
 
 def _entry(head: str, value: Any, indent: str, step: str) -> list[str]:
-    """`head` is a key with its colon, or a list's dash."""
-    if not _has_comments(value):
+    """`head` is a key with its colon, or a list's dash. A section such as `models` has a line per entry."""
+    has_entries = not indent and any(isinstance(inner, dict) for _, inner in _pairs(value))
+    if not (has_entries or _has_comments(value)):
         line = f"{indent}{head} {yaml_line(value)}"
         if isinstance(value, str) and "\n" in value.rstrip("\n"):
             first, *rest = _dump({"k": value}).removeprefix("k:").removesuffix("\n").split("\n")

@@ -6,8 +6,8 @@ from regress_pipeline.config.project import Partition
 from regress_pipeline.orchestration.metadata import Metadata
 from regress_pipeline.orchestration.partitions import partition_key
 from regress_pipeline.orchestration.step import RESOURCES, step
-from regress_pipeline.workflows.audit import markdown, wording
-from regress_pipeline.workflows.audit.result import Audit
+from regress_pipeline.workflows.audit import report
+from regress_pipeline.workflows.audit.result import SuiteAudit
 from regress_pipeline.workflows.audit.run import LIMIT, run_audit
 
 _ASSET = "suite_audit"
@@ -35,7 +35,7 @@ def audit_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition
         with step(context, withdraw_instead=lambda: None) as run:
             judges = run.watcher.budget if config.judges else None
             found = run_audit(run.project, run.golden, judges, max(config.limit, 1))
-        context.log.info(wording.headline(found))
+        context.log.info(report.headline(found))
         return dg.MaterializeResult(metadata=_shown(found))
 
     return suite_audit
@@ -44,24 +44,18 @@ def audit_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition
 audit_job = dg.define_asset_job("audit", f"*{_ASSET}", description="What the checks catch. Calls no model.")
 
 
-def record(partition: Partition, audit: Audit) -> None:
+def record(partition: Partition, audit: SuiteAudit) -> None:
     """Show an audit that the command made, in the instance at DAGSTER_HOME."""
     event = dg.AssetMaterialization(_ASSET, partition=partition_key(partition), metadata=_shown(audit))
     with dg.DagsterInstance.get() as instance:
         instance.report_runless_asset_event(event)
 
 
-def _shown(audit: Audit) -> Metadata:
-    pages = {
-        "table": markdown.table(audit),
-        "missed": markdown.missed(audit),
-        "cannot_fail": markdown.cannot_fail(audit),
-        "notes": markdown.notes(audit),
-    }
+def _shown(audit: SuiteAudit) -> Metadata:
     return {
-        "result": wording.headline(audit),
-        "replies": wording.sources(audit),
-        **{name: dg.MetadataValue.md(text) for name, text in pages.items() if text},
+        "result": report.headline(audit),
+        "replies": report.sources(audit),
+        **{name: dg.MetadataValue.md(text) for name, text in report.markdown_pages(audit).items() if text},
         "caught": audit.caught,
         "total": audit.total,
         "dagster/row_count": len(audit.entries),

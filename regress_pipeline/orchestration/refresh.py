@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from regress_pipeline.config.outline import read_outline
 from regress_pipeline.config.project import read_source
-from regress_pipeline.config.schedule import ScheduleConfig
+from regress_pipeline.config.schema import ScheduleConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.orchestration import verdict_metadata

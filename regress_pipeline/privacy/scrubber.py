@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from regress_pipeline.config.pii import PiiConfig
+from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.privacy.finder import Finder, choices_of
 from regress_pipeline.privacy.identifiers import scrub_identifier

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from regress_pipeline.config.datasets import DatasetConfig
+from regress_pipeline.config.schema import DatasetConfig
 from regress_pipeline.datasets.sampling.drawing import log_names
 from regress_pipeline.datasets.sampling.sample import draw
 from regress_pipeline.logs.index.building import write_index

@@ -98,7 +98,7 @@ def test_adding_a_key_changes_nothing_else(tmp_path, layout):
         "routes:\n  a:\n    checks: [«{type: z}»]  # c\n",
         "routes: {a: {checks: [{type: x}«, {type: z}»]}}\n",
         "routes:\n    b: {}\n«    a: {checks: [{type: z}]}\n»",
-        "gate: {}\n«routes: {a: {checks: [{type: z}]}}\n»",
+        "gate: {}\n«routes:\n  a: {checks: [{type: z}]}\n»",
     ],
 )
 def test_a_check_is_appended_however_much_of_its_route_exists(tmp_path, layout):

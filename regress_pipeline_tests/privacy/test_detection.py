@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from regress_pipeline.config.pii import PiiConfig
+from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.privacy import patterns
 from regress_pipeline.privacy.scrubber import Scrubber
@@ -159,7 +159,7 @@ def test_presidio_is_imported_on_first_use_and_opens_no_socket():
     script = """
 import sys
 from pathlib import Path
-from regress_pipeline.config.pii import PiiConfig
+from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.privacy.scrubber import Scrubber
 
 def refuse(event, arguments):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from regress_pipeline.config.pii import PiiConfig
+from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.privacy.scrubber import Leak, Scrubber
 
@@ -144,7 +144,7 @@ def test_the_real_model_finds_people_and_leaves_the_rest(tmp_path):
 
     script = """
 import sys, pathlib
-from regress_pipeline.config.pii import PiiConfig
+from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.privacy.scrubber import Scrubber
 
 def refuse(event, arguments):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regress_pipeline.config.pii import PiiConfig
+from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.privacy.presidio import has_card_checksum
 from regress_pipeline.privacy.scrubber import Scrubber

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from regress_pipeline.config.judges import JudgeConfig
+from regress_pipeline.config.models import JudgeConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.replay.api import Api
 from regress_pipeline.replay.client.budget import Budget

@@ -9,7 +9,7 @@ import numpy as np
 
 from regress_pipeline.checks.judges.client import JudgeClient
 from regress_pipeline.checks.judges.question import NoVerdict
-from regress_pipeline.config.judges import JudgeConfig
+from regress_pipeline.config.models import JudgeConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.replay.api import ApiResponse, Body, CallFailed, Request
 from regress_pipeline.replay.client.budget import Budget

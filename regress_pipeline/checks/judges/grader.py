@@ -8,7 +8,7 @@ from typing import Any
 from regress_pipeline.checks.judges.client import JudgeClient
 from regress_pipeline.checks.judges.promoted_grades import Verdicts, read_verdicts
 from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict
-from regress_pipeline.config.judges import JudgeConfig
+from regress_pipeline.config.models import JudgeConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.replay.api import CallFailed, Request
 from regress_pipeline.replay.client.budget import Budget

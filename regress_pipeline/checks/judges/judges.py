@@ -11,7 +11,7 @@ from regress_pipeline.checks.judges.kinds import AskedCheck, ModelCheck
 from regress_pipeline.checks.judges.promoted_grades import Verdicts
 from regress_pipeline.checks.judges.question import NoVerdict, Verdict
 from regress_pipeline.checks.types.similar import Similar
-from regress_pipeline.config.judges import find_judge
+from regress_pipeline.config.models import find_judge
 from regress_pipeline.config.project import Project
 from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.client.scheduler import complete, from_store

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from regress_pipeline.checks.check import JudgedCheck, OnText, Outcome, Subject
 from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict
-from regress_pipeline.config.judges import DEFAULT, find_judge
+from regress_pipeline.config.models import DEFAULT, find_judge
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats import jsontext

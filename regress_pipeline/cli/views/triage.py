@@ -8,7 +8,7 @@ from regress_pipeline.datasets.versions.accepted import accepted_file
 from regress_pipeline.errors import plural, some
 from regress_pipeline.report.tables import Table, change_line, percent
 from regress_pipeline.report.terminal import say, show_table
-from regress_pipeline.workflows.accept.acceptance import Acceptance
+from regress_pipeline.workflows.accept import Acceptance
 from regress_pipeline.workflows.only_failing import PartialRun
 from regress_pipeline.workflows.rank import Ranking, Standing
 
@@ -38,7 +38,7 @@ def show_acceptance(out: Console, done: Acceptance) -> None:
         say(out, f"Accepted {case_id}", "green")
         for change in changes:
             say(out, f"  {change}")
-    for case_id, why in done.needless.items():
+    for case_id, why in done.already_passing.items():
         say(out, f"Nothing to accept in {case_id}: {why}")
     for case_id, why in done.refused.items():
         say(out, f"Cannot accept {case_id}: {why}", "red")

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regress_pipeline.config.datasets import DatasetConfig
 from regress_pipeline.config.logs import LogsConfig
+from regress_pipeline.config.schema import DatasetConfig
 from regress_pipeline.datasets.sampling.allocation import allocate
 from regress_pipeline.datasets.sampling.behaviours import aspects_of, coded, distinct, places_of, repeated
 from regress_pipeline.datasets.sampling.strata import strata_of

@@ -33,13 +33,13 @@ def to_assertion(raw: object, where: str, folder: Path | None = None) -> dict[st
 
 
 @dataclass(frozen=True)
-class Reader:
+class CaseReader:
     folders: tuple[Path, ...]
     """Where paths start: at the configuration, and then at each file on the way here."""
     warn: Warn
     default: Node | None = None
 
-    def with_default(self, node: Node) -> "Reader":
+    def with_default(self, node: Node) -> "CaseReader":
         if is_reference(node.value):
             node = read_document(one_file(node.value, self.folders, node.where))
         return replace(self, default=node if node.value else None)

@@ -3,19 +3,19 @@
 from typing import Any
 
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
-from regress_pipeline.config.judges import DEFAULT, JudgeConfig
+from regress_pipeline.config.models import DEFAULT, JudgeConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.schema import Config
-from regress_pipeline.config.writing.naming import unique
+from regress_pipeline.config.writing import unique_name
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.yamlfile import YamlFile
 from regress_pipeline.model.templates import fill, is_template
 from regress_pipeline.promptfoo.cases.assertions import ALIASES
+from regress_pipeline.promptfoo.cases.files import FILE
 from regress_pipeline.promptfoo.cases.tests import to_assertion
-from regress_pipeline.promptfoo.importing.providers import read_providers
-from regress_pipeline.promptfoo.importing.settings import live_entry
-from regress_pipeline.promptfoo.importing.source import FILE, NotCarried, Source, listed
+from regress_pipeline.promptfoo.importing.providers import live_entry, read_providers
+from regress_pipeline.promptfoo.importing.source import PromptfooConfig, Unsupported, listed
 
 _ASKED = ("llm-rubric", "factuality", "g-eval")
 _HERE = "here"
@@ -25,11 +25,13 @@ def transforms(options: dict[str, Any]) -> bool:
     return bool(options.get("transform") or options.get("postprocess"))
 
 
-class Assertions:
-    def __init__(self, source: Source, stand_in: dict[str, Any] | None, *, recorded: bool) -> None:
-        """`stand_in` judges where the configuration names no grader. `recorded` replies are transformed."""
+class AssertionImporter:
+    def __init__(
+        self, source: PromptfooConfig, fallback_judge: dict[str, Any] | None, *, recorded: bool
+    ) -> None:
+        """`fallback_judge` is used if no grader is named. `recorded` replies are already transformed."""
         self.judges: dict[str, dict[str, Any]] = {}
-        self._source, self._stand_in, self._recorded = source, stand_in, recorded
+        self._source, self._fallback_judge, self._recorded = source, fallback_judge, recorded
         self._names: dict[str, str] = {}
 
     def carried(self, given: Any, place: str, options: dict[str, Any]) -> list[dict[str, Any]]:
@@ -58,20 +60,20 @@ class Assertions:
                 check | {k: fill(check[k], variables) for k in ("value", "assert") if k in check}, project
             )
         except InvalidCheck as invalid:
-            raise NotCarried(str(invalid.problems[0])) from None
+            raise Unsupported(str(invalid.problems[0])) from None
 
     def _carried(self, raw: dict[str, Any], place: str, options: dict[str, Any]) -> dict[str, Any]:
         source, kind = self._source, str(raw.get("type")).removeprefix("not-")
         kind = ALIASES.get(kind, kind)
         if transforms(options) and not self._recorded:
-            raise NotCarried(
+            raise Unsupported(
                 "it reads what a `transform` gives, and code is not run. "
                 "To check one field of a JSON reply, use a check's `field`."
             )
         if kind == "assert-set":
             lost_before = source.lost.count
             if not (members := self.carried(raw.get("assert"), place, options)):
-                raise NotCarried("none of its members is left.")
+                raise Unsupported("none of its members is left.")
             if "threshold" in raw and source.lost.count > lost_before:
                 source.changed.add(
                     place, "the `threshold` of a set now applies to the members that are left."
@@ -102,14 +104,15 @@ class Assertions:
                 place, "`similar` uses the local embedding model, whose scores differ. Check its threshold."
             )
             return None
-        if self._stand_in is None:
-            raise NotCarried(
+        if self._fallback_judge is None:
+            raise Unsupported(
                 "it needs a judge, and no provider here can be one. Name an `openai:` or `anthropic:` "
                 "grader in `defaultTest.options.provider`, and import again."
             )
-        self.judges[DEFAULT] = self._stand_in
+        self.judges[DEFAULT] = self._fallback_judge
         self._source.changed.add(
-            place, f"{self._stand_in['model']} judges, as no usable grader is named. See `judges.default`."
+            place,
+            f"{self._fallback_judge['model']} judges, as no usable grader is named. See `judges.default`.",
         )
         return None
 
@@ -118,12 +121,12 @@ class Assertions:
             provider = read_providers(self._source, given, f"{place}, grader")[0]
             try:
                 entry = live_entry(self._source, provider, {})[0]
-            except NotCarried as cause:
+            except Unsupported as cause:
                 self._source.lost.add(place, f"the grader {provider.name} {cause}.")
                 return None
             if JudgeConfig.model_validate(entry).embeds != embeds:
                 return None
-            self._names[key] = unique(provider.name, [*self.judges, DEFAULT, "embedding"])
+            self._names[key] = unique_name(provider.name, [*self.judges, DEFAULT, "embedding"])
             self.judges[self._names[key]] = entry
         name = self._names[key]
         return name if JudgeConfig.model_validate(self.judges[name]).embeds == embeds else None

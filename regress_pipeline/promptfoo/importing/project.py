@@ -11,20 +11,18 @@ from pydantic import ValidationError
 from regress_pipeline.config.project import CONFIG_NAME
 from regress_pipeline.config.routes import DEFAULT_ROUTE
 from regress_pipeline.config.schema import Config
-from regress_pipeline.config.writing.new_files import require_absent
+from regress_pipeline.config.writing import require_absent, write_new_files
 from regress_pipeline.datasets.casefile import cases_text, read_cases
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.validation import explain
 from regress_pipeline.formats.yaml_writing import comment, yaml_text
 from regress_pipeline.model.case import Case
-from regress_pipeline.promptfoo.importing.assertions import Assertions, transforms
-from regress_pipeline.promptfoo.importing.lineup import from_providers, from_results
-from regress_pipeline.promptfoo.importing.prompts import read_prompts
-from regress_pipeline.promptfoo.importing.providers import Provider, connection, read_providers
-from regress_pipeline.promptfoo.importing.source import NotCarried, Source, listed
-from regress_pipeline.promptfoo.importing.templates import fitted
+from regress_pipeline.promptfoo.importing.assertions import AssertionImporter, transforms
+from regress_pipeline.promptfoo.importing.models import from_providers, from_results
+from regress_pipeline.promptfoo.importing.prompts import fit_to_route, read_prompts
+from regress_pipeline.promptfoo.importing.providers import PromptfooProvider, connection, read_providers
+from regress_pipeline.promptfoo.importing.source import PromptfooConfig, Unsupported, listed
 from regress_pipeline.promptfoo.importing.tests import read_tests
-from regress_pipeline.storage.files import write_text
 
 CASES_NAME = "regress-cases.jsonl"
 
@@ -34,7 +32,7 @@ _ADDRESSES = ("_BASE_URL", "_API_HOST")
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportResult:
     config: Config
     cases: int
     written: list[str]
@@ -42,34 +40,34 @@ class Imported:
     """Headings, each with its lines."""
 
 
-def import_config(path: Path, root: Path, results: Sequence[Path] = ()) -> Imported:
+def import_config(path: Path, root: Path, results: Sequence[Path] = ()) -> ImportResult:
     require_absent(root / CONFIG_NAME)
-    source = Source(path, root)
+    source = PromptfooConfig(path, root)
     key = "providers" if "providers" in source.data else "targets"
     if not (providers := read_providers(source, source.data.get(key), key)):
         raise source.error(key, "is empty. Name a provider.")
     default = source.mapping(source.data.get("defaultTest"), "defaultTest")
     transformed = transforms(source.mapping(default.get("options"), "defaultTest.options"))
-    stand_in = _stand_in_judge(Source(path, root), providers)
-    assertions = Assertions(source, stand_in, recorded=transformed or bool(results))
+    fallback_judge = _fallback_judge(PromptfooConfig(path, root), providers)
+    assertions = AssertionImporter(source, fallback_judge, recorded=transformed or bool(results))
     cases, shared = read_tests(source, assertions)
     if results:
-        lineup = from_results(source, results)
+        imported = from_results(source, results)
     else:
         prompts = read_prompts(source)
         if transformed:
             prompts = [
                 replace(p, place="defaultTest", obstacle="has a `transform`, which is code") for p in prompts
             ]
-        lineup = from_providers(source, providers, fitted(source, prompts, cases))
+        imported = from_providers(source, providers, fit_to_route(source, prompts, cases))
     per_model, gate = _run_settings(source)
     followed = _file_to_follow(source, cases)
     note = {"note": str(source.data["description"])} if "description" in source.data else {}
-    route = lineup.route | ({"checks": shared} if shared else {})
+    route = imported.route | ({"checks": shared} if shared else {})
     sections = {
         "datasets": {"v1": {"file": followed or CASES_NAME} | note},
-        **lineup.pair,
-        "models": {name: m if "path" in m else m | per_model for name, m in lineup.models.items()},
+        **imported.pair,
+        "models": {name: m if "path" in m else m | per_model for name, m in imported.models.items()},
         "judges": assertions.judges,
         "routes": {DEFAULT_ROUTE: route} if route else None,
         "gate": gate,
@@ -86,22 +84,19 @@ def import_config(path: Path, root: Path, results: Sequence[Path] = ()) -> Impor
     notes = [(heading, lines) for heading, lines in headed if lines]
     files = {} if followed else {CASES_NAME: cases_text(cases)}
     files[CONFIG_NAME] = _comment(path, notes) + yaml_text(data)
-    for name in files:
-        require_absent(root / name)
-    for name, text in files.items():
-        write_text(root / name, text)
-    return Imported(config, len(cases), sorted(files, reverse=True), notes)
+    write_new_files(root, files)
+    return ImportResult(config, len(cases), sorted(files, reverse=True), notes)
 
 
-def _stand_in_judge(source: Source, providers: Sequence[Provider]) -> dict[str, Any] | None:
+def _fallback_judge(source: PromptfooConfig, providers: Sequence[PromptfooProvider]) -> dict[str, Any] | None:
     """The first model that can be asked, without the parameters that shape its replies to cases."""
     for provider in providers:
-        with suppress(NotCarried):
+        with suppress(Unsupported):
             return connection(source, provider, dict(provider.config))
     return None
 
 
-def _run_settings(source: Source) -> tuple[dict[str, Any], dict[str, Any]]:
+def _run_settings(source: PromptfooConfig) -> tuple[dict[str, Any], dict[str, Any]]:
     """Keys for every live model, and for the gate."""
     given = {}
     for section in ("evaluateOptions", "commandLineOptions"):
@@ -122,7 +117,7 @@ def _run_settings(source: Source) -> tuple[dict[str, Any], dict[str, Any]]:
     return {key: value for key, value in per_model.items() if value}, gate
 
 
-def _file_to_follow(source: Source, cases: list[Case]) -> str | None:
+def _file_to_follow(source: PromptfooConfig, cases: list[Case]) -> str | None:
     """The team's own tests file, if reading it directly gives just these cases."""
     tests = listed(source.data.get("tests"))
     with suppress(RegressError):
@@ -134,7 +129,7 @@ def _file_to_follow(source: Source, cases: list[Case]) -> str | None:
 
 
 def _comment(path: Path, notes: list[tuple[str, list[str]]]) -> str:
-    """The notes stay where the team will see them."""
+    """The import's notes, as a comment for the top of regress.yaml."""
     lines = comment(f"Imported from {path.name}.")
     for heading, found in notes:
         lines += ["#", f"# {heading}:", *(part for line in found for part in comment(line, "# - ", "#   "))]

@@ -1,9 +1,9 @@
-"""promptfoo's prompts: texts, files of several, and lists of chat messages."""
+"""Reads promptfoo's prompts (texts, files and chat messages), and fits them to a route."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,11 @@ from typing import Any
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.yamlfile import parse_yaml
-from regress_pipeline.promptfoo.importing.source import FILE, Source, listed
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import RawMessage
+from regress_pipeline.model.templates import is_template, render
+from regress_pipeline.promptfoo.cases.files import FILE
+from regress_pipeline.promptfoo.importing.source import PromptfooConfig, listed
 from regress_pipeline.storage.files import read_text
 
 _PATH = re.compile(r"[^\s{}]+\.(txt|md|j2|jsonl?|ya?ml|csv)", re.IGNORECASE)
@@ -21,6 +25,8 @@ _COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 # In a JSON prompt, `{{ name | dump }}` stands where a quoted text would.
 _DUMPED = re.compile(r'("(?:[^"\\]|\\.)*")|\{\{\s*([\w.]+)\s*\|\s*dump(?:\s*\|\s*safe)?\s*\}\}')
 _OPENS_CHAT = re.compile(r'\s*\[.*"role"\s*:', re.DOTALL)
+
+_VARIABLE = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}")
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Prompt:
     """Why only promptfoo can send it."""
 
 
-def read_prompts(source: Source) -> list[Prompt]:
+def read_prompts(source: PromptfooConfig) -> list[Prompt]:
     given = source.data.get("prompts") or "{{prompt}}"
     if isinstance(given, dict) and not given.keys() & {"id", "raw"}:
         given = [{"id": name, "label": label} for name, label in given.items()]
@@ -54,7 +60,7 @@ def read_prompts(source: Source) -> list[Prompt]:
     return prompts
 
 
-def _named(source: Source, text: str, place: str) -> Iterator[Prompt]:
+def _named(source: PromptfooConfig, text: str, place: str) -> Iterator[Prompt]:
     name = text.removeprefix(FILE)
     if _CODE.fullmatch(name):
         yield Prompt(place, obstacle="is code, or is kept by a service")
@@ -65,7 +71,7 @@ def _named(source: Source, text: str, place: str) -> Iterator[Prompt]:
         yield _from_text(source, text, place)
 
 
-def _in_file(source: Source, path: Path, place: str) -> Iterator[Prompt]:
+def _in_file(source: PromptfooConfig, path: Path, place: str) -> Iterator[Prompt]:
     suffix = path.suffix.lower()
     if _CODE.fullmatch(path.name):
         yield from _named(source, path.name, place)
@@ -86,7 +92,7 @@ def _in_file(source: Source, path: Path, place: str) -> Iterator[Prompt]:
         yield _from_text(source, text, place)
 
 
-def _from_text(source: Source, text: str, place: str) -> Prompt:
+def _from_text(source: PromptfooConfig, text: str, place: str) -> Prompt:
     if text.lstrip().startswith("- role:"):
         return _from_yaml(source.path, text, place)
     if not _OPENS_CHAT.match(text):
@@ -118,3 +124,46 @@ def _from_messages(messages: Any, place: str) -> Prompt:
         return Prompt(place, obstacle="does not end with the user's message")
     *lead, last = ({"role": m["role"], "content": _COMMENT.sub("", m["content"])} for m in messages)
     return Prompt(place, last["content"], lead)
+
+
+def fit_to_route(source: PromptfooConfig, prompts: Sequence[Prompt], cases: Sequence[Case]) -> list[Prompt]:
+    """Leaves each prompt at most a fixed system prompt. Other earlier messages become the cases' history."""
+    prompts = [prompt if prompt.obstacle else _with_variables(source, prompt, cases) for prompt in prompts]
+    first = next((prompt for prompt in prompts if not prompt.obstacle), None)
+    moved = first.lead if first and not _is_fixed(first.lead) else None
+    for case in cases if moved else []:
+        texts = [(message["role"], render(message["content"], case.variables)) for message in moved or []]
+        case.history = [RawMessage(role=role, content=text) for role, text in texts]
+
+    def fit(prompt: Prompt) -> Prompt:
+        if prompt.obstacle or (moved is None and _is_fixed(prompt.lead)):
+            return prompt
+        if prompt.lead == moved:
+            return replace(prompt, lead=[])
+        cause = "differs from the first prompt in earlier messages, or in a system prompt with variables"
+        return replace(prompt, obstacle=cause)
+
+    return list(map(fit, prompts))
+
+
+def _is_fixed(lead: list[dict[str, str]]) -> bool:
+    return not lead or (len(lead) == 1 and lead[0]["role"] == "system" and not is_template(lead))
+
+
+def _with_variables(source: PromptfooConfig, prompt: Prompt, cases: Sequence[Case]) -> Prompt:
+    texts = [prompt.message, *(message["content"] for message in prompt.lead)]
+    names = dict.fromkeys(name for text in texts if "{%" not in text for name in _VARIABLE.findall(text))
+    for case in cases:
+        for name in [name for name in names if name not in case.variables]:
+            case.vars = case.vars | {name: ""}
+            source.changed.add(
+                prompt.place, f"not every test sets `{name}`. It is empty there, as in promptfoo."
+            )
+        if case.input and not case.vars and not is_template(prompt.message):
+            case.vars = {"input": case.input}  # A route refuses a prompt that ignores a case's only input.
+        try:
+            for text in texts:
+                render(text, case.variables)
+        except RegressError as error:
+            return replace(prompt, obstacle=f"does not work as a Jinja template: {str(error).split('. ')[0]}")
+    return prompt

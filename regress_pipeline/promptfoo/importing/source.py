@@ -12,19 +12,19 @@ from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.yaml_writing import printable
 from regress_pipeline.formats.yamlfile import read_yaml
+from regress_pipeline.promptfoo.cases.files import FILE
 from regress_pipeline.storage.files import read_text
 
-FILE = "file://"
 DATA = (".yaml", ".yml", ".json")
 MAX_REFERENCES = 100_000
 
 
-class NotCarried(RegressError):
-    """A sound part of the configuration that has no counterpart here. The import goes on without it."""
+class Unsupported(RegressError):
+    """A valid part of the configuration that has no counterpart here. The import goes on without it."""
 
 
 @dataclass
-class Notes:
+class ImportNotes:
     """What to tell the user, each thing once, with the places that it is true of."""
 
     places: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -41,10 +41,10 @@ class Notes:
         return list(map(printable, lines))
 
 
-class Source:
+class PromptfooConfig:
     def __init__(self, path: Path, root: Path) -> None:
         self.path, self.folder, self.root = path, path.resolve().parent, root
-        self.lost, self.changed = Notes(), Notes()
+        self.lost, self.changed = ImportNotes(), ImportNotes()
         self._followed, self._documents = 0, dict[Path, Any]()
         if path.suffix.lower() in (".js", ".cjs", ".mjs", ".ts"):
             raise RegressError(f"{path}: is code, which is not run. Write the configuration as YAML or JSON.")

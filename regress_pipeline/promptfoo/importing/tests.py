@@ -14,27 +14,29 @@ from regress_pipeline.errors import RegressError
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.templates import is_template, render
 from regress_pipeline.promptfoo.cases.csv import row_as_test
-from regress_pipeline.promptfoo.cases.files import JAVASCRIPT, matches, suffix_of
-from regress_pipeline.promptfoo.cases.tests import KEYS, MAX_NESTED_FILES, Reader, to_assertion
-from regress_pipeline.promptfoo.importing.assertions import Assertions
-from regress_pipeline.promptfoo.importing.source import FILE, Source, listed
+from regress_pipeline.promptfoo.cases.files import FILE, JAVASCRIPT, matches, suffix_of
+from regress_pipeline.promptfoo.cases.tests import KEYS, MAX_NESTED_FILES, CaseReader, to_assertion
+from regress_pipeline.promptfoo.importing.assertions import AssertionImporter
+from regress_pipeline.promptfoo.importing.source import PromptfooConfig, listed
 
 HAS_TEXT = {"type": "regex", "value": r"\S", "name": "has-text"}
 
 _OPTIONS = ("prefix", "suffix", "disableVarExpansion")
 _FOR_ASSERTIONS = ("provider", "transform", "postprocess", "rubricPrompt", "disableDefaultAsserts")
 
-Test = dict[str, Any]
-Found = tuple[str, Test, tuple[Path, ...]]
+PromptfooTest = dict[str, Any]
+PlacedTest = tuple[str, PromptfooTest, tuple[Path, ...]]
 """A test with its place, and the folders that its paths start at."""
 
 
-def read_tests(source: Source, assertions: Assertions) -> tuple[list[Case], list[dict[str, Any]]]:
+def read_tests(
+    source: PromptfooConfig, assertions: AssertionImporter
+) -> tuple[list[Case], list[dict[str, Any]]]:
     """The cases, and the checks of `defaultTest` that stand on every one of them and so on the route."""
     default = source.mapping(source.data.get("defaultTest"), "defaultTest")
     _note_other_keys(source, "defaultTest", default)
     usual = source.mapping(default.get("options"), "defaultTest.options").get("transform")
-    drafts, inherited = list[Draft](), dict[str, list[Test]]()
+    drafts, inherited = list[Draft](), dict[str, list[PromptfooTest]]()
     for place, test, folders in _all(source):
         _note_other_keys(source, place, test)
         merged = _merged(source, default, test, place)
@@ -74,7 +76,7 @@ def read_tests(source: Source, assertions: Assertions) -> tuple[list[Case], list
     return identified(drafts), shared
 
 
-def _all(source: Source) -> Iterator[Found]:
+def _all(source: PromptfooConfig) -> Iterator[PlacedTest]:
     yield from _found(source, source.data.get("tests"), "tests", (source.folder,))
     scenarios = [one for named in listed(source.data.get("scenarios")) for one in _scenarios(source, named)]
     for index, given in enumerate(scenarios):
@@ -88,13 +90,15 @@ def _all(source: Source) -> Iterator[Found]:
         yield "defaultTest", {}, (source.folder,)
 
 
-def _scenarios(source: Source, named: Any) -> list[Any]:
+def _scenarios(source: PromptfooConfig, named: Any) -> list[Any]:
     if not isinstance(named, str):
         return [named]
     return [one for path in source.files(named, "scenarios") for one in listed(source.read(path))]
 
 
-def _found(source: Source, given: Any, place: str, folders: tuple[Path, ...]) -> Iterator[Found]:
+def _found(
+    source: PromptfooConfig, given: Any, place: str, folders: tuple[Path, ...]
+) -> Iterator[PlacedTest]:
     for index, item in enumerate(listed(given)):
         at = f"{place}[{index}]" if isinstance(given, list) else place
         name = item.get("path") if isinstance(item, dict) else item
@@ -110,7 +114,7 @@ def _found(source: Source, given: Any, place: str, folders: tuple[Path, ...]) ->
                 yield from _in_file(source, path, (*folders, path.parent))
 
 
-def _in_file(source: Source, path: Path, folders: tuple[Path, ...]) -> Iterator[Found]:
+def _in_file(source: PromptfooConfig, path: Path, folders: tuple[Path, ...]) -> Iterator[PlacedTest]:
     name = os.path.relpath(path, source.folder)
     if path.suffix.lower() not in SHEETS:
         data = read_document(path).value if path.suffix.lower() == ".jsonl" else source.read(path)
@@ -122,7 +126,7 @@ def _in_file(source: Source, path: Path, folders: tuple[Path, ...]) -> Iterator[
         yield row.where, source.mapping(test, row.where), folders
 
 
-def _merged(source: Source, base: Test, test: Test, place: str) -> Test:
+def _merged(source: PromptfooConfig, base: PromptfooTest, test: PromptfooTest, place: str) -> PromptfooTest:
     merged = base | test | {"assert": listed(base.get("assert")) + listed(test.get("assert"))}
     for key in ("options", "metadata"):
         merged[key] = source.mapping(base.get(key), f"{place}.{key}") | source.mapping(
@@ -132,7 +136,7 @@ def _merged(source: Source, base: Test, test: Test, place: str) -> Test:
     return merged | {"vars": _variables(source, given, place, (source.folder,))}
 
 
-def _variables(source: Source, given: Any, place: str, folders: tuple[Path, ...]) -> dict[str, Any]:
+def _variables(source: PromptfooConfig, given: Any, place: str, folders: tuple[Path, ...]) -> dict[str, Any]:
     """A file of variables is looked for beside the test first, as promptfoo does."""
     found: dict[str, Any] = {}
     for item in listed(given):
@@ -143,7 +147,7 @@ def _variables(source: Source, given: Any, place: str, folders: tuple[Path, ...]
     return found
 
 
-def _obstacle(test: Test) -> str | None:
+def _obstacle(test: PromptfooTest) -> str | None:
     if test["options"].get("transformVars"):
         return "`transformVars` is code, which is not run"
     if named := next((key for key in ("provider", "providers", "prompts") if key in test), None):
@@ -151,7 +155,7 @@ def _obstacle(test: Test) -> str | None:
     return None
 
 
-def _note_other_keys(source: Source, place: str, test: Test) -> None:
+def _note_other_keys(source: PromptfooConfig, place: str, test: PromptfooTest) -> None:
     options = source.mapping(test.get("options"), f"{place}.options").keys() - {*_OPTIONS, *_FOR_ASSERTIONS}
     keys = test.keys() - {*KEYS, "provider", "providers", "prompts"}
     for key in sorted([*keys, *(f"options.{key}" for key in options - {"transformVars"})]):
@@ -159,10 +163,14 @@ def _note_other_keys(source: Source, place: str, test: Test) -> None:
 
 
 def _drafts(
-    source: Source, assertions: Assertions, place: str, test: Test, folders: tuple[Path, ...]
+    source: PromptfooConfig,
+    assertions: AssertionImporter,
+    place: str,
+    test: PromptfooTest,
+    folders: tuple[Path, ...],
 ) -> Iterator[Draft]:
     try:
-        drafts = list(Reader(folders, lambda _: None).drafts(on_line(test, place)))
+        drafts = list(CaseReader(folders, lambda _: None).drafts(on_line(test, place)))
     except RegressError as error:
         source.lost.add(place, f"the test is left out: {str(error).removeprefix(f'{place}: ')}")
         return

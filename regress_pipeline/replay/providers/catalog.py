@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from regress_pipeline.config.judges import JudgeConfig
-from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.config.models import JudgeConfig, ModelConfig
 from regress_pipeline.discovery import modules_of
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.validation import Problem, unknown_value

@@ -15,8 +15,7 @@ from regress_pipeline.formats.jsonl import read_records
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import Name, Record, Text, ToolCall
 from regress_pipeline.model.reply import Reply
-from regress_pipeline.promptfoo.results.matching import rows_by_case
-from regress_pipeline.promptfoo.results.rows import Amount, Tokens, column_of, read_rows
+from regress_pipeline.promptfoo.results import Amount, Tokens, column_of, read_rows, rows_by_case
 from regress_pipeline.replay.sources.source import ReplySource
 from regress_pipeline.storage.files import MAX_TEXT_BYTES, file_hash
 

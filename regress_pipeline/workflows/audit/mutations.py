@@ -1,34 +1,54 @@
-"""The kinds of damage, and a route's mutations. The same replies always give the same ones."""
+"""The kinds of damage that an audit does to replies. The same replies always give the same mutations."""
 
+import json
+import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import islice, product
 from random import Random
+from typing import Any, NamedTuple
 
-from regress_pipeline.workflows.audit import output_damage, tool_damage
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.differences import Difference
+from regress_pipeline.formats.paths import ABSENT, JsonPath, dotted, keys_of, leaves, walk, with_value
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.reply import Reply
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
-from regress_pipeline.workflows.audit.mutation import Damage, Mutation
-from regress_pipeline.workflows.audit.route_profile import RouteProfile
-
-KINDS: dict[str, Callable[[IntactReply, RouteProfile, Random], Iterator[Damage]]] = {
-    "tool-added": tool_damage.tool_added,
-    "tool-dropped": tool_damage.tool_dropped,
-    "tool-swapped": tool_damage.tool_swapped,
-    "tool-for-answer": tool_damage.tool_for_answer,
-    "argument-value": tool_damage.argument_value,
-    "argument-format": tool_damage.argument_format,
-    "label-moved": output_damage.label_moved,
-    "value-changed": output_damage.value_changed,
-    "field-lost": output_damage.field_lost,
-    "fenced": output_damage.fenced,
-    "truncated": output_damage.truncated,
-    "empty": output_damage.emptied,
-    "doubled": output_damage.doubled,
-}
+from regress_pipeline.workflows.audit.route_profile import TEXT, Place, RouteProfile, expected_values
 
 _MOST_A_REPLY = 10
 _MOST_CONSIDERED = 200
 """With `_MOST_A_REPLY`, so that one reply with a long list neither takes the whole limit nor much time."""
+
+_DATE = re.compile(r"(\d{4})-(\d{2})-(\d{2})")
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,14}")
+_LAST_DIGIT = re.compile(r"[0-9](?=[^0-9]*\Z)")
+_TRIES = 20
+_OPENING = re.compile(r"[\[{]")
+_MOST_OPENINGS = 50
+_LAYOUTS: list[dict[str, Any]] = [
+    {},
+    {"indent": 2},
+    {"separators": (",", ":")},
+    {"indent": 4},
+    {"indent": "\t"},
+]
+
+
+class Damage(NamedTuple):
+    reply: Reply
+    change: str
+    """What was done, for people."""
+    tool: str | None = None
+    path: JsonPath = ()
+    """The argument or field that was damaged, if it was just one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mutation:
+    kind: str
+    original: IntactReply
+    damage: Damage
 
 
 def mutate(
@@ -62,3 +82,227 @@ def _reaches_the_app(original: IntactReply, damage: Damage) -> bool:
     """Not if nothing changed, or if the route's parser undoes the change."""
     intact, damaged = original.reply, damage.reply
     return damaged.tool_calls != intact.tool_calls or original.as_read(damaged) != original.as_read(intact)
+
+
+def _tool_added(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    reply = original.reply
+    if reply.tool_calls and (call := _stray_call(original, profile, random)):
+        yield Damage(
+            replace(reply, tool_calls=[*reply.tool_calls, call]), f"also calls {call.name}", call.name
+        )
+
+
+def _tool_dropped(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    expected = original.case.expect.tools
+    for index, call in enumerate(calls := original.reply.tool_calls):
+        # Dropping a call that production did not make would be a repair.
+        if expected is None or _count(call.name, calls) <= _count(call.name, expected):
+            yield Damage(_with_call(original.reply, index), f"does not call {call.name}", call.name)
+
+
+def _tool_swapped(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    for index, call in enumerate(original.reply.tool_calls):
+        if other := _stray_call(original, profile, random):
+            change = f"calls {other.name} in place of {call.name}"
+            yield Damage(_with_call(original.reply, index, other), change, other.name)
+
+
+def _tool_for_answer(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    if not original.reply.tool_calls and (call := _stray_call(original, profile, random)):
+        reply = replace(original.reply, output="", tool_calls=[call])
+        yield Damage(reply, f"calls {call.name} in place of answering or refusing", call.name)
+
+
+def _argument_value(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    expected = expected_values(original)
+    for index, place, path, value in _arguments(original, profile):
+        new = _another(value, profile.slots[place].distinct, expected.get(place, []), random)
+        yield _with_argument(original.reply, index, path, value, new)
+
+
+def _argument_format(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    expected = expected_values(original)
+    for index, place, path, value in _arguments(original, profile):
+        if (new := _reformatted(value)) not in expected.get(place, []):
+            yield _with_argument(original.reply, index, path, value, new)
+
+
+def _with_call(reply: Reply, index: int, *calls: ToolCall) -> Reply:
+    return replace(reply, tool_calls=[*reply.tool_calls[:index], *calls, *reply.tool_calls[index + 1 :]])
+
+
+def _stray_call(original: IntactReply, profile: RouteProfile, random: Random) -> ToolCall | None:
+    """A call that looks right, to a tool of the route that neither this reply nor production called."""
+    called = {call.name for call in [*original.reply.tool_calls, *(original.case.expect.tools or [])]}
+    if not (others := sorted(profile.calls.keys() - called)):
+        return None
+    seen = profile.calls[name := random.choice(others)]
+    return ToolCall(name=name, args=random.choice(seen).args if seen else {})
+
+
+def _arguments(original: IntactReply, profile: RouteProfile) -> Iterator[tuple[int, Place, JsonPath, Any]]:
+    for index, call in enumerate(original.reply.tool_calls):
+        for path, value in leaves(call.args):
+            if not profile.slots[place := Place(call.name, keys_of(path))].is_free:
+                yield index, place, path, value
+
+
+def _with_argument(reply: Reply, index: int, path: JsonPath, old: Any, new: Any) -> Damage:
+    call = reply.tool_calls[index]
+    changed = call.model_copy(update={"args": with_value(call.args, path, new)})
+    change = Difference((dotted((call.name, *path)),), old, new)
+    return Damage(_with_call(reply, index, changed), str(change), call.name, path)
+
+
+def _count(name: str, calls: list[ToolCall]) -> int:
+    return sum(call.name == name for call in calls)
+
+
+def _label_moved(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    return _moved(original, profile, random, labels=True)
+
+
+def _value_changed(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    return _moved(original, profile, random, labels=False)
+
+
+def _field_lost(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    for path, _ in walk(original.document):
+        if isinstance(path[-1], str):
+            yield _with(original, path, ABSENT, f"lacks {dotted(path)}")
+
+
+def _fenced(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    text = original.reply.output
+    if text.strip() and "```" not in text:
+        language = "" if original.document is None else "json"
+        yield Damage(replace(original.reply, output=f"```{language}\n{text}\n```"), "is in a code fence")
+
+
+def _truncated(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    reply = original.reply
+    if len(text := reply.output.strip()) > 1:
+        yield Damage(replace(reply, output=_cut(text, random)), "is cut short")
+    elif reply.tool_calls:
+        last = reply.tool_calls[-1]
+        cut = last.model_copy(update={"args": _cut(jsontext.dumps(last.args), random)})
+        change = f"is cut short in the arguments of {last.name}"
+        yield Damage(_with_call(reply, len(reply.tool_calls) - 1, cut), change, last.name)
+
+
+def _emptied(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    yield Damage(replace(original.reply, output="", tool_calls=[]), "is empty")
+
+
+def _doubled(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    """Only past the route's longest: a reply that is as long as a good one is not damaged by its length."""
+    for place, path, value in _values(original):
+        slot = profile.slots[place]
+        is_prose = isinstance(value, str) and (slot.is_free or not path)
+        if is_prose and (words := 2 * len(value.split())) > slot.longest:
+            change = f"{dotted(path)} is twice as long, at {words:,} words".lstrip()
+            yield _with(original, path, f"{value} {value}", change)
+
+
+def _moved(original: IntactReply, profile: RouteProfile, random: Random, *, labels: bool) -> Iterator[Damage]:
+    expected = expected_values(original)
+    for place, path, value in _values(original):
+        slot = profile.slots[place]
+        remark = not path and bool(original.reply.tool_calls)  # Such as "Done.": the calls are the answer.
+        if not (slot.is_free or remark) and slot.recurs == labels:
+            new = _another(value, slot.distinct, expected.get(place, []), random)
+            yield _with(original, path, new, str(Difference((dotted(path),), value, new)))
+
+
+def _values(original: IntactReply) -> Iterator[tuple[Place, JsonPath, Any]]:
+    if original.document is not None:
+        yield from ((Place(None, keys_of(path)), path, value) for path, value in leaves(original.document))
+    elif text := (original.as_read(original.reply) or "").strip():
+        yield TEXT, (), text
+
+
+def _with(original: IntactReply, path: JsonPath, new: Any, change: str) -> Damage:
+    reply = original.reply
+    if path:
+        output = _rewritten(reply.output, original.document, with_value(original.document, path, new))
+    else:
+        before, old, after = reply.output.rpartition((original.as_read(reply) or "").strip())
+        output = before + new + after if old else new
+    return Damage(replace(reply, output=output), change, path=path)
+
+
+def _cut(text: str, random: Random) -> str:
+    return text[: max(1, int(len(text) * random.uniform(0.3, 0.8)))]
+
+
+def _rewritten(text: str, old: Any, new: Any) -> str:
+    """The text with one JSON value in place of another, in the same wrapping and layout.
+
+    A new layout would be a second change, which a check on the raw text might take for the first.
+    """
+    for opening in islice(_OPENING.finditer(text), _MOST_OPENINGS):
+        try:
+            found, end = jsontext.value_at(text, start := opening.start())
+        except jsontext.JsonError:
+            continue
+        if jsontext.same(found, old):
+            styles = (layout | {"ensure_ascii": only} for only, layout in product((False, True), _LAYOUTS))
+            style = next(
+                (s for s in styles if json.dumps(old, **s) == text[start:end]), {"ensure_ascii": False}
+            )
+            return text[:start] + json.dumps(new, **style) + text[end:]
+    return text
+
+
+def _another(value: Any, seen: Sequence[Any], right: Sequence[Any], random: Random) -> Any:
+    """A wrong value in the same form: one that the place has on other cases, or else a near one.
+
+    It is none of `right`, as moving to production's value would be a repair. Failing that it is `value`.
+    """
+    for other in [*random.sample(seen, min(len(seen), _TRIES)), _near(value)]:
+        if _kind(other) is _kind(value) and other != value and other not in right:
+            return other
+    return value
+
+
+def _reformatted(value: Any) -> Any:
+    """The same meaning in a form that the app may not read."""
+    if not isinstance(value, str):
+        return jsontext.dumps(value)
+    if _DATE.match(value):
+        return _DATE.sub(r"\2/\3/\1", value, count=1)
+    if _WHOLE_NUMBER.fullmatch(value):
+        return int(value)
+    forms = (value.lower(), value.title(), re.sub(r"[-_:/.]", " ", value))
+    return next((form for form in forms if form != value), value)
+
+
+def _near(value: Any) -> Any:
+    if isinstance(value, bool):
+        return not value
+    if not isinstance(value, str):
+        return value + 1
+    if _LAST_DIGIT.search(value):
+        return _LAST_DIGIT.sub(lambda digit: "2" if digit[0] == "1" else "1", value)
+    return "OTHER" if value.isupper() else "other"
+
+
+def _kind(value: Any) -> type:
+    return float if type(value) is int else type(value)
+
+
+KINDS: dict[str, Callable[[IntactReply, RouteProfile, Random], Iterator[Damage]]] = {
+    "tool-added": _tool_added,
+    "tool-dropped": _tool_dropped,
+    "tool-swapped": _tool_swapped,
+    "tool-for-answer": _tool_for_answer,
+    "argument-value": _argument_value,
+    "argument-format": _argument_format,
+    "label-moved": _label_moved,
+    "value-changed": _value_changed,
+    "field-lost": _field_lost,
+    "fenced": _fenced,
+    "truncated": _truncated,
+    "empty": _emptied,
+    "doubled": _doubled,
+}

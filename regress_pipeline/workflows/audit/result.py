@@ -8,10 +8,10 @@ from regress_pipeline.workflows.audit.intact_replies import Source
 
 FORMAT = 1
 
-Why = Literal["applies_to_no_case", "never_passed", "no_mutation_failed_it"]
+CannotFailReason = Literal["applies_to_no_case", "never_passed", "no_mutation_failed_it"]
 
 
-class ShownReply(BaseModel):
+class ExampleReply(BaseModel):
     output: str
     tool_calls: list[dict[str, Any]]
 
@@ -19,8 +19,8 @@ class ShownReply(BaseModel):
 class Miss(BaseModel):
     case: str
     change: str
-    intact: ShownReply
-    damaged: ShownReply
+    intact: ExampleReply
+    damaged: ExampleReply
     already_failing: list[str]
     """Gating checks that the intact reply does not pass, so that they can catch nothing on this case."""
     advisory: list[str]
@@ -38,7 +38,9 @@ class Suggestion(BaseModel):
     """How many of the intact replies would not pass it."""
 
 
-class Entry(BaseModel):
+class KindResult(BaseModel):
+    """The result for one kind of damage on one route."""
+
     route: str
     kind: str
     caught: int
@@ -56,17 +58,17 @@ class RouteTotal(BaseModel):
     """The arguments and fields in which another value was taken to be no damage."""
 
 
-class IdleCheck(BaseModel):
+class CheckThatCannotFail(BaseModel):
     route: str
     check: str
     type: str
     field: str | None
-    why: Why
+    why: CannotFailReason
     tried: int
     """The damaged replies that it was run on, of cases where it passed the intact one."""
 
 
-class Audit(BaseModel):
+class SuiteAudit(BaseModel):
     format: int = FORMAT
     dataset: str
     baseline: str
@@ -76,6 +78,6 @@ class Audit(BaseModel):
     """How many of the intact replies came from each source."""
     judges: Literal["none", "left_out", "asked"]
     routes: list[RouteTotal]
-    entries: list[Entry]
-    cannot_fail: list[IdleCheck]
+    entries: list[KindResult]
+    cannot_fail: list[CheckThatCannotFail]
     notes: list[str]

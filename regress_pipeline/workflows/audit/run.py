@@ -12,21 +12,27 @@ from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.sources.routing import ReplySources
-from regress_pipeline.workflows.audit import caveats
-from regress_pipeline.workflows.audit.checks_that_cannot_fail import checks_that_cannot_fail
-from regress_pipeline.workflows.audit.entries import entry_of, total_of
 from regress_pipeline.workflows.audit.intact_replies import IntactReply, find_intact_replies
-from regress_pipeline.workflows.audit.mutation import Mutation
-from regress_pipeline.workflows.audit.mutations import KINDS, mutate
-from regress_pipeline.workflows.audit.result import Audit
+from regress_pipeline.workflows.audit.mutations import KINDS, Mutation, mutate
+from regress_pipeline.workflows.audit.result import SuiteAudit
 from regress_pipeline.workflows.audit.route_profile import RouteProfile
-from regress_pipeline.workflows.audit.suggestions import Adviser
+from regress_pipeline.workflows.audit.suggestions import Suggester
+from regress_pipeline.workflows.audit.summary import (
+    checks_that_cannot_fail,
+    entry_of,
+    notes_on_checks,
+    notes_on_errors,
+    notes_on_suggestions,
+    total_of,
+)
 from regress_pipeline.workflows.audit.trial import Trial
 
 LIMIT = 2000
 
 
-def run_audit(project: Project, golden: GoldenSet, judges: Budget | None = None, limit: int = LIMIT) -> Audit:
+def run_audit(
+    project: Project, golden: GoldenSet, judges: Budget | None = None, limit: int = LIMIT
+) -> SuiteAudit:
     """With a meter, the judges are asked about what the other checks miss. Nothing else calls a model."""
     sources = ReplySources(project, golden)
     live = sources.live_routes("baseline", sources.baseline)
@@ -35,17 +41,17 @@ def run_audit(project: Project, golden: GoldenSet, judges: Budget | None = None,
     judged = [assignment for assignment in assignments if _is_judged(assignment)]
     originals, notes = find_intact_replies(project, golden, sources)
 
-    groups: list[tuple[list[Mutation], Adviser]] = []
+    groups: list[tuple[list[Mutation], Suggester]] = []
     profiles: dict[str, RouteProfile] = {}
     sampled = set()
     for route, own in _by_route(originals).items():
         profiles[route] = RouteProfile(own, project.config.route(route).tools)
         rows = {assignment.check.row for assignment in assignments if assignment.case.route == route}
-        adviser = Adviser(project, own, profiles[route], rows)
+        suggester = Suggester(project, own, profiles[route], rows)
         on_api = route in live and not sources.target("baseline", sources.baseline, route).entry.function
         for kind in KINDS:
             if made := list(islice(mutate(kind, own, profiles[route], on_api=on_api), limit + 1)):
-                groups.append((made[:limit], adviser))
+                groups.append((made[:limit], suggester))
             if len(made) > limit:
                 sampled.add(f"{route}/{kind}")
     if sampled:
@@ -56,8 +62,8 @@ def run_audit(project: Project, golden: GoldenSet, judges: Budget | None = None,
     if judges and judges.halted:
         raise RegressError(f"The judges were not all heard: {judges.halted}")
     heard = {mutation: trial for trial in trials for mutation in trial.mutations}
-    entries = [entry_of(group, heard, adviser) for group, adviser in groups]
-    return Audit(
+    entries = [entry_of(group, heard, suggester) for group, suggester in groups]
+    return SuiteAudit(
         dataset=golden.version,
         baseline=sources.baseline,
         caught=sum(entry.caught for entry in entries),
@@ -69,9 +75,9 @@ def run_audit(project: Project, golden: GoldenSet, judges: Budget | None = None,
         cannot_fail=checks_that_cannot_fail(project, assignments, trials),
         notes=[
             *notes,
-            *caveats.about_checks(assignments, [] if judges else judged),
-            *caveats.about_errors(heard),
-            *caveats.about_suggestions(project, assignments, entries),
+            *notes_on_checks(assignments, [] if judges else judged),
+            *notes_on_errors(heard),
+            *notes_on_suggestions(project, assignments, entries),
             *checker.panel.notes,
         ],
     )

@@ -8,7 +8,7 @@ from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.model.reply import COLUMNS, Reply, Side
 from regress_pipeline.storage.tables import build_table
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
-from regress_pipeline.workflows.audit.mutation import Mutation
+from regress_pipeline.workflows.audit.mutations import Mutation
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -1,10 +1,15 @@
-"""An entry of `models`, from a model's name alone."""
+"""The `baseline`, `candidate` and `models` sections, from model names and logged parameters."""
 
+import os
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
-from regress_pipeline.config.writing.vendors import COMPATIBLE
+from regress_pipeline.config.writing import COMPATIBLE_VENDORS, unique_name
+from regress_pipeline.errors import some
+from regress_pipeline.formats.yaml_writing import Commented
+from regress_pipeline.logs.settings import SCHEMA, TOKEN_LIMIT
 
 _FAMILIES = {
     "anthropic": r"claude-[\w.-]+$",
@@ -18,32 +23,129 @@ _PREFIXED = re.compile(r"(\w+)[:/](.+)")
 _KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 _ALIASES = {"gemini": "google", "together_ai": "togetherai"}
 
+LoggedParams = Mapping[str, Mapping[str, Any]]
+"""The logged request parameters of every route. None stands for one that varies."""
+
+_AS_LOGGED = "As logged. Remove any that your app will not send to this model."
+
+_UNKNOWN = "YOUR-MODEL"
+
 
 @dataclass(frozen=True)
-class Model:
+class ModelName:
     id: str
     vendor: str | None
     """None if the name does not tell."""
 
     @property
     def key_variable(self) -> str | None:
-        return COMPATIBLE[self.vendor][1] if self.vendor in COMPATIBLE else _KEYS.get(self.vendor or "")
+        return (
+            COMPATIBLE_VENDORS[self.vendor][1]
+            if self.vendor in COMPATIBLE_VENDORS
+            else _KEYS.get(self.vendor or "")
+        )
 
     def entry(self, key: str) -> dict[str, Any]:
         entry: dict[str, Any] = {"provider": "anthropic" if self.vendor == "anthropic" else "openai"}
         if key != self.id:
             entry["model"] = self.id
-        if self.vendor in COMPATIBLE:
-            entry["base_url"] = COMPATIBLE[self.vendor][0]
+        if self.vendor in COMPATIBLE_VENDORS:
+            entry["base_url"] = COMPATIBLE_VENDORS[self.vendor][0]
             entry |= {"api_key_env": self.key_variable} if self.key_variable else {}
             entry["params"] = {"store": None}  # Only OpenAI is sure to know `store`.
         return entry
 
 
-def model_named(name: str) -> Model:
+def parse_model_name(name: str) -> ModelName:
     """A vendor may stand before the name, as in groq:llama-3.3-70b or LiteLLM's openai/gpt-4o."""
     if prefixed := _PREFIXED.fullmatch(name):
         vendor = _ALIASES.get(prefixed[1], prefixed[1])
-        if vendor in _KEYS or vendor in COMPATIBLE:
-            return Model(prefixed[2], vendor)
-    return Model(name, next((vendor for vendor, form in _FAMILIES.items() if re.match(form, name)), None))
+        if vendor in _KEYS or vendor in COMPATIBLE_VENDORS:
+            return ModelName(prefixed[2], vendor)
+    return ModelName(name, next((vendor for vendor, form in _FAMILIES.items() if re.match(form, name)), None))
+
+
+def _entry_with_params(model: ModelName, key: str, settings: LoggedParams) -> dict[str, Any]:
+    names = {TOKEN_LIMIT: "max_completion_tokens"} if model.vendor == "openai" else {}
+    params = {
+        route: {names.get(n, n): value for n, value in own.items() if n != SCHEMA and value is not None}
+        for route, own in settings.items()
+    }
+    first, *others = params.values()
+    common = {name: value for name, value in first.items() if all(o.get(name) == value for o in others)}
+    rest = {route: {n: v for n, v in own.items() if n not in common} for route, own in params.items()}
+    entry = model.entry(key)
+    if common:
+        entry["params"] = Commented(entry.get("params", {}) | common, _AS_LOGGED)
+    if overrides := {route: {"params": own} for route, own in rest.items() if own}:
+        entry["routes"] = Commented(overrides, _AS_LOGGED)
+    return entry
+
+
+def _left_out(settings: LoggedParams) -> list[str]:
+    return [
+        f"On {route}, the logged {name} varies, so it was left out. Put yours under the model's `params`."
+        if name != SCHEMA
+        else f"The logged response schema varies or holds personal data. Set routes.{route}.{SCHEMA}."
+        for route, own in settings.items()
+        for name, value in own.items()
+        if value is None
+    ]
+
+
+@dataclass
+class ModelSections:
+    sections: dict[str, Any] = field(default_factory=dict)
+    to_do: list[str] = field(default_factory=list)
+
+
+def model_sections(
+    baseline: str | None, candidate: str | None, logged: dict[str, int], settings: LoggedParams
+) -> ModelSections:
+    """`logged` counts the drawn turns by their model, commonest first."""
+    result, entries = ModelSections(to_do=_left_out(settings)), dict[str, Any]()
+    models: dict[str, ModelName] = {}
+
+    def add(role: str, name: str, note: str, key: str | None = None) -> None:
+        model = parse_model_name(name)
+        key = key or next((k for k, other in models.items() if other == model), unique_name(model.id, models))
+        if key not in models and model.vendor is None and name != _UNKNOWN:
+            result.to_do.append(
+                f"The name {name} does not say who serves it. Under models.{key}, set `base_url` and "
+                "`api_key_env` for an OpenAI-compatible server, or change `provider`."
+            )
+        models[key], entries[key] = model, _entry_with_params(model, key, settings)
+        result.sections[role] = Commented(key, note)
+
+    if baseline:
+        add("baseline", baseline, "the model that you run today")
+    elif logged:
+        commonest, *others = logged
+        share = f"answered {logged[commonest]} of {sum(logged.values())} drawn turns"
+        add("baseline", commonest, share + (f"; the logs also have {some(others, 3)}" if others else ""))
+    else:
+        add("baseline", _UNKNOWN, "the logs name no model", "current")
+        result.to_do.append(
+            f"The logs name no model. Under models.current, replace {_UNKNOWN} with the one that you run "
+            "today, and set its `provider`."
+        )
+    if candidate:
+        add("candidate", candidate, "the one that `regress compare` tries unless you name another")
+    else:
+        like = next(iter(entries.values()))
+        as_logged = {name: value.value for name, value in like.items() if isinstance(value, Commented)}
+        key = unique_name("next", models)
+        result.sections["candidate"] = Commented(key, "The model to try.", suggested=True)
+        entries[key] = Commented(
+            {"provider": like["provider"], "model": _UNKNOWN} | as_logged, "", suggested=True
+        )
+        result.to_do.append(
+            f"Name the model to try: uncomment `candidate: {key}` and models.{key}, and fill in its `model`."
+        )
+    result.sections["models"] = {
+        k: e if isinstance(e, Commented) else Commented(e, "") for k, e in entries.items()
+    }
+    needed = dict.fromkeys(model.key_variable for model in models.values())
+    if unset := [variable for variable in needed if variable and not os.environ.get(variable)]:
+        result.to_do.append(f"Set {' and '.join(unset)} in the environment.")
+    return result

@@ -12,7 +12,7 @@ from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.comparison.project import catalog_problems
 from regress_pipeline.config.project import CONFIG_NAME, Project
 from regress_pipeline.config.schema import Config
-from regress_pipeline.config.writing.new_files import all_or_none, require_absent
+from regress_pipeline.config.writing import all_or_none, require_absent
 from regress_pipeline.datasets.sampling import drawing
 from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.datasets.versions.manifest import Draw
@@ -25,11 +25,11 @@ from regress_pipeline.logs.sources.files import find_logs
 from regress_pipeline.model.case import Case
 from regress_pipeline.progress import Progress
 from regress_pipeline.storage.files import write_text
-from regress_pipeline.workflows.init.extras import extras_for
-from regress_pipeline.workflows.init.inference.safe_literals import Discretion
-from regress_pipeline.workflows.init.lineup import line_up
+from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
 from regress_pipeline.workflows.init.log_settings import log_patterns, mapped_columns, usual_columns
-from regress_pipeline.workflows.init.routes import Route, caveats, route_of, to_do_on
+from regress_pipeline.workflows.init.models import model_sections
+from regress_pipeline.workflows.init.routes import InferredRoute, infer_route, route_warnings, routes_to_do
+from regress_pipeline.workflows.init.starter_files import extra_files
 
 VERSION = "v1.0.0"
 
@@ -43,7 +43,7 @@ _NO_MODELS_YET = {"baseline": "unknown", "models": {"unknown": {"provider": "ope
 
 
 @dataclass(frozen=True)
-class Wishes:
+class InitOptions:
     logs: Sequence[str]
     baseline: str | None
     candidate: str | None
@@ -56,30 +56,30 @@ class Wishes:
 
 
 @dataclass(frozen=True)
-class Started:
+class InitResult:
     draw: Draw
-    routes: list[Route]
+    routes: list[InferredRoute]
     written: list[str]
     notes: list[str]
     to_do: list[str]
 
 
-def start_project(root: Path, wishes: Wishes, progress: Progress) -> Started:
+def start_project(root: Path, options: InitOptions, progress: Progress) -> InitResult:
     require_absent(root / CONFIG_NAME)
-    logs: dict[str, Any] = {"paths": log_patterns(wishes.logs, root), **wishes.log_keys}
+    logs: dict[str, Any] = {"paths": log_patterns(options.logs, root), **options.log_keys}
     sections: dict[str, Any] = {"logs": logs}
-    if not wishes.names:
+    if not options.names:
         sections["pii"] = Commented({"names": False}, "people's names are left in the cases")
     sections["datasets"] = {
-        VERSION: Commented({"per_route": wishes.per_route}, "the most cases to draw on a route")
+        VERSION: Commented({"per_route": options.per_route}, "the most cases to draw on a route")
     }
-    project, extras = _project(root, yaml_text(sections | _NO_MODELS_YET)), extras_for(root, ci=wishes.ci)
+    project, extras = _project(root, yaml_text(sections | _NO_MODELS_YET)), extra_files(root, ci=options.ci)
     own = [root / CONFIG_NAME, project.golden_file(VERSION), project.manifest_file(VERSION)]
     for path in own:
         require_absent(path)
     assert project.config.logs is not None
     if columns := usual_columns(
-        find_logs(project).files[0], project.config.logs, mapped_columns(wishes.columns)
+        find_logs(project).files[0], project.config.logs, mapped_columns(options.columns)
     ):
         logs["columns"] = columns
         told = ", ".join(f"{field} from {column}" for field, column in columns.items())
@@ -87,13 +87,13 @@ def start_project(root: Path, wishes: Wishes, progress: Progress) -> Started:
     scratch = [root / "data" / "work", project.key_file().parent]
     with all_or_none([*own, *scratch, *(root / name for name in extras.files)]):
         draw, cases = _draw(_project(root, yaml_text(sections | _NO_MODELS_YET)), progress)
-        routes = _routes(cases, Discretion(names_scrubbed=wishes.names))
+        routes = _routes(cases, SafeLiterals(names_scrubbed=options.names))
         settings = {route.name: (draw.requests or {}).get(route.name, {}) for route in routes}
         for route in routes:
             if schema := settings[route.name].get(SCHEMA):
                 route.entry[SCHEMA] = Commented(schema, "As logged.")
-        lineup = line_up(wishes.baseline, wishes.candidate, draw.models, settings)
-        sections |= lineup.sections | {"routes": {route.name: route.entry for route in routes}}
+        models = model_sections(options.baseline, options.candidate, draw.models, settings)
+        sections |= models.sections | {"routes": {route.name: route.entry for route in routes}}
         text = "\n".join(comment(_HEADING)) + "\n\n" + yaml_text(sections)
         project = _project(root, text)
         require_absent(root / CONFIG_NAME)  # Scrubbing may have taken minutes.
@@ -101,8 +101,8 @@ def start_project(root: Path, wishes: Wishes, progress: Progress) -> Started:
         for name, content in (extras.files | {CONFIG_NAME: text}).items():
             write_text(root / name, content)
     written = [CONFIG_NAME, own[1].relative_to(root).as_posix(), *extras.files]
-    notes = [*draw.notes, *caveats(draw, routes), *extras.notes]
-    return Started(draw, routes, written, notes, [*to_do_on(routes), *lineup.to_do])
+    notes = [*draw.notes, *route_warnings(draw, routes), *extras.notes]
+    return InitResult(draw, routes, written, notes, [*routes_to_do(routes), *models.to_do])
 
 
 def _project(root: Path, text: str) -> Project:
@@ -135,8 +135,8 @@ def _draw(project: Project, progress: Progress) -> tuple[Draw, list[Case]]:
     return scrubbed.draw, drawing.drawn_cases(project, VERSION)
 
 
-def _routes(cases: Sequence[Case], discretion: Discretion) -> list[Route]:
+def _routes(cases: Sequence[Case], literals: SafeLiterals) -> list[InferredRoute]:
     by_route = defaultdict(list)
     for case in cases:
         by_route[case.route].append(case)
-    return [route_of(name, by_route[name], discretion) for name in sorted(by_route)]
+    return [infer_route(name, by_route[name], literals) for name in sorted(by_route)]

@@ -10,25 +10,24 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.case import Case
 from regress_pipeline.privacy.walk import enum_values
+from regress_pipeline.workflows.init.inference.checks import InferredChecks, calls_by_tool, infer_checks
 from regress_pipeline.workflows.init.inference.evidence import FOR_A_TIGHT_CONTRACT
-from regress_pipeline.workflows.init.inference.safe_literals import Discretion
-from regress_pipeline.workflows.init.inference.shapes import schema_of
-from regress_pipeline.workflows.init.inference.suite import Inferred, infer_checks
-from regress_pipeline.workflows.init.inference.tool_checks import calls_by_tool
+from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
+from regress_pipeline.workflows.init.inference.schemas import schema_of
 
 
 @dataclass(frozen=True)
-class Route:
+class InferredRoute:
     name: str
     cases: int
-    inferred: Inferred
+    inferred: InferredChecks
     entry: dict[str, Any]
     lacks_system: bool
     lacks_tools: list[str]
 
 
-def route_of(name: str, cases: Sequence[Case], discretion: Discretion) -> Route:
-    inferred = infer_checks(cases, discretion)
+def infer_route(name: str, cases: Sequence[Case], literals: SafeLiterals) -> InferredRoute:
+    inferred = infer_checks(cases, literals)
     lacks_system = not any(
         c.system or any(m.role in ("system", "developer") for m in c.history) for c in cases
     )
@@ -42,15 +41,15 @@ def route_of(name: str, cases: Sequence[Case], discretion: Discretion) -> Route:
         entry |= _shared("system", [case.system for case in cases], "system prompt")
     if lacks_tools:
         note = "The logs do not define these tools. Uncomment this sketch, and put in your own definitions."
-        entry["tools"] = Commented(_sketches(cases, discretion), note, suggested=True)
+        entry["tools"] = Commented(_sketches(cases, literals), note, suggested=True)
     else:
         offered = [[tool.model_dump(exclude_none=True) for tool in case.tools or []] for case in cases]
-        if not discretion.has_stand_in(enum_values(offered)):
+        if not literals.has_stand_in(enum_values(offered)):
             entry |= _shared("tools", offered, "set of tools")
-    return Route(name, len(cases), inferred, entry, lacks_system, lacks_tools)
+    return InferredRoute(name, len(cases), inferred, entry, lacks_system, lacks_tools)
 
 
-def to_do_on(routes: Sequence[Route]) -> list[str]:
+def routes_to_do(routes: Sequence[InferredRoute]) -> list[str]:
     to_do = [
         f"Define {some(route.lacks_tools)} under routes.{route.name}.tools. A sketch is there, commented out."
         for route in routes
@@ -61,7 +60,7 @@ def to_do_on(routes: Sequence[Route]) -> list[str]:
     return to_do
 
 
-def caveats(draw: Draw, routes: Sequence[Route]) -> list[str]:
+def route_warnings(draw: Draw, routes: Sequence[InferredRoute]) -> list[str]:
     notes = []
     if thin := [route.name for route in routes if route.cases < FOR_A_TIGHT_CONTRACT]:
         notes.append(f"Under {FOR_A_TIGHT_CONTRACT} cases, so the contracts are loose, on: {some(thin)}.")
@@ -92,11 +91,11 @@ def _not_offered(case: Case) -> set[str]:
     return {call.name for call in case.expect.tools or []} - {tool.name for tool in case.tools or []}
 
 
-def _sketches(cases: Sequence[Case], discretion: Discretion) -> list[dict[str, Any]]:
+def _sketches(cases: Sequence[Case], literals: SafeLiterals) -> list[dict[str, Any]]:
     """With the tools that some turns do define, as a route's `tools` replace those of all its cases."""
     tools = {tool.name: tool.model_dump(exclude_none=True) for case in cases for tool in case.tools or []}
     for name, arguments in calls_by_tool(cases).items():
-        properties = {key: schema_of(each, discretion) for key, each in discretion.fields(arguments).items()}
+        properties = {key: schema_of(each, literals) for key, each in literals.fields(arguments).items()}
         parameters = {"type": "object", "properties": properties}
         tools.setdefault(name, {"name": name, "description": "WHAT IT DOES", "parameters": parameters})
     return list(tools.values())

@@ -7,7 +7,7 @@ from regress_pipeline.datasets.files.documents import placed
 from regress_pipeline.datasets.files.drafts import identified
 from regress_pipeline.errors import RegressError
 from regress_pipeline.promptfoo.cases.assertions import SUPPORTED
-from regress_pipeline.promptfoo.cases.tests import Reader, to_assertion
+from regress_pipeline.promptfoo.cases.tests import CaseReader, to_assertion
 from regress_pipeline_tests.projects import live_project
 
 
@@ -111,7 +111,7 @@ def test_lists_files_and_defaults(tmp_path):
     }.items():
         (tmp_path / name).write_bytes(text.encode())
     default = {"vars": {"tone": "warm"}, "assert": [{"type": "is-json", "weight": 0}]}
-    reader = Reader((tmp_path,), print).with_default(placed(default, "defaultTest"))
+    reader = CaseReader((tmp_path,), print).with_default(placed(default, "defaultTest"))
     cases = identified(reader.drafts(placed(["file://sub/*.tests.yaml", "more.csv"], "tests")))
     assert [c.vars["lang"] for c in cases] == ["fr", "de", "it"]
     assert cases[0].vars == {"tone": "warm", "lang": "fr", "doc": "{{as is}}"}

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from regress_pipeline.errors import RegressError
-from regress_pipeline.workflows.audit import markdown, wording
+from regress_pipeline.workflows.audit import report
 from regress_pipeline_tests.workflows.audit.auditing import (
     INERT,
     audit,
@@ -128,9 +128,9 @@ def test_cases_with_no_reply_are_named_and_none_at_all_is_an_error(tmp_path):
 
 def test_a_reply_stays_text_in_markdown(tmp_path):
     project_with(tmp_path, [{"output": "``` ![x](y) \x1b[2J is all that I have to say."}], [INERT])
-    page = markdown.missed(audit(tmp_path))
+    page = report.markdown_pages(audit(tmp_path))["missed"]
     assert "````text\nc0: is cut short\nintact:  ``` ![x](y) \\x1b[2J" in page
 
 
 def test_a_share_is_never_rounded_up_to_all():
-    assert [wording.share(*pair) for pair in ((9999, 10000), (3, 3), (0, 0))] == ["99.9%", "100.0%", "-"]
+    assert [report.share(*pair) for pair in ((9999, 10000), (3, 3), (0, 0))] == ["99.9%", "100.0%", "-"]

@@ -7,7 +7,7 @@ import yaml
 
 from regress_pipeline.comparison.project import open_project
 from regress_pipeline.storage.hub import NoModel
-from regress_pipeline.workflows.init.models import model_named
+from regress_pipeline.workflows.init.models import parse_model_name
 from regress_pipeline_tests.loopback import Say
 from regress_pipeline_tests.projects import REPOSITORY, write_lines
 
@@ -231,4 +231,4 @@ def test_with_no_logs_it_writes_the_example_which_runs(tmp_path, regress):
     ],
 )
 def test_the_vendor_follows_from_a_models_name(name, vendor, model):
-    assert (model_named(name).vendor, model_named(name).id) == (vendor, model)
+    assert (parse_model_name(name).vendor, parse_model_name(name).id) == (vendor, model)

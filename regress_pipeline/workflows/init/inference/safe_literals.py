@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from regress_pipeline.config.pii import PiiConfig
+from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.templates import is_template
 from regress_pipeline.privacy.kinds.name_words import STAND_INS
@@ -17,13 +17,13 @@ _TELLING_KEYS = ("phone", "card", "ssn", "iban")
 """Bare digits are found only under a key that says what they are."""
 
 
-class Discretion:
+class SafeLiterals:
     def __init__(self, *, names_scrubbed: bool) -> None:
         self._names_scrubbed = names_scrubbed
         self._scrubber = Scrubber(b"discarded", PiiConfig(names=False), Path())
 
     def has_stand_in(self, values: Iterable[Any]) -> bool:
-        """A stand-in says nothing of the app's values. The scrubber's first look takes one for PII."""
+        """Whether a value is a stand-in from the scrubber. A fresh scan takes those for personal data."""
         texts = set(map(jsontext.as_text, values))
         if any("FAKE" in text for text in texts):
             return True
@@ -33,13 +33,13 @@ class Discretion:
         return any(scrubbed.counts for scrubbed in self._scrubber.scrub(records))
 
     def may_quote(self, texts: Iterable[str]) -> bool:
-        """A check would read a template or a file's name as such, and not as text."""
+        """Whether a check can hold these texts: none is a stand-in, a template or a `file://` name."""
         texts = list(texts)
         acted_on = any(is_template(text) or text.startswith("file://") for text in texts)
         return not (acted_on or self.has_stand_in(texts))
 
     def may_list(self, texts: Iterable[str]) -> bool:
-        """Where names were left in, any capitalised word may be one."""
+        """As `may_quote`, for an enum. If names were not scrubbed, any capitalised word may be a name."""
         texts = list(texts)
         capitalised = any(word.istitle() for text in texts for word in _WORD.findall(text) if word[1:])
         return self.may_quote(texts) and (self._names_scrubbed or not capitalised)

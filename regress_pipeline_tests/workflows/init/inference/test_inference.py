@@ -13,9 +13,9 @@ from regress_pipeline.checks.check import PythonCheck
 from regress_pipeline.formats.yaml_writing import plain
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import Reply
+from regress_pipeline.workflows.init.inference.checks import infer_checks
 from regress_pipeline.workflows.init.inference.evidence import Evidence
-from regress_pipeline.workflows.init.inference.safe_literals import Discretion
-from regress_pipeline.workflows.init.inference.suite import infer_checks
+from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
 
 
 def case(output="", calls=(), asked="q", **more):
@@ -28,7 +28,7 @@ def calling(values, **more):
 
 
 def rows(cases, names_scrubbed=True):
-    checks = plain(infer_checks(cases, Discretion(names_scrubbed=names_scrubbed)).checks)
+    checks = plain(infer_checks(cases, SafeLiterals(names_scrubbed=names_scrubbed)).checks)
     return {entry.get("name", entry["type"]): entry for entry in checks}
 
 
@@ -37,7 +37,9 @@ def rule(cases, **options):
 
 
 def held_out_turn(count):
-    return next(each.turn for each in Evidence.of([case()] * count, lambda _: [0]).sightings if each.held_out)
+    return next(
+        each.turn for each in Evidence.of([case()] * count, lambda _: [0]).observations if each.held_out
+    )
 
 
 @pytest.mark.parametrize(
@@ -184,8 +186,8 @@ def test_text_routes():
     assert list(rows([case("not spam"), case("spam")] * 4)) == ["answered", "equals"]
     assert list(rows(prose)) == ["answered", "length", "formatting", "ending"]
     assert list(rows(prose[:5])) == ["answered"]
-    assert infer_checks(prose, Discretion(names_scrubbed=True)).checks[-1].suggested
-    assert infer_checks([case("")] * 9, Discretion(names_scrubbed=True)).kind == "no replies"
+    assert infer_checks(prose, SafeLiterals(names_scrubbed=True)).checks[-1].suggested
+    assert infer_checks([case("")] * 9, SafeLiterals(names_scrubbed=True)).kind == "no replies"
 
 
 def test_text_without_spaces_is_prose_and_is_measured_in_characters():
@@ -211,7 +213,7 @@ _JSON = st.recursive(
 def test_whatever_production_did_the_checks_load_and_it_passes_them(values, times):
     cases = [case(value, [{"name": "t", "args": value}]) for value in values * times]
 
-    for entry in plain(infer_checks(cases, Discretion(names_scrubbed=True)).checks):
+    for entry in plain(infer_checks(cases, SafeLiterals(names_scrubbed=True)).checks):
         check = parse_check(entry, None, {})
         if isinstance(check, PythonCheck) and not getattr(check, "field", None):
             assert all(check.assess(c, Reply(c.expect.output, c.expect.tools)).passed for c in cases)

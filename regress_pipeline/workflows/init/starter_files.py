@@ -1,10 +1,11 @@
-"""The files beside regress.yaml. One that exists is kept, and the user is told what it needs."""
+"""The files that do not come from logs: the example, .gitignore and those for CI."""
 
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 
-from regress_pipeline.config.writing.new_files import is_taken
+from regress_pipeline.config.writing import is_taken, write_new_files
+from regress_pipeline.example.generator import example_files
 from regress_pipeline.storage.files import read_bytes
 
 WORKFLOW = ".github/workflows/regress.yml"
@@ -18,13 +19,14 @@ _FOR_CI = {
 
 
 @dataclass
-class Extras:
+class ExtraFiles:
     files: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
-def extras_for(root: Path, *, ci: bool) -> Extras:
-    extras, ignore = Extras(), root / ".gitignore"
+def extra_files(root: Path, *, ci: bool) -> ExtraFiles:
+    """The files to write beside regress.yaml. One that exists is kept, and a note says what it needs."""
+    extras, ignore = ExtraFiles(), root / ".gitignore"
     if not is_taken(ignore):
         extras.files[ignore.name] = _GITIGNORE + "".join(f"{line}\n" for line in _IGNORED)
     else:
@@ -41,3 +43,11 @@ def extras_for(root: Path, *, ci: bool) -> Extras:
     if WORKFLOW in extras.files:
         extras.notes.append(f"Before you push, follow the steps at the top of {WORKFLOW}.")
     return extras
+
+
+def start_example(root: Path, *, ci: bool) -> tuple[list[str], list[str]]:
+    """Writes the synthetic example. Returns the names of its files, and notes for the user."""
+    extras = extra_files(root, ci=ci)
+    files = {name: content.decode() for name, content in example_files().items()} | extras.files
+    write_new_files(root, files)
+    return list(files), extras.notes

@@ -1,10 +1,25 @@
-"""The sentences and cells that the terminal and Markdown share. All of it is plain text."""
+"""An audit for people to read, in a terminal or in Markdown."""
+
+import textwrap
+
+from rich.console import Console
 
 from regress_pipeline.errors import plural, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
+from regress_pipeline.report import markdown
+from regress_pipeline.report.escaping import fenced, prose
 from regress_pipeline.report.tables import Table
-from regress_pipeline.workflows.audit.result import Audit, Entry, IdleCheck, Miss, ShownReply
+from regress_pipeline.report.terminal import say, show_table
+from regress_pipeline.workflows.audit.result import (
+    CheckThatCannotFail,
+    ExampleReply,
+    KindResult,
+    Miss,
+    SuiteAudit,
+)
+
+_WIDTH = 110
 
 _SOURCES = {
     "record": "from the baseline of record",
@@ -16,17 +31,58 @@ _SOURCES = {
 _SHOWN = 200
 
 
+def show(console: Console, audit: SuiteAudit) -> None:
+    """Prints the audit in a terminal, with the overall figure last."""
+    show_table(console, _table(audit))
+    for entry in audit.entries:
+        if entry.missed:
+            say(console, _heading(entry), "bold")
+            for line in [*_example(entry.missed), _advice(entry)]:
+                say(console, f"  {line}")
+            if entry.suggestion:
+                say(console, f"      - {entry.suggestion.check}", "cyan")
+            console.print()
+    if audit.cannot_fail:
+        say(console, "Checks that could not fail in this audit", "bold")
+        for check in audit.cannot_fail:
+            say(console, f"  {_why_it_cannot_fail(check)}")
+        console.print()
+    for note in _notes(audit):
+        say(console, f"Note: {note}", "dim")
+    say(console, sources(audit))
+    say(console, headline(audit), "bold")
+
+
+def markdown_pages(audit: SuiteAudit) -> dict[str, str]:
+    """The parts that the Dagster UI shows one by one."""
+    missed = []
+    for entry in audit.entries:
+        if entry.missed:
+            # The UI lets a long line of code run out of its dialog.
+            lines = (
+                textwrap.fill(line, _WIDTH, subsequent_indent=" " * 9) for line in _example(entry.missed)
+            )
+            missed += [f"### {prose(_heading(entry))}", fenced("\n".join(lines)), prose(_advice(entry))]
+            missed += [fenced(f"- {entry.suggestion.check}")] if entry.suggestion else []
+    return {
+        "table": markdown.table(_table(audit)),
+        "missed": "\n\n".join(missed),
+        "cannot_fail": "\n".join(f"- {prose(_why_it_cannot_fail(check))}" for check in audit.cannot_fail),
+        "notes": "\n".join(f"- {prose(note)}" for note in _notes(audit)),
+    }
+
+
 def share(caught: int, total: int) -> str:
     """Rounded down, so that 100% means that nothing was missed."""
     return f"{1000 * caught // total / 10:.1f}%" if total else "-"
 
 
-def headline(audit: Audit) -> str:
+def headline(audit: SuiteAudit) -> str:
     figures = f"{audit.caught:,} of {plural(audit.total, 'mutation')} ({share(audit.caught, audit.total)})"
     return f"The checks caught {figures} on {audit.dataset}."
 
 
-def sources(audit: Audit) -> str:
+def sources(audit: SuiteAudit) -> str:
     parts = [
         f"{n:,} {_SOURCES[source].format(baseline=audit.baseline)}" for source, n in audit.replies.items()
     ]
@@ -35,7 +91,7 @@ def sources(audit: Audit) -> str:
     return f"Replies that were damaged: {'; '.join(parts)}.{called}{judges[audit.judges]}"
 
 
-def table(audit: Audit) -> Table:
+def _table(audit: SuiteAudit) -> Table:
     rows = []
     for route in audit.routes:
         for e in (entry for entry in audit.entries if entry.route == route.route):
@@ -46,11 +102,11 @@ def table(audit: Audit) -> Table:
     return Table(["Route", "Damage", "Caught by", "Caught", "Share"], rows, names=3)
 
 
-def gap(entry: Entry) -> str:
+def _heading(entry: KindResult) -> str:
     return f"{entry.route}, {entry.kind}: {entry.total - entry.caught:,} missed"
 
 
-def example(miss: Miss) -> list[str]:
+def _example(miss: Miss) -> list[str]:
     lines = [
         f"{miss.case}: {miss.change}",
         f"intact:  {_line(miss.intact)}",
@@ -63,7 +119,7 @@ def example(miss: Miss) -> list[str]:
     return lines
 
 
-def advice(entry: Entry) -> str:
+def _advice(entry: KindResult) -> str:
     """What leads up to the suggested check, or stands in its place."""
     found, miss = entry.suggestion, entry.missed
     assert miss is not None
@@ -78,7 +134,7 @@ def advice(entry: Entry) -> str:
     return f"{lead}{alarms}:" if found.fails_intact else f"{lead}:"
 
 
-def idle(check: IdleCheck) -> str:
+def _why_it_cannot_fail(check: CheckThatCannotFail) -> str:
     why = {
         "applies_to_no_case": "applies to no case",
         "never_passed": "passes no intact reply, so it has nowhere to drop from",
@@ -90,13 +146,13 @@ def idle(check: IdleCheck) -> str:
     return f"{check.route}/{check.check}{which}: {why[check.why]}."
 
 
-def notes(audit: Audit) -> list[str]:
+def _notes(audit: SuiteAudit) -> list[str]:
     free = [f"{route.route}/{name}" for route in audit.routes for name in route.free_text]
     return [f"Taken for free text, where other wording is no damage: {some(free, 10)}."] * bool(
         free
     ) + audit.notes
 
 
-def _line(reply: ShownReply) -> str:
+def _line(reply: ExampleReply) -> str:
     calls = [f"{call['name']}({jsontext.as_text(call['args'])})" for call in reply.tool_calls]
     return clip(" ".join(" ".join([*calls, reply.output]).split()), _SHOWN) or "(empty)"

@@ -7,27 +7,27 @@ from pathlib import Path
 from typing import Any
 
 from regress_pipeline.config.routes import DEFAULT_ROUTE
-from regress_pipeline.config.writing.naming import unique
+from regress_pipeline.config.writing import unique_name
 from regress_pipeline.errors import RegressError
 from regress_pipeline.model.templates import is_template
+from regress_pipeline.promptfoo.cases.files import FILE
 from regress_pipeline.promptfoo.importing.prompts import Prompt
-from regress_pipeline.promptfoo.importing.providers import Provider
-from regress_pipeline.promptfoo.importing.settings import live_entry
-from regress_pipeline.promptfoo.importing.source import FILE, NotCarried, Source, listed
-from regress_pipeline.promptfoo.results.rows import headings_of, read_rows
+from regress_pipeline.promptfoo.importing.providers import PromptfooProvider, live_entry
+from regress_pipeline.promptfoo.importing.source import PromptfooConfig, Unsupported, listed
+from regress_pipeline.promptfoo.results import headings_of, read_rows
 
 RESULTS_NAME = "promptfoo-results.json"
 
 
 @dataclass
-class Lineup:
+class ImportedModels:
     models: dict[str, dict[str, Any]] = field(default_factory=dict)
     route: dict[str, Any] = field(default_factory=dict)
     firsts: list[str] = field(default_factory=list)
     """The first model of each provider or results file."""
 
     def add(self, name: str, entry: dict[str, Any], *, first: bool) -> None:
-        self.models[name := unique(name, self.models)] = entry
+        self.models[name := unique_name(name, self.models)] = entry
         self.firsts += [name] * first
 
     @property
@@ -38,8 +38,10 @@ class Lineup:
         return dict(zip(("baseline", "candidate"), live if len(live) > 1 else names, strict=False))
 
 
-def from_providers(source: Source, providers: Sequence[Provider], prompts: Sequence[Prompt]) -> Lineup:
-    lineup = Lineup()
+def from_providers(
+    source: PromptfooConfig, providers: Sequence[PromptfooProvider], prompts: Sequence[Prompt]
+) -> ImportedModels:
+    imported = ImportedModels()
     for provider in providers:
         own = [(number, prompt) for number, prompt in enumerate(prompts, 1) if _takes(provider, prompt)]
         if not own:
@@ -47,19 +49,19 @@ def from_providers(source: Source, providers: Sequence[Provider], prompts: Seque
         for number, prompt in own:
             name = provider.name + (f"+{prompt.label or f'prompt-{number}'}" if len(own) > 1 else "")
             try:
-                entry = _live(source, lineup.route, provider, prompt)
-            except NotCarried as cause:
-                entry = {"provider": "recorded", "path": RESULTS_NAME, "column": len(lineup.models) + 1}
+                entry = _live(source, imported.route, provider, prompt)
+            except Unsupported as cause:
+                entry = {"provider": "recorded", "path": RESULTS_NAME, "column": len(imported.models) + 1}
                 source.lost.add(
                     prompt.place if prompt.obstacle else f"{provider.place} ({provider.name})",
                     f"{cause}, so replies are read from `promptfoo eval -o {RESULTS_NAME}`.",
                 )
-            lineup.add(name, entry, first=number == own[0][0])
-    return lineup
+            imported.add(name, entry, first=number == own[0][0])
+    return imported
 
 
-def from_results(source: Source, files: Sequence[Path]) -> Lineup:
-    lineup = Lineup()
+def from_results(source: PromptfooConfig, files: Sequence[Path]) -> ImportedModels:
+    imported = ImportedModels()
     for path in files:
         if (rows := read_rows(path)) is None:
             raise RegressError(f"{path}: is not promptfoo's results. Write them with `promptfoo eval -o`.")
@@ -69,17 +71,18 @@ def from_results(source: Source, files: Sequence[Path]) -> Lineup:
             name = path.stem
             if len(headings) > 1:
                 entry["column"] = heading.number
-                name += f"-{heading.number}-{Provider('', heading.provider_id, heading.provider_label).name}"
-            lineup.add(name, entry, first=heading == headings[0])
-    return lineup
+                provider = PromptfooProvider("", heading.provider_id, heading.provider_label)
+                name += f"-{heading.number}-{provider.name}"
+            imported.add(name, entry, first=heading == headings[0])
+    return imported
 
 
-def _takes(provider: Provider, prompt: Prompt) -> bool:
+def _takes(provider: PromptfooProvider, prompt: Prompt) -> bool:
     label, wanted = prompt.label or prompt.message, list(map(str, listed(provider.others.get("prompts"))))
     return not wanted or any(label == w or fnmatchcase(label, w) or label.startswith(f"{w}:") for w in wanted)
 
 
-def _with_instructions(provider: Provider, prompt: Prompt) -> tuple[Provider, Prompt]:
+def _with_instructions(provider: PromptfooProvider, prompt: Prompt) -> tuple[PromptfooProvider, Prompt]:
     """`instructions` is the system prompt of the Responses API."""
     config = provider.config | prompt.config
     text = config.pop("instructions", None)
@@ -90,19 +93,21 @@ def _with_instructions(provider: Provider, prompt: Prompt) -> tuple[Provider, Pr
     return replace(provider, config=config), replace(prompt, config={}, lead=lead)
 
 
-def _live(source: Source, route: dict[str, Any], provider: Provider, prompt: Prompt) -> dict[str, Any]:
+def _live(
+    source: PromptfooConfig, route: dict[str, Any], provider: PromptfooProvider, prompt: Prompt
+) -> dict[str, Any]:
     """The first live model's prompt and tools become the route's."""
     if prompt.obstacle:
-        raise NotCarried(prompt.obstacle)
+        raise Unsupported(prompt.obstacle)
     provider, prompt = _with_instructions(provider, prompt)
     entry, tools = live_entry(source, provider, prompt.config)
     if entry.get("api") == "embeddings":
-        raise NotCarried("gives embeddings")
+        raise Unsupported("gives embeddings")
     texts = {"system": prompt.lead[0]["content"] if prompt.lead else "", "prompt": prompt.message}
     if not route:
         route |= {key: value for key, value in (texts | {"tools": tools}).items() if value or key == "prompt"}
     if tools != route.get("tools", []):
-        raise NotCarried("has other tools than the first model, and a route has one set")
+        raise Unsupported("has other tools than the first model, and a route has one set")
     if tools:
         source.changed.add(
             provider.place, "text checks do not see tool calls here. Add tool checks for them."

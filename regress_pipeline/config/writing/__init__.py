@@ -1,1 +1,0 @@
-"""Writing regress.yaml and the other files of a new project."""

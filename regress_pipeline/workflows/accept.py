@@ -1,0 +1,233 @@
+"""`regress accept`: takes a candidate's behaviour as expected, in a new dataset version.
+
+The rewritten cases are checked before anything is written.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from regress_pipeline.checks.results import Checker, current_results
+from regress_pipeline.checks.suite import Assignment, build_suite
+from regress_pipeline.checks.types.tool_args import ToolArgs
+from regress_pipeline.comparison.latest import compare_command, find_case, nearest_run
+from regress_pipeline.config.project import Partition, Project
+from regress_pipeline.datasets.versions.accepted import add_accepted, latest_accepted
+from regress_pipeline.datasets.versions.golden_set import GoldenSet, load_golden, merged
+from regress_pipeline.errors import RegressError, some
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.differences import differences
+from regress_pipeline.formats.json_extraction import NO_JSON
+from regress_pipeline.formats.paths import ABSENT, at_path
+from regress_pipeline.gate.evidence import Pair, Row, read_rows
+from regress_pipeline.model.calls import argument_differences
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.templates import is_template
+from regress_pipeline.storage.tables import rows_with
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_OTHER_WAYS = "Fix the prompt, add a parser, pin the old model on the route, or change the check."
+
+CaseRows = dict[str, tuple[Row, Pair]]
+"""One case's results, by check."""
+
+
+@dataclass
+class Acceptance:
+    base: str
+    version: str | None = None
+    """None if no case could be accepted."""
+    changes: dict[str, list[str]] = field(default_factory=dict)
+    """What each accepted case now expects."""
+    refused: dict[str, str] = field(default_factory=dict)
+    already_passing: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def accept_cases(project: Project, partition: Partition, ids: Sequence[str], reason: str) -> Acceptance:
+    if not (reason := " ".join(reason.split())):
+        raise RegressError("--reason is empty. Say why the new behaviour is right: reviewers will read it.")
+    done = Acceptance(latest_accepted(project, partition.dataset))
+    run = nearest_run(project, Partition(done.base, partition.model))
+    if run.is_stale():
+        raise RegressError(
+            f"The project has changed since {partition.model} was compared, so its replies may be out of "
+            f"date. Run {compare_command(Partition(done.base, partition.model))}, then accept."
+        )
+    golden = load_golden(project, done.base)
+    asked = [find_case(golden.cases, case_id, done.base) for case_id in dict.fromkeys(ids)]
+    live = current_results(project, run.partition, load_golden(project, run.partition.dataset)).outputs.live
+    replies = rows_with(run.table("replies"), "route", {case.route for case in asked})
+    before = Checker(project, golden, live, None)(replies)
+    was = _by_case(before)
+
+    proposed, samples = _proposals(project, golden, asked, replies, was, done)
+    if not proposed:
+        return done
+    try:
+        check = Checker(project, replace(golden, cases=merged(golden.cases, proposed)), live, None)
+    except RegressError as error:
+        raise RegressError(f"Nothing was accepted, as the new version could not be run. {error}") from None
+    after = check(rows_with(replies, "case_id", set(samples)))
+    now, old, accepted = _by_case(after), {case.id: case for case in asked}, []
+    stamp = {"model": partition.model, "on": datetime.now(UTC).date().isoformat(), "reason": reason}
+    for case in proposed:
+        changes = [str(change) for change in differences(old[case.id].as_json(), case.as_json())]
+        if refusal := _refusal(was[case.id], now[case.id], samples[case.id], bool(changes)):
+            done.refused[case.id] = refusal
+            continue
+        done.changes[case.id] = changes
+        done.warnings += _warnings(case, now[case.id], samples[case.id], case.route in live["candidate"])
+        accepted.append(Case.model_validate(case.as_json() | {"accepted": stamp}))
+    if accepted:
+        done.version = add_accepted(project, done.base, accepted, reason)
+    return done
+
+
+def _proposals(
+    project: Project,
+    golden: GoldenSet,
+    asked: list[Case],
+    replies: "pa.Table",
+    was: dict[str, CaseRows],
+    done: Acceptance,
+) -> tuple[list[Case], dict[str, int]]:
+    """The rewritten cases, and the sample that each is taken from. The others are noted in `done`."""
+    assignments, answers = defaultdict(list), defaultdict[str, dict[int, Reply]](dict)
+    for assignment in build_suite(project, golden).assignments:
+        assignments[assignment.case.id].append(assignment)
+    for row in rows_with(replies, "side", {"candidate"}).to_pylist():
+        if row["error"] is None:
+            answers[row["case_id"]][row["sample"]] = Reply.from_row(row)
+    proposed, samples = [], {}
+    for case in asked:
+        failures = {number: _failures(was[case.id], number) for number in sorted(answers[case.id])}
+        counts = Counter(failures.values())
+        if not failures:
+            done.refused[case.id] = "the candidate gave no reply. Run `regress compare` again."
+        elif not any(counts):
+            done.already_passing[case.id] = "the candidate fails no check on it."
+        elif not failures[sample := max(failures, key=lambda n: (counts[failures[n]], bool(failures[n])))]:
+            done.refused[case.id] = (
+                f"the candidate passes it in {counts[()]} of {len(failures)} samples, so it is flaky, "
+                "and expecting the rarer reply would make it worse."
+            )
+        else:
+            proposed.append(_expecting(case, answers[case.id][sample], assignments[case.id]))
+            samples[case.id] = sample
+    return proposed, samples
+
+
+def _expecting(case: Case, reply: Reply, assignments: Sequence[Assignment]) -> Case:
+    """The case, expecting what the reply did. Only expectations that it has already are replaced."""
+    record = case.as_json()
+    expect = dict(record.get("expect", {}))
+    if case.expect.tools is not None and all(isinstance(call.args, dict) for call in reply.tool_calls):
+        free_text = [name for a in assignments if isinstance(a.check, ToolArgs) for name in a.check.free_text]
+        expect["tools"] = _calls(reply.tool_calls, case.expect.tools, free_text)
+    parser = next((a.parser for a in assignments if a.parser), None)
+    text, fault = parser(reply) if parser else (reply.output, None)
+    if reply.stopped is None and fault is None:
+        cleaned = replace(reply, output=text)
+        if case.expect.json_ is not None and cleaned.json is not NO_JSON and cleaned.json is not None:
+            expect["json"] = cleaned.json
+        if case.expect.output is not None:
+            expect["output"] = text
+        if case.expected_output is not None:
+            record["expected_output"] = text
+        if case.checks:
+            record["checks"] = [_own_check(entry, cleaned) for entry in case.checks]
+    return Case.model_validate(record | ({"expect": expect} if expect else {}))
+
+
+def _calls(made: list[ToolCall], logged: list[ToolCall], free_text: list[str]) -> list[dict[str, Any]]:
+    """Each call keeps the result that the tool loop served it, so the loop replays from the store."""
+    logged, calls = sorted(logged, key=lambda call: call.round or 0), []
+    served: set[int] = set()
+    for call in made:
+        matches = [
+            number
+            for number, old in enumerate(logged)
+            if old.name == call.name and not argument_differences(old, call, free_text)
+        ]
+        unused = [number for number in matches if number not in served]
+        exact = [number for number in unused if jsontext.same(logged[number].args, call.args)]
+        record = {"name": call.name, "args": call.args}
+        for number in (exact or unused or matches[-1:])[:1]:
+            served.add(number)
+            record |= {"result": logged[number].result} if logged[number].has_result else {}
+        calls.append(record | ({} if call.round is None else {"round": call.round}))
+    return calls
+
+
+def _own_check(entry: dict[str, Any], reply: Reply) -> dict[str, Any]:
+    """A case's own `equals` holds its expected answer. Any other check is a rule, and stays."""
+    old = entry.get("value")
+    if entry.get("type") != "equals" or old is None or is_template(old):
+        return entry
+    new = reply.output if isinstance(old, str) else reply.json
+    if entry.get("field") is not None:
+        new = at_path(reply.json, entry["field"])
+        new = jsontext.as_text(new) if isinstance(old, str) and new is not ABSENT else new
+    if new is NO_JSON or new is ABSENT or new is None:
+        return entry
+    # A reply must not become a template or name a file.
+    return entry if is_template(new) or "file://" in jsontext.as_text(new) else entry | {"value": new}
+
+
+def _failures(rows: CaseRows, sample: int) -> tuple[str, ...]:
+    return tuple(_describe(row, pair, sample) for row, pair in rows.values() if _fails(pair, sample))
+
+
+def _fails(pair: Pair, sample: int) -> bool:
+    return pair.candidate.get(sample) is False
+
+
+def _describe(row: Row, pair: Pair, sample: int) -> str:
+    return f"{row.check} ({pair.reasons.get(('candidate', sample), 'failed')})"
+
+
+def _refusal(was: CaseRows, now: CaseRows, sample: int, changed: bool) -> str | None:
+    """Why accepting would leave the case a regression, or would fix nothing."""
+    failing = {name: found for name, found in now.items() if _fails(found[1], sample)}
+    blocking = [
+        (row, pair)
+        for name, (row, pair) in failing.items()
+        if not row.advisory and (name not in was or was[name][1].passes("baseline"))
+    ]
+    fixes = changed and any(_fails(pair, sample) and name not in failing for name, (_, pair) in was.items())
+    if fixes and not blocking:
+        return None
+    still = " and ".join(_describe(row, pair, sample) for row, pair in blocking or failing.values())
+    return f"it would still fail {still}, whatever the case expects. {_OTHER_WAYS}"
+
+
+def _warnings(case: Case, now: CaseRows, sample: int, live: bool) -> Iterator[str]:
+    for row, pair in now.values():
+        if row.advisory:
+            continue
+        if _fails(pair, sample):
+            yield f"{case.id} still fails {_describe(row, pair, sample)}, as the baseline did."
+        elif pair.candidate.get(sample, True) is None:
+            yield f"{case.id}: {row.check} has yet to judge the new expectation, and may still fail."
+        elif failed := list(pair.candidate.values()).count(False):
+            yield f"{case.id} is flaky: {failed} of {len(pair.candidate)} samples still fail {row.check}."
+    if live and (bare := [call.name for call in case.expect.tools or [] if not call.has_result]):
+        yield (
+            f"{case.id} has no result for {some(bare)}, so its tool loop stops there. "
+            "To test what follows, add a `result` to the call in the new file."
+        )
+
+
+def _by_case(results: "pa.Table") -> dict[str, CaseRows]:
+    found: dict[str, CaseRows] = defaultdict(dict)
+    for row in read_rows(results):
+        for case_id, pair in row.cases.items():
+            found[case_id][row.check] = (row, pair)
+    return found

@@ -1,1 +1,0 @@
-"""`regress accept`: a candidate's behaviour taken as expected."""

@@ -1,0 +1,328 @@
+"""A route's checks, inferred from its cases: for tool calls, JSON, labels or prose."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from regress_pipeline.checks.patterns import Pattern, pattern
+from regress_pipeline.errors import plural
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.yaml_writing import Commented
+from regress_pipeline.model.case import Case
+from regress_pipeline.workflows.init.inference.evidence import (
+    FOR_A_LOOSE_CONTRACT,
+    FOR_A_TIGHT_CONTRACT,
+    FOR_A_TYPE,
+    Evidence,
+    FieldPath,
+    Fit,
+    are_labels,
+    is_unspaced,
+    leaves,
+    role_of,
+    words,
+)
+from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
+from regress_pipeline.workflows.init.inference.schemas import (
+    declared_arguments,
+    fixes_the_form,
+    form_of,
+    length_bounds,
+    schema_fit,
+    schema_of,
+    type_name,
+)
+
+_WHY_FREE = {"prose": "worded by the model", "generated": "made up anew for each call"}
+
+_MOSTLY = 0.8
+_WHY_NOT = {
+    "prose": "prose",
+    "generated": "made up anew each time",
+    "estimate": "a number that the input does not give",
+}
+
+_LEAKS = [
+    ("reasoning tags", r"</?(think|thinking|reasoning|scratchpad)>", FOR_A_LOOSE_CONTRACT),
+    ("code fence", "```", FOR_A_TIGHT_CONTRACT),
+    ("raw JSON", r'^\s*\[?\s*\{\s*"', FOR_A_TIGHT_CONTRACT),
+    ("Markdown headings or bold", r"(^|\n)#{1,6} |\*\*\S", FOR_A_TIGHT_CONTRACT),
+]
+"""What it is, how it looks, and how many replies without it show that the app does not expect it."""
+_ENDED = r"(^|[^\p{L}\p{N},\s])\s*$"
+
+_LONGEST_REPEAT = 5000
+
+
+@dataclass(frozen=True)
+class InferredChecks:
+    kind: str
+    checks: list[Commented]
+
+    @property
+    def rows(self) -> list[str]:
+        entries = (check.value for check in self.checks if not check.suggested)
+        return list(dict.fromkeys(entry.get("name", entry["type"]) for entry in entries))
+
+
+def infer_checks(cases: Sequence[Case], literals: SafeLiterals) -> InferredChecks:
+    """`cases` are those of one route, drawn from logs."""
+    replies = Evidence.of(cases, lambda case: [case.expect.output or ""])
+    uses_tools = any(case.expect.tools or case.tools for case in cases)
+    checks = list(_tool_checks(cases, literals)) if uses_tools else []
+    if _is_json_route(cases):
+        checks += _json_checks(cases, replies, literals)
+        return InferredChecks("tools, JSON" if uses_tools else "JSON", checks)
+    if not (uses_tools or any(text.strip() for text in replies.values)):
+        note = "The logs hold no reply on this route, so this check is a guess."
+        return InferredChecks("no replies", [Commented({"type": "answered"}, note)])
+    if toolless := [case for case in cases if not case.expect.tools]:
+        answered = sum(bool((case.expect.output or "").strip()) for case in toolless)
+        where = " where production called no tool" * uses_tools
+        note = f"Replies with text{where}, as in {answered} of {plural(len(toolless), 'turn')}."
+        checks.append(Commented({"type": "answered"}, note))
+    if not uses_tools and _is_label_route(replies):
+        return InferredChecks("labels", [*checks, _label_check(replies)])
+    if (values := _json_of(cases)).turns > 1:
+        checks += [check for check in _field_comparison(values, literals) if not check.suggested]
+    if any(replies.values):
+        checks += _prose_checks(replies)
+    return (
+        InferredChecks("tools", checks)
+        if uses_tools
+        else InferredChecks("text", [*checks, _judge_suggestion()])
+    )
+
+
+def calls_by_tool(cases: Sequence[Case]) -> dict[str, Evidence]:
+    """The arguments of each tool that was called."""
+
+    def arguments(tool: str) -> Evidence:
+        return Evidence.of(cases, lambda case: [c.args for c in case.expect.tools or [] if c.name == tool])
+
+    return {tool: arguments(tool) for tool in sorted({c.name for x in cases for c in x.expect.tools or []})}
+
+
+def _tool_checks(cases: Sequence[Case], literals: SafeLiterals) -> Iterator[Commented]:
+    calls, calling = calls_by_tool(cases), sum(bool(case.expect.tools) for case in cases)
+    yield Commented(
+        {"type": "tool-set"},
+        f"Calls the same tools as production, which used some in {calling} of {plural(len(cases), 'turn')}.",
+    )
+    if not calls:
+        return
+    free: list[Commented] = []
+    rules: dict[str, Commented] = {}
+    for tool, arguments in calls.items():
+        declared = declared_arguments(tool, cases, literals)
+        for name, values in arguments.fields().items():
+            if not literals.may_quote([name]):
+                continue
+            free += _free_text(f"{tool}.{name}", values, declared.get(name, {}), literals)
+            if rule := _rule(values, declared.get(name, {}), literals):
+                rules[f"{tool}.{name}"] = rule
+    count = plural(sum(len(arguments.observations) for arguments in calls.values()), "call")
+    yield Commented(
+        {"type": "tool-args"} | ({"free_text": free} if free else {}),
+        f"Passes the arguments that production did in {count}."
+        + " Those in free_text may differ." * bool(free),
+    )
+    if rules:
+        yield Commented({"type": "arg-format", "rules": rules}, "Each argument has its form.")
+
+
+def _free_text(
+    name: str, values: Evidence, declared: dict[str, Any], literals: SafeLiterals
+) -> list[Commented]:
+    free = {}
+    for path, plain in leaves(values):
+        rule, role = declared, role_of(plain)
+        for key in path:
+            rule = rule.get("items", rule).get("properties", {}).get(key, {})
+        if role not in _WHY_FREE or (role == "prose" and fixes_the_form(rule)):
+            continue
+        if path and not _are_fields(values, path, literals):
+            path = ()  # Its keys are data, so the argument is named as a whole.
+        distinct = plural(len(set(plain.values)), "different value")
+        free[".".join([name, *path])] = f"{_WHY_FREE[role]}: {distinct} in {plural(plain.turns, 'turn')}"
+    return [Commented(path, why) for path, why in free.items()]
+
+
+def _are_fields(values: Evidence, path: Sequence[str], literals: SafeLiterals) -> bool:
+    for key in path:
+        while not values.fields() and values.items().observations:
+            values = values.items()
+        if key not in (fields := literals.fields(values)):
+            return False
+        values = fields[key]
+    return True
+
+
+def _rule(values: Evidence, declared: dict[str, Any], literals: SafeLiterals) -> Commented | None:
+    if declared and (fit := schema_fit(declared, values)).matched >= 0.9 * fit.total:
+        texts = values.only(str)
+        is_open = not fixes_the_form(declared) and role_of(texts) != "prose"
+        if is_open and (form := form_of(texts, literals, may_be_enum=False)):
+            return Commented(
+                declared | form, f"its schema, and {schema_fit(declared | form, values).describe('call')}"
+            )
+        return Commented(declared, f"its schema; fits {fit.matched} of {plural(fit.total, 'call')}")
+    inferred = schema_of(values, literals)
+    return Commented(inferred, schema_fit(inferred, values).describe("call")) if inferred else None
+
+
+def _json_of(cases: Sequence[Case]) -> Evidence:
+    return Evidence.of(cases, lambda case: [] if case.expect.json_ is None else [case.expect.json_])
+
+
+def _is_json_route(cases: Sequence[Case]) -> bool:
+    return _json_of(cases).turns >= _MOSTLY * len(cases)
+
+
+def _json_checks(cases: Sequence[Case], replies: Evidence, literals: SafeLiterals) -> Iterator[Commented]:
+    values, strict = _json_of(cases), replies.fit(_is_strict)
+    summary = strict.describe("reply", "replies")
+    if strict.matched >= _MOSTLY * strict.total:
+        yield Commented({"type": "is-json"}, f"Bare JSON, with no code fence, as in {summary}.")
+    else:
+        why = f"Only {summary} were bare JSON, so your app seems to unwrap it. If not, remove `advisory`."
+        yield Commented({"type": "is-json", "advisory": True}, why)
+    # A check on a field fails a reply that lacks it, so the schema bounds the prose that is optional.
+    prose = {
+        path: texts
+        for path, field in _fields(values, literals)
+        if (texts := field.only(str)).turns == values.turns and role_of(texts) == "prose"
+    }
+    yield _schema(values, literals, prose.keys())
+    yield from _field_comparison(values, literals)
+    for path, texts in prose.items():
+        yield from _length_check(texts, ".".join(path))
+
+
+def _field_comparison(values: Evidence, literals: SafeLiterals) -> Iterator[Commented]:
+    """It applies only where production gave JSON, so a route that sometimes does can have it too."""
+    compared, left_out = [], []
+    for path, field in _fields(values, literals):
+        if why := _why_not_compared(field):
+            left_out.append(f"{'.'.join(path)} ({why})")
+        else:
+            distinct = plural(len(set(map(jsontext.dumps, field.values))), "different value")
+            compared.append(
+                Commented(".".join(path), f"{distinct} in {plural(field.turns, 'reply', 'replies')}")
+            )
+    others = f" Not compared: {', '.join(left_out)}." if left_out else ""
+    if compared:
+        yield Commented({"type": "fields", "value": compared}, f"These fields equal production's.{others}")
+    else:
+        yield Commented(
+            {"type": "fields", "value": ["FIELD"]},
+            f"No field has one right value, so nothing compares the content with production's.{others}",
+            suggested=True,
+        )
+
+
+def _schema(values: Evidence, literals: SafeLiterals, counted: Collection[FieldPath]) -> Commented:
+    schema = schema_of(values, literals, lambda path: path not in counted)
+    if not schema:
+        kinds = sorted(set(map(type_name, values.values)))
+        few = f": {plural(values.turns, 'reply', 'replies')} cannot show more" * (values.turns < FOR_A_TYPE)
+        schema = {"type": kinds[0] if len(kinds) == 1 else kinds}
+        return Commented({"type": "json-schema", "value": schema}, f"Only the outer type{few}.")
+    summary = schema_fit(schema, values).describe("JSON reply", "JSON replies")
+    return Commented({"type": "json-schema", "value": schema}, f"Has the shape of {summary}.")
+
+
+def _fields(
+    values: Evidence, literals: SafeLiterals, path: FieldPath = ()
+) -> Iterator[tuple[FieldPath, Evidence]]:
+    """The fields that a dotted path can name, down to plain values and lists."""
+    for key, inner in literals.fields(values).items():
+        if inner.only(dict).observations and "." not in key:
+            yield from _fields(inner, literals, (*path, key))
+        elif not (path and "." in key):
+            yield (*path, key), inner
+
+
+def _why_not_compared(field: Evidence) -> str | None:
+    found = [plain for _, plain in leaves(field)]
+    if all(value == "" for plain in found for value in plain.values):
+        return "always empty"
+    if why := next((_WHY_NOT[role] for role in map(role_of, found) if role != "exact"), None):
+        return why
+    several = any(len(each) > 1 for each in field.only(list).values)
+    # What is taken from the input comes in the input's order.
+    if several and not any(plain.share(lambda each: each.copied) >= _MOSTLY for plain in found):
+        return "a list in no fixed order"
+    return None
+
+
+def _is_strict(text: str) -> bool:
+    try:
+        jsontext.loads(text)
+    except jsontext.JsonError:
+        return False
+    return True
+
+
+def _is_label_route(replies: Evidence) -> bool:
+    texts = replies.values
+    one_word = all(words(text) == 1 for text in texts) and role_of(replies) == "exact"
+    return any(texts) and (one_word or are_labels(texts))
+
+
+def _label_check(replies: Evidence) -> Commented:
+    labels = plural(len(set(replies.values)), "different label")
+    return Commented(
+        {"type": "equals"},
+        f"Equals production's reply: {labels} in {plural(replies.turns, 'reply', 'replies')}.",
+    )
+
+
+def _prose_checks(replies: Evidence) -> Iterator[Commented]:
+    yield from _length_check(replies)
+    for what, source, fewest in _LEAKS:
+        fit = _lacking(replies, pattern(source))
+        if replies.turns >= fewest and fit.holds(1):
+            entry = {"type": "not-regex", "name": "formatting", "value": source}
+            yield Commented(entry, f"No {what}, as in {fit.describe('reply', 'replies')}.")
+    fit = replies.fit(pattern(_ENDED).found_in)
+    if replies.turns >= FOR_A_TIGHT_CONTRACT and fit.holds(1):
+        entry = {"type": "regex", "name": "ending", "value": _ENDED}
+        yield Commented(entry, f"Does not stop in mid-sentence, as in {fit.describe('reply', 'replies')}.")
+
+
+def _judge_suggestion() -> Commented:
+    return Commented(
+        {"type": "llm-rubric", "value": "Answers the question, and invents nothing."},
+        "No check above reads what a reply says. A judge can, for a paid call each: add `judges` too.",
+        suggested=True,
+    )
+
+
+def _lacking(replies: Evidence, sign: Pattern) -> Fit:
+    return replies.fit(lambda text: not sign.found_in(text))
+
+
+def _length_check(texts: Evidence, field: str | None = None) -> Iterator[Commented]:
+    """In words, or in characters for a script without spaces."""
+    aim = {"name": f"{field}-length", "field": field} if field else {"name": "length"}
+    entry: dict[str, Any]
+    measure: Callable[[str], int]
+    if any(map(is_unspaced, texts.values)):
+        measure, unit, bounds = len, "characters", length_bounds(texts, len)
+        if not 0 < bounds.get("max", 0) <= _LONGEST_REPEAT:
+            return
+        entry = {"type": "regex", **aim, "value": rf"^[\s\S]{{{bounds.get('min', 0)},{bounds['max']}}}$"}
+    else:
+        measure, unit, bounds = _word_count, "words", length_bounds(texts, _word_count)
+        entry = {"type": "word-count", **aim, "value": bounds}
+    if bounds:
+        sizes = list(map(measure, texts.values))
+        fit = texts.fit(lambda text: bounds.get("min", 0) <= measure(text) <= bounds.get("max", math.inf))
+        summary = fit.describe("reply", "replies")
+        yield Commented(entry, f"Production wrote {min(sizes)} to {max(sizes)} {unit}. Fits {summary}.")
+
+
+def _word_count(text: str) -> int:
+    return len(text.split())
