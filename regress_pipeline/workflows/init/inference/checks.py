@@ -8,6 +8,7 @@ from typing import Any
 from regress_pipeline.checks.patterns import Pattern, pattern
 from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.paths import dotted, keys_of, walk
 from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.case import Case
 from regress_pipeline.workflows.init.inference.evidence import (
@@ -116,11 +117,13 @@ def _tool_checks(cases: Sequence[Case], literals: SafeLiterals) -> Iterator[Comm
     rules: dict[str, Commented] = {}
     for tool, arguments in calls.items():
         declared = declared_arguments(tool, cases, literals)
+        paths = {keys_of(path) for call in arguments.values for path, _ in walk(call)}
+        nested = {dotted(path) for path in paths if len(path) > 1}  # A rule on `a.b` also names b inside a.
         for name, values in arguments.fields().items():
             if not literals.may_quote([name]):
                 continue
             free += _free_text(f"{tool}.{name}", values, declared.get(name, {}), literals)
-            if rule := _rule(values, declared.get(name, {}), literals):
+            if name not in nested and (rule := _rule(values, declared.get(name, {}), literals)):
                 rules[f"{tool}.{name}"] = rule
     count = plural(sum(len(arguments.observations) for arguments in calls.values()), "call")
     yield Commented(

@@ -5,7 +5,7 @@ import uuid
 from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from regress_pipeline.checks.catalog import parse_check
@@ -210,6 +210,7 @@ _JSON = st.recursive(
 
 @settings(max_examples=30)
 @given(st.lists(st.dictionaries(_TEXT, _JSON, max_size=3), min_size=1, max_size=4), st.integers(1, 5))
+@example([{"a": {"b": None}, "a.b": []}], 3)
 def test_whatever_production_did_the_checks_load_and_it_passes_them(values, times):
     cases = [case(value, [{"name": "t", "args": value}]) for value in values * times]
 
