@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from regress_pipeline.errors import RegressError, some
-from regress_pipeline.example.turns import ExampleTurn, LogLine, read_turns
+from regress_pipeline.example.turns import ExampleTurn, JsonObject, read_turns
 
 ROUTES = ("rides", "billing", "repairs")
 REPEATS_PER_ROUTE = 6
@@ -67,7 +67,7 @@ def _with_repeats(route: str) -> list[ExampleTurn]:
     return turns
 
 
-def _log_line(id_: str, turn: ExampleTurn, position: int) -> LogLine:
+def _log_line(id_: str, turn: ExampleTurn, position: int) -> JsonObject:
     answer = turn.answers["production"]
     time = START + timedelta(seconds=int(240 * (position + _chance(id_, "ts"))))
     return {
@@ -84,7 +84,7 @@ def _log_line(id_: str, turn: ExampleTurn, position: int) -> LogLine:
     }
 
 
-def _reply(id_: str, turn: ExampleTurn, model: str) -> LogLine:
+def _reply(id_: str, turn: ExampleTurn, model: str) -> JsonObject:
     answer = turn.answers[model]
     latency_ms, cost_usd = TYPICAL[model][turn.route]
     return {
@@ -99,7 +99,7 @@ def _reply(id_: str, turn: ExampleTurn, model: str) -> LogLine:
     }
 
 
-def _output(answer: LogLine) -> str:
+def _output(answer: JsonObject) -> str:
     said = answer["say"]
     return said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
 
@@ -113,5 +113,5 @@ def _chance(*key: str) -> float:
     return int.from_bytes(hashlib.sha256("|".join(key).encode()).digest()[:4]) / 2**32
 
 
-def _jsonl(records: Iterable[LogLine]) -> bytes:
+def _jsonl(records: Iterable[JsonObject]) -> bytes:
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()

@@ -18,17 +18,17 @@ from typing import Any
 
 import yaml
 
-LogLine = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class ExampleTurn:
     route: str
     ask: str
-    history: list[LogLine]
+    history: list[JsonObject]
     tags: list[str]
     # The `calls` and `say` of production and of each model.
-    answers: dict[str, LogLine]
+    answers: dict[str, JsonObject]
 
 
 def read_turns(route: str) -> Iterator[ExampleTurn]:
@@ -39,7 +39,7 @@ def read_turns(route: str) -> Iterator[ExampleTurn]:
             yield from _conversation(route, _fill(scene, dict(zip(header, row, strict=True))), [])
 
 
-def _conversation(route: str, scene: LogLine, history: list[LogLine]) -> Iterator[ExampleTurn]:
+def _conversation(route: str, scene: JsonObject, history: list[JsonObject]) -> Iterator[ExampleTurn]:
     production = {"calls": scene.get("calls", []), "say": scene["say"]}
     baseline = production | scene.get("baseline", {})
     answers = {
@@ -55,7 +55,7 @@ def _conversation(route: str, scene: LogLine, history: list[LogLine]) -> Iterato
         yield from _conversation(route, scene["then"], history + said)
 
 
-def _fill(value: Any, cells: LogLine) -> Any:
+def _fill(value: Any, cells: JsonObject) -> Any:
     if isinstance(value, dict):
         return {key: _fill(item, cells) for key, item in value.items()}
     if isinstance(value, list):

@@ -109,7 +109,8 @@ class YamlEditor:
     def _spliced(self, key: Key, value: Any, after: str | None) -> str:
         text, yaml = self.text, YAML(typ="safe", pure=True)
         yaml.Composer = _Composer
-        name, node, in_flow = None, yaml.compose(text), False
+        node = yaml.compose(text.replace("\t", " "))  # Our reader takes tabs between values.
+        name, in_flow = None, False
         while key and key[0] in (children := _children(node)):
             in_flow, (name, node), key = node.flow_style, children[key[0]], key[1:]
         value = _with(None, key, value)
@@ -240,7 +241,7 @@ class _Representer(SafeRepresenter):
 
     def represent_scalar(self, tag: Any, value: Any, style: Any = None, anchor: Any = None) -> ScalarNode:
         """Writes lines as lines, and quotes what our reader would take for another type."""
-        if not value.replace("\n", "").isprintable() or value.endswith("\n\n") or value[:1] == "\n":
+        if not value.replace("\n", "").isprintable() or re.search(r"\A\n|\n\s+\Z", value):
             style = '"'
         elif "\n" in value:
             style = "|"

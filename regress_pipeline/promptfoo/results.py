@@ -9,7 +9,6 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AliasPath, Field
 
-from regress_pipeline.datasets.files.documents import YAML
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import read_records, validated
@@ -17,7 +16,7 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import Record, ToolCall
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.templates import is_template, render
-from regress_pipeline.promptfoo.cases.files import content, is_reference, one_file
+from regress_pipeline.promptfoo.cases.files import is_reference, one_file, variable_text
 from regress_pipeline.storage.files import read_text
 
 _ERRORED = 2
@@ -164,7 +163,7 @@ def _spelling(variables: dict[str, Any], known: set[Variables], folders: Sequenc
     for name, value in variables.items():
         if is_reference(value):
             with suppress(RegressError):
-                variables[name] = _text_of(one_file(value, folders, name))
+                variables[name] = variable_text(one_file(value, folders, name))
     if (loaded := _comparable(variables)) in known:
         return loaded
     for name, value in variables.items():
@@ -172,10 +171,6 @@ def _spelling(variables: dict[str, Any], known: set[Variables], folders: Sequenc
             with suppress(RegressError):
                 variables[name] = render(value, variables)
     return filled if (filled := _comparable(variables)) in known else loaded
-
-
-def _text_of(path: Path) -> str:
-    return jsontext.as_text(content(path)) if path.suffix.lower() in YAML else read_text(path)
 
 
 def _with_its_affixes(rows: list[ResultRow], case: Case) -> list[ResultRow]:

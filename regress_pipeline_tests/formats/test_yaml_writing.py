@@ -23,6 +23,7 @@ LAYOUTS = {
     "block entry": f"datasets:\n   v1:\n    note: |\n     a\n\n     # b\n«   {_V2}\n»   # z\n   v9: {{}}\n",
     "comment within": f"datasets:\n  v1:\n# off\n    file: a\n    # seed: 1\n«  {_V2}\n»b: True\n",
     "brace on its line": f"---\ndatasets:\n  v1: {{\n    file: a\n  }}\n«  {_V2}\n»b: 'no'\n",
+    "tabs": f"datasets:\n  v1:\t{{file: a}}\t# c\n«  {_V2}\n»",
     "crlf": f"datasets:\r\n  v1: {{file: a}}\r\n«  {_V2}\r\n»b: 012\r\n",
     "flow": f"datasets: {{v1: {{file: é😀}}«, {_V2}», v9: {{}}}}  # c\n",
     "json": '{\n "datasets": {\n  "v1": {"file": "a"}«,\n  "1.10": {"extends": "v1"}»\n }\n}',
@@ -120,9 +121,12 @@ def test_a_commented_entry_takes_the_indentation_of_the_file(tmp_path):
 
 @settings(max_examples=30)
 @given(_TEXT, st.sampled_from(sorted(LAYOUTS)))
+@example("a\n ", "crlf")
 def test_any_text_reads_back_after_an_edit(tmp_path_factory, text, layout):
     editor = editor_of(tmp_path_factory.mktemp("p"), before_and_after(LAYOUTS[layout])[0])
     editor.set(("datasets", "v2"), {"note": text})
+    editor.set(("datasets", "v3"), text)
+    editor.append(("last",), text)
     editor.save()
 
     assert read_yaml(editor.path).data["datasets"]["v2"] == {"note": text}

@@ -8,6 +8,7 @@ from typing import Any
 
 from regress_pipeline.datasets.files.documents import YAML, read_document
 from regress_pipeline.errors import RegressError
+from regress_pipeline.formats import jsontext
 from regress_pipeline.storage.files import read_text
 
 FILE = "file://"
@@ -60,6 +61,11 @@ def one_file(reference: str, folders: Sequence[Path], where: str) -> Path:
 
 def content(path: Path) -> Any:
     """JSON and YAML as their value, and anything else as its text without the blank space around it."""
-    if path.suffix.lower() in (*YAML, ".json"):
-        return read_document(path).value
+    return read_document(path).value if path.suffix.lower() in (*YAML, ".json") else variable_text(path)
+
+
+def variable_text(path: Path) -> str:
+    """A file as the value of a variable."""
+    if path.suffix.lower() in YAML:
+        return jsontext.as_text(content(path))
     return read_text(path).replace("\r\n", "\n").strip()

@@ -7,15 +7,13 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from regress_pipeline.datasets.files.documents import YAML, Node, on_line, placed, read_document
+from regress_pipeline.datasets.files.documents import Node, on_line, placed, read_document
 from regress_pipeline.datasets.files.drafts import Draft
 from regress_pipeline.datasets.files.sheets import SHEETS, read_sheet
 from regress_pipeline.errors import RegressError, suggest
-from regress_pipeline.formats import jsontext
 from regress_pipeline.promptfoo.cases.assertions import check_of, standing_alone
 from regress_pipeline.promptfoo.cases.csv import Warn, row_as_test
-from regress_pipeline.promptfoo.cases.files import content, is_reference, matches, one_file
-from regress_pipeline.storage.files import read_text
+from regress_pipeline.promptfoo.cases.files import is_reference, matches, one_file, variable_text
 
 MAX_COMBINATIONS = 10_000
 MAX_NESTED_FILES = 10
@@ -126,13 +124,9 @@ class CaseReader:
         return (dict(zip(variables, values, strict=True)) for values in product(*choices))
 
     def _loaded(self, value: Any, where: str) -> list[Any]:
-        return list(map(_text_of, matches(value, self.folders, where))) if is_reference(value) else [value]
-
-
-def _text_of(path: Path) -> str:
-    if path.suffix.lower() in YAML:
-        return jsontext.as_text(content(path))
-    return read_text(path).replace("\r\n", "\n").strip()
+        return (
+            list(map(variable_text, matches(value, self.folders, where))) if is_reference(value) else [value]
+        )
 
 
 def _known(node: Node, what: str, keys: tuple[str, ...]) -> dict[str, Any]:
