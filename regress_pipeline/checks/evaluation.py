@@ -113,12 +113,9 @@ class _Evaluation:
         given, own = json.loads(finding), self._settled.get((assignment, reply))
         if given or not (own and own.findings):
             return [Finding(**{"kind": "other", "sentence": reason or "", "path": path} | given)]
-        return [
-            found
-            if field is None
-            else replace(found, sentence=f"{field}: {found.sentence}", path=(*path, *found.path))
-            for found in own.findings[:_MOST_FINDINGS]
-        ]
+        start = "" if field is None else f"{field}: "
+        kept = own.findings[:_MOST_FINDINGS]
+        return [found._replace(sentence=start + found.sentence, path=(*path, *found.path)) for found in kept]
 
     def _add_functions(self, db: "DuckDBPyConnection") -> None:
         create: Any = partial(db.create_function, null_handling="special")

@@ -71,7 +71,7 @@ class Schema:
             start = "" if tool is None else show_path((tool, *path))
             where = (start + error.json_path.removeprefix("$")).removeprefix(".")
             cause = clip(error.message.replace(repr(error.instance), show(error.instance), 1), 240)
-            kind, rule = "schema", {error.validator or "not": error.validator_value}
+            kind, rule = "schema", {error.validator: error.validator_value} if error.validator else False
             if error.validator == "pattern":
                 kind, rule = "pattern", error.validator_value
             actual = None if isinstance(error.instance, dict | list) else error.instance

@@ -1,8 +1,8 @@
 """The result of a comparison, as `diff.json` holds it."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PlainSerializer
 
 from regress_pipeline.config.project import Partition
 from regress_pipeline.model.finding import Finding
@@ -79,7 +79,7 @@ class Tally(BaseModel):
     passed: int
     samples: int
     reason: str | None
-    findings: list[Finding] = Field(default_factory=list)
+    findings: list[Annotated[Finding, PlainSerializer(Finding._asdict)]] = Field(default_factory=list)
     """Of the sample that `reason` is about. Results from before findings were stored have none."""
 
 

@@ -2,15 +2,13 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.paths import JsonPath
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     """One fault in a reply. A check has one for each, such as for each argument that differs."""
 
     kind: str
@@ -25,7 +23,7 @@ class Finding:
 
 def dump_findings(findings: Iterable[Finding]) -> str:
     """As the `findings` column of check results holds them."""
-    return jsontext.well_formed(json.dumps(list(map(vars, findings)), ensure_ascii=False, default=str))
+    return jsontext.well_formed(json.dumps([f._asdict() for f in findings], ensure_ascii=False, default=str))
 
 
 def load_findings(text: str | None) -> list[Finding]:

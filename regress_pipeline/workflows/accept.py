@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from regress_pipeline.checks.results import Checker, current_results
 from regress_pipeline.checks.suite import Assignment, build_suite
-from regress_pipeline.checks.types.tool_args import ToolArgs
+from regress_pipeline.checks.types.comparisons import ToolArgs
 from regress_pipeline.comparison.latest import compare_command, find_case, nearest_run
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.datasets.versions.accepted import add_accepted, latest_accepted

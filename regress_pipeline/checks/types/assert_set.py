@@ -1,5 +1,4 @@
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from typing import Annotated, Any, Self
 
@@ -74,7 +73,7 @@ class AssertSet(Check):
         failed = [(check.row, found) for _, check, found in weighted if not found.passed]
         faults = joined(f"{row}: {found.reason}" for row, found in failed)
         findings = [
-            replace(f, sentence=f"{row}: {f.sentence}") for row, found in failed for f in found.findings
+            f._replace(sentence=f"{row}: {f.sentence}") for row, found in failed for f in found.findings
         ]
         if self.threshold is None:
             return Outcome(not failed, faults or None, findings, float(share))

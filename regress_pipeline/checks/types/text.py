@@ -1,0 +1,199 @@
+"""Checks on the text of a reply, or of one of its JSON fields."""
+
+import operator
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import ClassVar, Literal
+
+from pydantic import Field, NonNegativeFloat, field_validator
+
+from regress_pipeline.checks.check import OnText, PythonCheck, SqlCheck
+from regress_pipeline.checks.findings import changed, in_text
+from regress_pipeline.checks.patterns import pattern
+from regress_pipeline.checks.values import Bounds, Term, Terms
+from regress_pipeline.formats.differences import Difference, clip, show
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
+from regress_pipeline.model.reply import Reply
+
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class _Search(PythonCheck, OnText):
+    """Looks for terms. Not in SQL, as DuckDB lowers some letters, such as a final sigma, in its own way."""
+
+    ignores_case: ClassVar[bool] = False
+
+    def _missing(self, terms: list[str], reply: Reply) -> list[str]:
+        fold = str.lower if self.ignores_case else str
+        text = fold(reply.output)
+        return [term for term in terms if fold(term) not in text]
+
+
+def _listed(terms: list[str]) -> str:
+    return clip(", ".join(map(show, terms)), 200)
+
+
+class Contains(_Search):
+    type_name = "contains"
+
+    value: Term
+
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        if self._missing([self.value], reply):
+            sentence = f"no {show(self.value)} in {show(reply.output)}"
+            yield in_text("text-missing", sentence, reply, [self.value])
+
+
+class ContainsAll(_Search):
+    type_name = "contains-all"
+
+    value: Terms
+
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        if missing := self._missing(self.value, reply):
+            yield in_text("text-missing", f"no {_listed(missing)} in {show(reply.output)}", reply, missing)
+
+
+class ContainsAny(_Search):
+    type_name = "contains-any"
+
+    value: Terms
+
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        if self._missing(self.value, reply) == self.value:
+            sentence = f"none of {_listed(self.value)} in {show(reply.output)}"
+            yield in_text("alternatives-missing", sentence, reply, self.value)
+
+
+class IContains(Contains):
+    type_name = "icontains"
+    ignores_case = True
+
+
+class IContainsAll(ContainsAll):
+    type_name = "icontains-all"
+    ignores_case = True
+
+
+class IContainsAny(ContainsAny):
+    type_name = "icontains-any"
+    ignores_case = True
+
+
+class StartsWith(SqlCheck, OnText):
+    """The output starts with `value`. Leading space counts."""
+
+    type_name = "starts-with"
+
+    value: Term
+
+    sql = """
+        select
+            subject,
+            text,
+            options ->> 'value' as wanted,
+            starts_with(text, wanted) as passed,
+            format('starts with {}, not {}', to_json(left(text, length(wanted) + 20)), to_json(wanted))
+                as reason
+        from subjects
+    """
+    finding = "{kind: 'wrong-start', expected: [wanted], actual: left(text, 200)}"
+
+
+class Regex(PythonCheck, OnText):
+    """The pattern in `value` is found in the output. DuckDB's engine has no lookaround."""
+
+    type_name = "regex"
+
+    value: Term
+
+    @field_validator("value")
+    @classmethod
+    def _compiles(cls, value: str) -> str:
+        return pattern(value).source
+
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        if not pattern(self.value).found_in(reply.output):
+            sentence = f"{show(reply.output)} does not match {clip(self.value, 80)}"
+            yield in_text("pattern", sentence, reply, self.value)
+
+
+class Levenshtein(PythonCheck, OnText):
+    """The output is at most `threshold` edits from `value`. DuckDB would count bytes, not characters."""
+
+    type_name = "levenshtein"
+
+    value: Term
+    threshold: NonNegativeFloat = 5
+
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        from rapidfuzz.distance.Levenshtein import distance
+
+        # The cutoff keeps the work linear in the length of the texts.
+        most = int(min(self.threshold, len(self.value) + len(reply.output)))
+        if distance(self.value, reply.output, score_cutoff=most) > most:
+            found = changed(Difference((), self.value, reply.output))
+            yield found._replace(sentence=f"edit distance above {most}: {found.sentence}")
+
+
+class Number(PythonCheck, OnText):
+    """The output is a number that compares with `value`. In decimals, so 1.1 is within 0.1 of 1."""
+
+    type_name = "number"
+
+    value: Decimal
+    op: Literal["==", "<", "<=", ">", ">="] = "=="
+    tolerance: Decimal = Field(default=Decimal(0), ge=0)
+    relative_tolerance: Decimal = Field(default=Decimal(0), ge=0)
+
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        text = reply.output.strip()
+        if not _NUMBER.fullmatch(text):
+            yield in_text("not-a-number", f"not a number: {show(reply.output)}", reply)
+            return
+        gap = Decimal(text) - self.value
+        slack = max(self.tolerance, self.relative_tolerance * abs(self.value))
+        if self.op == "==":
+            passed = abs(gap) <= slack
+        else:
+            passed = _ORDERS[self.op](gap, slack if self.op.startswith("<") else -slack)
+        wanted = f"{self.op} {self.value}".removeprefix("== ") + (
+            f" ± {slack.normalize():f}" if slack else ""
+        )
+        if not passed:
+            yield in_text("out-of-range", f"{text[:80]} is not {wanted}", reply, wanted)
+
+
+class WordCount(SqlCheck, OnText):
+    """The output, or its JSON `field`, has a number of words within `value`."""
+
+    type_name = "word-count"
+
+    value: Bounds
+
+    sql = r"""
+        with counted as (
+            select
+                subject,
+                len(regexp_extract_all(text, '[^\s\v\pZ\x{feff}]+')) as words,
+                (options ->> '$.value.min')::hugeint as fewest,
+                (options ->> '$.value.max')::hugeint as most
+            from subjects
+        )
+        select
+            *,
+            case
+                when words > most then format('{} words, at most {} allowed', words, most)
+                when words < fewest then format('{} words, at least {} needed', words, fewest)
+            end as reason,
+            reason is null as passed
+        from counted
+    """
+    finding = """{
+        kind: if(words > most, 'too-many-words', 'too-few-words'),
+        expected: if(words > most, most, fewest),
+        actual: words
+    }"""
