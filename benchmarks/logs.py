@@ -4,6 +4,7 @@
 
 `--escaped` writes what is outside ASCII as escapes, as Python's `json.dumps` does by default.
 Each figure comes from a process of its own. The log is written to a temporary folder, and removed.
+The reader trades speed for plain code, up to ten DuckDB scans for a million lines.
 """
 
 import json

@@ -57,7 +57,7 @@ def main() -> None:
     labelled, removed, replaced, right = Counter[str](), Counter[str](), Counter[str](), Counter[str]()
     unchanged: dict[str, list[bool]] = {"no label of these kinds": [], "no label at all": []}
     for row, result in zip(rows, results, strict=True):
-        text, scrubbed = row["text"], result.record["input"]
+        text, scrubbed = row["text"], result.row["input"]
         values: dict[str, set[str]] = {kind: set() for kind in KINDS.values()}
         for span in row["spans"]:
             if kind := KINDS.get(span["entity_type"]):
@@ -82,7 +82,7 @@ def main() -> None:
         print(f"| {kind} | {labelled[kind]} | {recall:.1%} | {precision:.1%} |")
     for group, same in unchanged.items():
         print(f"Unchanged, of {len(same)} texts with {group}: {sum(same) / max(1, len(same)):.1%}")
-    print(f"Leaks reported in the scrubbed texts: {len(scrubber.leaks([each.record for each in results]))}")
+    print(f"Leaks reported in the scrubbed texts: {len(scrubber.leaks([each.row for each in results]))}")
     print(f"Scrubbed {len(rows)} texts in {seconds:.0f} CPU-seconds")
 
 

@@ -28,7 +28,8 @@ def read_cases(
     if path.suffix.lower() in _WORKBOOKS:
         raise RegressError(f"{path}: is a workbook. Save its sheet as CSV in UTF-8, and name that file.")
     reader = CaseReader((root or path.parent, path.parent), warn)
-    drafts = _rows(path, reader) if path.suffix.lower() in SHEETS else _records(read_document(path), reader)
+    is_sheet = path.suffix.lower() in SHEETS
+    drafts = _sheet_drafts(path, reader) if is_sheet else _document_drafts(read_document(path), reader)
     if route is not None:
         drafts = (replace(d, fields=d.fields | {"route": d.fields.get("route") or route}) for d in drafts)
     return _at_least_one(path, drafts)
@@ -36,7 +37,7 @@ def read_cases(
 
 def read_golden(path: Path) -> list[Case]:
     """A version's own copy. Nothing in it is translated, as frozen manifests hold its hashes."""
-    return _at_least_one(path, (Draft(f"{path}:{line}", record) for line, record in read_objects(path)))
+    return _at_least_one(path, (Draft(f"{path}:{line}", row) for line, row in read_objects(path)))
 
 
 def cases_text(cases: Iterable[Case]) -> str:
@@ -49,7 +50,7 @@ def _at_least_one(path: Path, drafts: Iterable[Draft]) -> list[Case]:
     return cases
 
 
-def _rows(path: Path, reader: CaseReader) -> Iterator[Draft]:
+def _sheet_drafts(path: Path, reader: CaseReader) -> Iterator[Draft]:
     if not (rows := read_sheet(path)):
         return
     deepeval.refuse_conversation(rows[0].cells, rows[0].where)
@@ -82,7 +83,7 @@ def _promptfoo_rows(rows: list[SheetRow], reader: CaseReader) -> Iterator[Draft]
             yield replace(draft, fields=draft.fields | label | ({"tags": tags} if tags else {}))
 
 
-def _records(document: Node, reader: CaseReader) -> Iterator[Draft]:
+def _document_drafts(document: Node, reader: CaseReader) -> Iterator[Draft]:
     top = document.value
     if isinstance(top, dict) and "input" not in top:
         if "scenarios" in top:
@@ -97,20 +98,20 @@ def _records(document: Node, reader: CaseReader) -> Iterator[Draft]:
             yield from reader.drafts(node)
             continue
         node.mapping("a case")
-        if "assert" in (record := node.value or {}):
+        if "assert" in (row := node.value or {}):
             raise RegressError(
                 f"{node.where}: mixes promptfoo's `assert` with our keys. Rename it `checks`, "
                 "or move what is asked under `vars`."
             )
-        deepeval.refuse_conversation(record, node.where)
-        golden = deepeval.is_golden(record)
-        yield deepeval.from_golden(record, node.where) if golden else Draft(node.where, record)
+        deepeval.refuse_conversation(row, node.where)
+        golden = deepeval.is_golden(row)
+        yield deepeval.from_golden(row, node.where) if golden else Draft(node.where, row)
 
 
-def _is_promptfoo(record: Any) -> bool:
-    if not isinstance(record, dict):
-        return is_reference(record)
-    ours = record.keys() & Case.model_fields.keys() - {"vars"}
-    if "assert" in record:
+def _is_promptfoo(row: Any) -> bool:
+    if not isinstance(row, dict):
+        return is_reference(row)
+    ours = row.keys() & Case.model_fields.keys() - {"vars"}
+    if "assert" in row:
         return ours <= set(promptfoo_tests.LABELS)
-    return not ours and not record.keys().isdisjoint(promptfoo_tests.KEYS)
+    return not ours and not row.keys().isdisjoint(promptfoo_tests.KEYS)

@@ -15,13 +15,13 @@ from regress_pipeline.storage.files import decoded, reading
 
 MAX_LINE_CHARACTERS = 16_000_000
 
-Record = TypeVar("Record", bound=BaseModel)
+Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_records(path: Path, model: type[Record]) -> Iterator[tuple[int, Record]]:
-    """Each record with its line number. The first bad line is an error."""
-    for number, record in read_objects(path):
-        yield number, validated(f"{path}:{number}", record, model)
+def read_models(path: Path, model: type[Model]) -> Iterator[tuple[int, Model]]:
+    """Each row with its line number. The first bad line is an error."""
+    for number, row in read_objects(path):
+        yield number, validated(f"{path}:{number}", row, model)
 
 
 def read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -44,9 +44,9 @@ def can_be_read(line: str) -> bool:
     return True
 
 
-def validated(where: str, record: Any, model: type[Record]) -> Record:
+def validated(where: str, row: Any, model: type[Model]) -> Model:
     try:
-        return model.model_validate(record)
+        return model.model_validate(row)
     except ValidationError as error:
         raise RegressError(f"{where}: {explain(error, model)[0]}") from None
 
@@ -56,17 +56,17 @@ def _parse(where: str, line: str) -> dict[str, Any]:
         raise _too_long(where)
     fix = "Each line must be one whole JSON object: mend this one or remove it."
     try:
-        record = jsontext.loads(line, nan_as_null=True)
+        row = jsontext.loads(line, nan_as_null=True)
     except jsontext.JsonError as error:
         raise FileError(f"{where}: is not JSON ({error}).", fix) from None
-    if not isinstance(record, dict):
+    if not isinstance(row, dict):
         raise FileError(f"{where}: is not a JSON object.", fix)
-    return record
+    return row
 
 
 def _too_long(where: str) -> RegressError:
     return FileError(f"{where}: is longer than {MAX_LINE_CHARACTERS:,} characters.", "Shorten or remove it.")
 
 
-def as_lines(records: Iterable[dict[str, Any]]) -> str:
-    return "".join(jsontext.dumps(record) + "\n" for record in records)
+def as_lines(rows: Iterable[dict[str, Any]]) -> str:
+    return "".join(jsontext.dumps(row) + "\n" for row in rows)

@@ -9,7 +9,7 @@ from typing import Protocol
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.errors import LogSettingsError
 from regress_pipeline.logs.catalog import trace_formats
-from regress_pipeline.logs.containers import records as containers
+from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats import table
 from regress_pipeline.logs.formats.traces import Format, TraceReader, unpaged
 from regress_pipeline.logs.index.outline import Scanned
@@ -18,7 +18,7 @@ from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources.files import LogFile
 from regress_pipeline.logs.turn import Turn
 
-_RECORDS_TRIED = 200
+_ROWS_TRIED = 200
 _VOTES = 20
 
 
@@ -31,7 +31,7 @@ class LogReader(Protocol):
 
 
 def reader_for(file: LogFile, config: LogsConfig) -> LogReader:
-    """In the format that `logs.format` names, or else the one that most of the first records are in."""
+    """In the format that `logs.format` names, or else the one that most of the first rows are in."""
     traces = trace_formats()
     if config.format in traces:
         return TraceReader([traces[config.format]], config.route_field)
@@ -45,17 +45,17 @@ def reader_for(file: LogFile, config: LogsConfig) -> LogReader:
 
 
 def _trace_format(file: LogFile, config: LogsConfig) -> Format | None:
-    """None for our own format or a table, and for a file with no record, whose lines are then rejected."""
-    pages = islice(containers.records(file, Rejects()), _RECORDS_TRIED)
+    """None for our own format or a table, and for a file with no row, whose lines are then rejected."""
+    pages = islice(containers.rows(file, Rejects()), _ROWS_TRIED)
     votes: Counter[Format | None] = Counter()
     traces, unknown = trace_formats(), 0
-    for record in (record for _, page in pages for record in unpaged(page)):
+    for row in (row for _, page in pages for row in unpaged(page)):
         found: Format | None = None
-        is_mapped = config.columns is not None and table.recognises(record, config)
+        is_mapped = config.columns is not None and table.recognises(row, config)
         with suppress(UnusableError):
             if not is_mapped:
-                found = next((each for each in traces.values() if each.recognises(record)), None)
-        if found or table.recognises(record, config) or record.keys() & {"input", "output"}:
+                found = next((each for each in traces.values() if each.recognises(row)), None)
+        if found or table.recognises(row, config) or row.keys() & {"input", "output"}:
             votes[found] += 1
         else:
             unknown += 1

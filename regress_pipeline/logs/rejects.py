@@ -11,7 +11,7 @@ _PLACES_KEPT = 5
 
 
 class UnusableError(Exception):
-    """Why a record is no turn. The cause is one of a few fixed phrases, with nothing of the record in it."""
+    """Why a row is no turn. The cause is one of a few fixed phrases, with nothing of the row in it."""
 
 
 def invalid_field(error: ValidationError, paths: Mapping[str, str]) -> UnusableError:

@@ -14,7 +14,7 @@ UNKEYED = ":unkeyed"
 
 
 def made_up_id(kind: Literal["row", "turn"], content: Any) -> str:
-    """For a turn that has none. Guesses at the text can be tested against it, so `Names` keys it."""
+    """For a turn that has none. Guesses at the text can be tested against it, so the index keys it."""
     return f"{kind}-{jsontext.digest(content)[:16]}{UNKEYED}"
 
 

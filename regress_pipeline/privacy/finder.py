@@ -1,4 +1,4 @@
-"""Finding every kind of personal data in records, less what the user allows."""
+"""Finding every kind of personal data in rows, less what the user allows."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -26,7 +26,7 @@ class Finder:
         self._passages: dict[Site, Passage] = {}
         self._detected: dict[tuple[Passage, Kind], list[Mention]] = {}
 
-    def passages(self, record: Mapping[str, Any]) -> dict[Site, Passage]:
+    def passages(self, row: Mapping[str, Any]) -> dict[Site, Passage]:
         found = {}
 
         def collect(text: str, spot: Spot) -> str:
@@ -35,21 +35,21 @@ class Finder:
             found[text, spot] = self._passages[text, spot]
             return text
 
-        rewrite_texts(record, collect)
+        rewrite_texts(row, collect)
         return found
 
-    def prepare(self, records: Iterable[Mapping[str, Any]], on_progress: OnProgress | None = None) -> None:
+    def prepare(self, rows: Iterable[Mapping[str, Any]], on_progress: OnProgress | None = None) -> None:
         for kind in self.kinds:
             if isinstance(kind, Names):
-                passages = (passage for record in records for passage in self.passages(record).values())
+                passages = (passage for row in rows for passage in self.passages(row).values())
                 kind.prepare(dict.fromkeys(passages), on_progress)
 
     def find(
         self, passage: Passage, choices: Sequence[str], known: Mapping[Kind, Mapping[str, str]] | None = None
     ) -> list[Detection]:
-        """What the passage gives away by itself and, given the record's `known` values, their other mentions.
+        """What the passage gives away by itself and, given the row's `known` values, their other mentions.
 
-        `choices` are the record's enum values, which are not names.
+        `choices` are the row's enum values, which are not names.
         """
         detections = []
         for kind in self.kinds:
@@ -88,8 +88,8 @@ class Finder:
         }
 
 
-def choices_of(record: Mapping[str, Any]) -> list[str]:
-    return list(enum_values(record.get("tools")))
+def choices_of(row: Mapping[str, Any]) -> list[str]:
+    return list(enum_values(row.get("tools")))
 
 
 def _within(mention: Mention, spans: Iterable[Sequence[int]]) -> bool:

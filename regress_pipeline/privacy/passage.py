@@ -30,7 +30,7 @@ _WORD_JOINT = regex.compile(r"(?<=[a-z])(?=[A-Z])|_")
 
 
 class Passage:
-    """One string of a record. `text` is what detectors search, and `keys` are those that led to it."""
+    """One string of a row. `text` is what detectors search, and `keys` are those that led to it."""
 
     def __init__(self, raw: str, keys: tuple[str, ...] = (), *, is_structure: bool = False) -> None:
         self.raw = raw

@@ -1,4 +1,4 @@
-"""Scrubbing a record: detect everywhere, replace everywhere, and repeat until a second look finds nothing.
+"""Scrubbing a row: detect everywhere, replace everywhere, and repeat until a second look finds nothing.
 
 A number that only the input calls a phone is thereby replaced in a tool's arguments too, and the scan for
 leaks, which is one more look, has nothing to say about what was scrubbed.
@@ -36,7 +36,7 @@ _MOST_LOOKS = 8
 
 @dataclass(frozen=True)
 class Scrubbed:
-    record: dict[str, Any]
+    row: dict[str, Any]
     counts: Counter[str]
     """How many distinct values were replaced, by kind."""
 
@@ -45,7 +45,7 @@ class Scrubbed:
 class Leak:
     """Where personal data is, and never what it says."""
 
-    record: int
+    row: int
     field: str
     kind: str
 
@@ -60,16 +60,14 @@ class Scrubber:
         self._built_in = (Credentials(), Emails(), Ibans(), Cards(), Ssns(), IpAddresses(), Phones())
         self._custom = [Custom(name, source, key) for name, source in config.patterns.items()]
 
-    def scrub(
-        self, records: Sequence[dict[str, Any]], on_progress: OnProgress | None = None
-    ) -> list[Scrubbed]:
-        """A scrubbed copy of each record, in order.
+    def scrub(self, rows: Sequence[dict[str, Any]], on_progress: OnProgress | None = None) -> list[Scrubbed]:
+        """A scrubbed copy of each row, in order.
 
         `on_progress` gets the texts that the name model has read and their total, which grows with each look.
         """
-        results = [Scrubbed(record, Counter()) for record in records]
-        taken: list[dict[str, set[str]]] = [defaultdict(set) for _ in records]
-        pending = list(range(len(records)))
+        results = [Scrubbed(row, Counter()) for row in rows]
+        taken: list[dict[str, set[str]]] = [defaultdict(set) for _ in rows]
+        pending = list(range(len(rows)))
         read = earlier = 0
 
         def report(done: int, total: int) -> None:
@@ -82,28 +80,28 @@ class Scrubber:
         with _bounded_nesting():
             for look, finder in enumerate(finders):
                 earlier = read
-                finder.prepare([results[index].record for index in pending], report)
+                finder.prepare([results[index].row for index in pending], report)
                 changed = []
                 for index in pending:
-                    new = self._replace(results[index].record, finder, taken[index], first=not look)
-                    results[index] = Scrubbed(new.record, results[index].counts + new.counts)
+                    new = self._replace(results[index].row, finder, taken[index], first=not look)
+                    results[index] = Scrubbed(new.row, results[index].counts + new.counts)
                     if new.counts:
                         changed.append(index)
                 pending = changed
         return results
 
-    def leaks(self, records: Sequence[dict[str, Any]], on_progress: OnProgress | None = None) -> list[Leak]:
-        """Where scrubbed records hold personal data that is neither a stand-in nor allowed."""
+    def leaks(self, rows: Sequence[dict[str, Any]], on_progress: OnProgress | None = None) -> list[Leak]:
+        """Where scrubbed rows hold personal data that is neither a stand-in nor allowed."""
         finder = self._finder(_LEAK)
         leaks = []
         with _bounded_nesting():
-            finder.prepare(records, on_progress)
-            for index, record in enumerate(records):
-                choices = choices_of(record)
+            finder.prepare(rows, on_progress)
+            for index, row in enumerate(rows):
+                choices = choices_of(row)
                 leaks += [
                     Leak(index, field, kind.name)
-                    for field in record
-                    for passage in finder.passages({field: record[field]}).values()
+                    for field in row
+                    for passage in finder.passages({field: row[field]}).values()
                     for kind, mention in finder.find(passage, choices)
                     if not kind.is_stand_in(mention.value)
                 ]
@@ -118,10 +116,10 @@ class Scrubber:
         return Finder([*self._built_in, *self._custom, *names], self._allow)
 
     def _replace(
-        self, record: dict[str, Any], finder: Finder, taken: dict[str, set[str]], *, first: bool
+        self, row: dict[str, Any], finder: Finder, taken: dict[str, set[str]], *, first: bool
     ) -> Scrubbed:
         """One look. In the first, a value that looks like a stand-in is somebody's own, and is replaced."""
-        passages, choices = finder.passages(record), choices_of(record)
+        passages, choices = finder.passages(row), choices_of(row)
         values: dict[Kind, set[str]] = {kind: set() for kind in finder.kinds}
         for passage in passages.values():
             for kind, mention in finder.find(passage, choices):
@@ -142,7 +140,7 @@ class Scrubber:
             )
 
         counts = Counter({kind.name: len(chosen) for kind, chosen in stand_ins.items()})
-        return Scrubbed(rewrite_texts(record, replace), counts)
+        return Scrubbed(rewrite_texts(row, replace), counts)
 
 
 @contextmanager

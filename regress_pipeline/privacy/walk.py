@@ -1,4 +1,4 @@
-"""Visiting everything in a record that can spell a value: strings, keys and whole numbers."""
+"""Visiting everything in a row that can spell a value: strings, keys and whole numbers."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ _STRUCTURE = regex.compile(
 
 
 class Spot(NamedTuple):
-    """What a text's place in a record says about it."""
+    """What a text's place in a row says about it."""
 
     keys: tuple[str, ...]
     """The last two keys that lead to it."""

@@ -11,7 +11,7 @@ from pydantic import AliasPath, Field
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.jsonl import read_records, validated
+from regress_pipeline.formats.jsonl import read_models, validated
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import Record, ToolCall
 from regress_pipeline.model.reply import Reply
@@ -98,7 +98,7 @@ def read_rows(path: Path) -> list[ResultRow] | None:
     if not isinstance(data, dict) or "output" in data:
         return None
     if "promptIdx" in data:
-        return [row for _, row in read_records(path, ResultRow)]
+        return [row for _, row in read_models(path, ResultRow)]
     rows = data.get("results")
     rows = rows.get("results") if isinstance(rows, dict) else rows
     if not isinstance(rows, list):

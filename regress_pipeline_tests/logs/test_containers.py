@@ -9,7 +9,7 @@ import pytest
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.logs.containers import jsonstream
-from regress_pipeline.logs.containers import records as containers
+from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.rejects import Rejects
 from regress_pipeline.logs.sources.files import LogFile
 
@@ -31,7 +31,7 @@ def read(tmp_path):
         if data is not None:
             (tmp_path / name).write_bytes(data.encode() if isinstance(data, str) else data)
         rejects = Rejects()
-        found = list(containers.records(LogFile(tmp_path / name, name, 0, 0), rejects, columns))
+        found = list(containers.rows(LogFile(tmp_path / name, name, 0, 0), rejects, columns))
         return found, {reject.cause: reject.places for reject in rejects.by_cause()}
 
     return read
@@ -39,7 +39,7 @@ def read(tmp_path):
 
 @pytest.fixture
 def small_limit(monkeypatch):
-    monkeypatch.setattr(jsonstream, "MAX_RECORD_BYTES", 300)
+    monkeypatch.setattr(jsonstream, "MAX_ROW_BYTES", 300)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -98,7 +98,7 @@ def test_times_are_read_in_any_unit_and_never_kept_as_text(tmp_path):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_line_is_counted_and_located_but_stops_nothing(tmp_path, monkeypatch, line, cause):
-    monkeypatch.setattr(jsonstream, "MAX_RECORD_BYTES", 10_000)
+    monkeypatch.setattr(jsonstream, "MAX_ROW_BYTES", 10_000)
     result = index_logs(project_with(tmp_path, [*GOOD[:4], line, *GOOD[4:]]))
     assert result.routes == {"chat": 9}
     assert result.notes == [f"1 log line rejected: {cause} (log.jsonl:5)."]
@@ -196,8 +196,9 @@ def test_the_share_of_rejected_lines_is_a_setting(tmp_path):
 
 def test_the_route_can_come_from_any_field(tmp_path):
     log = [turn(0, meta={"app.name": "a"}), turn(1, meta={"app": {"name": 7}}, tags="loose"), turn(2)]
+    log.append(turn(3, meta='{"app": {"name": "in text"}}'))
     found = rows(project_with(tmp_path, log, logs=logs(route_field="meta.app.name")))
-    assert [row["route"] for row in found] == ["a", "7", "default"]
+    assert [row["route"] for row in found] == ["a", "7", "default", "in text"]
 
 
 def test_filtered_turns_are_counted_by_cause(tmp_path):

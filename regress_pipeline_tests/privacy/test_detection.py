@@ -126,7 +126,7 @@ HARMLESS = [
 
 def scrub(text):
     (result,) = Scrubber(b"key", PiiConfig(names=False), Path()).scrub([{"input": text}])
-    return result.record["input"], result.counts
+    return result.row["input"], result.counts
 
 
 @pytest.mark.parametrize(("kind", "marked"), [(kind, text) for kind in PERSONAL for text in PERSONAL[kind]])

@@ -41,7 +41,7 @@ def scrubber(**config):
 
 
 def scrub(record, **config):
-    return scrubber(**config).scrub([record])[0].record
+    return scrubber(**config).scrub([record])[0].row
 
 
 @settings(max_examples=200)

@@ -43,8 +43,8 @@ def scrubber(tmp_path):
 
 def scrub(scrubber, record):
     (result,) = scrubber.scrub([record])
-    assert scrubber.leaks([result.record]) == []
-    return result.record
+    assert scrubber.leaks([result.row]) == []
+    return result.row
 
 
 def test_a_person_is_one_person_in_every_field(scrubber):

@@ -31,7 +31,7 @@ def documents(texts, numbers):
 
 
 def scrub(record, key=b"key"):
-    return Scrubber(key, PiiConfig(names=False), Path()).scrub([record])[0].record
+    return Scrubber(key, PiiConfig(names=False), Path()).scrub([record])[0].row
 
 
 def test_the_input_and_the_expected_call_get_the_same_stand_ins():
@@ -39,8 +39,8 @@ def test_the_input_and_the_expected_call_get_the_same_stand_ins():
 
     (result,) = Scrubber(b"key", PiiConfig(names=False), Path()).scrub([record])
 
-    _, first, _, second = result.record["input"].split()
-    assert first != second == result.record["calls"][0]["args"]["to"]
+    _, first, _, second = result.row["input"].split()
+    assert first != second == result.row["calls"][0]["args"]["to"]
     assert re.fullmatch(r"[a-z.0-9]+@example\.(com|net|org)", first)
     assert result.counts == {"email": 2}
 
@@ -73,7 +73,7 @@ def test_national_and_international_forms_are_one_phone(spellings):
     (result,) = Scrubber(b"key", PiiConfig(names=False), Path()).scrub([{"x": spellings}])
 
     assert result.counts == {"phone": 1}
-    assert len({re.sub(r"\D", "", text)[-10:] for text in result.record["x"]}) == 1
+    assert len({re.sub(r"\D", "", text)[-10:] for text in result.row["x"]}) == 1
 
 
 def test_the_same_digits_in_two_countries_are_two_phones():
@@ -134,8 +134,8 @@ def test_equal_values_stay_equal_and_different_ones_different(originals):
 
     (result,) = Scrubber(b"key", PiiConfig(names=False), Path()).scrub([record])
 
-    stand_ins = result.record["list"]
-    assert result.record["text"] == " and ".join(stand_ins)
+    stand_ins = result.row["list"]
+    assert result.row["text"] == " and ".join(stand_ins)
     assert [stand_ins.index(each) for each in stand_ins] == [originals.index(each) for each in originals]
     assert set(stand_ins).isdisjoint(originals)
     assert result.counts.total() == len(set(originals))
@@ -176,5 +176,5 @@ def test_json_stays_valid_and_is_untouched_when_nothing_is_found(document):
 
     (result,) = Scrubber(b"key", PiiConfig(names=False), Path()).scrub([{"output": text}])
 
-    assert type(json.loads(result.record["output"])) is type(document)
-    assert (result.record["output"] == text) == (not result.counts)
+    assert type(json.loads(result.row["output"])) is type(document)
+    assert (result.row["output"] == text) == (not result.counts)

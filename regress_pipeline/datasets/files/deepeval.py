@@ -36,8 +36,8 @@ def refuse_conversation(names: Iterable[str], where: str) -> None:
         )
 
 
-def from_golden(record: dict[str, Any], where: str) -> Draft:
-    fields = {_NAMES.get(folded(key), key): value for key, value in record.items() if value is not None}
+def from_golden(row: dict[str, Any], where: str) -> Draft:
+    fields = {_NAMES.get(folded(key), key): value for key, value in row.items() if value is not None}
     for key in ("expectations", "additional_metadata", "custom_column_key_values"):
         if isinstance(text := fields.get(key), str) and text.lstrip().startswith('{"'):
             fields[key] = json_cell(text, key, where)

@@ -69,7 +69,7 @@ def read_document(path: Path) -> Node:
             line = text.count("\n", 0, int(at[1]) - 1) + 1 if at else 1
             raise RegressError(f"{path}:{line}: is not JSON ({error}). Mend it there.") from None
     lines = list(read_objects(path))
-    return Node([record for _, record in lines], lambda key: f"{path}:{lines[int(key[0])][0] if key else 1}")
+    return Node([row for _, row in lines], lambda key: f"{path}:{lines[int(key[0])][0] if key else 1}")
 
 
 def _starts_an_object(path: Path) -> bool:

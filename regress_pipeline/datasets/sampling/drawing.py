@@ -132,7 +132,7 @@ def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
             else "is in the version that it extends"
         )
         raise RegressError(f"Every turn that {version} could draw {cause}. Point `logs.paths` at other logs.")
-    records, replaced = scrub_turns(turns, scrubber, progress)
+    rows, replaced = scrub_turns(turns, scrubber, progress)
     summary = Draw(
         logs=index.totals,
         repeats=sum(index.totals.routes.values()) - sample.distinct,
@@ -147,9 +147,9 @@ def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
         requests=shared_settings(turns, scrubber) or None,
     )
     path = scrubbed_file(project, version)
-    if leaks := leaks_in(records, scrubber, progress):
+    if leaks := leaks_in(rows, scrubber, progress):
         return ScrubbedLogs(path, summary, leaks)
-    write_scrubbed(path, records, inputs, summary)
+    write_scrubbed(path, rows, inputs, summary)
     return ScrubbedLogs(path, summary)
 
 

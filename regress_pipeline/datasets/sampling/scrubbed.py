@@ -9,6 +9,7 @@ from regress_pipeline.datasets.versions.manifest import Draw, Stratum
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.formats.jsonl import MAX_LINE_CHARACTERS
+from regress_pipeline.logs.formats.values import Json
 from regress_pipeline.logs.index.summary import sign, writing
 from regress_pipeline.logs.settings import SCHEMA, TurnWithSettings
 from regress_pipeline.logs.turn import Turn
@@ -20,13 +21,11 @@ from regress_pipeline.storage.tables import Stamp, build_table, read_table
 _AS_JSON = ("history", "tool_calls", "tags", "tools")
 _COLUMNS = dict.fromkeys(["id", "route", "input", "output", "system", *_AS_JSON], "string")
 
-Record = dict[str, Any]
-
 
 def scrub_turns(
     turns: list[Turn], scrubber: Scrubber, progress: Progress
-) -> tuple[list[Record], dict[str, int]]:
-    """A record per turn, and the values replaced by kind.
+) -> tuple[list[Json], dict[str, int]]:
+    """A row per turn, and the values replaced by kind.
 
     Ids and routes stay as the index has them, since recorded replies and regress.yaml refer to them.
     """
@@ -34,28 +33,26 @@ def scrub_turns(
         [_text_of(turn) for turn in turns],
         lambda done, total: progress.update(done, total, "searched for names"),
     )
-    records = [
-        {"id": turn.request_id, "route": turn.route, **clean.record}
+    rows = [
+        {"id": turn.request_id, "route": turn.route, **clean.row}
         for turn, clean in zip(turns, scrubbed, strict=True)
     ]
-    return records, dict(sorted(sum((clean.counts for clean in scrubbed), Counter()).items()))
+    return rows, dict(sorted(sum((clean.counts for clean in scrubbed), Counter()).items()))
 
 
 def scrub_mix(mix: list[Stratum], scrubber: Scrubber) -> list[Stratum]:
     """A behaviour may quote a label from the logs. Routes were scrubbed for the index."""
     scrubbed = scrubber.scrub([{"output": stratum.behaviour} for stratum in mix])
     return [
-        stratum.model_copy(update={"behaviour": clean.record["output"]})
+        stratum.model_copy(update={"behaviour": clean.row["output"]})
         for stratum, clean in zip(mix, scrubbed, strict=True)
     ]
 
 
-def leaks_in(records: list[Record], scrubber: Scrubber, progress: Progress) -> list[str]:
-    texts = [
-        {key: value for key, value in record.items() if key not in ("id", "route")} for record in records
-    ]
+def leaks_in(rows: list[Json], scrubber: Scrubber, progress: Progress) -> list[str]:
+    texts = [{key: value for key, value in row.items() if key not in ("id", "route")} for row in rows]
     leaks = scrubber.leaks(texts, lambda done, total: progress.update(done, total, "scanned for leaks"))
-    return [f"{leak.kind} in the {leak.field} of {records[leak.record]['id']}" for leak in leaks]
+    return [f"{leak.kind} in the {leak.field} of {rows[leak.row]['id']}" for leak in leaks]
 
 
 def fits_a_dataset(turn: Turn) -> bool:
@@ -68,21 +65,22 @@ def fits_a_dataset(turn: Turn) -> bool:
     return len(line) <= MAX_LINE_CHARACTERS
 
 
-def write_scrubbed(path: Path, records: list[Record], inputs: str, draw: Draw) -> None:
-    rows = [record | {name: jsontext.dumps(record[name]) for name in _AS_JSON} for record in records]
-    table = build_table(rows, _COLUMNS)
+def write_scrubbed(path: Path, rows: list[Json], inputs: str, draw: Draw) -> None:
+    table = build_table(
+        [row | {name: jsontext.dumps(row[name]) for name in _AS_JSON} for row in rows], _COLUMNS
+    )
     with writing(path, table.schema) as writer:
         writer.write_table(table)
         sign(writer, Stamp(inputs, draw.notes), draw)
 
 
 def scrubbed_cases(path: Path) -> list[Case]:
-    rows = read_table(path).to_pylist()
-    records = (row | {name: jsontext.loads(row[name]) for name in _AS_JSON} for row in rows)
-    return [Case.model_validate(_case(record)) for record in records]
+    stored = read_table(path).to_pylist()
+    rows = (row | {name: jsontext.loads(row[name]) for name in _AS_JSON} for row in stored)
+    return [Case.model_validate(_case(row)) for row in rows]
 
 
-def _text_of(turn: Turn) -> Record:
+def _text_of(turn: Turn) -> Json:
     return {
         "input": turn.input,
         "output": turn.output,
@@ -94,13 +92,13 @@ def _text_of(turn: Turn) -> Record:
     }
 
 
-def _case(record: Record) -> Record:
-    expect = {"tools": record["tool_calls"], "output": record["output"]}
-    if isinstance(value := extract_json(record["output"]), dict | list):
+def _case(row: Json) -> Json:
+    expect = {"tools": row["tool_calls"], "output": row["output"]}
+    if isinstance(value := extract_json(row["output"]), dict | list):
         expect["json"] = value
-    asked = {name: record[name] for name in ("id", "route", "history", "input", "tags")}
+    asked = {name: row[name] for name in ("id", "route", "history", "input", "tags")}
     # Long and alike on every line, so they go last, out of a reviewer's way.
-    return asked | {"expect": expect} | {name: record[name] for name in ("system", "tools") if record[name]}
+    return asked | {"expect": expect} | {name: row[name] for name in ("system", "tools") if row[name]}
 
 
 def shared_settings(turns: Sequence[Turn], scrubber: Scrubber) -> dict[str, dict[str, Any]]:

@@ -5,7 +5,7 @@ import re
 from regress_pipeline.config.project import Project, read_project
 from regress_pipeline.datasets.casefile import cases_text, read_cases
 from regress_pipeline.datasets.versions.building import build_golden
-from regress_pipeline.datasets.versions.fingerprints import case_hashes
+from regress_pipeline.datasets.versions.golden_set import case_hashes
 from regress_pipeline.errors import RegressError
 from regress_pipeline.model.case import Case
 from regress_pipeline.storage.files import path_part, write_text

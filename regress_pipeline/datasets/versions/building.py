@@ -8,9 +8,10 @@ from datetime import UTC, datetime
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.casefile import cases_text
 from regress_pipeline.datasets.sampling.drawing import current_draw, drawn_cases, versions_to_build
-from regress_pipeline.datasets.versions.fingerprints import case_hashes, content_hash
 from regress_pipeline.datasets.versions.golden_set import (
     GoldenSet,
+    case_hashes,
+    content_hash,
     followed_cases,
     load_golden,
     require_unchanged,

@@ -3,8 +3,7 @@
 from pydantic import BaseModel
 
 from regress_pipeline.config.project import Project
-from regress_pipeline.datasets.versions.fingerprints import case_hashes, changes
-from regress_pipeline.datasets.versions.golden_set import GoldenSet, load_golden
+from regress_pipeline.datasets.versions.golden_set import GoldenSet, case_hashes, changes, load_golden
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.differences import differences
 from regress_pipeline.storage.tables import StaleError

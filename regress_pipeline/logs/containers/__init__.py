@@ -1,1 +1,1 @@
-"""A log file as records, whether it is JSON Lines, JSON, CSV or Parquet."""
+"""A log file as rows, whether it is JSON Lines, JSON, CSV or Parquet."""

@@ -1,4 +1,4 @@
-"""A stream of JSON cut into its records' bytes, so that a damaged record costs only itself."""
+"""A stream of JSON cut into its rows' bytes, so that a damaged row costs only itself."""
 
 import re
 from codecs import BOM_UTF8
@@ -9,9 +9,9 @@ from typing import Any, BinaryIO
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.rejects import UnusableError
 
-MAX_RECORD_BYTES = 16_000_000
+MAX_ROW_BYTES = 16_000_000
 
-# An array of objects, or an object that goes on over several lines. Anything else is a record a line.
+# An array of objects, or an object that goes on over several lines. Anything else is a row a line.
 _DOCUMENT = re.compile(
     rb"(?:\s*+(?://|#|```)[^\n]*\n)*+"  # A comment above it is one bad line, not the start of many.
     rb'\s*(?:\[\s*[{\]]|\[[ \t]*\r?\n|\{(?:[^\n]*[,{\[])?[ \t]*\r?\n\s*")'
@@ -24,7 +24,7 @@ _INDENT = re.compile(rb"\n([ \t]*)\Z")
 
 
 class EndlessError(Exception):
-    """A record is past the limit, and nothing shows where the next one starts. Its argument is the line."""
+    """A row is past the limit, and nothing shows where the next one starts. Its argument is the line."""
 
 
 def is_document(head: bytes) -> bool:
@@ -32,19 +32,19 @@ def is_document(head: bytes) -> bool:
 
 
 def parse(data: bytes) -> dict[str, Any]:
-    if len(data) > MAX_RECORD_BYTES:
-        raise UnusableError(f"longer than {MAX_RECORD_BYTES:,} bytes")
+    if len(data) > MAX_ROW_BYTES:
+        raise UnusableError(f"longer than {MAX_ROW_BYTES:,} bytes")
     try:
-        record = jsontext.loads(data, nan_as_null=True)
+        row = jsontext.loads(data, nan_as_null=True)
     except UnicodeDecodeError:
         raise UnusableError("not UTF-8 text") from None
     except jsontext.TooDeepError as error:
         raise UnusableError(str(error)) from None
     except jsontext.JsonError:
         raise UnusableError("not JSON") from None
-    if not isinstance(record, dict):
+    if not isinstance(row, dict):
         raise UnusableError("not a JSON object")
-    return record
+    return row
 
 
 def lines(stream: BinaryIO) -> Iterator[tuple[int, int, bytes]]:
@@ -52,34 +52,34 @@ def lines(stream: BinaryIO) -> Iterator[tuple[int, int, bytes]]:
 
     A line past the limit is cut just after it, so that it is never held whole.
     """
-    read = partial(stream.readline, MAX_RECORD_BYTES + 1)
+    read = partial(stream.readline, MAX_ROW_BYTES + 1)
     end = 0
     for number, line in enumerate(iter(read, b""), start=1):
         start, end, part = end, end + len(line), line
-        while len(part) > MAX_RECORD_BYTES and not part.endswith(b"\n"):
+        while len(part) > MAX_ROW_BYTES and not part.endswith(b"\n"):
             end += len(part := read())
-        if line := line if len(line) > MAX_RECORD_BYTES else line.removeprefix(BOM_UTF8).strip():
+        if line := line if len(line) > MAX_ROW_BYTES else line.removeprefix(BOM_UTF8).strip():
             yield number, start, line
 
 
 class _Window:
-    """The stream's next bytes: more than a record may have, unless the stream ends first."""
+    """The stream's next bytes: more than a row may have, unless the stream ends first."""
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
-        self.data = stream.read(MAX_RECORD_BYTES + 1024).removeprefix(BOM_UTF8)
+        self.data = stream.read(MAX_ROW_BYTES + 1024).removeprefix(BOM_UTF8)
         self.at = 0
         self.line = 1
 
     def advance(self, to: int) -> None:
         self.line += self.data.count(b"\n", self.at, to)
         self.at = to
-        if len(self.data) - to <= MAX_RECORD_BYTES and (more := self._stream.read(MAX_RECORD_BYTES + 1)):
-            kept = max(0, to - 256)  # With the indentation of a record that starts here.
+        if len(self.data) - to <= MAX_ROW_BYTES and (more := self._stream.read(MAX_ROW_BYTES + 1)):
+            kept = max(0, to - 256)  # With the indentation of a row that starts here.
             self.data, self.at = self.data[kept:] + more, to - kept
 
     def skip_to(self, mark: bytes) -> None:
-        while (found := self.data.find(mark, self.at)) < 0 and len(self.data) - self.at > MAX_RECORD_BYTES:
+        while (found := self.data.find(mark, self.at)) < 0 and len(self.data) - self.at > MAX_ROW_BYTES:
             self.advance(len(self.data) - len(mark))
         self.advance(len(self.data) if found < 0 else found)
 
@@ -92,17 +92,17 @@ def members(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
         if (end := _past(_BETWEEN, data, start, len(data))) > start:
             window.advance(end)
             continue
-        limit = min(len(data), start + MAX_RECORD_BYTES + 1)
+        limit = min(len(data), start + MAX_ROW_BYTES + 1)
         sibling = _sibling(data, start)
         if data[start] != ord("{"):
             end = _past(_SCALAR, data, start, limit)
         else:
             end = _object_end(data, start, limit, sibling)
-        if end - start > MAX_RECORD_BYTES and not sibling:
+        if end - start > MAX_ROW_BYTES and not sibling:
             raise EndlessError(line)
         yield line, data[start:end]
         window.advance(end)
-        if end - start > MAX_RECORD_BYTES:
+        if end - start > MAX_ROW_BYTES:
             window.skip_to(sibling)
 
 
@@ -112,13 +112,13 @@ def _past(pattern: re.Pattern[bytes], data: bytes, start: int, limit: int) -> in
 
 
 def _sibling(data: bytes, start: int) -> bytes:
-    """How the next record starts, if this one starts a line: with a brace that is indented alike."""
+    """How the next row starts, if this one starts a line: with a brace that is indented alike."""
     indent = _INDENT.search(data, max(0, start - 256), start)
     return indent[0] + b"{" if indent else b""
 
 
 def _object_end(data: bytes, start: int, limit: int, sibling: bytes) -> int:
-    """After the closing brace. An object that has none ends where the next record starts."""
+    """After the closing brace. An object that has none ends where the next row starts."""
     depth, at = 0, start
     flat = data.startswith((sibling[:-1] + b'"', b"\r" + sibling[:-1] + b'"'), start + 1)  # Nothing indented.
     while (at := _past(_TO_BRACE, data, at, limit)) < limit:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from regress_pipeline.formats import jsontext
-from regress_pipeline.logs.containers.jsonstream import MAX_RECORD_BYTES
+from regress_pipeline.logs.containers.jsonstream import MAX_ROW_BYTES
 from regress_pipeline.logs.rejects import UnusableError
 
 _UNREADABLE = (ValueError, OverflowError, KeyError, pa.ArrowException)
@@ -48,13 +48,13 @@ def _plain_field(field: pa.Field) -> pa.Field:
 
 def _rows(batch: pa.RecordBatch) -> Iterator[dict[str, Any] | UnusableError]:
     converted = None
-    if batch.nbytes <= MAX_RECORD_BYTES:
+    if batch.nbytes <= MAX_ROW_BYTES:
         try:
             converted = [_value(row) for row in batch.to_pylist(maps_as_pydicts="strict")]
         except _UNREADABLE:
             cause = "a value has no JSON form"
     else:
-        cause = f"longer than {MAX_RECORD_BYTES:,} bytes"
+        cause = f"longer than {MAX_ROW_BYTES:,} bytes"
     if converted is not None:
         yield from converted
     elif batch.num_rows == 1:

@@ -8,8 +8,7 @@ from typing import Any
 from regress_pipeline.config.routes import Tool
 from regress_pipeline.logs.formats import streams
 from regress_pipeline.logs.formats.messages import is_message, read_messages, text_of
-from regress_pipeline.logs.formats.tools import read_tools
-from regress_pipeline.logs.formats.values import Json, at, decoded, first, listed, name, seconds
+from regress_pipeline.logs.formats.values import Json, at, decoded, first, listed, mapping, name, seconds
 from regress_pipeline.logs.rejects import UnusableError
 from regress_pipeline.logs.settings import settings_in
 from regress_pipeline.model.conversation import Attachment, Message
@@ -28,11 +27,11 @@ _CALLED = ("tool_calls", "tool_call", "tool_use")
 
 
 class NotChatError(UnusableError):
-    """A sound record of something else, which says nothing about the health of the log."""
+    """A sound row of something else, which says nothing about the health of the log."""
 
 
 @dataclass
-class Call:
+class ModelCall:
     messages: list[Message]
     reply: Message
     system: str | None = None
@@ -50,11 +49,11 @@ class Call:
 
 @dataclass
 class Entry:
-    """A record, or one of the spans in it: its place in a trace, and how to read it as a call."""
+    """A row, or one of the spans in it: its place in a trace, and how to read it as a call."""
 
     fields: Json
     """What `logs.route_field` is looked up in."""
-    read: Callable[[], Call]
+    read: Callable[[], ModelCall]
     trace: str | None = None
     span: str | None = None
     parent: str | None = None
@@ -64,7 +63,7 @@ class Entry:
     """If no span gives a `route`, the outermost of these is taken."""
 
 
-def read_call(request: Any, response: Any, *, system: Any = None, tools: Any = None) -> Call:
+def read_call(request: Any, response: Any, *, system: Any = None, tools: Any = None) -> ModelCall:
     """Each side is a body, messages, one message or bare text. `system` and `tools` were logged apart."""
     response = streams.whole(response)
     asked, answered = (side if isinstance(side, dict) else {} for side in (request, response))
@@ -91,11 +90,11 @@ def read_call(request: Any, response: Any, *, system: Any = None, tools: Any = N
     prompts = [text_of(system)]
     while messages and messages[0].role == "system":
         prompts.append(messages.pop(0).text)
-    return Call(
+    return ModelCall(
         messages,
         reply,
         system="\n\n".join(dict.fromkeys(filter(None, prompts))) or None,
-        tools=read_tools(
+        tools=_read_tools(
             tools or first(asked, "tools", "functions", "config.tools") or answered.get("tools")
         ),
         id=name(answered, "id"),
@@ -164,3 +163,22 @@ def _reply(response: Any) -> Message:
         items = [{"role": "assistant", "content": items[0] if not isinstance(response, list) else items}]
     parts = [part for m in read_messages(items, "assistant") if m.role == "assistant" for part in m.parts]
     return Message("assistant", [part for part in parts if not isinstance(part, Attachment)])
+
+
+def _read_tools(logged: Any) -> list[Tool] | None:
+    """The app's own functions, in any vendor's shape. Hosted tools have no schema to offer another model."""
+    tools: dict[str, Tool] = {}
+    for group in map(mapping, listed(logged)):
+        for entry in first(group, "function_declarations", "functionDeclarations") or [group]:
+            body = mapping(entry.get("function")) or entry
+            schema = decoded(
+                first(body, "parameters", "input_schema", "inputSchema", "parameters_json_schema")
+            )
+            if (tool := name(body, "name")) and (schema or entry.get("type") in (None, "function")):
+                known = {
+                    "description": body.get("description"),
+                    "parameters": schema,
+                    "strict": body.get("strict"),
+                }
+                tools[tool] = Tool(name=tool, **{k: v for k, v in known.items() if v is not None})
+    return list(tools.values()) or None

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from regress_pipeline.formats import jsontext
-from regress_pipeline.logs.formats.call import NO_CALLS, Call
+from regress_pipeline.logs.formats.call import NO_CALLS, ModelCall
 from regress_pipeline.logs.formats.links import last_user
 from regress_pipeline.logs.formats.messages import has_media
 from regress_pipeline.logs.formats.values import Json
@@ -18,7 +18,7 @@ from regress_pipeline.model.conversation import Message, ToolCall
 _EARLIER_MISSING = "the conversation's earlier messages are not in the file"
 
 
-def turn_of(chain: list[Call], own: int, route: str | None) -> Turn:
+def turn_of(chain: list[ModelCall], own: int, route: str | None) -> Turn:
     """The last `own` calls are the turn's. Those before them hold history that the provider kept."""
     messages = _conversation(chain)
     start = last_user(messages)
@@ -54,7 +54,7 @@ def turn_of(chain: list[Call], own: int, route: str | None) -> Turn:
     return Turn.model_validate(fields)
 
 
-def _conversation(chain: list[Call]) -> list[Message]:
+def _conversation(chain: list[ModelCall]) -> list[Message]:
     """Most calls repeat all that came before. The others hold only what is new."""
     messages: list[Message] | None = None if chain[0].follows else chain[0].messages
     for earlier, call in pairwise(chain):

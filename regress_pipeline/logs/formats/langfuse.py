@@ -8,8 +8,8 @@ from regress_pipeline.logs.formats.call import (
     EMBEDDING,
     FAILED,
     NOT_CHAT,
-    Call,
     Entry,
+    ModelCall,
     NotChatError,
     read_call,
     reply_in,
@@ -35,17 +35,17 @@ _TRACE = ("trace_id", "traceId")
 _START = ("start_time", "startTime")
 
 
-def recognises(record: Json) -> bool:
-    if isinstance(record.get("observations"), list):
+def recognises(row: Json) -> bool:
+    if isinstance(row.get("observations"), list):
         return True
-    kind = record.get("type")
-    return isinstance(kind, str) and kind.isupper() and any(key in record for key in _TRACE)
+    kind = row.get("type")
+    return isinstance(kind, str) and kind.isupper() and any(key in row for key in _TRACE)
 
 
-def entries(record: Json) -> Iterator[Entry]:
-    is_trace = isinstance(record.get("observations"), list)
-    trace = (mapping(record.get("trace")) or record) if is_trace else {}
-    for observation in map(mapping, record["observations"] if is_trace else [record]):
+def entries(row: Json) -> Iterator[Entry]:
+    is_trace = isinstance(row.get("observations"), list)
+    trace = (mapping(row.get("trace")) or row) if is_trace else {}
+    for observation in map(mapping, row["observations"] if is_trace else [row]):
         fields = {"trace": trace} | observation
         yield Entry(
             fields,
@@ -58,7 +58,7 @@ def entries(record: Json) -> Iterator[Entry]:
         )
 
 
-def _call(observation: Json) -> Call:
+def _call(observation: Json) -> ModelCall:
     kind = (name(observation, "type") or "").upper()
     model = name(observation, "provided_model_name", "providedModelName", "model")
     if not kind:

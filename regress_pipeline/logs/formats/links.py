@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from regress_pipeline.logs.formats.call import Call
+from regress_pipeline.logs.formats.call import ModelCall
 from regress_pipeline.model.conversation import Message
 
 
@@ -19,7 +19,7 @@ class Link:
     """It hands tool results back, so it is in the same turn as the call before it."""
 
 
-def link_of(call: Call, trace: str | None) -> Link:
+def link_of(call: ModelCall, trace: str | None) -> Link:
     start = last_user(call.messages)
     tool_calls = [tool for message in call.messages[start + 1 :] for tool in message.calls]
     results = [result for message in call.messages[start + 1 :] for result in message.results]

@@ -6,8 +6,8 @@ from regress_pipeline.logs.formats.call import (
     EMBEDDING,
     FAILED,
     NOT_CHAT,
-    Call,
     Entry,
+    ModelCall,
     NotChatError,
     read_call,
     tags_in,
@@ -21,11 +21,11 @@ _CHAT = ("completion", "responses", "messages", "generate_content")
 _CUT = "litellm_truncated"
 
 
-def recognises(record: Json) -> bool:
-    return "call_type" in record and any(key in record for key in ("startTime", "messages", "spend"))
+def recognises(row: Json) -> bool:
+    return "call_type" in row and any(key in row for key in ("startTime", "messages", "spend"))
 
 
-def entries(record: Json) -> Iterator[Entry]:
+def entries(row: Json) -> Iterator[Entry]:
     # `trace_id` is left out: unless the app sets it, each call of a turn has its own.
     routes = (
         "metadata.requester_metadata.route",
@@ -33,26 +33,26 @@ def entries(record: Json) -> Iterator[Entry]:
         "model_group",
         "metadata.user_api_key_alias",
     )
-    yield Entry(record, lambda: _call(record), route=name(record, *routes))
+    yield Entry(row, lambda: _call(row), route=name(row, *routes))
 
 
-def _call(record: Json) -> Call:
-    kind = (name(record, "call_type") or "completion").lower()
+def _call(row: Json) -> ModelCall:
+    kind = (name(row, "call_type") or "completion").lower()
     if not any(word in kind for word in _CHAT):
         raise NotChatError(EMBEDDING if "embed" in kind else NOT_CHAT)
-    if name(record, "status", "metadata.status") == "failure" or record.get("error_str"):
+    if name(row, "status", "metadata.status") == "failure" or row.get("error_str"):
         raise UnusableError(FAILED)
-    request = mapping(record.get("model_parameters")) | mapping(record.get("proxy_server_request"))
-    if messages := structured(record.get("messages")):
+    request = mapping(row.get("model_parameters")) | mapping(row.get("proxy_server_request"))
+    if messages := structured(row.get("messages")):
         request |= messages if isinstance(messages, dict) else {"messages": messages}
     has_messages = first(request, "messages", "input", "contents", "prompt")
-    call = read_call(request if has_messages else None, structured(record.get("response")))
+    call = read_call(request if has_messages else None, structured(row.get("response")))
     if any(_CUT in message.text for message in (*call.messages, call.reply)):
         raise UnusableError("LiteLLM cut the messages short")
-    call.id = name(record, "id", "request_id") or call.id
-    call.model = call.model or name(record, "model")
-    call.time = seconds(record.get("startTime")) or call.time
-    if str(record.get("cache_hit")).lower() != "true":
-        call.latency_ms = elapsed_ms(record.get("startTime"), record.get("endTime"))
-    call.tags = [tag for tag in tags_in(record.get("request_tags")) if not tag.startswith("User-Agent:")]
+    call.id = name(row, "id", "request_id") or call.id
+    call.model = call.model or name(row, "model")
+    call.time = seconds(row.get("startTime")) or call.time
+    if str(row.get("cache_hit")).lower() != "true":
+        call.latency_ms = elapsed_ms(row.get("startTime"), row.get("endTime"))
+    call.tags = [tag for tag in tags_in(row.get("request_tags")) if not tag.startswith("User-Agent:")]
     return call

@@ -9,9 +9,9 @@ from regress_pipeline.logs.formats.values import Json
 RANK = 70
 
 
-def recognises(record: Json) -> bool:
-    return "messages" in pairs.request_of(record)
+def recognises(row: Json) -> bool:
+    return "messages" in pairs.request_of(row)
 
 
-def entries(record: Json) -> Iterator[Entry]:
-    yield pairs.entry(record, pairs.call)
+def entries(row: Json) -> Iterator[Entry]:
+    yield pairs.entry(row, pairs.call)

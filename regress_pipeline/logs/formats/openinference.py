@@ -7,8 +7,8 @@ from regress_pipeline.logs.formats import spans
 from regress_pipeline.logs.formats.call import (
     EMBEDDING,
     NOT_CHAT,
-    Call,
     Entry,
+    ModelCall,
     NotChatError,
     read_call,
     reply_in,
@@ -28,15 +28,15 @@ from regress_pipeline.logs.formats.values import (
 RANK = 10
 
 
-def recognises(record: Json) -> bool:
-    return spans.is_span(record) and ("span_kind" in record or spans.KIND in spans.attributes_of(record))
+def recognises(row: Json) -> bool:
+    return spans.is_span(row) and ("span_kind" in row or spans.KIND in spans.attributes_of(row))
 
 
-def entries(record: Json) -> Iterator[Entry]:
-    return spans.entries(record, call)
+def entries(row: Json) -> Iterator[Entry]:
+    return spans.entries(row, call)
 
 
-def call(span: Json) -> Call:
+def call(span: Json) -> ModelCall:
     attributes = span["attributes"]
     kind = (name(attributes, spans.KIND) or name(span, "span_kind") or "").upper()
     if kind != "LLM":

@@ -4,21 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from regress_pipeline.logs.formats import openinference, spans
-from regress_pipeline.logs.formats.call import EMBEDDING, NOT_CHAT, Call, Entry, NotChatError, read_call
+from regress_pipeline.logs.formats.call import EMBEDDING, NOT_CHAT, Entry, ModelCall, NotChatError, read_call
 from regress_pipeline.logs.formats.values import Json, at, decoded, listed, name, structured, under
 
 RANK = 20
 
 
-def recognises(record: Json) -> bool:
-    return spans.is_envelope(record) or spans.is_span(record)
+def recognises(row: Json) -> bool:
+    return spans.is_envelope(row) or spans.is_span(row)
 
 
-def entries(record: Json) -> Iterator[Entry]:
-    return spans.entries(record, _call)
+def entries(row: Json) -> Iterator[Entry]:
+    return spans.entries(row, _call)
 
 
-def _call(span: Json) -> Call:
+def _call(span: Json) -> ModelCall:
     attributes = span["attributes"]
     if spans.KIND in attributes and "gen_ai.input.messages" not in attributes:
         return openinference.call(span)  # One collector takes the spans of every library.

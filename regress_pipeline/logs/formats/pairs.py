@@ -7,8 +7,8 @@ from regress_pipeline.logs.formats import streams
 from regress_pipeline.logs.formats.call import (
     EMBEDDING,
     FAILED,
-    Call,
     Entry,
+    ModelCall,
     NotChatError,
     read_call,
     tags_in,
@@ -22,43 +22,43 @@ _TIMES = ("ts", "timestamp", "time", "start_time", "created_at")
 _STATUSES = ("status_code", "status", "response.status_code", "response.status", "response.status.code")
 
 
-def request_of(record: Json) -> Json:
-    if request := mapping(first(record, *_REQUESTS)):
+def request_of(row: Json) -> Json:
+    if request := mapping(first(row, *_REQUESTS)):
         return request
-    if "model" in (request := mapping(record.get("input"))) and "messages" in request:
+    if "model" in (request := mapping(row.get("input"))) and "messages" in request:
         return request
-    return record if "messages" in record and first(record, *_RESPONSES) else {}
+    return row if "messages" in row and first(row, *_RESPONSES) else {}
 
 
-def response_of(record: Json) -> Any:
-    return decoded(first(record, *_RESPONSES, "output"))
+def response_of(row: Json) -> Any:
+    return decoded(first(row, *_RESPONSES, "output"))
 
 
-def entry(record: Json, read: Callable[[Json], Call]) -> Entry:
+def entry(row: Json, read: Callable[[Json], ModelCall]) -> Entry:
     return Entry(
-        record,
-        lambda: read(record),
-        trace=name(record, "trace_id", "traceId"),
-        route=name(record, "route", "metadata.route") or name(request_of(record), "metadata.route"),
+        row,
+        lambda: read(row),
+        trace=name(row, "trace_id", "traceId"),
+        route=name(row, "route", "metadata.route") or name(request_of(row), "metadata.route"),
     )
 
 
-def call(record: Json) -> Call:
-    request, response = request_of(record), streams.whole(response_of(record))
+def call(row: Json) -> ModelCall:
+    request, response = request_of(row), streams.whole(response_of(row))
     if "embed" in (name(request, "model") or ""):
         raise NotChatError(EMBEDDING)
-    refused = any((name(record, path) or "").startswith(("4", "5", "error", "fail")) for path in _STATUSES)
-    if refused or record.get("error") or at(response, "error"):
+    refused = any((name(row, path) or "").startswith(("4", "5", "error", "fail")) for path in _STATUSES)
+    if refused or row.get("error") or at(response, "error"):
         raise UnusableError(FAILED)
     if not request:
         raise UnusableError("the record holds no request")
     result = read_call(request, response)
-    result.id = name(record, "request_id", "id", "custom_id") or result.id
-    result.time = seconds(first(record, *_TIMES)) or result.time
-    latency = str(first(record, "latency_ms", "duration_ms"))
+    result.id = name(row, "request_id", "id", "custom_id") or result.id
+    result.time = seconds(first(row, *_TIMES)) or result.time
+    latency = str(first(row, "latency_ms", "duration_ms"))
     if latency.replace(".", "", 1).isdecimal():
         result.latency_ms = float(latency)
     else:
-        result.latency_ms = elapsed_ms(record.get("start_time"), record.get("end_time"))
-    result.tags = tags_in(record.get("tags"))
+        result.latency_ms = elapsed_ms(row.get("start_time"), row.get("end_time"))
+    result.tags = tags_in(row.get("tags"))
     return result

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from regress_pipeline.logs.formats.call import FAILED, Call, Entry
+from regress_pipeline.logs.formats.call import FAILED, Entry, ModelCall
 from regress_pipeline.logs.formats.values import Json, at, elapsed_ms, first, listed, mapping, name, seconds
 from regress_pipeline.logs.rejects import UnusableError
 
@@ -19,12 +19,12 @@ _START = ("startTimeUnixNano", "start_time_unix_nano", "start_time")
 _END = ("endTimeUnixNano", "end_time_unix_nano", "end_time")
 
 
-def is_envelope(record: Json) -> bool:
-    return any(isinstance(record.get(key), list) for key in _RESOURCES)
+def is_envelope(row: Json) -> bool:
+    return any(isinstance(row.get(key), list) for key in _RESOURCES)
 
 
-def is_span(record: Json) -> bool:
-    return any(key.partition(".")[0] == "attributes" for key in record) and bool(name(record, *_SPAN_ID))
+def is_span(row: Json) -> bool:
+    return any(key.partition(".")[0] == "attributes" for key in row) and bool(name(row, *_SPAN_ID))
 
 
 def attributes_of(span: Json) -> Json:
@@ -35,9 +35,9 @@ def attributes_of(span: Json) -> Json:
     return {key: value for key, value in (attributes | columns).items() if value not in (None, "")}
 
 
-def entries(record: Json, read: Callable[[Json], Call]) -> Iterator[Entry]:
+def entries(row: Json, read: Callable[[Json], ModelCall]) -> Iterator[Entry]:
     """`read` is given the span, with its `attributes` and its `resource` by dotted key."""
-    for resource, logged in _spans(record):
+    for resource, logged in _spans(row):
         attributes = attributes_of(logged)
         span = logged | {"attributes": attributes, "resource": resource | {"attributes": resource}}
         is_root = name(span, *_PARENT_ID) is None
@@ -61,19 +61,19 @@ def require_success(span: Json) -> None:
         raise UnusableError(FAILED)
 
 
-def timed(call: Call, span: Json) -> Call:
+def timed(call: ModelCall, span: Json) -> ModelCall:
     call.id = name(span, *_SPAN_ID) or call.id
     call.time = seconds(first(span, *_START))
     call.latency_ms = elapsed_ms(first(span, *_START), first(span, *_END))
     return call
 
 
-def _spans(record: Json) -> Iterator[tuple[Json, Json]]:
-    if not is_envelope(record):
-        if not is_span(record):
+def _spans(row: Json) -> Iterator[tuple[Json, Json]]:
+    if not is_envelope(row):
+        if not is_span(row):
             raise UnusableError("not a span")
-        yield attributes_of(mapping(record.get("resource"))), record
-    for group in listed(first(record, *_RESOURCES)):
+        yield attributes_of(mapping(row.get("resource"))), row
+    for group in listed(first(row, *_RESOURCES)):
         resource = attributes_of(mapping(at(group, "resource")))
         for scope in listed(first(group, *_SCOPES)):
             for span in listed(at(scope, "spans")):

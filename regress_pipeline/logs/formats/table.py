@@ -1,14 +1,17 @@
-"""A record that is a whole turn: our own format in any container, or any table through `logs.columns`."""
+"""A row that is a whole turn: our own format in any container, or any table through `logs.columns`."""
 
+import ast
+import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
 
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.formats import jsontext
-from regress_pipeline.logs.containers import records as containers
-from regress_pipeline.logs.formats import cells
+from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats.values import Json, at, decoded
 from regress_pipeline.logs.index.outline import Scanned, outline_of
 from regress_pipeline.logs.rejects import Rejects, UnusableError, invalid_field
@@ -18,41 +21,37 @@ from regress_pipeline.logs.turn import Turn, made_up_id
 
 _FIELDS = tuple(Turn.model_fields)
 _NAMES = ("request_id", "route", "model")
-# No other field is decoded, since a user's text can look like JSON.
-_FROM_TEXT: dict[str, Callable[[str], Any]] = {
-    "history": cells.structure,
-    "tool_calls": cells.structure,
-    "tools": cells.structure,
-    "tags": cells.tags,
-    "latency_ms": cells.number,
-}
 _OF_TRACES = frozenset({"trace_id", "traceId", "parent_observation_id", "parentObservationId", "object"})
+_NOTHING = frozenset(
+    {"", "-", "null", "none", "nan", "inf", "infinity", "nat", "na", "n/a", "#n/a", "<na>", "\\n"}
+)
+_MAX_LITERAL_CHARACTERS = 200_000  # Python's parser needs far more memory than the text does.
 
 
 class TableReader:
-    """A turn's position is its record's number in the file."""
+    """A turn's position is its row's number in the file."""
 
     def __init__(self, config: LogsConfig) -> None:
         self._config = config
 
     def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
-        for position, (line, record) in enumerate(self._records(file, rejects)):
+        for position, (line, row) in enumerate(self._rows(file, rejects)):
             try:
-                yield line, position, outline_of(turn(record, self._config))
+                yield line, position, outline_of(turn(row, self._config))
             except UnusableError as cause:
                 rejects.add(str(cause), file.name, line)
 
     def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
-        records = enumerate(self._records(file, Rejects()))
+        rows = enumerate(self._rows(file, Rejects()))
         for wanted in positions:
             try:
-                record = next(record for position, (_, record) in records if position == wanted)
-                yield turn(record, self._config)
+                row = next(row for position, (_, row) in rows if position == wanted)
+                yield turn(row, self._config)
             except (StopIteration, UnusableError):
                 raise file.changed() from None
 
-    def _records(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, Json]]:
-        return containers.records(file, rejects, columns(self._config))
+    def _rows(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, Json]]:
+        return containers.rows(file, rejects, columns(self._config))
 
 
 def columns(config: LogsConfig) -> list[str]:
@@ -60,24 +59,24 @@ def columns(config: LogsConfig) -> list[str]:
     return list(_mapped(config).values())
 
 
-def recognises(record: Json, config: LogsConfig) -> bool:
+def recognises(row: Json, config: LogsConfig) -> bool:
     if config.columns and (named := config.columns.input or config.columns.output):
-        return _has(record, named)
-    if "input" not in record:
+        return _has(row, named)
+    if "input" not in row:
         return False
-    return "request_id" in record or ("output" in record and _OF_TRACES.isdisjoint(record))
+    return "request_id" in row or ("output" in row and _OF_TRACES.isdisjoint(row))
 
 
-def turn(record: Json, config: LogsConfig) -> Turn:
+def turn(row: Json, config: LogsConfig) -> Turn:
     mapped = _mapped(config)
     # A column named `system` that is mapped to the route is not also the system prompt.
     taken = {path for _, path in config.columns or ()}
     paths = {field: field for field in _FIELDS if field not in taken} | mapped
     fields = {}
     for field, path in paths.items():
-        if (value := _field(field, record[path] if path in record else at(record, path))) is not None:
+        if (value := _field(field, row[path] if path in row else at(row, path))) is not None:
             fields[field] = value
-    if "output" not in fields and (_has(record, paths.get("output", "")) or fields.get("tool_calls")):
+    if "output" not in fields and (_has(row, paths.get("output", "")) or fields.get("tool_calls")):
         fields["output"] = None
     if "ts" in fields:
         if (time := standard(fields["ts"])) is not None:  # Any other stays, for the index to count.
@@ -97,12 +96,12 @@ def _mapped(config: LogsConfig) -> dict[str, str]:
     return mapped | {"route": config.route_field} if config.route_field else mapped
 
 
-def _has(record: Json, path: str) -> bool:
+def _has(row: Json, path: str) -> bool:
     """Also where the value is null."""
-    if path in record or at(record, path) is not None:
+    if path in row or at(row, path) is not None:
         return True
     parent, _, key = path.rpartition(".")
-    holder = decoded(at(record, parent)) if parent else None
+    holder = decoded(at(row, parent)) if parent else None
     return isinstance(holder, dict) and key in holder
 
 
@@ -114,10 +113,54 @@ def _field(field: str, value: Any) -> Any:
         return value or None
     if field in _NAMES:
         return value.strip() or None
-    return None if cells.is_empty(value) else _FROM_TEXT.get(field, str)(value)
+    return None if _is_empty(value) else _FROM_TEXT.get(field, str)(value)
 
 
 def _stable_id(fields: Json) -> str:
     """From what the row says, so that it survives sorting, new rows and another container."""
     said = [jsontext.as_text(fields.get(field)) for field in ("ts", "route", "input", "output")]
     return made_up_id("row", [*said, fields.get("history") or None])
+
+
+def _is_empty(value: Any) -> bool:
+    """For a cell that holds no free text, where `NULL` can only be an export's word for nothing."""
+    return value is None or (isinstance(value, str) and value.strip().lower() in _NOTHING)
+
+
+def _structure(text: str) -> Any:
+    """JSON, or a list as pandas writes one. Anything else stays text."""
+    with suppress(jsontext.JsonError):
+        return jsontext.loads(text, nan_as_null=True)
+    if text.lstrip().startswith("[") and len(text) <= _MAX_LITERAL_CHARACTERS:
+        faults = (ValueError, SyntaxError, TypeError, MemoryError, RecursionError)
+        with suppress(*faults), warnings.catch_warnings(action="ignore"):  # A warning would quote the cell.
+            return jsontext.loads(jsontext.dumps(ast.literal_eval(text.strip())))
+    return text
+
+
+def _tags(text: str) -> Any:
+    if text.lstrip().startswith("["):
+        return found if isinstance(found := _structure(text), list) else {}  # Malformed, rather than one tag.
+    return [tag.strip() for tag in re.split(r"[,;|\n]", text) if tag.strip()]
+
+
+def _number(text: str) -> float | str:
+    """With a decimal point or comma, and grouped or not. `1,234` could be either, and stays text."""
+    plain = re.sub(r"[\s'’]", "", text).removesuffix("ms")
+    if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,}", plain):
+        plain = plain.replace(",", "")
+    elif re.fullmatch(r"\d{1,3}(\.\d{3})+,\d+|\d+,\d+", plain) and not re.fullmatch(
+        r"[1-9]\d?\d?,\d{3}", plain
+    ):
+        plain = plain.replace(".", "").replace(",", ".")
+    return float(plain) if re.fullmatch(r"\d{1,20}(\.\d*)?([eE][+-]?\d\d?)?", plain) else text
+
+
+# No other field is decoded, since a user's text can look like JSON.
+_FROM_TEXT: dict[str, Callable[[str], Any]] = {
+    "history": _structure,
+    "tool_calls": _structure,
+    "tools": _structure,
+    "tags": _tags,
+    "latency_ms": _number,
+}

@@ -1,4 +1,4 @@
-"""Parquet files that carry a stage's counts beside its stamp, so that a later stage can record them."""
+"""Parquet files that carry a stage's counts beside its stamp, so that a later stage can row them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

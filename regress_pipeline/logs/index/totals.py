@@ -15,7 +15,7 @@ class LogTotals(BaseModel):
     filtered: dict[str, int] = {}
     """Usable turns that `logs.filter` left out, by cause. They are not in `routes`."""
     passed_over: dict[str, int] = {}
-    """Sound records that are no chat calls, by cause."""
+    """Sound rows that are no chat calls, by cause."""
     unreadable_times: int = 0
 
     @property

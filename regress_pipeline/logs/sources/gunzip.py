@@ -19,7 +19,7 @@ class Gunzipped(io.RawIOBase):
     def __init__(self, raw: BinaryIO, file: LogFile) -> None:
         self._raw, self._file = raw, file
         self.seek(0)
-        # Unpacking is far quicker than parsing, so look ahead before any record is parsed.
+        # Unpacking is far quicker than parsing, so look ahead before any row is parsed.
         while self.tell() <= _GZIP_GRACE_BYTES and self.read(1 << 16):
             pass
         self.seek(0)

@@ -29,7 +29,7 @@ class Kind(ABC):
 
     @abstractmethod
     def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterable[Mention]:
-        """The mentions of values that were detected anywhere in the record."""
+        """The mentions of values that were detected anywhere in the row."""
 
     @abstractmethod
     def stand_in(self, value: str, draw: int) -> str:
@@ -40,11 +40,11 @@ class Kind(ABC):
         """Whether `stand_in` could have made this value. A scan for leaks has nothing else to go by."""
 
     def candidates(self, value: str, draws: Iterator[int]) -> Iterator[str]:
-        """Stand-ins in order of preference. The first that is still free in the record is taken."""
+        """Stand-ins in order of preference. The first that is still free in the row is taken."""
         return (self.stand_in(value, draw) for draw in draws)
 
     def aliases(self, values: Iterable[str]) -> dict[str, str]:
-        """Every form that a record's values may take, each with the value that it stands for."""
+        """Every form that a row's values may take, each with the value that it stands for."""
         return {value: value for value in values}
 
     def spell(self, stand_in: str, original: str) -> str:
@@ -70,7 +70,7 @@ def _joined(outer: str, inner: str) -> bool:
 def choose_stand_ins(key: bytes, kind: Kind, aliases: Mapping[str, str], taken: set[str]) -> dict[str, str]:
     """A stand-in for each value, that is not `taken` and no form of an original. It adds both to `taken`.
 
-    Short of such a clash it depends on the key and the value alone, so records agree with each other.
+    Short of such a clash it depends on the key and the value alone, so rows agree with each other.
     """
     taken.update(aliases)
     chosen = {}

@@ -85,7 +85,7 @@ class Names(Kind):
         return words.STAND_INS[draw % len(words.STAND_INS)]
 
     def candidates(self, value: str, draws: Iterator[int]) -> Iterator[str]:
-        """Single names, then double-barrelled ones for a record with more people than the list has."""
+        """Single names, then double-barrelled ones for a row with more people than the list has."""
         yield from (self.stand_in(value, draw) for draw in islice(draws, 20))
         yield from (f"{self.stand_in(value, draw)}-{self.stand_in(value, draw >> 64)}" for draw in draws)
 

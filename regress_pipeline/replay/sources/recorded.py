@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.jsonl import read_records
+from regress_pipeline.formats.jsonl import read_models
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import Name, Record, Text, ToolCall
 from regress_pipeline.model.reply import Reply
@@ -80,7 +80,7 @@ class RecordedSource(ReplySource):
             raise RegressError(
                 f"{self._path}: holds no promptfoo results, so no `column`. Write it again or remove the key."
             )
-        lines = [line for _, line in read_records(self._path, RecordedLine)]
+        lines = [line for _, line in read_models(self._path, RecordedLine)]
         ids, source = {case.id for case in self._cases}, self._source()
         by_id, by_input = defaultdict(list), defaultdict(list)
         for line in lines:

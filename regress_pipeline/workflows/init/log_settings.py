@@ -7,7 +7,7 @@ from pathlib import Path
 
 from regress_pipeline.config.logs import LogColumns, LogsConfig
 from regress_pipeline.errors import RegressError, suggest
-from regress_pipeline.logs.containers import records as containers
+from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats.traces import TraceReader
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
@@ -47,7 +47,7 @@ def usual_columns(file: LogFile, config: LogsConfig, mapped: dict[str, str]) -> 
     """`mapped`, and for a table in no known format, the columns whose names say what they hold."""
     if config.format not in ("auto", "table") or (not mapped and _is_trace(file, config)):
         return mapped
-    header = [key for _, record in islice(containers.records(file, Rejects()), 1) for key in record]
+    header = [key for _, record in islice(containers.rows(file, Rejects()), 1) for key in record]
     spelt = {key.strip().casefold().replace(" ", "_"): key for key in header if key not in mapped.values()}
     found = {
         field: column

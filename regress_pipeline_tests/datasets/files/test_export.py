@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from regress_pipeline.datasets.casefile import read_cases, read_golden
 from regress_pipeline.datasets.files.review_csv import write_review
-from regress_pipeline.datasets.versions.fingerprints import case_hashes
+from regress_pipeline.datasets.versions.golden_set import case_hashes
 from regress_pipeline.errors import RegressError
 from regress_pipeline.model.case import Case
 from regress_pipeline_tests.projects import recorded_project, write_config

@@ -1,4 +1,4 @@
-"""A log file as records, whatever holds them: JSON Lines, JSON, CSV or Parquet, perhaps gzipped."""
+"""A log file as rows, whatever holds them: JSON Lines, JSON, CSV or Parquet, perhaps gzipped."""
 
 import io
 import re
@@ -18,7 +18,8 @@ _HEAD_BYTES = 1 << 16
 _GZIP = b"\x1f\x8b"
 _CSV = (".csv", ".tsv")
 
-_Records = Iterator[tuple[int, dict[str, Any]]]
+_Rows = Iterator[tuple[int, dict[str, Any]]]
+
 # `TRACEID` no longer shows where its words part, and lower case alone does not give `startTime`.
 _COMPOUND = (
     *("trace_id", "trace_name", "trace_tags", "prompt_name", "parent_observation_id", "provided_model_name"),
@@ -26,8 +27,8 @@ _COMPOUND = (
 )
 
 
-def records(file: LogFile, rejects: Rejects, columns: Iterable[str] = ()) -> _Records:
-    """Each record with its line, or in Parquet its row. Records of a JSON array may share a line.
+def rows(file: LogFile, rejects: Rejects, columns: Iterable[str] = ()) -> _Rows:
+    """Each row with its line, or in Parquet its number. Rows of a JSON array may share a line.
 
     `columns` are names, besides our own, to know a CSV file's header by. A fault that costs the whole
     file is an error: as one reject, it would pass for one lost line.
@@ -47,14 +48,14 @@ def records(file: LogFile, rejects: Rejects, columns: Iterable[str] = ()) -> _Re
         else:
             found = _json(stream, head, file, rejects)
         number = 0
-        for number, record in found:
-            yield number, record
+        for number, row in found:
+            yield number, row
         if gzipped and gzipped.damaged:
             rejects.add("the gzip data is cut short or damaged from here on", file.name, number + 1)
 
 
 def is_json_lines(file: LogFile) -> bool:
-    """Whether a record can be read by its byte offset: the file is JSON Lines, and not gzipped."""
+    """Whether a row can be read by its byte offset: the file is JSON Lines, and not gzipped."""
     with file.open() as stream:
         head = stream.read(_HEAD_BYTES)
     is_table = _is_parquet(file, head) or file.path.name.lower().endswith(_CSV)
@@ -65,7 +66,7 @@ def _is_parquet(file: LogFile, head: bytes) -> bool:
     return head.startswith(b"PAR1") or (bool(head) and file.path.name.lower().endswith(".parquet"))
 
 
-def _json(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects) -> _Records:
+def _json(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects) -> _Rows:
     lines = ((number, line) for number, _, line in jsonstream.lines(stream))
     try:
         for number, data in jsonstream.members(stream) if jsonstream.is_document(head) else lines:
@@ -75,12 +76,12 @@ def _json(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects) -> _Re
                 rejects.add(str(cause), file.name, number)
     except jsonstream.EndlessError as error:
         raise RegressError(
-            f"{file.path}:{error.args[0]}: a record is longer than {jsonstream.MAX_RECORD_BYTES:,} bytes. "
+            f"{file.path}:{error.args[0]}: a record is longer than {jsonstream.MAX_ROW_BYTES:,} bytes. "
             "Save the log as JSON Lines, with a record on each line."
         ) from None
 
 
-def _csv(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects, columns: list[str]) -> _Records:
+def _csv(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects, columns: list[str]) -> _Rows:
     if b"\0" in head[:8]:
         raise RegressError(f"{file.path}:1: is not UTF-8 text. Save the file as CSV in UTF-8.")
     with io.TextIOWrapper(stream, "utf-8", "surrogateescape", newline="") as text:
@@ -110,7 +111,7 @@ def _require_columns(file: LogFile, header: Collection[str], columns: list[str])
         raise RegressError(f"{file.path}: has no column {absent[0]!r}, which `logs` names. {fix}")
 
 
-def _parquet(file: LogFile, rejects: Rejects) -> _Records:
+def _parquet(file: LogFile, rejects: Rejects) -> _Rows:
     try:
         with file.open(scattered=True) as stream:
             for number, row in enumerate(parquet.rows(stream), start=1):
