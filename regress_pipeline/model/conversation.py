@@ -1,6 +1,5 @@
 """Messages and tool calls, as logs, cases and replies share them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -65,6 +64,10 @@ class ToolCall(Record):
     def has_result(self) -> bool:
         return "result" in self.model_fields_set
 
+    def as_chat(self, arguments: str) -> dict[str, Any]:
+        """In the shape of OpenAI's chat messages, given its arguments as text."""
+        return {"id": self.id, "type": "function", "function": {"name": self.name, "arguments": arguments}}
+
 
 class RawMessage(Record):
     """An earlier message as a log or a case has it, in any vendor's shape. All of its keys are kept."""
@@ -105,10 +108,6 @@ class ToolResult:
     content: list[Content]
     failed: bool = False
 
-    @property
-    def text(self) -> str:
-        return _joined(self.content, "\n\n")
-
 
 Part = Content | ToolCall | ToolResult
 
@@ -135,10 +134,7 @@ class Message:
     @property
     def text(self) -> str:
         """All of its text, that of its tool results too."""
-        texts = [part.text if isinstance(part, ToolResult) else part for part in self.parts]
+        parts = [Message("tool", [*p.content]).text if isinstance(p, ToolResult) else p for p in self.parts]
         # A reply is split mid-sentence around citations, whereas a prompt's parts are paragraphs.
-        return _joined(texts, "" if self.role == "assistant" else "\n\n")
-
-
-def _joined(parts: Sequence[Part], gap: str) -> str:
-    return gap.join([part for part in parts if isinstance(part, str) and part])
+        gap = "" if self.role == "assistant" else "\n\n"
+        return gap.join([part for part in parts if isinstance(part, str) and part])

@@ -4,7 +4,7 @@ It is `data/baselines/<version>.jsonl`: a header, then a line for each case, sor
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -13,7 +13,6 @@ from pydantic import BaseModel, Field, NonNegativeInt, field_serializer, model_v
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.project import Project
-from regress_pipeline.config.routes import Tool
 from regress_pipeline.datasets.versions.catalogue import Version
 from regress_pipeline.errors import RegressError, some, with_fix
 from regress_pipeline.formats import jsontext
@@ -33,17 +32,9 @@ _RESTORE = "Restore the record from version control, or remove it and promote th
 _ENDPOINT = {"provider", "api", "base_url", "headers", "function", "path", "column"}
 
 
-class SavedRequest(BaseModel):
+class SavedRequest(Target, frozen=True):
     """What the model was asked on one route, apart from whatever regress.yaml says later."""
 
-    name: str
-    entry: ModelConfig
-    model: str
-    params: dict[str, Any] = Field(default_factory=dict)
-    system: str | None = None
-    prompt: str | None = None
-    tools: list[Tool] | None = None
-    response_schema: dict[str, Any] | None = None
     files: str | None = None
     """A hash of a `python` model's code, or of a `recorded` one's file."""
 
@@ -56,8 +47,7 @@ class SavedRequest(BaseModel):
             files = jsontext.digest(api_of(project.root, entry).identity)[:16]
         saved = without_credentials(entry).model_copy(update={"routes": {}, "params": {}, "model": None})
         return cls(
-            **{field.name: getattr(target, field.name) for field in fields(target)} | {"entry": saved},
-            files=files,
+            **{key: getattr(target, key) for key in Target.model_fields} | {"entry": saved}, files=files
         )
 
     @property
@@ -79,15 +69,15 @@ class SavedRequest(BaseModel):
         today = project.config.models.get(self.name)
         same = today is not None and _endpoint(without_credentials(today)) == _endpoint(self.entry)
         if today is None or not same:
-            return self.as_target(self.entry)
+            return self
         own_price = today.price if (today.model or self.name) == self.model else self.entry.price
-        return self.as_target(today.model_copy(update={"price": own_price}))
+        return self.model_copy(update={"entry": today.model_copy(update={"price": own_price})})
 
     def question(self, case: Case) -> str:
         """A hash of what a case asks, and not of what it expects. Records hold it, so it can never change."""
         asked: list[object] = [case.input, case.vars]
         if self.is_live:
-            request = self.as_target(self.entry).request(case)
+            request = self.request(case)
             tools = [tool.model_dump(exclude_none=True) for tool in request.tools]
             asked = [request.message, request.system, tools]
         return jsontext.digest([case.route, [message.as_json() for message in case.history], asked])[:12]
@@ -100,10 +90,6 @@ class SavedRequest(BaseModel):
             result = jsontext.digest([call.has_result, call.result])[:8]
             results.setdefault(jsontext.digest([call.name, call.args])[:8], []).append(result)
         return results
-
-    def as_target(self, entry: ModelConfig) -> Target:
-        wording = (self.system, self.prompt, self.tools, self.response_schema)
-        return Target(self.name, entry, self.model, self.params, *wording)
 
 
 def _endpoint(entry: ModelConfig) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """What a model is asked on one route, once the route's settings and the model's overrides are merged."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+
+from pydantic import BaseModel, Field
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.project import Project
@@ -16,17 +17,16 @@ from regress_pipeline.replay.providers.catalog import type_of
 from regress_pipeline.storage.files import read_text
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(BaseModel, frozen=True, defer_build=True):
     name: str
     """The entry that answers: the model's own, unless it pins another on this route."""
     entry: ModelConfig
     model: str
-    params: dict[str, Any]
-    system: str | None
-    prompt: str | None
-    tools: list[Tool] | None
-    response_schema: dict[str, Any] | None
+    params: dict[str, Any] = Field(default_factory=dict)
+    system: str | None = None
+    prompt: str | None = None
+    tools: list[Tool] | None = None
+    response_schema: dict[str, Any] | None = None
 
     @property
     def added_params(self) -> dict[str, Any]:
@@ -80,17 +80,9 @@ def resolve(project: Project, name: str, route: str, pinned_by: tuple[str, ...] 
         target = resolve(project, override.model, route, (*pinned_by, name))
     else:
         model = (override and override.model) or entry.model or name
+        wording = {key: getattr(settings, key) for key in ("prompt", "tools", "response_schema")}
         system = _system(project, settings)
-        target = Target(
-            name,
-            entry,
-            model,
-            entry.params,
-            system,
-            settings.prompt,
-            settings.tools,
-            settings.response_schema,
-        )
+        target = Target(name=name, entry=entry, model=model, params=entry.params, system=system, **wording)
     if override is None:
         return target
     system = _system(project, override)
@@ -98,12 +90,8 @@ def resolve(project: Project, name: str, route: str, pinned_by: tuple[str, ...] 
         raise RegressError(
             f"models.{name}.routes.{route}: recorded replies take no prompt or params. Remove them."
         )
-    return replace(
-        target,
-        params=target.params | override.params,
-        system=target.system if system is None else system,
-        prompt=target.prompt if override.prompt is None else override.prompt,
-    )
+    changed = {"params": target.params | override.params, "system": system, "prompt": override.prompt}
+    return target.model_copy(update={key: value for key, value in changed.items() if value is not None})
 
 
 def _system(project: Project, prompts: Prompts) -> str | None:

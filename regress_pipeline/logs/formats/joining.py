@@ -90,15 +90,7 @@ def _paired(messages: list[Message]) -> list[Message]:
 
 def _as_chat(message: Message) -> Json:
     """In the shape of OpenAI's chat messages, which is that of a turn's history."""
-    calls = [
-        {
-            "id": c.id,
-            "type": "function",
-            "function": {"name": c.name, "arguments": jsontext.as_text(c.args or {})},
-        }
-        for c in message.calls
-    ]
-    if calls:
+    if calls := [call.as_chat(jsontext.as_text(call.args or {})) for call in message.calls]:
         return {"role": message.role, "content": message.text or None, "tool_calls": calls}
     answers = {"tool_call_id": message.results[0].call_id} if message.role == "tool" else {}
     return {"role": message.role, "content": message.text, **answers}

@@ -166,17 +166,14 @@ def _blocks(content: Any, strict: bool) -> list[Any]:
     """JSON that is not made of blocks, such as a structured reply, is its own text."""
     items = content if isinstance(content, list) else [] if content is None else [content]
     if strict:
-        if items and not (any(map(_is_typed, items)) and (items is content or _is_text(content))):
+        lone_text = _is_typed(content) and content["type"] in _API_TEXTS and "text" in content
+        if items and not lone_text and not (items is content and any(map(_is_typed, items))):
             return [{"type": "text", "text": content}]
         return [item if _is_typed(item) else {"type": "text", "text": item} for item in items]
     kinds = [_kind(item) or "" for item in items]
     if all(isinstance(item, str) for item in items) or any(k in _KNOWN or k.endswith(_HOSTED) for k in kinds):
         return items
     return [jsontext.as_text(content)]
-
-
-def _is_text(block: Json) -> bool:
-    return block["type"] in _API_TEXTS and "text" in block
 
 
 def _parts(content: Any, strict: bool) -> list[Part]:

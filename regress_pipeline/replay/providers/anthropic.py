@@ -1,10 +1,122 @@
-"""Anthropic, and every server that speaks its API."""
+"""Anthropic's Messages API, and every server that speaks it."""
 
+from collections.abc import Sequence
+from typing import Any
+
+from regress_pipeline.model.conversation import Content, Message, ToolCall, ToolResult
+from regress_pipeline.replay.api import ApiResponse, Body, Request
+from regress_pipeline.replay.providers import base, schemas
+from regress_pipeline.replay.providers.catalog import HTTP_KEYS, HTTP_RESERVED, ProviderType
 from regress_pipeline.replay.providers.endpoint import Vendor
-from regress_pipeline.replay.providers.messages import MessagesApi
-from regress_pipeline.replay.providers.provider_type import HTTP_KEYS, HTTP_RESERVED, ProviderType
+from regress_pipeline.replay.providers.history import (
+    conversation,
+    only_text,
+    rendered,
+    result_text,
+    untranslatable,
+)
 
 _VENDOR = Vendor("https://api.anthropic.com", sdk="anthropic")
+_ENDINGS = {
+    **dict.fromkeys(("end_turn", "stop_sequence", "tool_use")),
+    "max_tokens": base.CUT_SHORT,
+    "model_context_window_exceeded": "cut short at the end of the context window",
+    "pause_turn": "paused by the vendor",
+    "refusal": base.REFUSED,
+    "schema_enforcement_failed": "stopped because the vendor could not enforce the schema",
+}
+
+
+class MessagesApi(base.HttpApi):
+    name = "messages"
+    path = "/v1/messages"
+    models_path = "/v1/models"
+
+    def _translate(self, request: Request) -> Body:
+        system = [request.system] if request.system else []
+        messages: list[dict[str, Any]] = []
+        for message in conversation(request):
+            if message.role == "system":
+                system += only_text(message.content, "a message of the system")
+            else:
+                messages.append(_message(message))
+        body: Body = {"model": request.model, "messages": messages}
+        if system:
+            body["system"] = rendered(system, _part)
+        if request.tools:
+            body["tools"] = [base.declared(tool, "input_schema") for tool in request.tools]
+        if request.response_schema is not None:
+            schema = schemas.for_anthropic(request.response_schema)
+            body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+        return body
+
+    def continued(self, body: Body, last: ApiResponse, results: Sequence[Any]) -> Body:
+        calls = [block for block in last.carry if block["type"] == "tool_use"]
+        answers = [
+            {"type": "tool_result", "tool_use_id": call["id"], "content": result_text(result)}
+            for call, result in zip(calls, results, strict=True)
+        ]
+        turns = [{"role": "assistant", "content": last.carry}, {"role": "user", "content": answers}]
+        return {**body, "messages": [*body["messages"], *turns]}
+
+    def _read(self, reply: dict[str, Any]) -> ApiResponse:
+        blocks, reason = reply["content"], reply.get("stop_reason")
+        if not isinstance(blocks, list):
+            raise TypeError
+        if reason == "schema_enforcement_failed":  # The vendor says to use none of such a reply.
+            blocks = []
+        calls = [block for block in blocks if block["type"] == "tool_use"]
+        for index, call in enumerate(calls):
+            call["id"] = call.get("id") or f"made{index:05}"
+        return ApiResponse(
+            text="".join(block["text"] for block in blocks if block["type"] == "text"),
+            calls=[ToolCall.model_validate(call) for call in calls],
+            unfinished=base.ending(reason, _ENDINGS),
+            usage=_tokens(reply.get("usage")),
+            carry=blocks if calls else None,
+        )
+
+
+def _tokens(usage: Any) -> dict[str, int]:
+    fresh = base.count(usage, "input_tokens")
+    read = base.count(usage, "cache_read_input_tokens") or 0
+    written = base.count(usage, "cache_creation_input_tokens") or 0
+    return base.tokens(
+        None if fresh is None else fresh + read + written,
+        base.count(usage, "output_tokens"),
+        cache_read_tokens=read,
+        cache_write_tokens=written,
+        cache_write_1h_tokens=base.count(usage, "cache_creation", "ephemeral_1h_input_tokens"),
+    )
+
+
+def _message(message: Message) -> dict[str, Any]:
+    if message.role == "tool":
+        return {"role": "user", "content": [_result(result) for result in message.results]}
+    if not (calls := message.calls):
+        return {"role": message.role, "content": rendered(message.content, _part)}
+    if not all(isinstance(call.args, dict) for call in calls):
+        raise untranslatable("a tool call whose arguments are not a JSON object")
+    uses = [{"type": "tool_use", "id": call.id, "name": call.name, "input": call.args} for call in calls]
+    return {"role": "assistant", "content": [*map(_part, message.content), *uses]}
+
+
+def _result(result: ToolResult) -> dict[str, Any]:
+    block = {"type": "tool_result", "tool_use_id": result.call_id, "content": rendered(result.content, _part)}
+    return block | {"is_error": True} if result.failed else block
+
+
+def _part(part: Content) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    source = {"type": "url", "url": part.url}
+    if part.inline:
+        media_type, encoded, data = part.url.removeprefix("data:").partition(";base64,")
+        if not encoded:
+            raise untranslatable("a data URL that is not in base64")
+        source = {"type": "base64", "media_type": media_type, "data": data}
+    return {"type": "image" if part.is_image else "document", "source": source}
+
 
 PROVIDER = ProviderType(
     chat=lambda root, entry: MessagesApi(entry, _VENDOR),

@@ -6,7 +6,13 @@ from typing import Any
 from regress_pipeline.model.conversation import Content, Message, ToolCall
 from regress_pipeline.replay.api import ApiResponse, Body, Request, TransientFailure
 from regress_pipeline.replay.providers import base, schemas
-from regress_pipeline.replay.providers.history import conversation, only_text, result_text, untranslatable
+from regress_pipeline.replay.providers.history import (
+    conversation,
+    only_text,
+    rendered,
+    result_text,
+    untranslatable,
+)
 
 _ENDINGS = {
     **dict.fromkeys(("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence")),
@@ -65,22 +71,15 @@ def _messages(message: Message) -> Iterator[dict[str, Any]]:
     if message.role == "tool":
         for result in message.results:
             texts = only_text(result.content, "a tool result")
-            yield {"role": "tool", "tool_call_id": result.call_id, "content": _content(texts)}
+            yield {"role": "tool", "tool_call_id": result.call_id, "content": rendered(texts, _part)}
         return
     content = message.content
     if message.role != "user":
         only_text(content, f"a message of the {message.role}")
-    item = {"role": message.role, "content": _content(content) if content else None}
+    item = {"role": message.role, "content": rendered(content, _part) if content else None}
     if calls := message.calls:
-        item["tool_calls"] = [
-            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": result_text(c.args)}}
-            for c in calls
-        ]
+        item["tool_calls"] = [call.as_chat(result_text(call.args)) for call in calls]
     yield item
-
-
-def _content(parts: Sequence[Content]) -> Any:
-    return parts[0] if len(parts) == 1 and isinstance(parts[0], str) else [_part(part) for part in parts]
 
 
 def _part(part: Content) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
@@ -67,12 +67,6 @@ class Vendor:
     sdk: Literal["openai", "anthropic"]
 
 
-@dataclass(frozen=True)
-class Access:
-    headers: dict[str, str] = field(repr=False)
-    redactor: Redactor
-
-
 def _sendable(value: str, source: str) -> str:
     value = value.strip()  # A secret pasted into CI often ends in a newline.
     if not (value.isascii() and value.isprintable()):
@@ -119,7 +113,8 @@ class Endpoint:
         query = sorted([name, value] for name, value in self.query.items() if not _CREDENTIAL.search(name))
         return [self.url, query, sorted([name.lower(), v] for name, v in self._entry.headers.items())]
 
-    def access(self) -> Access:
+    def access(self) -> tuple[dict[str, str], Redactor]:
+        """The headers of every call, and what hides the secrets among them."""
         if not self._valid:
             raise FatalFailure(f"{self._source} is not a URL such as https://host/v1. Correct it.")
         key = _variable(self.key_variable)
@@ -152,4 +147,4 @@ class Endpoint:
                 credentials += [value, value.rpartition(" ")[2]]
             elif not _PUBLIC.search(name):
                 others.append(value)
-        return Access(headers | configured, Redactor(credentials, others))
+        return headers | configured, Redactor(credentials, others)

@@ -1,6 +1,6 @@
 """A case's history, made fit to send to any API."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from regress_pipeline.formats import jsontext
@@ -97,6 +97,11 @@ def label(name: Any) -> str:
 
 def result_text(result: Any) -> str:
     return result if isinstance(result, str) else jsontext.dumps(result)
+
+
+def rendered(content: Sequence[Content], block: Callable[[Content], Any]) -> Any:
+    """Every API takes one text as it is, and anything else as a list of its own blocks."""
+    return content[0] if len(content) == 1 and isinstance(content[0], str) else list(map(block, content))
 
 
 def only_text(content: Sequence[Content], place: str) -> list[str]:

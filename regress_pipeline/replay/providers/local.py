@@ -9,7 +9,7 @@ from typing import Any
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.replay.api import Api, ApiResponse, Body, FatalFailure, Request
-from regress_pipeline.replay.providers.provider_type import ProviderType
+from regress_pipeline.replay.providers.catalog import ProviderType
 from regress_pipeline.storage.files import file_hash
 from regress_pipeline.storage.hub import NoModel, files_of, own_folder
 

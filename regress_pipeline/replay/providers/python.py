@@ -27,7 +27,7 @@ from regress_pipeline.replay.api import (
     Request,
     TransientFailure,
 )
-from regress_pipeline.replay.providers.provider_type import LIVE_KEYS, ProviderType
+from regress_pipeline.replay.providers.catalog import LIVE_KEYS, ProviderType
 from regress_pipeline.replay.sources.recorded import Answer
 from regress_pipeline.storage.files import file_hash
 from regress_pipeline.usercode import described, load_function, module_file

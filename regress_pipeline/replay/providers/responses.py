@@ -6,7 +6,7 @@ from typing import Any
 from regress_pipeline.model.conversation import Content, Message, ToolCall
 from regress_pipeline.replay.api import ApiResponse, Body, Request, TransientFailure
 from regress_pipeline.replay.providers import base, schemas
-from regress_pipeline.replay.providers.history import conversation, only_text, result_text
+from regress_pipeline.replay.providers.history import conversation, only_text, rendered, result_text
 
 _ENDINGS = {
     "completed": None,
@@ -73,15 +73,15 @@ def _items(message: Message) -> Iterator[dict[str, Any]]:
         for text in only_text(message.content, "a message of the assistant"):
             yield {"type": "message", "role": "assistant", "content": text}
     elif message.role != "tool":
-        yield {"role": message.role, "content": _content(message.content)}
+        yield {"role": message.role, "content": rendered(message.content, _part)}
     for c in message.calls:
         yield {"type": "function_call", "call_id": c.id, "name": c.name, "arguments": result_text(c.args)}
     for result in message.results:
-        yield {"type": "function_call_output", "call_id": result.call_id, "output": _content(result.content)}
-
-
-def _content(parts: Sequence[Content]) -> Any:
-    return parts[0] if len(parts) == 1 and isinstance(parts[0], str) else [_part(part) for part in parts]
+        yield {
+            "type": "function_call_output",
+            "call_id": result.call_id,
+            "output": rendered(result.content, _part),
+        }
 
 
 def _part(part: Content) -> dict[str, Any]:

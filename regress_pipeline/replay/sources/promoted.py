@@ -25,7 +25,7 @@ class PromotedSource(ReplySource):
             and (unchanged or (saved.question(case) == line.asked and line.was_served(saved.results(case))))
         }
         self._params = {
-            route: jsontext.dumps(saved.as_target(saved.entry).sent_params) if saved.is_live else None
+            route: jsontext.dumps(saved.sent_params) if saved.is_live else None
             for route, saved in header.routes.items()
         }
         self._new, self._version = len(golden.cases) - len(self.lines), golden.version
@@ -49,7 +49,7 @@ class PromotedSource(ReplySource):
         saved = header.routes.get(case.route)
         if case.id in self.lines or not (saved and saved.is_served_tools and case.expect.tools):
             return
-        offered = {tool.name for tool in saved.as_target(saved.entry).request(case).tools}
+        offered = {tool.name for tool in saved.request(case).tools}
         if missing := sorted({call.name for call in case.expect.tools} - offered):
             which = f"{header.model} --dataset {header.dataset}"
             raise RegressError(
