@@ -9,6 +9,7 @@ import msgspec
 import pyarrow as pa
 
 from regress_pipeline.config.routes import DEFAULT_ROUTE
+from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.logs.index.outline import Scanned, TurnOutline
 from regress_pipeline.logs.times import timestamps
@@ -38,6 +39,7 @@ SCHEMA = pa.schema([pa.field(name, kind, nullable=name == "time") for name, kind
 
 _SCANNED = pa.schema([*SCHEMA, ("model", _NAMES), ("timed", pa.bool_())])
 _BATCH_ROWS = 16_384
+_TURNS_HELD = 64  # With their text, so few.
 _FIELD_DEPTH = 3
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
@@ -48,11 +50,17 @@ def tables_of(scanned: Iterable[Scanned], file: str, key: bytes) -> Iterator[pa.
     secret = hashlib.sha256(b"log index" + key).digest()
     rows = (
         (*_described(turn, secret), file, line, position, turn.model, turn.ts not in (None, ""))
-        for line, position, turn in scanned
+        for line, position, turn in _read_ahead(iter(scanned))
     )
     while batch := list(islice(rows, _BATCH_ROWS)):
         columns = dict(zip(_SCANNED.names, zip(*batch, strict=True), strict=True))
         yield pa.table(columns | {"time": timestamps(columns["time"])}, _SCANNED)
+
+
+def _read_ahead(scanned: Iterator[Scanned]) -> Iterator[Scanned]:
+    """To parse some turns and then hash them all is a tenth faster than to alternate."""
+    while some := list(islice(scanned, _TURNS_HELD)):
+        yield from some
 
 
 def _described(turn: TurnOutline, secret: bytes) -> tuple[Any, ...]:
@@ -92,10 +100,19 @@ def fields_of(output: str) -> dict[str, Any] | None:
 
     Any of them may be a label. Which of them are is known only from the whole log.
     """
-    if "{" not in output or not isinstance(value := extract_json(output), dict):
+    if "{" not in output or not isinstance(value := _json_in(output), dict):
         return None
     is_flat = output.find("{") == output.rfind("{") and len(value) <= MAX_FIELDS
     return value if is_flat else dict(islice(_flattened(value, "", _FIELD_DEPTH), MAX_FIELDS))
+
+
+def _json_in(output: str) -> Any:
+    """Most outputs are bare or in a plain fence, and need no search."""
+    is_fenced = output.startswith("```json") and output.endswith("```")
+    try:
+        return jsontext.loads(output[7:-3] if is_fenced else output)
+    except jsontext.JsonError:
+        return extract_json(output)
 
 
 def _flattened(value: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
