@@ -12,7 +12,6 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import sync_playwright
 
 from regress_pipeline.checks.findings import changed
-from regress_pipeline.config.project import Partition
 from regress_pipeline.formats.differences import Difference
 from regress_pipeline.model.diff import ChangedCase, CheckChange, Diff, Rate, ShownReply, Tally
 from regress_pipeline.report.files import publish
@@ -69,7 +68,8 @@ def main() -> None:
     diff = synthetic_diff(parser.parse_args().cases)
     with TemporaryDirectory() as root, sync_playwright() as playwright:
         started = time.process_time()
-        report = publish(Path(root), Partition("v1", "new"), diff) / "report.html"
+        publish(Path(root), diff)
+        report = Path(root) / "report.html"
         print(f"write all four files: {time.process_time() - started:.2f} CPU-seconds")
         print(f"report.html: {report.stat().st_size / 1e6:.1f} MB")
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()

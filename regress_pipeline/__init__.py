@@ -4,10 +4,10 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from regress_pipeline.api import Comparison, load_comparison
+    from regress_pipeline.api import Comparison, compare, load_comparison
     from regress_pipeline.errors import RegressError
 
-__all__ = ["Comparison", "RegressError", "load_comparison"]
+__all__ = ["Comparison", "RegressError", "compare", "load_comparison"]
 
 # Libraries read these when they are imported or started, so they are set before anything else runs.
 os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")

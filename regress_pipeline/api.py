@@ -1,18 +1,25 @@
-"""The public Python API: a finished comparison as pandas DataFrames."""
+"""The public Python API: a comparison, and its results as pandas DataFrames."""
 
 import os
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from regress_pipeline.comparison import stages
+from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.comparison.latest import LastRun, last_run
 from regress_pipeline.comparison.project import load_project
 from regress_pipeline.config.project import project_root
+from regress_pipeline.errors import RegressError, describe
+from regress_pipeline.eventloop import run_sync
 from regress_pipeline.gate.evidence import every_check, read_rows
+from regress_pipeline.gate.verdict import case_statuses
 from regress_pipeline.model.diff import Metric, Rate
 from regress_pipeline.model.reply import SIDES
+from regress_pipeline.progress import PeriodicLines
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -44,6 +51,24 @@ class Comparison:
     """With `reply_files`, the Parquet files behind `results` and `replies`."""
 
 
+def compare(
+    model: str | None = None, dataset: str | None = None, *, project: str | os.PathLike[str] | None = None
+) -> Comparison:
+    """Compare a model with the baseline, as `regress compare` does. It buys the replies that are not stored.
+
+    The defaults are those of `load_comparison`. A run that breaks before it has results raises RegressError.
+    """
+    progress = PeriodicLines(lambda line: print(line, file=sys.stderr))
+    with Engine(_root(project), dataset, model, progress=progress) as engine:
+        try:
+            engine.begin()
+            engine.finish(run_sync(stages.run_all(engine)))
+        except Exception as error:
+            engine.fail(message := describe(error))
+            raise RegressError(message) from None
+        return _comparison(last_run(engine.project, engine.partition))  # While no other run can replace it.
+
+
 def load_comparison(
     model: str | None = None, dataset: str | None = None, *, project: str | os.PathLike[str] | None = None
 ) -> Comparison:
@@ -52,8 +77,15 @@ def load_comparison(
     The defaults are those of `regress compare`: the candidate, the current dataset version, and the project
     in $REGRESS_PROJECT or the current folder.
     """
-    opened = load_project(project_root() if project is None else Path(project).expanduser().resolve())
-    run = last_run(opened, opened.partition(dataset, model))
+    opened = load_project(_root(project))
+    return _comparison(last_run(opened, opened.partition(dataset, model)))
+
+
+def _root(project: str | os.PathLike[str] | None) -> Path:
+    return project_root() if project is None else Path(project).expanduser().resolve()
+
+
+def _comparison(run: LastRun) -> Comparison:
     diff, results = run.diff, run.table("results")
     return Comparison(
         dataset=run.partition.dataset,
@@ -83,17 +115,15 @@ def _in_order(table: "pa.Table") -> pd.DataFrame:
 
 
 def _cases(run: LastRun, results: "pa.Table") -> pd.DataFrame:
-    diff, pairs = run.diff, every_check(read_rows(results)).cases
+    diff, cases, overall = run.diff, run.cases(), every_check(read_rows(results))
     changes = {"regressed": diff.regressed_cases, "fixed": diff.fixed_cases, "flaky": diff.flaky_cases}
-    rows = []
-    for case in run.cases():
-        pair = pairs.get(case.id)
-        named = [change for change, cases in changes.items() if case.id in cases]
-        rest = "unscored" if pair is None else "error" if pair.errored else "unchanged"
+    rows, statuses = [], case_statuses(diff, cases, overall)
+    for case in cases:
+        pair = overall.cases.get(case.id)
         rows.append(
             {"case_id": case.id, "route": case.route, "input": case.question, "tags": case.tags}
-            | {"status": named[0] if named else rest}
+            | {"status": statuses[case.id]}
             | {side: float(pair.share(side)) if pair else float("nan") for side in SIDES}
-            | {f"{change}_checks": cases.get(case.id, []) for change, cases in changes.items()}
+            | {f"{change}_checks": named.get(case.id, []) for change, named in changes.items()}
         )
     return pd.DataFrame(rows)

@@ -1,4 +1,4 @@
-"""How a long stage tells its watcher how far it has come."""
+"""How a long stage tells the user how far it has come."""
 
 import time
 from collections.abc import Callable
@@ -12,6 +12,9 @@ class Progress:
     def update(self, done: int, total: int, what: str) -> None:
         return
 
+    def say(self, line: str) -> None:
+        return
+
     def close(self) -> None:
         return
 
@@ -22,6 +25,9 @@ class PeriodicLines(Progress):
     def __init__(self, write: Callable[[str], None]) -> None:
         self._write = write
         self._last = time.monotonic()
+
+    def say(self, line: str) -> None:
+        self._write(line)
 
     def update(self, done: int, total: int, what: str) -> None:
         if time.monotonic() - self._last >= _LINE_SECONDS:

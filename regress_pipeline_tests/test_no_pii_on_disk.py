@@ -8,7 +8,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from regress_pipeline.orchestration.build import build_definitions
-from regress_pipeline.orchestration.resources import ProjectResource, Watcher
 from regress_pipeline.privacy.scrubber import Scrubbed, Scrubber
 from regress_pipeline_tests.logs.projects import project_with, turn
 from regress_pipeline_tests.projects import run
@@ -78,9 +77,7 @@ def test_a_leak_blocks_the_run_and_is_not_written(tmp_path, monkeypatch):
     monkeypatch.setattr(
         Scrubber, "scrub", lambda _, records, *more: [Scrubbed(r, Counter()) for r in records]
     )
-    job = build_definitions(ProjectResource(root=str(tmp_path)), Watcher()).resolve_job_def(
-        "build_golden_set"
-    )
+    job = build_definitions(tmp_path).resolve_job_def("build_golden_set")
 
     result = job.execute_in_process(
         partition_key=dg.MultiPartitionKey({"dataset": "v1", "model": "old"}), raise_on_error=False

@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 
 from regress_pipeline.checks.check import SqlCheck
 from regress_pipeline.checks.suite import Assignment
-
-COMPLETED = "completed"
+from regress_pipeline.model.diff import COMPLETED
 
 
 class Completed(SqlCheck):

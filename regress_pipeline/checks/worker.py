@@ -11,8 +11,8 @@ import os
 import subprocess
 import sys
 import threading
-from contextlib import suppress
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -37,7 +37,7 @@ class Worker:
             cwd=root,
         )
         threading.Thread(target=self._listen, daemon=True).start()
-        atexit.register(self._stop)
+        atexit.register(self.stop)
 
     @property
     def given_up(self) -> bool:
@@ -68,7 +68,7 @@ class Worker:
             self._broken = (
                 f"{self._name} took over {seconds:g} s, and was given up. Mend it, or raise `timeout`."
             )
-        self._stop()
+        self.stop()
         return {"error": self._broken}
 
     def _listen(self) -> None:
@@ -78,7 +78,7 @@ class Worker:
                 self._answers.put(line)
         self._answers.put(b"")
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         assert self._process.stdin is not None
         self._process.kill()
         self._process.wait()
@@ -86,10 +86,27 @@ class Worker:
             self._process.stdin.close()
 
 
-@cache
+_workers: dict[tuple[Path, str, Path, str], Worker] = {}
+_runs: set[object] = set()
+
+
 def worker(folder: Path, name: str, root: Path, version: str) -> Worker:
     """One for all the checks that name a function. An edited module is a new `version`."""
-    return Worker(folder, name, root)
+    if (key := (folder, name, root, version)) not in _workers:
+        _workers[key] = Worker(folder, name, root)
+    return _workers[key]
+
+
+@contextmanager
+def workers_in_use() -> Iterator[None]:
+    """They are stopped as the last run in this process ends, so that the next one loads the code anew."""
+    _runs.add(run := object())
+    try:
+        yield
+    finally:
+        _runs.remove(run)
+        while _workers and not _runs:
+            _workers.popitem()[1].stop()
 
 
 def _plain(value: Any) -> Any:

@@ -1,20 +1,17 @@
 """`regress compare`."""
 
 import sys
-from contextlib import ExitStack, redirect_stdout
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from regress_pipeline.cli import options
-from regress_pipeline.cli.gating import finish, open_partition
-from regress_pipeline.cli.only_failing import compare_failing
+from regress_pipeline.cli.output import console
+from regress_pipeline.cli.running import give_verdict, opened
 from regress_pipeline.errors import RegressError, describe
 
 if TYPE_CHECKING:
-    from regress_pipeline.config.project import Partition
-    from regress_pipeline.model.diff import Diff
+    from regress_pipeline.comparison.engine import Engine
 
 
 def compare(
@@ -36,30 +33,38 @@ def compare(
             raise RegressError(
                 "--refresh, --max-drop and --min-ratio need a full run. Remove --only-failing."
             )
-        compare_failing(model, dataset, samples, as_json=as_json, report_only=report_only)
+        _compare_failing(model, dataset, samples, as_json=as_json, report_only=report_only)
 
-    from regress_pipeline.config.project import project_root
-    from regress_pipeline.model.diff import Diff
-
-    root, partition = project_root(), None
-    policy = {"report_only": report_only, "max_drop": max_drop, "min_ratio": min_ratio, "samples": samples}
-    try:
-        with ExitStack() as held, redirect_stdout(sys.stderr):  # Whatever else prints must not spoil --json.
-            partition = open_partition(root, dataset, model, held)
-            diff = _run(root, partition, refresh=refresh, **policy)
-    except Exception as error:
-        diff = Diff.broken(describe(error), partition)
-    finish(root, partition, diff, as_json)
+    gate = {
+        "report_only": report_only or None,
+        "max_drop": max_drop,
+        "min_ratio": min_ratio,
+        "samples": samples,
+    }
+    give_verdict(opened(dataset, model, refresh=refresh, gate=gate), _materialize, as_json)
 
 
-def _run(root: Path, partition: "Partition", **settings: Any) -> "Diff":
-    from regress_pipeline.cli.progress import metered
+def _materialize(engine: "Engine") -> None:
     from regress_pipeline.orchestration.launch import launch
-    from regress_pipeline.orchestration.resources import ProjectResource, Watcher
 
-    with metered() as budget:
-        watcher = Watcher(budget)
-        launch("compare", ProjectResource(root=str(root), **settings), partition, watcher)
-    if watcher.diff is None:
-        raise RegressError("The run was stopped before it had a verdict. Run it again.")
-    return watcher.diff
+    launch("compare", engine)
+
+
+def _compare_failing(
+    model: str | None, dataset: str | None, samples: str | None, *, as_json: bool, report_only: bool
+) -> NoReturn:
+    from regress_pipeline.cli.views.triage import show_partial
+    from regress_pipeline.eventloop import run_sync
+    from regress_pipeline.workflows.only_failing import PartialRun, replay_failing
+
+    try:
+        with opened(dataset, model, gate={"samples": samples}) as engine:
+            report_only = report_only or engine.project.config.gate.report_only
+            run = run_sync(replay_failing(engine))
+    except Exception as error:
+        run = PartialRun(errors=describe(error).split("\n"))
+    if as_json:
+        sys.stdout.buffer.write(run.model_dump_json(indent=1).encode() + b"\n")
+    if not as_json or run.errors:
+        show_partial(console(stderr=as_json or run.dataset is None), run)
+    raise typer.Exit(run.exit_code(report_only))

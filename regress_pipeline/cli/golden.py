@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from regress_pipeline.cli.output import console
+from regress_pipeline.cli.running import opened
 from regress_pipeline.errors import RegressError
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def golden(
     project, out = load_project(project_root()), console()
     version = project.dataset(version)
     with building.redrawing(project, version) if redraw else nullcontext():
-        _build(project, version)
+        _materialize(version)
     frozen = building.freeze(project, version, note) if freeze else []
     built, mix = load_golden(project, version), coverage.mix_of(project, version)
     show_golden(out, built, mix, coverage.thin_spots(built, mix))
@@ -48,25 +49,21 @@ def golden(
 
 
 def built_golden(project: "Project", version: str) -> "GoldenSet":
-    """The golden set, through Dagster only if it has yet to be built."""
+    """The golden set, which is built first if need be."""
     from regress_pipeline.datasets.versions.golden_set import load_golden
     from regress_pipeline.storage.tables import StaleError
 
     try:
         return load_golden(project, version)
     except StaleError:
-        _build(project, version)
-        return load_golden(project, version)
+        with opened(version) as engine:
+            return engine.build_golden()
 
 
-def _build(project: "Project", version: str) -> None:
-    from regress_pipeline.cli.progress import metered
+def _materialize(version: str) -> None:
     from regress_pipeline.orchestration.launch import launch
-    from regress_pipeline.orchestration.resources import ProjectResource, Watcher
 
-    partition = project.partition(version, project.config.candidate or project.config.baseline)
-    with metered() as budget:
-        watcher = Watcher(budget)
-        built = launch("build_golden_set", ProjectResource(root=str(project.root)), partition, watcher)
-    if not built:
-        raise RegressError("\n".join(watcher.diff.reasons) if watcher.diff else "The run was stopped.")
+    with opened(version) as engine:
+        engine.default_to_baseline()
+        if not launch("build_golden_set", engine):
+            raise RegressError("\n".join(engine.diff.reasons) if engine.diff else "The run was stopped.")

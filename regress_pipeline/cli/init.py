@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -50,7 +51,7 @@ def init(
     ] = None,
 ) -> None:
     """Write a project from your logs: a draft golden set, and checks inferred from it. Calls no model."""
-    from regress_pipeline.cli.progress import metered
+    from regress_pipeline.cli.progress import progress_on_stderr
     from regress_pipeline.config.project import project_root
     from regress_pipeline.workflows.init.project import InitOptions, start_project
     from regress_pipeline.workflows.init.starter_files import start_example
@@ -71,8 +72,8 @@ def init(
         )
         return
     options = InitOptions(logs, baseline, candidate, not no_names, ci, per_route, column or (), log_keys)
-    with metered() as budget:
-        started = start_project(project_root(), options, budget.progress)
+    with closing(progress_on_stderr()) as progress:
+        started = start_project(project_root(), options, progress)
     _show(out, started)
 
 

@@ -7,6 +7,7 @@ import typer
 
 from regress_pipeline.cli.options import DatasetOption, JsonOption, ModelArgument
 from regress_pipeline.cli.output import console
+from regress_pipeline.cli.running import opened
 from regress_pipeline.errors import RegressError, plural
 
 
@@ -21,9 +22,7 @@ def judge_audit(
 ) -> None:
     """Label a sample of the judges' calls, and see how often they agree with you. Calls no model."""
     from regress_pipeline.cli.views.judge_audit import show_audit
-    from regress_pipeline.comparison.project import open_project
-    from regress_pipeline.config.project import project_root
-    from regress_pipeline.datasets.versions.golden_set import load_golden
+    from regress_pipeline.eventloop import run_sync
     from regress_pipeline.report.terminal import say
     from regress_pipeline.workflows import judge_audit as audit
 
@@ -31,9 +30,8 @@ def judge_audit(
         raise RegressError("Give either --write FILE, for a sample to label, or --read FILE, once you have.")
     if write and as_json:
         raise RegressError("--json goes with --read. Remove it.")
-    project = open_project(project_root())
-    partition = project.partition(dataset, model)
-    calls = audit.stored_calls(project, partition, load_golden(project, partition.dataset), check)
+    with opened(dataset, model) as engine:
+        calls = run_sync(audit.stored_calls(engine, check))
     if write:
         written = plural(audit.write_sheet(write, calls, size), "call")
         say(console(), f"Wrote {written} of {len(calls):,} to {write}.", "bold")

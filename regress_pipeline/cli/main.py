@@ -14,6 +14,7 @@ from regress_pipeline.cli.datasets import datasets
 from regress_pipeline.cli.export import export
 from regress_pipeline.cli.gate import gate
 from regress_pipeline.cli.golden import golden
+from regress_pipeline.cli.history import history, prune
 from regress_pipeline.cli.importing import import_promptfoo
 from regress_pipeline.cli.init import init
 from regress_pipeline.cli.judge_audit import judge_audit
@@ -41,6 +42,7 @@ for command in (
     show,
     accept,
     rank,
+    history,
     plan,
     gate,
     promote,
@@ -50,6 +52,7 @@ for command in (
     golden,
     datasets,
     export,
+    prune,
     partition,
     worker,
 ):

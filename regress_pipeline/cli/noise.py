@@ -1,14 +1,12 @@
 """`regress noise`."""
 
-import sys
-from contextlib import redirect_stdout
 from typing import Annotated
 
 import typer
 
-from regress_pipeline.cli.golden import built_golden
 from regress_pipeline.cli.options import DatasetOption, JsonOption
 from regress_pipeline.cli.output import console
+from regress_pipeline.cli.running import opened
 
 
 def noise(
@@ -19,20 +17,12 @@ def noise(
     as_json: JsonOption = False,
 ) -> None:
     """Run a model against itself, to see its flaky cases and how often a fixed threshold would cry wolf."""
-    from regress_pipeline.cli.progress import metered
     from regress_pipeline.cli.views.noise import show_noise
-    from regress_pipeline.comparison.project import load_project
-    from regress_pipeline.config.project import project_root
-    from regress_pipeline.replay.baseline import promoted_baseline
+    from regress_pipeline.eventloop import run_sync
     from regress_pipeline.workflows.noise import measure_noise
 
-    project = load_project(project_root())
-    if model is None and (record := promoted_baseline(project, project.dataset(dataset))):
-        model = record.header.model if record.header.model in project.config.models else None
-    partition = project.partition(dataset, model or project.config.baseline)
-    golden = built_golden(project, partition.dataset)
-    with metered(project.config.max_cost_usd) as budget, redirect_stdout(sys.stderr):
-        found = measure_noise(project, partition, golden, budget, samples, refresh=refresh)
+    with opened(dataset, refresh=refresh) as engine:
+        found = run_sync(measure_noise(engine, model, samples))
     if as_json:
         print(found.model_dump_json(indent=1))
     else:

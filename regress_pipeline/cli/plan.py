@@ -1,6 +1,5 @@
 """`regress plan`."""
 
-from regress_pipeline.cli.golden import built_golden
 from regress_pipeline.cli.options import (
     DatasetOption,
     JsonOption,
@@ -9,6 +8,7 @@ from regress_pipeline.cli.options import (
     SamplesOption,
 )
 from regress_pipeline.cli.output import console
+from regress_pipeline.cli.running import opened
 
 
 def plan(
@@ -20,13 +20,12 @@ def plan(
 ) -> None:
     """Show how many replies a comparison would buy, and about what they would cost. Calls no model."""
     from regress_pipeline.cli.views.plan import show_plan
-    from regress_pipeline.comparison.project import load_project
-    from regress_pipeline.config.project import project_root
+    from regress_pipeline.eventloop import run_sync
     from regress_pipeline.workflows.plan import make_plan
 
-    project = load_project(project_root()).with_gate(samples=samples)
-    partition = project.partition(dataset, model)
-    found = make_plan(project, partition, built_golden(project, partition.dataset), refresh=refresh)
+    with opened(dataset, model, refresh=refresh, gate={"samples": samples}) as engine:
+        engine.build_golden()
+        found = run_sync(make_plan(engine))
     if as_json:
         print(found.model_dump_json(indent=1))
     else:

@@ -1,14 +1,12 @@
 """`regress promote`."""
 
-import sys
-from contextlib import redirect_stdout
 from typing import Annotated
 
 import typer
 
-from regress_pipeline.cli.golden import built_golden
 from regress_pipeline.cli.options import DatasetOption, ModelArgument
 from regress_pipeline.cli.output import console
+from regress_pipeline.cli.running import opened
 from regress_pipeline.errors import RegressError, plural
 
 
@@ -21,9 +19,7 @@ def promote(
     saved: Annotated[bool, typer.Option("--saved", help="Add new cases, with the saved request.")] = False,
 ) -> None:
     """Make a model, with its prompts and replies, the baseline of record."""
-    from regress_pipeline.cli.progress import metered
-    from regress_pipeline.comparison.project import open_project
-    from regress_pipeline.config.project import project_root
+    from regress_pipeline.eventloop import run_sync
     from regress_pipeline.report.terminal import say
     from regress_pipeline.workflows import promote as promotion
 
@@ -33,18 +29,17 @@ def promote(
         raise RegressError(
             "Give only one of a model's name, --refreshed and --saved: each says what to promote."
         )
-    project, out = open_project(project_root()), console()
-    config = project.config
-    partition = project.partition(dataset, model or config.candidate or config.baseline)
-    golden = built_golden(project, partition.dataset)
-    with metered(config.max_cost_usd) as budget, redirect_stdout(sys.stderr):
+    with opened(dataset, model) as engine:
+        engine.default_to_baseline()
+        engine.lock()
+        engine.build_golden()
         if refreshed:
-            done = promotion.adopt_refresh(project, golden, budget, reason)
+            done = run_sync(promotion.adopt_refresh(engine, reason))
         elif saved:
-            done = promotion.extend_record(project, golden, budget, reason)
+            done = run_sync(promotion.extend_record(engine, reason))
         else:
-            done = promotion.promote(project, partition, golden, budget, force=force, reason=reason)
-    header = done.header
+            done = run_sync(promotion.promote(engine, force=force, reason=reason))
+    header, out = done.header, console()
     for note in done.notes:
         say(out, f"Note: {note}", "dim")
     if done.frozen:
@@ -54,7 +49,7 @@ def promote(
         say(out, "To take the replies of the last scheduled refresh instead, add --refreshed.")
         return
     say(out, f"{header.model} is now the baseline of record for {header.dataset}: {header.grounds}.", "bold")
-    path = done.path.relative_to(project.root)
+    path = done.path.relative_to(engine.root)
     say(out, f"Commit {path} ({plural(header.cases, 'case')}) and data/datasets/.")
-    if header.model != config.baseline:
+    if header.model != engine.project.config.baseline:
         say(out, f"Set `baseline: {header.model}` in regress.yaml, for versions that have no record.")

@@ -4,19 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.stages import current_files
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.datasets.casefile import read_golden
 from regress_pipeline.datasets.versions.accepted import accepted_from
-from regress_pipeline.datasets.versions.golden_set import load_golden
 from regress_pipeline.errors import RegressError, nearest, some
-from regress_pipeline.formats.jsonl import validated
-from regress_pipeline.gate.confirmations import current_confirmations
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import FORMAT, Diff
 from regress_pipeline.report.decisions import command
 from regress_pipeline.report.files import report_folder
 from regress_pipeline.storage.tables import read_stamp, read_table
-from regress_pipeline.storage.versions import read_versioned
+from regress_pipeline.storage.versions import read_stored
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -49,17 +48,15 @@ class LastRun:
     def is_stale(self) -> bool:
         """Whether a case, prompt, model, check or parser has changed since."""
         try:
-            golden = load_golden(self.project, self.partition.dataset)
-            current_confirmations(self.project, self.partition, golden)
+            current_files(Engine(self.project.root, self.partition.dataset, self.partition.model))
         except RegressError:
             return True
         return False
 
 
 def stored_diff(project: Project, partition: Partition) -> Diff | None:
-    path = report_folder(project.root, partition) / "diff.json"
-    stored = read_versioned(path, FORMAT)
-    return None if stored is None else validated(str(path), stored, Diff)
+    path = report_folder(project.root, partition.dataset, partition.model) / "diff.json"
+    return read_stored(path, Diff, FORMAT)
 
 
 def last_run(project: Project, partition: Partition) -> LastRun:

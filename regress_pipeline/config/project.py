@@ -119,15 +119,19 @@ def project_root() -> Path:
     return Path(os.environ.get("REGRESS_PROJECT") or ".").expanduser().resolve()
 
 
-def read_source(root: Path) -> YamlFile:
-    """regress.yaml, parsed but not yet validated."""
+def config_file(root: Path) -> Path:
     path = root / CONFIG_NAME
     if not path.is_file():
         raise RegressError(
             f"{path}: not found. Run in a project's folder, set REGRESS_PROJECT to one, "
             "or start one with `regress init`."
         )
-    source = read_yaml(path)
+    return path
+
+
+def read_source(root: Path) -> YamlFile:
+    """regress.yaml, parsed but not yet validated."""
+    source = read_yaml(config_file(root))
     data = source.data if isinstance(source.data, dict) else {}
     holders: list[tuple[Key, Any]] = [((key,), data) for key in REFERENCES]
     if isinstance(data.get("datasets"), dict):

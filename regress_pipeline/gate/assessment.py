@@ -10,14 +10,23 @@ from regress_pipeline.gate.evidence import Row, read_rows
 from regress_pipeline.gate.rules import Rules, rules_for
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import SIDES, Side
-from regress_pipeline.replay.outputs import Sides
-from regress_pipeline.storage.tables import rows_where
+from regress_pipeline.model.sides import Sides
+from regress_pipeline.storage.tables import rows_where, stacked
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 Draw = tuple[str, Side, int]
 """A case, a side and a sample's number."""
+
+
+@dataclass
+class Samples:
+    """Replies and their check results, in the batches that they came in, with notes for the report."""
+
+    replies: list["pa.Table"]
+    results: list["pa.Table"]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -34,14 +43,8 @@ class Assessment:
     missing: list[Draw]
 
 
-def assess(
-    config: Config,
-    cases: Sequence[Case],
-    sides: Sides,
-    replies: "pa.Table",
-    results: "pa.Table",
-) -> Assessment:
-    samples = config.gate.samples
+def assess(config: Config, cases: Sequence[Case], sides: Sides, at_hand: Samples) -> Assessment:
+    replies, results, samples = stacked(at_hand.replies), stacked(at_hand.results), config.gate.samples
     count = 1 if samples == "auto" else samples
     is_live = {(case.id, side): case.route in sides.live[side] for case in cases for side in SIDES}
     held, on_record = _draws(replies), sides.on_record

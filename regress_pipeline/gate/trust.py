@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from regress_pipeline.checks.completed import COMPLETED
 from regress_pipeline.errors import plural, some
 from regress_pipeline.gate.evidence import Row
+from regress_pipeline.model.diff import COMPLETED
 
 _MOST_CAUSES = 5
 

@@ -4,13 +4,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, PlainSerializer
 
-from regress_pipeline.config.project import Partition
 from regress_pipeline.model.finding import Finding
 
 FORMAT = 1
+COMPLETED = "completed"
+"""The built-in row of every live route."""
 
 Verdict = Literal["pass", "fail", "error", "inconclusive"]
 Status = Literal["regressed", "improved", "unchanged", "noise", "error", "unscored", "undecided"]
+CaseStatus = Literal["regressed", "fixed", "flaky", "error", "unscored", "unchanged"]
 Interval = tuple[float, float]
 
 _EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}
@@ -137,14 +139,8 @@ class Diff(BaseModel):
     notes: list[str] = Field(default_factory=list)
     policy: dict[str, Any] = Field(default_factory=dict)
     cases: list[ChangedCase] = Field(default_factory=list)
-
-    @classmethod
-    def broken(cls, message: str, partition: Partition | None, baseline: str | None = None) -> "Diff":
-        """The diff of a run that stopped before it could compare anything."""
-        dataset, model = (partition.dataset, partition.model) if partition else (None, None)
-        return cls(
-            verdict="error", reasons=message.split("\n"), dataset=dataset, baseline=baseline, candidate=model
-        )
+    case_statuses: dict[str, CaseStatus] = Field(default_factory=dict, exclude=True)
+    """Of every case. The history keeps them, and `diff.json` does not."""
 
     @property
     def exit_code(self) -> int:

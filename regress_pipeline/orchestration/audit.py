@@ -5,7 +5,8 @@ import dagster as dg
 from regress_pipeline.config.project import Partition
 from regress_pipeline.orchestration.metadata import Metadata
 from regress_pipeline.orchestration.partitions import partition_key
-from regress_pipeline.orchestration.step import RESOURCES, step
+from regress_pipeline.orchestration.resources import EngineParam
+from regress_pipeline.orchestration.step import step
 from regress_pipeline.workflows.audit import report
 from regress_pipeline.workflows.audit.result import SuiteAudit
 from regress_pipeline.workflows.audit.run import LIMIT, run_audit
@@ -25,16 +26,17 @@ def audit_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition
         partitions_def=partitions,
         group_name="audit",
         kinds={"duckdb"},
-        required_resource_keys=RESOURCES,
     )
-    def suite_audit(context: dg.AssetExecutionContext, config: AuditConfig) -> dg.MaterializeResult[None]:
+    def suite_audit(
+        context: dg.AssetExecutionContext, config: AuditConfig, engine: EngineParam
+    ) -> dg.MaterializeResult[None]:
         """One row per route and kind of damage: how many damaged replies the checks caught.
 
         It damages the baseline's replies, so every model's partition of a dataset gives the same result.
         """
-        with step(context, withdraw_instead=lambda: None) as run:
-            judges = run.watcher.budget if config.judges else None
-            found = run_audit(run.project, run.golden, judges, max(config.limit, 1))
+        with step(context, engine, owns_verdict=False):
+            judges = engine.judges if config.judges else None
+            found = run_audit(engine, judges, max(config.limit, 1))
         context.log.info(report.headline(found))
         return dg.MaterializeResult(metadata=_shown(found))
 

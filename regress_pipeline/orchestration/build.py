@@ -4,20 +4,22 @@ from pathlib import Path
 
 import dagster as dg
 
+from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.orchestration.audit import audit_asset, audit_job
 from regress_pipeline.orchestration.comparison_assets import comparison_assets
 from regress_pipeline.orchestration.dataset_assets import dataset_assets
 from regress_pipeline.orchestration.partitions import partitions_of
 from regress_pipeline.orchestration.refresh import baseline_drift, refresh_job, refresh_schedule
-from regress_pipeline.orchestration.resources import ProjectResource, Watcher
+from regress_pipeline.orchestration.resources import ProjectResource, engine_resource
 from regress_pipeline.orchestration.sensor import arrivals_sensor
-from regress_pipeline.orchestration.workers.broker import broker_url
+from regress_pipeline.orchestration.workers.broker import broker_url, is_configured
 from regress_pipeline.orchestration.workers.shard_assets import shard_assets
 
 
-def build_definitions(project: ProjectResource, watcher: Watcher) -> dg.Definitions:
-    partitions = partitions_of(Path(project.root))
-    shards = shard_assets(Path(project.root), partitions) if watcher.on_workers else []
+def build_definitions(root: Path, engine: Engine | None = None) -> dg.Definitions:
+    """Given an `engine`, the definitions serve its one run, in this process."""
+    partitions, on_workers = partitions_of(root), engine is None and is_configured()
+    shards = shard_assets(root, partitions) if on_workers else []
     return dg.Definitions(
         assets=[
             *dataset_assets(partitions),
@@ -32,16 +34,15 @@ def build_definitions(project: ProjectResource, watcher: Watcher) -> dg.Definiti
             refresh_job,
             audit_job,
         ],
-        schedules=[refresh_schedule(Path(project.root))],
-        sensors=[arrivals_sensor(Path(project.root), partitions)],
-        resources={"project": project, "watcher": watcher},
-        executor=_executor(watcher),
+        schedules=[refresh_schedule(root)],
+        sensors=[arrivals_sensor(root, partitions)],
+        resources={"project": ProjectResource(root=str(root)), "engine": engine or engine_resource},
+        # The stages run in a line, and a process for each would import Dagster again.
+        executor=_workers() if on_workers else dg.in_process_executor,
     )
 
 
-def _executor(watcher: Watcher) -> dg.ExecutorDefinition:
-    if not watcher.on_workers:  # The stages run in a line, and a process for each would import Dagster again.
-        return dg.in_process_executor
+def _workers() -> dg.ExecutorDefinition:
     broker_url()
     from regress_pipeline.orchestration.workers.executor import on_workers
 

@@ -5,24 +5,25 @@ from collections.abc import Iterator
 
 import dagster as dg
 
+from regress_pipeline.comparison.engine import Leak
 from regress_pipeline.datasets.sampling import coverage, drawing
 from regress_pipeline.datasets.versions.building import build_golden
-from regress_pipeline.errors import plural, some
 from regress_pipeline.orchestration import metadata
-from regress_pipeline.orchestration.partitions import partitioned_check
-from regress_pipeline.orchestration.step import RESOURCES, step
+from regress_pipeline.orchestration.partitions import names_in, partitioned_check
+from regress_pipeline.orchestration.resources import EngineParam
+from regress_pipeline.orchestration.step import step
 from regress_pipeline.report.datasets import mix_table
 
 _NOTHING_TO_DRAW = "No dataset version is waiting to be drawn, so the logs were not read."
 
 
-@dg.asset(group_name="dataset", kinds={"parquet"}, required_resource_keys=RESOURCES)
-def production_logs(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+@dg.asset(group_name="dataset", kinds={"parquet"})
+def production_logs(context: dg.AssetExecutionContext, engine: EngineParam) -> dg.MaterializeResult[None]:
     """One row per logged turn: its id, time, route, behaviour and place. Text only as keyed hashes."""
-    with step(context) as run:
-        if not drawing.versions_to_draw(run.project, run.version):
+    with step(context, engine):
+        if not drawing.versions_to_draw(engine.project, names_in(context.run)[0]):
             return dg.MaterializeResult(metadata={"skipped": _NOTHING_TO_DRAW})
-        index = drawing.index_logs(run.project)
+        index = drawing.index_logs(engine.project)
         counts: metadata.Metadata = {
             "rejected_lines": sum(reject.count for reject in index.totals.rejects),
             "turns_per_route": metadata.counts("Route", index.totals.routes),
@@ -35,7 +36,6 @@ def production_logs(context: dg.AssetExecutionContext) -> dg.MaterializeResult[N
     deps=[production_logs],
     group_name="dataset",
     kinds={"parquet"},
-    required_resource_keys=RESOURCES,
     check_specs=[
         dg.AssetCheckSpec(
             "no_pii",
@@ -45,22 +45,20 @@ def production_logs(context: dg.AssetExecutionContext) -> dg.MaterializeResult[N
         )
     ],
 )
-def scrubbed_logs(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
+def scrubbed_logs(
+    context: dg.AssetExecutionContext, engine: EngineParam
+) -> Iterator[dg.MaterializeResult[None]]:
     """One row per turn that a dataset version still to be built draws, with its PII replaced."""
     shown: metadata.Metadata = {"skipped": _NOTHING_TO_DRAW}
     check = dg.AssetCheckResult(passed=True, description="Nothing was drawn, so there was nothing to scan.")
-    with step(context) as run:
+    with step(context, engine):
         replaced: Counter[str] = Counter()
-        for version in drawing.versions_to_draw(run.project, run.version):
-            scrubbed = drawing.scrub_logs(run.project, version, run.watcher.budget.progress)
-            if scrubbed.leaks:
-                message = (
-                    f"A second scan of {version} found {plural(len(scrubbed.leaks), 'leak')}, so nothing was "
-                    f"written: {some(scrubbed.leaks)}. Add a pattern under `pii.patterns`, "
-                    "or list a harmless value under `pii.allow`."
-                )
-                run.fail(message)
-                shown, check = {"version": version}, dg.AssetCheckResult(passed=False, description=message)
+        for version in drawing.versions_to_draw(engine.project, names_in(context.run)[0]):
+            try:
+                scrubbed = engine.draw(version)
+            except Leak as leak:
+                engine.fail(str(leak))
+                shown, check = {"version": version}, dg.AssetCheckResult(passed=False, description=str(leak))
                 break
             replaced.update(scrubbed.draw.replaced)
             check = dg.AssetCheckResult(passed=True, description="A second scan found no PII.")
@@ -80,14 +78,15 @@ def dataset_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.AssetsDe
         partitions_def=partitions,
         group_name="dataset",
         kinds={"json"},
-        required_resource_keys=RESOURCES,
         check_specs=[partitioned_check("coverage", "golden_set", thin, partitions, blocking=False)],
     )
-    def golden_set(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
+    def golden_set(
+        context: dg.AssetExecutionContext, engine: EngineParam
+    ) -> Iterator[dg.MaterializeResult[None]]:
         """One row per case of the dataset version: what to ask, and what production did."""
-        with step(context) as run:
-            golden = run.keep(build_golden(run.project, run.partition.dataset))
-            mix = coverage.mix_of(run.project, golden.version)
+        with step(context, engine):
+            golden = engine.golden = build_golden(engine.project, engine.version)
+            mix = coverage.mix_of(engine.project, golden.version)
             spots = coverage.thin_spots(golden, mix)
             shown = metadata.of_golden(golden) | ({"mix": metadata.table(mix_table(mix))} if mix else {})
         check = dg.AssetCheckResult(

@@ -5,17 +5,15 @@ from pathlib import Path
 
 import dagster as dg
 
+from regress_pipeline.comparison.outline import read_outline
 from regress_pipeline.comparison.project import load_project
-from regress_pipeline.config.outline import read_outline
 from regress_pipeline.config.project import Partition
-from regress_pipeline.report.files import withdraw
 
 
 def partitions_of(root: Path) -> dg.MultiPartitionsDefinition:
     """Other faults in regress.yaml wait for a run, which can then report them on its partition."""
     outline = read_outline(root)
     if not (outline.datasets and outline.models):
-        withdraw(root, None, None)
         load_project(root)  # Raises, and says what is wrong.
     return dg.MultiPartitionsDefinition(
         {
@@ -39,9 +37,7 @@ def partition_key(partition: Partition) -> dg.MultiPartitionKey:
     return dg.MultiPartitionKey({"dataset": partition.dataset, "model": partition.model})
 
 
-def run_partition(context: dg.AssetExecutionContext) -> Partition | None:
-    """The partition of the run, which its unpartitioned assets can see too."""
-    if not context.has_partition_key:
-        return None
-    dataset, model = str(context.partition_key).split("|")
-    return Partition(dataset, model)
+def names_in(run: dg.DagsterRun) -> tuple[str | None, str | None]:
+    """The dataset and model of a run's partition, which its unpartitioned assets can see too."""
+    dataset, _, model = run.tags.get("dagster/partition", "").partition("|")
+    return dataset or None, model or None

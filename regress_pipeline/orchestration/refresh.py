@@ -1,22 +1,20 @@
 """The baseline refresh: its asset and check, its job, and the schedule that regress.yaml sets."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import dagster as dg
 from pydantic import ValidationError
 
-from regress_pipeline.config.outline import read_outline
 from regress_pipeline.config.project import read_source
 from regress_pipeline.config.schema import ScheduleConfig
 from regress_pipeline.errors import RegressError
-from regress_pipeline.model.diff import Diff
+from regress_pipeline.eventloop import run_sync
 from regress_pipeline.orchestration import verdict_metadata
 from regress_pipeline.orchestration.metadata import Metadata
-from regress_pipeline.orchestration.step import RESOURCES, step
-from regress_pipeline.report.files import publish_refresh, withdraw_refresh
-from regress_pipeline.workflows.drift import measure_drift
+from regress_pipeline.orchestration.resources import ProjectResource
+from regress_pipeline.orchestration.step import step
+from regress_pipeline.workflows.drift import TO_ADOPT, measure_drift
 
 _CHECK = dg.AssetCheckSpec(
     "no_drift",
@@ -24,40 +22,31 @@ _CHECK = dg.AssetCheckSpec(
     blocking=True,
     description="Red when the baseline does worse than when it was promoted, or could not be sampled.",
 )
-_ADOPT = "To take today's replies as the record, run `regress promote --refreshed`."
 
 
-@dg.asset(group_name="monitoring", kinds={"json"}, required_resource_keys=RESOURCES, check_specs=[_CHECK])
+@dg.asset(group_name="monitoring", kinds={"json"}, check_specs=[_CHECK])
 def baseline_drift(
-    context: dg.AssetExecutionContext,
+    context: dg.AssetExecutionContext, project: ProjectResource
 ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
     """One row per route and check: the baseline of record against fresh replies of the same model.
 
     Each run buys new replies. In its reports, "candidate" is the model as it answers today.
     """
-    root = Path(context.resources.project.root)
-    version = read_outline(root).dataset
-    try:
-        with step(context, withdraw_instead=lambda: withdraw_refresh(root, version)) as run:
-            version, budget = run.project.dataset(), run.watcher.budget
-            found = run.watcher.diff = measure_drift(run.project, version, budget)
-            found.notes.insert(
-                0, f"This is a refresh: the candidate is the baseline as it is today. {_ADOPT}"
-            )
-            folder = publish_refresh(root, version, found)
-    except dg.Failure as failure:
-        broken = Diff.broken(str(failure.description), None).model_copy(update={"dataset": version})
-        if version:
-            with suppress(RegressError):  # The disk may be the fault, and the first message says so.
-                publish_refresh(root, version, broken)
-        yield verdict_metadata.check_of(_CHECK.name, broken, None)
-        raise
+    with project.engine(drift=True) as engine:
+        try:
+            with step(context, engine, owns_verdict=True):
+                found = run_sync(measure_drift(engine))
+                folder = engine.finish(found)
+        except dg.Failure:
+            assert engine.diff is not None
+            yield verdict_metadata.check_of(_CHECK.name, engine.diff, None)
+            raise
     say = context.log.info if found.verdict == "pass" else context.log.error
     say("%s: %s Reports are in %s", found.verdict, " ".join(found.reasons), folder)
-    own: Metadata = {"compared": f"{found.baseline} today against its record, on {version}"}
-    own |= {"next": _ADOPT} if found.verdict == "fail" else {}
+    own: Metadata = {"compared": f"{found.baseline} today against its record, on {found.dataset}"}
+    own |= {"next": TO_ADOPT} if found.verdict == "fail" else {}
     yield dg.MaterializeResult(
-        metadata=verdict_metadata.of_diff(found, folder) | own | {"bought_in_this_run": str(budget)},
+        metadata=verdict_metadata.of_diff(found, folder) | own | {"bought_in_this_run": str(engine.budget)},
         check_results=[verdict_metadata.check_of(_CHECK.name, found, folder)],
     )
 

@@ -1,14 +1,17 @@
-"""What the assets are given: the project, and whoever watches the run."""
+"""What the assets are given: an engine for the run, made from the project's settings."""
 
+from collections.abc import Iterator
+from datetime import UTC
 from pathlib import Path
 
 import dagster as dg
 
-from regress_pipeline.comparison.project import open_project
-from regress_pipeline.config.project import Project
-from regress_pipeline.datasets.versions.golden_set import GoldenSet
-from regress_pipeline.model.diff import Diff
-from regress_pipeline.replay.client.budget import Budget
+from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.orchestration.partitions import names_in
+from regress_pipeline.orchestration.workers import broker
+from regress_pipeline.progress import PeriodicLines
+
+EngineParam = dg.ResourceParam[Engine]
 
 
 class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
@@ -21,23 +24,24 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     min_ratio: float | None = None
     samples: str | None = None
 
-    def load(self) -> Project:
-        """Read anew for each asset, so that an edit takes effect without reloading the code location."""
-        return open_project(Path(self.root)).with_gate(
-            report_only=self.report_only or None,
-            max_drop=self.max_drop,
-            min_ratio=self.min_ratio,
-            samples=self.samples,
+    def engine(self, dataset: str | None = None, model: str | None = None, *, drift: bool = False) -> Engine:
+        gate = {"max_drop": self.max_drop, "min_ratio": self.min_ratio, "samples": self.samples}
+        return Engine(
+            Path(self.root),
+            dataset,
+            model,
+            gate=gate | {"report_only": self.report_only or None},
+            refresh=self.refresh,
+            drift=drift,
+            progress=PeriodicLines(dg.get_dagster_logger().info),
         )
 
 
-class Watcher:
-    """Follows one run. It takes the outcome in memory, since another run may replace the files."""
-
-    def __init__(self, budget: Budget | None = None, *, on_workers: bool = False) -> None:
-        self.on_workers = on_workers
-        self.shows_progress = budget is not None
-        self.budget = budget or Budget()
-        self.diff: Diff | None = None
-        self.golden: tuple[str, GoldenSet] | None = None
-        """With the id of the run that read it, so that the run's later steps need not read it again."""
+@dg.resource(required_resource_keys={"project"})
+def engine_resource(context: dg.InitResourceContext) -> Iterator[Engine]:
+    """One engine for each run, so an edit takes effect without reloading the code location."""
+    assert context.run and context.instance
+    with context.resources.project.engine(*names_in(context.run)) as engine:
+        if broker.is_configured() and (record := context.instance.get_run_record_by_id(context.run.run_id)):
+            engine.as_step_of(context.run.run_id, record.create_timestamp.astimezone(UTC))
+        yield engine

@@ -1,6 +1,5 @@
-"""What a set of asks would cost, found without a model call."""
+"""What a set of requests would cost, found without a model call."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
@@ -11,9 +10,9 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
 from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline.replay.client.scheduler import from_store
-from regress_pipeline.replay.runner import SampleRequest, jobs_for
+from regress_pipeline.replay.runner import jobs_for
 from regress_pipeline.replay.sources.live import LiveSource
-from regress_pipeline.replay.sources.routing import ReplySources
+from regress_pipeline.replay.sources.routing import ReplySources, SampleRequest
 
 CHARACTERS_A_TOKEN = 4
 USUAL_OUTPUT_TOKENS = 200
@@ -45,28 +44,32 @@ class Estimator:
     """Prices a reply as the model's stored ones on its route, or by its length where it has seen none."""
 
     def __init__(self, sources: ReplySources) -> None:
-        self._roster = sources
+        self._sources = sources
         self._paid: dict[tuple[str, str], list[float]] = defaultdict(list)
 
-    def __call__(self, asks: Sequence[SampleRequest]) -> list[Estimate]:
-        jobs = jobs_for(self._roster, asks)
-        asyncio.run(from_store(jobs))
-        for ask, job in zip(asks, jobs, strict=True):
+    async def __call__(self, requests: Sequence[SampleRequest]) -> list[Estimate]:
+        jobs, models = jobs_for(self._sources, requests), self._sources.models
+        await from_store(jobs)
+        for request, job in zip(requests, jobs, strict=True):
             if job.result and job.result.cost_usd is not None:
-                self._paid[ask.model, ask.case.route].append(job.result.cost_usd)
+                self._paid[models[request.side], request.case.route].append(job.result.cost_usd)
         usual = {key: fmean(costs) for key, costs in self._paid.items()}
-        estimates = {ask.model: Estimate(model=ask.model) for ask in asks}
+        estimates = {models[request.side]: Estimate(model=models[request.side]) for request in requests}
         counted = set()
-        for ask, job in zip(asks, jobs, strict=True):
-            provider = self._roster.provider(ask.side, ask.model, ask.case)
+        for request, job in zip(requests, jobs, strict=True):
+            provider = self._sources.of(request.side, request.case)
             if job.result is not None:
-                estimates[ask.model].stored += job.result.error is None
+                estimates[models[request.side]].stored += job.result.error is None
             elif isinstance(provider, LiveSource):
-                body = provider.first_body(ask.case)
-                if (key := provider.client.key(body, ask.sample)) not in counted:  # Equal requests share one.
+                body = provider.first_body(request.case)
+                if (
+                    key := provider.client.key(body, request.sample)
+                ) not in counted:  # Equal requests share one.
                     counted.add(key)
-                    cost = usual.get((ask.model, ask.case.route))
-                    estimates[ask.model].add(_by_length(provider, ask.case, body) if cost is None else cost)
+                    cost = usual.get((models[request.side], request.case.route))
+                    estimates[models[request.side]].add(
+                        _by_length(provider, request.case, body) if cost is None else cost
+                    )
         return list(estimates.values())
 
 

@@ -1,40 +1,79 @@
-"""Gets a reply for each case and sample that a stage asks for."""
+"""Gets a reply for each case and sample that is asked for."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from regress_pipeline.errors import plural
-from regress_pipeline.model.case import Case
-from regress_pipeline.model.reply import Reply, Side
+from regress_pipeline.model.reply import Reply
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.scheduler import Job, complete, from_store
 from regress_pipeline.replay.client.snapshots import note_retirement, snapshot_notes
 from regress_pipeline.replay.sources.live import LiveSource
-from regress_pipeline.replay.sources.routing import ReplySources
+from regress_pipeline.replay.sources.routing import ReplySources, SampleRequest
+
+ReplyRow = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class SampleRequest:
-    side: Side
-    model: str
-    case: Case
-    sample: int
+async def replay(
+    sources: ReplySources, requests: Sequence[SampleRequest]
+) -> tuple[list[ReplyRow], list[str]]:
+    """A row of outputs for each request, and notes for the report."""
+    jobs, store, budget = jobs_for(sources, requests), sources.clients.store, sources.clients.budget
+    retirements = await complete(jobs, budget)
+    store.sweep()
+    rows = []
+    answered_by: dict[tuple[CachedClient, str], set[str]] = defaultdict(set)
+    bought: set[CachedClient] = set()
+    for request, job in zip(requests, jobs, strict=True):
+        assert job.result is not None
+        rows.append(_row(sources, request, job.result))
+        if job.client and job.result.error is None:
+            answered_by[job.client, job.model].update(filter(None, [job.result.answered_by]))
+            if job.result.bought_in == budget.run:  # Here, or by another of the run's workers.
+                bought.add(job.client)
+    notes = []
+    for (client, model), names in answered_by.items():
+        retirement = retirements.get((client.name, model))
+        notes += snapshot_notes(client.snapshot_file(model), model, names, retirement, client in bought)
+    if damaged := len(store.damaged):
+        notes.append(
+            f"{plural(damaged, 'stored reply', 'stored replies')} could not be read, and counted as missing."
+        )
+        store.damaged.clear()
+    return rows, notes
 
 
-def jobs_for(sources: ReplySources, asks: Sequence[SampleRequest]) -> list[Job[Reply]]:
+async def look_up(
+    sources: ReplySources, requests: Sequence[SampleRequest]
+) -> tuple[list[ReplyRow], list[SampleRequest]]:
+    """The rows of the replies that need no call, and the other requests."""
+    jobs = jobs_for(sources, requests)
+    await from_store(jobs)
+    found = [(request, job.result) for request, job in zip(requests, jobs, strict=True)]
+    rows = [_row(sources, request, reply) for request, reply in found if reply]
+    return rows, [request for request, reply in found if not reply]
+
+
+async def prefetch(sources: ReplySources, requests: Sequence[SampleRequest]) -> None:
+    """Buy what the store lacks. Whatever fails is left for the replay to try again, and to report."""
+    jobs = [job for job in jobs_for(sources, requests) if job.client]
+    retirements = await complete(jobs, sources.clients.budget)
+    for client, model in {(job.client, job.model) for job in jobs}:
+        if client and (notice := retirements.get((client.name, model))):
+            note_retirement(client.snapshot_file(model), notice)
+
+
+def jobs_for(sources: ReplySources, requests: Sequence[SampleRequest]) -> list[Job[Reply]]:
     jobs: list[Job[Reply]] = []
-    for ask in asks:
-        provider = sources.provider(ask.side, ask.model, ask.case)
-        run = partial(provider.reply, ask.case, ask.sample)
-        if ask.case.provider_output is not None:
-            jobs.append(Job(partial(_given, ask.case.provider_output)))
-        elif isinstance(provider, LiveSource):
-            jobs.append(Job(run, provider.client, provider.target.model))
+    for request in requests:
+        source = sources.of(request.side, request.case)
+        run = partial(source.reply, request.case, request.sample)
+        if request.case.provider_output is not None:
+            jobs.append(Job(partial(_given, request.case.provider_output)))
+        elif isinstance(source, LiveSource):
+            jobs.append(Job(run, source.client, source.target.model))
         else:
             jobs.append(Job(run))
     return jobs
@@ -44,55 +83,7 @@ async def _given(output: str) -> Reply:
     return Reply(output, source="the case")
 
 
-def _row(ask: SampleRequest, reply: Reply) -> dict[str, Any]:
-    place = {"case_id": ask.case.id, "route": ask.case.route, "side": ask.side, "model": ask.model}
-    return place | {"sample": ask.sample} | reply.as_row()
-
-
-def look_up(
-    sources: ReplySources, asks: Sequence[SampleRequest]
-) -> tuple[list[dict[str, Any]], list[SampleRequest]]:
-    """The rows of the replies that need no call, and the other asks."""
-    jobs = jobs_for(sources, asks)
-    asyncio.run(from_store(jobs))
-    found = [(ask, job.result) for ask, job in zip(asks, jobs, strict=True)]
-    return [_row(ask, reply) for ask, reply in found if reply], [ask for ask, reply in found if not reply]
-
-
-def prefetch(sources: ReplySources, asks: Sequence[SampleRequest]) -> None:
-    """Buy what the store lacks. Whatever fails is left for the replay to try again, and to report."""
-    jobs = [job for job in jobs_for(sources, asks) if job.client]
-    retirements = asyncio.run(complete(jobs, sources.budget))
-    for client, model in {(job.client, job.model) for job in jobs}:
-        if client and (notice := retirements.get((client.name, model))):
-            note_retirement(_snapshot(sources, client, model), notice)
-
-
-def _snapshot(sources: ReplySources, client: CachedClient, model: str) -> Path:
-    return sources.store.folder / "snapshots" / f"{client.key(model)}.json"
-
-
-def replay(sources: ReplySources, asks: Sequence[SampleRequest]) -> tuple[list[dict[str, Any]], list[str]]:
-    """A row of outputs for each ask, and notes for the report."""
-    jobs = jobs_for(sources, asks)
-    retirements = asyncio.run(complete(jobs, sources.budget))
-    sources.store.sweep()
-    rows = []
-    answered_by: dict[tuple[CachedClient, str], set[str]] = defaultdict(set)
-    bought: set[CachedClient] = set()
-    for ask, job in zip(asks, jobs, strict=True):
-        assert job.result is not None
-        rows.append(_row(ask, job.result))
-        if job.client and job.result.error is None:
-            answered_by[job.client, job.model].update(filter(None, [job.result.answered_by]))
-            if job.result.bought_in == sources.budget.run:  # Here, or by another of the run's workers.
-                bought.add(job.client)
-    notes = []
-    for (client, model), names in answered_by.items():
-        retirement = retirements.get((client.name, model))
-        notes += snapshot_notes(_snapshot(sources, client, model), model, names, retirement, client in bought)
-    if damaged := len(sources.store.damaged):
-        notes.append(
-            f"{plural(damaged, 'stored reply', 'stored replies')} could not be read, and counted as missing."
-        )
-    return rows, notes
+def _row(sources: ReplySources, request: SampleRequest, reply: Reply) -> ReplyRow:
+    case, side = request.case, request.side
+    place = {"case_id": case.id, "route": case.route, "side": side, "model": sources.models[side]}
+    return place | {"sample": request.sample} | reply.as_row()

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from regress_pipeline.config.project import Partition
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.report import html, junit, markdown
 from regress_pipeline.storage.files import path_part, unwritable, write_text
@@ -20,44 +19,26 @@ _FILES = {
 }
 
 
-def report_folder(root: Path, partition: Partition) -> Path:
-    return root / "data" / "reports" / partition.folder
+def report_folder(root: Path, dataset: str, model: str | None) -> Path:
+    """With no model, that of the scheduled refresh."""
+    if model is None:
+        return root / "data" / "drift" / path_part(dataset)
+    return root / "data" / "reports" / path_part(dataset) / path_part(model)
 
 
-def publish(root: Path, partition: Partition, diff: Diff) -> Path:
-    return _write(report_folder(root, partition), diff)
-
-
-def withdraw(root: Path, dataset: str | None, model: str | None) -> None:
-    """Remove a partition's reports. None stands for every dataset, or every model."""
-    _remove(root / "data" / "reports", dataset, model)
-
-
-def publish_refresh(root: Path, version: str, diff: Diff) -> Path:
-    """Apart from any comparison's verdict."""
-    return _write(root / "data" / "drift" / path_part(version), diff)
-
-
-def withdraw_refresh(root: Path, version: str | None) -> None:
-    _remove(root / "data" / "drift", version)
-
-
-def _write(folder: Path, diff: Diff) -> Path:
+def publish(folder: Path, diff: Diff) -> None:
     """If one file cannot be written, the others go too: the run is an error, whatever they say."""
     try:
         for name, render in _FILES.items():
             write_text(folder / name, render(diff))
     except BaseException:
-        _remove(folder)
+        withdraw(folder)
         raise
-    return folder
 
 
-def _remove(folder: Path, *names: str | None) -> None:
-    inside = ["*" if name is None else path_part(name) for name in names]
-    for file in reversed(_FILES):
-        for path in folder.glob("/".join([*inside, file])):
-            try:
-                path.unlink(missing_ok=True)
-            except OSError as error:
-                raise unwritable(path, error) from None
+def withdraw(folder: Path) -> None:
+    for name in reversed(_FILES):
+        try:
+            (folder / name).unlink(missing_ok=True)
+        except OSError as error:
+            raise unwritable(folder / name, error) from None

@@ -1,11 +1,14 @@
 """The version that every stored format carries."""
 
-import json
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.storage.files import read_bytes
+
+Stored = TypeVar("Stored", bound=BaseModel)
 
 
 def require_known(path: Path | str, found: object, newest: int) -> None:
@@ -20,15 +23,19 @@ def require_known(path: Path | str, found: object, newest: int) -> None:
         )
 
 
-def read_versioned(path: Path, newest: int, *, expendable: bool = False) -> dict[str, Any] | None:
+class _Versioned(BaseModel):
+    format: int
+
+
+def read_stored(path: Path, kind: type[Stored], newest: int, *, expendable: bool = False) -> Stored | None:
     """A JSON file of ours, or None if there is none. A damaged one that is `expendable` counts as none."""
     if not path.exists():
         return None
+    data = read_bytes(path)
     try:
-        stored = json.loads(read_bytes(path))
-    except (ValueError, RecursionError):
+        require_known(path, _Versioned.model_validate_json(data).format, newest)
+        return kind.model_validate_json(data)
+    except ValidationError:
         if expendable:
             return None
-        stored = None
-    require_known(path, stored.get("format") if isinstance(stored, dict) else None, newest)
-    return dict(stored)
+        raise RegressError(f"{path}: is damaged or not ours. Restore or remove it.") from None

@@ -9,14 +9,16 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from regress_pipeline.checks.results import Checker, current_results
+from regress_pipeline.checks.checker import Checker
 from regress_pipeline.checks.suite import Assignment, build_suite
 from regress_pipeline.checks.types.comparisons import ToolArgs
+from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.comparison.latest import compare_command, find_case, nearest_run
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.datasets.versions.accepted import add_accepted, latest_accepted
 from regress_pipeline.datasets.versions.golden_set import GoldenSet, load_golden, merged
 from regress_pipeline.errors import RegressError, some
+from regress_pipeline.eventloop import run_sync
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import differences
 from regress_pipeline.formats.json_extraction import NO_JSON
@@ -62,19 +64,20 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
         )
     golden = load_golden(project, done.base)
     asked = [find_case(golden.cases, case_id, done.base) for case_id in dict.fromkeys(ids)]
-    live = current_results(project, run.partition, load_golden(project, run.partition.dataset)).outputs.live
+    engine = Engine(project.root, run.partition.dataset, partition.model)
+    sides, judges = engine.own_sources.sides, engine.stored_judges()
     replies = rows_with(run.table("replies"), "route", {case.route for case in asked})
-    before = Checker(project, golden, live, None)(replies)
+    before = run_sync(Checker(build_suite(project, golden), sides.either_live, judges)(replies))
     was = _by_case(before)
 
     proposed, samples = _proposals(project, golden, asked, replies, was, done)
     if not proposed:
         return done
     try:
-        check = Checker(project, replace(golden, cases=merged(golden.cases, proposed)), live, None)
+        suite = build_suite(project, replace(golden, cases=merged(golden.cases, proposed)))
     except RegressError as error:
         raise RegressError(f"Nothing was accepted, as the new version could not be run. {error}") from None
-    after = check(rows_with(replies, "case_id", set(samples)))
+    after = run_sync(Checker(suite, sides.either_live, judges)(rows_with(replies, "case_id", set(samples))))
     now, old, accepted = _by_case(after), {case.id: case for case in asked}, []
     stamp = {"model": partition.model, "on": datetime.now(UTC).date().isoformat(), "reason": reason}
     for case in proposed:
@@ -83,7 +86,9 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
             done.refused[case.id] = refusal
             continue
         done.changes[case.id] = changes
-        done.warnings += _warnings(case, now[case.id], samples[case.id], case.route in live["candidate"])
+        done.warnings += _warnings(
+            case, now[case.id], samples[case.id], case.route in sides.live["candidate"]
+        )
         accepted.append(Case.model_validate(case.as_json() | {"accepted": stamp}))
     if accepted:
         done.version = add_accepted(project, done.base, accepted, reason)

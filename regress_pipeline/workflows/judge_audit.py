@@ -1,6 +1,5 @@
 """A judge's calls against a person's labels. The sheet hides the verdicts, which would sway the labels."""
 
-import asyncio
 import io
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,12 +11,9 @@ from pydantic import BaseModel
 from regress_pipeline.checks.check import Outcome, Subject
 from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.judges.forecast import judged_only
-from regress_pipeline.checks.judges.judges import Judges
 from regress_pipeline.checks.judges.kinds import Blocks, ModelCheck
-from regress_pipeline.checks.results import current_results
-from regress_pipeline.checks.suite import build_suite
-from regress_pipeline.config.project import Partition, Project
-from regress_pipeline.datasets.versions.golden_set import GoldenSet
+from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.stages import current_outputs, current_results
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.csv_reading import CsvFault, read_rows
@@ -63,18 +59,19 @@ class Audit(BaseModel):
     """Labels on calls that this comparison did not make."""
 
 
-def stored_calls(project: Project, partition: Partition, golden: GoldenSet, only: str | None) -> list[Call]:
-    """The distinct verdicts on the comparison's first replies. It buys nothing."""
-    judged = list(judged_only(build_suite(project, golden).assignments))
+async def stored_calls(engine: Engine, only: str | None) -> list[Call]:
+    """The distinct grades on the comparison's first replies. It buys nothing."""
+    judged = list(judged_only(engine.suite.assignments))
     if not (rows := {assignment.check.row for assignment in judged}):
-        raise RegressError(f"No check on {golden.version} asks a judge, so there is nothing to audit.")
+        raise RegressError(f"No check on {engine.version} asks a judge, so there is nothing to audit.")
     if only is not None and only not in rows:
         raise RegressError(f"--check {only!r} is not a check that asks a judge. {suggest(only, rows)}")
-    replies = read_table(*current_results(project, partition, golden).outputs.paths.values())
-    panel, calls = Judges(project, None), {}
+    current_results(engine, outputs := current_outputs(engine))
+    replies = read_table(*outputs.paths)
+    judges, calls = engine.stored_judges(), {}
 
     async def listen(subjects: Sequence[Subject]) -> list[Outcome]:
-        outcomes = await panel(subjects)
+        outcomes = await judges(subjects)
         for subject, (passed, reason, *_) in zip(subjects, outcomes, strict=True):
             check = subject.check
             assert isinstance(check, ModelCheck)
@@ -85,10 +82,8 @@ def stored_calls(project: Project, partition: Partition, golden: GoldenSet, only
                 )
         return outcomes
 
-    asyncio.run(
-        evaluate(
-            [assignment for assignment in judged if only in (None, assignment.check.row)], replies, listen
-        )
+    await evaluate(
+        [assignment for assignment in judged if only in (None, assignment.check.row)], replies, listen
     )
     if not calls:
         raise RegressError("The store has no verdict for this comparison. Run `regress compare` first.")

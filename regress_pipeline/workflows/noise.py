@@ -6,17 +6,16 @@ from fractions import Fraction
 
 from pydantic import BaseModel, Field
 
-from regress_pipeline.checks.results import Checker
-from regress_pipeline.config.project import Partition, Project
-from regress_pipeline.datasets.versions.golden_set import GoldenSet
+from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.config.project import Partition
 from regress_pipeline.errors import RegressError
 from regress_pipeline.gate import trust
 from regress_pipeline.gate.evidence import Row, Samples, read_rows
 from regress_pipeline.gate.rules import exact
 from regress_pipeline.model.reply import COLUMNS, SIDES
-from regress_pipeline.replay.client.budget import Budget
-from regress_pipeline.replay.runner import SampleRequest, replay
-from regress_pipeline.replay.sources.routing import NOISE, ReplySources
+from regress_pipeline.replay.baseline import promoted_baseline
+from regress_pipeline.replay.runner import replay
+from regress_pipeline.replay.sources.routing import NOISE, Candidate, SampleRequest
 from regress_pipeline.storage.tables import build_table
 
 FORMAT = 1
@@ -57,37 +56,32 @@ class Noise(BaseModel):
     notes: list[str] = Field(default_factory=list)
 
 
-def measure_noise(
-    project: Project,
-    partition: Partition,
-    golden: GoldenSet,
-    budget: Budget,
-    samples: int,
-    *,
-    refresh: bool = False,
-) -> Noise:
+async def measure_noise(engine: Engine, model: str | None, samples: int) -> Noise:
     """The samples are a generation of their own, so they are fresh, and no comparison ever reads them."""
-    model = partition.model
-    sources = ReplySources(project, golden, budget, refresh=refresh, purpose=NOISE)
-    check = Checker(project, golden, dict.fromkeys(SIDES, sources.live_routes("candidate", model)), budget)
-    asks = []
-    for case in golden.cases:
-        held = sources.provider("candidate", model, case).samples_held(case)
+    project, config = engine.project, engine.project.config
+    if model is None and (record := promoted_baseline(project, engine.version)):
+        model = record.header.model if record.header.model in config.models else None
+    partition = project.partition(engine.version, model or config.baseline)
+    model, cases = partition.model, engine.build_golden().cases
+    sources = engine.sources(Candidate(model), refresh=engine.refresh, purpose=NOISE)
+    check, requests = engine.checker(sources), []
+    for case in cases:
+        held = sources.of("candidate", case).samples_held(case)
         if held is not None and held < samples:
             raise RegressError(
                 f"{model} is recorded, with {held} of the {samples} samples needed of case {case.id}. "
                 "Name a live model, record more samples, or lower --samples."
             )
-        asks += [SampleRequest(SIDES[number % 2], model, case, number) for number in range(samples)]
-    replies, _ = replay(sources, asks)
+        requests += [SampleRequest(SIDES[number % 2], case, number) for number in range(samples)]
+    replies, _ = await replay(sources, requests)
     if errors := list(trust.missing_replies(replies)):
         raise RegressError("\n".join(errors))
     sources.adopt_refresh()
-    rows = read_rows(check(build_table(replies, COLUMNS)))
+    rows = read_rows(await check(build_table(replies, COLUMNS)))
     if errors := [error for row in rows if not row.advisory for error in trust.broken_checks(row, set())]:
         raise RegressError("\n".join(errors))
     noise = _summary(partition, samples, [row for row in rows if row.cases])
-    noise.notes = [note for row in rows for note in trust.broken_checks(row, set())] + check.panel.notes
+    noise.notes = [note for row in rows for note in trust.broken_checks(row, set())] + engine.judges.notes
     return noise
 
 

@@ -1,17 +1,14 @@
 """Replaying only what regressed last time. It gives no verdict, and leaves the reports as they are."""
 
-from dataclasses import replace
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.comparison.latest import compare_command, nearest_run
-from regress_pipeline.config.project import Partition, Project
-from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.errors import RegressError
-from regress_pipeline.gate.direct import compare_directly
 from regress_pipeline.model.diff import ChangedCase, Diff
-from regress_pipeline.replay.client.budget import Budget
+from regress_pipeline.replay.sources.routing import Candidate
 
 
 class PartialRun(BaseModel):
@@ -34,9 +31,10 @@ class PartialRun(BaseModel):
         return 2 if self.errors else int(bool(self.still_regressed) and not report_only)
 
 
-def replay_failing(project: Project, partition: Partition, budget: Budget) -> PartialRun:
-    last = nearest_run(project, partition).diff
-    golden = build_golden(project, partition.dataset)
+async def replay_failing(engine: Engine) -> PartialRun:
+    engine.lock()
+    partition = engine.partition
+    last, golden = nearest_run(engine.project, partition).diff, engine.build_golden()
     cases = [case for case in golden.cases if case.id in last.regressed_cases]
     run = PartialRun(
         dataset=partition.dataset,
@@ -52,10 +50,7 @@ def replay_failing(project: Project, partition: Partition, budget: Budget) -> Pa
                 f"regressed. {' '.join(last.reasons)} Run {compare_command(partition)}."
             )
         return run
-    # A model may override a route that only the other cases name.
-    routes = {case.route: project.config.route(case.route) for case in golden.cases} | project.config.routes
-    project = replace(project, config=project.config.model_copy(update={"routes": routes}))
-    diff = compare_directly(project, replace(golden, cases=cases), partition.model, budget)
+    diff = await engine.compare(engine.sources(Candidate(partition.model), cases=cases))
     run.baseline, run.still_regressed = diff.baseline, diff.regressed_cases
     run.cases = [case for case in diff.cases if case.id in diff.regressed_cases]
     if diff.verdict == "error":

@@ -1,37 +1,33 @@
 """What a comparison would buy."""
 
-import asyncio
 from math import ceil
 
 from pydantic import BaseModel, computed_field
 
+from regress_pipeline.checks.checker import Checker
 from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.judges.forecast import imagined
-from regress_pipeline.checks.results import Checker
-from regress_pipeline.config.project import Partition, Project
-from regress_pipeline.datasets.versions.golden_set import GoldenSet
-from regress_pipeline.gate.assessment import assess
-from regress_pipeline.gate.confirmations import asks_for
-from regress_pipeline.gate.rules import require_known_names
+from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.gate.assessment import Samples
 from regress_pipeline.model.reply import COLUMNS
 from regress_pipeline.replay.estimate import Estimate, Estimator
-from regress_pipeline.replay.outputs import Sides, first_asks
-from regress_pipeline.replay.runner import SampleRequest, look_up, replay
-from regress_pipeline.replay.sources.routing import ReplySources
-from regress_pipeline.storage.tables import build_table, stacked
+from regress_pipeline.replay.runner import look_up
+from regress_pipeline.replay.sources.routing import Candidate, ReplySources, SampleRequest
+from regress_pipeline.storage.tables import build_table
 
 USUAL_CONFIRMATIONS = 0.35
 """For each first reply, as benchmarks/gate.py finds for an unchanged model that is flaky on 11% of checks."""
 
 
 class Plan(BaseModel):
+    format: int = 1
     dataset: str
     models: list[Estimate]
     confirmations: Estimate | None
     confirmations_guessed: bool
     """They depend on first replies that have yet to be bought. Otherwise they are the gate's next step."""
     judges: list[Estimate]
-    """In verdicts, or in texts to embed. Replies that have yet to be bought are taken to be all different."""
+    """In grades, or in texts to embed. Replies that have yet to be bought are taken to be all different."""
     max_cost_usd: float | None
 
     @property
@@ -48,44 +44,39 @@ class Plan(BaseModel):
         return Estimate.total("", self.parts).cost_usd
 
 
-def make_plan(project: Project, partition: Partition, golden: GoldenSet, *, refresh: bool = False) -> Plan:
-    sources = ReplySources(project, golden, refresh=refresh)
-    sides = Sides.of(sources, partition.model)
-    live = sides.live
-    check = Checker(project, golden, live, None)
-    require_known_names(project.config, golden.cases)
-    asks = first_asks(project, golden, sources, sides)
-    estimate = Estimator(sources)
-    models = estimate(asks)
-    _count_judge_calls(check, sources, asks)
+async def make_plan(engine: Engine) -> Plan:
+    sources = engine.sources(Candidate(engine.partition.model), refresh=engine.refresh)
+    check, config = engine.checker(sources, engine.stored_judges()), engine.project.config
+    requests, estimate = sources.first_requests(), Estimator(sources)
+    models = await estimate(requests)
+    await _count_judge_calls(check, sources, requests)
     first, further = Estimate.total("confirmations", models), None
-    if project.config.gate.samples == "auto" and live["baseline"] & live["candidate"]:
+    if config.gate.samples == "auto" and sources.sides.both_live:
         further = Estimate(model=first.model, to_buy=ceil(first.to_buy * USUAL_CONFIRMATIONS))
         further.cost_usd = first.cost_usd and first.cost_usd * USUAL_CONFIRMATIONS
-        replies, results = [], []
-        while asks and not further.to_buy:  # Follow the gate for as long as the store has what it asks for.
-            replies.append(build_table(replay(sources, asks)[0], COLUMNS))
-            results.append(check(replies[-1]))
-            missing = assess(project.config, golden.cases, sides, stacked(replies), stacked(results)).missing
-            asks = asks_for(sides, golden, missing)
-            further = Estimate.total(first.model, [further, *estimate(asks)])
-            _count_judge_calls(check, sources, asks)
-    guessed, judges = further is not None and first.to_buy > 0, check.panel.estimates
+        samples = Samples([], [], [])
+        while requests and not further.to_buy:  # Follow the gate while the store has what it asks for.
+            samples.replies.append(build_table((await look_up(sources, requests))[0], COLUMNS))
+            samples.results.append(await check(samples.replies[-1]))
+            requests = engine.wanted(sources, samples)
+            further = Estimate.total(first.model, [further, *await estimate(requests)])
+            await _count_judge_calls(check, sources, requests)
+    guessed, judges = further is not None and first.to_buy > 0, check.judges.estimates
     for judge in judges if guessed else ():
         judge.to_buy += ceil(judge.to_buy * USUAL_CONFIRMATIONS)
         judge.cost_usd = judge.cost_usd and judge.cost_usd * (1 + USUAL_CONFIRMATIONS)
     return Plan(
-        dataset=partition.dataset,
+        dataset=engine.version,
         models=models,
         confirmations=further,
         confirmations_guessed=guessed,
         judges=judges,
-        max_cost_usd=project.config.max_cost_usd,
+        max_cost_usd=config.max_cost_usd,
     )
 
 
-def _count_judge_calls(check: Checker, sources: ReplySources, asks: list[SampleRequest]) -> None:
-    if check.judged and asks:
-        stored, missing = look_up(sources, asks)
-        asyncio.run(evaluate(check.judged, build_table(stored, COLUMNS), check.panel))
-        asyncio.run(check.panel(imagined(check.judged, missing)))
+async def _count_judge_calls(check: Checker, sources: ReplySources, requests: list[SampleRequest]) -> None:
+    if check.judged and requests:
+        stored, missing = await look_up(sources, requests)
+        await evaluate(check.judged, build_table(stored, COLUMNS), check.judges)
+        await check.judges(imagined(check.judged, missing))

@@ -1,36 +1,36 @@
 """Making a model the baseline of record."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from shlex import quote
 
-from regress_pipeline.checks.suite import build_suite
-from regress_pipeline.config.project import Partition, Project
+from regress_pipeline.checks.evaluation import evaluate
+from regress_pipeline.checks.judges.forecast import judged_only
+from regress_pipeline.checks.judges.kinds import AskedCheck
+from regress_pipeline.checks.judges.promoted_grades import write_responses
+from regress_pipeline.checks.suite import Assignment
+from regress_pipeline.checks.types.pairwise import Pairwise
+from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.stages import make_diff
 from regress_pipeline.datasets.versions.building import freeze
-from regress_pipeline.datasets.versions.golden_set import GoldenSet
-from regress_pipeline.errors import RegressError
+from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.gate import trust
-from regress_pipeline.gate.compare import make_diff
-from regress_pipeline.gate.record_verdicts import judge_record
-from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.reply import COLUMNS, Reply
 from regress_pipeline.replay.baseline import (
     FORMAT,
     Header,
     Line,
-    PromotedBaseline,
     SavedRequest,
     promoted_baseline,
     write_baseline,
 )
-from regress_pipeline.replay.client.budget import Budget
-from regress_pipeline.replay.runner import SampleRequest, look_up, replay
+from regress_pipeline.replay.runner import look_up, replay
 from regress_pipeline.replay.sources.live import LiveSource
-from regress_pipeline.replay.sources.routing import DRIFT, ReplySources
-from regress_pipeline.storage.tables import StaleError
-
-Requests = dict[str, SavedRequest]
+from regress_pipeline.replay.sources.routing import DRIFT, ReplySources, SampleRequest
+from regress_pipeline.storage.tables import StaleError, build_table
 
 _WAS_THE_BASELINE = "it was the baseline"
 
@@ -44,80 +44,67 @@ class Promotion:
     notes: list[str]
 
 
-def promote(
-    project: Project,
-    partition: Partition,
-    golden: GoldenSet,
-    budget: Budget,
-    *,
-    force: bool = False,
-    reason: str | None = None,
-) -> Promotion:
-    sources, model = ReplySources(project, golden, budget), partition.model
-    requests = _requests(project, sources, model)
-    if _is_present_baseline(project, sources.record, model, requests):
+async def promote(engine: Engine, *, force: bool = False, reason: str | None = None) -> Promotion:
+    sources = engine.own_sources
+    if _is_present_baseline(sources):
         grounds = _WAS_THE_BASELINE
-    elif (obstacle := _obstacle(project, partition, golden)) is None:
+    elif (obstacle := _obstacle(engine)) is None:
         grounds = "it passed the gate"
     elif force:
         grounds = "it was forced"
     else:
         raise RegressError(f'{obstacle}\nTo promote it all the same, add --force --reason "why".')
-    return _record(project, golden, sources, model, requests, grounds, reason)
+    return await _record(engine, sources, grounds, reason)
 
 
-def adopt_refresh(project: Project, golden: GoldenSet, budget: Budget, reason: str | None) -> Promotion:
+async def adopt_refresh(engine: Engine, reason: str | None) -> Promotion:
     """The record's own requests, with the replies that the last scheduled refresh got to them."""
-    sources = ReplySources(project, golden, budget, purpose=DRIFT, saved=True)
-    on_record = sources.on_record()
-    asks = [
-        SampleRequest("candidate", sources.baseline, case, 0) for case in golden.cases if case.id in on_record
-    ]
-    if not asks or look_up(sources, asks)[1]:
+    sources = engine.sources(None, purpose=DRIFT)
+    on_record = sources.on_record
+    requests = [SampleRequest("candidate", case, 0) for case in sources.cases if case.id in on_record]
+    if not requests or (await look_up(sources, requests))[1]:
         raise RegressError(
-            f"There is no complete refresh of {golden.version} in data/store/ since its promotion. "
+            f"There is no complete refresh of {engine.version} in data/store/ since its promotion. "
             "Run the Dagster job `refresh_baseline` first."
         )
-    requests = _requests(project, sources, sources.baseline)
-    return _record(project, golden, sources, sources.baseline, requests, "a refresh was adopted", reason)
+    return await _record(engine, sources, "a refresh was adopted", reason)
 
 
-def extend_record(project: Project, golden: GoldenSet, budget: Budget, reason: str | None) -> Promotion:
+async def extend_record(engine: Engine, reason: str | None) -> Promotion:
     """The record's own requests, whatever regress.yaml says now, on the cases that it lacks."""
-    sources = ReplySources(project, golden, budget, saved=True)
+    sources = engine.sources(None)
     if sources.record is None:
-        raise RegressError(f"{golden.version} has no baseline of record to extend. Name a model to promote.")
-    requests = _requests(project, sources, sources.baseline)
-    if not _is_present_baseline(project, sources.record, sources.baseline, requests):
+        raise RegressError(f"{engine.version} has no baseline of record to extend. Name a model to promote.")
+    if not _is_present_baseline(sources):
         raise RegressError(
-            f"The code or file of {sources.baseline} has changed since it was promoted, so it is a candidate."
-            " Compare it, and promote it by name."
+            f"The code or file of {sources.models['baseline']} has changed since it was promoted, so it is "
+            "a candidate. Compare it, and promote it by name."
         )
-    return _record(project, golden, sources, sources.baseline, requests, _WAS_THE_BASELINE, reason)
+    return await _record(engine, sources, _WAS_THE_BASELINE, reason)
 
 
-def _requests(project: Project, sources: ReplySources, model: str) -> Requests:
-    return {r: SavedRequest.of(project, sources.target("candidate", model, r)) for r in sources.routes}
+def _saved_requests(sources: ReplySources) -> dict[str, SavedRequest]:
+    return {r: SavedRequest.of(sources.project, sources.target("candidate", r)) for r in sources.routes}
 
 
-def _is_present_baseline(
-    project: Project, own: PromotedBaseline | None, model: str, requests: Requests
-) -> bool:
+def _is_present_baseline(sources: ReplySources) -> bool:
     """Once there is a record, the name is not enough: the same model with another prompt is a candidate."""
+    project, own, model = sources.project, sources.record, sources.models["candidate"]
     if own is None and model == project.config.baseline:
         return True
     record = own or promoted_baseline(project, project.dataset())
-    saved = record.header.routes if record else {}
+    saved, requests = record.header.routes if record else {}, _saved_requests(sources)
     shared = saved.keys() & requests.keys()
     if record and shared != requests.keys() and model != record.header.model:
         return False  # On a route that the record lacks, this could be any model.
     return bool(shared) and all(saved[route].same_as(requests[route]) for route in shared)
 
 
-def _obstacle(project: Project, partition: Partition, golden: GoldenSet) -> str | None:
+def _obstacle(engine: Engine) -> str | None:
     """The gate is decided again from stored results, so a verdict on an older prompt counts for nothing."""
+    partition = engine.partition
     try:
-        diff = make_diff(project, partition, golden)
+        diff = make_diff(engine)
     except StaleError:
         return (
             f"{partition.model}, as it is now, has not been compared on {partition.dataset}. "
@@ -128,23 +115,16 @@ def _obstacle(project: Project, partition: Partition, golden: GoldenSet) -> str 
     return "\n".join([f"{partition.model} has not passed the gate ({diff.verdict}):", *diff.reasons])
 
 
-def _record(
-    project: Project,
-    golden: GoldenSet,
-    sources: ReplySources,
-    model: str,
-    requests: Requests,
-    grounds: str,
-    reason: str | None,
-) -> Promotion:
-    build_suite(project, golden)  # A suite that could prove nothing is refused before we pay.
-    lines, notes = _lines(project, golden, sources, model, requests)
+async def _record(engine: Engine, sources: ReplySources, grounds: str, reason: str | None) -> Promotion:
+    project, golden, requests = engine.project, engine.golden, _saved_requests(sources)
+    judged = judged_only(engine.suite.assignments)
+    lines, notes = await _lines(sources, requests)
     if (old := sources.record) and old.header.reason and reason is None and grounds == _WAS_THE_BASELINE:
         reason = old.header.reason  # It still says why this request is on record.
     header = Header(
         format=FORMAT,
         dataset=golden.version,
-        model=model,
+        model=sources.models["candidate"],
         promoted_on=datetime.now(UTC).date(),
         grounds=grounds,
         reason=reason,
@@ -159,32 +139,58 @@ def _record(
     else:
         write_baseline(path, header, lines.values())
         changed = True
-    return Promotion(header, path, changed, frozen, notes + judge_record(project, golden, sources.budget))
+    return Promotion(header, path, changed, frozen, notes + await _grade_record(engine, judged))
 
 
-def _lines(
-    project: Project, golden: GoldenSet, sources: ReplySources, model: str, requests: Requests
+async def _grade_record(engine: Engine, judged: Iterable[Assignment]) -> list[str]:
+    """Store the judges' grades with the baseline, so that other clones need not pay for them. Gives notes.
+
+    Only first samples are graded, which every comparison reads: few of the others are ever looked at.
+    """
+    if not (
+        asked := [a for a in judged if isinstance(a.check, AskedCheck) and not isinstance(a.check, Pairwise)]
+    ):
+        return []
+    sources, notes = engine.sources(None), []
+    rows, _ = await look_up(sources, [SampleRequest("baseline", case, 0) for case in sources.cases])
+    results = (await evaluate(asked, build_table(rows, COLUMNS), engine.judges)).to_pylist()
+    if write_responses(engine.project, engine.version, engine.judges.responses):
+        notes.append("The judges' grades on the record are in data/baselines/verdicts/. Commit them too.")
+    if lacking := [row["reason"] for row in results if row["status"] == "errored"]:
+        notes.append(
+            f"The record lacks {plural(len(lacking), 'grade')}, which comparisons will buy: {lacking[0]}"
+        )
+    return notes
+
+
+async def _lines(
+    sources: ReplySources, requests: dict[str, SavedRequest]
 ) -> tuple[dict[str, Line], list[str]]:
     """What the record already holds for the same request is kept, and never bought again."""
-    held = sources.of_record.lines if sources.of_record else {}
-    lines, asks, replies, wanted = {}, [], defaultdict(list), project.config.promote.samples
-    for case in golden.cases:
-        provider, line = sources.provider("candidate", model, case), held.get(case.id)
-        if line and isinstance(provider, LiveSource) and line.source == provider.source(case):
+    held = sources.promoted.lines if sources.promoted else {}
+    lines, lacking_samples, replies, wanted = (
+        {},
+        [],
+        defaultdict(list),
+        sources.project.config.promote.samples,
+    )
+    for case in sources.cases:
+        source, line = sources.of("candidate", case), held.get(case.id)
+        if line and isinstance(source, LiveSource) and line.source == source.source(case):
             lines[case.id] = line.model_copy(update={"asked": requests[case.route].question(case)})
             if lacking := range(len(line.samples), wanted):
                 replies[case.id] = [line.reply(sample, None) for sample in range(lacking.start)]
-                asks += [SampleRequest("candidate", model, case, sample) for sample in lacking]
+                lacking_samples += [SampleRequest("candidate", case, sample) for sample in lacking]
         else:
-            count = provider.samples_held(case)
+            count = source.samples_held(case)
             count = wanted if count is None else count
-            asks += [SampleRequest("candidate", model, case, sample) for sample in range(count or 1)]
-    rows, notes = replay(sources, asks)
+            lacking_samples += [SampleRequest("candidate", case, sample) for sample in range(count or 1)]
+    rows, notes = await replay(sources, lacking_samples)
     if errors := list(trust.missing_replies(rows)):
         raise RegressError("\n".join([*errors, "Nothing was promoted. What was bought is stored."]))
     for row in rows:
         replies[row["case_id"]].append(Reply.from_row(row))
-    for case in golden.cases:
+    for case in sources.cases:
         if case.id in replies:
             saved = requests[case.route]
             lines[case.id] = Line.of(case.id, saved.question(case), saved.results(case), replies[case.id])

@@ -35,4 +35,4 @@ def test_every_json_output_carries_its_format(tmp_path, regress, server):
                 formats[" ".join([name, *arguments])] = {item.get("format") for item in items}
 
     assert formats.keys() >= {"compare", "gate", "audit", "datasets"}
-    assert [command for command, found in formats.items() if found != {1} and command != "plan"] == []
+    assert [command for command, found in formats.items() if found != {1}] == []

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import random
 import shutil
@@ -5,11 +6,10 @@ from collections import Counter
 
 import pytest
 
+from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.comparison.project import load_project
 from regress_pipeline.datasets.versions.building import build_golden
-from regress_pipeline.datasets.versions.golden_set import load_golden
-from regress_pipeline.gate.direct import compare_directly
-from regress_pipeline.replay.client.budget import Budget
+from regress_pipeline.replay.sources.routing import Candidate
 from regress_pipeline.report import markdown
 from regress_pipeline.workflows.drift import measure_drift
 from regress_pipeline_tests.loopback import Fail
@@ -35,12 +35,12 @@ def bought(server):
 
 
 def compare(root, model="new", version="v1"):
-    project = load_project(root)
-    return compare_directly(project, load_golden(project, version), model, Budget())
+    engine = Engine(root, version)
+    return asyncio.run(engine.compare(engine.sources(Candidate(model))))
 
 
 def drift(root):
-    return measure_drift(load_project(root), "v1", Budget())
+    return asyncio.run(measure_drift(Engine(root, "v1")))
 
 
 def record(root, version="v1"):

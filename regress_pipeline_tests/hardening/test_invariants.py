@@ -1,20 +1,13 @@
 """The gate's invariants through the real checks, rules and verdict. `gate/` has them for one claim alone."""
 
+import asyncio
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regress_pipeline.checks.results import Checker
-from regress_pipeline.comparison.project import open_project
-from regress_pipeline.datasets.versions.building import build_golden
-from regress_pipeline.gate.compare import diff_of
-from regress_pipeline.gate.confirmations import Samples
-from regress_pipeline.model.reply import COLUMNS
-from regress_pipeline.replay.client.budget import Budget
-from regress_pipeline.replay.outputs import Sides, first_asks
-from regress_pipeline.replay.runner import replay
-from regress_pipeline.replay.sources.routing import ReplySources
-from regress_pipeline.storage.tables import build_table
+from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.gate.assessment import Samples
 from regress_pipeline_tests.projects import write_config, write_lines
 
 pytestmark = pytest.mark.slow
@@ -42,13 +35,13 @@ def compared(tmp_path_factory):
         for side, name in enumerate(("old", "new")):
             lines = [[{"id": f"c{n}", "output": text} for text in pair[side]] for n, pair in enumerate(suite)]
             write_lines(root / f"{name}.jsonl", [line for own in order(lines) for line in own])
-        project = open_project(root)
-        golden = build_golden(project, "v1")
-        sides = Sides.of(sources := ReplySources(project, golden, Budget()), "new")
-        table = build_table(order(replay(sources, first_asks(project, golden, sources, sides))[0]), COLUMNS)
-        results = Checker(project, golden, sides.live, None)(table)
+        engine = Engine(root)
+        engine.build_golden()
+        table, _ = asyncio.run(engine.replay(engine.own_sources))
+        table = table.take(order(range(table.num_rows)))
+        results = asyncio.run(engine.checker(engine.own_sources)(table))
         results = results.take(order(range(results.num_rows)))
-        return diff_of(project.config, golden, sides, Samples([table], [results], []))
+        return engine.decide(engine.own_sources, Samples([table], [results], []))
 
     return run
 

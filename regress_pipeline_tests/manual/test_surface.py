@@ -13,7 +13,6 @@ from regress_pipeline.config.policy import CheckGate
 from regress_pipeline.config.schema import Config
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.orchestration.build import build_definitions
-from regress_pipeline.orchestration.resources import ProjectResource, Watcher
 from regress_pipeline_tests.manual.pages import DOCS, code, table
 from regress_pipeline_tests.projects import REPOSITORY, recorded_project
 
@@ -71,7 +70,7 @@ def test_every_variable_of_ours_is_listed():
 
 def test_the_names_in_dagster_and_python_are_those_listed(tmp_path):
     recorded_project(tmp_path, ["yes"], ["yes"])
-    definitions = build_definitions(ProjectResource(root=str(tmp_path)), Watcher())
+    definitions = build_definitions(tmp_path)
     graph = definitions.resolve_asset_graph()
 
     listed = {what: set(code(names)) for what, names in table(PAGE, "What")}

@@ -2,7 +2,6 @@ import dagster as dg
 import pytest
 
 from regress_pipeline.orchestration.build import build_definitions
-from regress_pipeline.orchestration.resources import ProjectResource, Watcher
 from regress_pipeline_tests.projects import (
     numbered_cases,
     recorded_project,
@@ -13,7 +12,7 @@ from regress_pipeline_tests.projects import (
 
 
 def launch(root, only=None):
-    job = build_definitions(ProjectResource(root=str(root)), Watcher()).resolve_job_def("compare")
+    job = build_definitions(root).resolve_job_def("compare")
     return job.execute_in_process(
         partition_key=dg.MultiPartitionKey({"dataset": "v1", "model": "new"}),
         asset_selection=[dg.AssetKey(only)] if only else None,
@@ -43,7 +42,7 @@ def test_every_asset_states_its_grain_and_shows_its_rows(tmp_path):
         "confirmations": 0,
         "diff": 1,
     }
-    specs = build_definitions(ProjectResource(root=str(tmp_path)), Watcher()).resolve_all_asset_specs()
+    specs = build_definitions(tmp_path).resolve_all_asset_specs()
     assert [spec.description.startswith("One row per") for spec in specs] == [True] * 10
     assert (result.success, gate_of(result).passed) == (False, False)
     assert "50.0%" in gate_of(result).metadata["table"].value

@@ -7,12 +7,11 @@ from regress_pipeline.comparison.project import load_project
 from regress_pipeline.errors import RegressError
 from regress_pipeline.orchestration.build import build_definitions
 from regress_pipeline.orchestration.refresh import refresh_schedule
-from regress_pipeline.orchestration.resources import ProjectResource, Watcher
 from regress_pipeline_tests.projects import live_project, write_config
 
 
 def definitions(root):
-    return build_definitions(ProjectResource(root=str(root)), Watcher())
+    return build_definitions(root)
 
 
 def refresh(root):

@@ -4,7 +4,6 @@ from html.parser import HTMLParser
 import pytest
 import yaml
 
-from regress_pipeline.config.project import Partition
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.report import decisions, files, html, replies
 from regress_pipeline_tests.report.diffs import case, change, diff_of, hostile_diff, reply
@@ -30,21 +29,19 @@ def test_replies_are_in_the_file_whole_and_escaped():
 
 
 def test_a_broken_run_has_every_report_and_the_next_run_withdraws_them(tmp_path):
-    partition = Partition("v1", "new")
-
-    folder = files.publish(tmp_path, partition, Diff.broken("The key is missing.", partition))
+    files.publish(folder := tmp_path, Diff(verdict="error", reasons=["The key is missing."]))
 
     written = {path.name: path.read_text() for path in folder.iterdir()}
     assert written.keys() == {"diff.json", "report.md", "report.html", "junit.xml"}
     assert all("The key is missing." in text for text in written.values())
-    files.withdraw(tmp_path, "v1", None)
+    files.withdraw(folder)
     assert not list(folder.iterdir())
 
 
 def test_every_report_names_the_baseline_of_record_and_has_the_notes(tmp_path):
     diff = diff_of(verdict="pass", baseline_of_record="v0", notes=["The prompt changed too."])
 
-    folder = files.publish(tmp_path, Partition("v1", "new"), diff)
+    files.publish(folder := tmp_path, diff)
 
     for name in ("report.md", "report.html", "junit.xml"):
         assert "(baseline of record, from v0)" in (folder / name).read_text()

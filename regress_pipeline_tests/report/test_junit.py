@@ -58,7 +58,7 @@ def test_the_verdict_is_red_exactly_when_the_command_is(verdict, enforced, repor
 
 
 def test_a_broken_run_is_one_error():
-    assert outcomes(Diff.broken("No key.", None)) == {"verdict": "error"}
+    assert outcomes(Diff(verdict="error", reasons=["No key."])) == {"verdict": "error"}
 
 
 def test_a_failure_names_its_cases_and_a_slice_only_its_own():

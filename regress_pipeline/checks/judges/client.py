@@ -4,26 +4,24 @@ from collections.abc import Iterator
 from typing import Any
 
 from regress_pipeline.config.models import JudgeConfig
-from regress_pipeline.config.project import Project
 from regress_pipeline.replay.api import Api
-from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.client.cached import CachedClient
+from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline.replay.client.scheduler import Job
 from regress_pipeline.replay.client.snapshots import snapshot_notes
-from regress_pipeline.replay.client.store import ReplyStore
 from regress_pipeline.replay.estimate import CHARACTERS_A_TOKEN, Estimate
 
 
 class JudgeClient:
-    def __init__(self, project: Project, name: str, entry: JudgeConfig, api: Api, budget: Budget) -> None:
+    def __init__(self, name: str, entry: JudgeConfig, api: Api, clients: Clients) -> None:
         self.name, self.entry, self.model = name, entry, entry.model or name
-        self.store = ReplyStore(project.store_folder())
+        self.store = clients.store
         # A judge that is down errs its own checks alone, as they may be advisory.
-        self.client = CachedClient(name, entry, api, self.store, budget, halts_run=False)
+        self.client = CachedClient(name, entry, api, self.store, clients.budget, halts_run=False)
         self.estimate = Estimate(model=f"judge {name}")
         self.retirement: str | None = None
-        self._run = budget.run
+        self._run = clients.budget.run
         self._answered_by: set[str] = set()
         self._counted: set[str] = set()
 
@@ -32,7 +30,7 @@ class JudgeClient:
         raise NotImplementedError
 
     def notes(self) -> Iterator[str]:
-        path = self.store.folder / "snapshots" / f"judge-{self.client.key(self.model)}.json"
+        path = self.client.snapshot_file(self.model, "judge-")
         bought = self.client.bought > 0
         for note in snapshot_notes(path, self.model, self._answered_by, self.retirement, bought, remedy=""):
             yield f"Judge {self.name}: {note}"

@@ -12,8 +12,8 @@ from regress_pipeline.checks.judges.question import NoVerdict
 from regress_pipeline.config.models import JudgeConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.replay.api import ApiResponse, Body, CallFailed, Request
-from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.client.cached import NotStored
+from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.client.scheduler import Job
 from regress_pipeline.replay.providers.catalog import api_of
 
@@ -23,10 +23,10 @@ _FLOATS = "<f4"
 
 
 class Embedder(JudgeClient):
-    def __init__(self, project: Project, name: str, entry: JudgeConfig, budget: Budget) -> None:
+    def __init__(self, project: Project, name: str, entry: JudgeConfig, clients: Clients) -> None:
         local = entry.provider == "local"
         api = api_of(project.root, entry, embeddings=True)
-        super().__init__(project, name, entry, api, budget)
+        super().__init__(name, entry, api, clients)
         self._moves = local and "@" not in self.model and api.identity == ["onnx"]
         self._vectors: dict[str, Any] = {}
         self._faults: dict[str, str] = {}

@@ -8,7 +8,7 @@ from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.checks.types.assert_set import AssertSet
 from regress_pipeline.model.reply import SIDES, Reply
 from regress_pipeline.replay.estimate import CHARACTERS_A_TOKEN, USUAL_OUTPUT_TOKENS
-from regress_pipeline.replay.runner import SampleRequest
+from regress_pipeline.replay.sources.routing import SampleRequest
 
 
 def judged_only(assignments: Iterable[Assignment]) -> Iterator[Assignment]:
@@ -22,16 +22,19 @@ def judged_only(assignments: Iterable[Assignment]) -> Iterator[Assignment]:
             yield assignment
 
 
-def imagined(judged: Iterable[Assignment], asks: Sequence[SampleRequest]) -> list[Subject]:
+def imagined(judged: Iterable[Assignment], requests: Sequence[SampleRequest]) -> list[Subject]:
     """Subjects whose replies are of the expected length, and all differ."""
     checks = defaultdict(list)
     for assignment in judged:
         checks[assignment.case.id].append(assignment.check)
     subjects = []
-    for ask in asks:
-        text = ask.case.expected_text or "x" * CHARACTERS_A_TOKEN * USUAL_OUTPUT_TOKENS
-        replies = {side: Reply(f"{text} {ask.case.id} {side} {ask.sample}") for side in SIDES}
-        own = replies.pop(ask.side)
+    for request in requests:
+        text = request.case.expected_text or "x" * CHARACTERS_A_TOKEN * USUAL_OUTPUT_TOKENS
+        replies = {side: Reply(f"{text} {request.case.id} {side} {request.sample}") for side in SIDES}
+        own = replies.pop(request.side)
         (other,) = replies.values()
-        subjects += [Subject(ask.case, c, ask.side, ask.sample, own, other) for c in checks[ask.case.id]]
+        subjects += [
+            Subject(request.case, c, request.side, request.sample, own, other)
+            for c in checks[request.case.id]
+        ]
     return subjects

@@ -6,13 +6,13 @@ from itertools import count
 from typing import Any
 
 from regress_pipeline.checks.judges.client import JudgeClient
-from regress_pipeline.checks.judges.promoted_grades import Verdicts, read_verdicts
+from regress_pipeline.checks.judges.promoted_grades import Responses, read_responses
 from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict
 from regress_pipeline.config.models import JudgeConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.replay.api import CallFailed, Request
-from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.client.cached import NotStored
+from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.client.scheduler import Job
 from regress_pipeline.replay.providers.catalog import api_of, type_of
 
@@ -21,14 +21,14 @@ _USUAL_VERDICT_TOKENS = 100
 
 
 class Grader(JudgeClient):
-    def __init__(self, project: Project, name: str, entry: JudgeConfig, budget: Budget) -> None:
-        super().__init__(project, name, entry, api_of(project.root, entry), budget)
+    def __init__(self, project: Project, name: str, entry: JudgeConfig, clients: Clients) -> None:
+        super().__init__(name, entry, api_of(project.root, entry), clients)
         needed = type_of(entry).added_params(entry.params)
         self._params = dict(sorted((needed | entry.params).items()))
         self._asked: dict[Question, Job[Verdict | str]] = {}
         self._new: list[Job[Any]] = []
-        self._on_record = read_verdicts(project)
-        self.heard: Verdicts = {}
+        self._on_record = read_responses(project)
+        self.responses: Responses = {}
 
     def ask(self, question: Question) -> None:
         if question not in self._asked:
@@ -74,6 +74,6 @@ class Grader(JudgeClient):
 
     def _keep(self, key: str, question: Question, text: str, answered_by: str | None) -> Verdict:
         verdict = question.read(text)
-        self.heard[key] = text
+        self.responses[key] = text
         self._count_stored(key, answered_by)
         return verdict

@@ -8,12 +8,12 @@ from regress_pipeline.checks.judges.client import JudgeClient
 from regress_pipeline.checks.judges.embedder import Embedder
 from regress_pipeline.checks.judges.grader import Grader
 from regress_pipeline.checks.judges.kinds import AskedCheck, ModelCheck
-from regress_pipeline.checks.judges.promoted_grades import Verdicts
+from regress_pipeline.checks.judges.promoted_grades import Responses
 from regress_pipeline.checks.judges.question import NoVerdict, Verdict
 from regress_pipeline.checks.types.similar import Similar
 from regress_pipeline.config.models import find_judge
 from regress_pipeline.config.project import Project
-from regress_pipeline.replay.client.budget import Budget
+from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.client.scheduler import complete, from_store
 from regress_pipeline.replay.estimate import Estimate
 
@@ -21,25 +21,25 @@ Pending = Callable[[], Outcome]
 
 
 class Judges:
-    """Without a meter it buys nothing: what is not stored has no verdict, and is counted in `estimates`."""
+    """Unless it `buys`, what is not stored has no grade, and is counted in `estimates`."""
 
-    def __init__(self, project: Project, budget: Budget | None) -> None:
-        self._project, self._budget = project, budget
-        self._seats: dict[tuple[str, bool], JudgeClient] = {}
+    def __init__(self, project: Project, clients: Clients, *, buys: bool = True) -> None:
+        self._project, self._clients, self.buys = project, clients, buys
+        self._judges: dict[tuple[str, bool], JudgeClient] = {}
         self._chosen: dict[tuple[str | None, bool], JudgeClient] = {}
 
     @property
     def notes(self) -> list[str]:
-        return [note for seat in self._seats.values() for note in seat.notes()]
+        return [note for judge in self._judges.values() for note in judge.notes()]
 
     @property
     def estimates(self) -> list[Estimate]:
-        return [seat.estimate for seat in self._seats.values()]
+        return [judge.estimate for judge in self._judges.values()]
 
     @property
-    def heard(self) -> Verdicts:
-        graders = (seat for seat in self._seats.values() if isinstance(seat, Grader))
-        return {key: text for grader in graders for key, text in grader.heard.items()}
+    def responses(self) -> Responses:
+        graders = (judge for judge in self._judges.values() if isinstance(judge, Grader))
+        return {key: text for grader in graders for key, text in grader.responses.items()}
 
     async def __call__(self, subjects: Sequence[Subject]) -> list[Outcome]:
         for subject in subjects:
@@ -48,9 +48,9 @@ class Judges:
                     first := check.preparation(subject.case)
                 ):
                     self._grader(check).ask(first)
-        await self._hear()
+        await self._run_jobs()
         pending = [self._put(subject) for subject in subjects]
-        await self._hear()
+        await self._run_jobs()
         return [_settled(outcome) for outcome in pending]
 
     def _put(self, subject: Subject) -> Pending:
@@ -72,12 +72,12 @@ class Judges:
         try:
             return self._grader(check).verdict(first) if (first := check.preparation(subject.case)) else {}
         except NoVerdict:
-            if self._budget:
+            if self.buys:
                 raise
             return {}  # The questions that would follow are still counted.
 
     def _compare(self, check: Similar, subject: Subject) -> Pending:
-        embedder, output = self._seat(check), subject.reply.output
+        embedder, output = self._judge(check), subject.reply.output
         assert isinstance(embedder, Embedder)
         references = list(check.standard(subject.case).values())
         for text in (output, *references):
@@ -85,30 +85,30 @@ class Judges:
         return lambda: check.outcome([embedder.similarity(output, text) for text in references])
 
     def _grader(self, check: AskedCheck) -> Grader:
-        grader = self._seat(check)
+        grader = self._judge(check)
         assert isinstance(grader, Grader)
         return grader
 
-    def _seat(self, check: ModelCheck) -> JudgeClient:
+    def _judge(self, check: ModelCheck) -> JudgeClient:
         choice = (check.judge, check.embeddings)
         if choice not in self._chosen:
             found = find_judge(self._project.config.judges, check.judge, embeddings=check.embeddings)
             assert found is not None
-            if (key := (found[0], check.embeddings)) not in self._seats:
+            if (key := (found[0], check.embeddings)) not in self._judges:
                 kind = Embedder if check.embeddings else Grader
-                self._seats[key] = kind(self._project, *found, self._budget or Budget())
-            self._chosen[choice] = self._seats[key]
+                self._judges[key] = kind(self._project, *found, self._clients)
+            self._chosen[choice] = self._judges[key]
         return self._chosen[choice]
 
-    async def _hear(self) -> None:
-        if not (jobs := [job for seat in self._seats.values() for job in seat.jobs()]):
+    async def _run_jobs(self) -> None:
+        if not (jobs := [job for judge in self._judges.values() for job in judge.jobs()]):
             return
-        if self._budget is None:
+        if not self.buys:
             await from_store(jobs)
             return
-        retirements = await complete(jobs, self._budget, "judge calls")
-        for seat in self._seats.values():
-            seat.retirement = retirements.get((seat.name, seat.model)) or seat.retirement
+        retirements = await complete(jobs, self._clients.budget, "judge calls")
+        for judge in self._judges.values():
+            judge.retirement = retirements.get((judge.name, judge.model)) or judge.retirement
 
 
 def _settled(pending: Pending) -> Outcome:

@@ -13,7 +13,7 @@ def show_plan(console: Console, plan: Plan) -> None:
     show_table(console, Table(["Model", "Stored", "To buy", "Estimated cost"], rows, names=1))
     to_buy = plural(sum(model.to_buy for model in plan.replies), "reply", "replies")
     if unjudged := sum(judge.to_buy for judge in plan.judges):
-        to_buy += f" and up to {plural(unjudged, 'verdict or embedding', 'verdicts or embeddings')}"
+        to_buy += f" and up to {plural(unjudged, 'grade or embedding', 'grades or embeddings')}"
     say(console, f"{to_buy} to buy on {plan.dataset}. Estimated cost: {_dollars(plan.cost_usd)}.", "bold")
     if plan.confirmations_guessed:
         say(
@@ -23,7 +23,7 @@ def show_plan(console: Console, plan: Plan) -> None:
     elif plan.confirmations and plan.confirmations.to_buy:
         say(console, "These confirmations are the gate's next step, which may lead to more.")
     elif plan.confirmations and unjudged:
-        say(console, "The judges' verdicts may lead to confirmations, which are not counted here.")
+        say(console, "The judges' grades may lead to confirmations, which are not counted here.")
     if plan.cost_usd is None:
         needed = "" if plan.max_cost_usd is None else " With max_cost_usd set, the run needs one to start."
         say(console, f"Give a model of unknown price a `price` in regress.yaml.{needed}")

@@ -15,7 +15,13 @@ from dagster_celery.make_app import make_app
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
+from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.config.project import project_root
+from regress_pipeline.errors import RegressError
+from regress_pipeline.orchestration.partitions import names_in
+from regress_pipeline.orchestration.step import compares
 from regress_pipeline.orchestration.workers.broker import broker_url
+from regress_pipeline.progress import PeriodicLines
 
 LOST_AFTER_SECONDS = 20
 _ASK_EVERY_SECONDS = 3
@@ -23,7 +29,12 @@ _ASK_EVERY_SECONDS = 3
 
 class WatchedExecutor(CeleryExecutor):
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
-        with _Watch(make_app(self.app_args())).running():
+        progress = PeriodicLines(plan_context.log.info)
+        engine = Engine(project_root(), *names_in(plan_context.dagster_run), progress=progress)
+        with engine, _Watch(make_app(self.app_args())).running():
+            if compares(plan_context.job.get_definition().asset_layer.selected_asset_keys):
+                with suppress(RegressError):  # The first step reports it.
+                    engine.lock()  # Here, as no worker is there for the whole run.
             yield from super().execute(plan_context, execution_plan)  # type: ignore[no-untyped-call]
 
 

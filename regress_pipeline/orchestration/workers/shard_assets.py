@@ -5,9 +5,11 @@ from pathlib import Path
 import dagster as dg
 
 from regress_pipeline.comparison.project import load_project
+from regress_pipeline.comparison.stages import prefetch_shard
 from regress_pipeline.errors import RegressError
-from regress_pipeline.orchestration.step import RESOURCES, step
-from regress_pipeline.replay.shards import replay_shard, shard_of
+from regress_pipeline.eventloop import run_sync
+from regress_pipeline.orchestration.resources import EngineParam
+from regress_pipeline.orchestration.step import step
 
 
 def shard_assets(root: Path, partitions: dg.MultiPartitionsDefinition) -> list[dg.AssetsDefinition]:
@@ -24,16 +26,11 @@ def _shard_asset(number: int, shards: int, partitions: dg.MultiPartitionsDefinit
         deps=["golden_set"],
         partitions_def=partitions,
         group_name="shards",
-        required_resource_keys=RESOURCES,
     )
-    def shard(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+    def shard(context: dg.AssetExecutionContext, engine: EngineParam) -> dg.MaterializeResult[None]:
         """Both models' replies to a share of the cases, in the reply store."""
-        with step(context) as run:
-            run.require_sound_suite()
-            own, budget = shard_of(run.golden, number, shards), run.watcher.budget
-            replay_shard(run.project, run.partition, own, budget, run.settings.refresh)
-            return dg.MaterializeResult(
-                metadata={"cases": len(own.cases), "bought_in_this_step": str(budget)}
-            )
+        with step(context, engine):
+            cases = run_sync(prefetch_shard(engine, number, shards))
+            return dg.MaterializeResult(metadata={"cases": cases, "bought_in_this_step": str(engine.budget)})
 
     return shard

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from regress_pipeline.errors import plural
 from regress_pipeline.progress import Progress
 from regress_pipeline.replay.api import CallFailed
-from regress_pipeline.replay.client.sharing import Ledger
+from regress_pipeline.replay.client.sharing import Ledger, Spend
 
 
 class Halted(CallFailed):
@@ -47,15 +47,22 @@ class Budget:
         self.calls += 1
         self.spent += cost or 0
         self.unpriced += cost is None
-        if self.ledger and self.cap is not None:
-            self.ledger.enter(self.spent)
+        if self.ledger:
+            self.ledger.enter(self._own())
         if cost is None and self.cap is not None:
             self.halt(
                 f"Model {model} reported no token usage, so max_cost_usd cannot be kept. Remove the cap."
             )
 
+    def total(self) -> Spend:
+        """Of the whole run, on every worker."""
+        return self._own() + self.ledger.of_others() if self.ledger else self._own()
+
+    def _own(self) -> Spend:
+        return Spend(calls=self.calls, spent=self.spent, unpriced=self.unpriced)
+
     def _spent_elsewhere(self) -> float:
-        return self.ledger.spent_by_others() if self.ledger and not self.halted else 0
+        return self.ledger.of_others().spent if self.ledger and not self.halted else 0
 
     def __str__(self) -> str:
         cost = f"${self.spent:.4f}"

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.formats import jsontext
@@ -27,7 +28,7 @@ Keep = Callable[[ApiResponse], None]
 
 
 class NotStored(Exception):
-    """The answer would have to be bought, and the buyer has not been opened."""
+    """The answer would have to be bought, and the client has not been opened."""
 
 
 class CachedClient:
@@ -43,12 +44,12 @@ class CachedClient:
         *,
         halts_run: bool = True,
     ) -> None:
-        """Without `halts_run`, what dooms this model stops its own calls alone."""
+        """If `halts_run` is false, a fatal error stops this model's calls but not the run."""
         self._halts_run = halts_run
         self.name, self.entry, self.api = name, entry, api
         self._retries = type_of(entry).retries if entry.max_retries is None else entry.max_retries
         self.bought = 0
-        self._store, self._budget = store, budget
+        self.store, self._budget = store, budget
         self._identity = api.identity
         self._throttle = Throttle(entry.concurrency)
         self._slots: Slots | None = None
@@ -59,12 +60,16 @@ class CachedClient:
     def key(self, *parts: object) -> str:
         return jsontext.digest([self._identity, *parts])[:32]
 
+    def snapshot_file(self, model: str, prefix: str = "") -> Path:
+        """Where we remember which model answered under this name."""
+        return self.store.folder / "snapshots" / f"{prefix}{self.key(model)}.json"
+
     def open(self, model: str) -> None:
         """Allow buying. What would doom the run halts it here, before any model is called."""
         self._open = True
         self._throttle = Throttle(self.entry.concurrency)  # It belongs to one event loop.
         if self._budget.ledger:
-            self._slots = Slots(self._store.folder / "slots" / self.key(self.name), self.entry.concurrency)
+            self._slots = Slots(self.store.folder / "slots" / self.key(self.name), self.entry.concurrency)
         if not is_priced(self.entry, model) and self._budget.cap is not None:
             self._stop(
                 f"The price of {model} is unknown, so max_cost_usd cannot be kept. "
@@ -81,13 +86,13 @@ class CachedClient:
 
     async def answer(self, model: str, body: Body, sample: int, generation: str) -> ApiResponse:
         key = self.key(body, sample, generation)
-        answer = self._store.get(key)
+        answer = self.store.get(key)
         if answer is None:
             if not self._open:
                 raise NotStored
             self._admit()
-            async with self._store.claim(key):
-                answer = self._store.get(key) or await self.buy(model, body, partial(self._store.put, key))
+            async with self.store.claim(key):
+                answer = self.store.get(key) or await self.buy(model, body, partial(self.store.put, key))
         if answer.cost_usd is None and self.entry.price is not None:  # A price given after it was bought.
             answer.cost_usd = cost_of(self.entry, model, answer.usage)
         return answer

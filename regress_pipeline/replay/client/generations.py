@@ -7,13 +7,20 @@ therefore loses nothing, and the next one carries on where it stopped.
 from collections.abc import Mapping
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from regress_pipeline.formats import jsontext
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.locks import locked
-from regress_pipeline.storage.versions import read_versioned
+from regress_pipeline.storage.versions import read_stored
 
 FORMAT = 1
 _FIRST = "0"
+
+
+class _Stored(BaseModel):
+    format: int = FORMAT
+    requests: dict[str, int]
 
 
 class Generations:
@@ -50,8 +57,8 @@ class Generations:
             with locked(self._path.with_suffix(".claim")):
                 stored = self._read()
                 self.current = stored | {key: max(n, stored.get(key, 0)) for key, n in self._next.items()}
-                write_text(self._path, jsontext.dumps({"format": FORMAT, "requests": self.current}))
+                write_text(self._path, _Stored(requests=self.current).model_dump_json())
 
     def _read(self) -> dict[str, int]:
-        stored = read_versioned(self._path, FORMAT)
-        return dict(stored["requests"]) if stored else {}
+        stored = read_stored(self._path, _Stored, FORMAT)
+        return stored.requests if stored else {}

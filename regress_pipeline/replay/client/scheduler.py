@@ -40,7 +40,7 @@ async def from_store(jobs: Sequence[Job[Result]]) -> list[Job[Result]]:
 async def complete(
     jobs: Sequence[Job[Result]], budget: Budget, what: str = "replies"
 ) -> dict[tuple[str, str], str | None]:
-    """Finish every job, all buyers side by side. Gives each needed model's retirement notice."""
+    """Finish every job, all clients side by side. Gives each needed model's retirement notice."""
     queues: dict[CachedClient, list[Job[Result]]] = defaultdict(list)
     for job in await from_store(jobs):
         assert job.client is not None

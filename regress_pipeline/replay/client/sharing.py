@@ -6,13 +6,32 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from regress_pipeline.formats import jsontext
+from pydantic import BaseModel
+
 from regress_pipeline.storage.locks import Lock, acquire
 from regress_pipeline.storage.small_files import write_small
-from regress_pipeline.storage.versions import read_versioned
+from regress_pipeline.storage.versions import read_stored
 
 FORMAT = 1
 _POLL_SECONDS = 0.05
+
+
+class Spend(BaseModel):
+    format: int = FORMAT
+    calls: int = 0
+    spent: float = 0
+    unpriced: int = 0
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.unpriced else self.spent
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(
+            calls=self.calls + other.calls,
+            spent=self.spent + other.spent,
+            unpriced=self.unpriced + other.unpriced,
+        )
 
 
 class Ledger:
@@ -21,14 +40,12 @@ class Ledger:
     def __init__(self, folder: Path) -> None:
         self._own = folder / f"{uuid.uuid4().hex}.json"
 
-    def enter(self, spent: float) -> None:
-        write_small(str(self._own), jsontext.dumps({"format": FORMAT, "spent": spent}))
+    def enter(self, spend: Spend) -> None:
+        write_small(str(self._own), spend.model_dump_json())
 
-    def spent_by_others(self) -> float:
-        pages = (
-            read_versioned(path, FORMAT) for path in self._own.parent.glob("*.json") if path != self._own
-        )
-        return float(sum(page["spent"] for page in pages if page))
+    def of_others(self) -> Spend:
+        others = (path for path in self._own.parent.glob("*.json") if path != self._own)
+        return sum(filter(None, (read_stored(path, Spend, FORMAT) for path in others)), Spend())
 
 
 class Slots:

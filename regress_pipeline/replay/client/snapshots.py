@@ -3,16 +3,22 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
-from regress_pipeline.formats import jsontext
+from pydantic import BaseModel
+
 from regress_pipeline.storage.files import write_text
-from regress_pipeline.storage.versions import read_versioned
+from regress_pipeline.storage.versions import read_stored
 
 FORMAT = 1
 
 _DATED = re.compile(r".*[-@](\d{4}-\d{2}-\d{2}|\d{8}|\d{4})")
 _VERSIONED = re.compile(r"(claude|gpt)-(?:[a-z]+-)?(\d+)(?:[.-](\d)(?!\d))?.*")
+
+
+class _Known(BaseModel):
+    format: int = FORMAT
+    answered_by: list[str]
+    retirement: str | None
 
 
 def alias_warning(model: str, answered_by: Collection[str] = ()) -> str | None:
@@ -35,12 +41,11 @@ def alias_warning(model: str, answered_by: Collection[str] = ()) -> str | None:
 
 
 def note_retirement(path: Path, notice: str) -> None:
-    write_text(path, jsontext.dumps(_known(path) | {"retirement": notice}))
+    write_text(path, _Known(answered_by=_known(path).answered_by, retirement=notice).model_dump_json())
 
 
-def _known(path: Path) -> dict[str, Any]:
-    known = read_versioned(path, FORMAT, expendable=True)
-    return known or {"format": FORMAT, "answered_by": [], "retirement": None}
+def _known(path: Path) -> _Known:
+    return read_stored(path, _Known, FORMAT, expendable=True) or _Known(answered_by=[], retirement=None)
 
 
 def snapshot_notes(
@@ -53,12 +58,10 @@ def snapshot_notes(
 ) -> list[str]:
     """`path` remembers what the vendor last said, since a run that buys nothing asks it nothing."""
     known = _known(path)
-    everyone = answered_by | (set(known["answered_by"]) if bought else set())
-    retirement = retirement or known["retirement"]
+    everyone = answered_by | (set(known.answered_by) if bought else set())
+    retirement = retirement or known.retirement
     if bought and answered_by:
-        write_text(
-            path, jsontext.dumps(known | {"answered_by": sorted(answered_by), "retirement": retirement})
-        )
+        write_text(path, _Known(answered_by=sorted(answered_by), retirement=retirement).model_dump_json())
     notes = [alias_warning(model, answered_by), retirement and f"{model}: {retirement}"]
     if len(everyone) > 1:
         mixed = f" These replies mix them{remedy}." if len(answered_by) > 1 else ""

@@ -4,7 +4,7 @@ A file is written whole and never changed, so any number of runs and hosts can s
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -32,11 +32,14 @@ class ReplyStore:
         self.folder = folder
         self.damaged: set[str] = set()
         """Keys whose files could not be read, and were treated as missing."""
+        self.read: set[str] = set()
+        """Keys whose files were found."""
 
     def get(self, key: str) -> ApiResponse | None:
         path = self._path(key)
         if (data := small_files.read_small(path)) is None:
             return None
+        self.read.add(key)
         try:
             stored = _Stored.model_validate_json(data)
         except ValidationError:
@@ -62,6 +65,10 @@ class ReplyStore:
         finally:
             lock.release()
             self._clear(key)
+
+    def files(self) -> Iterator[tuple[str, Path]]:
+        """Every reply's key and file."""
+        return ((path.parent.name + path.stem, path) for path in self.folder.glob("replies/*/*.json"))
 
     def sweep(self) -> None:
         """Clear the claims that a killed run left. They hold nobody up, but would pile up."""

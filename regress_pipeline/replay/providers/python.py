@@ -4,8 +4,10 @@ import asyncio
 import copy
 import inspect
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import cached_property
 from glob import glob
 from pathlib import Path
 from typing import Any
@@ -45,9 +47,17 @@ class PythonApi(Api):
     def __init__(self, root: Path, entry: ModelConfig) -> None:
         assert entry.function is not None
         self._root, self._name, self._watch = root, entry.function, entry.watch
+        self._made_at = time.monotonic()
 
     @property
     def identity(self) -> list[Any]:
+        return ["python", self._name, self._hashed]
+
+    @cached_property
+    def _hashed(self) -> list[list[str]]:
+        return self._files()
+
+    def _files(self) -> list[list[str]]:
         files = [module_file(self._root, self._name)]
         for pattern in self._watch:
             named = [self._root / name for name in glob(pattern, root_dir=self._root, recursive=True)]  # noqa: PTH207
@@ -57,7 +67,7 @@ class PythonApi(Api):
                 )
             inside = {file for path in named for file in (path, *path.rglob("*"))}
             files += sorted(file for file in inside if file.is_file() and "__pycache__" not in file.parts)
-        return ["python", self._name, [[file.name, file_hash(file)] for file in files]]
+        return [[file.name, file_hash(file)] for file in files]
 
     def body(self, request: Request) -> Body:
         return {
@@ -72,8 +82,11 @@ class PythonApi(Api):
         }
 
     def prepare(self) -> None:
+        """Replies are stored under the hash of the code, so that very code must be what runs."""
         try:
-            self._function = load_function(self._root, self._name)
+            self._function = load_function(self._root, self._name, newer_than=self._made_at)
+            if self._files() != self._hashed:
+                raise RegressError(f"The files of {self._name} changed during the run. Run it again.")
         except RegressError as error:
             raise FatalFailure(str(error)) from None
 

@@ -1,17 +1,20 @@
-"""Who answers each case on each side, built once for a stage."""
+"""Who answers each case on each side."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import suggest
 from regress_pipeline.formats.validation import Problem
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.reply import Side
+from regress_pipeline.model.reply import SIDES, Side
+from regress_pipeline.model.sides import Sides
 from regress_pipeline.replay.baseline import promoted_baseline
-from regress_pipeline.replay.client.budget import Budget
-from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.generations import Generations
-from regress_pipeline.replay.client.store import ReplyStore
-from regress_pipeline.replay.providers.catalog import api_of
+from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.sources.live import LiveSource
 from regress_pipeline.replay.sources.promoted import PromotedSource
 from regress_pipeline.replay.sources.recorded import RecordedSource
@@ -19,9 +22,23 @@ from regress_pipeline.replay.sources.source import ReplySource
 from regress_pipeline.replay.target import Target, resolve
 
 NOISE = "noise"
-"""The purpose for which both sides are the named model, whatever was promoted."""
+"""The purpose for which both sides are the candidate, whatever was promoted."""
 DRIFT = "drift"
 """The purpose of a scheduled refresh."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    entry: ModelConfig | None = None
+    """Takes the place of what regress.yaml has under that name, on the candidate's side only."""
+
+
+@dataclass(frozen=True)
+class SampleRequest:
+    side: Side
+    case: Case
+    sample: int
 
 
 class ReplySources:
@@ -29,82 +46,103 @@ class ReplySources:
         self,
         project: Project,
         golden: GoldenSet,
-        budget: Budget | None = None,
+        clients: Clients,
+        candidate: Candidate | None,
         *,
+        cases: Sequence[Case] | None = None,
         refresh: bool = False,
         purpose: str = "",
-        saved: bool = False,
     ) -> None:
-        """With `saved`, the candidate too is the request that the baseline of record was asked."""
-        self._saved = saved
-        self.budget = budget or Budget()
-        self.store = ReplyStore(project.store_folder())
-        self.routes = sorted({case.route for case in golden.cases})
+        """With no `candidate`, the baseline's own request is sent on both sides."""
+        self.project, self.clients = project, clients
+        self._known_routes = {case.route for case in golden.cases} | project.config.routes.keys()
+        golden = golden if cases is None else replace(golden, cases=list(cases))
+        self.cases, self.routes = golden.cases, sorted({case.route for case in golden.cases})
         self.record = None if purpose == NOISE else promoted_baseline(project, golden.version)
-        self.of_record = PromotedSource(project, self.record, golden) if self.record else None
-        self.baseline = self.record.header.model if self.record else project.config.baseline
-        self._promoted = self.record.generations if self.record else {}
-        self._project, self._cases, self._refresh, self._purpose = project, golden.cases, refresh, purpose
-        self._providers: dict[tuple[Side, str, str], ReplySource] = {}
+        self.promoted = PromotedSource(project, self.record, golden) if self.record else None
+        baseline = self.record.header.model if self.record else project.config.baseline
+        self.models: dict[Side, str] = {
+            "baseline": candidate.name if candidate and purpose == NOISE else baseline,
+            "candidate": candidate.name if candidate else baseline,
+        }
+        self._candidate, self._refresh, self._purpose = candidate, refresh, purpose
+        self._promoted_generations = self.record.generations if self.record else {}
+        self._by_route: dict[tuple[Side, str], ReplySource] = {}
         self._recorded: dict[str, RecordedSource] = {}
-        self._clients: dict[str, CachedClient] = {}
         self._generations: dict[str, Generations] = {}
 
-    def provider(self, side: Side, model: str, case: Case) -> ReplySource:
-        if side == "baseline" and self.of_record and case.id in self.of_record.lines:
-            return self.of_record
-        if (key := (side, model, case.route)) not in self._providers:
-            self._providers[key] = self._build(self.target(*key), case.route)
-        return self._providers[key]
+    @cached_property
+    def sides(self) -> Sides:
+        live = {side: self.live_routes(side) for side in SIDES}
+        return Sides(self.models, live, self.record.header.dataset if self.record else None, self.on_record)
 
-    def providers(self, side: Side, model: str) -> list[ReplySource]:
-        cases = sorted(self._cases, key=lambda case: (case.route, case.id))
-        return list(dict.fromkeys(self.provider(side, model, case) for case in cases))
+    @property
+    def on_record(self) -> dict[str, int]:
+        """The cases that the baseline of record answers, and how many samples it has of each."""
+        lines = self.promoted.lines if self.promoted else {}
+        return {case: len(line.samples) for case, line in lines.items()}
 
-    def target(self, side: Side, model: str, route: str) -> Target:
-        project = self._project
-        if self.record and (side == "baseline" or self._saved):
+    def of(self, side: Side, case: Case) -> ReplySource:
+        if side == "baseline" and self.promoted and case.id in self.promoted.lines:
+            return self.promoted
+        if (key := (side, case.route)) not in self._by_route:
+            self._by_route[key] = self._build(self.target(*key), case.route)
+        return self._by_route[key]
+
+    def all_of(self, side: Side) -> list[ReplySource]:
+        cases = sorted(self.cases, key=lambda case: (case.route, case.id))
+        return list(dict.fromkeys(self.of(side, case) for case in cases))
+
+    def target(self, side: Side, route: str) -> Target:
+        project, model = self.project, self.models[side]
+        if self.record and (side == "baseline" or self._candidate is None):
             if saved := self.record.header.routes.get(route):
                 return saved.target(project)
             model = model if model in project.config.models else project.config.baseline
-        self._require_known_routes(model)
+        elif side == "candidate" and self._candidate and self._candidate.entry:
+            models = project.config.models | {model: self._candidate.entry}
+            project = replace(project, config=project.config.model_copy(update={"models": models}))
+        # An override under a misspelt route would test the unchanged prompt, and pass.
+        for unknown in project.config.models[model].routes.keys() - self._known_routes:
+            cause = f"is not a route. {suggest(unknown, self._known_routes)}"
+            raise project.source.error([Problem(("models", model, "routes", unknown), cause)])
         return resolve(project, model, route)
 
-    def live_routes(self, side: Side, model: str) -> set[str]:
+    def live_routes(self, side: Side) -> set[str]:
         """Where the model is live, or was when it was promoted."""
-        return {route for route in self.routes if self.target(side, model, route).entry.path is None}
+        return {route for route in self.routes if self.target(side, route).entry.path is None}
 
-    def on_record(self) -> dict[str, int]:
-        """The cases that the baseline of record answers, and how many samples it has of each."""
-        lines = self.of_record.lines if self.of_record else {}
-        return {case: len(line.samples) for case, line in lines.items()}
+    def first_requests(self) -> list[SampleRequest]:
+        """Every sample that was recorded, and of a live model as many as `gate.samples` takes at first."""
+        wanted, requests = self.project.config.gate.samples, []
+        for case in self.cases:
+            if self.promoted:
+                self.promoted.require_tools(case)
+            for side in SIDES:
+                count = held = self.of(side, case).samples_held(case)
+                if case.route in self.sides.live[side]:
+                    count = 1 if wanted == "auto" else min(wanted, held or wanted)
+                requests += [SampleRequest(side, case, sample) for sample in range(count or 1)]
+        return requests
 
     def adopt_refresh(self) -> None:
         for generations in self._generations.values():
             generations.adopt()
 
     def _build(self, target: Target, route: str) -> ReplySource:
-        project, entry = self._project, target.entry
-        who = target.name + entry.model_dump_json()  # A record may give the same name to another entry.
+        project, entry = self.project, target.entry
         if entry.path is not None:
-            if who not in self._recorded:
+            if (who := target.name + entry.model_dump_json()) not in self._recorded:
                 path = project.resolve(entry.path)
-                self._recorded[who] = RecordedSource(path, self._cases, entry.column, project.root)
+                self._recorded[who] = RecordedSource(path, self.cases, entry.column, project.root)
             return self._recorded[who]
-        if who not in self._clients:
-            self._clients[who] = CachedClient(
-                target.name, entry, api_of(project.root, entry), self.store, self.budget
-            )
-        client = self._clients[who]
+        client = self.clients.of(target.name, entry)
         if (key := client.key(target.model)) not in self._generations:
             self._generations[key] = Generations(
-                self.store.folder, key, self._purpose, refresh=self._refresh, promoted=self._promoted
+                client.store.folder,
+                key,
+                self._purpose,
+                refresh=self._refresh,
+                promoted=self._promoted_generations,
             )
         return LiveSource(target, client, self._generations[key], project.config.route(route).checks)
-
-    def _require_known_routes(self, model: str) -> None:
-        """An override under a misspelt route would test the unchanged prompt, and pass."""
-        known = {*self.routes, *self._project.config.routes}
-        for route in self._project.config.models[model].routes.keys() - known:
-            problem = Problem(("models", model, "routes", route), f"is not a route. {suggest(route, known)}")
-            raise self._project.source.error([problem])

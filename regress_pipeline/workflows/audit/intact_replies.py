@@ -6,16 +6,14 @@ from functools import cached_property
 from typing import Any, Literal
 
 from regress_pipeline.checks.parser import Parser, route_parsers
-from regress_pipeline.config.project import Project
-from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply
-from regress_pipeline.replay.runner import SampleRequest, look_up
-from regress_pipeline.replay.sources.routing import ReplySources
+from regress_pipeline.replay.runner import look_up
+from regress_pipeline.replay.sources.routing import ReplySources, SampleRequest
 
 Source = Literal["record", "recorded", "store", "case", "production"]
 
@@ -41,22 +39,20 @@ class IntactReply:
         return value if isinstance(value, dict | list) else None
 
 
-def find_intact_replies(
-    project: Project, golden: GoldenSet, sources: ReplySources
-) -> tuple[list[IntactReply], list[str]]:
+async def find_intact_replies(sources: ReplySources, version: str) -> tuple[list[IntactReply], list[str]]:
     """The baseline's first sample of each case, or else what production did. With notes for the report."""
-    parsers, live = route_parsers(project), sources.live_routes("baseline", sources.baseline)
+    parsers, live = route_parsers(sources.project), sources.live_routes("baseline")
     held: dict[str, Reply] = {}
-    on_record, notes = sources.on_record(), []
+    on_record, notes = sources.on_record, []
     for route in sources.routes:
         try:
-            held |= _held(sources, [case for case in golden.cases if case.route == route])
+            held |= await _held(sources, [case for case in sources.cases if case.route == route])
         except RegressError as error:
             if route not in live:
                 raise
             notes.append(f"No stored reply could be looked up on {route}. {error}")
     originals, bare = [], []
-    for case in golden.cases:
+    for case in sources.cases:
         source: Source = "store" if case.route in live else "recorded"
         if case.id not in held:
             source = "production"
@@ -71,7 +67,7 @@ def find_intact_replies(
             bare.append(case.id)
     if not originals:
         raise RegressError(
-            f"No case of {golden.version} has a reply to damage. Run `regress compare` once, so that the "
+            f"No case of {version} has a reply to damage. Run `regress compare` once, so that the "
             "baseline's replies are stored, or give the cases an `expect`."
         )
     if bare:
@@ -79,8 +75,8 @@ def find_intact_replies(
     return originals, notes
 
 
-def _held(sources: ReplySources, cases: Sequence[Case]) -> dict[str, Reply]:
-    rows, _ = look_up(sources, [SampleRequest("baseline", sources.baseline, case, 0) for case in cases])
+async def _held(sources: ReplySources, cases: Sequence[Case]) -> dict[str, Reply]:
+    rows, _ = await look_up(sources, [SampleRequest("baseline", case, 0) for case in cases])
     return {row["case_id"]: _lean(Reply.from_row(row)) for row in rows if row["error"] is None}
 
 

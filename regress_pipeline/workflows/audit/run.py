@@ -4,14 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
+from regress_pipeline.checks.checker import Checker
 from regress_pipeline.checks.judges.forecast import judged_only
-from regress_pipeline.checks.results import Checker
+from regress_pipeline.checks.judges.judges import Judges
 from regress_pipeline.checks.suite import Assignment
-from regress_pipeline.config.project import Project
-from regress_pipeline.datasets.versions.golden_set import GoldenSet
+from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.errors import RegressError, some
-from regress_pipeline.replay.client.budget import Budget
-from regress_pipeline.replay.sources.routing import ReplySources
+from regress_pipeline.eventloop import run_sync
 from regress_pipeline.workflows.audit.intact_replies import IntactReply, find_intact_replies
 from regress_pipeline.workflows.audit.mutations import KINDS, Mutation, mutate
 from regress_pipeline.workflows.audit.result import SuiteAudit
@@ -30,16 +29,14 @@ from regress_pipeline.workflows.audit.trial import Trial
 LIMIT = 2000
 
 
-def run_audit(
-    project: Project, golden: GoldenSet, judges: Budget | None = None, limit: int = LIMIT
-) -> SuiteAudit:
-    """With a meter, the judges are asked about what the other checks miss. Nothing else calls a model."""
-    sources = ReplySources(project, golden)
-    live = sources.live_routes("baseline", sources.baseline)
-    checker = Checker(project, golden, {"baseline": live, "candidate": live}, judges)
+def run_audit(engine: Engine, judges: Judges | None = None, limit: int = LIMIT) -> SuiteAudit:
+    """`judges` are asked about what the other checks miss. Nothing else calls a model."""
+    project, sources = engine.project, engine.sources(None)
+    live = sources.live_routes("baseline")
+    checker = Checker(engine.suite, live, judges or engine.stored_judges())
     assignments = checker.assignments
     judged = [assignment for assignment in assignments if _is_judged(assignment)]
-    originals, notes = find_intact_replies(project, golden, sources)
+    originals, notes = run_sync(find_intact_replies(sources, engine.version))
 
     groups: list[tuple[list[Mutation], Suggester]] = []
     profiles: dict[str, RouteProfile] = {}
@@ -48,7 +45,7 @@ def run_audit(
         profiles[route] = RouteProfile(own, project.config.route(route).tools)
         rows = {assignment.check.row for assignment in assignments if assignment.case.route == route}
         suggester = Suggester(project, own, profiles[route], rows)
-        on_api = route in live and not sources.target("baseline", sources.baseline, route).entry.function
+        on_api = route in live and not sources.target("baseline", route).entry.function
         for kind in KINDS:
             if made := list(islice(mutate(kind, own, profiles[route], on_api=on_api), limit + 1)):
                 groups.append((made[:limit], suggester))
@@ -59,13 +56,13 @@ def run_audit(
 
     mutations = [mutation for group, _ in groups for mutation in group]
     trials = _trials(checker, originals, mutations, {a.case.id for a in judged} if judges else set())
-    if judges and judges.halted:
-        raise RegressError(f"The judges were not all heard: {judges.halted}")
-    heard = {mutation: trial for trial in trials for mutation in trial.mutations}
-    entries = [entry_of(group, heard, suggester) for group, suggester in groups]
+    if judges and engine.budget.halted:
+        raise RegressError(f"The judges were not all heard: {engine.budget.halted}")
+    trial_of = {mutation: trial for trial in trials for mutation in trial.mutations}
+    entries = [entry_of(group, trial_of, suggester) for group, suggester in groups]
     return SuiteAudit(
-        dataset=golden.version,
-        baseline=sources.baseline,
+        dataset=engine.version,
+        baseline=sources.models["baseline"],
         caught=sum(entry.caught for entry in entries),
         total=len(mutations),
         replies=Counter(original.source for original in originals),
@@ -76,9 +73,9 @@ def run_audit(
         notes=[
             *notes,
             *notes_on_checks(assignments, [] if judges else judged),
-            *notes_on_errors(heard),
+            *notes_on_errors(trial_of),
             *notes_on_suggestions(project, assignments, entries),
-            *checker.panel.notes,
+            *checker.judges.notes,
         ],
     )
 
@@ -87,15 +84,12 @@ def _trials(
     checker: Checker, originals: Sequence[IntactReply], mutations: Sequence[Mutation], judged_cases: set[str]
 ) -> list[Trial]:
     """Without the judges, and then with them on what was missed in `judged_cases`."""
-    everything = checker.assignments
-    checker.assignments = [assignment for assignment in everything if not _is_judged(assignment)]
-    first = Trial(checker, checker.assignments, originals, mutations)
-    checker.assignments = everything
+    first = Trial([a for a in checker.assignments if not _is_judged(a)], originals, mutations)
     left = [m for m in mutations if m.original.case.id in judged_cases and not first.noticed_by(m)]
     if not left:
         return [first]
     own = list({mutation.original.case.id: mutation.original for mutation in left}.values())
-    return [first, Trial(checker, everything, own, left, with_rival=True)]
+    return [first, Trial(checker.assignments, own, left, checker.judges)]
 
 
 def _is_judged(assignment: Assignment) -> bool:

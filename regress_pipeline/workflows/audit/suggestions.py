@@ -1,6 +1,5 @@
 """Finds a check that would catch a missed mutation, and runs it before suggesting it."""
 
-import asyncio
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import count, islice
@@ -9,7 +8,6 @@ from operator import getitem
 from typing import Any
 
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
-from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.config.project import Project
 from regress_pipeline.formats import jsontext
@@ -85,9 +83,7 @@ class Suggester:
         except InvalidCheck:
             return None
         assignments = [Assignment(s.case, check, check.applies(s.case), s.parser) for s in originals]
-        trial = Trial(
-            lambda replies: asyncio.run(evaluate(assignments, replies)), assignments, originals, misses
-        )
+        trial = Trial(assignments, originals, misses)
         statuses = [status for original in originals for _, status in trial.intact(original)]
         caught = [miss for miss in misses if trial.noticed_by(miss)]
         failed = statuses.count("failed")

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from regress_pipeline.checks.completed import COMPLETED
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import plural, some
+from regress_pipeline.model.diff import COMPLETED
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.workflows.audit.mutations import Mutation
 from regress_pipeline.workflows.audit.result import (

@@ -1,41 +1,40 @@
 """What the checks make of intact and damaged replies."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import Any
 
+from regress_pipeline.checks.evaluation import evaluate
+from regress_pipeline.checks.judges.judges import Judges
 from regress_pipeline.checks.suite import Assignment
+from regress_pipeline.eventloop import run_sync
 from regress_pipeline.model.reply import COLUMNS, Reply, Side
 from regress_pipeline.storage.tables import build_table
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
 from regress_pipeline.workflows.audit.mutations import Mutation
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 
 class Trial:
     def __init__(
         self,
-        run: Callable[["pa.Table"], "pa.Table"],
         assignments: Sequence[Assignment],
         originals: Sequence[IntactReply],
         mutations: Sequence[Mutation],
-        *,
-        with_rival: bool = False,
+        judges: Judges | None = None,
     ) -> None:
-        """`run` evaluates `assignments`. `with_rival` gives a judge the intact reply as the other model's."""
+        """`judges` are given the intact reply as the other model's."""
         self.originals, self.mutations = originals, mutations
         self._checks: dict[str, list[Assignment]] = defaultdict(list)
         for assignment in assignments:
             self._checks[assignment.case.id].append(assignment)
         self._samples = {mutation: sample for sample, mutation in enumerate(mutations, 1)}
-        sides: list[Side] = ["candidate", "baseline"] if with_rival else ["candidate"]
+        sides: list[Side] = ["candidate", "baseline"] if judges else ["candidate"]
         rows = [_row(original, original.reply, side, 0) for original in originals for side in sides]
         rows += [_row(m.original, m.damage.reply, "candidate", n) for m, n in self._samples.items()]
         self._statuses: dict[tuple[str, int], list[str]] = defaultdict(list)
         if assignments:
-            results = run(build_table(rows, COLUMNS))  # A reply's rows come in the order of its checks.
+            # A reply's rows come in the order of its checks.
+            results = run_sync(evaluate(assignments, build_table(rows, COLUMNS), judges))
             columns = (results[name].to_pylist() for name in ("case_id", "side", "sample", "status"))
             for case, side, sample, status in zip(*columns, strict=True):
                 if side == "candidate":

@@ -11,21 +11,22 @@ from regress_pipeline.comparison.project import load_project
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.replay.client.budget import Budget
+from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline_tests.projects import write_config
 
 RUBRIC = {"type": "llm-rubric", "value": "Says yes."}
 
 
 def hear(root, judges, entry, outputs, *, other=None, budget=None, **case):
-    """One run's outcomes, and its panel."""
+    """One run's outcomes, and its judged_by."""
     write_config(root, judges=judges)
     project = load_project(root)
     check, asked = parse_check(entry, project), Case.model_validate({"input": "Well?", **case})
-    panel = Judges(project, budget or Budget())
+    judged_by = Judges(project, Clients(project, budget or Budget()))
     rival = None if other is None else Reply(other)
     return asyncio.run(
-        panel([Subject(asked, check, "candidate", 0, Reply(text), rival) for text in outputs])
-    ), panel
+        judged_by([Subject(asked, check, "candidate", 0, Reply(text), rival) for text in outputs])
+    ), judged_by
 
 
 def passes(*arguments, **options):

@@ -4,7 +4,7 @@ import json
 
 import yaml
 
-from regress_pipeline.comparison.project import open_project
+from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.datasets.casefile import read_golden
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.workflows.audit.run import run_audit
@@ -46,7 +46,9 @@ def project_with(root, expectations, checks, replies=(), **route):
 
 def audit(root, **options):
     path = root / "cases.jsonl"
-    return run_audit(open_project(root), GoldenSet("v1", path, read_golden(path), "", None, []), **options)
+    engine = Engine(root)
+    engine.golden = GoldenSet("v1", path, read_golden(path), "", None, [])
+    return run_audit(engine, **options)
 
 
 def entries(found):

@@ -1,11 +1,11 @@
 import dagster as dg
 import pytest
 
+from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.errors import RegressError
 from regress_pipeline.example import write_example
 from regress_pipeline.orchestration.build import build_definitions
-from regress_pipeline.orchestration.resources import ProjectResource, Watcher
-from regress_pipeline.replay.client.budget import Budget
+from regress_pipeline.workflows.audit.run import run_audit
 from regress_pipeline_tests.checks.judges.hearing import RUBRIC, likes_yes
 from regress_pipeline_tests.projects import live_project, numbered_cases, recorded_project, stored_diff
 from regress_pipeline_tests.workflows.audit.auditing import INERT, audit, entries, figures, tool_expectations
@@ -77,8 +77,11 @@ def test_judges_are_left_out_unless_asked_for_and_then_hear_only_the_misses(tmp_
 
 def test_the_cost_cap_stops_the_judges_and_gives_no_figure(tmp_path, server):
     judged_project(tmp_path, server, INERT)
+    engine = Engine(tmp_path)
+    engine.build_golden()
+    engine.budget.cap = 1e-9
     with pytest.raises(RegressError, match="max_cost_usd"):
-        audit(tmp_path, judges=Budget(cap=1e-9))
+        run_audit(engine, engine.judges)
     assert len(server.calls) == 1
 
 
@@ -86,7 +89,7 @@ def test_the_cost_cap_stops_the_judges_and_gives_no_figure(tmp_path, server):
 def test_the_asset_shows_the_result_and_leaves_the_verdict_alone(tmp_path, regress):
     recorded_project(tmp_path, ["yes"], ["no"])
     regress("compare")
-    definitions = build_definitions(ProjectResource(root=str(tmp_path)), Watcher())
+    definitions = build_definitions(tmp_path)
     key = dg.MultiPartitionKey({"dataset": "v1", "model": "new"})
     job = definitions.resolve_job_def("audit")
 

@@ -1,0 +1,279 @@
+"""The engine under every command that compares, and under Dagster's assets."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from regress_pipeline.checks.checker import Checker
+from regress_pipeline.checks.judges.judges import Judges
+from regress_pipeline.checks.suite import Suite, build_suite
+from regress_pipeline.checks.worker import workers_in_use
+from regress_pipeline.comparison.history import keep_run, run_id
+from regress_pipeline.comparison.outline import read_outline, remember_outline
+from regress_pipeline.comparison.project import open_project
+from regress_pipeline.config.project import Partition, Project
+from regress_pipeline.datasets.sampling import drawing
+from regress_pipeline.datasets.versions.building import build_golden
+from regress_pipeline.datasets.versions.golden_set import GoldenSet, load_golden
+from regress_pipeline.errors import RegressError, plural, some
+from regress_pipeline.gate.assessment import Samples, assess, gating_errors
+from regress_pipeline.gate.rules import require_known_names
+from regress_pipeline.gate.verdict import diff_of
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import Diff
+from regress_pipeline.model.reply import COLUMNS
+from regress_pipeline.progress import Progress
+from regress_pipeline.replay.client.budget import Budget
+from regress_pipeline.replay.client.pool import Clients
+from regress_pipeline.replay.client.sharing import Ledger
+from regress_pipeline.replay.notes import notes_on
+from regress_pipeline.replay.runner import replay
+from regress_pipeline.replay.sources.routing import Candidate, ReplySources, SampleRequest
+from regress_pipeline.report import files
+from regress_pipeline.storage.locks import locked
+from regress_pipeline.storage.tables import build_table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+STOPPED = "The run was stopped before it had a verdict. Run it again."
+
+
+class Leak(RegressError):
+    """A second scan of drawn turns found personal data, so none of them was written."""
+
+
+class Engine:
+    """One run on a project: its configuration, cases, suite, clients, budget and lock, each made once.
+
+        with Engine(root, model="new") as engine:
+            diff = await engine.compare(engine.sources(Candidate("new"), cases=engine.golden.cases[:10]))
+
+    That compares in memory. A run whose verdict is to stand as the partition's goes from `begin`, through
+    `stages`, to `finish` or `fail`. Nothing is read until it is needed, so that a run on a broken project
+    can still withdraw its old verdict.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        dataset: str | None = None,
+        model: str | None = None,
+        *,
+        gate: Mapping[str, object] | None = None,
+        refresh: bool = False,
+        drift: bool = False,
+        progress: Progress | None = None,
+    ) -> None:
+        """`gate` overrides settings of regress.yaml. A `drift` run's reports stand apart from any model's."""
+        self.root, self.refresh = root, refresh
+        self.budget = Budget(progress=progress or Progress())
+        self.diff: Diff | None = None
+        """The verdict, once the run has finished or failed."""
+        self._dataset, self._model, self._gate, self._drift = dataset, model, gate or {}, drift
+        self._started = datetime.now(UTC)
+        self.reports: Path | None = None
+        """The folder of its reports, once the run has begun."""
+        self._locked = self._on_worker = False
+        self._held = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._held.enter_context(workers_in_use())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._held, suppress(RegressError):
+            self.budget.progress.close()
+            if self.reports and self.diff is None and self.budget.calls and not self._on_worker:
+                self._keep(self.broken(STOPPED))  # What it spent belongs in the history.
+
+    def as_step_of(self, run: str, started: datetime) -> None:
+        """Be one step of a run on several workers. They share its id and its cap, and it holds the lock."""
+        self.budget.run, self._started = run, started
+        self._locked = self._on_worker = True
+
+    @cached_property
+    def project(self) -> Project:
+        project = open_project(self.root).with_gate(**self._gate)
+        self.budget.cap = project.config.max_cost_usd
+        if self._on_worker:
+            self.budget.ledger = Ledger(project.work_folder() / "spending" / self.budget.run)
+        return project
+
+    @property
+    def version(self) -> str:
+        return self.project.dataset(self._dataset)
+
+    @property
+    def partition(self) -> Partition:
+        return self.project.partition(self._dataset, self._model)
+
+    def default_to_baseline(self) -> None:
+        """For work that needs a partition, but no candidate."""
+        self._model = self._model or self.project.config.candidate or self.project.config.baseline
+
+    @cached_property
+    def golden(self) -> GoldenSet:
+        """As it was last built."""
+        return load_golden(self.project, self.version)
+
+    def build_golden(self) -> GoldenSet:
+        """Draw the dataset version from the logs, or follow its file, if that is still to be done."""
+        if versions := drawing.versions_to_draw(self.project, self.version):
+            drawing.index_logs(self.project)
+        for version in versions:
+            self.draw(version)
+        self.golden = build_golden(self.project, self.version)
+        return self.golden
+
+    def draw(self, version: str) -> drawing.ScrubbedLogs:
+        scrubbed = drawing.scrub_logs(self.project, version, self.budget.progress)
+        if leaks := scrubbed.leaks:
+            raise Leak(
+                f"A second scan of {version} found {plural(len(leaks), 'leak')}, so nothing was written: "
+                f"{some(leaks)}. Add a pattern under `pii.patterns`, or list a harmless value under "
+                "`pii.allow`."
+            )
+        return scrubbed
+
+    @cached_property
+    def suite(self) -> Suite:
+        """Building it refuses a suite that could prove nothing, so it is built before anything is bought."""
+        suite = build_suite(self.project, self.golden)
+        require_known_names(self.project.config, self.golden.cases)
+        return suite
+
+    @cached_property
+    def clients(self) -> Clients:
+        return Clients(self.project, self.budget)
+
+    @cached_property
+    def judges(self) -> Judges:
+        return Judges(self.project, self.clients)
+
+    def stored_judges(self) -> Judges:
+        """Judges that buy nothing, and count what they would have to."""
+        return Judges(self.project, self.clients, buys=False)
+
+    def sources(
+        self,
+        candidate: Candidate | None,
+        *,
+        cases: Sequence[Case] | None = None,
+        refresh: bool = False,
+        purpose: str = "",
+    ) -> ReplySources:
+        """The baseline and a candidate, on all cases or some. With no candidate, the baseline and itself."""
+        return ReplySources(
+            self.project, self.golden, self.clients, candidate, cases=cases, refresh=refresh, purpose=purpose
+        )
+
+    @cached_property
+    def own_sources(self) -> ReplySources:
+        """Those of the partition, as they are stored."""
+        return self.sources(Candidate(self.partition.model))
+
+    def checker(self, sources: ReplySources, judges: Judges | None = None) -> Checker:
+        return Checker(self.suite, sources.sides.either_live, judges or self.judges)
+
+    async def compare(self, sources: ReplySources) -> Diff:
+        """A whole comparison in memory. It writes to the reply store alone."""
+        replies, notes = await self.replay(sources)
+        samples = Samples([replies], [await self.checker(sources)(replies)], notes)
+        await self.confirm(sources, samples)
+        samples.notes += self.suite.notes + self.judges.notes
+        return self.decide(sources, samples)
+
+    async def replay(self, sources: ReplySources) -> tuple["pa.Table", list[str]]:
+        """Both sides' first replies to every case, and notes for the report."""
+        _ = self.suite
+        rows, notes = await replay(sources, sources.first_requests())
+        return build_table(rows, COLUMNS), [*notes_on(sources, rows), *notes]
+
+    async def confirm(self, sources: ReplySources, samples: Samples) -> None:
+        """Add batches of samples until the gate asks for no more, or one of them breaks."""
+        while requests := self.wanted(sources, samples):
+            rows, notes = await replay(sources, requests)
+            samples.notes += notes
+            samples.replies.append(build_table(rows, COLUMNS))
+            samples.results.append(await self.checker(sources)(samples.replies[-1]))
+            if any(row["error"] for row in rows) or gating_errors(samples.results[-1]):
+                break
+
+    def wanted(self, sources: ReplySources, samples: Samples) -> list[SampleRequest]:
+        """The further samples that the gate needs for its next step."""
+        cases = {case.id: case for case in sources.cases}
+        missing = assess(self.project.config, sources.cases, sources.sides, samples).missing
+        return [SampleRequest(side, cases[case], sample) for case, side, sample in missing]
+
+    def decide(self, sources: ReplySources, samples: Samples) -> Diff:
+        require_known_names(self.project.config, self.golden.cases)
+        diff = diff_of(self.project.config, sources.cases, sources.sides, samples)
+        diff.dataset, diff.draft = self.golden.version, self.golden.draft
+        diff.notes = list(dict.fromkeys([*diff.notes, *self.golden.notes, *samples.notes]))
+        return diff
+
+    def lock(self) -> None:
+        """Wait for any other run on the partition to end: the two would replace each other's files."""
+        if self._locked:
+            return
+        if self._drift:
+            claim, other = self.project.version_folder(self.version) / "drift.claim", "the refresh"
+        else:
+            claim = self.project.run_file(self.partition, "verdict").with_suffix(".claim")
+            other = self.partition.model
+        waiting = f"Waiting for another run of {other} on {self.version} to end."
+        self._held.enter_context(locked(claim, lambda: self.budget.progress.say(waiting)))
+        self._locked = True
+
+    def begin(self) -> None:
+        """Take the lock and withdraw the old verdict, so that none outlives a run that breaks."""
+        if self.reports:
+            return
+        try:
+            project = self.project
+        except RegressError:
+            outline = read_outline(self.root)
+            self._withdraw(self._dataset or outline.dataset, self._model or outline.candidate)
+            raise
+        names = self.version, None if self._drift else self.partition.model
+        try:
+            self.lock()
+        finally:
+            self._withdraw(*names)
+        remember_outline(project)
+
+    def finish(self, diff: Diff) -> Path:
+        """Publish the verdict and keep the run. Gives the folder of its reports."""
+        assert self.reports is not None
+        files.publish(self.reports, diff)
+        self._keep(diff)
+        self.diff = diff
+        return self.reports
+
+    def fail(self, message: str) -> Diff:
+        """Make the run's verdict `error`."""
+        self.diff = diff = self.broken(message)
+        if self.reports:
+            with suppress(RegressError):  # The disk may be the fault, and the first message says so.
+                self.finish(diff)
+        return diff
+
+    def _withdraw(self, dataset: str | None, model: str | None) -> None:
+        self._dataset, self._model = dataset, None if self._drift else model
+        if dataset and (self._model or self._drift):
+            self.reports = files.report_folder(self.root, dataset, self._model)
+            files.withdraw(self.reports)
+
+    def broken(self, message: str) -> Diff:
+        """The diff of a run that stopped before it could compare anything."""
+        diff = Diff(verdict="error", reasons=message.split("\n"), refresh=self._drift)
+        diff.dataset, diff.candidate = self._dataset, self._model
+        diff.baseline = self.project.config.baseline if "project" in vars(self) else None
+        return diff
+
+    def _keep(self, diff: Diff) -> None:
+        keep_run(self.root, run_id(self._started, self.budget.run), self._started, diff, self.budget.total())

@@ -1,0 +1,68 @@
+"""The partitions that regress.yaml names, known even when the file is wrong.
+
+A run with a broken configuration must still find the one verdict that it has to withdraw.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from regress_pipeline.config.project import DATASET_VARIABLE, Project, read_source
+from regress_pipeline.config.schema import is_partition_key
+from regress_pipeline.errors import RegressError
+from regress_pipeline.storage.files import write_text
+from regress_pipeline.storage.versions import read_stored
+
+FORMAT = 1
+
+
+class Outline(BaseModel):
+    format: int = FORMAT
+    datasets: list[str]
+    models: list[str]
+    dataset: str | None
+    """The current version, or None if the file leaves that unclear; likewise `candidate`."""
+    candidate: str | None
+
+
+def read_outline(root: Path) -> Outline:
+    """Where not even the names can be read, those that the last run saw stand in."""
+    outline = _outline({})
+    with suppress(RegressError):
+        outline = _outline(read_source(root).data)
+    if not (outline.datasets and outline.models):
+        outline = _remembered(root) or outline
+    if asked := os.environ.get(DATASET_VARIABLE):
+        outline.dataset = asked if asked in outline.datasets else None
+    return outline
+
+
+def remember_outline(project: Project) -> None:
+    if (outline := _outline(project.source.data)) != _remembered(project.root):
+        write_text(_file(project.root), outline.model_dump_json())
+
+
+def _outline(data: object) -> Outline:
+    data = data if isinstance(data, dict) else {}
+    datasets, models = _names(data.get("datasets")), _names(data.get("models"))
+    dataset, candidate = data.get("dataset") or (datasets[-1] if datasets else None), data.get("candidate")
+    return Outline(
+        datasets=datasets,
+        models=models,
+        dataset=dataset if dataset in datasets else None,
+        candidate=candidate if candidate in models else None,
+    )
+
+
+def _names(section: object) -> list[str]:
+    return [name for name in section if is_partition_key(name)] if isinstance(section, dict) else []
+
+
+def _remembered(root: Path) -> Outline | None:
+    return read_stored(_file(root), Outline, FORMAT, expendable=True)
+
+
+def _file(root: Path) -> Path:
+    return root / "data" / "work" / "outline.json"

@@ -1,0 +1,26 @@
+"""The two sides of a comparison."""
+
+from dataclasses import dataclass
+
+from regress_pipeline.model.reply import Side
+
+
+@dataclass(frozen=True)
+class Sides:
+    """Who is compared, and what more can be asked of them."""
+
+    models: dict[Side, str]
+    live: dict[Side, set[str]]
+    """The routes on which each side is a live model."""
+    record: str | None
+    """The dataset version whose baseline of record is the baseline side."""
+    on_record: dict[str, int]
+    """The cases that it answers, and its samples of each: no more can be had."""
+
+    @property
+    def either_live(self) -> set[str]:
+        return self.live["baseline"] | self.live["candidate"]
+
+    @property
+    def both_live(self) -> set[str]:
+        return self.live["baseline"] & self.live["candidate"]
