@@ -80,6 +80,13 @@ jobs:
           key: regress-store-${{ github.run_id }}-${{ github.run_attempt }}-${{ github.job }}
           restore-keys: regress-store-
 
+      - name: Restore the history of runs
+        uses: actions/cache/restore@v5
+        with:
+          path: ${{ env.REGRESS_PROJECT }}/data/runs
+          key: regress-runs-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: regress-runs-
+
       - name: Compare
         timeout-minutes: 60 # On the step, not the job, so that what was bought is still saved.
         env: &models
@@ -102,6 +109,13 @@ jobs:
         with:
           path: ${{ env.REGRESS_PROJECT }}/data/store
           key: regress-store-${{ github.run_id }}-${{ github.run_attempt }}-${{ github.job }}
+
+      - name: Save the history of runs
+        if: always()
+        uses: actions/cache/save@v5
+        with:
+          path: ${{ env.REGRESS_PROJECT }}/data/runs
+          key: regress-runs-${{ github.run_id }}-${{ github.run_attempt }}
 
       - name: Write the job summary
         id: summary
