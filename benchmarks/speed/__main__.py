@@ -18,8 +18,6 @@ from benchmarks.speed import work
 REGRESS = Path(sys.executable).with_name("regress")
 IN_FLIGHT = 32
 SLOW_SECONDS, SLOW_CONCURRENCY = 0.5, 64
-TARGETS = {"cold": (0.45, 1.4), "stored": (0.15, 0.45), "gate": (0.03, 0.1)}
-"""The most CPU for each of our runs, as a share of promptfoo's and of the floor's."""
 
 
 @dataclass
@@ -102,10 +100,10 @@ def report(bench: Bench, peer: Promptfoo | None, cases: int, rounds: int) -> Non
         shares = [a.cpu / b.cpu for a, b in zip(bench.costs[ours], bench.costs[theirs], strict=False)]
         return f"{median(shares):.3f} ({min(shares):.3f} to {max(shares):.3f})" if shares else "not run"
 
-    print("\n| CPU | Of promptfoo | Target | Of the floor | Target |\n" + "|---" * 5 + "|")
-    for run, (of_peer, of_floor) in TARGETS.items():
+    print("\n| CPU | Of promptfoo | Of the floor |\n" + "|---" * 3 + "|")
+    for run in ("cold", "stored", "gate"):
         ours, theirs = f"regress, {run}", "promptfoo, cold" if run == "cold" else "promptfoo, stored"
-        print(f"| {run} | {share(ours, theirs)} | {of_peer} | {share(ours, 'The floor')} | {of_floor} |")
+        print(f"| {run} | {share(ours, theirs)} | {share(ours, 'The floor')} |")
 
     ideal = -(-cases // SLOW_CONCURRENCY) * SLOW_SECONDS
     pairs = zip(

@@ -84,7 +84,7 @@ class _Evaluation:
             db.execute(sql_file(__package__, "subjects.sql"))
             await self._settle_judged(db)
             db.execute(
-                "create table verdicts (subject bigint, passed boolean, reason varchar, finding varchar)"
+                "create table outcomes (subject bigint, passed boolean, reason varchar, finding varchar)"
             )
             for name, kind in {a.check.type: type(a.check) for a in self._assignments}.items():
                 db.execute(
@@ -96,7 +96,7 @@ class _Evaluation:
                     (kind.sql, kind.finding) if issubclass(kind, SqlCheck) else (_CALL_PYTHON, "null")
                 )
                 db.execute(
-                    "insert into verdicts select subject, passed, reason, "
+                    "insert into outcomes select subject, passed, reason, "
                     f"if(passed, null, to_json({finding})) from ({query})"
                 )
             results = db.sql(sql_file(__package__, "results.sql")).to_arrow_table()
@@ -120,9 +120,9 @@ class _Evaluation:
     def _add_functions(self, db: "DuckDBPyConnection") -> None:
         create: Any = partial(db.create_function, null_handling="special")
         create("json_field", self._field, ["bigint", "bigint", "varchar"], "varchar")
-        verdict = "struct(passed boolean, reason varchar)"
+        outcome = "struct(passed boolean, reason varchar)"
         # A user's check must run once a row, not once for each column that is read from its result.
-        create("python_check", self._checks, ["bigint"] * 2, verdict, type="arrow", side_effects=True)
+        create("python_check", self._checks, ["bigint"] * 2, outcome, type="arrow", side_effects=True)
 
     def _seen_by(self, number: int, reply: int) -> Reply:
         return (self._cleaned if self._assignments[number].reads_parsed else self._replies)[reply]

@@ -23,7 +23,7 @@ _ESCAPE = r"\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|[upP]\
 _TOKEN = re.compile(rf"\\[1-9]\d?|{_ESCAPE}|\[(?:\\.|[^\]\\])*+\]?|\{{\d+(?:,\d*)?\}}|.", re.DOTALL)
 _MEMBER = re.compile(rf"{_ESCAPE}|\[|-(?=\\[dDwWsS])", re.DOTALL)
 _ANY_START = re.compile(r"\A(?:\.|\[\\s\\S\]|\[\^\])\*\??(?![*+?{])")
-"""It changes no verdict of a search, but makes it quadratic in the length of the reply."""
+"""It changes no result of a search, but makes it quadratic in the length of the reply."""
 
 
 class Pattern:

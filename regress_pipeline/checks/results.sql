@@ -1,4 +1,4 @@
--- One row per case, side, sample and check. A check that gave no verdict is errored, also under `not-`.
+-- One row per case, side, sample and check. A check that gave no result is errored, also under `not-`.
 select
     subjects.case_id,
     subjects.route,
@@ -10,25 +10,25 @@ select
     subjects.advisory,
     coalesce(
         subjects.status,
-        case verdicts.passed <> subjects.negated when true then 'passed' when false then 'failed' else 'errored' end
+        case outcomes.passed <> subjects.negated when true then 'passed' when false then 'failed' else 'errored' end
     ) as status,
     case
         when subjects.status = 'errored' then subjects.error
         when subjects.status = 'unscored' then 'the tool loop stopped: ' || subjects.either_stopped
         when subjects.status = 'failed' then coalesce(subjects.unparsed, subjects.field || ': absent')
-        when verdicts.passed and subjects.negated then subjects.held
-        when verdicts.passed is null or not (verdicts.passed or subjects.negated)
-            then coalesce(subjects.field || ': ', '') || verdicts.reason
+        when outcomes.passed and subjects.negated then subjects.held
+        when outcomes.passed is null or not (outcomes.passed or subjects.negated)
+            then coalesce(subjects.field || ': ', '') || outcomes.reason
     end as reason,
     -- Null unless the check failed. It is empty where SQL has nothing to say of the failure.
     case
         when subjects.status = 'failed'
             then if(subjects.unparsed is null, '{"kind": "missing"}', '{"kind": "unparsed", "path": []}')
-        when verdicts.passed = subjects.negated
-            then if(subjects.negated, '{"kind": "negated"}', coalesce(verdicts.finding, '{}'))
+        when outcomes.passed = subjects.negated
+            then if(subjects.negated, '{"kind": "negated"}', coalesce(outcomes.finding, '{}'))
     end as finding,
     subjects.assignment,
     subjects.reply
 from all_subjects as subjects
-left join verdicts using (subject)
+left join outcomes using (subject)
 order by subjects.case_id, subjects.side, subjects.sample, subjects.assignment

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 STOPPED = "The run was stopped before it had a verdict. Run it again."
 
 
-class Leak(RegressError):
+class LeakError(RegressError):
     """A second scan of drawn turns found personal data, so none of them was written."""
 
 
@@ -132,7 +132,7 @@ class Engine:
     def draw(self, version: str) -> drawing.ScrubbedLogs:
         scrubbed = drawing.scrub_logs(self.project, version, self.budget.progress)
         if leaks := scrubbed.leaks:
-            raise Leak(
+            raise LeakError(
                 f"A second scan of {version} found {plural(len(leaks), 'leak')}, so nothing was written: "
                 f"{some(leaks)}. Add a pattern under `pii.patterns`, or list a harmless value under "
                 "`pii.allow`."

@@ -15,7 +15,7 @@ from regress_pipeline.storage.database import query, sql_file
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Samples = dict[int, bool | None]
+Passes = dict[int, bool | None]
 """Whether each sample passed, by its number. None is an error."""
 
 _NONE = Fraction()
@@ -25,13 +25,13 @@ _NONE = Fraction()
 class Pair:
     """One case on one row. Cases with the same results may share one, so that it is judged once."""
 
-    baseline: Samples = field(default_factory=dict)
-    candidate: Samples = field(default_factory=dict)
+    baseline: Passes = field(default_factory=dict)
+    candidate: Passes = field(default_factory=dict)
     reasons: dict[tuple[Side, int], str] = field(default_factory=dict)
     findings: dict[tuple[Side, int], list[str]] = field(default_factory=dict)
     """As stored, a text for each failed check. Only those of changed cases are ever loaded."""
 
-    def of(self, side: Side) -> Samples:
+    def of(self, side: Side) -> Passes:
         return self.baseline if side == "baseline" else self.candidate
 
     def passes(self, side: Side) -> int:

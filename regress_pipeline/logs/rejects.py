@@ -64,6 +64,7 @@ class Rejects:
         )
         cause = f"Main cause: {self.by_cause()[0]}" if rejected else "The files are empty."
         raise LogSettingsError(
-            f"{problem} {cause} In our own format, each line is a JSON object in UTF-8 with `request_id`, "
+            f"{problem} {cause} In our own format, each line is a JSON object in UTF-8, ended by a "
+            "line feed, with `request_id`, "
             "`input` and `output`. Mend the logs, set `logs.format`, or point `logs.paths` at others."
         )

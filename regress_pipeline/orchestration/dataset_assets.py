@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from regress_pipeline.comparison.engine import Leak
+from regress_pipeline.comparison.engine import LeakError
 from regress_pipeline.datasets.sampling import coverage, drawing
 from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.orchestration import metadata
@@ -56,7 +56,7 @@ def scrubbed_logs(
         for version in drawing.versions_to_draw(engine.project, names_in(context.run)[0]):
             try:
                 scrubbed = engine.draw(version)
-            except Leak as leak:
+            except LeakError as leak:
                 engine.fail(str(leak))
                 shown, check = {"version": version}, dg.AssetCheckResult(passed=False, description=str(leak))
                 break

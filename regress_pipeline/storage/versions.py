@@ -23,7 +23,7 @@ def require_known(path: Path | str, found: object, newest: int) -> None:
         )
 
 
-class _Versioned(BaseModel):
+class Versioned(BaseModel):
     format: int
 
 
@@ -33,7 +33,7 @@ def read_stored(path: Path, kind: type[Stored], newest: int, *, expendable: bool
         return None
     data = read_bytes(path)
     try:
-        require_known(path, _Versioned.model_validate_json(data).format, newest)
+        require_known(path, Versioned.model_validate_json(data).format, newest)
         return kind.model_validate_json(data)
     except ValidationError:
         if expendable:

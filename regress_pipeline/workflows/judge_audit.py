@@ -1,4 +1,4 @@
-"""A judge's calls against a person's labels. The sheet hides the verdicts, which would sway the labels."""
+"""A judge's calls against a person's labels. The sheet hides the grades, which would sway the labels."""
 
 import io
 from collections import defaultdict
@@ -86,7 +86,7 @@ async def stored_calls(engine: Engine, only: str | None) -> list[Call]:
         [assignment for assignment in judged if only in (None, assignment.check.row)], replies, listen
     )
     if not calls:
-        raise RegressError("The store has no verdict for this comparison. Run `regress compare` first.")
+        raise RegressError("The store has no grade for this comparison. Run `regress compare` first.")
     return [calls[key] for key in sorted(calls)]
 
 

@@ -10,7 +10,7 @@ from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.config.project import Partition
 from regress_pipeline.errors import RegressError
 from regress_pipeline.gate import trust
-from regress_pipeline.gate.evidence import Row, Samples, read_rows
+from regress_pipeline.gate.evidence import Passes, Row, read_rows
 from regress_pipeline.gate.rules import exact
 from regress_pipeline.model.reply import COLUMNS, SIDES
 from regress_pipeline.replay.baseline import promoted_baseline
@@ -141,6 +141,6 @@ def _false_alarms(rows: Sequence[Row], samples: int, count: int) -> list[FalseAl
     return [FalseAlarms(samples=count, max_drop=limit, share=n / _SPLITS) for limit, n in alarms.items()]
 
 
-def _lead(seen: Samples, dealt: list[int], count: int) -> int:
+def _lead(seen: Passes, dealt: list[int], count: int) -> int:
     pairs = zip(dealt[:count], dealt[count:], strict=True)
     return sum(bool(seen[a]) - bool(seen[b]) for a, b in pairs if a in seen and b in seen)

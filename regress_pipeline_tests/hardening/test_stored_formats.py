@@ -28,7 +28,19 @@ def project(request, tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("project", sorted(path.name for path in RELEASES.iterdir()), indirect=True)
+@pytest.mark.parametrize("project", sorted(path.name for path in RELEASES.glob("*-judged")), indirect=True)
+def test_a_releases_grades_and_accepted_version_are_used_with_no_call(project, regress):
+    before = stored_diff(project, "v2")
+    assert regress("gate").code == 0
+
+    diff = regress("compare", "--json").diff
+
+    assert (diff["verdict"], diff["dataset"], diff["fixed_cases"]) == ("pass", "v2", BROKEN), diff["reasons"]
+    assert [rate | then for rate, then in zip(diff["rates"], before["rates"], strict=True)] == diff["rates"]
+    assert regress("compare", "--dataset", "v1", "--json").diff["regressed_cases"] == BROKEN
+
+
+@pytest.mark.parametrize("project", sorted(path.name for path in RELEASES.glob("*[0-9]")), indirect=True)
 def test_a_releases_project_is_read_and_compared_with_no_call(project, regress):
     before = stored_diff(project)
     committed = {path: path.read_bytes() for path in project.glob("data/[bd]*/*")}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from regress_pipeline.checks.judges.client import JudgeClient
-from regress_pipeline.checks.judges.question import NoVerdict
+from regress_pipeline.checks.judges.question import NoGrade
 from regress_pipeline.config.models import JudgeConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.replay.api import ApiResponse, Body, CallFailed, Request
@@ -52,7 +52,7 @@ class Embedder(JudgeClient):
             return float(one.strip() == other.strip())
         left, right = self._vector(one), self._vector(other)
         if left.shape != right.shape:
-            raise NoVerdict(f"judge {self.name}: its embeddings differ in length. Pin its model.")
+            raise NoGrade(f"judge {self.name}: its embeddings differ in length. Pin its model.")
         return float(left @ right / np.linalg.norm(left) / np.linalg.norm(right))
 
     def notes(self) -> Iterator[str]:
@@ -62,7 +62,7 @@ class Embedder(JudgeClient):
 
     def _vector(self, text: str) -> Any:
         if text not in self._vectors:
-            raise NoVerdict(f"judge {self.name}: {self._faults.get(text, 'has not been asked yet')}")
+            raise NoGrade(f"judge {self.name}: {self._faults.get(text, 'has not been asked yet')}")
         return self._vectors[text].astype(float)
 
     def _body(self, texts: Sequence[str]) -> Body:

@@ -7,7 +7,7 @@ from typing import Any
 
 from regress_pipeline.checks.judges.client import JudgeClient
 from regress_pipeline.checks.judges.promoted_grades import Responses, read_responses
-from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict
+from regress_pipeline.checks.judges.question import Grade, NoGrade, Question
 from regress_pipeline.config.models import JudgeConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.replay.api import CallFailed, Request
@@ -17,7 +17,7 @@ from regress_pipeline.replay.client.scheduler import Job
 from regress_pipeline.replay.providers.catalog import api_of, type_of
 
 _TRIES_A_RUN = 2
-_USUAL_VERDICT_TOKENS = 100
+_USUAL_GRADE_TOKENS = 100
 
 
 class Grader(JudgeClient):
@@ -25,7 +25,7 @@ class Grader(JudgeClient):
         super().__init__(name, entry, api_of(project.root, entry), clients)
         needed = type_of(entry).added_params(entry.params)
         self._params = dict(sorted((needed | entry.params).items()))
-        self._asked: dict[Question, Job[Verdict | str]] = {}
+        self._asked: dict[Question, Job[Grade | str]] = {}
         self._new: list[Job[Any]] = []
         self._on_record = read_responses(project)
         self.responses: Responses = {}
@@ -39,29 +39,29 @@ class Grader(JudgeClient):
         new, self._new = self._new, []
         return new
 
-    def verdict(self, question: Question) -> Verdict:
+    def grade(self, question: Question) -> Grade:
         result = self._asked[question].result
         if not isinstance(result, dict):
-            raise NoVerdict(f"judge {self.name}: {result or 'has not been asked yet'}")
+            raise NoGrade(f"judge {self.name}: {result or 'has not been asked yet'}")
         return result
 
-    async def _answer(self, question: Question) -> Verdict | str:
-        """The first readable verdict, or why there is none. An unreadable one never blocks a later run."""
+    async def _answer(self, question: Question) -> Grade | str:
+        """The first readable grade, or why there is none. An unreadable one never blocks a later run."""
         request = Request(self.model, question.message, system=question.system, params=self._params)
         tries = 0
         try:
             body = self.client.api.body(request)
             if (key := self.client.key(body)) in self._on_record:
-                with suppress(NoVerdict):  # An edited verdict is asked for again.
+                with suppress(NoGrade):  # An edited grade is asked for again.
                     return self._keep(key, question, self._on_record[key], None)
             attempts = count()
             while True:
                 answer = await self.client.answer(self.model, body, next(attempts), "judge")
                 try:
                     if answer.unfinished:
-                        raise NoVerdict(f"its reply was {answer.unfinished}")
+                        raise NoGrade(f"its reply was {answer.unfinished}")
                     return self._keep(key, question, answer.text, answer.model)
-                except NoVerdict as fault:
+                except NoGrade as fault:
                     tries += answer.bought_in == self._run
                     if tries == _TRIES_A_RUN:
                         return str(fault)
@@ -69,11 +69,11 @@ class Grader(JudgeClient):
             return str(failure)
         except NotStored:
             size = len(question.system) + len(question.message)
-            self._count_missing(key, size, _USUAL_VERDICT_TOKENS)
+            self._count_missing(key, size, _USUAL_GRADE_TOKENS)
             raise
 
-    def _keep(self, key: str, question: Question, text: str, answered_by: str | None) -> Verdict:
-        verdict = question.read(text)
+    def _keep(self, key: str, question: Question, text: str, answered_by: str | None) -> Grade:
+        grade = question.read(text)
         self.responses[key] = text
         self._count_stored(key, answered_by)
-        return verdict
+        return grade

@@ -9,7 +9,7 @@ from regress_pipeline.checks.judges.embedder import Embedder
 from regress_pipeline.checks.judges.grader import Grader
 from regress_pipeline.checks.judges.kinds import AskedCheck, ModelCheck
 from regress_pipeline.checks.judges.promoted_grades import Responses
-from regress_pipeline.checks.judges.question import NoVerdict, Verdict
+from regress_pipeline.checks.judges.question import Grade, NoGrade
 from regress_pipeline.checks.types.similar import Similar
 from regress_pipeline.config.models import find_judge
 from regress_pipeline.config.project import Project
@@ -43,7 +43,7 @@ class Judges:
 
     async def __call__(self, subjects: Sequence[Subject]) -> list[Outcome]:
         for subject in subjects:
-            with suppress(NoVerdict):  # It is raised again below.
+            with suppress(NoGrade):  # It is raised again below.
                 if isinstance(check := subject.check, AskedCheck) and (
                     first := check.preparation(subject.case)
                 ):
@@ -61,17 +61,17 @@ class Judges:
             assert isinstance(check, AskedCheck)
             grader = self._grader(check)
             questions = check.questions(subject, self._prepared(check, subject))
-        except NoVerdict as lack:
+        except NoGrade as lack:
             outcome = Outcome(None, str(lack))
             return lambda: outcome
         for question in questions:
             grader.ask(question)
-        return lambda: check.outcome([grader.verdict(question) for question in questions])
+        return lambda: check.outcome([grader.grade(question) for question in questions])
 
-    def _prepared(self, check: AskedCheck, subject: Subject) -> Verdict:
+    def _prepared(self, check: AskedCheck, subject: Subject) -> Grade:
         try:
-            return self._grader(check).verdict(first) if (first := check.preparation(subject.case)) else {}
-        except NoVerdict:
+            return self._grader(check).grade(first) if (first := check.preparation(subject.case)) else {}
+        except NoGrade:
             if self.buys:
                 raise
             return {}  # The questions that would follow are still counted.
@@ -114,5 +114,5 @@ class Judges:
 def _settled(pending: Pending) -> Outcome:
     try:
         return pending()
-    except NoVerdict as lack:
+    except NoGrade as lack:
         return Outcome(None, str(lack))

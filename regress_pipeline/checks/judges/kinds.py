@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 from pydantic import Field, ValidationInfo, model_validator
 
 from regress_pipeline.checks.check import JudgedCheck, OnText, Outcome, Subject
-from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict
+from regress_pipeline.checks.judges.question import Grade, NoGrade, Question
 from regress_pipeline.config.models import DEFAULT, find_judge
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError, suggest
@@ -63,18 +63,18 @@ class ModelCheck(OnText, JudgedCheck):
         return [judge.model_dump(mode="json", include=_DECIDING), code]
 
     def standard(self, case: Case) -> Blocks:
-        """What a reply is held against. Raises NoVerdict if the case lacks it."""
+        """What a reply is held against. Raises NoGrade if the case lacks it."""
         raise NotImplementedError
 
     def material(self, subject: Subject) -> Blocks:
-        """All that the verdict rests on, for the judge and for a person who audits it."""
+        """All that the grade rests on, for the judge and for a person who audits it."""
         return self.standard(subject.case) | {"output": subject.reply.output}
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         for case in cases:
             try:
                 self.standard(case)
-            except NoVerdict as lack:
+            except NoGrade as lack:
                 raise RegressError(f"case {case.id!r}: {lack}") from None
         return iter(())
 
@@ -94,10 +94,10 @@ class AskedCheck(ModelCheck):
         """A question whose answer the others need."""
         return None
 
-    def questions(self, subject: Subject, prepared: Verdict) -> list[Question]:
+    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
         raise NotImplementedError
 
-    def outcome(self, verdicts: Sequence[Verdict]) -> Outcome:
+    def outcome(self, grades: Sequence[Grade]) -> Outcome:
         raise NotImplementedError
 
 
@@ -112,5 +112,5 @@ def calls_of(calls: Sequence[Any]) -> str:
 
 def expected(case: Case) -> str:
     if case.expected_text is None:
-        raise NoVerdict("nothing to compare with. Give the check a `value`, or the case `expected_output`.")
+        raise NoGrade("nothing to compare with. Give the check a `value`, or the case `expected_output`.")
     return case.expected_text

@@ -9,7 +9,7 @@ from typing import Any
 
 from regress_pipeline.formats import jsontext
 
-Verdict = dict[str, Any]
+Grade = dict[str, Any]
 
 _DATA = (
     "The user's message holds named blocks. Each ends only at the closing tag that has the same code as "
@@ -20,7 +20,7 @@ _OBJECT = re.compile(r'\{\s*"')
 _MOST_OBJECTS = 100
 
 
-class NoVerdict(Exception):
+class NoGrade(Exception):
     """Why there is none. The check is errored."""
 
 
@@ -30,8 +30,8 @@ class Question:
     blocks: tuple[tuple[str, str], ...]
     key: str
     """Where the answer stands in the judge's JSON."""
-    validate: Callable[[Verdict], object]
-    """Raises NoVerdict."""
+    validate: Callable[[Grade], object]
+    """Raises NoGrade."""
 
     @property
     def system(self) -> str:
@@ -43,7 +43,7 @@ class Question:
         code = jsontext.digest(self.blocks)[:12]
         return "\n\n".join(f"<{name}-{code}>\n{text}\n</{name}-{code}>" for name, text in self.blocks)
 
-    def read(self, text: str) -> Verdict:
+    def read(self, text: str) -> Grade:
         answer = _after_reasoning(text.strip())
         found = [
             (value, written)
@@ -52,14 +52,14 @@ class Question:
             if self.key in value and (written == answer or not self._quotes(value))
         ]
         if not found:
-            raise NoVerdict(f"its reply has no JSON object with `{self.key}`")
-        verdict, written = found[0]
+            raise NoGrade(f"its reply has no JSON object with `{self.key}`")
+        grade, written = found[0]
         if len(found) > 1 or len(re.findall(rf'(?<!\\)"{self.key}"\s*:', written)) > 1:
-            raise NoVerdict("its reply has more than one verdict")
-        self.validate(verdict)
-        return verdict
+            raise NoGrade("its reply has more than one grade")
+        self.validate(grade)
+        return grade
 
-    def _quotes(self, value: Verdict) -> bool:
+    def _quotes(self, value: Grade) -> bool:
         return any(value == held for _, block in self.blocks for held, _ in _objects(block))
 
 
@@ -73,7 +73,7 @@ def _after_reasoning(text: str) -> str:
     return text[end.end() :].strip() if end else ""
 
 
-def _objects(text: str) -> Iterator[tuple[Verdict, str]]:
+def _objects(text: str) -> Iterator[tuple[Grade, str]]:
     position = 0
     for _ in range(_MOST_OBJECTS):
         if not (start := _OBJECT.search(text, position)):
@@ -86,13 +86,13 @@ def _objects(text: str) -> Iterator[tuple[Verdict, str]]:
         yield value, text[start.start() : position]
 
 
-def score_in(verdict: Verdict, highest: int) -> Fraction:
+def score_in(grade: Grade, highest: int) -> Fraction:
     """As an exact share of the highest, so that a score at the threshold is not lost to rounding."""
-    score = verdict.get("score")
+    score = grade.get("score")
     if isinstance(score, bool) or not isinstance(score, int | float) or not 0 <= score <= highest:
-        raise NoVerdict(f"its `score` is not a number from 0 to {highest}")
+        raise NoGrade(f"its `score` is not a number from 0 to {highest}")
     return Fraction(str(score)) / highest
 
 
-def reason_in(verdict: Verdict) -> str:
-    return jsontext.as_text(verdict.get("reason") or "the judge gave no reason")
+def reason_in(grade: Grade) -> str:
+    return jsontext.as_text(grade.get("reason") or "the judge gave no reason")

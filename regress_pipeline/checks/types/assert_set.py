@@ -64,7 +64,7 @@ class AssertSet(Check):
         return list(dependencies(entries, project)) or None
 
     def outcome(self, members: Sequence[tuple[Check, Outcome]]) -> Outcome:
-        """From the members that apply. One that could not run leaves the set without a verdict."""
+        """From the members that apply. One that could not run leaves the set without a result."""
         weighted = [(Fraction(str(check.weight)), check, found) for check, found in members if check.weight]
         for _, check, found in weighted:
             if found.passed is None:

@@ -1,4 +1,4 @@
-"""A limit on what one reply took. An unknown figure gives no verdict."""
+"""A limit on what one reply took. An unknown figure gives no result."""
 
 from pydantic import NonNegativeFloat
 

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from regress_pipeline.checks.check import Outcome, Subject
 from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, expected
-from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict, reason_in
+from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, reason_in
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
 
@@ -19,10 +19,10 @@ Answer with one JSON object and nothing else:
 {"reason": "<a sentence or two>", "category": "<A, B, C, D or E>"}"""
 
 
-def _category(verdict: Verdict) -> str:
-    category = str(verdict["category"]).strip("(). ").upper()
+def _category(grade: Grade) -> str:
+    category = str(grade["category"]).strip("(). ").upper()
     if category not in {"A", "B", "C", "D", "E"}:
-        raise NoVerdict("its `category` is not a letter from A to E")
+        raise NoGrade("its `category` is not a letter from A to E")
     return category
 
 
@@ -36,8 +36,8 @@ class Factuality(AskedCheck):
     def standard(self, case: Case) -> Blocks:
         return {"reference": self.value or expected(case)}
 
-    def questions(self, subject: Subject, prepared: Verdict) -> list[Question]:
+    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
         return [Question(_TASK, tuple(self.material(subject).items()), "category", _category)]
 
-    def outcome(self, verdicts: Sequence[Verdict]) -> Outcome:
-        return Outcome.of(_category(verdicts[0]) != "D", Finding("contradiction", reason_in(verdicts[0])))
+    def outcome(self, grades: Sequence[Grade]) -> Outcome:
+        return Outcome.of(_category(grades[0]) != "D", Finding("contradiction", reason_in(grades[0])))

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from regress_pipeline.checks.check import Outcome, Subject
 from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, asked, calls_of
-from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict, reason_in, score_in
+from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, reason_in, score_in
 from regress_pipeline.config.section import Share, Texts
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
@@ -36,15 +36,15 @@ Param = Annotated[
 ]
 
 
-def _steps(verdict: Verdict) -> list[str]:
-    steps = verdict["steps"]
+def _steps(grade: Grade) -> list[str]:
+    steps = grade["steps"]
     if not (isinstance(steps, list) and steps and all(isinstance(s, str) and s.strip() for s in steps)):
-        raise NoVerdict("its `steps` are not a list of texts")
+        raise NoGrade("its `steps` are not a list of texts")
     return steps
 
 
-def _score(verdict: Verdict) -> Fraction:
-    return score_in(verdict, 10)
+def _score(grade: Grade) -> Fraction:
+    return score_in(grade, 10)
 
 
 def _numbered(steps: Sequence[str]) -> str:
@@ -81,7 +81,7 @@ class GEval(AskedCheck):
             if name in ("input", "actual_output", "tools_called"):
                 continue
             if (value := held.get(name)) is None:
-                raise NoVerdict(f"the case has no `{name}`. Add it, or take it out of `evaluation_params`.")
+                raise NoGrade(f"the case has no `{name}`. Add it, or take it out of `evaluation_params`.")
             blocks[name] = "\n\n".join(map(jsontext.as_text, value if isinstance(value, list) else [value]))
         return blocks
 
@@ -100,12 +100,12 @@ class GEval(AskedCheck):
         blocks = (("criteria", self.standard(case)["criteria"]), ("available", available))
         return Question(_WRITE_STEPS, blocks, "steps", _steps)
 
-    def questions(self, subject: Subject, prepared: Verdict) -> list[Question]:
+    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
         steps = {"evaluation_steps": _numbered(self.evaluation_steps or prepared.get("steps", []))}
         return [Question(_SCORE, tuple((steps | self.material(subject)).items()), "score", _score)]
 
-    def outcome(self, verdicts: Sequence[Verdict]) -> Outcome:
-        score = _score(verdicts[0])
-        reason = f"score {float(score):g}; the threshold is {self.threshold:g}: {reason_in(verdicts[0])}"
+    def outcome(self, grades: Sequence[Grade]) -> Outcome:
+        score = _score(grades[0])
+        reason = f"score {float(score):g}; the threshold is {self.threshold:g}: {reason_in(grades[0])}"
         finding = Finding("low-score", reason, self.threshold, float(score))
         return Outcome.of(score >= Fraction(str(self.threshold)), finding)

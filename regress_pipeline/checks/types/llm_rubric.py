@@ -6,7 +6,7 @@ from pydantic import Field
 
 from regress_pipeline.checks.check import Outcome, Subject
 from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks
-from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict, reason_in, score_in
+from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, reason_in, score_in
 from regress_pipeline.config.section import Share
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
@@ -17,14 +17,14 @@ Answer with one JSON object and nothing else:
 {"reason": "<a sentence or two>", "pass": <true or false>, "score": <a number from 0 to 1>}"""
 
 
-def _has_pass(verdict: Verdict) -> None:
-    if not isinstance(verdict["pass"], bool):
-        raise NoVerdict("its `pass` is neither true nor false")
+def _has_pass(grade: Grade) -> None:
+    if not isinstance(grade["pass"], bool):
+        raise NoGrade("its `pass` is neither true nor false")
 
 
-def _has_pass_and_score(verdict: Verdict) -> None:
-    _has_pass(verdict)
-    score_in(verdict, 1)
+def _has_pass_and_score(grade: Grade) -> None:
+    _has_pass(grade)
+    score_in(grade, 1)
 
 
 class LlmRubric(AskedCheck):
@@ -38,13 +38,13 @@ class LlmRubric(AskedCheck):
     def standard(self, case: Case) -> Blocks:
         return {"rubric": jsontext.as_text(self.value)}
 
-    def questions(self, subject: Subject, prepared: Verdict) -> list[Question]:
+    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
         validate = _has_pass if self.threshold is None else _has_pass_and_score
         return [Question(_TASK, tuple(self.material(subject).items()), "pass", validate)]
 
-    def outcome(self, verdicts: Sequence[Verdict]) -> Outcome:
-        (verdict,) = verdicts
-        if self.threshold is not None and score_in(verdict, 1) < Fraction(str(self.threshold)):
-            reason = f"score {verdict['score']:g}, under {self.threshold:g}: {reason_in(verdict)}"
-            return Outcome.of(False, Finding("low-score", reason, self.threshold, verdict["score"]))
-        return Outcome.of(verdict["pass"], Finding("rejected", reason_in(verdict)))
+    def outcome(self, grades: Sequence[Grade]) -> Outcome:
+        (grade,) = grades
+        if self.threshold is not None and score_in(grade, 1) < Fraction(str(self.threshold)):
+            reason = f"score {grade['score']:g}, under {self.threshold:g}: {reason_in(grade)}"
+            return Outcome.of(False, Finding("low-score", reason, self.threshold, grade["score"]))
+        return Outcome.of(grade["pass"], Finding("rejected", reason_in(grade)))

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from regress_pipeline.checks.check import Outcome, Subject
 from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks
-from regress_pipeline.checks.judges.question import NoVerdict, Question, Verdict, reason_in
+from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, reason_in
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
 
@@ -14,10 +14,10 @@ Answer with one JSON object and nothing else:
 {"reason": "<a sentence or two>", "winner": "<A, B or tie>"}"""
 
 
-def _winner(verdict: Verdict) -> str:
-    winner = str(verdict["winner"]).strip().upper()
+def _winner(grade: Grade) -> str:
+    winner = str(grade["winner"]).strip().upper()
     if winner not in {"A", "B", "TIE"}:
-        raise NoVerdict("its `winner` is not A, B or tie")
+        raise NoGrade("its `winner` is not A, B or tie")
     return winner
 
 
@@ -34,10 +34,10 @@ class Pairwise(AskedCheck):
 
     def material(self, subject: Subject) -> Blocks:
         if subject.other is None or subject.other.error is not None:
-            raise NoVerdict("the other model has no reply to compare with")
+            raise NoGrade("the other model has no reply to compare with")
         return super().material(subject) | {"other_output": self.shown(subject.other)}
 
-    def questions(self, subject: Subject, prepared: Verdict) -> list[Question]:
+    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
         """The other side asks the same two, so a pair costs two calls."""
         shared = self.material(subject)
         own, other = shared.pop("output"), shared.pop("other_output")
@@ -47,8 +47,8 @@ class Pairwise(AskedCheck):
             if own != other
         ]
 
-    def outcome(self, verdicts: Sequence[Verdict]) -> Outcome:
-        if [_winner(verdict) for verdict in verdicts] == ["B", "A"]:
-            reason = f"lost in both orders. As reply A: {reason_in(verdicts[0])}"
+    def outcome(self, grades: Sequence[Grade]) -> Outcome:
+        if [_winner(grade) for grade in grades] == ["B", "A"]:
+            reason = f"lost in both orders. As reply A: {reason_in(grades[0])}"
             return Outcome.of(False, Finding("lost-pairwise", reason))
         return Outcome(True, "did not lose in both orders")

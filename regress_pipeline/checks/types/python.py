@@ -65,9 +65,9 @@ class Python(PythonCheck, OnText):
             "config": self.model_dump(mode="json", include={"config"})["config"],
             "tool_calls": [call.as_json() for call in reply.tool_calls],
         }
-        return self._verdict(worker(*self._function).call([reply.output, context], self.timeout))
+        return self._outcome(worker(*self._function).call([reply.output, context], self.timeout))
 
-    def _verdict(self, result: Any) -> Outcome:
+    def _outcome(self, result: Any) -> Outcome:
         if isinstance(result, str):  # promptfoo reads "True", "0.5" and a dict as JSON text too.
             with suppress(jsontext.JsonError):
                 result = jsontext.loads(result if result.startswith("{") else result.lower())

@@ -8,22 +8,18 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from regress_pipeline.replay.api import ApiResponse
 from regress_pipeline.storage import small_files
 from regress_pipeline.storage.locks import acquire
-from regress_pipeline.storage.versions import require_known
+from regress_pipeline.storage.versions import Versioned, require_known
 
 FORMAT = 1
 _POLL_SECONDS = 0.05
 
 
-class _Versioned(BaseModel):
-    format: int
-
-
-class _Stored(_Versioned):
+class _Stored(Versioned):
     round: ApiResponse
 
 
@@ -44,7 +40,7 @@ class ReplyStore:
             stored = _Stored.model_validate_json(data)
         except ValidationError:
             with suppress(ValidationError):
-                require_known(path, _Versioned.model_validate_json(data).format, FORMAT)
+                require_known(path, Versioned.model_validate_json(data).format, FORMAT)
             self.damaged.add(key)
             return None
         require_known(path, stored.format, FORMAT)
