@@ -7,24 +7,13 @@ import sys
 
 import typer
 
-from regress_pipeline.cli.accept import accept
-from regress_pipeline.cli.audit import audit
-from regress_pipeline.cli.compare import compare
-from regress_pipeline.cli.datasets import datasets
-from regress_pipeline.cli.export import export
-from regress_pipeline.cli.gate import gate
-from regress_pipeline.cli.golden import golden
-from regress_pipeline.cli.history import history, prune
+from regress_pipeline.cli.audits import audit, judge_audit
+from regress_pipeline.cli.comparing import compare, gate, noise, partition, plan, worker
+from regress_pipeline.cli.datasets import datasets, export, golden
 from regress_pipeline.cli.importing import import_promptfoo
 from regress_pipeline.cli.init import init
-from regress_pipeline.cli.judge_audit import judge_audit
-from regress_pipeline.cli.noise import noise
-from regress_pipeline.cli.partition import partition
-from regress_pipeline.cli.plan import plan
 from regress_pipeline.cli.promote import promote
-from regress_pipeline.cli.rank import rank
-from regress_pipeline.cli.show import show
-from regress_pipeline.cli.worker import worker
+from regress_pipeline.cli.triage import accept, history, prune, rank, show
 from regress_pipeline.errors import describe
 
 _COLLECT_AFTER = (1_000_000, 20, 100)

@@ -1,19 +1,19 @@
 """Check results in, a diff with a verdict out."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 from regress_pipeline.config.schema import Config
 from regress_pipeline.errors import plural, some
-from regress_pipeline.gate import reasons, trust
+from regress_pipeline.gate import reasons
 from regress_pipeline.gate.assessment import Assessment, Samples, assess
 from regress_pipeline.gate.changes import cases_that, changed_cases, flaky_cases
 from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.metrics import route_metrics, slice_metrics
-from regress_pipeline.gate.models import model_uses, same_replies
 from regress_pipeline.gate.rates import rate_of, ratio_of
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import CaseStatus, Diff, Verdict
+from regress_pipeline.model.diff import CaseStatus, Diff, ModelUse, Verdict
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.model.sides import Sides
 
@@ -70,13 +70,13 @@ def _judged(config: Config, cases: Sequence[Case], assessment: Assessment, recor
             "up for no regression. Until `regress promote`, only `min_pass_rate` guards them."
         )
     errors = [
-        *trust.missing_replies(replies),
-        *trust.hopeless_routes(assessment.rows, accepted),
+        *reasons.missing_replies(replies),
+        *reasons.hopeless_routes(assessment.rows, accepted),
         *reasons.unknown_budgets(diff),
     ]
     unanswered = {reply["case_id"] for reply in replies if reply["error"] is not None}
     for row in assessment.rows:
-        (diff.notes if row.advisory else errors).extend(trust.broken_checks(row, unanswered))
+        (diff.notes if row.advisory else errors).extend(reasons.broken_checks(row, unanswered))
     grounds: dict[Verdict, list[str]] = {
         "error": errors,
         "fail": list(reasons.failures(diff)),
@@ -109,3 +109,23 @@ def _policy(config: Config) -> dict[str, Any]:
     always = config.gate.model_dump(include={"max_drop", "min_ratio", "samples", "report_only"})
     routes = {name: route.gate.model_dump(exclude_defaults=True) for name, route in config.routes.items()}
     return always | own | {"routes": {name: gate for name, gate in routes.items() if gate}}
+
+
+def model_uses(replies: Sequence[dict[str, Any]]) -> list[ModelUse]:
+    uses: dict[tuple[str, str], ModelUse] = {}
+    for reply in replies:
+        if reply["params"] is not None:
+            key = (reply["side"], reply["route"])
+            if key not in uses:
+                uses[key] = ModelUse(side=key[0], route=key[1], params=json.loads(reply["params"]))
+            if reply["answered_by"] and reply["answered_by"] not in uses[key].answered_by:
+                uses[key].answered_by.append(reply["answered_by"])
+    return [uses[key] for key in sorted(uses)]
+
+
+def same_replies(replies: Sequence[dict[str, Any]]) -> bool:
+    sources: dict[str, set[tuple[str, str, str]]] = {"baseline": set(), "candidate": set()}
+    for reply in replies:
+        if reply["error"] is None and reply["sample"] == 0:
+            sources[reply["side"]].add((reply["case_id"], reply["source"], reply["bought_in"]))
+    return bool(sources["baseline"]) and sources["baseline"] == sources["candidate"]

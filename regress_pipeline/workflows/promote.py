@@ -17,7 +17,7 @@ from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.comparison.stages import make_diff
 from regress_pipeline.datasets.versions.building import freeze
 from regress_pipeline.errors import RegressError, plural
-from regress_pipeline.gate import trust
+from regress_pipeline.gate import reasons
 from regress_pipeline.model.reply import COLUMNS, Reply
 from regress_pipeline.replay.baseline import (
     FORMAT,
@@ -186,7 +186,7 @@ async def _lines(
             count = wanted if count is None else count
             lacking_samples += [SampleRequest("candidate", case, sample) for sample in range(count or 1)]
     rows, notes = await replay(sources, lacking_samples)
-    if errors := list(trust.missing_replies(rows)):
+    if errors := list(reasons.missing_replies(rows)):
         raise RegressError("\n".join([*errors, "Nothing was promoted. What was bought is stored."]))
     for row in rows:
         replies[row["case_id"]].append(Reply.from_row(row))

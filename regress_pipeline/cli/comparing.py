@@ -1,0 +1,159 @@
+"""The commands that compare, or prepare a comparison."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from regress_pipeline.cli import options
+from regress_pipeline.cli.options import (
+    DatasetOption,
+    JsonOption,
+    ModelArgument,
+    RefreshOption,
+    SamplesOption,
+)
+from regress_pipeline.cli.output import console
+from regress_pipeline.cli.running import give_verdict, opened
+from regress_pipeline.errors import RegressError, describe
+
+if TYPE_CHECKING:
+    from regress_pipeline.comparison.engine import Engine
+
+
+def compare(
+    model: options.ModelArgument = None,
+    dataset: options.DatasetOption = None,
+    as_json: options.JsonOption = False,
+    report_only: options.ReportOnlyOption = False,
+    refresh: options.RefreshOption = False,
+    max_drop: options.MaxDropOption = None,
+    min_ratio: options.MinRatioOption = None,
+    samples: options.SamplesOption = None,
+    only_failing: Annotated[
+        bool, typer.Option("--only-failing", help="Replay just the last run's regressions. Gives no verdict.")
+    ] = False,
+) -> None:
+    """Compare a model with the baseline. Exits 0 for pass, 1 for fail, 2 for error, 3 for inconclusive."""
+    if only_failing:
+        if refresh or max_drop is not None or min_ratio is not None:
+            raise RegressError(
+                "--refresh, --max-drop and --min-ratio need a full run. Remove --only-failing."
+            )
+        _compare_failing(model, dataset, samples, as_json=as_json, report_only=report_only)
+
+    gate = {
+        "report_only": report_only or None,
+        "max_drop": max_drop,
+        "min_ratio": min_ratio,
+        "samples": samples,
+    }
+    give_verdict(opened(dataset, model, refresh=refresh, gate=gate), _materialize, as_json)
+
+
+def _materialize(engine: "Engine") -> None:
+    from regress_pipeline.orchestration.launch import launch
+
+    launch("compare", engine)
+
+
+def _compare_failing(
+    model: str | None, dataset: str | None, samples: str | None, *, as_json: bool, report_only: bool
+) -> NoReturn:
+    from regress_pipeline.cli.views.triage import show_partial
+    from regress_pipeline.eventloop import run_sync
+    from regress_pipeline.workflows.only_failing import PartialRun, replay_failing
+
+    try:
+        with opened(dataset, model, gate={"samples": samples}) as engine:
+            report_only = report_only or engine.project.config.gate.report_only
+            run = run_sync(replay_failing(engine))
+    except Exception as error:
+        run = PartialRun(errors=describe(error).split("\n"))
+    if as_json:
+        sys.stdout.buffer.write(run.model_dump_json(indent=1).encode() + b"\n")
+    if not as_json or run.errors:
+        show_partial(console(stderr=as_json or run.dataset is None), run)
+    raise typer.Exit(run.exit_code(report_only))
+
+
+def gate(
+    model: options.ModelArgument = None,
+    dataset: options.DatasetOption = None,
+    as_json: options.JsonOption = False,
+    report_only: options.ReportOnlyOption = False,
+    max_drop: options.MaxDropOption = None,
+    min_ratio: options.MinRatioOption = None,
+    samples: options.SamplesOption = None,
+) -> None:
+    """Decide again from stored results, after a policy change. Calls no model; exits as compare does."""
+    from regress_pipeline.comparison.stages import make_diff
+
+    gate = {
+        "report_only": report_only or None,
+        "max_drop": max_drop,
+        "min_ratio": min_ratio,
+        "samples": samples,
+    }
+    give_verdict(opened(dataset, model, gate=gate), lambda engine: engine.finish(make_diff(engine)), as_json)
+
+
+def plan(
+    model: ModelArgument = None,
+    dataset: DatasetOption = None,
+    refresh: RefreshOption = False,
+    samples: SamplesOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show how many replies a comparison would buy, and about what they would cost. Calls no model."""
+    from regress_pipeline.cli.views.comparing import show_plan
+    from regress_pipeline.eventloop import run_sync
+    from regress_pipeline.workflows.plan import make_plan
+
+    with opened(dataset, model, refresh=refresh, gate={"samples": samples}) as engine:
+        engine.build_golden()
+        found = run_sync(make_plan(engine))
+    if as_json:
+        print(found.model_dump_json(indent=1))
+    else:
+        show_plan(console(), found)
+
+
+def noise(
+    model: Annotated[str | None, typer.Argument(help="A key under `models`. Default: the baseline.")] = None,
+    dataset: DatasetOption = None,
+    samples: Annotated[int, typer.Option(min=2, help="Samples of each case.")] = 6,
+    refresh: Annotated[bool, typer.Option("--refresh", help="Buy them again.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a model against itself, to see its flaky cases and how often a fixed threshold would cry wolf."""
+    from regress_pipeline.cli.views.comparing import show_noise
+    from regress_pipeline.eventloop import run_sync
+    from regress_pipeline.workflows.noise import measure_noise
+
+    with opened(dataset, refresh=refresh) as engine:
+        found = run_sync(measure_noise(engine, model, samples))
+    if as_json:
+        print(found.model_dump_json(indent=1))
+    else:
+        show_noise(console(), found)
+
+
+def partition(model: ModelArgument = None, dataset: DatasetOption = None) -> None:
+    """Print the comparison's Dagster partition, DATASET|MODEL, for `dagster asset materialize`."""
+    from regress_pipeline.comparison.project import load_project
+    from regress_pipeline.config.project import project_root
+
+    print(load_project(project_root()).partition(dataset, model).key)
+
+
+def worker(
+    steps: Annotated[int, typer.Option(min=1, help="Steps to run at once, one core each.")] = 1,
+) -> None:
+    """Take steps of Dagster runs from the Redis server in REGRESS_BROKER, until stopped."""
+    from regress_pipeline.comparison.project import load_project
+    from regress_pipeline.config.project import project_root
+    from regress_pipeline.orchestration.workers.worker import serve
+
+    load_project(project_root())  # In the wrong folder, it would take steps and fail each one.
+    serve(steps)

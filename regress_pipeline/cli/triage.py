@@ -1,0 +1,98 @@
+"""The commands that read past runs, and act on what they found."""
+
+from typing import Annotated
+
+import typer
+
+from regress_pipeline.cli.options import DatasetOption, JsonOption, ModelOption
+from regress_pipeline.cli.output import console
+
+
+def show(
+    case: Annotated[str, typer.Argument(help="A case's id.")],
+    model: ModelOption = None,
+    dataset: DatasetOption = None,
+) -> None:
+    """Print one case in full: what it asks and expects, both models' replies, and every check."""
+    from regress_pipeline.cli.views.case import show_case
+    from regress_pipeline.comparison.latest import nearest_run
+    from regress_pipeline.comparison.project import load_project
+    from regress_pipeline.config.project import project_root
+
+    project = load_project(project_root())
+    partition = project.partition(dataset, model)
+    show_case(console(), nearest_run(project, partition), partition, case)
+
+
+def accept(
+    cases: Annotated[list[str], typer.Argument(help="The ids of the cases.")],
+    reason: Annotated[str, typer.Option(help="Why the new behaviour is right. It is recorded.")],
+    model: ModelOption = None,
+    dataset: DatasetOption = None,
+) -> None:
+    """Take the candidate's behaviour as expected, in a new dataset version. Exits 1 if a case stays red."""
+    from regress_pipeline.cli.views.triage import show_acceptance
+    from regress_pipeline.comparison.project import load_project, open_project
+    from regress_pipeline.config.project import project_root
+    from regress_pipeline.report.decisions import command
+    from regress_pipeline.report.terminal import say
+    from regress_pipeline.storage.locks import locked
+    from regress_pipeline.workflows.accept import accept_cases
+
+    root, out = project_root(), console()
+    with locked(load_project(root).work_folder() / "accept.claim"):
+        project = open_project(root)  # Read again, in case we waited for another acceptance.
+        partition = project.partition(dataset, model)
+        done = accept_cases(project, partition, cases, reason)
+    show_acceptance(out, done)
+    if done.version:
+        where = None if load_project(root).dataset() == done.version else done.version
+        step = command("compare", [partition.model], dataset=where)
+        say(out, f"Next: `{step}`, then commit regress.yaml and data/datasets/.")
+    raise typer.Exit(1 if done.refused else 0)
+
+
+def rank(dataset: DatasetOption = None, as_json: JsonOption = False) -> None:
+    """Set the compared models side by side on verdict, quality, latency and cost. Calls no model."""
+    from regress_pipeline.cli.views.triage import show_ranking
+    from regress_pipeline.comparison.project import load_project
+    from regress_pipeline.config.project import project_root
+    from regress_pipeline.workflows.rank import rank_models
+
+    project = load_project(project_root())
+    ranking = rank_models(project, project.dataset(dataset))
+    if as_json:
+        print(ranking.model_dump_json(indent=1))
+    else:
+        show_ranking(console(), ranking)
+
+
+def history(
+    case: Annotated[str | None, typer.Argument(help="A case's id, to see how it did in each run.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List past runs, newest first, and what they cost. Calls no model."""
+    from regress_pipeline.cli.views.history import show_history
+    from regress_pipeline.comparison.history import read_history
+    from regress_pipeline.config.project import config_file, project_root
+
+    found = read_history(config_file(project_root()).parent, case)
+    if as_json:
+        print(found.model_dump_json(indent=1))
+    else:
+        show_history(console(), found)
+
+
+def prune(
+    keep: Annotated[int, typer.Option(min=0, help="How many runs stay, of each model on each dataset.")] = 50,
+    yes: Annotated[bool, typer.Option("--yes", help="Remove them. Without this, nothing changes.")] = False,
+) -> None:
+    """Show the old runs, and the stored replies that nothing current reads. With --yes, remove them."""
+    from regress_pipeline.cli.views.history import show_pruning
+    from regress_pipeline.config.project import project_root
+    from regress_pipeline.workflows.prune import plan_pruning
+
+    pruning = plan_pruning(project_root(), keep)
+    if yes:
+        pruning.carry_out()
+    show_pruning(console(), pruning, done=yes)
