@@ -36,7 +36,7 @@ from regress_pipeline.logs.index.rows import tables_of
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
 from regress_pipeline.logs.sources.files import find_logs
-from regress_pipeline.promptfoo.cases.assertions import SUPPORTED
+from regress_pipeline.promptfoo.cases import SUPPORTED
 from regress_pipeline_tests.logs.formats import exports
 from regress_pipeline_tests.projects import write_config
 

@@ -5,18 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from regress_pipeline.datasets.files import deepeval, plain_csv, review_csv
-from regress_pipeline.datasets.files.documents import Node, on_line, read_document
+from regress_pipeline.datasets.files import deepeval, review_csv, sheets
+from regress_pipeline.datasets.files.documents import Node, Place, on_line, read_document
 from regress_pipeline.datasets.files.drafts import Draft, identified
 from regress_pipeline.datasets.files.sheets import SHEETS, SheetRow, read_sheet
 from regress_pipeline.errors import FileError, RegressError
 from regress_pipeline.formats.jsonl import as_lines, read_objects
 from regress_pipeline.model.case import Case
-from regress_pipeline.promptfoo.cases import csv as promptfoo_csv
-from regress_pipeline.promptfoo.cases import tests as promptfoo_tests
-from regress_pipeline.promptfoo.cases.csv import Warn
-from regress_pipeline.promptfoo.cases.files import is_reference
-from regress_pipeline.promptfoo.cases.tests import CaseReader
+from regress_pipeline.promptfoo import cases as promptfoo
+from regress_pipeline.promptfoo.cases import CaseReader, Warn, is_reference
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
@@ -37,7 +34,7 @@ def read_cases(
 
 def read_golden(path: Path) -> list[Case]:
     """A version's own copy. Nothing in it is translated, as frozen manifests hold its hashes."""
-    return _at_least_one(path, (Draft(f"{path}:{line}", row) for line, row in read_objects(path)))
+    return _at_least_one(path, (Draft(Place(str(path), line), row) for line, row in read_objects(path)))
 
 
 def cases_text(cases: Iterable[Case]) -> str:
@@ -56,26 +53,26 @@ def _sheet_drafts(path: Path, reader: CaseReader) -> Iterator[Draft]:
     deepeval.refuse_conversation(rows[0].cells, rows[0].where)
     if review_csv.is_review(rows[0]):
         yield from (Draft(row.where, review_csv.from_review(row)) for row in rows)
-    elif promptfoo_csv.is_promptfoo(rows[0]) or plain_csv.only_variables(rows[0]):
+    elif promptfoo.is_promptfoo(rows[0]) or sheets.only_variables(rows[0]):
         yield from _promptfoo_rows(rows, reader)
-    elif deepeval.is_golden(rows[0].cells) and "input" in plain_csv.own_columns(rows[0]):
+    elif deepeval.is_golden(rows[0].cells) and "input" in sheets.own_columns(rows[0]):
         for row in rows:
             filled = {name: cell for name, cell in row.cells.items() if cell.strip()}
             draft = deepeval.from_golden(filled, row.where)
-            yield replace(draft, fields=draft.fields | plain_csv.labels(row))
+            yield replace(draft, fields=draft.fields | sheets.labels(row))
     else:
         for row in rows:
-            fields = plain_csv.from_row(row)
+            fields = sheets.from_row(row)
             yield Draft(row.where, fields, may_repeat="input" not in fields)
 
 
 def _promptfoo_rows(rows: list[SheetRow], reader: CaseReader) -> Iterator[Draft]:
     """To promptfoo an `id` column is a variable like any other, so it names the cases only if it can."""
-    labels = list(map(plain_csv.labels, rows))
+    labels = list(map(sheets.labels, rows))
     ids = [label["id"] for label in labels if "id" in label]
     repeated = len(set(ids)) < len(ids)
     for row, label in zip(rows, labels, strict=True):
-        drafts = list(reader.drafts(on_line(promptfoo_csv.row_as_test(row, reader.warn), row.where)))
+        drafts = list(reader.drafts(on_line(promptfoo.row_as_test(row, reader.warn), row.where)))
         if repeated or len(drafts) > 1:
             label.pop("id", None)
         for draft in drafts:
@@ -113,5 +110,5 @@ def _is_promptfoo(row: Any) -> bool:
         return is_reference(row)
     ours = row.keys() & Case.model_fields.keys() - {"vars"}
     if "assert" in row:
-        return ours <= set(promptfoo_tests.LABELS)
-    return not ours and not row.keys().isdisjoint(promptfoo_tests.KEYS)
+        return ours <= set(promptfoo.LABELS)
+    return not ours and not row.keys().isdisjoint(promptfoo.KEYS)

@@ -1,15 +1,31 @@
-"""Writes the example's configuration, log and recorded replies: the same bytes on every machine."""
+"""Writes the example's configuration, log and recorded replies: the same bytes on every machine.
+
+Its turns come from `scenes/<route>.yaml`. A scene is one kind of exchange:
+
+    ask, calls, say   What the user wrote, and what production called and answered.
+    rows              A header, then a row per turn, whose cells fill each `$name`. Without it, one turn.
+    tags              As in the log.
+    baseline, good    Where that model's `calls` or `say` differ from production's.
+    bad               Where the bad candidate's differ from the baseline's.
+    then              The conversation's next scene.
+"""
 
 import hashlib
 import json
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from pathlib import Path
+from string import Template
+from typing import Any
+
+import yaml
 
 from regress_pipeline.errors import RegressError, some
-from regress_pipeline.example.turns import ExampleTurn, JsonObject, read_turns
+from regress_pipeline.formats.jsonl import as_lines
+
+JsonObject = dict[str, Any]
 
 ROUTES = ("rides", "billing", "repairs")
 REPEATS_PER_ROUTE = 6
@@ -22,6 +38,52 @@ TYPICAL = {
     "good": {"rides": (1500, 0.0024), "billing": (1600, 0.0027), "repairs": (750, 0.0009)},
     "bad": {"rides": (1050, 0.0043), "billing": (2700, 0.0021), "repairs": (900, 0.0011)},
 }
+
+
+@dataclass(frozen=True)
+class ExampleTurn:
+    route: str
+    ask: str
+    history: list[JsonObject]
+    tags: list[str]
+    # The `calls` and `say` of production and of each model.
+    answers: dict[str, JsonObject]
+
+
+def read_turns(route: str) -> Iterator[ExampleTurn]:
+    source = files("regress_pipeline.example") / "scenes" / f"{route}.yaml"
+    for scene in yaml.safe_load(source.read_text(encoding="utf-8")):
+        header, *rows = scene.pop("rows", [[], []])
+        for row in rows:
+            yield from _conversation(route, _fill(scene, dict(zip(header, row, strict=True))), [])
+
+
+def _conversation(route: str, scene: JsonObject, history: list[JsonObject]) -> Iterator[ExampleTurn]:
+    production = {"calls": scene.get("calls", []), "say": scene["say"]}
+    baseline = production | scene.get("baseline", {})
+    answers = {
+        "production": production,
+        "baseline": baseline,
+        "good": production | scene.get("good", {}),
+        # It keeps the baseline's slips, so that no fix cancels a planted failure in a pass rate.
+        "bad": baseline | scene.get("bad", {}),
+    }
+    yield ExampleTurn(route, scene["ask"], history, scene.get("tags", []), answers)
+    if "then" in scene:
+        said = [{"role": "user", "content": scene["ask"]}, {"role": "assistant", "content": scene["say"]}]
+        yield from _conversation(route, scene["then"], history + said)
+
+
+def _fill(value: Any, cells: JsonObject) -> Any:
+    if isinstance(value, dict):
+        return {key: _fill(item, cells) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_fill(item, cells) for item in value]
+    if not isinstance(value, str):
+        return value
+    if value.startswith("$") and value[1:] in cells:
+        return cells[value[1:]]  # A number stays a number.
+    return Template(value).substitute(cells)
 
 
 def write_example(folder: Path, *, overwrite: bool = False) -> list[Path]:
@@ -114,4 +176,4 @@ def _chance(*key: str) -> float:
 
 
 def _jsonl(records: Iterable[JsonObject]) -> bytes:
-    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()
+    return as_lines(records).encode()

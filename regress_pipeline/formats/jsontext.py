@@ -56,15 +56,11 @@ def loads(text: str | bytes, *, nan_as_null: bool = False) -> Any:
 
 def value_at(text: str, start: int) -> tuple[Any, int]:
     """The value that begins at `start`, and where it ends."""
-    end = start + _end_of(text[start:])
-    return loads(text[start:end]), end
-
-
-def _end_of(text: str) -> int:
     try:
-        return _STRICT.raw_decode(text)[1]
+        end = start + _STRICT.raw_decode(text[start:])[1]
     except (ValueError, RecursionError):
         raise JsonError("no JSON value starts here") from None
+    return loads(text[start:end]), end
 
 
 def _checked(decode: Callable[[str], Any], text: str) -> Any:

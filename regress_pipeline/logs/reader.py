@@ -12,11 +12,9 @@ from regress_pipeline.logs.catalog import trace_formats
 from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats import table
 from regress_pipeline.logs.formats.traces import Format, TraceReader, unpaged
-from regress_pipeline.logs.index.outline import Scanned
-from regress_pipeline.logs.native import NativeReader
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources.files import LogFile
-from regress_pipeline.logs.turn import Turn
+from regress_pipeline.logs.turn import Scanned, Turn
 
 _ROWS_TRIED = 200
 _VOTES = 20
@@ -40,7 +38,7 @@ def reader_for(file: LogFile, config: LogsConfig) -> LogReader:
         return TraceReader([*traces.values(), found], config.route_field)
     is_ours = config.format != "table" and config.columns is None
     if is_ours and containers.is_json_lines(file):
-        return NativeReader(config.route_field)
+        return table.NativeReader(config.route_field)
     return table.TableReader(config)
 
 

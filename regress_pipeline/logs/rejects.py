@@ -1,9 +1,8 @@
-"""Log lines that could not be used: counted by cause, located, and never quoted."""
+"""What reading the logs found. Lines that could not be used are counted and located, and never quoted."""
 
 from collections import Counter
-from collections.abc import Mapping
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from regress_pipeline.errors import LogSettingsError, plural
 
@@ -12,14 +11,6 @@ _PLACES_KEPT = 5
 
 class UnusableError(Exception):
     """Why a row is no turn. The cause is one of a few fixed phrases, with nothing of the row in it."""
-
-
-def invalid_field(error: ValidationError, paths: Mapping[str, str]) -> UnusableError:
-    """Names the first field at fault as the log does: `paths` says where each field was read from."""
-    first = error.errors()[0]
-    field = str(first["loc"][0])
-    missing = first["type"] == "missing" and len(first["loc"]) == 1
-    return UnusableError(f"`{paths.get(field, field)}` is {'missing' if missing else 'malformed'}")
 
 
 class Reject(BaseModel):
@@ -68,3 +59,38 @@ class Rejects:
             "line feed, with `request_id`, "
             "`input` and `output`. Mend the logs, set `logs.format`, or point `logs.paths` at others."
         )
+
+
+class LogTotals(BaseModel):
+    files: int
+    routes: dict[str, int]
+    """Usable turns on each route."""
+    rejects: list[Reject]
+    unmatched: list[str]
+    filtered: dict[str, int] = {}
+    """Usable turns that `logs.filter` left out, by cause. They are not in `routes`."""
+    passed_over: dict[str, int] = {}
+    """Sound rows that are no chat calls, by cause."""
+    unreadable_times: int = 0
+
+    @property
+    def filter_note(self) -> str:
+        causes = ", ".join(f"{count:,} {cause}" for cause, count in self.filtered.items())
+        return f"`logs.filter` left out {plural(sum(self.filtered.values()), 'turn')}: {causes}."
+
+    @property
+    def passed_over_note(self) -> str:
+        causes = ", ".join(f"{cause} ({count:,})" for cause, count in self.passed_over.items())
+        return f"{plural(sum(self.passed_over.values()), 'log record')} passed over: {causes}."
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [*map(str, self.rejects), *(f"No log file matched {pattern}." for pattern in self.unmatched)]
+        if self.passed_over:
+            notes.append(self.passed_over_note)
+        if self.unreadable_times:
+            notes.append(
+                f"{plural(self.unreadable_times, 'turn')} kept with a time that is ambiguous or unreadable. "
+                "To filter by time, write it as 2026-01-31 09:30."
+            )
+        return [*notes, self.filter_note] if self.filtered else notes

@@ -1,8 +1,9 @@
-"""What a user asked, and what production did."""
+"""What a user asked and what production did: whole, and as an outline that is cheap enough for the index."""
 
 import math
 from typing import Annotated, Any, Literal
 
+import msgspec
 from pydantic import AfterValidator, Field
 
 from regress_pipeline.config.routes import DEFAULT_ROUTE, Tool
@@ -11,6 +12,9 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.model.conversation import Name, RawMessage, Record, Text, ToolCall
 
 UNKEYED = ":unkeyed"
+TOKEN_LIMIT, SCHEMA = "max_tokens", "response_schema"
+
+_Name = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 def made_up_id(kind: Literal["row", "turn"], content: Any) -> str:
@@ -36,3 +40,58 @@ class Turn(Record):
     tools: list[Tool] | None = None
     model: str | None = None
     latency_ms: Annotated[float | None, AfterValidator(_finite)] = None
+
+
+class TurnWithSettings(Turn):
+    settings: dict[str, Any] = Field(exclude=True)
+    """How the request was set, apart from its messages and tools."""
+
+
+class _Call(msgspec.Struct, gc=False):
+    name: _Name
+    round: int | None = None
+
+
+class _Tool(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    name: str
+    description: str | None = None
+    parameters: dict[str, Any] | None = None
+    strict: bool | None = None
+
+
+class TurnOutline(msgspec.Struct, gc=False):
+    """A turn in its usual shape.
+
+    It accepts nothing that `Turn` refuses, so that an indexed turn can be fetched. That is why it also
+    types the fields that the index does not keep.
+    """
+
+    request_id: _Name | int
+    input: Any
+    output: Any
+    ts: str | float | None = None
+    route: _Name | None = None
+    history: list[dict[str, Any]] | None = None
+    tool_calls: list[_Call] | None = None
+    tags: list[str] | None = None
+    system: str | None = None
+    tools: list[_Tool] | None = None
+    model: str | None = None
+    latency_ms: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.input is None:
+            raise ValueError("there is no input")
+        if not (isinstance(self.input, str) and isinstance(self.output, str)):
+            self.input, self.output = jsontext.as_text(self.input), jsontext.as_text(self.output)
+        for message in self.history or ():
+            if not (isinstance(role := message.get("role"), str) and role):
+                raise ValueError("a message has no role")
+
+
+Scanned = tuple[int, int, TurnOutline]
+"""A turn's line, position and outline. A position means something only to the reader that gave it."""
+
+
+def outline_of(turn: Turn) -> TurnOutline:
+    return msgspec.convert(turn.as_json(), TurnOutline)

@@ -1,1 +1,1 @@
-"""Detection personal data in logged turns, and replacing it with stand-ins."""
+"""Finding personal data in logged turns, and replacing it with stand-ins."""

@@ -1,17 +1,72 @@
-"""Finding every kind of personal data in rows, less what the user allows."""
+"""Finding personal data in the strings, keys and whole numbers of rows, less what the user allows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 
 from regress_pipeline.privacy.kinds.base import Kind, Mention, occurrences
 from regress_pipeline.privacy.kinds.names import Names
 from regress_pipeline.privacy.ner.tagger import OnProgress
-from regress_pipeline.privacy.passage import Passage
-from regress_pipeline.privacy.patterns import find_all
-from regress_pipeline.privacy.walk import Spot, enum_values, rewrite_texts
+from regress_pipeline.privacy.passage import Passage, find_all
+
+_PLAIN_KEY = regex.compile(r"[A-Za-z_$.\-]*")
+_STRUCTURE = regex.compile(
+    r"""model
+      | (?: history/ (?:content/)? | history/tool_calls/ | tool_calls/ ) (?: role | type | \w*id )
+      | (?: history/content | (?:history/)? tool_calls | tools ) (?:/function)? /name
+      | tools/parameters/ (?:.*/)? (?: type | required | enum | const | format | \$ref )
+    """,
+    regex.VERBOSE,
+)
+
+
+class Spot(NamedTuple):
+    """What a text's place in a row says about it."""
+
+    keys: tuple[str, ...]
+    """The last two keys that lead to it."""
+    is_structure: bool
+    """A key, a role, a tool's name or a call's id: the app's own word, which no person is called."""
+
+
+Rewrite = Callable[[str, Spot], str]
+
+
+def rewrite_texts(value: Any, rewrite: Rewrite, path: tuple[str, ...] = ()) -> Any:
+    """A copy of `value` of the same shape and types, with every text rewritten."""
+    if isinstance(value, dict):
+        copy: dict[Any, Any] = {}
+        for key, item in value.items():
+            if isinstance(key, str):
+                new_key = rewrite(key, Spot(path[-2:], bool(_PLAIN_KEY.fullmatch(key))))
+            else:
+                new_key = rewrite_texts(key, rewrite, path)
+            if new_key in copy:  # Two spellings of one value were both keys; neither entry may be lost.
+                new_key = f"{new_key} ({len(copy) + 1})"
+            names_a_tool = key == "name" and value.get("role") in ("tool", "function")
+            copy[new_key] = rewrite_texts(item, rewrite, (*path, "tool_id" if names_a_tool else str(key)))
+        return copy
+    if isinstance(value, list | tuple):
+        return type(value)(rewrite_texts(item, rewrite, path) for item in value)
+    if isinstance(value, str):
+        return rewrite(value, Spot(path[-2:], bool(_STRUCTURE.fullmatch("/".join(path)))))
+    if isinstance(value, int | float) and 1000 <= value < 10**19 and value == int(value):
+        return type(value)(rewrite(str(int(value)), Spot(path[-2:], is_structure=False)))
+    return value
+
+
+def _enum_values(schema: Any) -> Iterator[str]:
+    """The texts that tools offer as choices."""
+    if isinstance(schema, dict):
+        if isinstance(choices := schema.get("enum"), list):
+            yield from (choice for choice in choices if isinstance(choice, str) and choice)
+        schema = list(schema.values())
+    if isinstance(schema, list):
+        for item in schema:
+            yield from _enum_values(item)
+
 
 Detection = tuple[Kind, Mention]
 Site = tuple[str, Spot]
@@ -89,7 +144,7 @@ class Finder:
 
 
 def choices_of(row: Mapping[str, Any]) -> list[str]:
-    return list(enum_values(row.get("tools")))
+    return list(_enum_values(row.get("tools")))
 
 
 def _within(mention: Mention, spans: Iterable[Sequence[int]]) -> bool:

@@ -4,6 +4,7 @@ A number that only the input calls a phone is thereby replaced in a tool's argum
 leaks, which is one more look, has nothing to say about what was scrubbed.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,8 +14,7 @@ from typing import Any
 
 from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.errors import RegressError
-from regress_pipeline.privacy.finder import Finder, choices_of
-from regress_pipeline.privacy.identifiers import scrub_identifier
+from regress_pipeline.privacy.finder import Finder, Spot, choices_of, rewrite_texts
 from regress_pipeline.privacy.kinds.base import Kind, choose_stand_ins
 from regress_pipeline.privacy.kinds.cards import Cards
 from regress_pipeline.privacy.kinds.custom import Custom
@@ -26,12 +26,27 @@ from regress_pipeline.privacy.kinds.phones import Phones
 from regress_pipeline.privacy.kinds.secrets import Credentials
 from regress_pipeline.privacy.kinds.ssns import Ssns
 from regress_pipeline.privacy.ner.tagger import OnProgress, Tagger
-from regress_pipeline.privacy.walk import Spot, rewrite_texts
+from regress_pipeline.privacy.passage import Passage
 
 # How sure the model has to be of a name. Stand-ins shift its view of the words around them, so later looks
 # take only clear cases; and a leak has to be clearer still, so that rounding cannot raise an alarm.
 _FIRST_LOOK, _LATER_LOOKS, _LEAK = 0.3, 0.85, 0.9
 _MOST_LOOKS = 8
+
+# In a request id, a route or a file name, most digits are just digits.
+MAYBE_PII_IN_NAME = (
+    r"(?i)@|%(?:25)?(?:40|2b)|\+ ?\(?[0-9]|://"
+    r"|[0-9]{3}-[0-9]{2}-[0-9]{4}"
+    r"|[0-9]{3}(?:\) ?|[ .-])[0-9]{3}[ .-][0-9]{4}"
+    r"|[0-9]{4}[ -][0-9]{4,6}[ -][0-9]{4}"
+    r"|(?:^|[^a-z0-9])(?:[sr]k[_-]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|gsk_|xai-|npm_|pypi-|whsec_"
+    r"|sg\.|ya29\.|a[ks]ia|aiza|eyj|bearer |basic )"
+    r"|private key|(?:key|token|secret|password|passwd|passphrase|pwd) ?[:=]"
+)
+"""Matches every text that `Scrubber.scrub_name` could change. RE2 accepts it, so Arrow can sift a log."""
+
+_MAYBE = re.compile(MAYBE_PII_IN_NAME, re.ASCII)
+_FILE_ENDING = re.compile(r"(?:\.(?:jsonl?|ndjson|csv|tsv|parquet|log|txt|gz))*\Z", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -109,7 +124,18 @@ class Scrubber:
 
     def scrub_name(self, text: str) -> str:
         """A request id, route or file name without what is unmistakably personal. It needs no model."""
-        return scrub_identifier(text, self._key, Finder(self._built_in, self._allow))
+        if not _MAYBE.search(text):
+            return text
+        stem = _FILE_ENDING.sub("", text)
+        passage = Passage(stem)
+        replacements = []
+        for kind, (start, end, value) in Finder(self._built_in, self._allow).find(passage, ()):
+            spelling = passage.text[start:end]
+            is_clear = kind.name in ("email", "secret") or _MAYBE.search(spelling)
+            if is_clear and not kind.is_stand_in(value):
+                stand_in = choose_stand_ins(self._key, kind, kind.aliases([value]), set())[value]
+                replacements.append((start, end, kind.spell(stand_in, spelling)))
+        return passage.replace(replacements) + text[len(stem) :]
 
     def _finder(self, certainty: float) -> Finder:
         names = [Names(self._tagger, certainty)] if self._tagger else []

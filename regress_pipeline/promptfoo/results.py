@@ -16,7 +16,7 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import Record, ToolCall
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.templates import is_template, render
-from regress_pipeline.promptfoo.cases.files import is_reference, one_file, variable_text
+from regress_pipeline.promptfoo.cases import is_reference, one_file, variable_text
 from regress_pipeline.storage.files import read_text
 
 _ERRORED = 2

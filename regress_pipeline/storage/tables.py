@@ -1,10 +1,13 @@
 """Parquet files between stages. Each is stamped with a hash of what it was made from."""
 
 import json
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import BaseModel
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.storage.files import read_bytes, replacing
@@ -12,9 +15,14 @@ from regress_pipeline.storage.versions import require_known
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    import pyarrow.parquet as pq
 
 FORMAT = 1
 _STAMP_KEY = b"regress"
+
+_SUMMARY_KEY = b"regress.summary"
+
+Summary = TypeVar("Summary", bound=BaseModel)
 
 
 class StaleError(RegressError):
@@ -135,3 +143,28 @@ def overview(path: Path, rows: int = 5) -> Overview:
         first = next(file.iter_batches(rows), None)
         columns = {field.name: str(field.type) for field in file.schema_arrow}
         return Overview(file.metadata.num_rows, columns, first.to_pylist() if first else [])
+
+
+@contextmanager
+def writing(path: Path, schema: "pa.Schema", repetitive: Sequence[str] = ()) -> Iterator["pq.ParquetWriter"]:
+    """Only `repetitive` columns get a dictionary, which for hashes and ids would be wasted work.
+
+    Nothing is compressed. That makes an index over twice as large, but quicker to write and to read.
+    """
+    import pyarrow.parquet as pq
+
+    options = {"compression": "none", "use_dictionary": list(repetitive), "write_statistics": False}
+    with replacing(path) as scratch, pq.ParquetWriter(scratch, schema, **options) as writer:
+        yield writer
+
+
+def sign(writer: "pq.ParquetWriter", stamp: Stamp, summary: BaseModel) -> None:
+    """Stores a stage's counts beside its stamp, so that a later stage can report them."""
+    writer.add_key_value_metadata({**stamp_metadata(stamp), _SUMMARY_KEY: summary.model_dump_json()})
+
+
+def current_summary(path: Path, inputs: str, model: type[Summary]) -> Summary:
+    import pyarrow.parquet as pq
+
+    require_current(path, inputs)
+    return model.model_validate_json(pq.read_metadata(path).metadata[_SUMMARY_KEY])

@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 from regress_pipeline.datasets.sampling.drawing import log_names
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
-from regress_pipeline.logs import native, times
+from regress_pipeline.logs import times
 from regress_pipeline.logs.containers import jsonstream
+from regress_pipeline.logs.formats.table import NativeReader
 from regress_pipeline.logs.index import rows as index_rows
 from regress_pipeline.logs.index.building import write_index
-from regress_pipeline.logs.index.outline import TurnOutline, outline_of
 from regress_pipeline.logs.rejects import Rejects
 from regress_pipeline.logs.sources.files import find_logs
-from regress_pipeline.logs.turn import Turn
+from regress_pipeline.logs.turn import Turn, TurnOutline, outline_of
 from regress_pipeline.storage.tables import read_table
 from regress_pipeline_tests.logs.formats import exports
 from regress_pipeline_tests.logs.projects import lines, project_with, turn
@@ -111,8 +111,8 @@ def test_a_bad_line_is_counted_and_located_but_stops_nothing(tmp_path, monkeypat
     [
         ([*GOOD, b"[]", b"secret", b"secret"], r"3 of 12 .* Main cause: .* not JSON \(log.jsonl:11, "),
         ([{"prompt": "secret"}], "no usable turn.*`request_id` is missing"),
-        ([lines(GOOD).decode().encode("utf-16")], "no usable turn.*JSON object in UTF-8"),
-        ([lines(GOOD).replace(b"\n", b"\r")], "no usable turn.*not JSON.*each line is a JSON object"),
+        ([lines(GOOD).decode().encode("utf-16")], "no usable turn.*not UTF-8"),
+        ([lines(GOOD).replace(b"\n", b"\r")], "no usable turn.*a carriage return between them"),
         ([b""], "no usable turn.*empty"),
     ],
     ids=["over a tenth", "another format", "UTF-16", "CR", "empty"],
@@ -287,7 +287,7 @@ def test_the_quick_paths_agree_with_the_judge_of_odd_lines(tmp_path, monkeypatch
         raise ValueError
 
     monkeypatch.setattr(jsontext, "_decode", refuse)
-    monkeypatch.setattr(native.NativeReader, "_outline", lambda self, row: outline_of(self._turn(row)))
+    monkeypatch.setattr(NativeReader, "_outline", lambda self, row: outline_of(self._turn(row)))
     assert (rows(project), index_logs(project)) == quick
     assert 500 < len(quick[0]) < 1500
 
@@ -351,7 +351,7 @@ def test_lines_added_after_a_log_was_found_are_left_for_the_next_index(tmp_path)
     project = project_with(tmp_path, GOOD)
     (file,) = find_logs(project).files
     file.path.write_bytes(lines([*GOOD, turn(9)]))
-    assert len(list(native.NativeReader(None).scan(file, Rejects()))) == 9
+    assert len(list(NativeReader(None).scan(file, Rejects()))) == 9
     file.path.write_bytes(lines(GOOD[:3]))
     with pytest.raises(RegressError, match="has changed"):
-        list(native.NativeReader(None).scan(file, Rejects()))
+        list(NativeReader(None).scan(file, Rejects()))

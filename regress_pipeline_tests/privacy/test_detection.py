@@ -9,7 +9,7 @@ import pytest
 
 from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.errors import RegressError
-from regress_pipeline.privacy import patterns
+from regress_pipeline.privacy import passage
 from regress_pipeline.privacy.scrubber import Scrubber
 
 LABELLED = Path(__file__).parents[3] / "shared/reference/pii/labelled.jsonl"
@@ -147,7 +147,7 @@ def test_what_only_resembles_personal_data_survives(text):
 
 
 def test_a_search_that_times_out_is_an_error_that_quotes_nothing(monkeypatch):
-    monkeypatch.setattr(patterns, "TIMEOUT_SECONDS", 1e-9)
+    monkeypatch.setattr(passage, "TIMEOUT_SECONDS", 1e-9)
 
     with pytest.raises(RegressError, match="cannot be called clean") as error:
         scrub("a. " * 100_000 + "sam@corp.io")

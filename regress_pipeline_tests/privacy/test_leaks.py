@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from regress_pipeline.config.logs import PiiConfig
-from regress_pipeline.privacy.identifiers import MAYBE_PII_IN_NAME
 from regress_pipeline.privacy.presidio import is_iban
-from regress_pipeline.privacy.scrubber import Leak, Scrubber
+from regress_pipeline.privacy.scrubber import MAYBE_PII_IN_NAME, Leak, Scrubber
 
 VALUES = {
     "email": "sam@example.com",

@@ -10,6 +10,7 @@ from typing import Any
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import read_objects
+from regress_pipeline.formats.paths import show_path
 from regress_pipeline.formats.validation import Key
 from regress_pipeline.formats.yamlfile import read_yaml
 from regress_pipeline.storage.files import read_text, reading
@@ -18,13 +19,23 @@ YAML = (".yaml", ".yml")
 
 
 @dataclass(frozen=True)
+class Place:
+    source: str
+    """A file or, where there are no lines, the path to a value."""
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return self.source if self.line is None else f"{self.source}:{self.line}"
+
+
+@dataclass(frozen=True)
 class Node:
     value: Any
-    locate: Callable[[Key], str]
+    locate: Callable[[Key], Place]
     key: Key = ()
 
     @property
-    def where(self) -> str:
+    def where(self) -> Place:
         return self.locate(self.key)
 
     def child(self, part: str) -> "Node":
@@ -45,10 +56,10 @@ class Node:
 
 def placed(value: Any, where: str) -> Node:
     """A value that has no lines, so that a part of it is named by its path."""
-    return Node(value, lambda key: where + "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in key))
+    return Node(value, lambda key: Place(show_path((where, *key))))
 
 
-def on_line(value: Any, where: str) -> Node:
+def on_line(value: Any, where: Place) -> Node:
     return Node(value, lambda _: where)
 
 
@@ -59,7 +70,7 @@ def read_document(path: Path) -> Node:
             jsontext.dumps(source.data)
         except (TypeError, ValueError):
             raise RegressError(f"{path}: holds a tagged value that JSON lacks. Write it as text.") from None
-        return Node(source.data, lambda key: f"{path}:{source.line(key)}")
+        return Node(source.data, lambda key: Place(str(path), source.line(key)))
     text = "" if path.suffix.lower() != ".json" and _starts_an_object(path) else read_text(path)
     if text.lstrip().startswith("[") or (path.suffix.lower() == ".json" and _is_one_object(text)):
         try:
@@ -69,7 +80,7 @@ def read_document(path: Path) -> Node:
             line = text.count("\n", 0, int(at[1]) - 1) + 1 if at else 1
             raise RegressError(f"{path}:{line}: is not JSON ({error}). Mend it there.") from None
     lines = list(read_objects(path))
-    return Node([row for _, row in lines], lambda key: f"{path}:{lines[int(key[0])][0] if key else 1}")
+    return Node([row for _, row in lines], lambda key: Place(str(path), lines[int(key[0])][0] if key else 1))
 
 
 def _starts_an_object(path: Path) -> bool:

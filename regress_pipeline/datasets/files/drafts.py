@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from regress_pipeline.datasets.files.documents import Place
 from regress_pipeline.errors import FileError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import validated
@@ -14,7 +15,7 @@ from regress_pipeline.model.case import Case
 
 @dataclass(frozen=True)
 class Draft:
-    where: str
+    where: Place
     fields: dict[str, Any]
     """A case in our own terms, not yet validated."""
     may_repeat: bool = False
@@ -22,7 +23,7 @@ class Draft:
 
 
 def identified(drafts: Iterable[Draft]) -> list[Case]:
-    read = [(draft, validated(draft.where, draft.fields, Case)) for draft in drafts]
+    read = [(draft, validated(str(draft.where), draft.fields, Case)) for draft in drafts]
     unnamed = defaultdict(list)
     for draft, case in read:
         if not draft.fields.get("id"):
@@ -34,8 +35,8 @@ def identified(drafts: Iterable[Draft]) -> list[Case]:
     first: dict[str, Draft] = {}
     for draft, case in read:
         if (earlier := first.setdefault(case.id, draft)) is not draft:
-            file, _, line = earlier.where.rpartition(":")
-            place = f"on line {line}" if draft.where.startswith(f"{file}:") else f"at {earlier.where}"
+            at = earlier.where
+            place = f"on line {at.line}" if at.line and at.source == draft.where.source else f"at {at}"
             raise FileError(
                 f"{draft.where}: duplicate case id {case.id!r}, first used {place}.",
                 "Give each case an `id` of its own; "

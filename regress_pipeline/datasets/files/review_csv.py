@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from regress_pipeline.datasets.files.plain_csv import tags_in
-from regress_pipeline.datasets.files.sheets import SheetRow, json_cell
+from regress_pipeline.datasets.files.documents import Place
+from regress_pipeline.datasets.files.sheets import SheetRow, json_cell, tags_in
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.csv_reading import folded
@@ -80,7 +80,7 @@ def from_review(row: SheetRow) -> dict[str, Any]:
     return extra | fields
 
 
-def _require_format(cell: str, where: str) -> None:
+def _require_format(cell: str, where: Place) -> None:
     """A spreadsheet may write 1 as 1.0, or add the column up in a row of totals."""
     if not re.fullmatch(rf"{FORMAT}([.,]0+)?", cell):
         raise RegressError(
@@ -112,10 +112,10 @@ def _cell(name: str, value: Any) -> str:
         return jsontext.dumps(value)
     text = ", ".join(value) if name == "tags" else value
     plain = isinstance(text, str) and text.strip() and not (text.startswith(_JSON) or _FRAGILE.search(text))
-    return str(text) if plain and _value(name, text, "") == value else _JSON + jsontext.dumps(value)
+    return str(text) if plain and _value(name, text, Place(name)) == value else _JSON + jsontext.dumps(value)
 
 
-def _value(name: str, cell: str, where: str) -> Any:
+def _value(name: str, cell: str, where: Place) -> Any:
     if name in _ALWAYS_JSON or cell.startswith(_JSON):
         return json_cell(cell.removeprefix(_JSON), name, where)
     return tags_in(cell) if name == "tags" else cell

@@ -1,4 +1,4 @@
-"""The rows of a dataset in CSV, where every row matters."""
+"""The rows of a dataset in CSV, where every row matters, and the columns that are a case's own keys."""
 
 import io
 import re
@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from regress_pipeline.datasets.files.documents import Place
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.csv_reading import CsvFault, read_rows
+from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows
 from regress_pipeline.storage.files import read_text
 
 SHEETS = (".csv", ".tsv")
@@ -16,10 +17,15 @@ SHEETS = (".csv", ".tsv")
 _USUAL = ("id", "route", "input", "expected_output", "actual_output", "context", "tags", "checks", "history")
 _ONLY_IN_A_HEADER = re.compile(r"__(expected\d*|description|metadata:\w+)|regress_format", re.IGNORECASE)
 
+_LABELS = ("id", "route", "tags")
+_TEXT = ("input", "expected_output", "system")
+_JSON = ("history", "tools", "checks", "expect.tools", "expect.json")
+_NAMES = {folded(name): name for name in (*_LABELS, *_TEXT, *_JSON, "expect.output")}
+
 
 @dataclass(frozen=True)
 class SheetRow:
-    where: str
+    where: Place
     cells: dict[str, str]
     """Under the names as they are typed, since a prompt uses those."""
 
@@ -31,12 +37,56 @@ def read_sheet(path: Path) -> list[SheetRow]:
     for row in read_rows(stream, _USUAL, respell=False, telling=_ONLY_IN_A_HEADER):
         if isinstance(row, CsvFault):
             raise RegressError(f"{path}:{row.line}: {row.cause}. {row.fix}")
-        rows.append(SheetRow(f"{path}:{row.line}", row.cells))
+        rows.append(SheetRow(Place(str(path), row.line), row.cells))
     return rows
 
 
-def json_cell(cell: str, column: str, where: str) -> Any:
+def json_cell(cell: str, column: str, where: Place) -> Any:
     try:
         return jsontext.loads(cell)
     except jsontext.JsonError as error:
         raise RegressError(f"{where}: the cell under `{column}` is not JSON ({error}). Mend it.") from None
+
+
+def own_columns(row: SheetRow) -> dict[str, str]:
+    """The cells that are a case's keys, under our spelling."""
+    typed: dict[str, str] = {}
+    for name in row.cells:
+        if name[0] != "_" and (own := _NAMES.get(folded(name))) and typed.setdefault(own, name) != name:
+            raise RegressError(
+                f"{row.where}: {typed[own]!r} and {name!r} are one column. Rename or remove one."
+            )
+    return {own: row.cells[name] for own, name in typed.items()}
+
+
+def only_variables(row: SheetRow) -> bool:
+    """Without an input or an expectation, a column such as `history` is one more variable for a prompt."""
+    return own_columns(row).keys() <= {*_LABELS, "system", "history", "tools"}
+
+
+def labels(row: SheetRow) -> dict[str, Any]:
+    """The id, route and tags, which a CSV of any format may have."""
+    cells = {name: cell.strip() for name, cell in own_columns(row).items() if name in _LABELS}
+    found: dict[str, Any] = {name: cell for name, cell in cells.items() if cell}
+    if "tags" in found:
+        found["tags"] = tags_in(found["tags"])
+    return found
+
+
+def tags_in(cell: str) -> list[str]:
+    return [tag.strip() for tag in cell.split(",") if tag.strip()]
+
+
+def from_row(row: SheetRow) -> dict[str, Any]:
+    """A row that someone typed: a case's keys as columns, and every other column as a variable."""
+    fields = labels(row)
+    variables = {name: cell for name, cell in row.cells.items() if folded(name) not in _NAMES}
+    for name, cell in own_columns(row).items():
+        if name in _LABELS or not (cell.strip() or name == "input"):
+            continue
+        value = json_cell(cell, name, row.where) if name in _JSON else cell
+        if name.startswith("expect."):
+            fields.setdefault("expect", {})[name.removeprefix("expect.")] = value
+        else:
+            fields[name] = value
+    return fields | ({"vars": variables} if variables else {})

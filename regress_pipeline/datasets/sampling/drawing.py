@@ -14,16 +14,16 @@ from regress_pipeline.datasets.casefile import read_cases, read_golden
 from regress_pipeline.datasets.versions.manifest import Draw, read_manifest
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats import jsontext
-from regress_pipeline.logs.index.totals import LogTotals
+from regress_pipeline.logs.rejects import LogTotals
 from regress_pipeline.logs.sources.files import find_logs
 from regress_pipeline.model.case import Case
 from regress_pipeline.privacy.key import key_fingerprint, load_key
 from regress_pipeline.progress import Progress
 from regress_pipeline.storage.locks import locked
-from regress_pipeline.storage.tables import StaleError, read_stamp
+from regress_pipeline.storage.tables import StaleError, current_summary, read_stamp
 
 if TYPE_CHECKING:
-    from regress_pipeline.logs.index.names import NameScrubber
+    from regress_pipeline.logs.index.rows import NameScrubber
 
 _INDEX_FORMAT = 2
 """An index in another format is stale, and is made again."""
@@ -69,7 +69,6 @@ def versions_to_build(project: Project, version: str) -> list[str]:
 
 def index_logs(project: Project) -> LogIndex:
     from regress_pipeline.logs.index.building import write_index
-    from regress_pipeline.logs.index.summary import current_summary
 
     logs, key, path = find_logs(project), load_key(project.key_file()), index_file(project)
     assert project.config.logs is not None
@@ -81,9 +80,8 @@ def index_logs(project: Project) -> LogIndex:
 
 
 def log_names(project: Project, key: bytes) -> "NameScrubber":
-    from regress_pipeline.logs.index.names import NameScrubber
-    from regress_pipeline.privacy.identifiers import MAYBE_PII_IN_NAME
-    from regress_pipeline.privacy.scrubber import Scrubber
+    from regress_pipeline.logs.index.rows import NameScrubber
+    from regress_pipeline.privacy.scrubber import MAYBE_PII_IN_NAME, Scrubber
 
     return NameScrubber(key, MAYBE_PII_IN_NAME, Scrubber(key, project.config.pii, project.root).scrub_name)
 
@@ -97,21 +95,13 @@ def scrub_logs(project: Project, version: str, progress: Progress | None = None)
 
 
 def current_draw(project: Project, version: str) -> Draw:
-    from regress_pipeline.logs.index.summary import current_summary
 
     return current_summary(scrubbed_file(project, version), _draw_inputs(project, version), Draw)
 
 
 def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
+    from regress_pipeline.datasets.sampling import scrubbed
     from regress_pipeline.datasets.sampling.sample import draw
-    from regress_pipeline.datasets.sampling.scrubbed import (
-        fits_a_dataset,
-        leaks_in,
-        scrub_mix,
-        scrub_turns,
-        shared_settings,
-        write_scrubbed,
-    )
     from regress_pipeline.privacy.scrubber import Scrubber
 
     config, dataset = project.config, project.config.datasets[version]
@@ -122,7 +112,7 @@ def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
     names, inherited = log_names(project, key), _inherited_ids(project, version)
     sample = draw(index.path, find_logs(project), config.logs, names, dataset, exclude=inherited)
     scrubber = Scrubber(key, config.pii, project.root)
-    fits = {turn.request_id: fits_a_dataset(turn) for turn in sample.turns}
+    fits = {turn.request_id: scrubbed.fits_a_dataset(turn) for turn in sample.turns}
     turns = [turn for turn in sample.turns if fits[turn.request_id]]
     too_large = [name for name, fit in fits.items() if not fit]
     if not turns:
@@ -132,7 +122,7 @@ def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
             else "is in the version that it extends"
         )
         raise RegressError(f"Every turn that {version} could draw {cause}. Point `logs.paths` at other logs.")
-    rows, replaced = scrub_turns(turns, scrubber, progress)
+    rows, replaced = scrubbed.scrub_turns(turns, scrubber, progress)
     summary = Draw(
         logs=index.totals,
         repeats=sum(index.totals.routes.values()) - sample.distinct,
@@ -143,14 +133,13 @@ def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
         names_scrubbed=config.pii.names,
         key_fingerprint=key_fingerprint(key),
         models=dict(Counter(scrubber.scrub_name(turn.model) for turn in turns if turn.model).most_common()),
-        mix=scrub_mix(sample.mix, scrubber),
-        requests=shared_settings(turns, scrubber) or None,
+        mix=scrubbed.scrub_mix(sample.mix, scrubber),
+        requests=scrubbed.shared_settings(turns, scrubber) or None,
     )
     path = scrubbed_file(project, version)
-    if leaks := leaks_in(rows, scrubber, progress):
-        return ScrubbedLogs(path, summary, leaks)
-    write_scrubbed(path, rows, inputs, summary)
-    return ScrubbedLogs(path, summary)
+    if not (leaks := scrubbed.leaks_in(rows, scrubber, progress)):
+        scrubbed.write_scrubbed(path, rows, inputs, summary)
+    return ScrubbedLogs(path, summary, leaks)
 
 
 def drawn_cases(project: Project, version: str) -> list[Case]:
@@ -179,7 +168,6 @@ def _is_frozen(project: Project, version: str) -> bool:
 
 def _current_index(project: Project, key: bytes) -> LogIndex:
     """Whatever state the logs were in, since they may grow while a run goes on: `draw` checks the rest."""
-    from regress_pipeline.logs.index.summary import current_summary
 
     path = index_file(project)
     state = read_stamp(path).inputs.partition("/")[2]

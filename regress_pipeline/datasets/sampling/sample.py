@@ -14,12 +14,18 @@ import pyarrow.compute as pc
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.config.schema import DatasetConfig
 from regress_pipeline.datasets.sampling.allocation import allocate
-from regress_pipeline.datasets.sampling.behaviours import aspects_of, coded, distinct, places_of, repeated
-from regress_pipeline.datasets.sampling.strata import strata_of
+from regress_pipeline.datasets.sampling.behaviours import (
+    aspects_of,
+    coded,
+    distinct,
+    places_of,
+    repeated,
+    strata_of,
+)
 from regress_pipeline.datasets.versions.manifest import Stratum
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.index.building import Index, Numbers, reading_index
-from regress_pipeline.logs.index.names import NameScrubber
+from regress_pipeline.logs.index.rows import NameScrubber
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.sources.files import LogFiles
 from regress_pipeline.logs.turn import Turn

@@ -8,15 +8,13 @@ from typing import Any
 from regress_pipeline.datasets.versions.manifest import Draw, Stratum
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
-from regress_pipeline.formats.jsonl import MAX_LINE_CHARACTERS
+from regress_pipeline.formats.jsonl import can_be_read
 from regress_pipeline.logs.formats.values import Json
-from regress_pipeline.logs.index.summary import sign, writing
-from regress_pipeline.logs.settings import SCHEMA, TurnWithSettings
-from regress_pipeline.logs.turn import Turn
+from regress_pipeline.logs.turn import SCHEMA, Turn, TurnWithSettings
 from regress_pipeline.model.case import Case
 from regress_pipeline.privacy.scrubber import Scrubber
 from regress_pipeline.progress import Progress
-from regress_pipeline.storage.tables import Stamp, build_table, read_table
+from regress_pipeline.storage.tables import Stamp, build_table, read_table, sign, writing
 
 _AS_JSON = ("history", "tool_calls", "tags", "tools")
 _COLUMNS = dict.fromkeys(["id", "route", "input", "output", "system", *_AS_JSON], "string")
@@ -57,12 +55,7 @@ def leaks_in(rows: list[Json], scrubber: Scrubber, progress: Progress) -> list[s
 
 def fits_a_dataset(turn: Turn) -> bool:
     """A case nests deeper than its turn and holds JSON output twice, so it may exceed a limit."""
-    line = jsontext.dumps(_case({"id": turn.request_id, "route": turn.route, **_text_of(turn)}))
-    try:
-        jsontext.loads(line)
-    except jsontext.JsonError:
-        return False
-    return len(line) <= MAX_LINE_CHARACTERS
+    return can_be_read(jsontext.dumps(_case({"id": turn.request_id, "route": turn.route, **_text_of(turn)})))
 
 
 def write_scrubbed(path: Path, rows: list[Json], inputs: str, draw: Draw) -> None:

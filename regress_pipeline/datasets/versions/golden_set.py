@@ -12,7 +12,7 @@ from regress_pipeline.datasets.versions.manifest import Manifest, read_manifest
 from regress_pipeline.errors import RegressError, some, with_fix
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
-from regress_pipeline.promptfoo.cases.csv import Warn
+from regress_pipeline.promptfoo.cases import Warn
 from regress_pipeline.storage.tables import stale
 
 _MOST_WARNINGS = 5

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import validated
-from regress_pipeline.logs.index.totals import LogTotals
+from regress_pipeline.logs.rejects import LogTotals
 from regress_pipeline.storage.files import read_text, write_text
 from regress_pipeline.storage.versions import require_known
 

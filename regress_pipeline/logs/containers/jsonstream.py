@@ -41,6 +41,10 @@ def parse(data: bytes) -> dict[str, Any]:
     except jsontext.TooDeepError as error:
         raise UnusableError(str(error)) from None
     except jsontext.JsonError:
+        if b"\0" in data:  # As in UTF-16.
+            raise UnusableError("not UTF-8 text") from None
+        if re.search(rb"\}\r+\{", data):
+            raise UnusableError("records have a carriage return between them, and no line feed") from None
         raise UnusableError("not JSON") from None
     if not isinstance(row, dict):
         raise UnusableError("not a JSON object")

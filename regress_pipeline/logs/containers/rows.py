@@ -1,7 +1,9 @@
 """A log file as rows, whatever holds them: JSON Lines, JSON, CSV or Parquet, perhaps gzipped."""
 
+import gzip
 import io
 import re
+import zlib
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, BinaryIO
 
@@ -11,7 +13,6 @@ from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows
 from regress_pipeline.logs.containers import jsonstream, parquet
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources.files import LogFile
-from regress_pipeline.logs.sources.gunzip import Gunzipped
 from regress_pipeline.logs.turn import Turn
 
 _HEAD_BYTES = 1 << 16
@@ -25,6 +26,10 @@ _COMPOUND = (
     *("trace_id", "trace_name", "trace_tags", "prompt_name", "parent_observation_id", "provided_model_name"),
     *("tool_definitions", "startTime", "endTime", "request_body", "response_body"),
 )
+
+MAX_GZIP_RATIO = 500
+"""Deflate cannot go far past 1,000, which takes a run of one character."""
+_GZIP_GRACE_BYTES = 32_000_000
 
 
 def rows(file: LogFile, rejects: Rejects, columns: Iterable[str] = ()) -> _Rows:
@@ -132,3 +137,45 @@ def _aliases(header: Collection[str]) -> dict[str, str]:
             if name not in header:
                 found[name] = typed
     return found
+
+
+class Gunzipped(io.RawIOBase):
+    """Ends where the data is damaged, as a log that is still being written is, and refuses a bomb."""
+
+    def __init__(self, raw: BinaryIO, file: LogFile) -> None:
+        self._raw, self._file = raw, file
+        self.seek(0)
+        # Unpacking is far quicker than parsing, so look ahead before any row is parsed.
+        while self.tell() <= _GZIP_GRACE_BYTES and self.read(1 << 16):
+            pass
+        self.seek(0)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._unpacked
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        assert (offset, whence) == (0, 0), "only rewinds"
+        self._raw.seek(0)
+        self._gzip = gzip.GzipFile(fileobj=self._raw, mode="rb")
+        self._unpacked = 0
+        self.damaged = False
+        return 0
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            size = 0 if self.damaged else self._gzip.readinto1(memoryview(buffer)[: 1 << 16])
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            size, self.damaged = 0, True
+        self._unpacked += size
+        if self._unpacked > max(_GZIP_GRACE_BYTES, MAX_GZIP_RATIO * self._raw.tell()):
+            raise RegressError(
+                f"{self._file.path}: unpacks to more than {MAX_GZIP_RATIO} times its size. "
+                "If it really is a log, unpack it first."
+            )
+        return size

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from regress_pipeline.config.routes import Tool
-from regress_pipeline.logs.formats import streams
 from regress_pipeline.logs.formats.messages import is_message, read_messages, text_of
 from regress_pipeline.logs.formats.values import Json, at, decoded, first, listed, mapping, name, seconds
 from regress_pipeline.logs.rejects import UnusableError
-from regress_pipeline.logs.settings import settings_in
+from regress_pipeline.logs.turn import SCHEMA, TOKEN_LIMIT
 from regress_pipeline.model.conversation import Attachment, Message
 
 FAILED = "the model call failed"
@@ -18,16 +17,27 @@ NO_CONTENT = "the messages were not recorded"
 NO_REPLY = "the reply was not recorded"
 NO_CALLS = "the tool calls were not recorded"
 REDACTED = "the messages are redacted"
-EMBEDDING = "an embedding call"
-NOT_CHAT = "not a chat call"
 
 _STUBS = ("redacted-by-litellm", "__REDACTED__", "[REDACTED]", "<REDACTED>")
 _TRANSCRIPT = re.compile(r"(system|developer): .*\nuser: ", re.DOTALL)
 _CALLED = ("tool_calls", "tool_call", "tool_use")
 
+_NUMBERS = {
+    "temperature": (("temperature",), 2),
+    "top_p": (("top_p",), 1),
+    TOKEN_LIMIT: (("max_tokens", "max_completion_tokens", "max_output_tokens"), 1_000_000),
+}
+"""Their keys in a request, and their greatest sensible value: a longer number could be personal data."""
+_SCHEMAS = ("response_format.json_schema.schema", "text.format.schema", "output_config.format.schema")
+
+_UNFINISHED = "the reply's stream ended early"
+
 
 class NotChatError(UnusableError):
     """A sound row of something else, which says nothing about the health of the log."""
+
+    def __init__(self, *, embedding: bool) -> None:
+        super().__init__("an embedding call" if embedding else "not a chat call")
 
 
 @dataclass
@@ -65,10 +75,10 @@ class Entry:
 
 def read_call(request: Any, response: Any, *, system: Any = None, tools: Any = None) -> ModelCall:
     """Each side is a body, messages, one message or bare text. `system` and `tools` were logged apart."""
-    response = streams.whole(response)
+    response = unstreamed(response)
     asked, answered = (side if isinstance(side, dict) else {} for side in (request, response))
     if at(answered, "data.0.embedding") is not None:
-        raise NotChatError(EMBEDDING)
+        raise NotChatError(embedding=True)
     if answered.get("object") == "response" and answered.get("status") in ("queued", "in_progress"):
         raise UnusableError(NO_REPLY)
     messages = read_messages(_asked(request))
@@ -103,7 +113,7 @@ def read_call(request: Any, response: Any, *, system: Any = None, tools: Any = N
         time=seconds(first(answered, "created", "created_at")),
         follows=name(asked, "previous_response_id", "conversation.id", "conversation")
         or name(answered, "previous_response_id"),
-        settings=settings_in(asked),
+        settings=_settings_in(asked),
     )
 
 
@@ -182,3 +192,62 @@ def _read_tools(logged: Any) -> list[Tool] | None:
                 }
                 tools[tool] = Tool(name=tool, **{k: v for k, v in known.items() if v is not None})
     return list(tools.values()) or None
+
+
+def _settings_in(request: Json) -> Json:
+    settings: Json = {}
+    for setting, (keys, most) in _NUMBERS.items():
+        for key in keys:
+            if type(value := request.get(key)) in (int, float) and 0 <= value <= most:  # type: ignore[operator]
+                settings[setting] = value
+    if isinstance(schema := first(request, *_SCHEMAS), dict):
+        settings[SCHEMA] = schema
+    return settings
+
+
+def unstreamed(response: Any) -> Any:
+    """A reply that was logged as its events, put together. Anything else comes back as it is."""
+    events = response
+    if isinstance(response, str) and response.lstrip().startswith(("data: {", "data:{", "event:")):
+        events = [mapping(line[5:]) for line in response.split("\n") if line.startswith("data:")]
+    if not (isinstance(events, list) and events and all(isinstance(event, dict) for event in events)):
+        return response
+    if any(at(event, "choices.0.delta") is not None for event in events):
+        return _chat_stream(events)
+    if events[0].get("type") == "message_start":
+        return _anthropic_stream(events)
+    if str(events[0].get("type")).startswith("response."):
+        ends = ("response.completed", "response.incomplete", "response.failed")
+        if last := [event["response"] for event in events if event.get("type") in ends]:
+            return last[-1]
+        raise UnusableError(_UNFINISHED)
+    return response
+
+
+def _chat_stream(chunks: list[Json]) -> Json:
+    choices = [c for chunk in chunks for c in listed(chunk.get("choices")) if not c.get("index")]
+    if not any(choice.get("finish_reason") for choice in choices):
+        raise UnusableError(_UNFINISHED)
+    deltas = [mapping(choice.get("delta")) for choice in choices]
+    calls: dict[Any, Json] = {}
+    for piece in (piece for delta in deltas for piece in listed(delta.get("tool_calls"))):
+        call = calls.setdefault(piece.get("index"), {"id": piece.get("id"), "name": "", "arguments": ""})
+        call["name"] = call["name"] or at(piece, "function.name")
+        call["arguments"] += at(piece, "function.arguments") or ""
+    text = "".join(delta.get("content") or delta.get("refusal") or "" for delta in deltas)
+    message = {"role": "assistant", "content": text, "tool_calls": list(calls.values())}
+    return next((chunk for chunk in chunks if chunk.get("id")), {}) | {"choices": [{"message": message}]}
+
+
+def _anthropic_stream(events: list[Json]) -> Json:
+    if not any(at(event, "delta.stop_reason") for event in events):
+        raise UnusableError(_UNFINISHED)
+    blocks: dict[int, Json] = {}
+    for event in events:
+        if event.get("type") == "content_block_start":
+            blocks[event["index"]] = event["content_block"] | {"input": ""}
+        elif event.get("type") == "content_block_delta":
+            block = blocks[event["index"]]
+            block["text"] = block.get("text", "") + event["delta"].get("text", "")
+            block["input"] += event["delta"].get("partial_json", "")
+    return mapping(events[0]["message"]) | {"content": list(blocks.values())}

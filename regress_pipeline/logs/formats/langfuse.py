@@ -5,9 +5,7 @@ from functools import partial
 from typing import Any
 
 from regress_pipeline.logs.formats.call import (
-    EMBEDDING,
     FAILED,
-    NOT_CHAT,
     Entry,
     ModelCall,
     NotChatError,
@@ -63,10 +61,9 @@ def _call(observation: Json) -> ModelCall:
     model = name(observation, "provided_model_name", "providedModelName", "model")
     if not kind:
         raise UnusableError("not a Langfuse observation")
-    if kind == "EMBEDDING" or "embed" in (model or ""):
-        raise NotChatError(EMBEDDING)
-    if kind != "GENERATION":
-        raise NotChatError(NOT_CHAT)
+    embedding = kind == "EMBEDDING" or "embed" in (model or "")
+    if embedding or kind != "GENERATION":
+        raise NotChatError(embedding=embedding)
     if observation.get("level") == "ERROR":
         raise UnusableError(FAILED)
     asked, tools = _without_tools(structured(observation.get("input")))

@@ -2,22 +2,19 @@
 
 from collections.abc import Iterator
 
-from regress_pipeline.logs.formats.call import (
-    EMBEDDING,
-    FAILED,
-    NOT_CHAT,
-    Entry,
-    ModelCall,
-    NotChatError,
-    read_call,
-    tags_in,
-)
+from regress_pipeline.logs.formats.call import FAILED, Entry, ModelCall, NotChatError, read_call, tags_in
 from regress_pipeline.logs.formats.values import Json, elapsed_ms, first, mapping, name, seconds, structured
 from regress_pipeline.logs.rejects import UnusableError
 
 RANK = 30
 
 _CHAT = ("completion", "responses", "messages", "generate_content")
+_ROUTES = (
+    "metadata.requester_metadata.route",
+    "metadata.route",
+    "model_group",
+    "metadata.user_api_key_alias",
+)
 _CUT = "litellm_truncated"
 
 
@@ -27,19 +24,13 @@ def recognises(row: Json) -> bool:
 
 def entries(row: Json) -> Iterator[Entry]:
     # `trace_id` is left out: unless the app sets it, each call of a turn has its own.
-    routes = (
-        "metadata.requester_metadata.route",
-        "metadata.route",
-        "model_group",
-        "metadata.user_api_key_alias",
-    )
-    yield Entry(row, lambda: _call(row), route=name(row, *routes))
+    yield Entry(row, lambda: _call(row), route=name(row, *_ROUTES))
 
 
 def _call(row: Json) -> ModelCall:
     kind = (name(row, "call_type") or "completion").lower()
     if not any(word in kind for word in _CHAT):
-        raise NotChatError(EMBEDDING if "embed" in kind else NOT_CHAT)
+        raise NotChatError(embedding="embed" in kind)
     if name(row, "status", "metadata.status") == "failure" or row.get("error_str"):
         raise UnusableError(FAILED)
     request = mapping(row.get("model_parameters")) | mapping(row.get("proxy_server_request"))

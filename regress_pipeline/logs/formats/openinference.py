@@ -4,26 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from regress_pipeline.logs.formats import spans
-from regress_pipeline.logs.formats.call import (
-    EMBEDDING,
-    NOT_CHAT,
-    Entry,
-    ModelCall,
-    NotChatError,
-    read_call,
-    reply_in,
-    tags_in,
-)
-from regress_pipeline.logs.formats.values import (
-    Json,
-    at,
-    first,
-    listed,
-    mapping,
-    name,
-    structured,
-    under,
-)
+from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, read_call, reply_in, tags_in
+from regress_pipeline.logs.formats.values import Json, at, first, listed, mapping, name, structured, under
 
 RANK = 10
 
@@ -40,7 +22,7 @@ def call(span: Json) -> ModelCall:
     attributes = span["attributes"]
     kind = (name(attributes, spans.KIND) or name(span, "span_kind") or "").upper()
     if kind != "LLM":
-        raise NotChatError(EMBEDDING if kind == "EMBEDDING" else NOT_CHAT)
+        raise NotChatError(embedding=kind == "EMBEDDING")
     spans.require_success(span)
     settings = mapping(attributes.get("llm.invocation_parameters"))
     tools = [at(tool, "tool.json_schema") for tool in listed(under(attributes, "llm.tools"))]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from regress_pipeline.logs.formats import openinference, spans
-from regress_pipeline.logs.formats.call import EMBEDDING, NOT_CHAT, Entry, ModelCall, NotChatError, read_call
+from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, read_call
 from regress_pipeline.logs.formats.values import Json, at, decoded, listed, name, structured, under
 
 RANK = 20
@@ -24,12 +24,11 @@ def _call(span: Json) -> ModelCall:
         return openinference.call(span)  # One collector takes the spans of every library.
     asked = structured(attributes.get("gen_ai.input.messages") or under(attributes, "gen_ai.prompt"))
     operation = name(attributes, "gen_ai.operation.name", "llm.request.type")
-    if operation in ("embeddings", "embedding"):
-        raise NotChatError(EMBEDDING)
-    if operation not in spans.CHAT_OPERATIONS and (
-        operation or not (asked or "gen_ai.request.model" in attributes)
-    ):
-        raise NotChatError(NOT_CHAT)
+    is_chat = (
+        operation in spans.CHAT_OPERATIONS if operation else asked or "gen_ai.request.model" in attributes
+    )
+    if not is_chat:
+        raise NotChatError(embedding=operation in ("embeddings", "embedding"))
     spans.require_success(span)
     answered = structured(attributes.get("gen_ai.output.messages")) or under(attributes, "gen_ai.completion")
     call = read_call(

@@ -3,15 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from regress_pipeline.logs.formats import streams
 from regress_pipeline.logs.formats.call import (
-    EMBEDDING,
     FAILED,
     Entry,
     ModelCall,
     NotChatError,
     read_call,
     tags_in,
+    unstreamed,
 )
 from regress_pipeline.logs.formats.values import Json, at, decoded, elapsed_ms, first, mapping, name, seconds
 from regress_pipeline.logs.rejects import UnusableError
@@ -44,9 +43,9 @@ def entry(row: Json, read: Callable[[Json], ModelCall]) -> Entry:
 
 
 def call(row: Json) -> ModelCall:
-    request, response = request_of(row), streams.whole(response_of(row))
+    request, response = request_of(row), unstreamed(response_of(row))
     if "embed" in (name(request, "model") or ""):
-        raise NotChatError(EMBEDDING)
+        raise NotChatError(embedding=True)
     refused = any((name(row, path) or "").startswith(("4", "5", "error", "fail")) for path in _STATUSES)
     if refused or row.get("error") or at(response, "error"):
         raise UnusableError(FAILED)

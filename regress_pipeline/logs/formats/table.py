@@ -7,17 +7,18 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 from pydantic import ValidationError
 
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.formats import jsontext
+from regress_pipeline.logs.containers import jsonstream
 from regress_pipeline.logs.containers import rows as containers
-from regress_pipeline.logs.formats.values import Json, at, decoded
-from regress_pipeline.logs.index.outline import Scanned, outline_of
-from regress_pipeline.logs.rejects import Rejects, UnusableError, invalid_field
+from regress_pipeline.logs.formats.values import Json, at, decoded, first
+from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources.files import LogFile
 from regress_pipeline.logs.times import standard
-from regress_pipeline.logs.turn import Turn, made_up_id
+from regress_pipeline.logs.turn import Scanned, Turn, TurnOutline, made_up_id, outline_of
 
 _FIELDS = tuple(Turn.model_fields)
 _NAMES = ("request_id", "route", "model")
@@ -25,7 +26,53 @@ _OF_TRACES = frozenset({"trace_id", "traceId", "parent_observation_id", "parentO
 _NOTHING = frozenset(
     {"", "-", "null", "none", "nan", "inf", "infinity", "nat", "na", "n/a", "#n/a", "<na>", "\\n"}
 )
+"""In a cell that holds no free text, `NULL` can only be an export's word for nothing."""
 _MAX_LITERAL_CHARACTERS = 200_000  # Python's parser needs far more memory than the text does.
+
+
+class NativeReader:
+    """Our own format in JSON Lines. A turn's position is its line's byte offset."""
+
+    def __init__(self, route_field: str | None) -> None:
+        self._route_field = route_field
+
+    def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
+        """Stops at the line that the file ended in when it was found, as a log may still be growing."""
+        with file.open() as stream:
+            for number, position, line in jsonstream.lines(stream):
+                if position >= file.size:
+                    return
+                try:
+                    yield number, position, self._outline(self._row(line))
+                except UnusableError as cause:
+                    rejects.add(str(cause), file.name, number)
+            if stream.tell() < file.size:
+                raise file.changed()
+
+    def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
+        with file.open(scattered=True) as stream:
+            for position in positions:
+                stream.seek(position)
+                try:
+                    _, _, line = next(jsonstream.lines(stream))
+                    yield self._turn(self._row(line))
+                except (StopIteration, UnusableError):
+                    raise file.changed() from None
+
+    def _row(self, line: bytes) -> Json:
+        """A row with nothing at `route_field` is on the default route."""
+        row = jsonstream.parse(line)
+        return row | {"route": first(row, self._route_field)} if self._route_field else row
+
+    def _outline(self, row: Json) -> TurnOutline:
+        """`Turn` is slow, so it judges only the rows that are not in the usual shape."""
+        try:
+            return msgspec.convert(row, TurnOutline)
+        except msgspec.ValidationError:
+            return outline_of(self._turn(row))
+
+    def _turn(self, row: Json) -> Turn:
+        return _validated(row, {"route": self._route_field or "route"})
 
 
 class TableReader:
@@ -51,12 +98,7 @@ class TableReader:
                 raise file.changed() from None
 
     def _rows(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, Json]]:
-        return containers.rows(file, rejects, columns(self._config))
-
-
-def columns(config: LogsConfig) -> list[str]:
-    """The columns and dotted paths that the settings name."""
-    return list(_mapped(config).values())
+        return containers.rows(file, rejects, _mapped(self._config).values())
 
 
 def recognises(row: Json, config: LogsConfig) -> bool:
@@ -85,10 +127,18 @@ def turn(row: Json, config: LogsConfig) -> Turn:
             raise UnusableError(f"`{paths['ts']}` is ambiguous or no time; write it as 2026-01-31 09:30")
     if "request_id" not in fields:
         fields["request_id"] = _stable_id(fields)
+    return _validated(fields, paths)
+
+
+def _validated(fields: Json, paths: dict[str, str]) -> Turn:
+    """Names the first field at fault as the log does: `paths` says where each field was read from."""
     try:
         return Turn.model_validate(fields)
     except ValidationError as error:
-        raise invalid_field(error, paths) from None
+        fault = error.errors()[0]
+    field = str(fault["loc"][0])
+    missing = fault["type"] == "missing" and len(fault["loc"]) == 1
+    raise UnusableError(f"`{paths.get(field, field)}` is {'missing' if missing else 'malformed'}")
 
 
 def _mapped(config: LogsConfig) -> dict[str, str]:
@@ -113,18 +163,13 @@ def _field(field: str, value: Any) -> Any:
         return value or None
     if field in _NAMES:
         return value.strip() or None
-    return None if _is_empty(value) else _FROM_TEXT.get(field, str)(value)
+    return None if value.strip().lower() in _NOTHING else _FROM_TEXT.get(field, str)(value)
 
 
 def _stable_id(fields: Json) -> str:
     """From what the row says, so that it survives sorting, new rows and another container."""
     said = [jsontext.as_text(fields.get(field)) for field in ("ts", "route", "input", "output")]
     return made_up_id("row", [*said, fields.get("history") or None])
-
-
-def _is_empty(value: Any) -> bool:
-    """For a cell that holds no free text, where `NULL` can only be an export's word for nothing."""
-    return value is None or (isinstance(value, str) and value.strip().lower() in _NOTHING)
 
 
 def _structure(text: str) -> Any:

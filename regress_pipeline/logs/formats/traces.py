@@ -13,13 +13,11 @@ from typing import NamedTuple, Protocol
 
 from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError
-from regress_pipeline.logs.formats.joining import turn_of
-from regress_pipeline.logs.formats.links import Link, chains, link_of
+from regress_pipeline.logs.formats.joining import Link, chains, link_of, turn_of
 from regress_pipeline.logs.formats.values import Json, name
-from regress_pipeline.logs.index.outline import Scanned, outline_of
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources.files import LogFile
-from regress_pipeline.logs.turn import Turn
+from regress_pipeline.logs.turn import Scanned, Turn, outline_of
 
 _REPEAT = "a span that repeats the model call of another"
 _MAX_ANCESTORS = 200  # Also ends a loop of parents.
@@ -100,7 +98,7 @@ class TraceReader:
                 passed_over.add(str(cause), file.name, line)
             except UnusableError as cause:
                 faults[number] = str(cause)
-        # A framework and the SDK under it may each row the same call. The innermost is what was sent.
+        # A framework and the SDK under it may each log the same call. The innermost is what was sent.
         outer = {above for number in links for above in tree.ancestors(number)}
         for number in sorted(outer.intersection(links)):
             del links[number]

@@ -16,15 +16,12 @@ from regress_pipeline.config.logs import LogFilter, LogsConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.formats.traces import TraceReader
-from regress_pipeline.logs.index.names import NameScrubber
-from regress_pipeline.logs.index.rows import SCHEMA, tables_of
-from regress_pipeline.logs.index.summary import sign, writing
-from regress_pipeline.logs.index.totals import LogTotals
+from regress_pipeline.logs.index.rows import SCHEMA, NameScrubber, tables_of
 from regress_pipeline.logs.reader import reader_for
-from regress_pipeline.logs.rejects import Rejects
+from regress_pipeline.logs.rejects import LogTotals, Rejects
 from regress_pipeline.logs.sources.files import LogFiles
 from regress_pipeline.logs.times import since_epoch
-from regress_pipeline.storage.tables import Stamp, stale
+from regress_pipeline.storage.tables import Stamp, sign, stale, writing
 
 Numbers = NDArray[np.int64]
 
@@ -106,13 +103,13 @@ def reading_index(path: Path, logs: LogFiles) -> Iterator[Index]:
 
 def _kept(rows: pa.Table, settings: LogFilter, left_out: Counter[str]) -> pa.Table:
     """The rows that pass. Each of the others is counted once, under the first cause that applies."""
-    passing = None
+    passing, before = pa.scalar(True), len(rows)
     for cause, passes in _conditions(rows, settings):
-        before = len(rows) if passing is None else pc.sum(passing).as_py()
-        passing = passes if passing is None else pc.and_kleene(passing, passes)
+        passing = pc.and_kleene(passing, passes)
         if lost := before - pc.sum(passing).as_py():
             left_out[cause] += lost
-    return rows if passing is None else rows.filter(passing)
+            before -= lost
+    return rows if before == len(rows) else rows.filter(passing)
 
 
 def _conditions(rows: pa.Table, settings: LogFilter) -> Iterator[tuple[str, pa.ChunkedArray]]:

@@ -1,1 +1,1 @@
-"""Where log files are: on disk or in object storage, perhaps gzipped."""
+"""Where log files are: on disk or in object storage."""

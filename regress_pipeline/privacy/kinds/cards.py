@@ -1,12 +1,11 @@
 """Payment card numbers of 12 to 19 digits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from regress_pipeline.privacy import presidio
 from regress_pipeline.privacy.kinds import numbers
-from regress_pipeline.privacy.kinds.base import Kind, Mention
-from regress_pipeline.privacy.passage import Passage
-from regress_pipeline.privacy.patterns import pattern
+from regress_pipeline.privacy.kinds.base import Mention
+from regress_pipeline.privacy.passage import Passage, pattern
 
 _LAYOUT = pattern(
     r"\d++ | \d{4} (?: [ ]?[ .\-\n][ ]? \d{3,6} ){1,3} (?: [ .\-] \d{1,3} )? | \d{8} [ \-] \d{8}"
@@ -33,7 +32,7 @@ _TEST_RANGES |= {"5": "555555", "6": "601111", "": "411111"}
 _WELL_KNOWN = {"4111111111111111", "5555555555554444", "378282246310005", "6011111111111117"}
 
 
-class Cards(Kind):
+class Cards(numbers.Digits):
     name = "card"
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
@@ -44,9 +43,6 @@ class Cards(Kind):
                 done = mention.end
                 yield mention
 
-    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
-        return numbers.known_stretches(passage, aliases)
-
     def stand_in(self, value: str, draw: int) -> str:
         issuer = next(test for brand, test in _TEST_RANGES.items() if value.startswith(brand))
         width = len(value) - len(issuer) - 1
@@ -55,9 +51,6 @@ class Cards(Kind):
 
     def is_stand_in(self, value: str) -> bool:
         return value.startswith(tuple(_TEST_RANGES.values())) and value not in _WELL_KNOWN
-
-    def spell(self, stand_in: str, original: str) -> str:
-        return numbers.in_layout(stand_in, original)
 
 
 def _is_card(mention: Mention, passage: Passage) -> bool:

@@ -8,8 +8,7 @@ from string import ascii_lowercase, digits
 import regex
 
 from regress_pipeline.privacy.kinds.base import Kind, Mention, occurrences
-from regress_pipeline.privacy.passage import Passage
-from regress_pipeline.privacy.patterns import find_all
+from regress_pipeline.privacy.passage import Passage, find_all
 
 _ANCHORS = regex.compile(r"^(?:\(\?[a-z]+\)|\\b|\^)*")
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from regress_pipeline.privacy import presidio
 from regress_pipeline.privacy.kinds.base import Kind, Mention
-from regress_pipeline.privacy.passage import Passage
-from regress_pipeline.privacy.patterns import find_all, pattern
+from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
 # These scripts run straight into an address with no space, so an address is in them or outside them.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\u30fc]"

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from regress_pipeline.privacy import presidio
 from regress_pipeline.privacy.kinds.base import Kind, Mention
-from regress_pipeline.privacy.passage import Passage
-from regress_pipeline.privacy.patterns import find_all, pattern
+from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
 _START = pattern(
     r"(?<![a-z0-9]) (?= (?P<run> [a-z]{2} [ ]? [0-9]{2} (?: [ \-]? [a-z0-9] ){11,30} ) ) [a-z]{2}"

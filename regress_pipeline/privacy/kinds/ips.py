@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from ipaddress import ip_address, ip_network
 
 from regress_pipeline.privacy.kinds.base import Kind, Mention
-from regress_pipeline.privacy.passage import Passage
-from regress_pipeline.privacy.patterns import find_all, pattern
+from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
 _CANDIDATE = pattern(r"""
     (?<! [a-z0-9] | [0-9]\. ) [0-9]{1,3} (?: \.[0-9]{1,3} ){3} (?! [a-z0-9] | \.[0-9] )

@@ -3,12 +3,19 @@
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
-from regress_pipeline.privacy.kinds import name_words as words
 from regress_pipeline.privacy.kinds.base import Kind, Mention
-from regress_pipeline.privacy.ner.segments import WORD, Segment, Token, segments, tokens
-from regress_pipeline.privacy.ner.tagger import OnProgress, Tag, Tagger, Words
-from regress_pipeline.privacy.passage import Passage
-from regress_pipeline.privacy.patterns import find_all, pattern
+from regress_pipeline.privacy.ner.tagger import (
+    WORD,
+    OnProgress,
+    Segment,
+    Tag,
+    Tagger,
+    Token,
+    Words,
+    segments,
+    tokens,
+)
+from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
 _NAME_KEY = pattern(r"""
     \b (?: (?: first | last | middle | given | family | sur | maiden | customer | patient | passenger
@@ -36,6 +43,39 @@ _PRONOUN_NEXT = pattern(
 _NEIGHBOUR = 0.05
 """The probability that is enough for a capitalised word next to a name."""
 
+# Each can be a given or a family name, so that a word's stand-in does not depend on its position. None is an
+# ordinary word, and none starts with a letter that would turn a backslash before it into an escape.
+_STAND_INS = """
+    abbott adair addison adler ainsley akira alden alston amari anders ansel arden arlo asher ashby aubrey
+    avery cael callum camden carlin carsten casimir cassidy cedric chandra clancy colby collis conall conrad
+    corbin cormac cullen dacey dalton damon darby darcy declan delaney denholm dermot desmond devlin donovan
+    dorian eamon easton edric elgin ellery ellis elwood emerson emery emlyn emmett ennis everett ewart galen
+    garrick garvey gideon gilroy godwin gordon gregor griffith gunnar hadley halden hallam hamish harlan
+    harlow hartley hayden hendrik hollis idris imre ingram irving isidor ivor jarvis jamison jarrett joaquin
+    jonas jorgen jules kaito keaton keegan kellan kelsey kendall kendrick kenji kieran kimball kinsey kirby
+    lachlan lamont landry langston larkin lawson leland lennox linus lorcan lowell lucian macey maddox
+    magnus malin marlow mathis merritt milo morley murdoch oakley odell orrin osborn osmond oswin otis
+    palmer parrish pascal paxton perrin peyton prescott presley quentin quillan quincy quinlan sanjay sawyer
+    selwyn seamus shelby silas sinclair sloane soren stellan sullivan sutton valen vaughn vidal vikram
+    vinson waldo wallis warrick wendell whitney wilmer winslow wyatt wylie xavier yannick yardley yusuf
+    zander zeller zoltan
+"""
+_NEVER = """
+    mr mrs ms miss mx dr prof sir madam dame jr sr hi hello hey dear thanks the and or of is my me it to
+    user assistant system customer agent unknown none null true false anonymous na
+    god lord lady prince princess admin json bonjour hola ciao hallo
+"""
+_PRODUCTS = "claude gemini siri llama mistral copilot kafka django python"
+_ORDINARY = "will mark bill may rob pat sue grace hope rose chase grant young long white black brown green"
+
+STAND_INS = tuple(_STAND_INS.split())
+NEVER = frozenset(_NEVER.split())
+"""Titles, greetings and fillers that stand where a name does."""
+PRODUCTS = frozenset(_PRODUCTS.split())
+"""By themselves, these are more often software than people."""
+ORDINARY = frozenset(_ORDINARY.split())
+"""Names that are also words, for a model whose vocabulary has no case to tell them by."""
+
 
 class Names(Kind):
     name = "name"
@@ -59,8 +99,8 @@ class Names(Kind):
             edges = {edge for token in chosen for edge in (token.start - 1, token.end + 1)}
             for start, end, word, _ in chosen:
                 value = _folded(word)
-                is_product = value in words.PRODUCTS and not (named or start in edges or end in edges)
-                if len(word) > 1 and not (value in words.NEVER or is_product or _is_date(text, start, end)):
+                is_product = value in PRODUCTS and not (named or start in edges or end in edges)
+                if len(word) > 1 and not (value in NEVER or is_product or _is_date(text, start, end)):
                     yield Mention(start, end, value)
 
     def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
@@ -82,7 +122,7 @@ class Names(Kind):
                     yield Mention(start, end, value)
 
     def stand_in(self, value: str, draw: int) -> str:
-        return words.STAND_INS[draw % len(words.STAND_INS)]
+        return STAND_INS[draw % len(STAND_INS)]
 
     def candidates(self, value: str, draws: Iterator[int]) -> Iterator[str]:
         """Single names, then double-barrelled ones for a row with more people than the list has."""
@@ -90,7 +130,7 @@ class Names(Kind):
         yield from (f"{self.stand_in(value, draw)}-{self.stand_in(value, draw >> 64)}" for draw in draws)
 
     def is_stand_in(self, value: str) -> bool:
-        return value in words.STAND_INS
+        return value in STAND_INS
 
     def spell(self, stand_in: str, original: str) -> str:
         return (
@@ -121,7 +161,7 @@ class Names(Kind):
             (" in ", " to ", " from ", " near ", " at ")
         ):
             return True
-        if not self._tagger.is_ordinary(word) and word.lower() not in words.ORDINARY:
+        if not self._tagger.is_ordinary(word) and word.lower() not in ORDINARY:
             return False
         return not word.istitle() or bool(
             _SENTENCE_START.match(text, start) and _PRONOUN_NEXT.match(text, end)

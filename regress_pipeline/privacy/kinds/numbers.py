@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import regex
 
-from regress_pipeline.privacy.kinds.base import Mention
-from regress_pipeline.privacy.passage import Passage
-from regress_pipeline.privacy.patterns import find_all, pattern
+from regress_pipeline.privacy.kinds.base import Kind, Mention
+from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
 MOST_DIGITS = 19
 
@@ -83,10 +82,18 @@ def stretches(text: str, fewest_digits: int) -> Iterator[Mention]:
         yield from reversed(found)
 
 
-def known_stretches(passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
-    for start, end, digits in stretches(searchable(passage), fewest_digits=7):
-        if digits in aliases:
-            yield Mention(start, end, aliases[digits])
+class Digits(Kind):
+    """A kind whose values are found again by their digits, however they are grouped."""
+
+    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
+        for start, end, digits in stretches(searchable(passage), fewest_digits=7):
+            if digits in aliases:
+                yield Mention(start, end, aliases[digits])
+
+    def spell(self, stand_in: str, original: str) -> str:
+        """The original with its digits exchanged for those of the stand-in, which has as many."""
+        supply = iter(stand_in)
+        return "".join(next(supply) if character.isdecimal() else character for character in original)
 
 
 def is_called_something_else(passage: Passage, start: int, end: int) -> bool:
@@ -96,9 +103,3 @@ def is_called_something_else(passage: Passage, start: int, end: int) -> bool:
 
 def is_timestamp(spelling: str) -> bool:
     return bool(_TIMESTAMP.fullmatch(spelling))
-
-
-def in_layout(digits: str, layout: str) -> str:
-    """`layout` with its digits exchanged for these, of which there are as many."""
-    supply = iter(digits)
-    return "".join(next(supply) if character.isdecimal() else character for character in layout)

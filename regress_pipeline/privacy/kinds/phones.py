@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from regress_pipeline.privacy import presidio
 from regress_pipeline.privacy.kinds import numbers
-from regress_pipeline.privacy.kinds.base import Kind, Mention
-from regress_pipeline.privacy.passage import Passage
-from regress_pipeline.privacy.patterns import find_all, pattern
+from regress_pipeline.privacy.kinds.base import Mention
+from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
 _NORTH_AMERICAN = r"""
     (?: (?: \+ | 00 )? 1 [ .\-]? | 001 - )?
@@ -50,7 +49,7 @@ _AREA_CODES = [code for code in map(str, range(201, 990)) if code[1] not in ("9"
 _STAND_IN = pattern(r"\+? 1? [2-9][0-9]{2} 55501 [0-9]{2}")
 
 
-class Phones(Kind):
+class Phones(numbers.Digits):
     name = "phone"
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
@@ -87,7 +86,7 @@ class Phones(Kind):
         return known
 
     def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
-        for start, end, value in numbers.known_stretches(passage, aliases):
+        for start, end, value in super().find_again(passage, aliases):
             spelling = passage.text[start:end]
             opens_bracket = ")" in spelling.partition("(")[0]
             lead = passage.text[max(0, start - 1) : start]
@@ -107,9 +106,9 @@ class Phones(Kind):
         national = stand_in[2:]
         international = "+" in original or digits.startswith("00")
         if len(digits) == 11 and digits.startswith("1"):
-            return numbers.in_layout("1" + national, original)
+            return super().spell("1" + national, original)
         if len(digits) == 10 and not international and not digits.startswith("0"):
-            return numbers.in_layout(national, original)
+            return super().spell(national, original)
         joint = next((character for character in original if character in " .-"), "")
         country = ["+1"] if international else []
         return joint.join([*country, national[:3], national[3:6], national[6:]])

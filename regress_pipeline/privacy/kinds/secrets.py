@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from regress_pipeline.privacy.kinds.base import Kind, Mention, occurrences
-from regress_pipeline.privacy.passage import Passage
-from regress_pipeline.privacy.patterns import find_all, pattern
+from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
 _PREFIX = r"""(?-i: sk- (?: ant- | proj- | or- )? | [sr]k_ (?: live | test ) _ | gh[pousr]_ | github_pat_
     | glpat- | xox[a-z]- | xapp- | hf_ | gsk_ | xai- | npm_ | pypi- | whsec_

@@ -1,11 +1,10 @@
 """United States social security numbers, and the taxpayer numbers that share their layout."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from regress_pipeline.privacy.kinds import numbers
-from regress_pipeline.privacy.kinds.base import Kind, Mention
-from regress_pipeline.privacy.passage import Passage
-from regress_pipeline.privacy.patterns import find_all, pattern
+from regress_pipeline.privacy.kinds.base import Mention
+from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
 _CANDIDATE = pattern(r"""
     (?<! [a-z0-9+] | [0-9][.\-] ) [0-9]{3} (?P<joint>[ .\-]?) [0-9]{2} (?P=joint) [0-9]{4}
@@ -18,7 +17,7 @@ _NAMED = pattern(r"""
 _PREFIXED = pattern(r"(?<= \b(?-i:[A-Z]{1,5})- )")
 
 
-class Ssns(Kind):
+class Ssns(numbers.Digits):
     name = "ssn"
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
@@ -30,15 +29,9 @@ class Ssns(Kind):
             if _NAMED.search(passage.before(start)) or (match["joint"] == "-" and not other):
                 yield Mention(start, end, numbers.digits_of(match[0]))
 
-    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
-        return numbers.known_stretches(passage, aliases)
-
     def stand_in(self, value: str, draw: int) -> str:
         # No SSN starts with 9, and taxpayer numbers, which do, have a middle group of 50 or more.
         return f"9{draw % 100:02}{draw // 100 % 9 + 1:02}{draw // 900 % 9999 + 1:04}"
 
     def is_stand_in(self, value: str) -> bool:
         return value[0] == "9" and value[3] == "0"
-
-    def spell(self, stand_in: str, original: str) -> str:
-        return numbers.in_layout(stand_in, original)

@@ -14,7 +14,7 @@ from regress_pipeline.formats.yamlfile import parse_yaml
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import RawMessage
 from regress_pipeline.model.templates import is_template, render
-from regress_pipeline.promptfoo.cases.files import FILE
+from regress_pipeline.promptfoo.cases import FILE
 from regress_pipeline.promptfoo.importing.source import PromptfooConfig, listed
 from regress_pipeline.storage.files import read_text
 

@@ -12,7 +12,7 @@ from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.yaml_writing import printable
 from regress_pipeline.formats.yamlfile import read_yaml
-from regress_pipeline.promptfoo.cases.files import FILE
+from regress_pipeline.promptfoo.cases import FILE
 from regress_pipeline.storage.files import read_text
 
 DATA = (".yaml", ".yml", ".json")

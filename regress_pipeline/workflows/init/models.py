@@ -9,7 +9,7 @@ from typing import Any
 from regress_pipeline.config.writing import COMPATIBLE_VENDORS, unique_name
 from regress_pipeline.errors import some
 from regress_pipeline.formats.yaml_writing import Commented
-from regress_pipeline.logs.settings import SCHEMA, TOKEN_LIMIT
+from regress_pipeline.logs.turn import SCHEMA, TOKEN_LIMIT
 
 _FAMILIES = {
     "anthropic": r"claude-[\w.-]+$",

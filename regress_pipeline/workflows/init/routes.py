@@ -9,7 +9,7 @@ from regress_pipeline.errors import plural, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.case import Case
-from regress_pipeline.privacy.walk import enum_values
+from regress_pipeline.privacy.finder import enum_values
 from regress_pipeline.workflows.init.inference.checks import InferredChecks, calls_by_tool, infer_checks
 from regress_pipeline.workflows.init.inference.evidence import FOR_A_TIGHT_CONTRACT
 from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals

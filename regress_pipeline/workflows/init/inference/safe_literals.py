@@ -8,7 +8,7 @@ from typing import Any
 from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.templates import is_template
-from regress_pipeline.privacy.kinds.name_words import STAND_INS
+from regress_pipeline.privacy.kinds.names import STAND_INS
 from regress_pipeline.privacy.scrubber import Scrubber
 from regress_pipeline.workflows.init.inference.evidence import FOR_A_LOOSE_CONTRACT, Evidence
 
