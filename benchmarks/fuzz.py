@@ -32,7 +32,7 @@ from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import NO_JSON, extract_json
-from regress_pipeline.logs.index.rows import tables_of
+from regress_pipeline.logs.index import tables_of
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
 from regress_pipeline.logs.sources.files import find_logs

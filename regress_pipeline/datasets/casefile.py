@@ -12,8 +12,15 @@ from regress_pipeline.datasets.files.sheets import SHEETS, SheetRow, read_sheet
 from regress_pipeline.errors import FileError, RegressError
 from regress_pipeline.formats.jsonl import as_lines, read_objects
 from regress_pipeline.model.case import Case
-from regress_pipeline.promptfoo import cases as promptfoo
-from regress_pipeline.promptfoo.cases import CaseReader, Warn, is_reference
+from regress_pipeline.promptfoo.cases import (
+    KEYS,
+    LABELS,
+    CaseReader,
+    Warn,
+    is_promptfoo,
+    is_reference,
+    row_as_test,
+)
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
@@ -53,7 +60,7 @@ def _sheet_drafts(path: Path, reader: CaseReader) -> Iterator[Draft]:
     deepeval.refuse_conversation(rows[0].cells, rows[0].where)
     if review_csv.is_review(rows[0]):
         yield from (Draft(row.where, review_csv.from_review(row)) for row in rows)
-    elif promptfoo.is_promptfoo(rows[0]) or sheets.only_variables(rows[0]):
+    elif is_promptfoo(rows[0]) or sheets.only_variables(rows[0]):
         yield from _promptfoo_rows(rows, reader)
     elif deepeval.is_golden(rows[0].cells) and "input" in sheets.own_columns(rows[0]):
         for row in rows:
@@ -72,7 +79,7 @@ def _promptfoo_rows(rows: list[SheetRow], reader: CaseReader) -> Iterator[Draft]
     ids = [label["id"] for label in labels if "id" in label]
     repeated = len(set(ids)) < len(ids)
     for row, label in zip(rows, labels, strict=True):
-        drafts = list(reader.drafts(on_line(promptfoo.row_as_test(row, reader.warn), row.where)))
+        drafts = list(reader.drafts(on_line(row_as_test(row, reader.warn), row.where)))
         if repeated or len(drafts) > 1:
             label.pop("id", None)
         for draft in drafts:
@@ -110,5 +117,5 @@ def _is_promptfoo(row: Any) -> bool:
         return is_reference(row)
     ours = row.keys() & Case.model_fields.keys() - {"vars"}
     if "assert" in row:
-        return ours <= set(promptfoo.LABELS)
-    return not ours and not row.keys().isdisjoint(promptfoo.KEYS)
+        return ours <= set(LABELS)
+    return not ours and not row.keys().isdisjoint(KEYS)

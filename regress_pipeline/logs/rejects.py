@@ -1,6 +1,8 @@
 """What reading the logs found. Lines that could not be used are counted and located, and never quoted."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pydantic import BaseModel
 
@@ -35,6 +37,14 @@ class Rejects:
         if self._counts[cause] <= _PLACES_KEPT:
             self._places.setdefault(cause, []).append(f"{file}:{line}")
 
+    @contextmanager
+    def counting(self, file: str, line: int) -> Iterator[None]:
+        """Counts the line, and goes on, if the block finds it unusable."""
+        try:
+            yield
+        except UnusableError as cause:
+            self.add(str(cause), file, line)
+
     def by_cause(self) -> list[Reject]:
         """The main cause first."""
         return [
@@ -55,8 +65,7 @@ class Rejects:
         )
         cause = f"Main cause: {self.by_cause()[0]}" if rejected else "The files are empty."
         raise LogSettingsError(
-            f"{problem} {cause} In our own format, each line is a JSON object in UTF-8, ended by a "
-            "line feed, with `request_id`, "
+            f"{problem} {cause} In our own format, each line is a JSON object with `request_id`, "
             "`input` and `output`. Mend the logs, set `logs.format`, or point `logs.paths` at others."
         )
 

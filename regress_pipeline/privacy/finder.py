@@ -57,7 +57,7 @@ def rewrite_texts(value: Any, rewrite: Rewrite, path: tuple[str, ...] = ()) -> A
     return value
 
 
-def _enum_values(schema: Any) -> Iterator[str]:
+def enum_values(schema: Any) -> Iterator[str]:
     """The texts that tools offer as choices."""
     if isinstance(schema, dict):
         if isinstance(choices := schema.get("enum"), list):
@@ -65,7 +65,7 @@ def _enum_values(schema: Any) -> Iterator[str]:
         schema = list(schema.values())
     if isinstance(schema, list):
         for item in schema:
-            yield from _enum_values(item)
+            yield from enum_values(item)
 
 
 Detection = tuple[Kind, Mention]
@@ -144,7 +144,7 @@ class Finder:
 
 
 def choices_of(row: Mapping[str, Any]) -> list[str]:
-    return list(_enum_values(row.get("tools")))
+    return list(enum_values(row.get("tools")))
 
 
 def _within(mention: Mention, spans: Iterable[Sequence[int]]) -> bool:

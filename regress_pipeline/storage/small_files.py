@@ -6,8 +6,7 @@ Their paths are strings, as pathlib would cost more than the system calls do.
 import os
 from contextlib import suppress
 
-from regress_pipeline.storage.files import unwritable
-from regress_pipeline.storage.scratch import free_path_in
+from regress_pipeline.storage.files import free_path_in, unwritable
 
 
 def open_or_create(path: str) -> int:

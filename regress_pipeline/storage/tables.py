@@ -82,18 +82,7 @@ def stacked(tables: Sequence["pa.Table"]) -> "pa.Table":
     """The rows of all the tables. A column is null in those that were stored before it was added."""
     import pyarrow as pa
 
-    schema = tables[0].schema
-    for table in tables[1:]:
-        for column in table.schema:
-            schema = schema if column.name in schema.names else schema.append(column)
-
-    def fitted(table: "pa.Table") -> "pa.Table":
-        for column in schema:
-            if column.name not in table.schema.names:
-                table = table.append_column(column, pa.nulls(len(table), column.type))
-        return table.select(schema.names).cast(schema)
-
-    return pa.concat_tables(table if table.schema == schema else fitted(table) for table in tables)
+    return pa.concat_tables(tables, promote_options="permissive")
 
 
 def rows_where(table: "pa.Table", wanted: Sequence[bool]) -> "pa.Table":

@@ -158,7 +158,7 @@ from regress_pipeline.datasets.sampling.drawing import index_logs
 index_logs(load_project(pathlib.Path.cwd()))
 print(*sys.modules)"""
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).split()
-    assert "regress_pipeline.logs.index.building" in loaded
+    assert "regress_pipeline.logs.index" in loaded
     assert "presidio_analyzer" not in loaded
 
 

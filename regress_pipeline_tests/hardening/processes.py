@@ -27,7 +27,7 @@ _FORKS.set_forkserver_preload(
         "regress_pipeline.cli.main",
         "regress_pipeline.orchestration.launch",
         "regress_pipeline.privacy.scrubber",
-        "regress_pipeline.logs.index.building",
+        "regress_pipeline.logs.index",
     ]
 )
 

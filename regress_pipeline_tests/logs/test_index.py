@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from regress_pipeline.datasets.sampling.drawing import log_names
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
+from regress_pipeline.logs import index as index_rows
 from regress_pipeline.logs import times
 from regress_pipeline.logs.containers import jsonstream
 from regress_pipeline.logs.formats.table import NativeReader
-from regress_pipeline.logs.index import rows as index_rows
-from regress_pipeline.logs.index.building import write_index
+from regress_pipeline.logs.index import write_index
 from regress_pipeline.logs.rejects import Rejects
 from regress_pipeline.logs.sources.files import find_logs
 from regress_pipeline.logs.turn import Turn, TurnOutline, outline_of

@@ -30,7 +30,8 @@ def identified(drafts: Iterable[Draft]) -> list[Case]:
             unnamed[case.id].append((draft, case))
     for group in unnamed.values():
         cases = [case for _, case in group]
-        if len(group) > 1 and (group[0][0].may_repeat or _extras_differ(cases)):
+        extras_differ = any(case.model_extra != cases[0].model_extra for case in cases)
+        if extras_differ or (len(group) > 1 and group[0][0].may_repeat):
             _tell_apart(cases)
     first: dict[str, Draft] = {}
     for draft, case in read:
@@ -43,10 +44,6 @@ def identified(drafts: Iterable[Draft]) -> list[Case]:
                 "cases with none are told apart by route, history, input and variables.",
             )
     return [case for _, case in read]
-
-
-def _extras_differ(cases: list[Case]) -> bool:
-    return any(case.model_extra != cases[0].model_extra for case in cases)
 
 
 def _tell_apart(cases: list[Case]) -> None:

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from regress_pipeline.datasets.versions.manifest import MULTI_TURN, SINGLE_TURN, Stratum
 from regress_pipeline.formats import jsontext
-from regress_pipeline.logs.index.building import Numbers
-from regress_pipeline.logs.index.rows import fields_of
+from regress_pipeline.logs.index import Numbers, fields_of
 from regress_pipeline.logs.turn import Turn
 
 MAX_LABELS = 50

@@ -23,7 +23,7 @@ from regress_pipeline.storage.locks import locked
 from regress_pipeline.storage.tables import StaleError, current_summary, read_stamp
 
 if TYPE_CHECKING:
-    from regress_pipeline.logs.index.rows import NameScrubber
+    from regress_pipeline.logs.index import NameScrubber
 
 _INDEX_FORMAT = 2
 """An index in another format is stale, and is made again."""
@@ -68,7 +68,7 @@ def versions_to_build(project: Project, version: str) -> list[str]:
 
 
 def index_logs(project: Project) -> LogIndex:
-    from regress_pipeline.logs.index.building import write_index
+    from regress_pipeline.logs.index import write_index
 
     logs, key, path = find_logs(project), load_key(project.key_file()), index_file(project)
     assert project.config.logs is not None
@@ -80,7 +80,7 @@ def index_logs(project: Project) -> LogIndex:
 
 
 def log_names(project: Project, key: bytes) -> "NameScrubber":
-    from regress_pipeline.logs.index.rows import NameScrubber
+    from regress_pipeline.logs.index import NameScrubber
     from regress_pipeline.privacy.scrubber import MAYBE_PII_IN_NAME, Scrubber
 
     return NameScrubber(key, MAYBE_PII_IN_NAME, Scrubber(key, project.config.pii, project.root).scrub_name)

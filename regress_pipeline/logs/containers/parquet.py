@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any, BinaryIO
@@ -47,18 +48,13 @@ def _plain_field(field: pa.Field) -> pa.Field:
 
 
 def _rows(batch: pa.RecordBatch) -> Iterator[dict[str, Any] | UnusableError]:
-    converted = None
-    if batch.nbytes <= MAX_ROW_BYTES:
-        try:
-            converted = [_value(row) for row in batch.to_pylist(maps_as_pydicts="strict")]
-        except _UNREADABLE:
-            cause = "a value has no JSON form"
-    else:
-        cause = f"longer than {MAX_ROW_BYTES:,} bytes"
-    if converted is not None:
-        yield from converted
-    elif batch.num_rows == 1:
-        yield UnusableError(cause)
+    fits = batch.nbytes <= MAX_ROW_BYTES
+    if fits:
+        with suppress(*_UNREADABLE):
+            yield from [_value(row) for row in batch.to_pylist(maps_as_pydicts="strict")]
+            return
+    if batch.num_rows == 1:
+        yield UnusableError("a value has no JSON form" if fits else f"longer than {MAX_ROW_BYTES:,} bytes")
     else:
         for index in range(batch.num_rows):
             yield from _rows(batch.take([index]))

@@ -75,10 +75,8 @@ def _json(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects) -> _Ro
     lines = ((number, line) for number, _, line in jsonstream.lines(stream))
     try:
         for number, data in jsonstream.members(stream) if jsonstream.is_document(head) else lines:
-            try:
+            with rejects.counting(file.name, number):
                 yield number, jsonstream.parse(data)
-            except UnusableError as cause:
-                rejects.add(str(cause), file.name, number)
     except jsonstream.EndlessError as error:
         raise RegressError(
             f"{file.path}:{error.args[0]}: a record is longer than {jsonstream.MAX_ROW_BYTES:,} bytes. "

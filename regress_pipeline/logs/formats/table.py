@@ -83,10 +83,8 @@ class TableReader:
 
     def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
         for position, (line, row) in enumerate(self._rows(file, rejects)):
-            try:
+            with rejects.counting(file.name, line):
                 yield line, position, outline_of(turn(row, self._config))
-            except UnusableError as cause:
-                rejects.add(str(cause), file.name, line)
 
     def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
         rows = enumerate(self._rows(file, Rejects()))

@@ -159,14 +159,11 @@ def _explained(url: str, store: Any = None) -> Iterator[None]:
     except RegressError:
         raise
     except Exception as error:  # From s3fs, botocore or aiohttp, which share no base class.
-        raise RegressError(f"{url}: {_cause(error, _server(store))}") from None
+        raise RegressError(f"{url}: {_cause(error, store)}") from None
 
 
-def _server(store: Any) -> str:
-    return "the server" if store is None else urlsplit(store.s3.meta.endpoint_url).netloc.rpartition("@")[2]
-
-
-def _cause(error: Exception, server: str) -> str:
+def _cause(error: Exception, store: Any) -> str:
+    server = "the server" if store is None else urlsplit(store.s3.meta.endpoint_url).netloc.rpartition("@")[2]
     kinds = {kind.__name__ for kind in type(error).__mro__}
     code = (getattr(error.__cause__, "response", None) or {}).get("Error", {}).get("Code")
     if kinds & {"NoCredentialsError", "PartialCredentialsError"}:

@@ -74,10 +74,8 @@ def read_providers(source: PromptfooConfig, given: Any, place: str) -> list[Prom
                 entry = {"label": options.get("id")} | options | {"id": name}
             if not isinstance(entry.get("id"), str):
                 raise source.error(at, "should be a provider, such as openai:gpt-4.1, or have an `id`.")
-            label, config = (
-                entry.pop("label", None),
-                source.mapping(entry.pop("config", None), f"{at}.config"),
-            )
+            label = entry.pop("label", None)
+            config = source.mapping(entry.pop("config", None), f"{at}.config")
             found.append(
                 PromptfooProvider(at, entry.pop("id"), None if label is None else str(label), config, entry)
             )
@@ -168,8 +166,7 @@ def live_entry(
     entry = connection(source, provider, config)
     api = "anthropic" if entry["provider"] == "anthropic" else entry.get("api", "chat")
     offered = [
-        *listed(source.loaded(config.pop("tools", None))),
-        *listed(source.loaded(config.pop("functions", None))),
+        item for key in ("tools", "functions") for item in listed(source.loaded(config.pop(key, None)))
     ]
     tools = [_tool(tool) for item in offered for tool in listed(source.loaded(item))]
     params = {key: source.loaded(config.pop(key)) for key in list(config) if key in _PARAMS[api]}

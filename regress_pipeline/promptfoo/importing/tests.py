@@ -261,9 +261,8 @@ def _in_file(source: PromptfooConfig, path: Path, folders: tuple[Path, ...]) -> 
 def _merged(source: PromptfooConfig, base: PromptfooTest, test: PromptfooTest, place: str) -> PromptfooTest:
     merged = base | test | {"assert": listed(base.get("assert")) + listed(test.get("assert"))}
     for key in ("options", "metadata"):
-        merged[key] = source.mapping(base.get(key), f"{place}.{key}") | source.mapping(
-            test.get(key), f"{place}.{key}"
-        )
+        at = f"{place}.{key}"
+        merged[key] = source.mapping(base.get(key), at) | source.mapping(test.get(key), at)
     given = [*listed(base.get("vars")), *listed(test.get("vars"))]
     return merged | {"vars": _variables(source, given, place, (source.folder,))}
 

@@ -1,1 +1,0 @@
-"""The index of the logs: a row per turn, with its text only as keyed hashes."""
