@@ -35,7 +35,7 @@ from regress_pipeline.formats.json_extraction import NO_JSON, extract_json
 from regress_pipeline.logs.index import tables_of
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
-from regress_pipeline.logs.sources.files import find_logs
+from regress_pipeline.logs.sources import find_logs
 from regress_pipeline.promptfoo.cases import SUPPORTED
 from regress_pipeline_tests.logs.formats import exports
 from regress_pipeline_tests.projects import write_config

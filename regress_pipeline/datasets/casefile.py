@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from regress_pipeline.datasets.files import deepeval, review_csv, sheets
-from regress_pipeline.datasets.files.documents import Node, Place, on_line, read_document
-from regress_pipeline.datasets.files.drafts import Draft, identified
+from regress_pipeline.datasets.files.documents import Draft, Node, Place, identified, on_line, read_document
 from regress_pipeline.datasets.files.sheets import SHEETS, SheetRow, read_sheet
 from regress_pipeline.errors import FileError, RegressError
 from regress_pipeline.formats.jsonl import as_lines, read_objects

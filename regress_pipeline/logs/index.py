@@ -29,7 +29,7 @@ from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.logs.formats.traces import TraceReader
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import LogTotals, Rejects
-from regress_pipeline.logs.sources.files import LogFile, LogFiles
+from regress_pipeline.logs.sources import LogFile, LogFiles
 from regress_pipeline.logs.times import since_epoch, timestamps
 from regress_pipeline.logs.turn import UNKEYED, Scanned, TurnOutline
 from regress_pipeline.storage.tables import Stamp, sign, stale, writing

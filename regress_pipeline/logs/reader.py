@@ -13,7 +13,7 @@ from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats import table
 from regress_pipeline.logs.formats.traces import Format, TraceReader, unpaged
 from regress_pipeline.logs.rejects import Rejects, UnusableError
-from regress_pipeline.logs.sources.files import LogFile
+from regress_pipeline.logs.sources import LogFile
 from regress_pipeline.logs.turn import Scanned, Turn
 
 _ROWS_TRIED = 200

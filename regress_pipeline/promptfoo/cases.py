@@ -13,8 +13,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from regress_pipeline.datasets.files.documents import YAML, Node, Place, on_line, placed, read_document
-from regress_pipeline.datasets.files.drafts import Draft
+from regress_pipeline.datasets.files.documents import YAML, Draft, Node, Place, on_line, placed, read_document
 from regress_pipeline.datasets.files.sheets import SHEETS, SheetRow, read_sheet
 from regress_pipeline.errors import RegressError, nearest, suggest
 from regress_pipeline.formats import jsontext

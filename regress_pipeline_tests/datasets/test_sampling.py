@@ -7,7 +7,7 @@ from regress_pipeline.config.schema import DatasetConfig
 from regress_pipeline.datasets.sampling.drawing import log_names
 from regress_pipeline.datasets.sampling.sample import draw
 from regress_pipeline.logs.index import write_index
-from regress_pipeline.logs.sources.files import find_logs
+from regress_pipeline.logs.sources import find_logs
 from regress_pipeline.storage.tables import StaleError
 from regress_pipeline_tests.logs.projects import lines, project_with, turn
 

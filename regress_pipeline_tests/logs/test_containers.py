@@ -11,7 +11,7 @@ from regress_pipeline.errors import RegressError
 from regress_pipeline.logs.containers import jsonstream
 from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.rejects import Rejects
-from regress_pipeline.logs.sources.files import LogFile
+from regress_pipeline.logs.sources import LogFile
 
 RECORDS = [{"input": f'{n} }}, {{ "\\ \u2028', "history": [{"role": "user"}]} for n in range(40)]
 LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)

@@ -17,7 +17,7 @@ from regress_pipeline.logs.containers import jsonstream
 from regress_pipeline.logs.formats.table import NativeReader
 from regress_pipeline.logs.index import write_index
 from regress_pipeline.logs.rejects import Rejects
-from regress_pipeline.logs.sources.files import find_logs
+from regress_pipeline.logs.sources import find_logs
 from regress_pipeline.logs.turn import Turn, TurnOutline, outline_of
 from regress_pipeline.storage.tables import read_table
 from regress_pipeline_tests.logs.formats import exports

@@ -20,8 +20,7 @@ import pytest
 
 from regress_pipeline.datasets.sampling.drawing import drawn_cases, index_logs, scrub_logs
 from regress_pipeline.errors import RegressError
-from regress_pipeline.logs.sources import s3
-from regress_pipeline.logs.sources.files import find_logs
+from regress_pipeline.logs.sources import find_logs, s3
 from regress_pipeline_tests.logs.projects import lines, project_with, turn
 from regress_pipeline_tests.servers import server_url
 

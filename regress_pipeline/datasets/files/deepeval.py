@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from regress_pipeline.datasets.files.documents import Place
-from regress_pipeline.datasets.files.drafts import Draft
+from regress_pipeline.datasets.files.documents import Draft, Place
 from regress_pipeline.datasets.files.sheets import json_cell
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.csv_reading import folded

@@ -15,7 +15,7 @@ from regress_pipeline.datasets.versions.manifest import Draw, read_manifest
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.rejects import LogTotals
-from regress_pipeline.logs.sources.files import find_logs
+from regress_pipeline.logs.sources import find_logs
 from regress_pipeline.model.case import Case
 from regress_pipeline.privacy.key import key_fingerprint, load_key
 from regress_pipeline.progress import Progress

@@ -33,7 +33,7 @@ from regress_pipeline.datasets.versions.manifest import ENOUGH_FOR_A_BEHAVIOUR, 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.index import Index, NameScrubber, Numbers, reading_index
 from regress_pipeline.logs.reader import reader_for
-from regress_pipeline.logs.sources.files import LogFiles
+from regress_pipeline.logs.sources import LogFiles
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.storage.database import connect, sql_file
 

@@ -12,7 +12,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows
 from regress_pipeline.logs.containers import jsonstream, parquet
 from regress_pipeline.logs.rejects import Rejects, UnusableError
-from regress_pipeline.logs.sources.files import LogFile
+from regress_pipeline.logs.sources import LogFile
 from regress_pipeline.logs.turn import Turn
 
 _HEAD_BYTES = 1 << 16

@@ -1,9 +1,9 @@
 """Anthropic Messages, as pairs of a request and its response."""
 
-from collections.abc import Iterator
+from functools import partial
 
 from regress_pipeline.logs.formats import pairs
-from regress_pipeline.logs.formats.call import Entry, ModelCall
+from regress_pipeline.logs.formats.call import ModelCall
 from regress_pipeline.logs.formats.values import Json, first
 
 RANK = 50
@@ -14,12 +14,11 @@ def recognises(row: Json) -> bool:
     return kind in ("message", "message_start", "error") and "messages" in pairs.request_of(row)
 
 
-def entries(row: Json) -> Iterator[Entry]:
-    yield pairs.entry(row, _call)
-
-
 def _call(row: Json) -> ModelCall:
     call = pairs.call(row)
     if call.messages and call.messages[-1].role == "assistant" and not call.messages[-1].calls:
         call.reply.parts.insert(0, call.messages.pop().text)  # The app began the reply itself.
     return call
+
+
+entries = partial(pairs.entries, read=_call)

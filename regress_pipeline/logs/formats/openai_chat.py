@@ -1,9 +1,6 @@
 """OpenAI Chat Completions, as pairs of a request and its response."""
 
-from collections.abc import Iterator
-
 from regress_pipeline.logs.formats import pairs
-from regress_pipeline.logs.formats.call import Entry
 from regress_pipeline.logs.formats.values import Json
 
 RANK = 70
@@ -13,5 +10,4 @@ def recognises(row: Json) -> bool:
     return "messages" in pairs.request_of(row)
 
 
-def entries(row: Json) -> Iterator[Entry]:
-    yield pairs.entry(row, pairs.call)
+entries = pairs.entries

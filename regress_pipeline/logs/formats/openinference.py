@@ -1,10 +1,10 @@
 """OpenInference spans, as Phoenix and Arize collect them."""
 
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from regress_pipeline.logs.formats import spans
-from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, read_call, reply_in, tags_in
+from regress_pipeline.logs.formats.call import ModelCall, NotChatError, read_call, reply_in, tags_in
 from regress_pipeline.logs.formats.values import Json, at, first, listed, mapping, name, structured, under
 
 RANK = 10
@@ -12,10 +12,6 @@ RANK = 10
 
 def recognises(row: Json) -> bool:
     return spans.is_span(row) and ("span_kind" in row or spans.KIND in spans.attributes_of(row))
-
-
-def entries(row: Json) -> Iterator[Entry]:
-    return spans.entries(row, call)
 
 
 def call(span: Json) -> ModelCall:
@@ -53,3 +49,6 @@ def _message(message: Json, role: str) -> Json:
         calls.append({"name": function, "arguments": message.get("function_call_arguments_json")})
     role = "tool" if message.get("tool_call_id") else message.get("role") or role
     return message | {"role": role, "content": parts or None, "tool_calls": calls}
+
+
+entries = partial(spans.entries, read=call)

@@ -1,10 +1,10 @@
 """OpenTelemetry spans under the GenAI conventions, both today's and the indexed ones before them."""
 
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from regress_pipeline.logs.formats import openinference, spans
-from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, read_call
+from regress_pipeline.logs.formats.call import ModelCall, NotChatError, read_call
 from regress_pipeline.logs.formats.values import Json, at, decoded, listed, name, structured, under
 
 RANK = 20
@@ -12,10 +12,6 @@ RANK = 20
 
 def recognises(row: Json) -> bool:
     return spans.is_envelope(row) or spans.is_span(row)
-
-
-def entries(row: Json) -> Iterator[Entry]:
-    return spans.entries(row, _call)
 
 
 def _call(span: Json) -> ModelCall:
@@ -48,3 +44,6 @@ def _first_choice(answered: Any) -> Any:
         return answered
     messages = [{"role": "assistant"} | m if isinstance(m, dict) else m for m in listed(answered)]
     return messages[:1] if all(at(message, "finish_reason") for message in messages) else messages
+
+
+entries = partial(spans.entries, read=_call)

@@ -1,6 +1,6 @@
 """A request beside its response, in a wrapper of the user's own making."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from regress_pipeline.logs.formats.call import (
@@ -33,15 +33,6 @@ def response_of(row: Json) -> Any:
     return decoded(first(row, *_RESPONSES, "output"))
 
 
-def entry(row: Json, read: Callable[[Json], ModelCall]) -> Entry:
-    return Entry(
-        row,
-        lambda: read(row),
-        trace=name(row, "trace_id", "traceId"),
-        route=name(row, "route", "metadata.route") or name(request_of(row), "metadata.route"),
-    )
-
-
 def call(row: Json) -> ModelCall:
     request, response = request_of(row), unstreamed(response_of(row))
     if "embed" in (name(request, "model") or ""):
@@ -61,3 +52,12 @@ def call(row: Json) -> ModelCall:
         result.latency_ms = elapsed_ms(row.get("start_time"), row.get("end_time"))
     result.tags = tags_in(row.get("tags"))
     return result
+
+
+def entries(row: Json, read: Callable[[Json], ModelCall] = call) -> Iterator[Entry]:
+    yield Entry(
+        row,
+        lambda: read(row),
+        trace=name(row, "trace_id", "traceId"),
+        route=name(row, "route", "metadata.route") or name(request_of(row), "metadata.route"),
+    )

@@ -16,7 +16,7 @@ from regress_pipeline.logs.containers import jsonstream
 from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats.values import Json, at, decoded, first
 from regress_pipeline.logs.rejects import Rejects, UnusableError
-from regress_pipeline.logs.sources.files import LogFile
+from regress_pipeline.logs.sources import LogFile
 from regress_pipeline.logs.times import standard
 from regress_pipeline.logs.turn import Scanned, Turn, TurnOutline, made_up_id, outline_of
 

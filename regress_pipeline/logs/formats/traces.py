@@ -19,7 +19,7 @@ from regress_pipeline.logs.formats.call import NO_CALLS, Entry, ModelCall, NotCh
 from regress_pipeline.logs.formats.messages import has_media
 from regress_pipeline.logs.formats.values import Json, name
 from regress_pipeline.logs.rejects import Rejects, UnusableError
-from regress_pipeline.logs.sources.files import LogFile
+from regress_pipeline.logs.sources import LogFile
 from regress_pipeline.logs.turn import Scanned, Turn, TurnWithSettings, made_up_id, outline_of
 from regress_pipeline.model.conversation import Message, ToolCall
 

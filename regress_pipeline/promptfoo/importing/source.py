@@ -12,7 +12,7 @@ from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.yaml_writing import printable
 from regress_pipeline.formats.yamlfile import read_yaml
-from regress_pipeline.promptfoo.cases import FILE
+from regress_pipeline.promptfoo.cases import FILE, is_reference
 from regress_pipeline.storage.files import read_text
 
 DATA = (".yaml", ".yml", ".json")
@@ -64,7 +64,7 @@ class PromptfooConfig:
 
     def loaded(self, value: Any) -> Any:
         """The data of a `file://` name, or any other value as it is."""
-        if isinstance(value, str) and value.startswith(FILE) and value.lower().endswith(DATA):
+        if is_reference(value) and value.lower().endswith(DATA):
             return self.read(self.folder / value.removeprefix(FILE))
         return value
 

@@ -12,8 +12,7 @@ from regress_pipeline.config.models import DEFAULT, JudgeConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.schema import Config
 from regress_pipeline.config.writing import unique_name
-from regress_pipeline.datasets.files.documents import Place, on_line, read_document
-from regress_pipeline.datasets.files.drafts import Draft, identified
+from regress_pipeline.datasets.files.documents import Draft, Place, identified, on_line, read_document
 from regress_pipeline.datasets.files.sheets import SHEETS, read_sheet
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext

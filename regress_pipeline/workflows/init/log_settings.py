@@ -11,8 +11,7 @@ from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats.traces import TraceReader
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
-from regress_pipeline.logs.sources import s3
-from regress_pipeline.logs.sources.files import ENDINGS, LogFile
+from regress_pipeline.logs.sources import ENDINGS, LogFile, s3
 
 _USUAL_COLUMNS = {
     "input": "input question prompt user_message user_input user_query query message",

@@ -20,7 +20,7 @@ from regress_pipeline.errors import LogSettingsError, NameModelError, RegressErr
 from regress_pipeline.formats.validation import explain
 from regress_pipeline.formats.yaml_writing import Commented, comment, yaml_text
 from regress_pipeline.formats.yamlfile import parse_yaml
-from regress_pipeline.logs.sources.files import find_logs
+from regress_pipeline.logs.sources import find_logs
 from regress_pipeline.logs.turn import SCHEMA
 from regress_pipeline.model.case import Case
 from regress_pipeline.progress import Progress

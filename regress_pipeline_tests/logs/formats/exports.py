@@ -8,7 +8,7 @@ from typing import Any
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
-from regress_pipeline.logs.sources.files import LogFile
+from regress_pipeline.logs.sources import LogFile
 from regress_pipeline.logs.turn import Turn
 
 Json = dict[str, Any]

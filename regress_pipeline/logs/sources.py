@@ -1,17 +1,23 @@
-"""Logs in S3, read through fsspec. Its failures are reworded, as they may quote a signed request."""
+"""The files that `logs.paths` names, on disk or in S3."""
 
 import errno
+import glob
 import io
 import os
 import re
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import urlsplit
 
+from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError
+from regress_pipeline.formats.jsontext import well_formed
+from regress_pipeline.formats.validation import Problem
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]*(::.*)?://", re.IGNORECASE | re.DOTALL)
 _READ_AHEAD = 1 << 20
@@ -19,12 +25,15 @@ _KEYS = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
 _ENDPOINT = "Check AWS_ENDPOINT_URL, AWS_DEFAULT_REGION and the network."
 _UNREACHED = ("ConnectionError", "HTTPClientError", "ClientPayloadError", "TimeoutError")
 
+ENDINGS = (
+    *(f".{kind}{zipped}" for kind in ("jsonl", "ndjson", "json", "csv", "tsv") for zipped in ("", ".gz")),
+    ".parquet",
+)
+"""What tells the logs in a folder from its other files."""
+_MARKED_BYTES = 1 << 16
 
-def is_url(pattern: str) -> bool:
-    return bool(_URL.match(pattern))
 
-
-def refusal(url: str) -> str | None:
+def _refusal(url: str) -> str | None:
     """Why a URL is not read. It quotes none of it, since it may hold a secret."""
     if "::" in url.partition("://")[0]:
         return "chains protocols, which could copy raw logs to this disk. Write it as s3://bucket/key."
@@ -89,7 +98,7 @@ def _download(stored: StoredObject, start: int, end: int) -> bytes:
     return data
 
 
-def objects_at(url: str, store: Any, is_log: Callable[[str], bool]) -> list[StoredObject]:
+def _objects_at(url: str, store: Any) -> list[StoredObject]:
     """The object of that name, or else those that the glob matches, or those in the folder that are logs."""
     from fsspec.utils import glob_translate
 
@@ -100,31 +109,31 @@ def objects_at(url: str, store: Any, is_log: Callable[[str], bool]) -> list[Stor
         if fixed == pattern and "/" in pattern.rstrip("/"):
             with suppress(FileNotFoundError):  # This takes no right to list the bucket.
                 if (details := store.info(pattern))["type"] == "file":
-                    return [_described(details, store)]
+                    return [_stored_object(details, store)]
         # Not fsspec's `glob`, which takes a listing that failed for an empty one.
         parent, _, stem = (folder if fixed == pattern else fixed).rpartition("/")
         listed = store.find(parent, prefix=stem, detail=True)
     if pattern in listed and not pattern.endswith("/"):  # Its name may hold brackets.
-        return [_described(listed[pattern], store)]
+        return [_stored_object(listed[pattern], store)]
     matches = re.compile(glob_translate(re.sub(r"\*{2,}(?=[^/*])|(?<=[^/*])\*{2,}", "*", pattern))).match
     hidden_is_asked = "/." in pattern[len(parent) :]
     return [
-        _described(details, store)
+        _stored_object(details, store)
         for key, details in listed.items()
         if details["type"] == "file"
         and not key.endswith("/")
         and (hidden_is_asked or "/." not in key[len(parent) :])
-        and (is_log(key) if key.startswith(folder) else matches(key))
+        and (_is_log(key) if key.startswith(folder) else matches(key))
     ]
 
 
-def _described(details: dict[str, Any], store: Any) -> StoredObject:
+def _stored_object(details: dict[str, Any], store: Any) -> StoredObject:
     tag = (details.get("ETag") or "").strip('"')  # Some servers list it bare, and send it quoted.
     etag, modified = f'"{tag}"' if tag else None, str(details.get("LastModified"))
     return StoredObject(details["name"], details["size"], etag, modified, store)
 
 
-def connect(url: str) -> Any:
+def _connect(url: str) -> Any:
     """A file system that remembers no listing, and asks no metadata address unless it is told to."""
     try:
         from aiobotocore.session import AioSession
@@ -154,6 +163,7 @@ def connect(url: str) -> Any:
 
 @contextmanager
 def _explained(url: str, store: Any = None) -> Iterator[None]:
+    """The driver's failures are reworded, as they may quote a signed request."""
     try:
         yield
     except RegressError:
@@ -188,3 +198,109 @@ def _cause(error: Exception, store: Any) -> str:
             f"{server} refused access. Check {_KEYS}, and that they may list the bucket and get its objects."
         )
     return f"cannot be read from {server} ({type(error).__name__}). Check the credentials. {_ENDPOINT}"
+
+
+@dataclass(frozen=True)
+class LogFile:
+    path: Path | StoredObject
+    name: str
+    """Relative to the project where it can be, as it ends up in a committed manifest."""
+    size: int
+    version: int | str
+    """When a file was last modified, or an object's ETag."""
+
+    @contextmanager
+    def open(self, *, scattered: bool = False) -> Iterator[BinaryIO]:
+        """`scattered` is for reading here and there, when it would be wasteful to download ahead."""
+        path = self.path
+        try:
+            with (
+                path.open("rb", buffering=1 << 16)
+                if isinstance(path, Path)
+                else path.open(scattered=scattered) as stream
+            ):
+                yield stream
+        except OSError as error:
+            raise RegressError(
+                f"{self.path}: cannot be read ({error.strerror}). Check the file's permissions."
+            ) from None
+
+    def mark(self, size: int) -> int:
+        """A checksum of both ends of the first `size` bytes. Appending leaves it as it is."""
+        if isinstance(self.path, StoredObject):  # An object is only ever replaced whole.
+            return zlib.crc32(f"{self.size}/{self.version}".encode())
+        with self.open() as stream:
+            head = stream.read(min(size, _MARKED_BYTES))
+            stream.seek(size - len(head))
+            return zlib.crc32(head + stream.read(len(head)))
+
+    def changed(self) -> RegressError:
+        return RegressError(f"{self.path}: has changed since it was indexed. Run again, or use a copy of it.")
+
+
+@dataclass(frozen=True)
+class LogFiles:
+    files: list[LogFile]
+    unmatched: list[str]
+    """The patterns that found nothing."""
+
+    @property
+    def state(self) -> list[tuple[str, int, int | str]]:
+        """Changes when a log does, and costs no reading."""
+        return [(file.name, file.size, file.version) for file in self.files]
+
+
+def find_logs(project: Project) -> LogFiles:
+    if project.config.logs is None:
+        raise RegressError(
+            f"{project.source.path}: has no `logs` to sample a dataset from. "
+            "Add `logs: {paths: [logs/*.jsonl]}`, or give the dataset a `file`."
+        )
+    patterns = project.config.logs.paths
+    stored = _stored(project, patterns)
+    local = {pattern: _matches(project, pattern) for pattern in patterns if pattern not in stored}
+    # A file that two patterns or a link lead to is read once.
+    paths = {path.resolve(): path for found in local.values() for path in found}
+    objects = {str(each): each for found in stored.values() for each in found}
+    if not paths and not objects:
+        hint = (
+            f"Paths are relative to {project.root}."
+            if local
+            else f"A folder's logs end in {', '.join(ENDINGS)}."
+        )
+        cause = f"no file matches {', '.join(patterns)}. {hint}"
+        raise project.source.error([Problem(("logs", "paths"), cause)])
+    files = [_described(project, path) for path in sorted(paths.values())]
+    files += [LogFile(each, url, each.size, each.version) for url, each in sorted(objects.items())]
+    return LogFiles(files, [pattern for pattern, found in (local | stored).items() if not found])
+
+
+def _stored(project: Project, patterns: list[str]) -> dict[str, list[StoredObject]]:
+    """The objects at each of the patterns that is a URL."""
+    remote = [pattern for pattern in patterns if _URL.match(pattern)]
+    for url in remote:
+        if cause := _refusal(url):
+            raise project.source.error([Problem(("logs", "paths", patterns.index(url)), cause)])
+    store = _connect(remote[0]) if remote else None
+    return {url: _objects_at(url, store) for url in remote}
+
+
+def _is_log(name: str) -> bool:
+    return name.lower().endswith(ENDINGS)
+
+
+def _matches(project: Project, pattern: str) -> list[Path]:
+    if (literal := project.resolve(pattern)).is_file():  # Its name may hold brackets.
+        return [literal]
+    if literal.is_dir():
+        inside = _matches(project, f"{glob.escape(str(literal))}/**/*")
+        return [path for path in inside if _is_log(path.name)]
+    # Unlike Path.glob, this takes absolute patterns and passes over hidden files.
+    names = glob.glob(str(Path(pattern).expanduser()), root_dir=project.root, recursive=True)  # noqa: PTH207
+    return [path for name in sorted(names) if (path := project.root / name).is_file()]
+
+
+def _described(project: Project, path: Path) -> LogFile:
+    name = path.relative_to(project.root) if path.is_relative_to(project.root) else path
+    status = path.stat()
+    return LogFile(path, well_formed(name.as_posix()), status.st_size, status.st_mtime_ns)

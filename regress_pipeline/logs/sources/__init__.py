@@ -1,1 +1,0 @@
-"""Where log files are: on disk or in object storage."""
