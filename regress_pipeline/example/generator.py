@@ -12,7 +12,7 @@ Its turns come from `scenes/<route>.yaml`. A scene is one kind of exchange:
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
@@ -25,7 +25,7 @@ import yaml
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats.jsonl import as_lines
 
-JsonObject = dict[str, Any]
+Json = dict[str, Any]
 
 ROUTES = ("rides", "billing", "repairs")
 REPEATS_PER_ROUTE = 6
@@ -44,10 +44,10 @@ TYPICAL = {
 class ExampleTurn:
     route: str
     ask: str
-    history: list[JsonObject]
+    history: list[Json]
     tags: list[str]
     # The `calls` and `say` of production and of each model.
-    answers: dict[str, JsonObject]
+    answers: dict[str, Json]
 
 
 def read_turns(route: str) -> Iterator[ExampleTurn]:
@@ -58,7 +58,7 @@ def read_turns(route: str) -> Iterator[ExampleTurn]:
             yield from _conversation(route, _fill(scene, dict(zip(header, row, strict=True))), [])
 
 
-def _conversation(route: str, scene: JsonObject, history: list[JsonObject]) -> Iterator[ExampleTurn]:
+def _conversation(route: str, scene: Json, history: list[Json]) -> Iterator[ExampleTurn]:
     production = {"calls": scene.get("calls", []), "say": scene["say"]}
     baseline = production | scene.get("baseline", {})
     answers = {
@@ -74,7 +74,7 @@ def _conversation(route: str, scene: JsonObject, history: list[JsonObject]) -> I
         yield from _conversation(route, scene["then"], history + said)
 
 
-def _fill(value: Any, cells: JsonObject) -> Any:
+def _fill(value: Any, cells: Json) -> Any:
     if isinstance(value, dict):
         return {key: _fill(item, cells) for key, item in value.items()}
     if isinstance(value, list):
@@ -110,9 +110,11 @@ def example_files() -> dict[str, bytes]:
     ids = sorted(turns, key=lambda id_: (id_.rpartition("-")[2], _chance(id_)))
     return {
         "regress.yaml": (files("regress_pipeline.example") / "regress.yaml").read_bytes(),
-        "data/logs/production.jsonl": _jsonl(_log_line(id_, turns[id_], n) for n, id_ in enumerate(ids)),
+        "data/logs/production.jsonl": as_lines(
+            _log_line(id_, turns[id_], n) for n, id_ in enumerate(ids)
+        ).encode(),
         **{
-            f"data/replies/{model}.jsonl": _jsonl(_reply(id_, turns[id_], model) for id_ in ids)
+            f"data/replies/{model}.jsonl": as_lines(_reply(id_, turns[id_], model) for id_ in ids).encode()
             for model in TYPICAL
         },
     }
@@ -129,7 +131,7 @@ def _with_repeats(route: str) -> list[ExampleTurn]:
     return turns
 
 
-def _log_line(id_: str, turn: ExampleTurn, position: int) -> JsonObject:
+def _log_line(id_: str, turn: ExampleTurn, position: int) -> Json:
     answer = turn.answers["production"]
     time = START + timedelta(seconds=int(240 * (position + _chance(id_, "ts"))))
     return {
@@ -146,7 +148,7 @@ def _log_line(id_: str, turn: ExampleTurn, position: int) -> JsonObject:
     }
 
 
-def _reply(id_: str, turn: ExampleTurn, model: str) -> JsonObject:
+def _reply(id_: str, turn: ExampleTurn, model: str) -> Json:
     answer = turn.answers[model]
     latency_ms, cost_usd = TYPICAL[model][turn.route]
     return {
@@ -161,7 +163,7 @@ def _reply(id_: str, turn: ExampleTurn, model: str) -> JsonObject:
     }
 
 
-def _output(answer: JsonObject) -> str:
+def _output(answer: Json) -> str:
     said = answer["say"]
     return said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
 
@@ -173,7 +175,3 @@ def _around(typical: float, *key: str) -> float:
 def _chance(*key: str) -> float:
     """A number in [0, 1) that depends on the key alone, whatever the Python version."""
     return int.from_bytes(hashlib.sha256("|".join(key).encode()).digest()[:4]) / 2**32
-
-
-def _jsonl(records: Iterable[JsonObject]) -> bytes:
-    return as_lines(records).encode()

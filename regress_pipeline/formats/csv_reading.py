@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
 from typing import TextIO
@@ -68,7 +68,7 @@ def read_rows(
     spaced = not isinstance(first, CsvFault) and {cell[:1] for cell in first[1][1:]} == {" "}
     rows = _split(chain(body, lines), delimiter, spaced=spaced)
     if isinstance(header := next(rows), CsvFault):
-        yield CsvFault(header.line, header.cause, header.fix, fatal=True)
+        yield replace(header, fatal=True)
         return
     names = _names(header[1], known if respell else {})
     if fault := _duplicate(start, names):

@@ -23,7 +23,7 @@ def extract_json(text: str) -> Any:
             return jsontext.loads(answer)
         except jsontext.JsonError:
             if not _REASONING_START.match(answer) and not _reasons_first(answer):
-                return _fenced(answer)
+                return next((value for value, _, _ in _fenced_values(answer)), NO_JSON)
     return NO_JSON
 
 
@@ -38,10 +38,6 @@ def _reasons_first(text: str) -> bool:
     """Whether reasoning ends in this text, rather than a closing tag being quoted inside fenced JSON."""
     end = _REASONING_END.search(text)
     return end is not None and not any(start < end.start() < stop for _, start, stop in _fenced_values(text))
-
-
-def _fenced(text: str) -> Any:
-    return next((value for value, _, _ in _fenced_values(text)), NO_JSON)
 
 
 def _fenced_values(text: str) -> Iterator[tuple[Any, int, int]]:

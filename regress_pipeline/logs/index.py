@@ -93,7 +93,7 @@ def _described(turn: TurnOutline, secret: bytes) -> tuple[Any, ...]:
     """The columns from `id` to `value_hash`."""
     output = turn.output.strip()
     fields = fields_of(output)
-    history = list(map(_without_nulls, turn.history)) if turn.history else []
+    history = [{k: v for k, v in message.items() if v is not None} for message in turn.history or ()]
     return (
         str(turn.request_id),
         turn.ts,
@@ -107,10 +107,6 @@ def _described(turn: TurnOutline, secret: bytes) -> tuple[Any, ...]:
         [_hashed(secret, name) for name in fields] if fields else (),
         [_hashed(secret, field) for field in fields.items()] if fields else (),
     )
-
-
-def _without_nulls(message: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in message.items() if value is not None}
 
 
 def _hashed(secret: bytes, value: Any) -> int:

@@ -33,7 +33,11 @@ ENDINGS = (
 _MARKED_BYTES = 1 << 16
 
 
-def _refusal(url: str) -> str | None:
+def is_url(pattern: str) -> bool:
+    return bool(_URL.match(pattern))
+
+
+def refusal(url: str) -> str | None:
     """Why a URL is not read. It quotes none of it, since it may hold a secret."""
     if "::" in url.partition("://")[0]:
         return "chains protocols, which could copy raw logs to this disk. Write it as s3://bucket/key."
@@ -214,11 +218,8 @@ class LogFile:
         """`scattered` is for reading here and there, when it would be wasteful to download ahead."""
         path = self.path
         try:
-            with (
-                path.open("rb", buffering=1 << 16)
-                if isinstance(path, Path)
-                else path.open(scattered=scattered) as stream
-            ):
+            stream = path.open("rb", 1 << 16) if isinstance(path, Path) else path.open(scattered=scattered)
+            with stream:
                 yield stream
         except OSError as error:
             raise RegressError(
@@ -277,9 +278,9 @@ def find_logs(project: Project) -> LogFiles:
 
 def _stored(project: Project, patterns: list[str]) -> dict[str, list[StoredObject]]:
     """The objects at each of the patterns that is a URL."""
-    remote = [pattern for pattern in patterns if _URL.match(pattern)]
+    remote = [pattern for pattern in patterns if is_url(pattern)]
     for url in remote:
-        if cause := _refusal(url):
+        if cause := refusal(url):
             raise project.source.error([Problem(("logs", "paths", patterns.index(url)), cause)])
     store = _connect(remote[0]) if remote else None
     return {url: _objects_at(url, store) for url in remote}

@@ -20,7 +20,7 @@ import pytest
 
 from regress_pipeline.datasets.sampling.drawing import drawn_cases, index_logs, scrub_logs
 from regress_pipeline.errors import RegressError
-from regress_pipeline.logs.sources import find_logs, s3
+from regress_pipeline.logs.sources import _download, find_logs
 from regress_pipeline_tests.logs.projects import lines, project_with, turn
 from regress_pipeline_tests.servers import server_url
 
@@ -218,7 +218,7 @@ def test_a_draw_downloads_only_its_turns(tmp_path, bucket, downloaded):
     assert sum(downloaded) == len(data)
     assert len(downloaded) < 12
     downloaded.clear()
-    s3._download.cache_clear()  # As in another process.
+    _download.cache_clear()  # As in another process.
     assert len(cases(project)) == 5
     assert 0 < sum(downloaded) < len(data) / 3  # The first megabyte tells the format.
 

@@ -88,9 +88,7 @@ class Manifest(BaseModel):
 
     @property
     def may_hold_names(self) -> bool:
-        return NAMES_NOT_SCRUBBED in self.inherited_notes or not (
-            self.draw is None or self.draw.names_scrubbed
-        )
+        return NAMES_NOT_SCRUBBED in self.inherited_notes or bool(self.draw and not self.draw.names_scrubbed)
 
 
 def read_manifest(path: Path) -> Manifest | None:

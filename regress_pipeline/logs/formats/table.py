@@ -79,24 +79,21 @@ class TableReader:
     """A turn's position is its row's number in the file."""
 
     def __init__(self, config: LogsConfig) -> None:
-        self._config = config
+        self._config, self._columns = config, _mapped(config).values()
 
     def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
-        for position, (line, row) in enumerate(self._rows(file, rejects)):
+        for position, (line, row) in enumerate(containers.rows(file, rejects, self._columns)):
             with rejects.counting(file.name, line):
                 yield line, position, outline_of(turn(row, self._config))
 
     def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
-        rows = enumerate(self._rows(file, Rejects()))
+        rows = enumerate(containers.rows(file, Rejects(), self._columns))
         for wanted in positions:
             try:
                 row = next(row for position, (_, row) in rows if position == wanted)
                 yield turn(row, self._config)
             except (StopIteration, UnusableError):
                 raise file.changed() from None
-
-    def _rows(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, Json]]:
-        return containers.rows(file, rejects, _mapped(self._config).values())
 
 
 def recognises(row: Json, config: LogsConfig) -> bool:

@@ -111,10 +111,10 @@ class TraceReader:
             del links[number]
             passed_over.add(_REPEAT, file.name, tree.spans[number].line)
         for number, fault in faults.items():
-            repeats = number in outer or any(above in links for above in tree.ancestors(number))
-            (passed_over if repeats else rejects).add(
-                _REPEAT if repeats else fault, file.name, tree.spans[number].line
-            )
+            if number in outer or any(above in links for above in tree.ancestors(number)):
+                passed_over.add(_REPEAT, file.name, tree.spans[number].line)
+            else:
+                rejects.add(fault, file.name, tree.spans[number].line)
         return [
             _Plan(chain, own, tree.spans[chain[-own]].line, tree.route(chain[-own]))
             for chain, own in chains(links)

@@ -11,7 +11,7 @@ from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats.traces import TraceReader
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
-from regress_pipeline.logs.sources import ENDINGS, LogFile, s3
+from regress_pipeline.logs.sources import ENDINGS, LogFile, is_url, refusal
 
 _USUAL_COLUMNS = {
     "input": "input question prompt user_message user_input user_query query message",
@@ -22,11 +22,11 @@ _USUAL_COLUMNS = {
 
 def log_patterns(given: Sequence[str], root: Path) -> list[str]:
     """Files, folders and globs as typed in the current folder, as patterns for the project's."""
-    for url in filter(s3.is_url, given):
-        if cause := s3.refusal(url):
+    for url in filter(is_url, given):
+        if cause := refusal(url):
             raise RegressError(f"The URL {cause}")
-    local = (_from_root(found, root) for each in given if not s3.is_url(each) for found in _patterns(each))
-    return list(dict.fromkeys([*local, *filter(s3.is_url, given)]))
+    local = (_from_root(found, root) for each in given if not is_url(each) for found in _patterns(each))
+    return list(dict.fromkeys([*local, *filter(is_url, given)]))
 
 
 def mapped_columns(pairs: Sequence[str]) -> dict[str, str]:
