@@ -7,18 +7,21 @@ It drives the code that ships: `rules_for` applies the default policy, and `deci
 
 import random
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import product
+from operator import itemgetter
 
+from regress_pipeline.config.policy import GateConfig
 from regress_pipeline.config.schema import Config
-from regress_pipeline.gate.decision import decide
+from regress_pipeline.gate.decision import CRITICAL_ON_RECORD, Draw, decide
 from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.gate.rules import rules_for
 from regress_pipeline.gate.statistics import sign_test
-from regress_pipeline.model.reply import Side
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import SIDES, Side
 
 ROUTES, CHECKS = "abc", 4
 RECORDS = (6, 3)
@@ -39,6 +42,9 @@ class Scenario:
     fixed: int = 0
     halved: int = 0
     scale: float = 1
+    critical: int = 0
+    promoted_as_critical: bool = True
+    """Otherwise the record has no more samples of the critical cases than of the others."""
     harsh: bool = False
     """A case's checks fail together, twice as many are flaky, and the rest slip once in a hundred."""
 
@@ -54,20 +60,23 @@ class World:
             Row(route, str(check), False, {case: Pair() for case in cases if case[0] == route})
             for route, check in product(ROUTES, range(CHECKS))
         ]
-        self.drawn: set[tuple[str, int]] = set()
+        self.drawn: set[Draw] = set()
         self.cases = cases
         self.on_record = dict.fromkeys(cases, record) if record else {}
+        self.critical = [] if not scenario.critical else self._critical(scenario, cases)
+        if record and scenario.promoted_as_critical:
+            self.on_record |= dict.fromkeys(self.critical, CRITICAL_ON_RECORD)
 
-    def draw(self, case: str, sample: int) -> None:
-        """A case that is looked at again gets the rest of its record, and the record never grows."""
-        if (case, sample) not in self.drawn:
-            self.drawn.add((case, sample))
-            if not self.on_record or sample == 0:
-                self._answer(case, "baseline", sample)
-            elif sample == 1:
-                for number in range(1, self.on_record[case]):
-                    self._answer(case, "baseline", number)
-            self._answer(case, "candidate", sample)
+    def _critical(self, scenario: Scenario, cases: list[str]) -> list[str]:
+        """Those that changed, and others of any kind."""
+        changed = [case for case in cases if self._before[case] != self._after[case]]
+        others = [case for case in cases[:: len(cases) // scenario.critical] if case not in changed]
+        return [*changed, *others][: scenario.critical]
+
+    def draw(self, draws: Iterable[Draw]) -> None:
+        for draw in sorted(set(draws) - self.drawn, key=itemgetter(0, 2, 1)):
+            self.drawn.add(draw)
+            self._answer(*draw)
 
     def _answer(self, case: str, side: Side, sample: int) -> None:
         first, chances = ROUTES.index(case[0]) * CHECKS, self._before if side == "baseline" else self._after
@@ -101,18 +110,18 @@ class World:
 
 
 def shipped(world: World) -> tuple[bool, float]:
-    """Whether the gate fails, and the calls a case that it took."""
-    for case in world.cases:
-        world.draw(case, 0)
+    """Whether the gate fails or is inconclusive, and the calls a case that it took."""
+    world.draw(product(world.cases, SIDES, [0]))
+    config = CONFIG.model_copy(update={"gate": GateConfig(critical=world.critical)})
+    cases = [Case(id=case, route=case[0], input="") for case in world.critical]
     while True:
-        claims = rules_for(CONFIG, [], world.rows, ()).claims
-        decision = decide(claims, (), lambda case, sample: (case, sample) in world.drawn, world.on_record)
+        claims = rules_for(config, cases, world.rows, ()).claims
+        decision = decide(claims, (), world.drawn.__contains__, world.on_record)
         if not decision.pending:
-            calls = len(world.drawn) * (1 if world.on_record else 2)
-            return set(decision.findings.values()) != {"cleared"}, calls / len(world.cases)
-        for case, samples in decision.wanted.items():
-            for sample in sorted(samples):
-                world.draw(case, sample)
+            calls = sum(side == "candidate" or not world.on_record for _, side, _ in world.drawn)
+            is_red = bool(decision.unsettled) or set(decision.findings.values()) != {"cleared"}
+            return is_red, calls / len(world.cases)
+        world.draw(decision.wanted)
 
 
 def _losses(row: Row, samples: int) -> list[int]:
@@ -167,6 +176,16 @@ SCENARIOS = [
     Scenario("1 broken, small routes", cases=20, broken=1),
 ]
 SCENARIOS += [replace(SCENARIOS[n], name=f"Harsh: {SCENARIOS[n].name}", harsh=True) for n in (1, 2, 6, 7, 9)]
+SCENARIOS += [
+    Scenario("The same model, 1 critical case", critical=1),
+    Scenario("The same model, 20 critical cases", critical=20),
+    Scenario("Harsh: The same model, 20 critical cases", critical=20, harsh=True),
+    Scenario("1 critical case at 50%", critical=1, halved=1),
+    Scenario("1 of 20 critical cases at 50%", critical=20, halved=1),
+    Scenario("The same model, 1 made critical after promotion", critical=1, promoted_as_critical=False),
+    Scenario("The same model, 20 made critical after promotion", critical=20, promoted_as_critical=False),
+    Scenario("1 at 50%, made critical after promotion", critical=1, halved=1, promoted_as_critical=False),
+]
 
 
 def table_row(scenario: Scenario, runs: int) -> str:
@@ -174,8 +193,7 @@ def table_row(scenario: Scenario, runs: int) -> str:
     for seed in range(runs):
         world = World(scenario, seed)
         failed, calls = shipped(world)
-        for case, sample in product(world.cases, range(3)):
-            world.draw(case, sample)
+        world.draw(product(world.cases, SIDES, range(3)))
         for column, value in enumerate([*(rule(world) for rule in PLAIN_RULES.values()), failed, calls]):
             totals[column] += value / runs
     return " | ".join(

@@ -15,11 +15,23 @@ if TYPE_CHECKING:
 
 class Checker:
     def __init__(self, suite: Suite, live_routes: Collection[str], judges: Judges) -> None:
-        """Live routes also get the built-in check `completed`."""
-        self.judges = judges
+        """Live routes also get the built-in check `completed`, and so do others that have an empty reply."""
+        self.judges, self._live_routes = judges, live_routes
         self.judged = list(judged_only(suite.assignments))
         self.assignments = with_completed(suite.assignments, live_routes)
 
     async def __call__(self, replies: "pa.Table") -> "pa.Table":
         cases = set(replies["case_id"].to_pylist())
-        return await evaluate([a for a in self.assignments if a.case.id in cases], replies, self.judges)
+        own = [assignment for assignment in self.assignments if assignment.case.id in cases]
+        if others := _routes_with_an_empty_reply(replies).difference(self._live_routes):
+            own = with_completed(own, others)
+        return await evaluate(own, replies, self.judges)
+
+
+def _routes_with_an_empty_reply(replies: "pa.Table") -> set[str]:
+    columns = (replies[name].to_pylist() for name in ("route", "output", "tool_calls", "error"))
+    return {
+        route
+        for route, text, calls, error in zip(*columns, strict=True)
+        if not (text.strip() or calls != "[]" or error)
+    }

@@ -1,6 +1,5 @@
-"""The built-in row of every live route. It is not a type that users list, and makes no case checked."""
+"""The built-in row `completed`. It is not a type that users list, and makes no case checked."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from regress_pipeline.checks.check import SqlCheck
@@ -9,37 +8,42 @@ from regress_pipeline.model.diff import COMPLETED
 
 
 class Completed(SqlCheck):
-    """The reply was not cut short, filtered or refused, and left something for a gating check to score."""
+    """The reply was not cut short, filtered or refused, and has text or a call."""
 
     type_name = COMPLETED
     reads_final_text = False
+    reads_raw_text = True
 
-    only_text_gates: bool
+    may_be_empty: bool
 
-    sql = """
+    sql = r"""
         select
             subject,
             unfinished,
-            stopped,
             coalesce(
                 unfinished,
-                if((options ->> 'only_text_gates')::boolean, 'no final text to check: ' || stopped, null)
+                if(
+                    len(tool_names) = 0 and not regexp_matches(text, '\S')
+                    and not (options ->> 'may_be_empty')::boolean,
+                    'the reply is empty',
+                    null
+                )
             ) as reason,
             reason is null as passed
         from subjects
     """
-    finding = """
-        {kind: if(unfinished is null, 'no-final-text', 'unfinished'), actual: coalesce(unfinished, stopped)}
-    """
+    finding = "{kind: if(unfinished is null, 'empty', 'unfinished'), actual: unfinished}"
 
 
-def with_completed(assignments: Sequence[Assignment], live_routes: Collection[str]) -> list[Assignment]:
-    gating = defaultdict(list)
-    for assignment in assignments:
-        if assignment.case.route in live_routes and assignment.applies and not assignment.check.advisory:
-            gating[assignment.case.id].append(assignment)
-    checks = {only: Completed(type=COMPLETED, only_text_gates=only) for only in (True, False)}
-    added = [
-        Assignment(own[0].case, checks[all(a.check.needs_text for a in own)], True) for own in gating.values()
+def with_completed(assignments: Sequence[Assignment], routes: Collection[str]) -> list[Assignment]:
+    cases = {a.case.id: a.case for a in assignments if a.case.route in routes}
+    may_be_empty = {a.case.id for a in assignments if a.case.expected_text == "" or _expects_nothing(a)}
+    checks = {empty: Completed(type=COMPLETED, may_be_empty=empty) for empty in (True, False)}
+    return [
+        *assignments,
+        *(Assignment(case, checks[name in may_be_empty], True) for name, case in cases.items()),
     ]
-    return [*assignments, *added]
+
+
+def _expects_nothing(assignment: Assignment) -> bool:
+    return assignment.check.type == "equals" and vars(assignment.check)["value"] == ""

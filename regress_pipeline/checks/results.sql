@@ -14,7 +14,7 @@ select
     ) as status,
     case
         when subjects.status = 'errored' then subjects.error
-        when subjects.status = 'unscored' then 'the tool loop stopped: ' || subjects.either_stopped
+        when subjects.no_final_text and subjects.applies then 'no final text to check: ' || subjects.stopped
         when subjects.status = 'failed' then coalesce(subjects.unparsed, subjects.field || ': absent')
         when outcomes.passed and subjects.negated then subjects.held
         when outcomes.passed is null or not (outcomes.passed or subjects.negated)
@@ -22,6 +22,8 @@ select
     end as reason,
     -- Null unless the check failed. It is empty where SQL has nothing to say of the failure.
     case
+        when subjects.status = 'failed' and subjects.no_final_text
+            then json_object('kind', 'no-final-text', 'actual', subjects.stopped, 'path', [])::varchar
         when subjects.status = 'failed'
             then if(subjects.unparsed is null, '{"kind": "missing"}', '{"kind": "unparsed", "path": []}')
         when outcomes.passed = subjects.negated

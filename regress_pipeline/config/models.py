@@ -69,6 +69,8 @@ class ModelConfig(Section):
     headers: dict[str, str] = Field(default_factory=dict)
     """`${NAME}` in a value stands for that environment variable."""
     max_rounds: Count = 10
+    answers_as: Texts = Field(default_factory=list)
+    """Names of other models under which its replies are expected to come."""
 
     function: FunctionName | None = None
     watch: Texts = Field(default_factory=list)

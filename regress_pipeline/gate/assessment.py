@@ -5,19 +5,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from regress_pipeline.config.schema import Config
-from regress_pipeline.gate.decision import Decision, decide
+from regress_pipeline.gate.decision import Decision, Draw, decide
 from regress_pipeline.gate.evidence import Row, read_rows
 from regress_pipeline.gate.rules import Rules, rules_for
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import COMPLETED
 from regress_pipeline.model.reply import SIDES, Side
 from regress_pipeline.model.sides import Sides
 from regress_pipeline.storage.tables import rows_where, stacked
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-Draw = tuple[str, Side, int]
-"""A case, a side and a sample's number."""
 
 
 @dataclass
@@ -38,9 +36,15 @@ class Assessment:
     """Those that the policy asked for. Others may be at hand from an earlier policy, and are ignored."""
     first: "pa.Table"
     """The replies that every case gets, whatever its results: a fair sample of latency and cost."""
-    fixed: set[str]
+    not_resampled: set[str]
     """The cases that thresholds alone judge."""
+    incomplete: dict[str, str]
+    """The cases on which the baseline's first reply was cut short, refused or empty, and which it was."""
     missing: list[Draw]
+
+    @property
+    def unanswered(self) -> set[str]:
+        return {reply["case_id"] for reply in self.replies if reply["error"] is not None}
 
 
 def assess(config: Config, cases: Sequence[Case], sides: Sides, at_hand: Samples) -> Assessment:
@@ -64,27 +68,39 @@ def assess(config: Config, cases: Sequence[Case], sides: Sides, at_hand: Samples
 
     # A run that cannot be trusted anyway is not worth further samples.
     confirms = samples == "auto" and not gating_errors(only(results, first))
-    fixed = {case.id for case in cases if not (confirms and all(is_live[case.id, side] for side in SIDES))}
+    not_resampled = {
+        case.id for case in cases if not (confirms and all(is_live[case.id, side] for side in SIDES))
+    }
 
-    def draws(case: str, sample: int) -> list[Draw]:
-        """A record's samples cost nothing, so a case that is looked at again gets them all."""
-        before = range(on_record[case]) if sample and case in on_record else [sample]
-        return [(case, "candidate", sample), *((case, "baseline", number) for number in before)]
-
+    first_replies = only(replies, first).to_pylist()
+    # Where both sides read the same stored replies, further samples would be the same too.
+    firsts = {(r["case_id"], r["side"]): r for r in first_replies if r["sample"] == 0}
+    twins = {
+        case
+        for (case, side), reply in firsts.items()
+        if side == "baseline" and case not in on_record and reply["source"]
+        if reply["source"] == firsts.get((case, "candidate"), {}).get("source")
+    }
     accepted = {case.id for case in cases if case.is_accepted}
-    used = first | {draw for draw in held if draw[0] not in fixed}
+    used = first | {draw for draw in held if draw[0] not in not_resampled}
     while True:
         rows = read_rows(only(results, used))
-        rules = rules_for(config, cases, rows, fixed)
-        decision = decide(
-            rules.claims, fixed, lambda case, n: answered.issuperset(draws(case, n)), on_record, accepted
-        )
-        wanted = first.union(*(draws(case, n) for case, numbers in decision.wanted.items() for n in numbers))
+        rules = rules_for(config, cases, rows, not_resampled)
+        claims = [c for c in rules.claims if not (c.critical and twins.issuperset(c.row.cases))]
+        no_gain = accepted | (incomplete := _incomplete(rows)).keys()
+        decision = decide(claims, not_resampled, answered.__contains__, on_record, no_gain)
+        wanted = first | decision.wanted
         if used <= wanted:
             break
         used &= wanted
-    kept = only(replies, wanted).to_pylist()
-    return Assessment(rows, rules, decision, kept, only(replies, first), fixed, sorted(wanted - set(held)))
+    kept = first_replies if first.issuperset(used) else only(replies, wanted).to_pylist()
+    missing = sorted(wanted - set(held))
+    return Assessment(rows, rules, decision, kept, only(replies, first), not_resampled, incomplete, missing)
+
+
+def _incomplete(rows: Sequence[Row]) -> dict[str, str]:
+    failed = (row.where(lambda pair: pair.baseline.get(0) is False) for row in rows if row.check == COMPLETED)
+    return {case: pair.reasons.get(("baseline", 0), "") for pairs in failed for case, pair in pairs.items()}
 
 
 def gating_errors(results: "pa.Table") -> bool:

@@ -4,7 +4,6 @@ It reads samples by their numbers, and ignores any that it did not ask for. The 
 therefore always give the same decision. docs/gate.md explains it; docs/benchmarks.md measures it.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -12,12 +11,18 @@ from typing import Literal
 
 from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.gate.statistics import Table, sign_test, stratified_test
+from regress_pipeline.model.reply import SIDES, Side
 
 GLANCE = range(1, 3)
 CONFIRM = range(1, 6)
 CONFIRM_AGAINST_RECORD = range(1, 9)
 ALL_FRESH = range(1, 14)
 WIDEN = (range(3), range(6))
+WATCH = range(6)
+WATCH_AGAIN = ((range(6, 18), 0.3), (range(6, 30), 0.05), (range(6, 46), 0.0))
+"""The fresh samples of a critical case at each look, and the test's result above which it is the last."""
+CRITICAL_ON_RECORD = 32
+"""The samples of a critical case that a baseline of record needs, to show a fall from always to half."""
 
 _OVERWHELMING = 1e-8
 _CONFIRMED = 0.01
@@ -29,9 +34,15 @@ _CLOSE = 1
 _LOPSIDED = 0.05
 _WORTH_WIDENING_AGAIN = 0.15
 _WIDENED = 0.002
+_WATCHED = 0.005
+_OFTEN_FAILS = Fraction(1, 3)
 
 Conclusion = Literal["confirmed", "threshold", "cleared"]
 """A drop that samples confirmed; one that the threshold alone judged; or no drop that counts."""
+
+Draw = tuple[str, Side, int]
+"""A case, a side and a sample's number."""
+Take = Callable[[Iterable[str], range, Sequence[Side]], bool]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +53,8 @@ class Claim:
     allowed: Fraction
     pooled: bool = False
     """It spans every check, so that some of its cases flip down in nearly every run."""
+    critical: bool = False
+    """It is about one case, which must not even start to fail now and then."""
 
     @property
     def tolerated(self) -> Fraction:
@@ -50,36 +63,42 @@ class Claim:
 
 @dataclass
 class Decision:
-    wanted: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
-    """By case, every sample after the first that the decision rests on, or is waiting for."""
+    wanted: set[Draw] = field(default_factory=set)
+    """The samples that the decision rests on, or is waiting for, beyond the screen."""
     findings: dict[Claim, Conclusion] = field(default_factory=dict)
+    unsettled: set[str] = field(default_factory=set)
+    """Critical cases that look worse, against a record that has too few samples to tell."""
     pending: bool = False
     """Some wanted samples are missing, and the claims that need them have no finding yet."""
 
 
 def decide(
     claims: Sequence[Claim],
-    fixed: Collection[str],
-    has: Callable[[str, int], bool],
+    not_resampled: Collection[str],
+    has: Callable[[Draw], bool],
     on_record: Mapping[str, int],
-    accepted: Collection[str] = (),
+    no_gain: Collection[str] = (),
 ) -> Decision:
-    """`fixed` are the cases that cannot be sampled again. `has` says whether both models gave a sample.
+    """`has` says whether a sample is at hand.
 
     For the cases `on_record`, the baseline has that many samples, and only the candidate gets fresh ones.
-    Passing a case that was `accepted` is no gain: it must not make up for a regression on another.
+    Passing a case in `no_gain` that the baseline fails must not make up for a regression on another.
     """
     decision = Decision()
 
-    def take(cases: Iterable[str], samples: range) -> bool:
-        complete = True
-        for case in cases:
-            decision.wanted[case].update(number for number in samples if number)
-            complete = complete and all(has(case, number) for number in samples)
-        decision.pending |= not complete
+    def take(cases: Iterable[str], samples: range, sides: Sequence[Side]) -> bool:
+        """A record's samples cost nothing, so a case that is looked at again gets them all."""
+        draws = {
+            (case, side, number)
+            for case in cases
+            for side in sides
+            for number in (range(on_record[case]) if side == "baseline" and case in on_record else samples)
+        }
+        decision.wanted |= draws
+        decision.pending |= not (complete := all(map(has, draws)))
         return complete
 
-    trials = [_Trial(claim, claim.row.without_gains(accepted), fixed, take, on_record) for claim in claims]
+    trials = [_Trial(c, c.row.without_gains(no_gain), not_resampled, take, on_record) for c in claims]
     suspects = [trial for trial in trials if trial.is_suspect]
     decision.findings = {trial.claim: "cleared" for trial in trials if not trial.is_suspect}
     for trial in suspects:
@@ -98,7 +117,21 @@ def decide(
                 decision.findings[trial.claim] = finding
             else:
                 del decision.findings[trial.claim]
+    if not decision.pending and set(decision.findings.values()) == {"cleared"}:
+        _watch([trial for trial in trials if trial.claim.critical], decision)
     return decision
+
+
+def _watch(trials: Sequence["_Trial"], decision: Decision) -> None:
+    """A critical case that fails only sometimes would slip through a screen of one sample."""
+    wavers = [trial.wavers() for trial in trials]
+    suspects = [trial for trial, found in zip(trials, wavers, strict=True) if found]
+    for trial in trials if decision.pending else suspects:
+        finding = None if None in wavers else trial.watch(_WATCHED / len(suspects), decision.unsettled)
+        if finding:
+            decision.findings[trial.claim] = finding
+        else:
+            del decision.findings[trial.claim]
 
 
 class _Trial:
@@ -108,12 +141,12 @@ class _Trial:
         self,
         claim: Claim,
         pairs: Mapping[str, Pair],
-        fixed: Collection[str],
-        take: Callable[[Iterable[str], range], bool],
+        not_resampled: Collection[str],
+        take: Take,
         on_record: Mapping[str, int],
     ) -> None:
         self.claim, self._take, self._pairs, self._on_record = claim, take, pairs, on_record
-        self._live = [case for case in self._pairs if case not in fixed]
+        self._live = [case for case in self._pairs if case not in not_resampled]
         flips = [
             (case, self._pairs[case].baseline.get(0), self._pairs[case].candidate.get(0))
             for case in self._live
@@ -121,7 +154,9 @@ class _Trial:
         self._down = [case for case, before, after in flips if before and after is False]
         self._up = [case for case, before, after in flips if after and before is False]
         # What the cases that cannot be sampled again have lost is certain, and uses up the allowance.
-        self._room = claim.tolerated - sum(pair.loss for case, pair in self._pairs.items() if case in fixed)
+        self._room = claim.tolerated - sum(
+            pair.loss for case, pair in self._pairs.items() if case in not_resampled
+        )
         self._net = len(self._down) - len(self._up)
         self.is_suspect = (self._net if claim.pooled else len(self._down)) > self._room
 
@@ -144,13 +179,13 @@ class _Trial:
             return "threshold" if self._net > room else "cleared"
         if self._net > 2 * room and sign_test(len(down), len(self._up)) < _OVERWHELMING:
             return "confirmed"
-        if not self._take(down, GLANCE):
+        if not self._take(down, GLANCE, SIDES):
             return None
         if sum(max(Fraction(), self._loss([case], GLANCE)) for case in down) <= room:
             return "cleared"
         against_record = any(case in self._on_record for case in down)
         fresh = CONFIRM_AGAINST_RECORD if against_record else CONFIRM
-        if not self._take(flipped, fresh):
+        if not self._take(flipped, fresh, SIDES):
             return None
         loss, real = self._loss(flipped, fresh), self._chance(down, fresh) < alpha
         if against_record:  # It has no more samples to settle a stark case with, so each is tested alone.
@@ -162,7 +197,7 @@ class _Trial:
             return "cleared"
         unsure = [case for case in flipped if self._is_mixed(case, fresh)] if loss <= room + _CLOSE else []
         further = range(fresh.stop, ALL_FRESH.stop)
-        if not self._take(stark + unsure, further):
+        if not self._take(stark + unsure, further, SIDES):
             return None
         real = real or self._chance(stark, further) < _STARK_CONFIRMED
         loss += self._loss(unsure, ALL_FRESH) - self._loss(unsure, fresh)
@@ -171,13 +206,40 @@ class _Trial:
     def widen(self, alpha: float) -> Conclusion | None:
         """For a small loss on every case, which no handful of cases would show again."""
         for samples in WIDEN:
-            if not self._take(self._live, samples):
+            if not self._take(self._live, samples, SIDES):
                 return None
             chance = self._chance(self._live, samples)
             if chance >= _WORTH_WIDENING_AGAIN or self._loss(self._live, samples) <= self._room:
                 break
             if chance < alpha:
                 return "confirmed"
+        return "cleared"
+
+    def wavers(self) -> bool | None:
+        """Whether the candidate fails any of a few samples. Only then can the baseline's matter."""
+        if not self._take(self._live, WATCH, ["candidate"]):
+            return None
+        return any(self._pairs[case].candidate.get(n) is False for case in self._live for n in WATCH)
+
+    def watch(self, alpha: float, unsettled: set[str]) -> Conclusion | None:
+        """The candidate's first samples chose the case, so the test leaves them out. The baseline's count."""
+        (case,) = self._live
+        if not self._take([case], WATCH, SIDES):
+            return None
+        a, m, b, n = self._table(case, WATCH)
+        if a * n <= b * m:
+            return "cleared"
+        for fresh, worth_going_on in WATCH_AGAIN:
+            if not self._take([case], fresh, SIDES):
+                return None
+            (a, m), (b, n) = self._table(case, range(fresh.stop))[:2], self._table(case, fresh)[2:]
+            if (chance := stratified_test([(a, m, b, n)])) < alpha / len(WATCH_AGAIN):
+                return "confirmed"
+            too_few = self._on_record.get(case, CRITICAL_ON_RECORD) < CRITICAL_ON_RECORD and a == m
+            if chance > worth_going_on and not (too_few and n - b >= _OFTEN_FAILS / 2 * n):
+                break
+        if too_few and n - b >= _OFTEN_FAILS * n > 0:
+            unsettled.add(case)
         return "cleared"
 
     def _chance(self, cases: list[str], samples: range) -> float:

@@ -30,6 +30,8 @@ class Pair:
     reasons: dict[tuple[Side, int], str] = field(default_factory=dict)
     findings: dict[tuple[Side, int], list[str]] = field(default_factory=dict)
     """As stored, a text for each failed check. Only those of changed cases are ever loaded."""
+    checks: int = 1
+    """How many share the row."""
 
     def of(self, side: Side) -> Passes:
         return self.baseline if side == "baseline" else self.candidate
@@ -61,6 +63,14 @@ class Row:
     cases: dict[str, Pair] = field(default_factory=dict)
     unscored: list[str] = field(default_factory=list)
     """Cases that left n, as a tool loop stopped before there was a text to check."""
+    part_of: str | None = None
+    """Set on one check of a shared row, which is shown apart where the others would hide its losses."""
+
+    def add(self, case: str, pair: Pair) -> None:
+        if pair.baseline and pair.candidate:
+            self.cases[case] = pair
+        else:
+            self.unscored.append(case)
 
     def only(self, cases: Iterable[str]) -> "Row":
         return Row(
@@ -98,25 +108,46 @@ def read_rows(results: "pa.Table") -> list[Row]:
         results = results.append_column("findings", pa.nulls(len(results), pa.string()))
     outcomes = query(sql_file(__package__, "outcomes.sql"), results=results)
     pair_of = cache(_pair)
+    shared: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for route, check, advisory, case_id, samples in outcomes:
         row = rows.get((route, check)) or rows.setdefault((route, check), Row(route, check, advisory))
-        if (pair := pair_of(samples)).baseline and pair.candidate:
-            row.cases[case_id] = pair
-        else:
-            row.unscored.append(case_id)
+        row.add(case_id, pair := pair_of(samples))
+        if pair.checks > 1:
+            shared[route, check][case_id] = samples
+    for (route, check), cases in shared.items():
+        row = rows[route, check]
+        for place in sorted({place for samples in set(cases.values()) for place in _hidden(samples)}):
+            rows[route, f"{check} #{place + 1}"] = part = Row(
+                route, f"{check} #{place + 1}", row.advisory, part_of=check
+            )
+            for case_id, whole in row.cases.items():
+                if place < whole.checks:
+                    part.add(case_id, pair_of(cases[case_id], place) if case_id in cases else whole)
     return list(rows.values())
 
 
-def _pair(samples: str) -> Pair:
+def _pair(samples: str, place: int | None = None) -> Pair:
+    """A sample passes only if every check that shares the row does, or the one in that `place`."""
     pair = Pair()
-    for side, sample, scored, passed, reasons in sorted(json.loads(samples)):
-        if scored:
-            pair.of(side)[sample] = passed
-        if reasons:
-            found = dict(sorted(reasons, key=itemgetter(0)))
+    for side, sample, checks in sorted(json.loads(samples), key=itemgetter(0, 1)):
+        pair.checks = len(checks)
+        scored = [c for c in (checks if place is None else checks[place : place + 1]) if c[0] != "unscored"]
+        if statuses := {status for status, _, _ in scored}:
+            pair.of(side)[sample] = None if "errored" in statuses else "failed" not in statuses
+        if found := dict(sorted(((why, found) for _, why, found in scored if why), key=itemgetter(0))):
             pair.reasons[side, sample] = "; ".join(found)
             pair.findings[side, sample] = list(filter(None, found.values()))
     return pair
+
+
+def _hidden(samples: str) -> list[int]:
+    """The checks that only the candidate fails, in a row that the baseline fails too, for another check."""
+    first = {
+        side: [check[0] for check in checks] for side, sample, checks in json.loads(samples) if not sample
+    }
+    before, after = (first.get(side, []) for side in SIDES)
+    both = enumerate(zip(before, after, strict=False))
+    return [place for place, statuses in both if statuses == ("passed", "failed") and "failed" in before]
 
 
 def every_check(rows: Iterable[Row]) -> Row:

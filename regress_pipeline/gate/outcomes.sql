@@ -1,5 +1,5 @@
 -- One row per route, check name and case. Its samples are one text, which most cases have in common.
--- Checks that share a name share the row, and a sample passes it only if they all pass.
+-- A sample lists its checks in their order, as several may share a name.
 with samples as (
     select
         route,
@@ -8,9 +8,7 @@ with samples as (
         case_id,
         side,
         sample,
-        bool_or(status <> 'unscored') as scored,
-        case when not bool_or(status = 'errored') then not bool_or(status = 'failed') end as passed,
-        list([reason, findings]) filter (status <> 'unscored' and reason is not null) as reasons
+        list((status, reason, findings)) as checks
     from results
     where status <> 'not_applicable'
     group by route, "check", case_id, side, sample
@@ -21,7 +19,7 @@ select
     "check",
     bool_or(advisory) as advisory,
     case_id,
-    to_json(list(json_array(side, sample, scored, passed, reasons))) as samples
+    to_json(list(json_array(side, sample, [json_array(c[1], c[2], c[3]) for c in checks]))) as samples
 from samples
 group by route, "check", case_id
 order by route, "check", case_id

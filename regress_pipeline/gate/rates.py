@@ -60,7 +60,7 @@ def _status(rule: RowRule, rate: Rate, drop: Fraction, assessment: Assessment) -
         return "unchanged"
     # Gains, and drops that do not gate, buy no samples: a sign test tells them from noise.
     moved = (rate.regressed, rate.fixed) if drop > 0 else (rate.fixed, rate.regressed)
-    beyond_chance = rule.row.cases.keys() <= assessment.fixed or sign_test(*moved) < _BEYOND_CHANCE
+    beyond_chance = rule.row.cases.keys() <= assessment.not_resampled or sign_test(*moved) < _BEYOND_CHANCE
     if drop < 0:
         return "improved" if beyond_chance else "noise"
     return (

@@ -58,12 +58,14 @@ class Rules:
         return [*(r.claim for r in self.rows if r.claim), *(r.claim for r in self.ratios), *self.critical]
 
 
-def rules_for(config: Config, cases: Sequence[Case], rows: Sequence[Row], fixed: Collection[str]) -> Rules:
+def rules_for(
+    config: Config, cases: Sequence[Case], rows: Sequence[Row], not_resampled: Collection[str]
+) -> Rules:
     named, own = _named(cases), _check_gates(config, cases)
     overall = every_check(rows)
-    rules = Rules(ratios=[_ratio(overall, config.gate.min_ratio, fixed)])
+    rules = Rules(ratios=[_ratio(overall, config.gate.min_ratio, not_resampled)])
     for row in rows:
-        gates = [*own[row.route, row.check], config.route(row.route).gate, config.gate]
+        gates = [*own[row.route, row.part_of or row.check], config.route(row.route).gate, config.gate]
         max_drop, floor = (
             first_set(*(getattr(g, key) for g in gates)) for key in ("max_drop", "min_pass_rate")
         )
@@ -72,7 +74,7 @@ def rules_for(config: Config, cases: Sequence[Case], rows: Sequence[Row], fixed:
             set() if row.advisory else {c for gate in gates for name in gate.critical for c in named[name]}
         )
         rules.critical += [
-            Claim(row.only([case]), Fraction()) for case in sorted(critical & row.cases.keys())
+            Claim(row.only([case]), Fraction(), critical=True) for case in sorted(critical & row.cases.keys())
         ]
         for tag, policy in slices_of(config, row.route).items():
             if (part := row.only(named[tag])).cases:
@@ -82,8 +84,21 @@ def rules_for(config: Config, cases: Sequence[Case], rows: Sequence[Row], fixed:
             if policy.min_ratio is not None:
                 pooled = every_check(row.only(named[tag]) for row in rows if route in (None, row.route))
                 pooled.route = route or pooled.route
-                rules.ratios.append(_ratio(pooled, policy.min_ratio, fixed, tag))
+                rules.ratios.append(_ratio(pooled, policy.min_ratio, not_resampled, tag))
     return rules
+
+
+def critical_cases(config: Config, cases: Sequence[Case]) -> set[str]:
+    """Those that are critical on any row."""
+    names: dict[str, set[str]] = defaultdict(set)
+    for (route, _), gates in _check_gates(config, cases).items():
+        names[route].update(name for gate in gates for name in gate.critical)
+    return {
+        case.id
+        for case in cases
+        if {case.id, *case.tags}
+        & {*config.gate.critical, *config.route(case.route).gate.critical, *names[case.route]}
+    }
 
 
 def slices_of(config: Config, route: str) -> dict[str, Slice]:
@@ -136,10 +151,12 @@ def _check_gates(config: Config, cases: Sequence[Case]) -> dict[tuple[str, str],
     return gates
 
 
-def _ratio(pooled: Row, min_ratio: float, fixed: Collection[str], tag: str | None = None) -> RatioRule:
+def _ratio(
+    pooled: Row, min_ratio: float, not_resampled: Collection[str], tag: str | None = None
+) -> RatioRule:
     # By the first samples, so that the allowance does not move as further ones come in.
     passing = sum(
-        pair.share("baseline") if case in fixed else pair.baseline.get(0) is True
+        pair.share("baseline") if case in not_resampled else pair.baseline.get(0) is True
         for case, pair in pooled.cases.items()
     )
     allowed = (1 - exact(min_ratio)) * passing / max(1, len(pooled.cases))

@@ -6,21 +6,21 @@ from typing import Any
 
 from regress_pipeline.config.schema import Config
 from regress_pipeline.errors import plural, some
-from regress_pipeline.gate import reasons
 from regress_pipeline.gate.assessment import Assessment, Samples, assess
 from regress_pipeline.gate.changes import cases_that, changed_cases, flaky_cases
 from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.metrics import route_metrics, slice_metrics
 from regress_pipeline.gate.rates import rate_of, ratio_of
+from regress_pipeline.gate.requirements import Evidence, broken_checks, verdict_on
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import CaseStatus, Diff, ModelUse, Verdict
+from regress_pipeline.model.diff import CaseStatus, Diff, ModelUse
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.model.sides import Sides
 
 
 def diff_of(config: Config, cases: Sequence[Case], sides: Sides, samples: Samples) -> Diff:
     assessment = assess(config, cases, sides, samples)
-    diff = _judged(config, cases, assessment, sides.record)
+    diff = _described(config, cases, assessment, sides.record)
     diff.baseline, diff.candidate = sides.models["baseline"], sides.models["candidate"]
     recorded = sorted({c.route for c in cases} - sides.both_live)
     if recorded and config.gate.samples == "auto" and not same_replies(assessment.replies):
@@ -28,10 +28,11 @@ def diff_of(config: Config, cases: Sequence[Case], sides: Sides, samples: Sample
             "Recorded replies cannot be sampled again, so changes could not be confirmed: "
             f"the thresholds alone decide on {some(recorded)}."
         )
+    diff.verdict, diff.reasons = verdict_on(Evidence(config, cases, sides, assessment, diff))
     return diff
 
 
-def _judged(config: Config, cases: Sequence[Case], assessment: Assessment, record: str | None) -> Diff:
+def _described(config: Config, cases: Sequence[Case], assessment: Assessment, record: str | None) -> Diff:
     rules, findings, replies = assessment.rules, assessment.decision.findings, assessment.replies
     rates = [rate_of(rule, assessment) for rule in rules.rows]
     overall, *slice_ratios = (ratio_of(rule, assessment) for rule in rules.ratios)
@@ -69,21 +70,13 @@ def _judged(config: Config, cases: Sequence[Case], assessment: Assessment, recor
             f"The baseline fails {plural(len(waived), 'accepted case')}. That lowers its rates, but makes "
             "up for no regression. Until `regress promote`, only `min_pass_rate` guards them."
         )
-    errors = [
-        *reasons.missing_replies(replies),
-        *reasons.hopeless_routes(assessment.rows, accepted),
-        *reasons.unknown_budgets(diff),
-    ]
-    unanswered = {reply["case_id"] for reply in replies if reply["error"] is not None}
+    if broke_down := assessment.incomplete.keys() & diff.fixed_cases.keys():
+        diff.notes.append(
+            f"The baseline did not complete its reply to {plural(len(broke_down), 'case')} listed as fixed "
+            f"({some(sorted(broke_down))}). That lowers its rates, but makes up for no regression."
+        )
     for row in assessment.rows:
-        (diff.notes if row.advisory else errors).extend(reasons.broken_checks(row, unanswered))
-    grounds: dict[Verdict, list[str]] = {
-        "error": errors,
-        "fail": list(reasons.failures(diff)),
-        "inconclusive": list(reasons.warnings(config, cases, assessment)),
-        "pass": [f"No check regressed beyond its threshold on {plural(overall.n, 'case')}."],
-    }
-    diff.verdict, diff.reasons = next((verdict, why) for verdict, why in grounds.items() if why)
+        diff.notes.extend(broken_checks(row, assessment.unanswered) if row.advisory else ())
     return diff
 
 

@@ -18,8 +18,17 @@ Interval = tuple[float, float]
 _EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}
 
 
-class Rate(BaseModel):
+class _OnRoute(BaseModel):
     route: str
+    tag: str | None = None
+    """For a slice."""
+
+    @property
+    def place(self) -> str:
+        return self.route if self.tag is None else f"{self.route} [{self.tag}]"
+
+
+class Rate(_OnRoute):
     check: str
     n: int
     baseline: float | None = None
@@ -43,31 +52,26 @@ class Rate(BaseModel):
     fixed: int
     errored: int
     unscored: int
-    tag: str | None = None
 
 
-class Ratio(BaseModel):
+class Ratio(_OnRoute):
     """The share of cases that pass every gating check."""
 
-    route: str
     n: int
     baseline: float
     candidate: float
     ratio: float | None
     threshold: float
     passed: bool
-    tag: str | None = None
 
 
-class Metric(BaseModel):
-    route: str
+class Metric(_OnRoute):
     metric: str
     baseline: float | None
     candidate: float | None
     measured_apart: bool = False
     budget: Literal["kept", "exceeded", "unknown"] | None = None
     limit: float | None = None
-    tag: str | None = None
 
 
 class ModelUse(BaseModel):

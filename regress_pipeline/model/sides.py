@@ -12,6 +12,8 @@ class Sides:
     models: dict[Side, str]
     live: dict[Side, set[str]]
     """The routes on which each side is a live model."""
+    model_ids: dict[Side, dict[str, list[str]]]
+    """By route of an HTTP model: the id that it is asked for, then the others that may answer."""
     record: str | None
     """The dataset version whose baseline of record is the baseline side."""
     on_record: dict[str, int]

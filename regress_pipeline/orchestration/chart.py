@@ -4,7 +4,6 @@ from base64 import b64encode
 from html import escape
 
 from regress_pipeline.formats.differences import clip
-from regress_pipeline.gate.reasons import place
 from regress_pipeline.model.diff import Diff, Interval, Rate
 from regress_pipeline.report.escaping import visible
 from regress_pipeline.report.tables import percent
@@ -46,7 +45,7 @@ def chart(diff: Diff) -> str:
         status = "advisory" if rate.advisory else rate.status
         moved = f"{percent(rate.baseline)} → {percent(rate.candidate)}"
         parts += [
-            _text(12, y + 4, f"{clip(place(rate), 15)} / {clip(rate.check, 17)}", _RED if red else _INK),
+            _text(12, y + 4, f"{clip(rate.place, 15)} / {clip(rate.check, 17)}", _RED if red else _INK),
             mark(y - 4, rate.baseline, rate.baseline_interval, _GREY),
             mark(y + 5, rate.candidate, rate.candidate_interval, _RED if red else _BLUE),
             _text(_LEFT + _PLOT + 16, y + 4, f"{moved} {status}", _RED if red else _INK),

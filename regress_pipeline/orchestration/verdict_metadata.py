@@ -6,7 +6,6 @@ import dagster as dg
 
 from regress_pipeline.errors import plural, some
 from regress_pipeline.formats.differences import clip
-from regress_pipeline.gate.reasons import place
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.orchestration.chart import chart
 from regress_pipeline.orchestration.metadata import Metadata
@@ -96,12 +95,12 @@ def _rows(diff: Diff) -> Metadata:
     if diff.verdict == "error":
         return {}
     rates = [
-        (f"route {place(rate)}: {rate.check} pass %", _percent(rate.candidate))
+        (f"route {rate.place}: {rate.check} pass %", _percent(rate.candidate))
         for rate in diff.rates
         if rate.candidate is not None
     ]
     metrics = [
-        (f"route {place(metric)}: {metric.metric}", float(f"{metric.candidate:.4g}"))
+        (f"route {metric.place}: {metric.metric}", float(f"{metric.candidate:.4g}"))
         for metric in diff.metrics
         if metric.candidate is not None and metric.metric in ("latency_ms", "cost_usd")
     ]

@@ -14,7 +14,6 @@ from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.gate.rates import THIN
-from regress_pipeline.gate.reasons import place
 from regress_pipeline.model.diff import Diff, Metric
 from regress_pipeline.report import causes, decisions, replies, tables
 from regress_pipeline.report.escaping import visible
@@ -75,7 +74,6 @@ def _template() -> Template:
         replies=replies,
         status_of=causes.status_of,
         check_of=causes.check_of,
-        place=place,
         plural=plural,
         clip=clip,
         dumps=jsontext.dumps,

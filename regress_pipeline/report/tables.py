@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from regress_pipeline.errors import plural, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.rates import THIN
-from regress_pipeline.gate.reasons import place
 from regress_pipeline.model.diff import ChangedCase, CheckChange, Diff, Interval, Metric, Rate, ShownReply
 
 METRICS = {"latency_ms": "Mean latency", "latency_p95_ms": "p95 latency", "cost_usd": "Mean cost"}
@@ -60,7 +59,7 @@ def rate_table(diff: Diff, *, intervals: bool = True) -> Table:
 
     rows = [
         [
-            place(rate),
+            rate.place,
             rate.check,
             f"{rate.n}{'*' * rate.thin}",
             share(rate.baseline, rate.baseline_interval),
@@ -98,9 +97,9 @@ def overall_line(diff: Diff) -> str | None:
 def metric_table(diff: Diff) -> Table:
     cells: dict[str, dict[str, str]] = {}
     for metric in diff.metrics + diff.slice_metrics:
-        cells.setdefault(place(metric), {})[metric.metric] = movement(metric)
+        cells.setdefault(metric.place, {})[metric.metric] = movement(metric)
     rows = [[route, *(found.get(name, "") for name in METRICS)] for route, found in cells.items()]
-    over = {place(metric) for metric in diff.metrics + diff.slice_metrics if metric.budget == "exceeded"}
+    over = {metric.place for metric in diff.metrics + diff.slice_metrics if metric.budget == "exceeded"}
     statuses = {n: "exceeded" for n, route in enumerate(cells) if route in over}
     return Table(["Route", *METRICS.values()], rows, 1, statuses)
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.config.project import Partition
 from regress_pipeline.errors import RegressError
-from regress_pipeline.gate import reasons
+from regress_pipeline.gate import requirements
 from regress_pipeline.gate.evidence import Passes, Row, read_rows
 from regress_pipeline.gate.rules import exact
 from regress_pipeline.model.reply import COLUMNS, SIDES
@@ -74,14 +74,18 @@ async def measure_noise(engine: Engine, model: str | None, samples: int) -> Nois
             )
         requests += [SampleRequest(SIDES[number % 2], case, number) for number in range(samples)]
     replies, _ = await replay(sources, requests)
-    if errors := list(reasons.missing_replies(replies)):
+    if errors := list(requirements.missing_replies(replies)):
         raise RegressError("\n".join(errors))
     sources.adopt_refresh()
     rows = read_rows(await check(build_table(replies, COLUMNS)))
-    if errors := [error for row in rows if not row.advisory for error in reasons.broken_checks(row, set())]:
+    if errors := [
+        error for row in rows if not row.advisory for error in requirements.broken_checks(row, set())
+    ]:
         raise RegressError("\n".join(errors))
     noise = _summary(partition, samples, [row for row in rows if row.cases])
-    noise.notes = [note for row in rows for note in reasons.broken_checks(row, set())] + engine.judges.notes
+    noise.notes = [
+        note for row in rows for note in requirements.broken_checks(row, set())
+    ] + engine.judges.notes
     return noise
 
 

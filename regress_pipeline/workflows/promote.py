@@ -17,7 +17,9 @@ from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.comparison.stages import make_diff
 from regress_pipeline.datasets.versions.building import freeze
 from regress_pipeline.errors import RegressError, plural
-from regress_pipeline.gate import reasons
+from regress_pipeline.gate import requirements
+from regress_pipeline.gate.decision import CRITICAL_ON_RECORD
+from regress_pipeline.gate.rules import critical_cases
 from regress_pipeline.model.reply import COLUMNS, Reply
 from regress_pipeline.replay.baseline import (
     FORMAT,
@@ -168,13 +170,10 @@ async def _lines(
 ) -> tuple[dict[str, Line], list[str]]:
     """What the record already holds for the same request is kept, and never bought again."""
     held = sources.promoted.lines if sources.promoted else {}
-    lines, lacking_samples, replies, wanted = (
-        {},
-        [],
-        defaultdict(list),
-        sources.project.config.promote.samples,
-    )
+    lines, lacking_samples, replies, config = {}, [], defaultdict(list), sources.project.config
+    critical = critical_cases(config, sources.cases)
     for case in sources.cases:
+        wanted = max(config.promote.samples, CRITICAL_ON_RECORD * (case.id in critical))
         source, line = sources.of("candidate", case), held.get(case.id)
         if line and isinstance(source, LiveSource) and line.source == source.source(case):
             lines[case.id] = line.model_copy(update={"asked": requests[case.route].question(case)})
@@ -186,7 +185,7 @@ async def _lines(
             count = wanted if count is None else count
             lacking_samples += [SampleRequest("candidate", case, sample) for sample in range(count or 1)]
     rows, notes = await replay(sources, lacking_samples)
-    if errors := list(reasons.missing_replies(rows)):
+    if errors := list(requirements.missing_replies(rows)):
         raise RegressError("\n".join([*errors, "Nothing was promoted. What was bought is stored."]))
     for row in rows:
         replies[row["case_id"]].append(Reply.from_row(row))

@@ -19,7 +19,7 @@ def finding(cases, fixed=False):
         for n, (before, after) in enumerate(cases)
     }
     claim = Claim(Row("route", "check", False, pairs), Fraction(1, 50))
-    return decide([claim], pairs if fixed else (), lambda case, sample: True, {}).findings[claim]
+    return decide([claim], pairs if fixed else (), lambda draw: True, {}).findings[claim]
 
 
 @given(outcomes, st.booleans())
@@ -49,7 +49,9 @@ def test_a_flip_that_fresh_samples_do_not_repeat_is_noise():
     ("scenario", "fewest", "most"),
     [
         (Scenario("same"), 0, 1),
-        (Scenario("broken", broken=3), 28, 30),
+        (Scenario("broken", broken=3), 26, 30),
+        (Scenario("same, critical", critical=5), 0, 1),
+        (Scenario("one critical halved", critical=5, halved=1), 27, 30),
         (Scenario("diffuse", scale=0.9), 27, 30),
     ],
 )

@@ -116,7 +116,7 @@ def test_a_verdict_under_other_thresholds_ranks_as_stale(regress, server, tmp_pa
 
 def test_a_broken_critical_case_never_passes_against_a_small_record(regress, server, tmp_path):
     server.answer = lambda call: "no" if (call.model, call.message) == ("new", "q1") else "yes"
-    for samples, verdict in [(3, "inconclusive"), (6, "fail")]:
-        live_project(tmp_path, server, gate={"critical": ["c1"]}, promote={"samples": samples})
-        regress("promote", "old")
-        assert compare(tmp_path).verdict == verdict
+    live_project(tmp_path, server, promote={"samples": 3})
+    regress("promote", "old")
+    live_project(tmp_path, server, gate={"critical": ["c1"]})
+    assert compare(tmp_path).verdict == "fail"

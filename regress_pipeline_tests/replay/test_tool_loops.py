@@ -36,23 +36,16 @@ def test_logged_results_are_served_round_by_round(tmp_path, server, regress, api
 
 
 @pytest.mark.parametrize("args", [{"query": "oslo", "limit": 2}, '{"query": '])
-def test_other_arguments_stop_the_loop_and_leave_the_text_unscored(tmp_path, server, regress, args):
+def test_other_arguments_stop_the_loop_and_fail_the_checks_on_its_text(tmp_path, server, regress, args):
     server.answer = agent(args)
     project(tmp_path, server, [*TOOL_CHECKS, EQUALS])
 
     outcome = regress("compare", "--json")
 
-    assert (outcome.code, outcome.diff["regressed_cases"]) == (1, {"c0": ["tool-args", "tool-set"]})
+    assert (outcome.code, outcome.diff["regressed_cases"]) == (1, {"c0": ["equals", "tool-args", "tool-set"]})
     text = outcome.rate("equals")
-    assert (text["n"], text["unscored"], text["baseline"], text["status"]) == (0, 1, None, "unscored")
+    assert (text["n"], text["unscored"], text["baseline"], text["status"]) == (1, 0, 1, "regressed")
     assert sum(call.model == "new" for call in server.calls) == 1
-
-
-def test_a_stop_that_leaves_no_gating_check_fails_completed(tmp_path, server, regress):
-    server.answer = agent({"query": "bergen", "limit": 1})
-    project(tmp_path, server, [EQUALS])
-
-    assert regress("compare", "--json").diff["regressed_cases"] == {"c0": ["completed"]}
 
 
 def test_a_round_that_the_log_cannot_reach_is_not_missed(tmp_path, server, regress):

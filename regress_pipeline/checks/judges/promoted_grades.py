@@ -13,22 +13,24 @@ Responses = dict[str, str]
 """A judge's reply, by a hash of the judge and of all that it was asked."""
 
 
-class _Stored(BaseModel):
+class _StoredGrades(BaseModel):
     format: int = FORMAT
     verdicts: Responses
 
 
 def read_responses(project: Project) -> Responses:
-    files = (read_stored(path, _Stored, FORMAT) for path in sorted(project.verdicts_folder().glob("*.json")))
+    files = (
+        read_stored(path, _StoredGrades, FORMAT) for path in sorted(project.verdicts_folder().glob("*.json"))
+    )
     return {key: text for file in files if file for key, text in file.verdicts.items()}
 
 
 def write_responses(project: Project, version: str, responses: Responses) -> bool:
     """Whether that changed anything."""
     path = project.verdicts_folder() / f"{path_part(version)}.json"
-    old = read_stored(path, _Stored, FORMAT)
+    old = read_stored(path, _StoredGrades, FORMAT)
     if responses == (old.verdicts if old else {}):
         return False
-    stored = _Stored(verdicts=dict(sorted(responses.items())))
+    stored = _StoredGrades(verdicts=dict(sorted(responses.items())))
     write_text(path, jsontext.dumps(stored.model_dump(), indent=0) + "\n")
     return True

@@ -44,7 +44,7 @@ class Pairwise(AskedCheck):
         return [
             Question(_TASK, (*shared.items(), ("reply_A", first), ("reply_B", second)), "winner", _winner)
             for first, second in ((own, other), (other, own))
-            if own != other
+            if own != other and not (subject.other and subject.other.stopped)
         ]
 
     def outcome(self, grades: Sequence[Grade]) -> Outcome:

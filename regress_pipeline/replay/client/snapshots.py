@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from regress_pipeline.model.model_names import is_dated
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.versions import read_stored
 
 FORMAT = 1
 
-_DATED = re.compile(r".*[-@](\d{4}-\d{2}-\d{2}|\d{8}|\d{4})")
 _VERSIONED = re.compile(r"(claude|gpt)-(?:[a-z]+-)?(\d+)(?:[.-](\d)(?!\d))?.*")
 
 
@@ -23,9 +23,9 @@ class _Known(BaseModel):
 
 def alias_warning(model: str, answered_by: Collection[str] = ()) -> str | None:
     """Claude ids are pinned with no date from 4.6 on; OpenAI has had no dated ids since gpt-5.6."""
-    if snapshots := sorted(name for name in answered_by if name != model and _DATED.fullmatch(name)):
+    if snapshots := sorted(name for name in answered_by if name != model and is_dated(name)):
         return f"{model} is a moving alias. To pin it, use {snapshots[-1]}."
-    if _DATED.fullmatch(model):
+    if is_dated(model):
         return None
     moving = f"{model} is a moving alias. Pin a dated snapshot."
     if model.endswith("latest") or re.fullmatch(r"o\d(-\w+)*", model):

@@ -17,7 +17,7 @@ ApiMaker = Callable[[Path, ModelConfig], Api]
 """It is given the project's folder and the model's entry."""
 
 LIVE_KEYS = frozenset({"routes", "params", "concurrency", "max_retries", "timeout", "deadline", "price"})
-HTTP_KEYS = LIVE_KEYS | {"base_url", "api_key_env", "headers", "max_rounds"}
+HTTP_KEYS = LIVE_KEYS | {"base_url", "api_key_env", "headers", "max_rounds", "answers_as"}
 HTTP_RESERVED = frozenset({"model", "messages", "input", "system", "instructions", "tools", "stream"})
 
 

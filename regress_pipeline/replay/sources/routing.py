@@ -74,7 +74,14 @@ class ReplySources:
     @cached_property
     def sides(self) -> Sides:
         live = {side: self.live_routes(side) for side in SIDES}
-        return Sides(self.models, live, self.record.header.dataset if self.record else None, self.on_record)
+        ids: dict[Side, dict[str, list[str]]] = {side: {} for side in SIDES}
+        for side in SIDES:
+            for route in sorted(live[side]):
+                if (target := self.target(side, route)).entry.function is None:
+                    ids[side][route] = [target.model, *target.entry.answers_as]
+        return Sides(
+            self.models, live, ids, self.record.header.dataset if self.record else None, self.on_record
+        )
 
     @property
     def on_record(self) -> dict[str, int]:

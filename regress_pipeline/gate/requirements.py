@@ -1,0 +1,275 @@
+"""What a pass requires.
+
+A pass means that the candidate, as it is now, answered the cases and was no worse than a working baseline.
+`REQUIREMENTS` has each part of that. A function gives the ways in which its part was not established, each
+with the cause and the next step. That the results are current is settled earlier, by their stamps.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from regress_pipeline.config.schema import Config
+from regress_pipeline.errors import plural, some
+from regress_pipeline.gate.assessment import Assessment
+from regress_pipeline.gate.evidence import Row
+from regress_pipeline.gate.rates import lost_and_gained
+from regress_pipeline.gate.rules import critical_cases, exact, first_set
+from regress_pipeline.gate.statistics import cases_to_prove, paired_interval
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import COMPLETED, Diff, Verdict
+from regress_pipeline.model.model_names import is_dated, resolves_to
+from regress_pipeline.model.sides import Sides
+
+_MOST_CAUSES = 5
+_MOST_WITHOUT_A_BASELINE = 0.1
+"""Of a route's cases. Every model is cut short or refuses now and then, so a few must not stop a run."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    config: Config
+    cases: Sequence[Case]
+    sides: Sides
+    assessment: Assessment
+    diff: Diff
+    """With its rates and cases, but no verdict yet."""
+
+
+def verdict_on(evidence: Evidence) -> tuple[Verdict, list[str]]:
+    for verdict, requirements in REQUIREMENTS.items():
+        if unmet := [reason for requirement in requirements for reason in requirement(evidence)]:
+            return verdict, unmet
+    compared = len(evidence.assessment.rules.ratios[0].claim.row.cases)
+    return "pass", [f"No check regressed beyond its threshold on {plural(compared, 'case')}."]
+
+
+def _every_reply_arrived(evidence: Evidence) -> Iterator[str]:
+    return missing_replies(evidence.assessment.replies)
+
+
+def missing_replies(replies: Sequence[dict[str, Any]]) -> Iterator[str]:
+    causes = defaultdict(list)
+    for reply in replies:
+        if reply["error"] is not None:
+            causes[reply["error"]].append(reply)
+    commonest = sorted(causes.items(), key=lambda item: -len(item[1]))
+    for cause, failed in commonest[:_MOST_CAUSES]:
+        models, ids = (sorted({reply[key] for reply in failed}) for key in ("model", "case_id"))
+        yield f"{' and '.join(models)} gave no reply to {plural(len(ids), 'case')} ({some(ids, 3)}): {cause}"
+    if left_out := len(commonest[_MOST_CAUSES:]):
+        yield f"Replies are missing for {plural(left_out, 'more cause')}: see the `error` column."
+
+
+def _the_candidate_itself_answered(evidence: Evidence) -> Iterator[str]:
+    sides, answered_by = evidence.sides, {(u.side, u.route): u.answered_by for u in evidence.diff.models}
+    routes = defaultdict(list)
+    for route, (asked, *expected) in sides.model_ids["candidate"].items():
+        old = sides.model_ids["baseline"].get(route, [""])[0]
+        for name in answered_by.get(("candidate", route), []) if asked != old else ():
+            # Some servers give one made-up name whatever they run, so a shared name must be a real one.
+            is_old = resolves_to(old, name) or (
+                is_dated(name) and name in answered_by.get(("baseline", route), [])
+            )
+            if is_old and not resolves_to(asked, name) and name not in expected:
+                routes[asked, name].append(route)
+    for (asked, name), where in routes.items():
+        yield (
+            f"Requests for {asked} on {some(sorted(where))} were answered by {name}, the baseline's "
+            "model, so the candidate was not tested. Mend the gateway, and run with --refresh. If you expect "
+            f"that name, list it under models.{sides.models['candidate']}.answers_as."
+        )
+
+
+def _every_check_ran(evidence: Evidence) -> Iterator[str]:
+    for row in evidence.assessment.rows:
+        yield from () if row.advisory else broken_checks(row, evidence.assessment.unanswered)
+
+
+def broken_checks(row: Row, unanswered: set[str]) -> Iterator[str]:
+    """Errors of the check itself, on cases that both models did answer."""
+    broken = {case: pair for case, pair in row.errored.items() if case not in unanswered}
+    if broken:
+        pair = next(iter(broken.values()))
+        cause = next(
+            (why for (side, n), why in pair.reasons.items() if pair.of(side)[n] is None), "no result"
+        )
+        yield (
+            f"Check {row.check} on {row.route} could not run on "
+            f"{plural(len(broken), 'case')} ({some(list(broken))}): {cause}"
+        )
+
+
+def _the_baseline_works_on_every_route(evidence: Evidence) -> Iterator[str]:
+    accepted = {case.id for case in evidence.cases if case.is_accepted}
+    outcomes: dict[str, set[bool | None]] = defaultdict(set)
+    for row in _own_rows(evidence):
+        pairs = {pair for case, pair in row.cases.items() if case not in accepted}
+        outcomes[row.route].update(passed for pair in pairs for passed in pair.baseline.values())
+    incomplete, scored = evidence.assessment.incomplete, _scored(evidence)
+    for route, cases in _by_route(evidence).items():
+        if incomplete.keys() >= set(cases):
+            yield f"The baseline completed no reply on route {route!r}. {_mend_the_baseline(evidence, cases)}"
+        elif scored.isdisjoint(cases):
+            yield f"No case of route {route!r} could be scored. {_UNSCORED}"
+        elif outcomes[route] == {False}:
+            yield (
+                f"The baseline fails every check on every case of route {route!r}, so no candidate could "
+                "do worse. Mend the route's checks, or its prompt."
+            )
+
+
+def _every_budget_was_measured(evidence: Evidence) -> Iterator[str]:
+    for metric in evidence.diff.metrics + evidence.diff.slice_metrics:
+        if metric.budget == "unknown":
+            yield (
+                f"{metric.metric} on {metric.place} has a budget, but is unknown. "
+                "Give the model a `price`, add the figure to its recorded replies, or remove the budget."
+            )
+
+
+def _no_rate_fell(evidence: Evidence) -> Iterator[str]:
+    diff = evidence.diff
+    gating = [rate for rate in diff.rates + diff.slices if not rate.advisory]
+    if dropped := [
+        f"{r.place}/{r.check}" for r in gating if r.status == "regressed" and r.max_drop is not None
+    ]:
+        yield f"{plural(len(dropped), 'check')} dropped by more than max_drop: {some(dropped)}."
+    if low := [f"{r.place}/{r.check} at {r.candidate:.1%}" for r in gating if r.below_floor]:
+        yield f"{plural(len(low), 'check')} fell short of min_pass_rate: {some(low)}."
+    if diff.critical_cases:
+        yield f"{plural(len(diff.critical_cases), 'critical case')} regressed: {some(diff.critical_cases)}."
+    for ratio in filter(None, [diff.min_ratio, *diff.slice_ratios]):
+        cases = f"Cases{f' of {ratio.place}' if ratio.tag else ''} that pass every check"
+        if not ratio.passed and ratio.candidate < ratio.threshold * ratio.baseline:
+            yield (
+                f"{cases} fell from {ratio.baseline:.1%} to {ratio.candidate:.1%}, "
+                f"below min_ratio {ratio.threshold:g} of that."
+            )
+        elif not ratio.passed:
+            yield (
+                f"{cases}: more were lost than min_ratio {ratio.threshold:g} allows. Gains on accepted "
+                "cases, or where the baseline did not complete, make up for none."
+            )
+
+
+def _every_budget_was_kept(evidence: Evidence) -> Iterator[str]:
+    diff = evidence.diff
+    for metric in diff.metrics + diff.slice_metrics:
+        if metric.budget == "exceeded":
+            remedy = "retimes the candidate only" if diff.baseline_of_record else "times them together"
+            apart = f" The two sides were timed in different runs: --refresh {remedy}."
+            yield (
+                f"{metric.metric} on {metric.place} is {metric.candidate:.6g}, over its budget of "
+                f"{metric.limit:.6g}.{apart * metric.measured_apart}"
+            )
+
+
+def _every_sample_was_taken(evidence: Evidence) -> Iterator[str]:
+    if missing := evidence.assessment.missing:
+        yield f"This policy needs {plural(len(missing), 'more sample')}. Run `regress compare`."
+
+
+def _every_critical_case_was_settled(evidence: Evidence) -> Iterator[str]:
+    if unsettled := sorted(evidence.assessment.decision.unsettled):
+        yield (
+            f"{plural(len(unsettled), 'critical case')} now often failed ({some(unsettled)}), but the "
+            "baseline of record has too few samples to confirm that. Run `regress promote --saved` for "
+            "more."
+        )
+
+
+_UNSCORED = (
+    "A tool loop stopped before its final text, as the case has no result for a call. "
+    "Add the `result`, or a check on the calls such as `tool-args`."
+)
+
+
+def _the_cases_were_compared(evidence: Evidence) -> Iterator[str]:
+    """A case says nothing if no check scored it, or if the candidate fails where the baseline broke down."""
+    config, assessment, scored = evidence.config, evidence.assessment, _scored(evidence)
+    overall = assessment.rules.ratios[0].claim.row.cases
+    critical = critical_cases(config, evidence.cases)
+    for route, cases in _by_route(evidence).items():
+        unscored = [case for case in cases if case not in scored]
+        allowed = exact(first_set(config.route(route).gate.max_drop, config.gate.max_drop) or 0) * len(cases)
+        if len(unscored) > allowed or critical.intersection(unscored):
+            which = f"{plural(len(unscored), 'case')} of {route} ({some(unscored)})"
+            yield f"No check scored {which}. {_UNSCORED}"
+        broke_down = (case for case in cases if case in assessment.incomplete and case in overall)
+        blind = [case for case in broke_down if not overall[case].passes("candidate")]
+        if len(blind) > max(1, _MOST_WITHOUT_A_BASELINE * len(cases)):
+            yield (
+                f"The candidate fails {plural(len(blind), 'case')} of {route} on which the baseline did not "
+                f"complete ({some(blind)}), so it may be worse there. {_mend_the_baseline(evidence, blind)}"
+            )
+
+
+def _there_are_enough_cases(evidence: Evidence) -> Iterator[str]:
+    config, sizes = evidence.config, Counter(case.route for case in evidence.cases)
+    for route in sorted({*sizes, *config.routes}):
+        gates = (config.route(route).gate, config.gate)
+        fewest = first_set(*(gate.min_cases for gate in gates)) or 0
+        if sizes[route] < fewest:
+            yield (
+                f"Route {route} has {plural(sizes[route], 'case')}, and min_cases is {fewest}. "
+                f"Add {fewest - sizes[route]:,} more."
+            )
+        if first_set(*(gate.prove for gate in gates)):
+            yield from _unproven(route, evidence.assessment)
+
+
+def _unproven(route: str, assessment: Assessment) -> Iterator[str]:
+    for rule in assessment.rules.rows:
+        if rule.row.route == route and rule.claim and rule.max_drop is not None:
+            evidence = (*lost_and_gained(rule.row), len(rule.row.cases))
+            if (worst := -paired_interval(*evidence)[0]) > rule.max_drop:
+                more = cases_to_prove(*evidence, rule.max_drop)
+                settle = f"About {plural(more, 'more case')}" if more else "No number of cases"
+                yield (
+                    f"{route}{f' [{rule.tag}]' if rule.tag else ''}/{rule.row.check} could have dropped by "
+                    f"{worst:.1%}, and max_drop is {rule.max_drop:.1%}. {settle} "
+                    "like these would rule that out."
+                )
+
+
+def _own_rows(evidence: Evidence) -> list[Row]:
+    """The gating rows but `completed`, which says nothing of what a reply holds."""
+    return [row for row in evidence.assessment.rows if not row.advisory and row.check != COMPLETED]
+
+
+def _scored(evidence: Evidence) -> set[str]:
+    return {case for row in _own_rows(evidence) for case in row.cases}
+
+
+def _by_route(evidence: Evidence) -> dict[str, list[str]]:
+    cases = defaultdict(list)
+    for case in evidence.cases:
+        cases[case.route].append(case.id)
+    return dict(sorted(cases.items()))
+
+
+def _mend_the_baseline(evidence: Evidence, cases: Sequence[str]) -> str:
+    ((cause, _),) = Counter(evidence.assessment.incomplete[case] for case in cases).most_common(1)
+    again = "promote it again" if evidence.sides.record else "run with --refresh"
+    return f"Most often: {cause}. Mend its settings or its endpoint, and {again}."
+
+
+REQUIREMENTS: dict[Verdict, list[Callable[[Evidence], Iterator[str]]]] = {
+    "error": [
+        _every_reply_arrived,
+        _the_candidate_itself_answered,
+        _the_baseline_works_on_every_route,
+        _every_budget_was_measured,
+        _every_check_ran,
+    ],
+    "fail": [_no_rate_fell, _every_budget_was_kept],
+    "inconclusive": [
+        _every_sample_was_taken,
+        _every_critical_case_was_settled,
+        _the_cases_were_compared,
+        _there_are_enough_cases,
+    ],
+}
+"""By the verdict that a run gets for want of them. The first verdict that has a reason stands."""
