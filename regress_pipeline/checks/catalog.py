@@ -11,6 +11,7 @@ from regress_pipeline.checks import types
 from regress_pipeline.checks.check import NOT, Check
 from regress_pipeline.checks.values import file_contents, resolved, root_of
 from regress_pipeline.config.project import Project
+from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.discovery import modules_of
 from regress_pipeline.errors import RegressError, nearest
 from regress_pipeline.formats.validation import Problem, explain
@@ -43,7 +44,10 @@ def type_of(entry: dict[str, Any]) -> type[Check]:
 
 
 def parse_check(
-    entry: dict[str, Any], project: Project | None = None, variables: dict[str, Any] | None = None
+    entry: dict[str, Any],
+    project: Project | None = None,
+    variables: dict[str, Any] | None = None,
+    route: RouteConfig | None = None,
 ) -> Check:
     """Without `variables`, a template in the entry is left as it is."""
     kind = type_of(entry)
@@ -53,7 +57,9 @@ def parse_check(
     except RegressError as error:
         raise InvalidCheck([Problem(("value",), str(error))]) from None
     try:
-        return kind.model_validate(entry, context={"project": project, "variables": variables})
+        return kind.model_validate(
+            entry, context={"project": project, "variables": variables, "route": route}
+        )
     except ValidationError as error:
         raise InvalidCheck(explain(error, kind)) from None
 

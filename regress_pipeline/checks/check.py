@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, PrivateAttr, ValidationInfo, model_validator
 
 from regress_pipeline.checks.findings import joined
 from regress_pipeline.config.policy import CheckGate
 from regress_pipeline.config.project import Project
+from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.config.section import Section
 from regress_pipeline.formats.differences import show
 from regress_pipeline.model.case import Case
@@ -39,7 +40,8 @@ _PASSED = Outcome(True)
 class Check(Section):
     """A type says whether its own claim holds. The engine sees to `not-` and to `field`.
 
-    Validators find the project in their context, as `info.context["project"]`, and the case's "variables".
+    Validators find the project in their context, as `info.context["project"]`, the case's "variables" and the
+    settings of its "route".
     """
 
     type_name: ClassVar[str]
@@ -86,6 +88,27 @@ class Check(Section):
     def depends_on(cls, entry: dict[str, Any], project: Project) -> Any:
         """What decides results beside the entry itself, such as a module's hash."""
         return None
+
+
+class RouteCheck(Check):
+    """A check that goes by its route's `tools`, `read_only` and `response_schema`."""
+
+    _route: RouteConfig = PrivateAttr()
+
+    @model_validator(mode="after")
+    def _on_route(self, info: ValidationInfo) -> Self:
+        self._route = (info.context or {}).get("route") or RouteConfig()
+        return self
+
+    @classmethod
+    def depends_on(cls, entry: dict[str, Any], project: Project) -> Any:
+        routes, keys = project.config.routes.items(), {"tools", "read_only", "response_schema"}
+        declared = {name: route.model_dump(mode="json", include=keys) for name, route in routes}
+        return {name: own for name, own in declared.items() if any(own.values())} or None
+
+    def trusts(self, case: Case) -> bool:
+        """Whether what the case expects is fit to compare with."""
+        return not case.invented_tools(self._route.tools)
 
 
 class OnText(Section):

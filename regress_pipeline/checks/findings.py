@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from regress_pipeline.errors import suggest
-from regress_pipeline.formats.differences import Difference, clip, show
+from regress_pipeline.config.routes import RouteConfig
+from regress_pipeline.errors import nearest, suggest
+from regress_pipeline.formats.differences import Difference, clip, look_alike, show
 from regress_pipeline.formats.paths import ABSENT
 from regress_pipeline.model.calls import argument_names
 from regress_pipeline.model.case import Case
@@ -48,6 +49,8 @@ def _kind_of_change(before: Any, after: Any) -> str:
     if isinstance(before, str) and isinstance(after, str):
         if before.split() == after.split():
             return "white-space"
+        if look_alike(before, after):
+            return "look-alike"
         if before.casefold() == after.casefold():
             return "letter-case"
         if (letters := re.sub(r"[\W_]+", "", before)) and letters == re.sub(r"[\W_]+", "", after):
@@ -78,9 +81,28 @@ def broken_arguments(call: ToolCall) -> Finding:
     return Finding("broken-arguments", sentence, actual=call.args, tool=call.name)
 
 
-def unknown_arguments(names: Iterable[str], cases: Sequence[Case]) -> Iterator[str]:
-    known = {name for case in cases for call in case.expect.tools or [] for name in argument_names(call)}
+def unknown_arguments(names: Iterable[str], cases: Sequence[Case], route: RouteConfig) -> Iterator[str]:
+    """An argument is known if production passed it, or if a tool that is offered declares it."""
+    calls = [call for case in cases for call in case.expect.tools or []]
+    known = {name for call in calls for name in argument_names(call)}
+    tools = {id(tool): tool for case in cases for tool in case.offered(route)}
+    for tool in tools.values():
+        if isinstance(declared := tool.parameters.get("properties"), dict):
+            known |= argument_names(ToolCall(name=tool.name, args=dict.fromkeys(declared)))
     for name in names:
         if known and name not in known:
             qualified = [path for path in known if "." in path]
             yield f"no expected call has the argument {name!r}. {suggest(name, qualified)}"
+
+
+def unknown_tools(names: Sequence[str], cases: Sequence[Case]) -> Iterator[str]:
+    known = {call.name for case in cases for call in case.expect.tools or []}
+    known |= {tool.name for case in cases for tool in case.tools or []}
+    return unknown_names(names, known, "no case has the tool")
+
+
+def unknown_names(names: Iterable[str], known: set[str], doubt: str) -> Iterator[str]:
+    """Only those that look misspelt."""
+    for name in names:
+        if name not in known and (close := nearest(name, known)):
+            yield f"{doubt} {name!r}. Did you mean {close!r}?"

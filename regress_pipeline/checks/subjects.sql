@@ -8,7 +8,7 @@ select
     -- A call of a round that the loop had no way to reach is not missed.
     [
         name for name, place in assignments.expected_names
-        if name in replies.tool_names or coalesce(expected_rounds[place] < replies.unreached_round, true)
+        if name in replies.tool_names or coalesce(coalesce(expected_rounds[place], 0) < replies.unreached_round, true)
     ] as expected_tools,
     case
         when assignments.field is not null
@@ -23,6 +23,13 @@ select
         when replies.error is not null then 'errored'
         -- The model did as production did, and the case has no result to go on with.
         when no_final_text and replies.unreached_round is not null then 'unscored'
+        -- A further look-up ended the loop before calls that these checks wait for.
+        when starts_with(replies.stopped, 'a further look-up')
+            and coalesce(list_max(expected_rounds), 0) >= replies.unreached_round
+            and (
+                check_type in ('tool-required', 'tool-order', 'tool-count')
+                or (check_type in ('tool-set', 'tool-args') and not list_has_any(tool_names, expected_names))
+            ) then 'unscored'
         when no_final_text or text is null or unparsed is not null then 'failed'
     end as status
 from replies

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
 from regress_pipeline.checks.check import Check
+from regress_pipeline.checks.invented_tools import ToolOffered, notes_on_invented
 from regress_pipeline.checks.parser import Parser, route_parsers
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
@@ -44,7 +45,7 @@ def route_checks(project: Project) -> dict[str, list[Check | None]]:
             waiting = [key for key in _TEMPLATED if is_template(entry.get(key))]
             check = None
             try:
-                check = parse_check(entry, project)
+                check = parse_check(entry, project, route=settings)
             except InvalidCheck as invalid:
                 certain = [p for p in invalid.problems if not (waiting and set(p.key[:1]) <= set(waiting))]
                 problems += [problem.under("routes", route, "checks", index) for problem in certain]
@@ -60,11 +61,12 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
     parsed: dict[str, Check] = {}
 
     def for_case(case: Case, entry: dict[str, Any]) -> Check:
+        route = project.config.route(case.route)
         try:
             if any(is_template(entry.get(key)) for key in _TEMPLATED):
-                return parse_check(entry, project, case.variables)
-            if (key := repr(entry)) not in parsed:
-                parsed[key] = parse_check(entry, project)
+                return parse_check(entry, project, case.variables, route)
+            if (key := repr([case.route, entry])) not in parsed:
+                parsed[key] = parse_check(entry, project, route=route)
             return parsed[key]
         except InvalidCheck as error:
             cause = error.problems[0]
@@ -77,6 +79,9 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
         checks += [for_case(case, entry) for entry in case.checks]
         parser = parsers.get(case.route)
         own = [Assignment(case, check, check.applies(case), parser) for check in checks]
+        if case.invented_tools((route := project.config.route(case.route)).tools):
+            offered = [tool.name for tool in case.offered(route)]
+            own.append(Assignment(case, ToolOffered(type=ToolOffered.type_name, offered=offered), True))
         if not any(assignment.applies and not assignment.check.advisory for assignment in own):
             if case.expected_output is None:
                 unchecked.append(case)
@@ -86,7 +91,10 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
     if unchecked:
         raise _unchecked(project, unchecked)
     _require_one_kind_per_row(assignments)
-    return Suite(assignments, _notes(project, by_route, golden.cases))
+    return Suite(
+        assignments,
+        [*_notes(project, by_route, golden.cases), *notes_on_invented(golden.cases, project.config)],
+    )
 
 
 def _unchecked(project: Project, cases: Sequence[Case]) -> RegressError:
@@ -126,9 +134,9 @@ def _notes(project: Project, by_route: dict[str, list[Check | None]], cases: Seq
         for index, check in enumerate(checks):
             if check is None:
                 continue
-            covered = [case for case in on_route if check.applies(case)]
+            covered = any(map(check.applies, on_route))
             try:
-                warnings = list(check.warnings(covered)) if covered else ["it applies to no case."]
+                warnings = list(check.warnings(on_route)) if covered else ["it applies to no case."]
             except RegressError as error:
                 raise project.source.error(
                     [Problem(("routes", route, "checks", index), str(error))]

@@ -30,6 +30,10 @@ def init(
     no_names: Annotated[
         bool, typer.Option("--no-names", help="Leave people's names in, and download no name model.")
     ] = False,
+    no_judge: Annotated[
+        bool,
+        typer.Option("--no-judge", help="Set up no referee, so that every change counts as a regression."),
+    ] = False,
     ci: Annotated[
         bool, typer.Option("--ci", help="Also write the GitHub workflow and Dagster's workspace files.")
     ] = False,
@@ -71,7 +75,9 @@ def init(
             out, "Next: run `regress compare`, which fails, and `regress compare good`, which passes.", "bold"
         )
         return
-    options = InitOptions(logs, baseline, candidate, not no_names, ci, per_route, column or (), log_keys)
+    options = InitOptions(
+        logs, baseline, candidate, not no_names, ci, per_route, column or (), log_keys, judge=not no_judge
+    )
     with closing(progress_on_stderr()) as progress:
         started = start_project(project_root(), options, progress)
     _show(out, started)

@@ -1,11 +1,11 @@
 """The `routes` section: what each part of the app asks, and how its replies are checked."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from regress_pipeline.config.policy import RouteGate
-from regress_pipeline.config.section import Section
+from regress_pipeline.config.section import Section, Texts
 
 DEFAULT_ROUTE = "default"
 
@@ -31,9 +31,13 @@ class Prompts(Section):
 
 class RouteConfig(Prompts):
     tools: list[Tool] | None = None
+    read_only: Texts = Field(default_factory=list)
+    """Tools that change nothing, so that a further call to one is no fault. No model is told of this."""
     response_schema: dict[str, Any] | None = None
     parser: str | None = None
     """`module:function`, which cleans a reply's text for every check but `is-json`."""
     checks: list[dict[str, Any]] = Field(default_factory=list)
     """Each check type validates its own keys: see `checks.catalog`."""
+    referee: str | Literal[False] | None = None
+    """Takes the place of the project's. False leaves the route without one."""
     gate: RouteGate = RouteGate()

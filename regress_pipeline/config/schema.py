@@ -98,6 +98,8 @@ class Config(Section):
     candidate: str | None = None
     models: dict[str, ModelConfig] = Field(min_length=1)
     judges: dict[str, JudgeConfig] = Field(default_factory=dict)
+    referee: str | None = None
+    """The entry of `judges` that rules on answers which differ from production's."""
     routes: dict[str, RouteConfig] = Field(default_factory=dict)
     gate: GateConfig = GateConfig()
     promote: PromoteConfig = PromoteConfig()
@@ -110,6 +112,10 @@ class Config(Section):
         """A route's settings. A route that is not listed has none."""
         return self.routes.get(name, _UNLISTED)
 
+    def referee_of(self, route: str) -> str | None:
+        own = self.route(route).referee
+        return self.referee if own is None else own or None
+
     def lineage(self, version: str) -> list[str]:
         """The versions that one extends, oldest first, and then itself."""
         parent = self.datasets[version].extends
@@ -120,6 +126,7 @@ class Config(Section):
             name, valid = getattr(self, key), getattr(self, section)
             if name is not None and name not in valid:
                 yield Problem((key,), f"{name!r} is not under `{section}`. {suggest(name, valid)}")
+        yield from self._referee_problems()
         for place, (name, dataset) in enumerate(self.datasets.items()):
             earlier = list(self.datasets)[:place]
             if dataset.extends is not None and dataset.extends not in earlier:
@@ -135,6 +142,17 @@ class Config(Section):
                         (section, name),
                         "cannot be a Dagster partition. Use 1 to 100 characters, without | , [ ] or '...'.",
                     )
+
+    def _referee_problems(self) -> Iterator[Problem]:
+        named = [(("routes", name, "referee"), route.referee) for name, route in self.routes.items()]
+        for key, name in [(("referee",), self.referee), *named]:
+            if not isinstance(name, str):
+                continue
+            if name not in self.judges:
+                fix = suggest(name, self.judges) if self.judges else "Add it there, as you would a model."
+                yield Problem(key, f"{name!r} is not under `judges`. {fix}")
+            elif self.judges[name].resolved(name).embeds:
+                yield Problem(key, f"{name!r} gives embeddings, and cannot rule. Name a chat model.")
 
 
 _UNLISTED = RouteConfig()

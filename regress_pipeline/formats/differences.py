@@ -1,13 +1,20 @@
 """Where two JSON values differ, in words that a person can act on."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.equality import Equality
 from regress_pipeline.formats.paths import ABSENT, JsonPath, show_path
 
 _SHOWN = 80
+_MOST_CODE_POINTS = 4
+_PLAIN = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u2212\u00b5", "'''\"\"-\u03bc", "\ufe0e\ufe0f")
+_TWINNED = "ABCEHIJKMNOPSTXYZaceijopsxy"
+"""The Latin letters that have a Greek or Cyrillic twin."""
 
 
 @dataclass(frozen=True)
@@ -26,20 +33,47 @@ class Difference:
                 before, after = ("…" + text[shared - _SHOWN // 4 :] for text in (before, after))
         return before, after
 
+    def code_points(self, between: str) -> str:
+        """What to add after two values that look alike."""
+        if not look_alike(self.before, self.after):
+            return ""
+        return f" ({_code_points(self.before, self.after)}{between}{_code_points(self.after, self.before)})"
+
     def __str__(self) -> str:
-        change = " -> ".join(map(show, self.excerpts()))
+        change = " -> ".join(map(show, self.excerpts())) + self.code_points(" -> ")
         return f"{place}: {change}" if (place := show_path(self.path)) else change
 
 
-def differences(before: Any, after: Any, path: JsonPath = ()) -> Iterator[Difference]:
-    if isinstance(before, dict) and isinstance(after, dict):
-        for key in before | after:
-            yield from differences(before.get(key, ABSENT), after.get(key, ABSENT), (*path, key))
-    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
-        for index, pair in enumerate(zip(before, after, strict=True)):
-            yield from differences(*pair, (*path, index))
-    elif not jsontext.same(before, after):
-        yield Difference(path, before, after)
+def differences(
+    before: Any, after: Any, path: JsonPath = (), rules: Equality | None = None
+) -> Iterator[Difference]:
+    """Without `rules`, only key order, the spelling of a number and a UUID's case make no difference."""
+    return (Difference(*found) for found in (rules or Equality()).unequal(before, after, path))
+
+
+def look_alike(before: Any, after: Any) -> bool:
+    """Whether they are two texts that a reader could not tell apart."""
+    if not (isinstance(before, str) and isinstance(after, str)) or (before + after).isascii():
+        return False
+    old, new = _as_seen(before), _as_seen(after)
+    return len(old) == len(new) and all(a == b or _may_pass_for(a, b) for a, b in zip(old, new, strict=True))
+
+
+def _as_seen(text: str) -> str:
+    signs = unicodedata.normalize("NFC", text).translate(_PLAIN)
+    drawn = ((sign, unicodedata.category(sign)) for sign in signs)
+    return "".join({"Cf": "", "Zs": " ", "Pd": "-"}.get(category, sign) for sign, category in drawn)
+
+
+def _may_pass_for(one: str, other: str) -> bool:
+    latin, foreign = sorted((one, other))
+    return latin in _TWINNED and unicodedata.name(foreign, "").startswith(("CYRILLIC", "GREEK"))
+
+
+def _code_points(text: str, other: str) -> str:
+    """Of the characters that only this text has."""
+    points = [f"U+{ord(sign):04X}" for sign in Counter(text) - Counter(other)]
+    return " ".join(points[:_MOST_CODE_POINTS]) or "nothing"
 
 
 def show(value: Any) -> str:

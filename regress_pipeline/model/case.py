@@ -1,10 +1,11 @@
 """A case: one thing to ask, and what is expected back."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from regress_pipeline.config.routes import DEFAULT_ROUTE, Tool
+from regress_pipeline.config.routes import DEFAULT_ROUTE, RouteConfig, Tool
 from regress_pipeline.config.section import Texts
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import NO_JSON, extract_json
@@ -70,6 +71,26 @@ class Case(Record):
         if self.expected_text is not None:
             own |= dict.fromkeys(("expected", "expected_output"), self.expected_text)
         return own | (self.model_extra or {}) | self.vars
+
+    def offered(self, route: RouteConfig) -> list[Tool]:
+        """The tools that a model is given."""
+        return (self.tools if route.tools is None else route.tools) or []
+
+    def invented_tools(self, offered: Sequence[Tool] | None = None) -> list[str]:
+        """Those that production called though its own request lacked them, which makes its answer wrong.
+
+        Only a logged turn shows that: it has its request's tools and its output. A tool that is `offered`
+        now is one that the user vouches for.
+        """
+        if not self.tools or self.expect.output is None:
+            return []
+        known = {tool.name for tool in (*self.tools, *(offered or ()))}
+        return sorted({call.name for call in self.expect.tools or []} - known)
+
+    def lacking_tools(self, offered: Sequence[Tool]) -> list[str]:
+        """Those that it rightly expects, and that a model could not call."""
+        expected = {call.name for call in self.expect.tools or []}
+        return sorted(expected - {tool.name for tool in offered} - set(self.invented_tools()))
 
     @property
     def is_accepted(self) -> bool:

@@ -61,6 +61,11 @@ class ToolCall(Record):
         return data
 
     @property
+    def has_args(self) -> bool:
+        """An expected call without them leaves them free."""
+        return "args" in self.model_fields_set
+
+    @property
     def has_result(self) -> bool:
         return "result" in self.model_fields_set
 

@@ -1,7 +1,7 @@
 """Regressions grouped by what went wrong, so that many cases make one decision."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -18,6 +18,9 @@ from regress_pipeline.report import tables
 
 _MOST_NARROW_GROUPS = 12
 """For one field or tool. Beyond these, the pairs of values are too many to be read one by one."""
+_FEW_CASES = 3
+_FEWEST_MERGED = 3
+"""Tools and fields with few cases each share a cause, across routes too, once there are so many."""
 _LONGEST_LABEL = 240
 _WORD = re.compile(r"\w[\w.:/-]{0,79}")
 """A value that reads well without quotes."""
@@ -27,9 +30,15 @@ _CHANGES = {
     "added": "added",
     "white-space": "only white space changed",
     "letter-case": "only letter case changed",
+    "look-alike": "only characters that look alike changed",
     "punctuation": "only punctuation changed",
 }
-_TOOL_CHANGES = {"tool-added", "tool-dropped", "no-tool-called", "tool-swapped"}
+_TOOL_CHANGES = {
+    "tool-added": "called a further tool",
+    "tool-dropped": "left out one of its calls",
+    "no-tool-called": "stopped calling any tool",
+    "tool-swapped": "called another tool",
+}
 _BY_RULE = {
     "too-many-words": "over {} words",
     "too-few-words": "under {} words",
@@ -43,6 +52,8 @@ _BY_RULE = {
     "alternatives-missing": "none of {} in the reply",
     "wrong-start": "does not start with {}",
     "no-json": "the reply holds no JSON",
+    "call-as-text": "a tool call is written as text",
+    "extra-call": "called more often than expected",
     "invalid-json": "not JSON",
     "broken-arguments": "arguments are not a JSON object",
 }
@@ -52,15 +63,28 @@ _BY_SENTENCE = {
     "too-many-calls": "too many calls",
     "too-few-calls": "too few calls",
     "tool-for-answer": "called a tool instead of answering",
-    "missing-call": "calls are missing",
+    "unoffered-call": "called a tool that was not offered",
 }
 """Kinds that are grouped by their sentence first, and the label of those that share none."""
+_ACROSS_TOOLS = {
+    "extra-call": "called a tool more often than expected",
+    "broken-arguments": "arguments are not a JSON object",
+    "schema": "an argument does not fit its schema",
+    "pattern": "an argument does not fit its schema",
+}
 
 
 class _Labels(NamedTuple):
     exact: str
     shared: tuple[str, ...]
     """What the finding could be grouped under, narrowest first."""
+    broad: str = ""
+    """What it has in common with findings on other tools and fields."""
+
+    @property
+    def place(self) -> str:
+        """The widest label that still names its tool or field."""
+        return self.shared[0 if self.shared[-1] == self.broad else -1]
 
 
 _Found = tuple[str, _Labels]
@@ -68,7 +92,7 @@ _Found = tuple[str, _Labels]
 
 @dataclass(frozen=True)
 class Cause:
-    route: str
+    routes: list[str]
     check: str
     label: str
     """Plain text that may quote a reply, such as `priority: urgent to high`."""
@@ -77,20 +101,26 @@ class Cause:
     example: str | None = None
     """One case's own finding, where the label is more general than that."""
 
+    @property
+    def route(self) -> str:
+        """Where it is, for people to read."""
+        return self.routes[0] if len(self.routes) == 1 else plural(len(self.routes), "route")
+
 
 def causes(diff: Diff) -> list[Cause]:
     """Largest first. A case is under each of its findings, and under none where it is merely flaky."""
-    rows: dict[tuple[str, str, bool], list[_Found]] = defaultdict(list)
+    rows: dict[tuple[str, bool], dict[str, list[_Found]]] = defaultdict(lambda: defaultdict(list))
     for case in diff.cases:
         for change in case.checks:
             if change.change == "regressed" and not change.flaky:
                 found = change.candidate.findings or [Finding("other", change.candidate.reason or "")]
-                rows[case.route, change.check, change.advisory] += [(case.id, _labels(f)) for f in found]
-    every = [
-        Cause(route, check, label, sorted(dict(members)), advisory, _example(label, members))
-        for (route, check, advisory), labelled in rows.items()
-        for label, members in _grouped(labelled).items()
-    ]
+                rows[change.check, change.advisory][case.route] += [(case.id, _labels(f)) for f in found]
+    route_of, every = {case.id: case.route for case in diff.cases}, []
+    for (check, advisory), by_route in rows.items():
+        for (_, label), members in _widened(by_route).items():
+            case_ids = sorted(dict(members))
+            routes = sorted({route_of[case_id] for case_id in case_ids})
+            every.append(Cause(routes, check, label, case_ids, advisory, _example(label, members)))
     return sorted(every, key=lambda c: (-len(c.case_ids), c.advisory, c.route, c.check, c.label))
 
 
@@ -98,14 +128,17 @@ def _labels(finding: Finding) -> _Labels:
     kind = finding.kind
     place = show_path((finding.tool, *finding.path) if finding.tool else finding.path, indexes=False)
     if kind in _TOOL_CHANGES:
-        return _tool_labels(set(finding.expected), set(finding.actual))
+        return _tool_labels(set(finding.expected), set(finding.actual), _TOOL_CHANGES[kind])
     if kind in _CHANGES or kind in ("changed", "format"):
-        return _change_labels(finding, place or "the reply")
+        return _change_labels(finding, place or "the reply")._replace(broad=_broad_change(finding))
     exact = _line(finding.sentence) or "no reason given"
+    if kind == "missing-call":
+        return _Labels(exact, (exact,), _TOOL_CHANGES["tool-dropped" if finding.actual else "no-tool-called"])
     if (wording := _BY_RULE.get(kind) or _BY_SENTENCE.get(kind)) is None:
         return _Labels(exact, (exact, "various reasons"))
     general = _line((f"{place}: " if place else "") + wording.format(_rule(finding.expected)))
-    return _Labels(exact, (general,) if kind in _BY_RULE else (exact, general))
+    broad = _ACROSS_TOOLS.get(kind, "") if finding.tool else ""
+    return _Labels(exact, (general,) if kind in _BY_RULE else (exact, general), broad)
 
 
 def _rule(expected: Any) -> str:
@@ -118,20 +151,21 @@ def _line(text: str) -> str:
     return clip(text.strip(), _LONGEST_LABEL).replace("\n", " ")
 
 
-def _tool_labels(expected: set[str], called: set[str]) -> _Labels:
+def _tool_labels(expected: set[str], called: set[str], broad: str) -> _Labels:
     added, dropped = ", ".join(sorted(called - expected)), ", ".join(sorted(expected - called))
     if added and dropped:
         exact = f"tool swapped: {dropped} to {added}"
-        return _Labels(exact, (exact, f"tool swapped: {dropped} to others", "tools swapped"))
+        return _Labels(exact, (exact, f"tool swapped: {dropped} to others", broad), broad)
     exact = f"tool added: {added}" if added else f"tool dropped: {dropped}"
-    return _Labels(exact, (exact, "tools added" if added else "tools dropped"))
+    return _Labels(exact, (exact, broad), broad)
 
 
 def _change_labels(finding: Finding, place: str) -> _Labels:
     kind, name = finding.kind, _line(place)
-    values = Difference((), finding.expected, finding.actual).excerpts()
+    difference = Difference((), finding.expected, finding.actual)
+    values = difference.excerpts()
     words = all(isinstance(value, str) and _WORD.fullmatch(value) for value in values)
-    exact = f"{name}: {' to '.join(values if words else map(show, values))}"
+    exact = f"{name}: {' to '.join(values if words else map(show, values))}{difference.code_points(' to ')}"
     if kind == "changed":
         return _Labels(exact, (exact, f"{name}: changed in various ways"))
     formats = f"format changed from {format_of(finding.expected)} to {format_of(finding.actual)}"
@@ -139,7 +173,48 @@ def _change_labels(finding: Finding, place: str) -> _Labels:
     return _Labels(general if kind in ("missing", "added") else exact, (general,))
 
 
-def _grouped(found: list[_Found]) -> dict[str, list[_Found]]:
+def _broad_change(finding: Finding) -> str:
+    """A field that took another value has none: that is how a label drifts, and it is to stay in sight."""
+    kind, before, after = finding.kind, finding.expected, finding.actual
+    noun = "argument" if finding.tool else "field"
+    if kind == "added":
+        return f"an optional {noun} was added"  # Production did without it.
+    if kind == "missing":
+        return f"{'an' if finding.tool else 'a'} {noun} was left out"
+    if kind in _CHANGES:
+        return _CHANGES[kind]
+    if kind == "format":
+        return "a value's format changed"
+    if not finding.tool:
+        return ""
+    if format_of(before) != "text":
+        return f"{format_of(before)} changed"
+    old, new = (set(re.findall(r"\w+", text.casefold())) for text in (before, after))
+    return "words were added to a text or dropped" if old < new or new < old else "a text was replaced"
+
+
+def _widened(by_route: dict[str, list[_Found]]) -> dict[tuple[str | None, str], list[_Found]]:
+    """By route and label. The route is None for a fault that is spread over several tools or fields."""
+    cases: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+    for route, found in by_route.items():
+        for case_id, labels in found:
+            cases[labels.broad, route, labels.place].add(case_id)
+    small = {place for place, own in cases.items() if place[0] and len(own) <= _FEW_CASES}
+    spread = Counter(broad for broad, _, _ in small)
+    widened: dict[tuple[str | None, str], list[_Found]] = defaultdict(list)
+    for route, found in by_route.items():
+        rest = []
+        for case_id, labels in found:
+            place = labels.broad, route, labels.place
+            if place in small and spread[labels.broad] >= _FEWEST_MERGED:
+                widened[None, labels.broad].append((case_id, labels))
+            else:
+                rest.append((case_id, labels))
+        widened |= {(route, label): members for label, members in _by_place(rest).items()}
+    return widened
+
+
+def _by_place(found: list[_Found]) -> dict[str, list[_Found]]:
     """A group is named by its finding exactly if all of its cases have the same one."""
     families: dict[str, list[_Found]] = defaultdict(list)
     for case_id, labels in found:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 from regress_pipeline.checks.checker import Checker
 from regress_pipeline.checks.suite import Assignment, build_suite
-from regress_pipeline.checks.types.comparisons import ToolArgs
 from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.comparison.latest import compare_command, find_case, nearest_run
 from regress_pipeline.config.project import Partition, Project
@@ -24,7 +23,7 @@ from regress_pipeline.formats.differences import differences
 from regress_pipeline.formats.json_extraction import NO_JSON
 from regress_pipeline.formats.paths import ABSENT, at_path
 from regress_pipeline.gate.evidence import Pair, Row, read_rows
-from regress_pipeline.model.calls import argument_differences
+from regress_pipeline.model.calls import CallMatcher
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply
@@ -124,18 +123,18 @@ def _proposals(
                 "and expecting the rarer reply would make it worse."
             )
         else:
-            proposed.append(_expecting(case, answers[case.id][sample], assignments[case.id]))
+            matcher = CallMatcher.of(case, project.config.route(case.route))
+            proposed.append(_expecting(case, answers[case.id][sample], assignments[case.id], matcher))
             samples[case.id] = sample
     return proposed, samples
 
 
-def _expecting(case: Case, reply: Reply, assignments: Sequence[Assignment]) -> Case:
+def _expecting(case: Case, reply: Reply, assignments: Sequence[Assignment], matcher: CallMatcher) -> Case:
     """The case, expecting what the reply did. Only expectations that it has already are replaced."""
     record = case.as_json()
     expect = dict(record.get("expect", {}))
     if case.expect.tools is not None and all(isinstance(call.args, dict) for call in reply.tool_calls):
-        free_text = [name for a in assignments if isinstance(a.check, ToolArgs) for name in a.check.free_text]
-        expect["tools"] = _calls(reply.tool_calls, case.expect.tools, free_text)
+        expect["tools"] = _calls(reply.tool_calls, case.expect.tools, matcher)
     parser = next((a.parser for a in assignments if a.parser), None)
     text, fault = parser(reply) if parser else (reply.output, None)
     if reply.stopped is None and fault is None:
@@ -151,22 +150,14 @@ def _expecting(case: Case, reply: Reply, assignments: Sequence[Assignment]) -> C
     return Case.model_validate(record | ({"expect": expect} if expect else {}))
 
 
-def _calls(made: list[ToolCall], logged: list[ToolCall], free_text: list[str]) -> list[dict[str, Any]]:
+def _calls(made: list[ToolCall], logged: list[ToolCall], matcher: CallMatcher) -> list[dict[str, Any]]:
     """Each call keeps the result that the tool loop served it, so the loop replays from the store."""
-    logged, calls = sorted(logged, key=lambda call: call.round or 0), []
-    served: set[int] = set()
+    calls, served = [], list[ToolCall]()
     for call in made:
-        matches = [
-            number
-            for number, old in enumerate(logged)
-            if old.name == call.name and not argument_differences(old, call, free_text)
-        ]
-        unused = [number for number in matches if number not in served]
-        exact = [number for number in unused if jsontext.same(logged[number].args, call.args)]
         record = {"name": call.name, "args": call.args}
-        for number in (exact or unused or matches[-1:])[:1]:
-            served.add(number)
-            record |= {"result": logged[number].result} if logged[number].has_result else {}
+        if old := matcher.logged_call(call, logged, served):
+            served.append(old)
+            record |= {"result": old.result} if old.has_result else {}
         calls.append(record | ({} if call.round is None else {"round": call.round}))
     return calls
 

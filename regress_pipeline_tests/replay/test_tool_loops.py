@@ -85,3 +85,39 @@ def test_expecting_a_tool_that_is_not_offered_is_refused_before_any_call(tmp_pat
 
     assert (outcome.code, server.calls) == (2, [])
     assert "expects a tool that its request does not offer: cancel" in outcome.err
+
+
+def test_a_call_that_is_equal_by_its_schema_or_by_loosening_gets_the_logged_result(tmp_path, server, regress):
+    server.answer = agent({"query": "OSLO"})
+    tools = [{"name": "find", "parameters": {"properties": {"limit": {"default": 1}}}}, {"name": "book"}]
+    checks = [{"type": "tool-args", "loosen": {"find.query": "letter-case"}}, EQUALS]
+    cases = [{"id": "c0", "input": "q0", "tools": tools, "expect": {"tools": [FIND, BOOK]}}]
+    live_project(tmp_path, server, cases, routes={"default": {"checks": checks}})
+
+    outcome = regress("compare", "--json")
+
+    assert (outcome.code, outcome.rate("equals")["n"]) == (0, 1)
+
+
+def test_a_further_look_up_stops_the_loop_and_fails_no_call_check(tmp_path, server, regress):
+    find, weather = ("find", FIND["args"]), ("weather", {})
+    first_rounds = [[find, weather], [weather], [("find", {"query": "bergen"})]]
+    whole = agent(FIND["args"])
+    server.answer = lambda call: (
+        whole(call) if call.model == "old" else Say(calls=first_rounds[int(call.message)])
+    )
+    cases = [{"id": f"c{n}", "input": str(n), "expect": {"tools": [FIND, BOOK]}} for n in range(3)]
+    route = {
+        "tools": [{"name": name} for name in ("find", "book", "weather")],
+        "checks": [{"type": "tool-set"}, {"type": "tool-args"}, {"type": "tool-required", "value": "book"}],
+    }
+    live_project(tmp_path, server, cases, routes={"default": route}, gate={"samples": 1})
+    assert len(regress("compare", "--json").diff["regressed_cases"]) == 3
+
+    server.calls.clear()
+    route["read_only"] = ["find", "weather"]
+    live_project(tmp_path, server, cases, routes={"default": route}, gate={"samples": 1})
+    outcome = regress("compare", "--json")
+
+    assert (list(outcome.diff["regressed_cases"]), server.calls) == (["c2"], [])
+    assert [outcome.rate(check)["unscored"] for check in ("tool-args", "tool-required")] == [1, 2]

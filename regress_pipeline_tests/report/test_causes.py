@@ -289,3 +289,18 @@ def test_every_regressed_case_has_a_cause_whatever_its_keys_and_values(pairs):
     differing = {f"c{n}" for n, (old, new) in enumerate(pairs) if old != new}
     assert {case_id for cause in found for case_id in cause.case_ids} == differing
     assert all(cause.label and "\n" not in cause.label for cause in found)
+
+
+def test_small_causes_of_one_kind_become_one_across_tools_and_routes():
+    pairs = [(calls(tool), calls(tool, unit="kg")) for tool in "abc"]
+    pairs += [(calls(tool, city="Oslo"), calls(tool, city="oslo")) for tool in "abc"]
+    pairs += [(calls(tool), "No.") for tool in "abcd"] + [(calls("e"), calls("e", page=1))] * 5
+    diff = compared({"type": "tool-args"}, pairs)
+    diff.cases[0].route = "other"
+
+    assert [(cause.label, len(cause.case_ids), cause.route) for cause in causes(diff)] == [
+        ("e.page: added", 5, "default"),
+        ("stopped calling any tool", 4, "default"),
+        ("an optional argument was added", 3, "2 routes"),
+        ("only letter case changed", 3, "default"),
+    ]

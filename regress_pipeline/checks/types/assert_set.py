@@ -51,8 +51,8 @@ class AssertSet(Check):
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         for member in self.members:
-            covered = [case for case in cases if member.applies(case)]
-            for doubt in member.warnings(covered) if covered else ["it applies to no case."]:
+            covered = any(map(member.applies, cases))
+            for doubt in member.warnings(cases) if covered else ["it applies to no case."]:
                 yield f"{member.row}: {doubt}"
 
     @classmethod

@@ -1,26 +1,21 @@
 """Rules on the calls in a reply, whatever the case expects."""
 
 from collections.abc import Iterator, Sequence
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from regress_pipeline.checks.check import PythonCheck, SqlCheck
-from regress_pipeline.checks.findings import broken_arguments, unknown_arguments
+from regress_pipeline.checks.check import PythonCheck, RouteCheck, SqlCheck
+from regress_pipeline.checks.findings import broken_arguments, unknown_arguments, unknown_tools
 from regress_pipeline.checks.schemas import JsonSchema
+from regress_pipeline.checks.tool_schemas import argument_schemas
 from regress_pipeline.checks.values import Bounds, Terms
-from regress_pipeline.errors import nearest
+from regress_pipeline.formats import jsontext
 from regress_pipeline.model.calls import named_arguments
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
-
-
-def _misspelt(names: Sequence[str], cases: Sequence[Case]) -> Iterator[str]:
-    known = {call.name for case in cases for call in case.expect.tools or []}
-    known |= {tool.name for case in cases for tool in case.tools or []}
-    for name in names:
-        if name not in known and (close := nearest(name, known)):
-            yield f"no case has the tool {name!r}. Did you mean {close!r}?"
 
 
 class _NamesTools(SqlCheck):
@@ -29,7 +24,7 @@ class _NamesTools(SqlCheck):
     value: Terms
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
-        return _misspelt(self.value, cases)
+        return unknown_tools(self.value, cases)
 
 
 class ToolRequired(_NamesTools):
@@ -71,7 +66,7 @@ class ToolOrder(PythonCheck):
     value: Terms
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
-        return _misspelt(self.value, cases)
+        return unknown_tools(self.value, cases)
 
     def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
         called = [call.name for call in reply.tool_calls]
@@ -120,16 +115,24 @@ class ToolCount(SqlCheck):
     }"""
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
-        return _misspelt([self.tool] if self.tool else [], cases)
+        return unknown_tools([self.tool] if self.tool else [], cases)
 
 
-class ArgFormat(PythonCheck):
+class ArgFormat(PythonCheck, RouteCheck):
     """Each argument named in `rules` fits its JSON Schema fragment, wherever a call has it."""
 
     type_name = "arg-format"
     reads_final_text = False
 
-    rules: dict[str, JsonSchema] = Field(min_length=1)
+    rules: dict[str, JsonSchema] = Field(default_factory=dict)
+    declared: bool = False
+    """Whether each argument must also fit what the offered tool's own schema says of it."""
+
+    @model_validator(mode="after")
+    def _checks_something(self) -> Self:
+        if not (self.rules or self.declared):
+            raise ValueError("has no `rules`. Add one, or `declared: true` to go by the tools' own schemas.")
+        return self
 
     def applies(self, case: Case) -> bool:
         return case.expect.tools != []
@@ -138,9 +141,19 @@ class ArgFormat(PythonCheck):
         for call in reply.tool_calls:
             if not isinstance(call.args, dict):
                 yield broken_arguments(call)
+            elif self.declared:
+                yield from self._against_its_tool(case, call)
             for name, schema in self.rules.items():
                 for path, value in named_arguments(call, name):
                     yield from schema.violations(value, path, call.name)
 
+    def _against_its_tool(self, case: Case, call: ToolCall) -> Iterator[Finding]:
+        for tool in case.offered(self._route):
+            if tool.name == call.name:
+                for name, schema in argument_schemas(jsontext.dumps(tool.parameters)).items():
+                    yield from (
+                        schema.violations(call.args[name], (name,), call.name) if name in call.args else ()
+                    )
+
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
-        return unknown_arguments(self.rules, cases)
+        return unknown_arguments(self.rules, cases, self._route)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.calls import argument_differences
+from regress_pipeline.model.calls import CallMatcher, loosened_arguments, unserved
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply, Round, rounds_of
@@ -23,10 +24,10 @@ class LiveSource(ReplySource):
         target: Target,
         client: CachedClient,
         generations: Generations,
-        route_checks: list[dict[str, Any]],
+        route: RouteConfig,
     ) -> None:
         self.target, self.client, self._generations = target, client, generations
-        self._free_text = _free_text(route_checks)
+        self._route = route
 
     @cached_property
     def _params(self) -> str:
@@ -34,12 +35,9 @@ class LiveSource(ReplySource):
 
     def first_body(self, case: Case) -> Body:
         request = self.target.request(case)
-        expected = {call.name for call in case.expect.tools or []}
-        if not self.client.api.runs_own_tools and (
-            missing := expected - {tool.name for tool in request.tools}
-        ):
+        if not self.client.api.runs_own_tools and (missing := case.lacking_tools(request.tools)):
             raise RegressError(
-                f"Case {case.id} expects a tool that its request does not offer: {some(sorted(missing))}. "
+                f"Case {case.id} expects a tool that its request does not offer: {some(missing)}. "
                 f"Add it under routes.{case.route}.tools, with its name, description and parameters."
             )
         return self.client.api.body(request)
@@ -63,7 +61,7 @@ class LiveSource(ReplySource):
                     ending: dict[str, Any] = {"unfinished": last.unfinished}
                     break
                 logged = [self._serve(case, call, served) for call in last.calls]
-                if ending := self._stop(last.calls, logged, len(rounds)):
+                if ending := self._stop(case, last.calls, logged, served, len(rounds)):
                     break
                 results = [call.result for call in served[-len(logged) :]]
                 calls = [
@@ -90,9 +88,8 @@ class LiveSource(ReplySource):
             target.response_schema,
         ]
         price = target.entry.price and target.entry.price.model_dump()
-        return self.client.key(
-            request, self._free_text, target.entry.max_rounds, price, self._generations.current
-        )
+        matching = [*loosened_arguments(self._route.checks).items(), *self._route.read_only]
+        return self.client.key(request, matching, target.entry.max_rounds, price, self._generations.current)
 
     def notes(self) -> list[str]:
         vendor = self.target.entry.provider.title()
@@ -102,24 +99,31 @@ class LiveSource(ReplySource):
         ]
 
     def _serve(self, case: Case, call: ToolCall, served: list[ToolCall]) -> ToolCall | None:
-        """The logged call that this one repeats. Equal calls are served in the order of their rounds."""
-        free_text = self._free_text + _free_text(case.checks)
-        matches = [
-            logged
-            for logged in sorted(case.expect.tools or [], key=lambda logged: logged.round or 0)
-            if logged.name == call.name and not argument_differences(logged, call, free_text)
-        ]
-        if not matches:
-            return None
-        unused = [logged for logged in matches if not any(logged is used for used in served)]
-        exact = [logged for logged in unused if jsontext.same(logged.args, call.args)]
-        served.append((exact or unused or matches[-1:])[0])
-        return served[-1]
+        """The logged call whose result answers this one."""
+        logged = CallMatcher.of(case, self._route).logged_call(call, case.expect.tools or [], served)
+        served += [logged] if logged else []
+        return logged
 
-    def _stop(self, calls: list[ToolCall], logged: list[ToolCall | None], rounds: int) -> dict[str, Any]:
+    def _stop(
+        self,
+        case: Case,
+        calls: list[ToolCall],
+        logged: list[ToolCall | None],
+        served: list[ToolCall],
+        rounds: int,
+    ) -> dict[str, Any]:
         """Why the loop cannot go on, as fields of the Reply; empty if it can."""
         if unlogged := [call.name for call, match in zip(calls, logged, strict=True) if match is None]:
-            return {"stopped": f"called {unlogged[0]} in a way that production did not"}
+            to_come = unserved(case.expect.tools or [], served)
+            # A look-up in place of a logged one, or of an answer, is not a further one.
+            further = set(self._route.read_only if case.expect.tools else ()) - {c.name for c in to_come}
+            if changed := [name for name in unlogged if name not in further]:
+                return {"stopped": f"called {changed[0]} in a way that production did not"}
+            last = max(call.round or 0 for call in case.expect.tools or [])
+            return {
+                "stopped": f"a further look-up with {unlogged[0]} has no result in the case",
+                "unreached_round": min((call.round or 0 for call in to_come), default=last + 1),
+            }
         matched = [call for call in logged if call is not None]
         if bare := [call.name for call in matched if not call.has_result]:
             reached = max(call.round or 0 for call in matched)
@@ -153,8 +157,3 @@ class LiveSource(ReplySource):
 
 def _total(amounts: list[Any]) -> Any:
     return None if None in amounts else sum(amounts)
-
-
-def _free_text(checks: list[dict[str, Any]]) -> list[str]:
-    listed = [check.get("free_text") or [] for check in checks]
-    return [name for names in listed for name in ([names] if isinstance(names, str) else names)]

@@ -49,8 +49,7 @@ class PromotedSource(ReplySource):
         saved = header.routes.get(case.route)
         if case.id in self.lines or not (saved and saved.is_served_tools and case.expect.tools):
             return
-        offered = {tool.name for tool in saved.request(case).tools}
-        if missing := sorted({call.name for call in case.expect.tools} - offered):
+        if missing := case.lacking_tools(saved.request(case).tools):
             which = f"{header.model} --dataset {header.dataset}"
             raise RegressError(
                 f"Case {case.id} expects a tool that the baseline of record was not offered: "

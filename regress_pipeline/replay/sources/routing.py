@@ -152,4 +152,4 @@ class ReplySources:
                 refresh=self._refresh,
                 promoted=self._promoted_generations,
             )
-        return LiveSource(target, client, self._generations[key], project.config.route(route).checks)
+        return LiveSource(target, client, self._generations[key], project.config.route(route))

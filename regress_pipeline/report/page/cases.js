@@ -54,7 +54,8 @@ function drawPage(group) {
     group.list.append(button(`Show more (${counted(left)} left)`, (pressed) => (pressed.remove(), drawPage(group))));
 }
 
-function matches(group, entry, { check, status, words }) {
+function matches(group, entry, { route, check, status, words }) {
+  if (route && entry.element.dataset.route !== route) return false;
   if (status === "critical" && !entry.element.querySelector(".critical")) return false;
   if (check && !within(entry.element, ".checks li").some(
     (item) => item.dataset.check === check && item.dataset.status === group.status)) return false;
@@ -66,10 +67,10 @@ function matches(group, entry, { check, status, words }) {
 
 function filter(groups, total) {
   const [route, check, status, search] = ["route", "check", "status", "search"].map((id) => byId(id).value);
-  const wanted = { check, status, words: search.toLowerCase().split(/\s+/).filter(Boolean) };
+  const wanted = { route, check, status, words: search.toLowerCase().split(/\s+/).filter(Boolean) };
   const filtered = Boolean(route || check || status || wanted.words.length);
   for (const group of groups) {
-    const fits = (!route || route === group.route) && (!check || (group.checks?.includes(check) ?? true))
+    const fits = (!check || (group.checks?.includes(check) ?? true))
       && ["", "critical", group.status].includes(status);
     group.matching = fits ? group.cases.filter((entry) => matches(group, entry, wanted)) : [];
   }
@@ -93,7 +94,6 @@ function start() {
   byId("all").remove();
   const groups = within(document, ".group").map((element) => ({
     element,
-    route: element.dataset.route,
     status: element.dataset.status,
     checks: JSON.parse(element.dataset.checks ?? "null"),
     title: element.querySelector(".causes").textContent.toLowerCase(),

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from regress_pipeline.checks.parser import Parser, route_parsers
 from regress_pipeline.errors import RegressError, plural, some
-from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
+from regress_pipeline.model.answers import production_answer
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply
@@ -60,7 +60,7 @@ async def find_intact_replies(sources: ReplySources, version: str) -> tuple[list
             source = "case"
         elif case.id in on_record:
             source = "record"
-        reply = held.get(case.id) or _production(case)
+        reply = held.get(case.id) or _lean(production_answer(case))
         if reply.output.strip() or reply.tool_calls:
             originals.append(IntactReply(case, reply, source, parsers.get(case.route)))
         else:
@@ -78,11 +78,6 @@ async def find_intact_replies(sources: ReplySources, version: str) -> tuple[list
 async def _held(sources: ReplySources, cases: Sequence[Case]) -> dict[str, Reply]:
     rows, _ = await look_up(sources, [SampleRequest("baseline", case, 0) for case in cases])
     return {row["case_id"]: _lean(Reply.from_row(row)) for row in rows if row["error"] is None}
-
-
-def _production(case: Case) -> Reply:
-    text = jsontext.as_text(case.expect.json_) if case.expected_text is None else case.expected_text
-    return _lean(Reply(text, case.expect.tools or []))
 
 
 def _lean(reply: Reply) -> Reply:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import Difference
 from regress_pipeline.formats.paths import ABSENT, JsonPath, dotted, keys_of, leaves, walk, with_value
+from regress_pipeline.model.answers import answer_key
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
@@ -63,7 +64,7 @@ def mutate(
     for original in order:
         random = Random(f"{kind} {original.case.id}")
         made = islice(KINDS[kind](original, profile, random), _MOST_CONSIDERED)
-        harmful = [damage for damage in made if _reaches_the_app(original, damage)]
+        harmful = [damage for damage in made if _reaches_the_app(original, damage, profile)]
         for damage in random.sample(harmful, _MOST_A_REPLY) if len(harmful) > _MOST_A_REPLY else harmful:
             yield Mutation(kind, original, _as_replayed(kind, damage) if on_api else damage)
 
@@ -73,23 +74,45 @@ def _as_replayed(kind: str, damage: Damage) -> Damage:
     reply = damage.reply
     if kind == "truncated":
         reply = replace(reply, unfinished="cut off at the token limit")
-    elif damage.tool and kind != "tool-dropped":
+    elif damage.tool and kind not in ("tool-dropped", "call-repeated"):
         reply = replace(reply, stopped=f"called {damage.tool} in a way that production did not")
     return damage._replace(reply=reply)
 
 
-def _reaches_the_app(original: IntactReply, damage: Damage) -> bool:
-    """Not if nothing changed, or if the route's parser undoes the change."""
+def _reaches_the_app(original: IntactReply, damage: Damage, profile: RouteProfile) -> bool:
+    """Not if the answer is certainly the same, or if the route's parser undoes the change."""
     intact, damaged = original.reply, damage.reply
+    if damaged.tool_calls != intact.tool_calls or damage.path:
+        before, after = (answer_key(original.case, profile.route, reply) for reply in (intact, damaged))
+        if before == after:
+            return False
     return damaged.tool_calls != intact.tool_calls or original.as_read(damaged) != original.as_read(intact)
 
 
 def _tool_added(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
     reply = original.reply
-    if reply.tool_calls and (call := _stray_call(original, profile, random)):
+    if reply.tool_calls and (call := _stray_call(original, profile, random, profile.route.read_only)):
         yield Damage(
             replace(reply, tool_calls=[*reply.tool_calls, call]), f"also calls {call.name}", call.name
         )
+
+
+def _call_repeated(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    expected = original.case.expect.tools or []
+    for index, call in enumerate(calls := original.reply.tool_calls):
+        # Where the reply has fewer such calls than production made, another could be a repair.
+        if call.name not in profile.route.read_only and _count(call.name, calls) >= _count(
+            call.name, expected
+        ):
+            yield Damage(_with_call(original.reply, index, call, call), f"calls {call.name} again", call.name)
+
+
+def _call_as_text(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    """As a server gives it that does not know the model's markup for a call."""
+    if call := next(iter(original.reply.tool_calls), None) or _stray_call(original, profile, random):
+        text = f"<tool_call>{jsontext.dumps({'name': call.name, 'arguments': call.args})}</tool_call>"
+        reply = replace(original.reply, output=text, tool_calls=[], stopped=None, unreached_round=None)
+        yield Damage(reply, f"writes a call to {call.name} as text")
 
 
 def _tool_dropped(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
@@ -131,10 +154,12 @@ def _with_call(reply: Reply, index: int, *calls: ToolCall) -> Reply:
     return replace(reply, tool_calls=[*reply.tool_calls[:index], *calls, *reply.tool_calls[index + 1 :]])
 
 
-def _stray_call(original: IntactReply, profile: RouteProfile, random: Random) -> ToolCall | None:
+def _stray_call(
+    original: IntactReply, profile: RouteProfile, random: Random, but: Sequence[str] = ()
+) -> ToolCall | None:
     """A call that looks right, to a tool of the route that neither this reply nor production called."""
     called = {call.name for call in [*original.reply.tool_calls, *(original.case.expect.tools or [])]}
-    if not (others := sorted(profile.calls.keys() - called)):
+    if not (others := sorted(profile.calls.keys() - called - set(but))):
         return None
     seen = profile.calls[name := random.choice(others)]
     return ToolCall(name=name, args=random.choice(seen).args if seen else {})
@@ -293,6 +318,8 @@ def _kind(value: Any) -> type:
 
 KINDS: dict[str, Callable[[IntactReply, RouteProfile, Random], Iterator[Damage]]] = {
     "tool-added": _tool_added,
+    "call-repeated": _call_repeated,
+    "call-as-text": _call_as_text,
     "tool-dropped": _tool_dropped,
     "tool-swapped": _tool_swapped,
     "tool-for-answer": _tool_for_answer,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from regress_pipeline.config.routes import Tool
+from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.datasets.sampling.behaviours import MAX_LABELS
 from regress_pipeline.formats.paths import dotted, keys_of, leaves
 from regress_pipeline.model.conversation import ToolCall
@@ -71,14 +71,15 @@ class Slot:
 
 
 class RouteProfile:
-    def __init__(self, originals: Sequence[IntactReply], offered: Sequence[Tool] | None) -> None:
+    def __init__(self, originals: Sequence[IntactReply], route: RouteConfig) -> None:
+        self.route = route
         self.slots: dict[Place, Slot] = defaultdict(Slot)
         self.calls: dict[str, list[ToolCall]] = defaultdict(list)
         """Every tool that the route offers or calls, with the calls that were seen."""
         described: set[str] = set()
         for original in originals:
             case, reply = original.case, original.reply
-            for tool in (case.tools if offered is None else offered) or []:
+            for tool in case.offered(route):
                 if tool.name not in described:
                     described.add(tool.name)
                     self.calls.setdefault(tool.name, [])

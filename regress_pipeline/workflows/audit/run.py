@@ -42,7 +42,7 @@ def run_audit(engine: Engine, judges: Judges | None = None, limit: int = LIMIT) 
     profiles: dict[str, RouteProfile] = {}
     sampled = set()
     for route, own in _by_route(originals).items():
-        profiles[route] = RouteProfile(own, project.config.route(route).tools)
+        profiles[route] = RouteProfile(own, project.config.route(route))
         rows = {assignment.check.row for assignment in assignments if assignment.case.route == route}
         suggester = Suggester(project, own, profiles[route], rows)
         on_api = route in live and not sources.target("baseline", route).entry.function

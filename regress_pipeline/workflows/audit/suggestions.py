@@ -13,6 +13,7 @@ from regress_pipeline.config.project import Project
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.paths import JsonPath, dotted, keys_of
 from regress_pipeline.formats.yamlfile import parse_yaml
+from regress_pipeline.model.calls import WRITTEN_CALL
 from regress_pipeline.model.templates import is_template
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
 from regress_pipeline.workflows.audit.mutations import Mutation
@@ -79,7 +80,7 @@ class Suggester:
         if is_template(entry) or "file://" in line:  # A reply's text would be read as a template or a path.
             return None
         try:
-            check = parse_check(entry, self._project)
+            check = parse_check(entry, self._project, route=self._profile.route)
         except InvalidCheck:
             return None
         assignments = [Assignment(s.case, check, check.applies(s.case), s.parser) for s in originals]
@@ -122,7 +123,9 @@ def _route_candidates(
     free = sorted(str(p) for p, slot in profile.slots.items() if p.tool is not None and slot.is_free)
     same_arguments = {"type": "tool-args"} | ({"free_text": free} if free else {})
     is_label = TEXT in profile.slots and not profile.slots[TEXT].is_free
-    if kind.startswith("tool-") or (kind == "empty" and original.reply.tool_calls):
+    if kind == "call-as-text":
+        yield {"type": "not-regex", "value": WRITTEN_CALL}
+    elif kind.startswith("tool-") or (kind == "empty" and original.reply.tool_calls):
         yield from ({"type": "tool-set"}, same_arguments)
         yield from [_HAS_TEXT] if kind == "tool-for-answer" else []
     elif mutation.damage.tool:

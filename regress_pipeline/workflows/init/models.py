@@ -1,4 +1,4 @@
-"""The `baseline`, `candidate` and `models` sections, from model names and logged parameters."""
+"""The `baseline`, `candidate`, `models` and `judges` sections, from model names and logged parameters."""
 
 import os
 import re
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from regress_pipeline.config.models import DEFAULT
 from regress_pipeline.config.writing import COMPATIBLE_VENDORS, unique_name
 from regress_pipeline.errors import some
 from regress_pipeline.formats.yaml_writing import Commented
@@ -97,10 +98,16 @@ def _left_out(settings: LoggedParams) -> list[str]:
 class ModelSections:
     sections: dict[str, Any] = field(default_factory=dict)
     to_do: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def model_sections(
-    baseline: str | None, candidate: str | None, logged: dict[str, int], settings: LoggedParams
+    baseline: str | None,
+    candidate: str | None,
+    logged: dict[str, int],
+    settings: LoggedParams,
+    *,
+    judge: bool,
 ) -> ModelSections:
     """`logged` counts the drawn turns by their model, commonest first."""
     result, entries = ModelSections(to_do=_left_out(settings)), dict[str, Any]()
@@ -145,7 +152,28 @@ def model_sections(
     result.sections["models"] = {
         k: e if isinstance(e, Commented) else Commented(e, "") for k, e in entries.items()
     }
+    if judge:
+        _add_referee(result, next(iter(models.values())))
     needed = dict.fromkeys(model.key_variable for model in models.values())
     if unset := [variable for variable in needed if variable and not os.environ.get(variable)]:
         result.to_do.append(f"Set {' and '.join(unset)} in the environment.")
     return result
+
+
+def _add_referee(result: ModelSections, baseline: ModelName) -> None:
+    """Without the logged parameters: a token limit that suits the app could cut a ruling short."""
+    entry = baseline.entry(DEFAULT)
+    result.sections["judges"] = {
+        DEFAULT: Commented(entry, "the baseline's model; a stronger third one is better")
+    }
+    result.sections["referee"] = Commented(DEFAULT, "rules on each answer that differs from production's")
+    result.notes.append(
+        "The baseline's model is the referee, which rules whether a changed answer is worse. That costs two "
+        "short calls for each changed answer, typically one case in seven. A model may favour its own "
+        f"answers, so put a stronger third one under judges.{DEFAULT} if you can. To do without, remove "
+        "`referee`."
+    )
+    if baseline.vendor is None:
+        result.to_do.append(
+            f"Give judges.{DEFAULT} the same model and endpoint, or those of a stronger model."
+        )

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from regress_pipeline.checks.invented_tools import notes_on_invented
 from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.comparison.project import catalog_problems
 from regress_pipeline.config.project import CONFIG_NAME, Project
@@ -53,6 +54,7 @@ class InitOptions:
     columns: Sequence[str]
     log_keys: dict[str, Any]
     """Further keys of the `logs` section."""
+    judge: bool = True
 
 
 @dataclass(frozen=True)
@@ -87,12 +89,14 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
     scratch = [root / "data" / "work", project.key_file().parent]
     with all_or_none([*own, *scratch, *(root / name for name in extras.files)]):
         draw, cases = _draw(_project(root, yaml_text(sections | _NO_MODELS_YET)), progress)
-        routes = _routes(cases, SafeLiterals(names_scrubbed=options.names))
+        routes = _routes(cases, SafeLiterals(names_scrubbed=options.names), options.judge)
         settings = {route.name: (draw.requests or {}).get(route.name, {}) for route in routes}
         for route in routes:
             if schema := settings[route.name].get(SCHEMA):
                 route.entry[SCHEMA] = Commented(schema, "As logged.")
-        models = model_sections(options.baseline, options.candidate, draw.models, settings)
+        models = model_sections(
+            options.baseline, options.candidate, draw.models, settings, judge=options.judge
+        )
         sections |= models.sections | {"routes": {route.name: route.entry for route in routes}}
         text = "\n".join(comment(_HEADING)) + "\n\n" + yaml_text(sections)
         project = _project(root, text)
@@ -101,7 +105,8 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
         for name, content in (extras.files | {CONFIG_NAME: text}).items():
             write_text(root / name, content)
     written = [CONFIG_NAME, own[1].relative_to(root).as_posix(), *extras.files]
-    notes = [*draw.notes, *route_warnings(draw, routes), *extras.notes]
+    invented = notes_on_invented(cases, project.config)
+    notes = [*draw.notes, *route_warnings(draw, routes), *invented, *models.notes, *extras.notes]
     return InitResult(draw, routes, written, notes, [*routes_to_do(routes), *models.to_do])
 
 
@@ -135,8 +140,8 @@ def _draw(project: Project, progress: Progress) -> tuple[Draw, list[Case]]:
     return scrubbed.draw, drawing.drawn_cases(project, VERSION)
 
 
-def _routes(cases: Sequence[Case], literals: SafeLiterals) -> list[InferredRoute]:
+def _routes(cases: Sequence[Case], literals: SafeLiterals, refereed: bool) -> list[InferredRoute]:
     by_route = defaultdict(list)
     for case in cases:
         by_route[case.route].append(case)
-    return [infer_route(name, by_route[name], literals) for name in sorted(by_route)]
+    return [infer_route(name, by_route[name], literals, refereed=refereed) for name in sorted(by_route)]

@@ -1,5 +1,7 @@
 """An entry of `routes`: its inferred checks, and as much of its request as was logged."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +17,13 @@ from regress_pipeline.workflows.init.inference.evidence import FOR_A_TIGHT_CONTR
 from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
 from regress_pipeline.workflows.init.inference.schemas import schema_of
 
+_LONGEST_TOOLS = 4000
+"""Characters of JSON, which come to about 100 lines of regress.yaml."""
+_MOST_LOOK_UPS = 20
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_READS = {"get", "list", "search", "find", "lookup", "look", "fetch", "read", "retrieve", "describe", "view"}
+_WRITES = {"and", "or", "add", "create", "set", "update", "replace", "mark", "send", "delete", "remove"}
+
 
 @dataclass(frozen=True)
 class InferredRoute:
@@ -26,12 +35,12 @@ class InferredRoute:
     lacks_tools: list[str]
 
 
-def infer_route(name: str, cases: Sequence[Case], literals: SafeLiterals) -> InferredRoute:
-    inferred = infer_checks(cases, literals)
+def infer_route(name: str, cases: Sequence[Case], literals: SafeLiterals, *, refereed: bool) -> InferredRoute:
+    inferred = infer_checks(cases, literals, refereed=refereed)
     lacks_system = not any(
         c.system or any(m.role in ("system", "developer") for m in c.history) for c in cases
     )
-    lacks_tools = sorted({tool for case in cases for tool in _not_offered(case)})
+    lacks_tools = sorted({tool for case in cases for tool in case.lacking_tools(case.tools or [])})
     entry: dict[str, Any] = {"checks": inferred.checks}
     if lacks_system:
         entry["system"] = Commented(
@@ -44,8 +53,14 @@ def infer_route(name: str, cases: Sequence[Case], literals: SafeLiterals) -> Inf
         entry["tools"] = Commented(_sketches(cases, literals), note, suggested=True)
     else:
         offered = [[tool.model_dump(exclude_none=True) for tool in case.tools or []] for case in cases]
-        if not literals.has_stand_in(enum_values(offered)):
+        if min(len(jsontext.dumps(tools)) for tools in offered) > _LONGEST_TOOLS:
+            note = "The tools' definitions are long, so they stay with the cases. This would replace them."
+            entry["tools"] = Commented([], note, suggested=True)
+        elif not literals.has_stand_in(enum_values(offered)):
             entry |= _shared("tools", offered, "set of tools")
+    if look_ups := _look_ups(cases):
+        note = "By their names, these tools change nothing. If so, uncomment this to allow extra calls."
+        entry["read_only"] = Commented(look_ups, note, suggested=True)
     return InferredRoute(name, len(cases), inferred, entry, lacks_system, lacks_tools)
 
 
@@ -87,8 +102,13 @@ def _shared(key: str, logged: Sequence[Any], what: str) -> dict[str, Commented]:
     return {key: Commented([] if key == "tools" else "YOUR PROMPT", note, suggested=True)}
 
 
-def _not_offered(case: Case) -> set[str]:
-    return {call.name for call in case.expect.tools or []} - {tool.name for tool in case.tools or []}
+def _look_ups(cases: Sequence[Case]) -> list[str]:
+    """The tools whose names start with a verb of reading, the most used first. Only the user can know."""
+    uses = Counter(tool.name for case in cases for tool in case.tools or [])
+    uses.update(call.name for case in cases for call in case.expect.tools or [])
+    words = {name: [word.lower() for word in _WORD.findall(name)] for name, _ in uses.most_common()}
+    found = [name for name, own in words.items() if _READS.intersection(own[:1]) and _WRITES.isdisjoint(own)]
+    return sorted(found[:_MOST_LOOK_UPS])
 
 
 def _sketches(cases: Sequence[Case], literals: SafeLiterals) -> list[dict[str, Any]]:

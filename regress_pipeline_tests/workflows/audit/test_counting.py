@@ -31,9 +31,11 @@ def test_the_figure_drops_when_a_check_is_removed(tmp_path):
         **{"tool-added": (5, 5), "tool-dropped": (6, 6), "tool-swapped": (6, 6), "tool-for-answer": (1, 1)},
         **{"argument-value": (6, 6), "argument-format": (6, 6), "empty": (6, 6)},
         **{"fenced": (0, 6), "truncated": (0, 6), "doubled": (0, 6)},
+        **{"call-repeated": (6, 6), "call-as-text": (6, 6)},
     }
-    assert figures(less) == figures(whole) | {"argument-value": (0, 6), "argument-format": (0, 6)}
-    assert (whole.caught, less.caught, less.total) == (36, 24, whole.total)
+    lost = dict.fromkeys(("argument-value", "argument-format", "call-repeated"), (0, 6))
+    assert figures(less) == figures(whole) | lost
+    assert (whole.caught, less.caught, less.total) == (48, 30, whole.total)
     assert whole.routes[0].free_text == ["search.words"]
 
 

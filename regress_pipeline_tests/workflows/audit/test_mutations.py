@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regress_pipeline.config.routes import Tool
+from regress_pipeline.config.routes import RouteConfig, Tool
 from regress_pipeline.formats.differences import differences
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
@@ -23,7 +23,10 @@ def specimens_of(replies, expectations=None):
 
 
 def damage(kind, originals, tools=None):
-    return [mutation.damage for mutation in mutate(kind, originals, RouteProfile(originals, tools))]
+    return [
+        mutation.damage
+        for mutation in mutate(kind, originals, RouteProfile(originals, RouteConfig(tools=tools)))
+    ]
 
 
 def calling(values):
@@ -95,7 +98,7 @@ CALLS = st.lists(st.builds(ToolCall, name=st.sampled_from("tuv"), args=VALUES, r
 @given(st.lists(st.builds(Reply, st.text() | VALUES.map(json.dumps), CALLS), min_size=1, max_size=4))
 def test_every_mutation_changes_its_reply_and_the_order_of_cases_changes_none(replies):
     originals = specimens_of(replies)
-    profile = RouteProfile(originals, None)
+    profile = RouteProfile(originals, RouteConfig())
     for kind in KINDS:
         made = list(mutate(kind, originals, profile))
         assert [m.damage for m in made] == [m.damage for m in mutate(kind, originals[::-1], profile)]

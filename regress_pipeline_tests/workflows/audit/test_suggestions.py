@@ -61,14 +61,14 @@ def test_a_case_that_expects_nothing_gets_a_check_of_its_own(tmp_path):
     replies = [{"id": "c0", "output": "", "tool_calls": [call("day", date="2026-01-05")]}]
     project_with(tmp_path, [{}], [INERT], replies)
     before = entries(audit(tmp_path))
-    assert before.pop("argument-format").suggestion.under == "route"
+    assert {before.pop(kind).suggestion.under for kind in ("argument-format", "call-as-text")} == {"route"}
     assert {gap.suggestion.under for gap in before.values()} == {"case"}
 
     checks = [json.loads(gap.suggestion.check) for gap in before.values()]
     write_lines(tmp_path / "cases.jsonl", [{"id": "c0", "input": "q", "checks": checks}])
 
     after = audit(tmp_path)
-    assert after.caught == after.total == len(before) + 1
+    assert after.caught == after.total == len(before) + 2
 
 
 def test_a_reply_is_never_suggested_as_a_template_or_a_file(tmp_path):

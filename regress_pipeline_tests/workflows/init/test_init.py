@@ -9,7 +9,7 @@ from regress_pipeline.comparison.project import open_project
 from regress_pipeline.storage.hub import NoModel
 from regress_pipeline.workflows.init.models import parse_model_name
 from regress_pipeline_tests.loopback import Say
-from regress_pipeline_tests.projects import REPOSITORY, write_lines
+from regress_pipeline_tests.projects import REPOSITORY, recorded_project, write_lines
 
 
 def turns(count=6, **more):
@@ -232,3 +232,81 @@ def test_with_no_logs_it_writes_the_example_which_runs(tmp_path, regress):
 )
 def test_the_vendor_follows_from_a_models_name(name, vendor, model):
     assert (parse_model_name(name).vendor, parse_model_name(name).id) == (vendor, model)
+
+
+def tool_turns(calls, tools):
+    return [
+        turn | {"output": "", "tools": tools, "tool_calls": [{"name": name, "args": args}]}
+        for turn, (name, args) in zip(turns(len(calls)), calls, strict=True)
+    ]
+
+
+@pytest.fixture
+def openai(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+    monkeypatch.setenv("OPENAI_API_KEY", "test")
+    return server
+
+
+@pytest.mark.parametrize("flags", [(), ("--no-judge",)])
+def test_a_referee_is_set_up_and_reads_what_one_turn_cannot_exempt(tmp_path, regress, flags):
+    calls = [("get_hours", {"place": "the old town hall"}), ("get_or_create_user", {})]
+    write_lines(tmp_path / "log.jsonl", tool_turns(calls, [{"name": name} for name, _ in calls]))
+
+    outcome = regress("init", "log.jsonl", "--no-names", "--baseline", "groq:llama", *flags)
+
+    written, text = open_project(tmp_path).config, (tmp_path / "regress.yaml").read_text()
+    assert ("free_text" in text, "stronger third" in outcome.out) == (bool(flags), not flags)
+    assert written.referee_of("default") == (None if flags else "default")
+    endpoint = ("llama", written.models["llama"].base_url)
+    assert [(judge.model, judge.base_url) for judge in written.judges.values()] == [endpoint] * (not flags)
+    assert "# read_only: [get_hours]" in text
+
+
+@pytest.mark.parametrize(
+    ("referee", "error"), [("defualt", "Did you mean 'default'?"), ("near", "Name a chat model.")]
+)
+def test_a_referee_is_a_chat_model_under_judges(tmp_path, regress, referee, error):
+    judges = {"default": {"provider": "openai"}, "near": {"provider": "local"}}
+    for keys in ({"referee": referee}, {"routes": {"default": {"referee": referee}}}):
+        recorded_project(tmp_path, ["yes"], ["yes"], judges=judges, **keys)
+        assert error in regress("compare").err
+
+
+def test_many_tools_stay_out_of_the_file_and_their_schemas_still_hold(tmp_path, regress, openai):
+    parameters = {"type": "object", "properties": {"n": {"type": "integer"}, "unused": {"type": "string"}}}
+    tools = [
+        {"name": f"tool_{n}", "description": "Does it. " * 9, "parameters": parameters} for n in range(32)
+    ]
+    write_lines(tmp_path / "log.jsonl", tool_turns([(tool["name"], {"n": 1}) for tool in tools], tools))
+    openai.answer = lambda call: Say(
+        calls=[
+            (f"tool_{call.message[1:]}", {"n": "1" if (call.model, call.message) == ("gpt-5", "q3") else 1})
+        ]
+    )
+
+    regress("init", "log.jsonl", "--no-names", "--no-judge", "--candidate", "gpt-5")
+    diff = regress("compare", "--json").diff
+
+    assert "tool_7" not in (tmp_path / "regress.yaml").read_text()
+    assert diff["regressed_cases"] == {"r3": ["arg-format", "tool-args"]}
+    assert len(openai.calls[0].body["tools"]) == 32
+
+
+def test_a_logged_call_to_a_tool_that_was_not_offered_is_taken_as_wrong(tmp_path, regress, openai):
+    calls = [("add", {"n": 1}), ("python", {"code": "1"}), ("python", {"code": "2"})]
+    tools = [
+        {"name": "add", "parameters": {"properties": {"n": {"type": "integer"}, "m": {"type": "integer"}}}}
+    ]
+    write_lines(tmp_path / "log.jsonl", tool_turns(calls, tools))
+    answers = {"gpt-4o": [calls[0], calls[1], calls[0]], "gpt-5": [calls[0]] * 3}
+    openai.answer = lambda call: Say(calls=[answers[call.model][int(call.message[1:])]])
+
+    started = regress("init", "log.jsonl", "--no-names", "--no-judge", "--candidate", "gpt-5")
+    outcome = regress("compare", "--json")
+
+    assert "Define" not in started.out
+    assert (outcome.code, outcome.diff["fixed_cases"]) == (0, {"r1": ["tool-offered"]})
+    notes = " ".join(outcome.diff["notes"])
+    assert "In 2 cases (r1, r2), production called a tool that its request did not offer: python" in notes
+    assert "Did you mean" not in notes

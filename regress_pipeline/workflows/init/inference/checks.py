@@ -10,6 +10,7 @@ from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.paths import dotted, keys_of, walk
 from regress_pipeline.formats.yaml_writing import Commented
+from regress_pipeline.model.calls import WRITTEN_CALL
 from regress_pipeline.model.case import Case
 from regress_pipeline.workflows.init.inference.evidence import (
     FOR_A_LOOSE_CONTRACT,
@@ -54,6 +55,8 @@ _LEAKS = [
 _ENDED = r"(^|[^\p{L}\p{N},\s])\s*$"
 
 _LONGEST_REPEAT = 5000
+_MOST_COPIED_RULES = 30
+"""Up to so many of a route's rules are copied from its tools' schemas, where they can be edited."""
 
 
 @dataclass(frozen=True)
@@ -67,11 +70,12 @@ class InferredChecks:
         return list(dict.fromkeys(entry.get("name", entry["type"]) for entry in entries))
 
 
-def infer_checks(cases: Sequence[Case], literals: SafeLiterals) -> InferredChecks:
-    """`cases` are those of one route, drawn from logs."""
+def infer_checks(cases: Sequence[Case], literals: SafeLiterals, *, refereed: bool = False) -> InferredChecks:
+    """`cases` are those of one route, drawn from logs. If `refereed`, a referee will read what differs."""
+    cases = [case for case in cases if not case.invented_tools()] or cases
     replies = Evidence.of(cases, lambda case: [case.expect.output or ""])
     uses_tools = any(case.expect.tools or case.tools for case in cases)
-    checks = list(_tool_checks(cases, literals)) if uses_tools else []
+    checks = [*_tool_checks(cases, literals, refereed), *_no_written_call(replies)] if uses_tools else []
     if _is_json_route(cases):
         checks += _json_checks(cases, replies, literals)
         return InferredChecks("tools, JSON" if uses_tools else "JSON", checks)
@@ -87,7 +91,7 @@ def infer_checks(cases: Sequence[Case], literals: SafeLiterals) -> InferredCheck
         return InferredChecks("labels", [*checks, _label_check(replies)])
     if (values := _json_of(cases)).turns > 1:
         checks += [check for check in _field_comparison(values, literals) if not check.suggested]
-    if any(replies.values):
+    if sum(map(bool, replies.values)) >= FOR_A_LOOSE_CONTRACT:  # A turn that ends in a call has no text.
         checks += _prose_checks(replies)
     return (
         InferredChecks("tools", checks)
@@ -105,7 +109,7 @@ def calls_by_tool(cases: Sequence[Case]) -> dict[str, Evidence]:
     return {tool: arguments(tool) for tool in sorted({c.name for x in cases for c in x.expect.tools or []})}
 
 
-def _tool_checks(cases: Sequence[Case], literals: SafeLiterals) -> Iterator[Commented]:
+def _tool_checks(cases: Sequence[Case], literals: SafeLiterals, refereed: bool) -> Iterator[Commented]:
     calls, calling = calls_by_tool(cases), sum(bool(case.expect.tools) for case in cases)
     yield Commented(
         {"type": "tool-set"},
@@ -115,6 +119,8 @@ def _tool_checks(cases: Sequence[Case], literals: SafeLiterals) -> Iterator[Comm
         return
     free: list[Commented] = []
     rules: dict[str, Commented] = {}
+    copied: set[str] = set()
+    fewest = FOR_A_LOOSE_CONTRACT if refereed else 1
     for tool, arguments in calls.items():
         declared = declared_arguments(tool, cases, literals)
         paths = {keys_of(path) for call in arguments.values for path, _ in walk(call)}
@@ -122,28 +128,40 @@ def _tool_checks(cases: Sequence[Case], literals: SafeLiterals) -> Iterator[Comm
         for name, values in arguments.fields().items():
             if not literals.may_quote([name]):
                 continue
-            free += _free_text(f"{tool}.{name}", values, declared.get(name, {}), literals)
+            free += _free_text(f"{tool}.{name}", values, declared.get(name, {}), literals, fewest)
             if name not in nested and (rule := _rule(values, declared.get(name, {}), literals)):
                 rules[f"{tool}.{name}"] = rule
+                copied |= {f"{tool}.{name}"} if rule.value == declared.get(name) else set()
     count = plural(sum(len(arguments.observations) for arguments in calls.values()), "call")
     yield Commented(
         {"type": "tool-args"} | ({"free_text": free} if free else {}),
         f"Passes the arguments that production did in {count}."
         + " Those in free_text may differ." * bool(free),
     )
-    if rules:
+    if len(copied) > _MOST_COPIED_RULES:
+        own = {name: rule for name, rule in rules.items() if name not in copied}
+        entry = {"type": "arg-format", "declared": True} | ({"rules": own} if own else {})
+        yield Commented(entry, "Each argument has the form that its tool's schema declares.")
+    elif rules:
         yield Commented({"type": "arg-format", "rules": rules}, "Each argument has its form.")
 
 
+def _no_written_call(replies: Evidence) -> Iterator[Commented]:
+    if not any(map(pattern(WRITTEN_CALL).found_in, replies.values)):
+        entry = {"type": "not-regex", "name": "formatting", "value": WRITTEN_CALL}
+        yield Commented(entry, "No tool call is written as text, where it would run nothing.")
+
+
 def _free_text(
-    name: str, values: Evidence, declared: dict[str, Any], literals: SafeLiterals
+    name: str, values: Evidence, declared: dict[str, Any], literals: SafeLiterals, fewest: int
 ) -> list[Commented]:
+    """The parts of an argument that may differ, each on the evidence of at least `fewest` turns."""
     free = {}
     for path, plain in leaves(values):
         rule, role = declared, role_of(plain)
         for key in path:
             rule = rule.get("items", rule).get("properties", {}).get(key, {})
-        if role not in _WHY_FREE or (role == "prose" and fixes_the_form(rule)):
+        if role not in _WHY_FREE or plain.turns < fewest or (role == "prose" and fixes_the_form(rule)):
             continue
         if path and not _are_fields(values, path, literals):
             path = ()  # Its keys are data, so the argument is named as a whole.
@@ -298,7 +316,7 @@ def _prose_checks(replies: Evidence) -> Iterator[Commented]:
 def _judge_suggestion() -> Commented:
     return Commented(
         {"type": "llm-rubric", "value": "Answers the question, and invents nothing."},
-        "No check above reads what a reply says. A judge can, for a paid call each: add `judges` too.",
+        "No check above reads what a reply says. A judge under `judges` can, for a paid call each.",
         suggested=True,
     )
 

@@ -217,4 +217,5 @@ def test_whatever_production_did_the_checks_load_and_it_passes_them(values, time
     for entry in plain(infer_checks(cases, SafeLiterals(names_scrubbed=True)).checks):
         check = parse_check(entry, None, {})
         if isinstance(check, PythonCheck) and not getattr(check, "field", None):
-            assert all(check.assess(c, Reply(c.expect.output, c.expect.tools)).passed for c in cases)
+            passed = {check.assess(c, Reply(c.expect.output, c.expect.tools)).passed for c in cases}
+            assert passed == {not check.negated}

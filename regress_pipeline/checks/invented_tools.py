@@ -1,0 +1,38 @@
+"""Cases where production called a tool that it was not offered, so that its answer is no guide."""
+
+from collections.abc import Iterator, Sequence
+
+from regress_pipeline.checks.check import PythonCheck
+from regress_pipeline.config.schema import Config
+from regress_pipeline.errors import plural, some
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.finding import Finding
+from regress_pipeline.model.reply import Reply
+
+
+class ToolOffered(PythonCheck):
+    """The built-in row of such a case: the reply has text or calls, and calls only what was offered."""
+
+    type_name = "tool-offered"
+    reads_final_text = False
+
+    offered: list[str]
+
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        called = [call.name for call in reply.tool_calls]
+        if invented := sorted(set(called).difference(self.offered)):
+            sentence = f"called {', '.join(invented)}, which was not offered"
+            yield Finding("unoffered-call", sentence, self.offered, called)
+        elif not (called or reply.output.strip()):
+            yield Finding("empty", "the reply is empty")
+
+
+def notes_on_invented(cases: Sequence[Case], config: Config) -> Iterator[str]:
+    invented = {c.id: names for c in cases if (names := c.invented_tools(config.route(c.route).tools))}
+    if invented:
+        tools = sorted({name for names in invented.values() for name in names})
+        yield (
+            f"In {plural(len(invented), 'case')} ({some(list(invented))}), production called a tool that its "
+            f"request did not offer: {some(tools)}. That answer is taken as wrong, so replies are not "
+            "compared with it. If the tool is real, define it under the route's `tools`."
+        )
