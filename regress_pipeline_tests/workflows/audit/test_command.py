@@ -52,7 +52,7 @@ def test_a_live_route_needs_no_key_nor_tools_and_is_damaged_as_a_replay_would_se
     assert (found.replies, server.calls) == ({"production": 6}, [])
     assert "does not offer" in found.notes[0]
     assert entries(found)["truncated"].caught_by["completed"] == 6
-    assert figures(found)["tool-for-answer"] == (0, 1)  # The loop stops there, and its text is not scored.
+    assert figures(found)["tool-for-answer"] == (1, 1)  # The loop stops there, so there is no text to pass.
 
 
 def judged_project(root, server, *checks):
