@@ -1,23 +1,31 @@
 """A function of the user's, named as `module:function` and found in the project or on Python's path."""
 
+import ast
+import hashlib
 import importlib
 import os
 import re
 import sys
+import sysconfig
 import time
-from collections.abc import Callable
-from functools import reduce
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache, reduce
 from importlib.machinery import PathFinder
-from importlib.util import find_spec
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.differences import clip
-from regress_pipeline.formats.jsontext import well_formed
+from regress_pipeline.formats.jsontext import digest, well_formed
+from regress_pipeline.storage.files import read_bytes
 from regress_pipeline.storage.small_files import remove
 
 _LIBRARIES = {"site-packages", "dist-packages"}
+_STARTING_PATH = [Path(folder).absolute() for folder in sys.path]
+"""The user's code may add to `sys.path`, and a hash must not depend on whether that code has run."""
 _forgotten: dict[tuple[Path, str], float] = {}
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 
@@ -31,6 +39,75 @@ def module_file(root: Path, name: str) -> Path:
     if spec is None or not spec.has_location or spec.origin is None:
         raise RegressError(f"{name}: there is no module {'.'.join(parts)}. Put it in {root}, or install it.")
     return Path(spec.origin)
+
+
+def code_hash(root: Path, name: str, file: Path | None = None) -> str:
+    """A hash of the function's module, and of every module of the project that it imports, however deeply.
+
+    Nothing is run. `file` is the module's, where it is not to be found by its name.
+    """
+    root = root.absolute()
+    module, file = name.partition(":")[0], (file or module_file(root, name)).absolute()
+    home = file.parents[module.count(".") + (file.stem == "__init__")]
+    inside = (path for path in _STARTING_PATH if path.is_relative_to(root))
+    folders = [path for path in dict.fromkeys([home, root, *inside]) if not _holds_libraries(path)]
+    hashes: dict[str, str] = {}
+    waiting, seen = [*_modules_named(module, folders), (module, file)], set[str]()
+    while waiting:
+        found, path = waiting.pop()
+        if found in hashes:
+            continue
+        source = read_bytes(path).replace(b"\r\n", b"\n")
+        hashes[found] = hashlib.sha256(source).hexdigest()
+        package = found if path.stem == "__init__" else found.rpartition(".")[0]
+        for imported in _imports(source, package) - seen:
+            seen.add(imported)
+            waiting += _modules_named(imported, folders)
+    return digest(sorted(hashes.items())) if len(hashes) > 1 else hashes[module]
+
+
+def _holds_libraries(folder: Path) -> bool:
+    return bool(_LIBRARIES.intersection(folder.parts)) or folder.is_relative_to(sysconfig.get_path("stdlib"))
+
+
+def _modules_named(name: str, folders: Sequence[Path]) -> Iterator[tuple[str, Path]]:
+    """The files that importing a name runs: those of its packages, and its own."""
+    parts = name.split(".")
+    for depth, part in enumerate(parts if parts[0] != __package__ else [], start=1):
+        places = (place for f in folders for place in (f / part / "__init__.py", f / f"{part}.py"))
+        if (file := next(filter(os.path.isfile, places), None)) is None:
+            folders = [folder / part for folder in folders]  # A package needs no __init__.py.
+        else:
+            yield ".".join(parts[:depth]), file
+            folders = [file.parent] if file.stem == "__init__" else []
+
+
+@lru_cache(maxsize=1024)
+def _imports(source: bytes, package: str) -> frozenset[str]:
+    """Every name that may be a module which this code imports, inside functions too."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError):  # Loading it says what is wrong.
+        return frozenset()
+    names: list[str] = []
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import():
+                names += [alias.name for alias in node.names]
+            case ast.ImportFrom():
+                start = "." * node.level + (f"{node.module}." if node.module else "")
+                names += [start + alias.name for alias in node.names]
+            case ast.Call(
+                ast.Name("import_module" | "__import__") | ast.Attribute(attr="import_module"),
+                [ast.Constant(str(named)), *_],
+            ):
+                names.append(named)
+    found = set()
+    for name in names:
+        with suppress(ImportError):
+            found.add(resolve_name(name, package))
+    return frozenset(found)
 
 
 def load_function(root: Path, name: str, *, newer_than: float | None = None) -> Callable[..., Any]:

@@ -11,8 +11,7 @@ from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.validation import Problem
 from regress_pipeline.model.reply import Reply
-from regress_pipeline.storage.files import file_hash
-from regress_pipeline.usercode import module_file
+from regress_pipeline.usercode import code_hash
 
 SECONDS = 30
 
@@ -30,10 +29,16 @@ class Parser:
     root: Path
     name: str
     version: str
-    """The hash of its module."""
+    """The hash of its code."""
     _seen: dict[str, Parsed] = field(default_factory=dict, compare=False, repr=False)
 
     def __call__(self, reply: Reply) -> Parsed:
+        """A baseline of record's reply keeps what the parser gave when it was promoted."""
+        if reply.promoted_text is not None:
+            return Parsed(reply.promoted_text, reply.promoted_fault)
+        return self.today(reply)
+
+    def today(self, reply: Reply) -> Parsed:
         only_calls = reply.tool_calls and not reply.output.strip()
         if reply.error is not None or only_calls:
             return Parsed(reply.output)
@@ -66,7 +71,7 @@ def route_parsers(project: Project) -> dict[str, Parser]:
         try:
             if not _FUNCTION.fullmatch(name):
                 raise RegressError("should be `module:function`, such as `my_app:clean` for my_app.py.")
-            parsers[route] = Parser(root, name, file_hash(module_file(root, name)))
+            parsers[route] = Parser(root, name, code_hash(root, name))
         except RegressError as error:
             problems.append(Problem(("routes", route, "parser"), str(error)))
     if problems:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from regress_pipeline.checks.checker import Checker
 from regress_pipeline.checks.judges.judges import Judges
+from regress_pipeline.checks.promoted_parsing import parser_notes
 from regress_pipeline.checks.suite import Suite, build_suite
 from regress_pipeline.checks.worker import workers_in_use
 from regress_pipeline.comparison.history import keep_run, run_id
@@ -87,7 +88,12 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         with self._held, suppress(RegressError):
             self.budget.progress.close()
-            if self.reports and self.diff is None and self.budget.calls and not self._on_worker:
+            if (
+                self.reports
+                and self.diff is None
+                and (self.budget.calls or self.budget.spent)
+                and not self._on_worker
+            ):
                 self._keep(self.broken(STOPPED))  # What it spent belongs in the history.
 
     def as_step_of(self, run: str, started: datetime) -> None:
@@ -214,6 +220,7 @@ class Engine:
         diff = diff_of(self.project.config, sources.cases, sources.sides, samples)
         diff.dataset, diff.draft = self.golden.version, self.golden.draft
         diff.notes = list(dict.fromkeys([*diff.notes, *self.golden.notes, *samples.notes]))
+        diff.notes += parser_notes(sources)
         return diff
 
     def lock(self) -> None:

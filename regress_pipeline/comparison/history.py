@@ -35,6 +35,8 @@ class KeptRun(BaseModel):
     calls: int
     cost_usd: float | None
     """What this run bought. Null if a model that it called has no known price."""
+    estimated_usd: float = 0
+    """The part of the cost that is for failed attempts, and for replies that reported no tokens."""
     commit: str | None
 
 
@@ -87,6 +89,7 @@ def keep_run(root: Path, name: str, started: datetime, diff: Diff, spend: Spend)
         fixed=len(diff.fixed_cases),
         calls=spend.calls,
         cost_usd=spend.cost_usd,
+        estimated_usd=spend.estimated,
         commit=_commit(root),
     )
     keep_out_of_git(folder.parent)

@@ -36,6 +36,8 @@ COLUMNS = {
     "params": "string",
     "source": "string",
     "transcript": "string",
+    "promoted_text": "string",
+    "promoted_fault": "string",
 }
 
 
@@ -75,6 +77,10 @@ class Reply:
     """Equal on two replies to a case only if they are samples of one stored set."""
     tool_rounds: list[Round] = field(default_factory=list)
     """The rounds before the last, where more is known of them than `tool_calls` tells. See `transcript`."""
+    promoted_text: str | None = None
+    """Of a baseline of record's reply: what the route's parser gave when it was promoted."""
+    promoted_fault: str | None = None
+    """Why that parser could not use it."""
 
     @property
     def transcript(self) -> list[Round]:
@@ -102,7 +108,7 @@ class Reply:
         calls = [ToolCall.model_validate(call) for call in json.loads(row["tool_calls"])]
         stored = row.get("transcript")  # The first release wrote no such column.
         rounds = [Round.model_validate(earlier) for earlier in json.loads(stored)[:-1]] if stored else []
-        return cls(tool_calls=calls, tool_rounds=rounds, **{name: row[name] for name in _SCALARS})
+        return cls(tool_calls=calls, tool_rounds=rounds, **{n: row[n] for n in _SCALARS if n in row})
 
 
 _SCALARS = [column.name for column in fields(Reply) if column.name not in ("tool_calls", "tool_rounds")]

@@ -53,10 +53,24 @@ class ApiResponse(BaseModel):
 class CallFailed(Exception):
     """This call got no reply, and trying it again would not help. Other calls may still work."""
 
+    def __init__(self, cause: str, *, billable: bool = False) -> None:
+        """An attempt is `billable` if the model may have worked on it."""
+        super().__init__(cause)
+        self.billable = billable
+        self.usage: dict[str, int] = {}
+        """The tokens that the server reported along with the failure."""
+
 
 class TransientFailure(CallFailed):
-    def __init__(self, cause: str, *, retry_after: float | None = None, rate_limited: bool = False) -> None:
-        super().__init__(cause)
+    def __init__(
+        self,
+        cause: str,
+        *,
+        retry_after: float | None = None,
+        rate_limited: bool = False,
+        billable: bool = False,
+    ) -> None:
+        super().__init__(cause, billable=billable)
         self.retry_after = retry_after
         self.rate_limited = rate_limited
 
@@ -75,6 +89,11 @@ class Api(ABC):
     @abstractmethod
     def identity(self) -> list[Any]:
         """Everything but the body that decides a reply, such as the endpoint. Only its hash is stored."""
+
+    @property
+    def older_identity(self) -> list[Any] | None:
+        """The identity that the first release stored replies under, where that may stand for several."""
+        return None
 
     @abstractmethod
     def body(self, request: Request) -> Body:

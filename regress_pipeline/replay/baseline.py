@@ -36,19 +36,22 @@ class SavedRequest(Target, frozen=True):
     """What the model was asked on one route, apart from whatever regress.yaml says later."""
 
     files: str | None = None
-    """A hash of a `python` model's code, or of a `recorded` one's file."""
+    """A hash of a `python` model's own module and watched files, or of a `recorded` one's file."""
+    identity: str | None = None
+    """A hash of all that decides a live model's reply beside the request. The first release saved none."""
 
     @classmethod
     def of(cls, project: Project, target: Target) -> Self:
-        entry, files = target.entry, None
+        entry, files, identity = target.entry, None, None
         if entry.path is not None:
             files = file_hash(project.resolve(entry.path))[:16]
-        elif entry.function is not None:
-            files = jsontext.digest(api_of(project.root, entry).identity)[:16]
+        else:
+            api = api_of(project.root, entry)
+            files = entry.function and jsontext.digest(api.older_identity)[:16]
+            identity = jsontext.digest(api.identity)[:16]
         saved = without_credentials(entry).model_copy(update={"routes": {}, "params": {}, "model": None})
-        return cls(
-            **{key: getattr(target, key) for key in Target.model_fields} | {"entry": saved}, files=files
-        )
+        asked = {key: getattr(target, key) for key in Target.model_fields} | {"entry": saved}
+        return cls(**asked, files=files, identity=identity)
 
     @property
     def is_live(self) -> bool:
@@ -61,7 +64,10 @@ class SavedRequest(Target, frozen=True):
 
     def same_as(self, other: Self) -> bool:
         """Whatever its name, concurrency or price."""
-        ours, theirs = ([_endpoint(r.entry), r.model_dump(exclude={"name", "entry"})] for r in (self, other))
+        who = "identity" if self.identity and other.identity else "files"
+        ours, theirs = (
+            [_endpoint(r.entry), getattr(r, who), r.model, r.params, r.wording] for r in (self, other)
+        )
         return ours == theirs
 
     def target(self, project: Project) -> Target:
@@ -108,6 +114,8 @@ class DistinctReply(BaseModel):
     unreached_round: int | None = None
     answered_by: str | None = None
     tool_rounds: list[Round] = Field(default_factory=list)
+    promoted_text: str | None = None
+    promoted_fault: str | None = None
 
     @field_serializer("tool_rounds")
     def _whole(self, rounds: list[Round]) -> list[dict[str, Any]]:
@@ -122,6 +130,8 @@ class Line(BaseModel):
     asked: str
     replies: list[DistinctReply]
     samples: Annotated[list[Sample], Field(min_length=1)]
+    route: str | None = None
+    """Given where the route had a parser."""
     source: str | None = None
     bought_in: str | None = None
     """Of the first sample."""
@@ -211,6 +221,15 @@ class PromotedBaseline:
 
 
 def promoted_baseline(project: Project, version: str) -> PromotedBaseline | None:
+    """The record that says what a version's baseline is: one that it inherits, or else the newest of all."""
+    if inherited := _inherited(project, version):
+        return inherited
+    places = {name: place for place, name in enumerate(project.config.datasets)}
+    records = map(_read, sorted(project.record_file(version).parent.glob("[!.]*.jsonl")))
+    return max(records, key=lambda r: (r.header.promoted_on, places.get(r.header.dataset, -1)), default=None)
+
+
+def _inherited(project: Project, version: str) -> PromotedBaseline | None:
     """A version's own record, or else that of the nearest version that it extends."""
     paths = map(project.record_file, reversed(project.config.lineage(version)))
     return next((_read(path) for path in paths if path.exists()), None)
@@ -248,7 +267,7 @@ def _read(path: Path) -> PromotedBaseline:
 def with_record(project: Project, version: Version) -> Version:
     """A dataset version's listing, with its baseline of record if it has one."""
     try:
-        record = promoted_baseline(project, version.version)
+        record = _inherited(project, version.version)
     except RegressError as error:
         return version.model_copy(update={"problem": version.problem or str(error)})
     found = (

@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from regress_pipeline.errors import plural, some
 from regress_pipeline.model.reply import SIDES
-from regress_pipeline.replay.baseline import SavedRequest
 from regress_pipeline.replay.runner import ReplyRow
-from regress_pipeline.replay.sources.live import LiveSource
 from regress_pipeline.replay.sources.routing import ReplySources
 from regress_pipeline.replay.target import Target
 
@@ -36,12 +34,11 @@ def _confounds(sources: ReplySources) -> Iterator[str]:
         saved = sources.record.header.routes
         if unsaved := [route for route in sources.routes if route not in saved]:
             yield f"The baseline of record lacks {some(unsaved)}, so today's prompts were used there."
-        asked = [source.target for source in sources.all_of("baseline") if isinstance(source, LiveSource)]
-        promoted = {request.files for request in saved.values()}
-        if any(t.entry.function and SavedRequest.of(sources.project, t).files not in promoted for t in asked):
+        if changed := sources.changed_since_promotion():
+            what = "code" if saved[changed[0]].entry.function else "endpoint"
             yield (
-                f"The code of {sources.models['baseline']} has changed since it was promoted, "
-                "and today's code answered the cases that the record lacks."
+                f"The {what} of {sources.models['baseline']} has changed since it was promoted, "
+                f"and today's {what} answered the cases that the record lacks."
             )
 
 

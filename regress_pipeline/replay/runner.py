@@ -1,11 +1,12 @@
 """Gets a reply for each case and sample that is asked for."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from regress_pipeline.errors import plural
+from regress_pipeline.errors import plural, some
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.scheduler import Job, complete, from_store
@@ -37,10 +38,9 @@ async def replay(
     for (client, model), names in answered_by.items():
         retirement = retirements.get((client.name, model))
         notes += snapshot_notes(client.snapshot_file(model), model, names, retirement, client in bought)
-    if damaged := len(store.damaged):
-        notes.append(
-            f"{plural(damaged, 'stored reply', 'stored replies')} could not be read, and counted as missing."
-        )
+    if damaged := [os.path.relpath(path, store.folder.parent.parent) for path in sorted(store.damaged)]:
+        count = plural(len(damaged), "stored reply", "stored replies")
+        notes.append(f"{count} could not be read, and counted as missing: {some(damaged)}.")
         store.damaged.clear()
     return rows, notes
 

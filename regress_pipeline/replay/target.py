@@ -27,6 +27,8 @@ class Target(BaseModel, frozen=True, defer_build=True):
     prompt: str | None = None
     tools: list[Tool] | None = None
     response_schema: dict[str, Any] | None = None
+    older_system: str | None = Field(default=None, exclude=True)
+    """A `system_file` with CRLF line ends, as the first release sent it from such a checkout."""
 
     @property
     def added_params(self) -> dict[str, Any]:
@@ -39,7 +41,7 @@ class Target(BaseModel, frozen=True, defer_build=True):
 
     @property
     def wording(self) -> list[object]:
-        return [self.system, self.prompt, self.tools, self.response_schema]
+        return [self.system and _with_lf(self.system), self.prompt, self.tools, self.response_schema]
 
     def request(self, case: Case) -> Request:
         return Request(
@@ -82,17 +84,27 @@ def resolve(project: Project, name: str, route: str, pinned_by: tuple[str, ...] 
         model = (override and override.model) or entry.model or name
         wording = {key: getattr(settings, key) for key in ("prompt", "tools", "response_schema")}
         system = _system(project, settings)
-        target = Target(name=name, entry=entry, model=model, params=entry.params, system=system, **wording)
+        target = Target(name=name, entry=entry, model=model, params=entry.params, **system, **wording)
     if override is None:
         return target
     system = _system(project, override)
-    if target.entry.provider == "recorded" and (override.params or override.prompt or system):
+    if target.entry.provider == "recorded" and (override.params or override.prompt or system["system"]):
         raise RegressError(
             f"models.{name}.routes.{route}: recorded replies take no prompt or params. Remove them."
         )
-    changed = {"params": target.params | override.params, "system": system, "prompt": override.prompt}
-    return target.model_copy(update={key: value for key, value in changed.items() if value is not None})
+    changed = {"params": target.params | override.params, "prompt": override.prompt}
+    changed = {key: value for key, value in changed.items() if value is not None}
+    return target.model_copy(update=changed if system["system"] is None else changed | system)
 
 
-def _system(project: Project, prompts: Prompts) -> str | None:
-    return read_text(project.resolve(prompts.system_file)) if prompts.system_file else prompts.system
+def _system(project: Project, prompts: Prompts) -> dict[str, Any]:
+    """A file's line ends depend on how git checked it out, so they are no part of the prompt."""
+    if not prompts.system_file:
+        return {"system": prompts.system, "older_system": None}
+    text = read_text(project.resolve(prompts.system_file))
+    crlf = text if "\r\n" in text else text.replace("\n", "\r\n")
+    return {"system": _with_lf(text), "older_system": crlf if "\n" in text else None}
+
+
+def _with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n")

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.storage.files import read_bytes, replacing
-from regress_pipeline.storage.versions import require_known
+from regress_pipeline.storage.versions import Versioned, require_known
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -34,6 +34,11 @@ class Stamp:
     inputs: str
     notes: Sequence[str] = ()
     """What the stage wants the report to say."""
+
+
+class _StoredStamp(Versioned):
+    inputs: str
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -114,11 +119,12 @@ def read_stamp(path: Path) -> Stamp:
     if not path.exists():
         raise stale(path.stem, "has not been made yet")
     try:
-        stamp = json.loads(pq.read_metadata(path).metadata[_STAMP_KEY].decode())
-    except (pa.ArrowException, OSError, KeyError, TypeError):
+        text = pq.read_metadata(path).metadata[_STAMP_KEY]
+        require_known(path, Versioned.model_validate_json(text).format, FORMAT)
+        stamp = _StoredStamp.model_validate_json(text)
+    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
         raise stale(path.stem, "is damaged") from None
-    require_known(path, stamp["format"], FORMAT)
-    return Stamp(stamp["inputs"], stamp["notes"])
+    return Stamp(stamp.inputs, stamp.notes)
 
 
 def stale(asset: str, cause: str) -> StaleError:
@@ -156,4 +162,7 @@ def current_summary(path: Path, inputs: str, model: type[Summary]) -> Summary:
     import pyarrow.parquet as pq
 
     require_current(path, inputs)
-    return model.model_validate_json(pq.read_metadata(path).metadata[_SUMMARY_KEY])
+    try:
+        return model.model_validate_json(pq.read_metadata(path).metadata[_SUMMARY_KEY])
+    except (KeyError, ValueError):
+        raise stale(path.stem, "is damaged") from None

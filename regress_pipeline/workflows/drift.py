@@ -10,7 +10,7 @@ TO_ADOPT = "To take today's replies as the record, run `regress promote --refres
 
 
 async def measure_drift(engine: Engine) -> Diff:
-    """Each refresh is a generation of its own. One that breaks is carried on by the next."""
+    """Each refresh is a generation of its own. One that breaks is carried on by the next, if that is soon."""
     version = engine.version
     if promoted_baseline(engine.project, version) is None:
         raise RegressError(

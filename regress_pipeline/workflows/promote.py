@@ -1,7 +1,7 @@
 """Making a model the baseline of record."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +11,8 @@ from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.judges.forecast import judged_only
 from regress_pipeline.checks.judges.kinds import AskedCheck
 from regress_pipeline.checks.judges.promoted_grades import write_responses
+from regress_pipeline.checks.parser import route_parsers
+from regress_pipeline.checks.promoted_parsing import ParserChanged, parser_changes, with_parsed
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.checks.types.pairwise import Pairwise
 from regress_pipeline.comparison.engine import Engine
@@ -26,7 +28,6 @@ from regress_pipeline.replay.baseline import (
     Header,
     Line,
     SavedRequest,
-    promoted_baseline,
     write_baseline,
 )
 from regress_pipeline.replay.runner import look_up, replay
@@ -69,6 +70,7 @@ async def adopt_refresh(engine: Engine, reason: str | None) -> Promotion:
             f"There is no complete refresh of {engine.version} in data/store/ since its promotion. "
             "Run the Dagster job `refresh_baseline` first."
         )
+    _require_same_parser(sources)
     return await _record(engine, sources, "a refresh was adopted", reason)
 
 
@@ -77,12 +79,14 @@ async def extend_record(engine: Engine, reason: str | None) -> Promotion:
     sources = engine.sources(None)
     if sources.record is None:
         raise RegressError(f"{engine.version} has no baseline of record to extend. Name a model to promote.")
-    if not _is_present_baseline(sources):
+    refreshed = _other_replies(sources)
+    if not (_asks_as_saved(sources) and all(refreshed.values())):
         raise RegressError(
-            f"The code or file of {sources.models['baseline']} has changed since it was promoted, so it is "
-            "a candidate. Compare it, and promote it by name."
+            f"The code, file or endpoint of {sources.models['baseline']} has changed since it was promoted, "
+            "so it is a candidate. Compare it, and promote it by name."
         )
-    return await _record(engine, sources, _WAS_THE_BASELINE, reason)
+    _require_same_parser(sources)
+    return await _record(engine, sources, _WAS_THE_BASELINE, reason, untouched=refreshed)
 
 
 def _saved_requests(sources: ReplySources) -> dict[str, SavedRequest]:
@@ -90,16 +94,47 @@ def _saved_requests(sources: ReplySources) -> dict[str, SavedRequest]:
 
 
 def _is_present_baseline(sources: ReplySources) -> bool:
-    """Once there is a record, the name is not enough: the same model with another prompt is a candidate."""
-    project, own, model = sources.project, sources.record, sources.models["candidate"]
-    if own is None and model == project.config.baseline:
-        return True
-    record = own or promoted_baseline(project, project.dataset())
-    saved, requests = record.header.routes if record else {}, _saved_requests(sources)
-    shared = saved.keys() & requests.keys()
-    if record and shared != requests.keys() and model != record.header.model:
-        return False  # On a route that the record lacks, this could be any model.
-    return bool(shared) and all(saved[route].same_as(requests[route]) for route in shared)
+    """Whether the replies that would go on record are the baseline's, so that no gate need be passed."""
+    if sources.record is None:
+        return sources.models["candidate"] == sources.project.config.baseline
+    return _asks_as_saved(sources) and not _other_replies(sources) and not _parser_changed(sources)
+
+
+def _asks_as_saved(sources: ReplySources) -> bool:
+    """The name is not enough: the same model with another prompt, code or endpoint is a candidate."""
+    requests = _saved_requests(sources)
+    saved = sources.record.header.routes if sources.record else {}
+    return all(
+        request.same_as(
+            saved.get(route) or SavedRequest.of(sources.project, sources.target("baseline", route))
+        )
+        for route, request in requests.items()
+    )
+
+
+def _other_replies(sources: ReplySources) -> dict[str, bool]:
+    """The cases on record for which other replies are stored, and whether a refresh is all that differs."""
+    held, other = sources.promoted.lines if sources.promoted else {}, {}
+    for case in sources.cases:
+        line, source = held.get(case.id), sources.of("candidate", case)
+        if line and line.source and case.provider_output is None and isinstance(source, LiveSource):
+            own, request = source.sources(case), line.source.partition(".")[0]
+            if line.source not in own:
+                other[case.id] = any(each.startswith(request) for each in own)
+    return other
+
+
+def _parser_changed(sources: ReplySources) -> bool:
+    return any(change.changed for change in parser_changes(sources))
+
+
+def _require_same_parser(sources: ReplySources) -> None:
+    if _parser_changed(sources):
+        model = quote(sources.models["baseline"])
+        raise RegressError(
+            f"A parser has changed since {model} was promoted, and that needs the gate. "
+            f"Run `regress compare {model}`, then `regress promote {model}`."
+        )
 
 
 def _obstacle(engine: Engine) -> str | None:
@@ -112,15 +147,19 @@ def _obstacle(engine: Engine) -> str | None:
             f"{partition.model}, as it is now, has not been compared on {partition.dataset}. "
             f"Run `regress compare {quote(partition.model)} --dataset {quote(partition.dataset)}` first."
         )
+    except ParserChanged as error:
+        return str(error)
     if diff.verdict == "pass":
         return None
     return "\n".join([f"{partition.model} has not passed the gate ({diff.verdict}):", *diff.reasons])
 
 
-async def _record(engine: Engine, sources: ReplySources, grounds: str, reason: str | None) -> Promotion:
+async def _record(
+    engine: Engine, sources: ReplySources, grounds: str, reason: str | None, *, untouched: Container[str] = ()
+) -> Promotion:
     project, golden, requests = engine.project, engine.golden, _saved_requests(sources)
     judged = judged_only(engine.suite.assignments)
-    lines, notes = await _lines(sources, requests)
+    lines, notes = await _lines(sources, requests, untouched)
     if (old := sources.record) and old.header.reason and reason is None and grounds == _WAS_THE_BASELINE:
         reason = old.header.reason  # It still says why this request is on record.
     header = Header(
@@ -135,13 +174,18 @@ async def _record(engine: Engine, sources: ReplySources, grounds: str, reason: s
         routes=requests,
     )
     frozen, path = freeze(project, golden.version), project.record_file(golden.version)
-    what = {"dataset", "model", "content_hash", "routes"}
-    if old and old.lines == lines and old.header.model_dump(include=what) == header.model_dump(include=what):
+    if old and old.lines == lines and _subject(old.header) == _subject(header):
         header, changed = old.header, False
     else:
         write_baseline(path, header, lines.values())
         changed = True
     return Promotion(header, path, changed, frozen, notes + await _grade_record(engine, judged))
+
+
+def _subject(header: Header) -> dict[str, object]:
+    """What was promoted. Identities are left out, as older records lack them and the lines imply them."""
+    what = {"dataset", "model", "content_hash", "routes"}
+    return header.model_dump(include=what, exclude={"routes": {"__all__": {"identity"}}})
 
 
 async def _grade_record(engine: Engine, judged: Iterable[Assignment]) -> list[str]:
@@ -166,17 +210,23 @@ async def _grade_record(engine: Engine, judged: Iterable[Assignment]) -> list[st
 
 
 async def _lines(
-    sources: ReplySources, requests: dict[str, SavedRequest]
+    sources: ReplySources, requests: dict[str, SavedRequest], untouched: Container[str]
 ) -> tuple[dict[str, Line], list[str]]:
-    """What the record already holds for the same request is kept, and never bought again."""
+    """What the record already holds for the same request is kept, and never bought again.
+
+    The lines of the `untouched` cases are kept though the store has newer replies.
+    """
     held = sources.promoted.lines if sources.promoted else {}
     lines, lacking_samples, replies, config = {}, [], defaultdict(list), sources.project.config
     critical = critical_cases(config, sources.cases)
     for case in sources.cases:
         wanted = max(config.promote.samples, CRITICAL_ON_RECORD * (case.id in critical))
         source, line = sources.of("candidate", case), held.get(case.id)
-        if line and isinstance(source, LiveSource) and line.source == source.source(case):
-            lines[case.id] = line.model_copy(update={"asked": requests[case.route].question(case)})
+        if line and case.id in untouched:
+            lines[case.id] = line
+        elif line and isinstance(source, LiveSource) and line.source in (own := source.sources(case)):
+            line = line.model_copy(update={"asked": requests[case.route].question(case), "source": own[0]})
+            lines[case.id] = line
             if lacking := range(len(line.samples), wanted):
                 replies[case.id] = [line.reply(sample, None) for sample in range(lacking.start)]
                 lacking_samples += [SampleRequest("candidate", case, sample) for sample in lacking]
@@ -187,10 +237,12 @@ async def _lines(
     rows, notes = await replay(sources, lacking_samples)
     if errors := list(requirements.missing_replies(rows)):
         raise RegressError("\n".join([*errors, "Nothing was promoted. What was bought is stored."]))
+    parsers = route_parsers(sources.project)
     for row in rows:
         replies[row["case_id"]].append(Reply.from_row(row))
     for case in sources.cases:
         if case.id in replies:
             saved = requests[case.route]
             lines[case.id] = Line.of(case.id, saved.question(case), saved.results(case), replies[case.id])
+        lines[case.id] = with_parsed(lines[case.id], case.route, parsers.get(case.route))
     return lines, notes

@@ -10,8 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from regress_pipeline_tests.hardening.shop import answer, shop_project
-from regress_pipeline_tests.loopback import Loopback
-from regress_pipeline_tests.projects import live_project, run
+from regress_pipeline_tests.loopback import Loopback, Say
+from regress_pipeline_tests.projects import live_project, numbered_cases, run
 
 RELEASES = Path(__file__).parent / "releases"
 KEY_VARIABLE = "STORED_PROJECT_KEY"
@@ -26,6 +26,7 @@ _LEFT_OUT = (
     "log.jsonl",
     "production_logs.*",
     "scrubbed_logs.*",
+    "app",
 )
 
 
@@ -59,6 +60,41 @@ def judged(root, server, regress):
     assert [regress(*command) for command in commands] == [0, 1, 0, 0]
 
 
+def write_app(root):
+    """Code that imports more code, and a prompt as Windows checks it out. Neither is stored."""
+    (root / "app").mkdir()
+    (root / "app/agent.py").write_text("from app.words import say\ndef run(text): return say()\n")
+    (root / "app/judge.py").write_text(
+        "from app.words import say\ndef run(text): return {'reason': say(), 'pass': True}\n"
+    )
+    (root / "app/words.py").write_text("def say():\n open('app/calls', 'a').write('.')\n return 'yes'\n")
+    (root / "app/parser.py").write_text("def clean(text): return text.strip()\n")
+    (root / "app/system.txt").write_bytes(b"Be kind.\r\nBe brief.\r\n")
+
+
+def wired(root, server, regress):
+    """With all that a stored reply rests on outside regress.yaml, a tool loop, and a refresh."""
+    server.answer = lambda call: "yes" if call.results else Say(calls=[("look", {})])
+    write_app(root)
+    keys = {"api_key_env": KEY_VARIABLE, "headers": {"x-deployment": "${DEPLOY}", "x-token": "synthetic"}}
+    models = {name: server.entry("chat", name, **keys) for name in ("old", "new")}
+    route = {"system_file": "app/system.txt", "parser": "app.parser:clean", "tools": [{"name": "look"}]}
+    checks = [{"type": "equals", "value": "yes"}, {"type": "llm-rubric", "value": "Answers."}]
+    live_project(
+        root,
+        server,
+        numbered_cases(2, expect={"tools": [{"name": "look", "args": {}, "result": "found"}]}),
+        models=models | {"agent": {"provider": "python", "function": "app.agent:run"}},
+        judges={"default": {"provider": "python", "function": "app.judge:run"}},
+        routes={"default": route | {"checks": checks}},
+        promote={"samples": 3},
+    )
+    commands = [["compare", "--refresh"], ["promote", "old"], ["compare", "agent"]]
+    assert [regress(*command) for command in commands] == [0, 0, 0]
+    for folder in ("work", "reports"):
+        shutil.rmtree(root / "data" / folder)
+
+
 def store(make, name, **environment):
     with tempfile.TemporaryDirectory() as folder, Loopback() as server:
         root, environment = Path(folder), environment | {KEY_VARIABLE: "synthetic"}
@@ -69,6 +105,7 @@ def store(make, name, **environment):
 def main():
     store(shop, version("regress-pipeline"))
     store(judged, f"{version('regress-pipeline')}-judged")
+    store(wired, f"{version('regress-pipeline')}-wired", DEPLOY="blue")
 
 
 if __name__ == "__main__":

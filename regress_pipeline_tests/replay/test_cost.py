@@ -1,5 +1,6 @@
 import json
 import random
+import socket
 import time
 
 import pytest
@@ -9,6 +10,7 @@ from genai_prices.data_snapshot import get_snapshot
 from regress_pipeline import progress
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.replay.client.prices import cost_of
+from regress_pipeline_tests.loopback import DROP, Fail, Say
 from regress_pipeline_tests.projects import live_project
 
 A_CENT_A_CALL = {"price": {"input": 100, "output": 0}, "concurrency": 1}
@@ -85,3 +87,46 @@ def test_progress_lines_give_calls_errors_and_spend(tmp_path, server, regress, m
 
     assert " of 2 replies: " in shown
     assert "Bought in this run: 2 calls, 0 errors, $0.0200" in shown
+
+
+@pytest.mark.parametrize("fault", ["timeout", "error", "dropped"])
+def test_failed_attempts_count_towards_the_cap(tmp_path, server, regress, fault):
+    def answer(call):
+        if call.message == "q0":
+            return "yes"
+        time.sleep(0.6 * (fault == "timeout"))
+        return DROP if fault == "dropped" else Say(finish="error")
+
+    server.answer = answer
+    keys = A_CENT_A_CALL | {"timeout": 0.3}
+    live_project(tmp_path, server, 20, old=keys, new=keys, max_cost_usd=0.055)
+
+    outcome = regress("compare")
+
+    assert outcome.code == 2 and "estimated)" in outcome.err
+    assert len(server.calls) <= 12
+    (run,) = json.loads(regress("history", "--json").out)["runs"]
+    assert run["cost_usd"] >= 0.055 and run["estimated_usd"] >= 0.035
+    assert "about $0.0" in regress("history").out
+
+
+@pytest.mark.parametrize("status", [400, 429, 503, None])
+def test_an_attempt_that_was_refused_is_an_error_that_costs_nothing(tmp_path, server, regress, status):
+    server.answer = lambda call: Fail(status)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        elsewhere = {} if status else {"base_url": f"http://127.0.0.1:{closed.getsockname()[1]}"}
+        keys = A_CENT_A_CALL | {"max_retries": 2} | elsewhere
+        live_project(tmp_path, server, 1, old=keys, new=keys)
+
+        assert f"0 calls, {2 if status == 400 else 6} errors, $0.0000" in regress("compare").err
+
+
+def test_a_priced_model_that_reports_no_tokens_is_not_free(tmp_path, server, regress):
+    server.answer = lambda call: Say("yes", input_tokens=0, output_tokens=0)
+    live_project(tmp_path, server, 10, old=A_CENT_A_CALL, new=A_CENT_A_CALL, max_cost_usd=1)
+
+    outcome = regress("compare")
+
+    assert outcome.code == 2 and "reported no token usage" in " ".join(outcome.text.split())
+    assert "estimated)" in outcome.err and len(server.calls) <= 2

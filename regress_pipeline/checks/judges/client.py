@@ -7,10 +7,10 @@ from regress_pipeline.config.models import JudgeConfig
 from regress_pipeline.replay.api import Api
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.pool import Clients
-from regress_pipeline.replay.client.prices import cost_of
+from regress_pipeline.replay.client.prices import CHARACTERS_A_TOKEN, cost_of
 from regress_pipeline.replay.client.scheduler import Job
 from regress_pipeline.replay.client.snapshots import snapshot_notes
-from regress_pipeline.replay.estimate import CHARACTERS_A_TOKEN, Estimate
+from regress_pipeline.replay.estimate import Estimate
 
 
 class JudgeClient:

@@ -73,9 +73,12 @@ class Embedder(JudgeClient):
 
     def _not_stored(self, texts: Sequence[str]) -> list[str]:
         for text in texts:
-            if stored := self.store.get(key := self._key(text)):
-                self._vectors[text] = np.frombuffer(b64decode(stored.carry), _FLOATS)
-                self._count_stored(key, stored.model)
+            if stored := self.client.stored(self._body([text])):
+                try:
+                    self._vectors[text] = np.frombuffer(b64decode(stored.carry), _FLOATS)
+                except (TypeError, ValueError):
+                    raise self.store.unusable(self._key(text)) from None
+                self._count_stored(self._key(text), stored.model)
         return [text for text in texts if text not in self._vectors]
 
     async def _embed(self, texts: list[str]) -> None:

@@ -7,7 +7,8 @@ from regress_pipeline.checks.check import JudgedCheck, Subject
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.checks.types.assert_set import AssertSet
 from regress_pipeline.model.reply import SIDES, Reply
-from regress_pipeline.replay.estimate import CHARACTERS_A_TOKEN, USUAL_OUTPUT_TOKENS
+from regress_pipeline.replay.client.prices import CHARACTERS_A_TOKEN
+from regress_pipeline.replay.estimate import USUAL_OUTPUT_TOKENS
 from regress_pipeline.replay.sources.routing import SampleRequest
 
 

@@ -51,9 +51,10 @@ class Grader(JudgeClient):
         tries = 0
         try:
             body = self.client.api.body(request)
-            if (key := self.client.key(body)) in self._on_record:
+            key, *_ = keys = self.client.keys(body)
+            if text := next(filter(None, map(self._on_record.get, keys)), None):
                 with suppress(NoGrade):  # An edited grade is asked for again.
-                    return self._keep(key, question, self._on_record[key], None)
+                    return self._keep(key, question, text, None)
             attempts = count()
             while True:
                 answer = await self.client.answer(self.model, body, next(attempts), "judge")

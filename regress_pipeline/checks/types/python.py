@@ -16,8 +16,7 @@ from regress_pipeline.formats.differences import clip, show
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
-from regress_pipeline.storage.files import file_hash
-from regress_pipeline.usercode import module_file
+from regress_pipeline.usercode import code_hash, module_file
 
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _IN_MODULE = re.compile(rf"{_NAME}:{_NAME}")
@@ -47,15 +46,16 @@ class Python(PythonCheck, OnText):
     def _locate(self, info: ValidationInfo) -> Self:
         root = project_root(info).absolute()
         folder, name, file = _located(self.value, root)
-        self._function = (folder, name, root, file_hash(file))
+        self._function = (folder, name, root, code_hash(root, name, file))
         return self
 
     @classmethod
     def depends_on(cls, entry: dict[str, Any], project: Project) -> Any:
         try:
-            return [entry.get("value"), file_hash(_located(str(entry.get("value")), project.root)[2])]
+            _, name, file = _located(str(entry.get("value")), project.root)
         except ValueError:
             return None
+        return [entry.get("value"), code_hash(project.root, name, file)]
 
     def assess(self, case: Case, reply: Reply) -> Outcome:
         context = {

@@ -27,14 +27,15 @@ def show_history(console: Console, history: History) -> None:
         say(console, line, "bold")
     unpriced = sum(run.cost_usd is None for run in runs)
     but = f", leaving out {unpriced:,} whose cost is unknown" if unpriced else ""
-    say(console, f"{plural(len(runs), 'run')} cost ${history.cost_usd:.4f} in total{but}.", "bold")
+    about = "about " * any(run.estimated_usd for run in runs)
+    say(console, f"{plural(len(runs), 'run')} cost {about}${history.cost_usd:.4f} in total{but}.", "bold")
 
 
 def _row(run: KeptRun) -> list[str]:
     outcome = "" if run.verdict == "error" else f"{run.regressed:,}"
     if isinstance(run, RunOfCase):
         outcome = f"{run.status} ({', '.join(run.checks)})" if run.checks else run.status
-    cost = "unknown" if run.cost_usd is None else f"${run.cost_usd:.4f}"
+    cost = "unknown" if run.cost_usd is None else f"{'about ' * bool(run.estimated_usd)}${run.cost_usd:.4f}"
     return [run.id, run.dataset or "", _who(run), (run.commit or "")[:8], run.verdict, outcome, cost]
 
 

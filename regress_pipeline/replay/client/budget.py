@@ -24,7 +24,10 @@ class Budget:
     done: int = 0
     calls: int = 0
     errors: int = 0
+    """Attempts that failed, whether or not a later one worked."""
     spent: float = 0
+    estimated: float = 0
+    """The part of `spent` that is for failed attempts, and for replies that reported no tokens."""
     unpriced: int = 0
     halted: str | None = None
     ledger: Ledger | None = None
@@ -37,35 +40,48 @@ class Budget:
     def admit(self) -> None:
         """Called as each attempt starts, so only the calls in flight can overshoot the cap."""
         if self.cap is not None and self.spent + self._spent_elsewhere() >= self.cap:
+            counting = ", counting what failed attempts may have cost" if self.estimated else ""
             self.halt(
-                f"It reached max_cost_usd ({self.cap:g}). What it bought is stored: run again to go on."
+                f"It reached max_cost_usd ({self.cap:g}){counting}. "
+                "What it bought is stored: run again to go on."
             )
         if self.halted:
             raise Halted(self.halted)
 
-    def charge(self, model: str, cost: float | None) -> None:
+    def charge(self, model: str, cost: float | None, estimate: float | None = None) -> None:
+        """For a call that was answered. The `estimate` stands in for a cost that is unknown."""
         self.calls += 1
-        self.spent += cost or 0
-        self.unpriced += cost is None
-        if self.ledger:
-            self.ledger.enter(self._own())
+        self._add(cost, estimate)
         if cost is None and self.cap is not None:
             self.halt(
                 f"Model {model} reported no token usage, so max_cost_usd cannot be kept. Remove the cap."
             )
+
+    def charge_failure(self, estimate: float | None) -> None:
+        """For an attempt that gave no reply, though the model may have worked on it."""
+        self._add(None, estimate)
+
+    def _add(self, cost: float | None, estimate: float | None) -> None:
+        self.spent += cost or estimate or 0
+        self.estimated += estimate or 0
+        self.unpriced += cost is None and estimate is None
+        if self.ledger:
+            self.ledger.enter(self._own())
 
     def total(self) -> Spend:
         """Of the whole run, on every worker."""
         return self._own() + self.ledger.of_others() if self.ledger else self._own()
 
     def _own(self) -> Spend:
-        return Spend(calls=self.calls, spent=self.spent, unpriced=self.unpriced)
+        return Spend(calls=self.calls, spent=self.spent, estimated=self.estimated, unpriced=self.unpriced)
 
     def _spent_elsewhere(self) -> float:
         return self.ledger.of_others().spent if self.ledger and not self.halted else 0
 
     def __str__(self) -> str:
         cost = f"${self.spent:.4f}"
+        if self.estimated:
+            cost = f"about {cost} (${self.estimated:.4f} estimated)"
         if self.unpriced:
-            cost = "cost unknown" if self.unpriced == self.calls else f"{cost} and {self.unpriced:,} unpriced"
+            cost = f"{cost} and {self.unpriced:,} unpriced" if self.spent else "cost unknown"
         return f"{plural(self.calls, 'call')}, {plural(self.errors, 'error')}, {cost}"

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.formats import jsontext
 from regress_pipeline.replay.api import Api, ApiResponse, Body, CallFailed, FatalFailure, TransientFailure
 from regress_pipeline.replay.client.budget import Budget, Halted
-from regress_pipeline.replay.client.prices import cost_of, is_priced
+from regress_pipeline.replay.client.prices import CHARACTERS_A_TOKEN, cost_of, is_priced
 from regress_pipeline.replay.client.sharing import Slots
 from regress_pipeline.replay.client.store import ReplyStore
 from regress_pipeline.replay.client.throttle import Throttle
@@ -23,6 +24,8 @@ LONGEST_WAIT = 8
 LONGEST_RETRY_AFTER = 60
 # Attempts that fail in a row before a model counts as down: if it never answered, and if it did.
 _DOWN_FROM_THE_START, _GONE_DOWN = 50, 200
+_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_UNSEEN_OUTPUT_TOKENS = 1000
 
 Keep = Callable[[ApiResponse], None]
 
@@ -50,7 +53,8 @@ class CachedClient:
         self._retries = type_of(entry).retries if entry.max_retries is None else entry.max_retries
         self.bought = 0
         self.store, self._budget = store, budget
-        self._identity = api.identity
+        self._identity, self._older_identity = _identities(api, store)
+        self._dearest = 0.0
         self._throttle = Throttle(entry.concurrency)
         self._slots: Slots | None = None
         self._open = False
@@ -60,9 +64,30 @@ class CachedClient:
     def key(self, *parts: object) -> str:
         return jsontext.digest([self._identity, *parts])[:32]
 
+    def older_key(self, *parts: object) -> str:
+        """The key under which the first release stored the same, if this client has taken that over."""
+        return jsontext.digest([self._older_identity, *parts])[:32]
+
+    def keys(self, body: Body, *parts: object, older_body: Body | None = None) -> list[str]:
+        """Today's key, and then those that the first release may have used for the same."""
+        older = [body] * (self._older_identity != self._identity) + ([older_body] if older_body else [])
+        return [self.key(body, *parts), *(self.older_key(each, *parts) for each in older)]
+
+    def stored(self, body: Body, *parts: object, older_body: Body | None = None) -> ApiResponse | None:
+        """An answer that is found under an older key is stored under today's too."""
+        key, *older = self.keys(body, *parts, older_body=older_body)
+        answer = self.store.get(key)
+        if answer is None and (answer := next(filter(None, map(self.store.get, older)), None)):
+            self.store.put(key, answer)
+        return answer
+
     def snapshot_file(self, model: str, prefix: str = "") -> Path:
         """Where we remember which model answered under this name."""
-        return self.store.folder / "snapshots" / f"{prefix}{self.key(model)}.json"
+        own, older = (
+            self.store.folder / "snapshots" / f"{prefix}{key(model)}.json"
+            for key in (self.key, self.older_key)
+        )
+        return older if older.exists() else own
 
     def open(self, model: str) -> None:
         """Allow buying. What would doom the run halts it here, before any model is called."""
@@ -84,17 +109,21 @@ class CachedClient:
         self._open = False
         await self.api.close()
 
-    async def answer(self, model: str, body: Body, sample: int, generation: str) -> ApiResponse:
-        key = self.key(body, sample, generation)
-        answer = self.store.get(key)
+    async def answer(
+        self, model: str, body: Body, sample: int, generation: str, older_body: Body | None = None
+    ) -> ApiResponse:
+        answer = self.stored(body, sample, generation, older_body=older_body)
         if answer is None:
             if not self._open:
                 raise NotStored
             self._admit()
-            async with self.store.claim(key):
+            async with self.store.claim(key := self.key(body, sample, generation)):
                 answer = self.store.get(key) or await self.buy(model, body, partial(self.store.put, key))
+        if answer.cost_usd == 0 and answer.usage and not any(answer.usage.values()):
+            answer.cost_usd = None  # The first release priced counts of zero.
         if answer.cost_usd is None and self.entry.price is not None:  # A price given after it was bought.
             answer.cost_usd = cost_of(self.entry, model, answer.usage)
+        self._dearest = max(self._dearest, answer.cost_usd or 0)
         return answer
 
     async def buy(self, model: str, body: Body, keep: Keep) -> ApiResponse:
@@ -116,6 +145,10 @@ class CachedClient:
                 raise self._fatal(model, failure) from None
             except CallFailed as failure:
                 self._failures_in_a_row += 1
+                self._budget.errors += 1
+                if failure.billable:
+                    reported = cost_of(self.entry, model, failure.usage)
+                    self._budget.charge_failure(reported or self._likely_cost(model, body))
                 wait = _wait_after(failure, attempt)
                 if wait is None or attempt == self._retries or time.monotonic() + wait >= deadline:
                     self._give_up(failure)
@@ -132,16 +165,30 @@ class CachedClient:
                 async with asyncio.timeout(min(self.entry.timeout, deadline - started)):
                     answer = await self.api.send(body)
             except TimeoutError:
-                raise TransientFailure("timed out. If the model is just slow, raise its `timeout`.") from None
+                raise TransientFailure(
+                    "timed out. If the model is just slow, raise its `timeout`.", billable=True
+                ) from None
             answer.latency_ms = round((time.monotonic() - started) * 1000, 1)
             answer.bought_in = self._budget.run
             for name in filter(None, (model, answer.model)):
                 if answer.cost_usd is None:
                     answer.cost_usd = cost_of(self.entry, name, answer.usage)
-            self._budget.charge(self.name, answer.cost_usd)
+            guess = self._likely_cost(model, body) if answer.cost_usd is None else None
+            self._budget.charge(self.name, answer.cost_usd, guess)
             self.bought, self._failures_in_a_row = self.bought + 1, 0
             keep(answer)
             return answer
+
+    def _likely_cost(self, model: str, body: Body) -> float | None:
+        """Of a call that reported no tokens. It errs on the high side, as the cap is kept with it."""
+        if self._dearest:
+            limit = 0
+        else:
+            limits = (body[name] for name in _OUTPUT_LIMITS if isinstance(body.get(name), int))
+            limit = next(limits, _UNSEEN_OUTPUT_TOKENS)
+        usage = {"input_tokens": len(jsontext.dumps(body)) // CHARACTERS_A_TOKEN, "output_tokens": limit}
+        by_length = cost_of(self.entry, model, usage)
+        return max(self._dearest, by_length or 0) or by_length
 
     def _admit(self) -> None:
         self._budget.admit()
@@ -149,7 +196,6 @@ class CachedClient:
             raise Halted(self._down)
 
     def _give_up(self, failure: CallFailed) -> None:
-        self._budget.errors += 1
         if self._failures_in_a_row >= (_GONE_DOWN if self.bought else _DOWN_FROM_THE_START):
             self._down = self._down or f"not called, as every recent attempt had failed. The last: {failure}"
 
@@ -170,6 +216,21 @@ class CachedClient:
         while (left := until - time.monotonic()) > 0:
             self._admit()
             await asyncio.sleep(min(left, 0.25))
+
+
+def _identities(api: Api, store: ReplyStore) -> tuple[list[Any], list[Any]]:
+    """The identity that answers are stored under, and the one under which they may have been.
+
+    An older identity covers less, so it is taken over only by the first identity that it is seen with.
+    """
+    identity, older = api.identity, api.older_identity
+    if older is None:
+        return identity, identity
+    if store.first_seen(jsontext.digest(older)[:32], own := jsontext.digest(identity)) == own:
+        return identity, older
+    if identity == older:  # Such as a function whose one import has been deleted.
+        identity = [*identity, "alone"]
+    return identity, identity
 
 
 async def in_step() -> None:

@@ -4,7 +4,8 @@
 therefore loses nothing, and the next one carries on where it stopped.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -30,6 +31,7 @@ class Generations:
         self,
         store: Path,
         model_key: str,
+        older_model_key: str,
         purpose: str = "",
         *,
         refresh: bool = False,
@@ -39,26 +41,35 @@ class Generations:
 
         Otherwise a store's older replies to the same request would be set against the newer record.
         """
-        self._path = store / "generations" / f"{purpose}{model_key}.json"
+        self._path, older = (
+            store / "generations" / f"{purpose}{k}.json" for k in (model_key, older_model_key)
+        )
         self._purpose, self._refresh, self._promoted = purpose, refresh, promoted
         self._next: dict[str, int] = {}
-        self.current = self._read()
+        self.current, self._older = _read(self._path), _read(older)
 
-    def of(self, request: str) -> str:
-        start = self._promoted.get(request, _FIRST)
+    def of(self, keys: Sequence[str], is_too_old: Callable[[str], bool]) -> str:
+        """A request goes on from where its older keys stood. A refresh skips generations that are too old."""
+        request, *older = keys
+        start = next(filter(None, map(self._promoted.get, keys)), _FIRST)
         since = "" if start == _FIRST else f"-{jsontext.digest(start)[:8]}"
-        number = self.current.get(request + since, 0)
+        inherited = max((self._older.get(key + since, 0) for key in older), default=0)
+        number = self.current.get(request + since, inherited)
         if self._refresh:
-            number = self._next[request + since] = number + 1
+            if self._next.get(request + since, 0) <= number:
+                fresh = (n for n in count(number + 1) if not is_too_old(f"{self._purpose}{n}{since}"))
+                self._next[request + since] = next(fresh)
+            number = self._next[request + since]
         return f"{self._purpose}{number}{since}" if self._purpose or number else start
 
     def adopt(self) -> None:
         if self._next:
             with locked(self._path.with_suffix(".claim")):
-                stored = self._read()
+                stored = _read(self._path)
                 self.current = stored | {key: max(n, stored.get(key, 0)) for key, n in self._next.items()}
                 write_text(self._path, _Stored(requests=self.current).model_dump_json())
 
-    def _read(self) -> dict[str, int]:
-        stored = read_stored(self._path, _Stored, FORMAT)
-        return stored.requests if stored else {}
+
+def _read(path: Path) -> dict[str, int]:
+    stored = read_stored(path, _Stored, FORMAT)
+    return stored.requests if stored else {}

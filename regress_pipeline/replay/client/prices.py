@@ -11,11 +11,14 @@ from regress_pipeline.config.models import ModelConfig, Price
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
 
+CHARACTERS_A_TOKEN = 4
 _CACHED = ("cache_read_tokens", "cache_write_tokens")
 _RATED = {"input_tokens", "output_tokens", *_CACHED}
 
 
 def cost_of(entry: ModelConfig, model: str, usage: dict[str, int]) -> float | None:
+    """No call takes no tokens, so counts of zero are as good as none."""
+    usage = usage if any(usage.values()) else {}
     if entry.price is not None:
         free = not (entry.price.input or entry.price.output)
         return _at(entry.price, usage) if usage or free else None

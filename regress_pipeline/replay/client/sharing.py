@@ -20,6 +20,7 @@ class Spend(BaseModel):
     format: int = FORMAT
     calls: int = 0
     spent: float = 0
+    estimated: float = 0
     unpriced: int = 0
 
     @property
@@ -30,6 +31,7 @@ class Spend(BaseModel):
         return Spend(
             calls=self.calls + other.calls,
             spent=self.spent + other.spent,
+            estimated=self.estimated + other.estimated,
             unpriced=self.unpriced + other.unpriced,
         )
 

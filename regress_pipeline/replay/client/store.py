@@ -6,14 +6,17 @@ A file is written whole and never changed, so any number of runs and hosts can s
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from regress_pipeline.errors import RegressError
 from regress_pipeline.replay.api import ApiResponse
 from regress_pipeline.storage import small_files
-from regress_pipeline.storage.locks import acquire
-from regress_pipeline.storage.versions import Versioned, require_known
+from regress_pipeline.storage.files import write_text
+from regress_pipeline.storage.locks import acquire, locked
+from regress_pipeline.storage.versions import Versioned, read_stored, require_known
 
 FORMAT = 1
 _POLL_SECONDS = 0.05
@@ -23,11 +26,15 @@ class _Stored(Versioned):
     round: ApiResponse
 
 
+class _FirstSeen(Versioned):
+    value: str
+
+
 class ReplyStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.damaged: set[str] = set()
-        """Keys whose files could not be read, and were treated as missing."""
+        """Files that could not be read, and were treated as missing."""
         self.read: set[str] = set()
         """Keys whose files were found."""
 
@@ -41,15 +48,43 @@ class ReplyStore:
         except ValidationError:
             with suppress(ValidationError):
                 require_known(path, Versioned.model_validate_json(data).format, FORMAT)
-            self.damaged.add(key)
+            self.damaged.add(path)
             return None
         require_known(path, stored.format, FORMAT)
+        if stored.round.model_fields_set.isdisjoint({"text", "carry"}):
+            self.damaged.add(path)
+            return None
         return stored.round
+
+    def unusable(self, key: str) -> RegressError:
+        """For a file that was read, but whose `carry` is not what its API wrote."""
+        return RegressError(f"{self._path(key)}: is damaged. Remove it, and that reply is bought again.")
 
     def put(self, key: str, answer: ApiResponse) -> None:
         text = _Stored(format=FORMAT, round=answer).model_dump_json(exclude_unset=True)
         # Waiting for the disk would count as other calls' latency, and a reply that is lost is bought again.
         small_files.write_small(self._path(key), text)
+
+    def bought_at(self, key: str) -> datetime | None:
+        """By its run's start where that is a time, as copying a store may reset its files' dates."""
+        if (answer := self.get(key)) is None:
+            return None
+        written = datetime.fromtimestamp(Path(self._path(key)).stat().st_mtime, UTC)
+        with suppress(ValueError, TypeError):
+            return min(written, datetime.fromisoformat(answer.bought_in or ""))
+        return written
+
+    def first_seen(self, key: str, value: str) -> str:
+        """The value that this key was first asked about with.
+
+        It stands in for what an earlier release did not store, on the view that an upgrade changes no more.
+        """
+        path = self.folder / "first_seen" / f"{key}.json"
+        if (seen := read_stored(path, _FirstSeen, FORMAT)) is None:
+            with locked(path.parent / "all.claim"):
+                seen = read_stored(path, _FirstSeen, FORMAT) or _FirstSeen(format=FORMAT, value=value)
+                write_text(path, seen.model_dump_json())
+        return seen.value
 
     @asynccontextmanager
     async def claim(self, key: str) -> AsyncIterator[None]:

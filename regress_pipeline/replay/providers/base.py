@@ -44,7 +44,7 @@ async def _json(response: Any) -> Any:
     async with aclosing(response.aiter_text()) as stream:
         async for text in stream:
             if (size := size + len(text.encode())) > MAX_REPLY_BYTES:
-                raise CallFailed(TOO_LONG)
+                raise CallFailed(TOO_LONG, billable=True)
             texts.append(text)
     try:
         return jsontext.loads("".join(texts), nan_as_null=True)
@@ -114,14 +114,23 @@ class Connection:
         except Exception as error:  # The transport lets some of aiohttp's own errors through.
             raise self._failure(error, body) from None
         if not isinstance(reply, dict):
-            raise TransientFailure("The server's answer is not the API's JSON. Check `base_url`.")
+            raise TransientFailure(
+                "The server's answer is not the API's JSON. Check `base_url`.", billable=True
+            )
         if reply.get("error"):
-            raise TransientFailure("The server sent an error in place of a reply.")
+            raise TransientFailure("The server sent an error in place of a reply.", billable=True)
         hidden: dict[str, Any] = self._redactor.reply(reply)
         return hidden
 
     def _failure(self, error: BaseException | None, body: Body) -> CallFailed:
-        host = self._endpoint.host
+        import aiohttp
+
+        host, connected = self._endpoint.host, True
+        unconnected = (
+            aiohttp.ClientConnectorError,
+            aiohttp.ConnectionTimeoutError,
+            aiohttp.ClientHttpProxyError,
+        )
         while error is not None:
             if isinstance(error, CallFailed):
                 return error
@@ -133,8 +142,9 @@ class Connection:
                 return FatalFailure(
                     f"The certificate of {host} is not trusted. Set SSL_CERT_FILE to your CA bundle."
                 )
+            connected = connected and not isinstance(error, unconnected)
             error = error.__cause__
-        return TransientFailure(f"The connection to {host} failed or was dropped.")
+        return TransientFailure(f"The connection to {host} failed or was dropped.", billable=connected)
 
     async def look_up(self, path: str) -> Any:
         options = {"headers": self._headers}
@@ -168,6 +178,11 @@ class HttpApi(Api):
     def identity(self) -> list[Any]:
         return [self.name, *self._endpoint.identity]
 
+    @property
+    def older_identity(self) -> list[Any] | None:
+        older = self._endpoint.older_identity
+        return older and [self.name, *older]
+
     def body(self, request: Request) -> Body:
         try:
             params = jsontext.loads(jsontext.dumps(request.params)) if request.params else {}
@@ -188,8 +203,14 @@ class HttpApi(Api):
             answer = self._read(reply)
         except (LookupError, TypeError, AttributeError, ValueError):
             raise TransientFailure(
-                "The server's answer is not in the API's shape. Check `base_url`."
+                "The server's answer is not in the API's shape. Check `base_url`.", billable=True
             ) from None
+        except CallFailed as failure:
+            usage = reply.get("usage")
+            failure.usage = openai_tokens(usage, "prompt_tokens", "completion_tokens") or openai_tokens(
+                usage, "input_tokens", "output_tokens"
+            )
+            raise
         if isinstance(reply.get("model"), str):
             answer.model = reply["model"] or None
         return answer

@@ -47,7 +47,7 @@ class ChatApi(base.HttpApi):
         choice = reply["choices"][0]
         reason = choice.get("finish_reason")
         if reason == "error" or choice.get("error"):
-            raise TransientFailure("The server sent an error in place of a reply.")
+            raise TransientFailure("The server sent an error in place of a reply.", billable=True)
         message = (choice.get("message") or {}) if reason == "content_filter" else choice["message"]
         text = message.get("content") or ""
         if isinstance(text, list):

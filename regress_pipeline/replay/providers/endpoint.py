@@ -1,6 +1,7 @@
 """Where a model's calls go, the credentials that go with them, and how those are kept out of sight."""
 
 import base64
+import hashlib
 import logging
 import os
 import re
@@ -13,9 +14,16 @@ from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.replay.api import FatalFailure
 
 HIDDEN = "[hidden]"
+_UNSET = "${}"
 _LONG = 8
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _CREDENTIAL = re.compile(r"auth|key|token|secret|pass|sig|cookie|credential|^code$", re.IGNORECASE)
+_SURELY_CREDENTIAL = re.compile(
+    r"(?<![a-z])((api|access)?key|o?auth|authorization|authentication|pass|sig|jwt|pat|bearer|basic)(?![a-z])"
+    r"|token(?!s)|secret|passw|signature|cookie|credential",
+    re.IGNORECASE,
+)
+"""By whole words. To hide too much is harmless, but `x-portkey-provider` does decide who answers."""
 _PUBLIC = re.compile(r"(version|beta|^accept|^content-type)$", re.IGNORECASE)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
@@ -78,6 +86,10 @@ def _variable(name: str) -> str:
     return _sendable(os.environ.get(name, ""), name)
 
 
+def _is_credential(name: str) -> bool:
+    return bool(_SURELY_CREDENTIAL.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
 def without_credentials(entry: ModelConfig) -> ModelConfig:
     """An entry that is fit to commit. A header that names a variable holds no secret itself."""
     url = entry.base_url
@@ -110,8 +122,32 @@ class Endpoint:
 
     @property
     def identity(self) -> list[Any]:
+        """Where calls go, and whatever they carry that is no credential."""
+        query = [[name, v] for name, v in self.query.items() if not _is_credential(name) and name != "code"]
+        headers = [
+            [name.lower(), template if _is_credential(name) else self._without_secrets(template)]
+            for name, template in self._entry.headers.items()
+            if _VARIABLE.search(template) or not _is_credential(name)
+        ]
+        return [self.url, sorted(query), sorted(headers)]
+
+    @property
+    def older_identity(self) -> list[Any] | None:
+        """It has the headers as they are written. With a variable unset, nobody can say what it stood for."""
         query = sorted([name, value] for name, value in self.query.items() if not _CREDENTIAL.search(name))
-        return [self.url, query, sorted([name.lower(), v] for name, v in self._entry.headers.items())]
+        older = [self.url, query, sorted([name.lower(), v] for name, v in self._entry.headers.items())]
+        return None if older == self.identity or _UNSET in str(self.identity) else older
+
+    def _without_secrets(self, template: str) -> str:
+        """A header's value, with each variable's value hashed. One that holds a credential stays a name."""
+
+        def filled(variable: re.Match[str]) -> str:
+            if _is_credential(variable[1]) or variable[1] == self.key_variable:
+                return variable[0]
+            value = os.environ.get(variable[1], "").strip()
+            return hashlib.sha256(os.fsencode(value)).hexdigest() if value else _UNSET
+
+        return template if _is_credential(_VARIABLE.sub(" ", template)) else _VARIABLE.sub(filled, template)
 
     def access(self) -> tuple[dict[str, str], Redactor]:
         """The headers of every call, and what hides the secrets among them."""

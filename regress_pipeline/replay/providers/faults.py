@@ -15,6 +15,7 @@ from regress_pipeline.replay.providers.endpoint import HIDDEN, Endpoint, Redacto
 
 CONVERSATION = ("messages", "input", "system", "instructions")
 _MAX_READ, _MAX_SHOWN, _MIN_ECHO = 2000, 160, 12
+_GATEWAY_TIMEOUTS = (504, 524)
 _VARYING = [
     (re.compile(r"\(?request[ _-]?id\W+[\w-]+\)?|\breq_\w+", re.IGNORECASE), ""),
     (re.compile(r"(?<=[a-z])\.\d+\b|\[\d+\]"), ""),
@@ -103,7 +104,8 @@ def classify(
     if status == 429:
         return TransientFailure(f"Rate limited ({http}).", retry_after=_wait(headers), rate_limited=True)
     if status in (408, 409) or status >= 500:
-        return TransientFailure(f"The server failed ({http}).", retry_after=_wait(headers))
+        billable = status in _GATEWAY_TIMEOUTS
+        return TransientFailure(f"The server failed ({http}).", retry_after=_wait(headers), billable=billable)
     if status < 400:
         return FatalFailure(f"The server redirects ({http}). Set `base_url` to the final address.")
     if status == 407:

@@ -28,7 +28,7 @@ class EmbeddingsApi(base.HttpApi):
     async def send(self, body: Body) -> ApiResponse:
         answer = await super().send(body)
         if len(answer.carry) != len(body["input"]):
-            raise TransientFailure("The server did not send one embedding for each text.")
+            raise TransientFailure("The server did not send one embedding for each text.", billable=True)
         return answer
 
     def _read(self, reply: dict[str, Any]) -> ApiResponse:

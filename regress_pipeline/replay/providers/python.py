@@ -32,7 +32,7 @@ from regress_pipeline.replay.api import (
 from regress_pipeline.replay.providers.catalog import LIVE_KEYS, ProviderType
 from regress_pipeline.replay.sources.recorded import Answer
 from regress_pipeline.storage.files import file_hash
-from regress_pipeline.usercode import described, load_function, module_file
+from regress_pipeline.usercode import code_hash, described, load_function, module_file
 
 
 class _Returned(Answer):
@@ -53,12 +53,18 @@ class PythonApi(Api):
     def identity(self) -> list[Any]:
         return ["python", self._name, self._hashed]
 
+    @property
+    def older_identity(self) -> list[Any]:
+        """It lacks the modules that the function's own imports."""
+        file = module_file(self._root, self._name)
+        return ["python", self._name, [[file.name, file_hash(file)], *self._hashed[1:]]]
+
     @cached_property
     def _hashed(self) -> list[list[str]]:
         return self._files()
 
     def _files(self) -> list[list[str]]:
-        files = [module_file(self._root, self._name)]
+        module, files = module_file(self._root, self._name), []
         for pattern in self._watch:
             named = [self._root / name for name in glob(pattern, root_dir=self._root, recursive=True)]  # noqa: PTH207
             if not named:
@@ -67,7 +73,8 @@ class PythonApi(Api):
                 )
             inside = {file for path in named for file in (path, *path.rglob("*"))}
             files += sorted(file for file in inside if file.is_file() and "__pycache__" not in file.parts)
-        return [[file.name, file_hash(file)] for file in files]
+        code = [module.name, code_hash(self._root, self._name, module)]
+        return [code, *([file.name, file_hash(file)] for file in files)]
 
     def body(self, request: Request) -> Body:
         return {
@@ -100,8 +107,12 @@ class PythonApi(Api):
             if inspect.isawaitable(returned):
                 returned = await returned
         except (Exception, SystemExit) as error:  # An agent that exits with 0 must not end the run as a pass.
-            raise TransientFailure(f"{self._name} raised {described(error)}") from None
-        return self._read(returned)
+            raise TransientFailure(f"{self._name} raised {described(error)}", billable=True) from None
+        try:
+            return self._read(returned)
+        except CallFailed as failure:
+            failure.billable = True
+            raise
 
     def _bind(self, body: Body) -> inspect.BoundArguments:
         """Parameters are filled by name. The first one may have any name, and then gets the message."""

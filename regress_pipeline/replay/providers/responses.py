@@ -48,7 +48,7 @@ class ResponsesApi(base.HttpApi):
     def _read(self, reply: dict[str, Any]) -> ApiResponse:
         status, output = reply.get("status"), reply["output"]
         if status in ("failed", "cancelled", "queued", "in_progress"):
-            raise TransientFailure(f"The server left the response `{status}`.")
+            raise TransientFailure(f"The server left the response `{status}`.", billable=True)
         if not isinstance(output, list):
             raise TypeError
         calls = [item for item in output if item["type"] == "function_call"]

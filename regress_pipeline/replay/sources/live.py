@@ -1,6 +1,8 @@
 """A live model on one route. Its tool calls are answered from the log: no real tool is ever run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +19,9 @@ from regress_pipeline.replay.client.generations import Generations
 from regress_pipeline.replay.sources.source import ReplySource
 from regress_pipeline.replay.target import Target
 
+_SAMPLES_DATED = 8
+"""A refresh that broke may lack a request's first sample, and have a later one."""
+
 
 class LiveSource(ReplySource):
     def __init__(
@@ -25,7 +30,11 @@ class LiveSource(ReplySource):
         client: CachedClient,
         generations: Generations,
         route: RouteConfig,
+        *,
+        resumes_for: timedelta | None = None,
     ) -> None:
+        """A refresh carries on one that broke only if that one's replies are younger than `resumes_for`."""
+        self._oldest = resumes_for and datetime.now(UTC) - resumes_for
         self.target, self.client, self._generations = target, client, generations
         self._route = route
 
@@ -42,21 +51,40 @@ class LiveSource(ReplySource):
             )
         return self.client.api.body(request)
 
-    def source(self, case: Case) -> str:
-        """What `Reply.source` would be."""
-        request = self.client.key(self.first_body(case))
-        return f"{request}.{self._generations.of(request)}"
+    def sources(self, case: Case) -> list[str]:
+        """What `Reply.source` would be, and what it may have been in the first release."""
+        requests, generation = self._place(self.first_body(case), self._older_body(case))
+        return [f"{request}.{generation}" for request in requests]
+
+    def _older_body(self, case: Case) -> Body | None:
+        if (system := self.target.older_system) is None:
+            return None
+        return self.client.api.body(replace(self.target.request(case), system=system))
+
+    def _place(self, body: Body, older_body: Body | None) -> tuple[list[str], str]:
+        """A request's keys, and the generation of its replies to read."""
+
+        def is_too_old(generation: str) -> bool:
+            if not (oldest := self._oldest):
+                return False
+            client, samples = self.client, range(_SAMPLES_DATED)
+            held = (n for n in samples if client.stored(body, n, generation, older_body=older_body))
+            times = (client.store.bought_at(client.key(body, n, generation)) for n in held)
+            return any(time and time < oldest for time in times)
+
+        keys = self.client.keys(body, older_body=older_body)
+        return keys, self._generations.of(keys, is_too_old)
 
     async def reply(self, case: Case, sample: int) -> Reply:
         rounds: list[ApiResponse] = []
         served: list[ToolCall] = []
         played: list[Round] = []
         try:
-            body = self.first_body(case)
-            request = self.client.key(body)
-            generation = self._generations.of(request)
+            body, older_body = self.first_body(case), self._older_body(case)
+            (request, *_), generation = self._place(body, older_body)
             while True:
-                rounds.append(last := await self.client.answer(self.target.model, body, sample, generation))
+                last = await self.client.answer(self.target.model, body, sample, generation, older_body)
+                rounds.append(last)
                 if last.unfinished or not last.calls or self.client.api.runs_own_tools:
                     ending: dict[str, Any] = {"unfinished": last.unfinished}
                     break
@@ -69,7 +97,11 @@ class LiveSource(ReplySource):
                     for call, result in zip(last.calls, results, strict=True)
                 ]
                 played.append(Round(text=last.text, tool_calls=calls))
-                body = self.client.api.continued(body, last, results)
+                try:
+                    body = self.client.api.continued(body, last, results)
+                except (LookupError, TypeError, ValueError):
+                    raise self.client.store.unusable(self.client.key(body, sample, generation)) from None
+                older_body = older_body and self.client.api.continued(older_body, last, results)
         except CallFailed as failure:
             return Reply(error=str(failure), params=self._params)
         if self.client.api.runs_own_tools and any(call.has_result for call in last.calls):

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
-from regress_pipeline.errors import suggest
+from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats.validation import Problem
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import SIDES, Side
 from regress_pipeline.model.sides import Sides
-from regress_pipeline.replay.baseline import promoted_baseline
+from regress_pipeline.replay.baseline import SavedRequest, promoted_baseline
 from regress_pipeline.replay.client.generations import Generations
 from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.sources.live import LiveSource
@@ -25,6 +26,8 @@ NOISE = "noise"
 """The purpose for which both sides are the candidate, whatever was promoted."""
 DRIFT = "drift"
 """The purpose of a scheduled refresh."""
+DRIFT_RESUMES_FOR = timedelta(hours=6)
+"""Older replies of a scheduled refresh that broke no longer say how the model answers today."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class ReplySources:
         """With no `candidate`, the baseline's own request is sent on both sides."""
         self.project, self.clients = project, clients
         self._known_routes = {case.route for case in golden.cases} | project.config.routes.keys()
+        self.is_whole = cases is None
         golden = golden if cases is None else replace(golden, cases=list(cases))
         self.cases, self.routes = golden.cases, sorted({case.route for case in golden.cases})
         self.record = None if purpose == NOISE else promoted_baseline(project, golden.version)
@@ -121,6 +125,7 @@ class ReplySources:
 
     def first_requests(self) -> list[SampleRequest]:
         """Every sample that was recorded, and of a live model as many as `gate.samples` takes at first."""
+        self._require_the_baseline()
         wanted, requests = self.project.config.gate.samples, []
         for case in self.cases:
             if self.promoted:
@@ -131,6 +136,33 @@ class ReplySources:
                     count = 1 if wanted == "auto" else min(wanted, held or wanted)
                 requests += [SampleRequest(side, case, sample) for sample in range(count or 1)]
         return requests
+
+    def changed_since_promotion(self) -> list[str]:
+        """The routes on which the baseline must be asked, with code or an endpoint that has changed."""
+        saved, held = self.record.header.routes if self.record else {}, self.on_record
+        asked = {case.route for case in self.cases if case.id not in held} & saved.keys()
+        return [
+            route
+            for route in sorted(asked)
+            if saved[route].is_live
+            and not saved[route].same_as(SavedRequest.of(self.project, self.target("baseline", route)))
+        ]
+
+    def _require_the_baseline(self) -> None:
+        """Refuse a route on which an edit would be compared with nothing but itself."""
+        held = self.on_record
+        anchored = {case.route for case in self.cases if case.id in held}
+        for route in self.changed_since_promotion() if self.is_whole else []:
+            before, after = (SavedRequest.of(self.project, self.target(side, route)) for side in SIDES)
+            if route not in anchored and (before.model, before.identity) == (after.model, after.identity):
+                assert self.record is not None
+                header = self.record.header
+                raise RegressError(
+                    f"The baseline of record has no case of route {route!r} in this version, and the code, "
+                    f"endpoint or headers of {header.model} have changed since it was promoted, so both "
+                    "sides would get the change. Compare and promote it with "
+                    f"--dataset {header.dataset} first, or undo the change and run `regress promote --saved`."
+                )
 
     def adopt_refresh(self) -> None:
         for generations in self._generations.values():
@@ -148,8 +180,11 @@ class ReplySources:
             self._generations[key] = Generations(
                 client.store.folder,
                 key,
+                client.older_key(target.model),
                 self._purpose,
                 refresh=self._refresh,
                 promoted=self._promoted_generations,
             )
-        return LiveSource(target, client, self._generations[key], project.config.route(route))
+        settings = project.config.route(route)
+        limit = DRIFT_RESUMES_FOR if self._purpose == DRIFT else None
+        return LiveSource(target, client, self._generations[key], settings, resumes_for=limit)

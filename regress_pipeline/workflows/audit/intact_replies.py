@@ -81,7 +81,6 @@ async def _held(sources: ReplySources, cases: Sequence[Case]) -> dict[str, Reply
 
 
 def _lean(reply: Reply) -> Reply:
-    """Without the tools' results, which no check reads and every mutation would copy."""
-    return replace(
-        reply, tool_calls=[ToolCall(name=c.name, args=c.args, round=c.round) for c in reply.tool_calls]
-    )
+    """Without the tools' results, which no check reads, or what an earlier parser made of the text."""
+    calls = [ToolCall(name=c.name, args=c.args, round=c.round) for c in reply.tool_calls]
+    return replace(reply, tool_calls=calls, promoted_text=None, promoted_fault=None)
