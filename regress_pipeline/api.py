@@ -12,10 +12,13 @@ from regress_pipeline.comparison import stages
 from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.comparison.latest import LastRun, last_run
 from regress_pipeline.comparison.project import load_project
+from regress_pipeline.comparison.rulings import read_rulings
 from regress_pipeline.config.project import project_root
 from regress_pipeline.errors import RegressError, describe
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.gate.evidence import every_check, read_rows
+from regress_pipeline.gate.rules import critical_cases
+from regress_pipeline.gate.rulings import apply_rulings
 from regress_pipeline.gate.verdict import case_statuses
 from regress_pipeline.model.diff import Metric, Rate
 from regress_pipeline.model.reply import SIDES
@@ -115,14 +118,19 @@ def _in_order(table: "pa.Table") -> pd.DataFrame:
 
 
 def _cases(run: LastRun, results: "pa.Table") -> pd.DataFrame:
-    diff, cases, overall = run.diff, run.cases(), every_check(read_rows(results))
+    diff, cases, people = run.diff, run.cases(), read_rulings(run.project.root)
+    ruled = apply_rulings(results, cases, people, critical_cases(run.project.config, cases))
+    overall = every_check(read_rows(ruled.results))
     changes = {"regressed": diff.regressed_cases, "fixed": diff.fixed_cases, "flaky": diff.flaky_cases}
     rows, statuses = [], case_statuses(diff, cases, overall)
     for case in cases:
         pair = overall.cases.get(case.id)
         rows.append(
             {"case_id": case.id, "route": case.route, "input": case.question, "tags": case.tags}
-            | {"status": statuses[case.id]}
+            | {
+                "status": statuses[case.id],
+                "ruling": change.ruling if (change := diff.rulings.get(case.id)) else None,
+            }
             | {side: float(pair.share(side)) if pair else float("nan") for side in SIDES}
             | {f"{change}_checks": named.get(case.id, []) for change, named in changes.items()}
         )

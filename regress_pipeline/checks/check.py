@@ -68,6 +68,11 @@ class Check(Section):
         return self.type.startswith(NOT)
 
     @property
+    def compares(self) -> bool:
+        """Whether it asks for what production did, so that a ruling reaches it. If not, it is a contract."""
+        return False
+
+    @property
     def needs_text(self) -> bool:
         return self.reads_final_text
 

@@ -3,10 +3,12 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
+from regress_pipeline.checks.changes import with_changes
 from regress_pipeline.checks.completed import with_completed
 from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.judges.forecast import judged_only
 from regress_pipeline.checks.judges.judges import Judges
+from regress_pipeline.checks.judges.referee import Referee
 from regress_pipeline.checks.suite import Suite
 
 if TYPE_CHECKING:
@@ -14,9 +16,11 @@ if TYPE_CHECKING:
 
 
 class Checker:
-    def __init__(self, suite: Suite, live_routes: Collection[str], judges: Judges) -> None:
+    def __init__(
+        self, suite: Suite, live_routes: Collection[str], judges: Judges, referee: Referee | None = None
+    ) -> None:
         """Live routes also get the built-in check `completed`, and so do others that have an empty reply."""
-        self.judges, self._live_routes = judges, live_routes
+        self.judges, self.referee, self._live_routes = judges, referee, live_routes
         self.judged = list(judged_only(suite.assignments))
         self.assignments = with_completed(suite.assignments, live_routes)
 
@@ -25,7 +29,10 @@ class Checker:
         own = [assignment for assignment in self.assignments if assignment.case.id in cases]
         if others := _routes_with_an_empty_reply(replies).difference(self._live_routes):
             own = with_completed(own, others)
-        return await evaluate(own, replies, self.judges)
+        results = await evaluate(own, replies, self.judges)
+        if self.referee is None:
+            return results
+        return await with_changes(results, replies, {a.case.id: a.case for a in own}, self.referee)
 
 
 def _routes_with_an_empty_reply(replies: "pa.Table") -> set[str]:

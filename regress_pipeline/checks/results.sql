@@ -8,6 +8,7 @@ select
     subjects.check_name as "check",
     subjects.check_type as type,
     subjects.advisory,
+    subjects.compares,
     coalesce(
         subjects.status,
         case outcomes.passed <> subjects.negated when true then 'passed' when false then 'failed' else 'errored' end

@@ -24,7 +24,7 @@ select
         -- The model did as production did, and the case has no result to go on with.
         when no_final_text and replies.unreached_round is not null then 'unscored'
         -- A further look-up ended the loop before calls that these checks wait for.
-        when starts_with(replies.stopped, 'a further look-up')
+        when replies.stop = 'look-up'
             and coalesce(list_max(expected_rounds), 0) >= replies.unreached_round
             and (
                 check_type in ('tool-required', 'tool-order', 'tool-count')

@@ -9,29 +9,32 @@ from typing import TYPE_CHECKING, Self
 
 from regress_pipeline.checks.checker import Checker
 from regress_pipeline.checks.judges.judges import Judges
+from regress_pipeline.checks.judges.referee import Referee
 from regress_pipeline.checks.promoted_parsing import parser_notes
 from regress_pipeline.checks.suite import Suite, build_suite
 from regress_pipeline.checks.worker import workers_in_use
 from regress_pipeline.comparison.history import keep_run, run_id
 from regress_pipeline.comparison.outline import read_outline, remember_outline
 from regress_pipeline.comparison.project import open_project
+from regress_pipeline.comparison.rulings import read_rulings
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.datasets.sampling import drawing
 from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.datasets.versions.golden_set import GoldenSet, load_golden
 from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.gate.assessment import Samples, assess, gating_errors
-from regress_pipeline.gate.rules import require_known_names
+from regress_pipeline.gate.rules import critical_cases, require_known_names
 from regress_pipeline.gate.verdict import diff_of
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.model.reply import COLUMNS
+from regress_pipeline.model.reply import COLUMNS, Reply
+from regress_pipeline.model.rulings import PersonsRulings, change_in
 from regress_pipeline.progress import Progress
 from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.client.sharing import Ledger
 from regress_pipeline.replay.notes import notes_on
-from regress_pipeline.replay.runner import replay
+from regress_pipeline.replay.runner import ReplyRow, look_up, replay
 from regress_pipeline.replay.sources.routing import Candidate, ReplySources, SampleRequest
 from regress_pipeline.report import files
 from regress_pipeline.storage.locks import locked
@@ -182,8 +185,18 @@ class Engine:
         """Those of the partition, as they are stored."""
         return self.sources(Candidate(self.partition.model))
 
+    @cached_property
+    def rulings(self) -> PersonsRulings:
+        return read_rulings(self.root)
+
     def checker(self, sources: ReplySources, judges: Judges | None = None) -> Checker:
-        return Checker(self.suite, sources.sides.either_live, judges or self.judges)
+        judges, config = judges or self.judges, self.project.config
+        referee = Referee(config, judges, sources.baseline_request, self.rulings, self._critical)
+        return Checker(self.suite, sources.sides.either_live, judges, referee)
+
+    @cached_property
+    def _critical(self) -> set[str]:
+        return critical_cases(self.project.config, self.golden.cases)
 
     async def compare(self, sources: ReplySources) -> Diff:
         """A whole comparison in memory. It writes to the reply store alone."""
@@ -196,13 +209,50 @@ class Engine:
     async def replay(self, sources: ReplySources) -> tuple["pa.Table", list[str]]:
         """Both sides' first replies to every case, and notes for the report."""
         _ = self.suite
-        rows, notes = await replay(sources, sources.first_requests())
+        rows, notes = await self.replies(sources, sources.first_requests())
         return build_table(rows, COLUMNS), [*notes_on(sources, rows), *notes]
+
+    async def replies(
+        self, sources: ReplySources, requests: Sequence[SampleRequest]
+    ) -> tuple[list[ReplyRow], list[str]]:
+        """A tool loop that stops on a changed call goes on, once that call is ruled `same`."""
+        rows, notes = await replay(sources, requests)
+        while await self._excuse(sources, rows, self.judges):
+            rows, more = await replay(sources, requests)
+            notes += more
+        return rows, notes
+
+    async def stored_replies(
+        self, sources: ReplySources, requests: Sequence[SampleRequest], judges: Judges
+    ) -> tuple[list[ReplyRow], list[SampleRequest]]:
+        """The replies that need no call, and the requests for the others."""
+        rows, missing = await look_up(sources, requests)
+        while await self._excuse(sources, rows, judges):
+            rows, missing = await look_up(sources, requests)
+        return rows, missing
+
+    async def _excuse(self, sources: ReplySources, rows: Sequence[ReplyRow], judges: Judges) -> bool:
+        """Tell the sources which of these loops may go on. Gives whether there is a new one."""
+        if not (stopped := [row for row in rows if row["stop"] == "resumable"]):
+            return False
+        cases, route = {case.id: case for case in sources.cases}, self.project.config.route
+        changes = [
+            change_in(cases[row["case_id"]], route(row["route"]), Reply.from_row(row)) for row in stopped
+        ]
+        referee = self.checker(sources, judges).referee
+        assert referee is not None
+        same = {key for key, opinion in (await referee(changes)).items() if opinion.ruling == "same"}
+        same |= {
+            c.key for c in changes if (given := self.rulings.by_answer.get(c.key)) and given.ruling == "same"
+        }
+        same -= sources.ruled_same
+        sources.ruled_same |= same
+        return bool(same)
 
     async def confirm(self, sources: ReplySources, samples: Samples) -> None:
         """Add batches of samples until the gate asks for no more, or one of them breaks."""
         while requests := self.wanted(sources, samples):
-            rows, notes = await replay(sources, requests)
+            rows, notes = await self.replies(sources, requests)
             samples.notes += notes
             samples.replies.append(build_table(rows, COLUMNS))
             samples.results.append(await self.checker(sources)(samples.replies[-1]))
@@ -212,12 +262,12 @@ class Engine:
     def wanted(self, sources: ReplySources, samples: Samples) -> list[SampleRequest]:
         """The further samples that the gate needs for its next step."""
         cases = {case.id: case for case in sources.cases}
-        missing = assess(self.project.config, sources.cases, sources.sides, samples).missing
+        missing = assess(self.project.config, sources.cases, sources.sides, samples, self.rulings).missing
         return [SampleRequest(side, cases[case], sample) for case, side, sample in missing]
 
     def decide(self, sources: ReplySources, samples: Samples) -> Diff:
         require_known_names(self.project.config, self.golden.cases)
-        diff = diff_of(self.project.config, sources.cases, sources.sides, samples)
+        diff = diff_of(self.project.config, sources.cases, sources.sides, samples, self.rulings)
         diff.dataset, diff.draft = self.golden.version, self.golden.draft
         diff.notes = list(dict.fromkeys([*diff.notes, *self.golden.notes, *samples.notes]))
         diff.notes += parser_notes(sources)

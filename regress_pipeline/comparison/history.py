@@ -90,7 +90,7 @@ def keep_run(root: Path, name: str, started: datetime, diff: Diff, spend: Spend)
         calls=spend.calls,
         cost_usd=spend.cost_usd,
         estimated_usd=spend.estimated,
-        commit=_commit(root),
+        commit=git_says(root, "rev-parse", "--verify", "HEAD"),
     )
     keep_out_of_git(folder.parent)
     for file, content in {"diff.json": diff, "cases.json": cases, "run.json": summary}.items():
@@ -134,11 +134,10 @@ def remove_runs(root: Path, runs: Iterable[KeptRun]) -> None:
             raise unwritable(folder, error) from None
 
 
-def _commit(root: Path) -> str | None:
+def git_says(root: Path, *arguments: str) -> str | None:
+    """None without Git, or outside a repository."""
     try:
-        git = subprocess.run(
-            ["git", "rev-parse", "--verify", "HEAD"], cwd=root, capture_output=True, text=True
-        )
+        git = subprocess.run(["git", *arguments], cwd=root, capture_output=True, text=True)
     except OSError:
         return None
     return git.stdout.strip() or None

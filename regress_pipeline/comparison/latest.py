@@ -1,5 +1,6 @@
 """A finished comparison, read back from its files. This calls no model and changes no result."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -88,8 +89,7 @@ def compare_command(partition: Partition) -> str:
     return f"`{command('compare', [partition.model], dataset=partition.dataset)}`"
 
 
-def find_case(cases: list[Case], case_id: str, version: str) -> Case:
-    by_id = {case.id: case for case in cases}
+def find_case(by_id: Mapping[str, Case], case_id: str, version: str) -> Case:
     if case_id not in by_id:
         close = nearest(case_id, by_id)
         hint = f"Did you mean {close!r}?" if close else f"Its cases are {some(list(by_id))}."

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from regress_pipeline.checks.catalog import dependencies
+from regress_pipeline.checks.judges.kinds import ModelCheck
 from regress_pipeline.checks.parser import route_parsers
 from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.formats import jsontext
@@ -148,4 +149,7 @@ def _results_inputs(engine: Engine, outputs: Stored) -> str:
     entries = {repr(entry): entry for listed in lists for entry in listed}
     beside = sorted({jsontext.digest(found) for found in dependencies(entries.values(), project)})
     beside += [jsontext.digest([route, p.name, p.version]) for route, p in route_parsers(project).items()]
+    for route in sorted({case.route for case in engine.golden.cases}):
+        if referee := project.config.referee_of(route):
+            beside.append(jsontext.digest([route, ModelCheck.depends_on({"judge": referee}, project)]))
     return jsontext.digest([checks, beside, [file_hash(path) for path in outputs.paths]])

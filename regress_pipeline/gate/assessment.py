@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.decision import Decision, Draw, decide
 from regress_pipeline.gate.evidence import Row, read_rows
-from regress_pipeline.gate.rules import Rules, rules_for
+from regress_pipeline.gate.rules import Rules, critical_cases, rules_for
+from regress_pipeline.gate.rulings import Ruled, apply_rulings
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import COMPLETED
 from regress_pipeline.model.reply import SIDES, Side
+from regress_pipeline.model.rulings import PersonsRulings
 from regress_pipeline.model.sides import Sides
 from regress_pipeline.storage.tables import rows_where, stacked
 
@@ -40,6 +42,7 @@ class Assessment:
     """The cases that thresholds alone judge."""
     incomplete: dict[str, str]
     """The cases on which the baseline's first reply was cut short, refused or empty, and which it was."""
+    ruled: Ruled
     missing: list[Draw]
 
     @property
@@ -47,7 +50,9 @@ class Assessment:
         return {reply["case_id"] for reply in self.replies if reply["error"] is not None}
 
 
-def assess(config: Config, cases: Sequence[Case], sides: Sides, at_hand: Samples) -> Assessment:
+def assess(
+    config: Config, cases: Sequence[Case], sides: Sides, at_hand: Samples, people: PersonsRulings
+) -> Assessment:
     replies, results, samples = stacked(at_hand.replies), stacked(at_hand.results), config.gate.samples
     count = 1 if samples == "auto" else samples
     is_live = {(case.id, side): case.route in sides.live[side] for case in cases for side in SIDES}
@@ -81,11 +86,12 @@ def assess(config: Config, cases: Sequence[Case], sides: Sides, at_hand: Samples
         if side == "baseline" and case not in on_record and reply["source"]
         if reply["source"] == firsts.get((case, "candidate"), {}).get("source")
     }
-    accepted = {case.id for case in cases if case.is_accepted}
+    accepted, critical = {case.id for case in cases if case.is_accepted}, critical_cases(config, cases)
     used = first | {draw for draw in held if draw[0] not in not_resampled}
     while True:
-        rows = read_rows(only(results, used))
-        rules = rules_for(config, cases, rows, not_resampled)
+        ruled = apply_rulings(only(results, used), cases, people, critical)
+        rows = read_rows(ruled.results)
+        rules = rules_for(config, cases, rows, not_resampled, net=ruled.in_force)
         claims = [c for c in rules.claims if not (c.critical and twins.issuperset(c.row.cases))]
         no_gain = accepted | (incomplete := _incomplete(rows)).keys()
         decision = decide(claims, not_resampled, answered.__contains__, on_record, no_gain)
@@ -95,7 +101,9 @@ def assess(config: Config, cases: Sequence[Case], sides: Sides, at_hand: Samples
         used &= wanted
     kept = first_replies if first.issuperset(used) else only(replies, wanted).to_pylist()
     missing = sorted(wanted - set(held))
-    return Assessment(rows, rules, decision, kept, only(replies, first), not_resampled, incomplete, missing)
+    return Assessment(
+        rows, rules, decision, kept, only(replies, first), not_resampled, incomplete, ruled, missing
+    )
 
 
 def _incomplete(rows: Sequence[Row]) -> dict[str, str]:

@@ -63,6 +63,8 @@ class Row:
     cases: dict[str, Pair] = field(default_factory=dict)
     unscored: list[str] = field(default_factory=list)
     """Cases that left n, as a tool loop stopped before there was a text to check."""
+    compares: bool = True
+    """All its checks are comparison checks."""
     part_of: str | None = None
     """Set on one check of a shared row, which is shown apart where the others would hide its losses."""
 
@@ -104,13 +106,15 @@ def read_rows(results: "pa.Table") -> list[Row]:
     import pyarrow as pa
 
     rows: dict[tuple[str, str], Row] = {}
-    if "findings" not in results.schema.names:  # Stored before there were findings.
-        results = results.append_column("findings", pa.nulls(len(results), pa.string()))
+    for name, kind in {"findings": pa.string(), "compares": pa.bool_()}.items():
+        if name not in results.schema.names:  # The first release stored no such column.
+            results = results.append_column(name, pa.nulls(len(results), kind))
     outcomes = query(sql_file(__package__, "outcomes.sql"), results=results)
     pair_of = cache(_pair)
     shared: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for route, check, advisory, case_id, samples in outcomes:
+    for route, check, advisory, compares, case_id, samples in outcomes:
         row = rows.get((route, check)) or rows.setdefault((route, check), Row(route, check, advisory))
+        row.compares &= compares
         row.add(case_id, pair := pair_of(samples))
         if pair.checks > 1:
             shared[route, check][case_id] = samples
@@ -118,7 +122,7 @@ def read_rows(results: "pa.Table") -> list[Row]:
         row = rows[route, check]
         for place in sorted({place for samples in set(cases.values()) for place in _hidden(samples)}):
             rows[route, f"{check} #{place + 1}"] = part = Row(
-                route, f"{check} #{place + 1}", row.advisory, part_of=check
+                route, f"{check} #{place + 1}", row.advisory, compares=row.compares, part_of=check
             )
             for case_id, whole in row.cases.items():
                 if place < whole.checks:
@@ -150,14 +154,14 @@ def _hidden(samples: str) -> list[int]:
     return [place for place, statuses in both if statuses == ("passed", "failed") and "failed" in before]
 
 
-def every_check(rows: Iterable[Row]) -> Row:
-    """One more row, across all routes, that a sample passes only if it passes every gating check."""
+def every_check(rows: Iterable[Row], route: str = "all routes", check: str = "every check") -> Row:
+    """One more row, that a sample passes only if it passes every gating one of these."""
     pairs = defaultdict(list)
     for row in rows:
         for case_id, pair in () if row.advisory else row.cases.items():
             pairs[case_id].append(pair)
     merged = cache(_merged)
-    return Row("all routes", "every check", False, {case: merged(*own) for case, own in pairs.items()})
+    return Row(route, check, False, {case: merged(*own) for case, own in pairs.items()})
 
 
 def _merged(*pairs: Pair) -> Pair:

@@ -5,6 +5,7 @@ with samples as (
         route,
         "check",
         bool_or(advisory) as advisory,
+        bool_and(coalesce(compares, false)) as compares,
         case_id,
         side,
         sample,
@@ -18,6 +19,7 @@ select
     route,
     "check",
     bool_or(advisory) as advisory,
+    bool_and(compares) as compares,
     case_id,
     to_json(list(json_array(side, sample, [json_array(c[1], c[2], c[3]) for c in checks]))) as samples
 from samples

@@ -28,7 +28,9 @@ def rate_of(rule: RowRule, assessment: Assessment) -> Rate:
         tag=rule.tag,
         n=n,
         status="unscored",
-        advisory=row.advisory or (rule.max_drop is None and rule.min_pass_rate is None),
+        advisory=row.advisory
+        or (rule.max_drop is None and rule.min_pass_rate is None and not rule.netted_in),
+        netted=rule.netted_in is not None,
         max_drop=rule.max_drop,
         min_pass_rate=rule.min_pass_rate,
         tolerated=None if rule.max_drop is None else floor(exact(rule.max_drop) * n),
@@ -56,6 +58,12 @@ def _status(rule: RowRule, rate: Rate, drop: Fraction, assessment: Assessment) -
         finding = assessment.decision.findings.get(rule.claim)
         if finding != "cleared":
             return "regressed" if finding else "undecided"
+    if rule.netted_in and drop > 0:
+        return (
+            "noise"
+            if assessment.decision.findings.get(rule.netted_in, "cleared") == "cleared"
+            else "regressed"
+        )
     if not drop:
         return "unchanged"
     # Gains, and drops that do not gate, buy no samples: a sign test tells them from noise.

@@ -8,6 +8,7 @@ with the cause and the next step. That the results are current is settled earlie
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 from regress_pipeline.config.schema import Config
@@ -20,6 +21,8 @@ from regress_pipeline.gate.statistics import cases_to_prove, paired_interval
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import COMPLETED, Diff, Verdict
 from regress_pipeline.model.model_names import is_dated, resolves_to
+from regress_pipeline.model.reply import SIDES
+from regress_pipeline.model.rulings import accepts_change
 from regress_pipeline.model.sides import Sides
 
 _MOST_CAUSES = 5
@@ -103,6 +106,7 @@ def broken_checks(row: Row, unanswered: set[str]) -> Iterator[str]:
 
 def _the_baseline_works_on_every_route(evidence: Evidence) -> Iterator[str]:
     accepted = {case.id for case in evidence.cases if case.is_accepted}
+    accepted |= evidence.assessment.ruled.wrong_in_production
     outcomes: dict[str, set[bool | None]] = defaultdict(set)
     for row in _own_rows(evidence):
         pairs = {pair for case, pair in row.cases.items() if case not in accepted}
@@ -180,6 +184,66 @@ def _every_critical_case_was_settled(evidence: Evidence) -> Iterator[str]:
         )
 
 
+def _the_baselines_changes_were_ruled_on(evidence: Evidence) -> Iterator[str]:
+    """An unruled change counts as wrong. On the baseline's side, that would flatter the candidate."""
+    ruled = evidence.assessment.ruled
+    unruled = {
+        case: why
+        for (case, side, sample), why in ruled.referee_failed.items()
+        if side == "baseline" and not sample
+        if (after := ruled.changes.get((case, "candidate", 0))) is None
+        or after.answer != ruled.changes[case, side, sample].answer
+    }
+    # Where the candidate changed nothing that counts against it, no ruling could turn the verdict.
+    if unruled and any(
+        side == "candidate" and not accepts_change(c.ruling) for (_, side, _), c in ruled.changes.items()
+    ):
+        yield (
+            f"The referee gave no ruling on the baseline's answer to {plural(len(unruled), 'case')} "
+            f"({some(list(unruled))}), which may hide a regression: {next(iter(unruled.values()))} "
+            "Run `regress compare` again once it answers."
+        )
+
+
+def _every_excused_loop_was_played_on(evidence: Evidence) -> Iterator[str]:
+    ruled, cases = evidence.assessment.ruled, {case.id: case for case in evidence.cases}
+    waiting = set()
+    for reply in evidence.assessment.replies if ruled.changes else ():
+        change = ruled.changes.get(draw := (reply["case_id"], reply["side"], reply["sample"]))
+        if change and change.ruling == "same" and reply.get("stop") == "resumable" and draw[1] == "candidate":
+            has_more = len(cases[draw[0]].expect.tools or []) > len(reply["tool_names"])
+            waiting |= {draw[0]} if has_more or draw in ruled.text_unknown else set()
+    if waiting:
+        yield (
+            f"The tool loop of {plural(len(waiting), 'case')} ({some(sorted(waiting))}) stopped on a "
+            "call that is now ruled `same`. Run `regress compare` to play it to its end."
+        )
+
+
+def _the_candidate_escaped_no_check(evidence: Evidence) -> Iterator[str]:
+    """A further look-up is allowed, but the log has no result for it, so nothing after it is seen."""
+    looked = {
+        side: {
+            r["case_id"]
+            for r in evidence.assessment.replies
+            if r["side"] == side and r.get("stop") == "look-up"
+        }
+        for side in SIDES
+    }
+    for row in _own_rows(evidence):
+        escaped = sorted((looked["candidate"] - looked["baseline"]).intersection(row.unscored))
+        if len(escaped) > _allowed(evidence.config, row.route, len(row.cases) + len(row.unscored)):
+            yield (
+                f"Check {row.check} on {row.route} could not score the candidate on "
+                f"{plural(len(escaped), 'case')} ({some(escaped)}), as it made a further look-up that has no "
+                "logged result. Add that call to the cases, with its `result`."
+            )
+
+
+def _allowed(config: Config, route: str, cases: int) -> Fraction:
+    return exact(first_set(config.route(route).gate.max_drop, config.gate.max_drop) or 0) * cases
+
+
 _UNSCORED = (
     "A tool loop stopped before its final text, as the case has no result for a call. "
     "Add the `result`, or a check on the calls such as `tool-args`."
@@ -193,8 +257,7 @@ def _the_cases_were_compared(evidence: Evidence) -> Iterator[str]:
     critical = critical_cases(config, evidence.cases)
     for route, cases in _by_route(evidence).items():
         unscored = [case for case in cases if case not in scored]
-        allowed = exact(first_set(config.route(route).gate.max_drop, config.gate.max_drop) or 0) * len(cases)
-        if len(unscored) > allowed or critical.intersection(unscored):
+        if len(unscored) > _allowed(config, route, len(cases)) or critical.intersection(unscored):
             which = f"{plural(len(unscored), 'case')} of {route} ({some(unscored)})"
             yield f"No check scored {which}. {_UNSCORED}"
         broke_down = (case for case in cases if case in assessment.incomplete and case in overall)
@@ -268,7 +331,10 @@ REQUIREMENTS: dict[Verdict, list[Callable[[Evidence], Iterator[str]]]] = {
     "inconclusive": [
         _every_sample_was_taken,
         _every_critical_case_was_settled,
+        _the_baselines_changes_were_ruled_on,
+        _every_excused_loop_was_played_on,
         _the_cases_were_compared,
+        _the_candidate_escaped_no_check,
         _there_are_enough_cases,
     ],
 }

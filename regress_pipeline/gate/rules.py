@@ -1,6 +1,6 @@
 """The policy of regress.yaml laid over the rows: which threshold holds for which cases."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -12,8 +12,12 @@ from regress_pipeline.errors import RegressError, nearest, suggest
 from regress_pipeline.gate.decision import Claim
 from regress_pipeline.gate.evidence import Row, every_check
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import ALL_COMPARISONS
 
 Setting = TypeVar("Setting")
+
+_TINY_ROW = 3
+"""Where rows are netted, one with so few cases may lose as many as its route may."""
 
 
 def exact(threshold: float) -> Fraction:
@@ -25,13 +29,14 @@ def first_set(*settings: Setting | None) -> Setting | None:
     return next((setting for setting in settings if setting is not None), None)
 
 
-@dataclass
+@dataclass(eq=False)
 class RowRule:
     row: Row
     max_drop: float | None
     min_pass_rate: float | None
     tag: str | None = None
     claim: Claim | None = field(init=False)
+    netted_in: Claim | None = None
 
     def __post_init__(self) -> None:
         gates = not self.row.advisory and self.row.cases
@@ -59,26 +64,52 @@ class Rules:
 
 
 def rules_for(
-    config: Config, cases: Sequence[Case], rows: Sequence[Row], not_resampled: Collection[str]
+    config: Config,
+    cases: Sequence[Case],
+    rows: Sequence[Row],
+    not_resampled: Collection[str],
+    *,
+    net: bool = False,
 ) -> Rules:
+    """With `net`, a route's comparison rows gate as one, except for a check with a `max_drop` of its own."""
     named, own = _named(cases), _check_gates(config, cases)
-    overall = every_check(rows)
-    rules = Rules(ratios=[_ratio(overall, config.gate.min_ratio, not_resampled)])
+    rules = Rules(ratios=[_ratio(every_check(rows), config.gate.min_ratio, not_resampled)])
+    sizes = Counter(case.route for case in cases)
+    netted: dict[str, list[RowRule]] = defaultdict(list)
+
+    def add_slices(row: Row, *, drop: bool = True, floor: bool = True) -> None:
+        for tag, policy in slices_of(config, row.route).items():
+            limits = policy.max_drop if drop else None, policy.min_pass_rate if floor else None
+            if (part := row.only(named[tag])).cases and ((drop and floor) or limits != (None, None)):
+                rules.rows.append(RowRule(part, *limits, tag))
+
     for row in rows:
-        gates = [*own[row.route, row.part_of or row.check], config.route(row.route).gate, config.gate]
+        of_checks = own[row.route, row.part_of or row.check]
+        gates = [*of_checks, config.route(row.route).gate, config.gate]
         max_drop, floor = (
             first_set(*(getattr(g, key) for g in gates)) for key in ("max_drop", "min_pass_rate")
         )
-        rules.rows.append(RowRule(row, max_drop, floor))
+        is_pooled = net and all(gate.max_drop is None for gate in of_checks)
+        is_netted = is_pooled and row.compares
+        if is_pooled and max_drop and 0 < len(row.cases) <= _TINY_ROW:
+            max_drop = min(1, float(exact(max_drop) * sizes[row.route] / len(row.cases)))
+        rules.rows.append(RowRule(row, None if is_netted else max_drop, floor))
+        if is_netted:
+            netted[row.route].append(rules.rows[-1])
         critical = (
             set() if row.advisory else {c for gate in gates for name in gate.critical for c in named[name]}
         )
         rules.critical += [
             Claim(row.only([case]), Fraction(), critical=True) for case in sorted(critical & row.cases.keys())
         ]
-        for tag, policy in slices_of(config, row.route).items():
-            if (part := row.only(named[tag])).cases:
-                rules.rows.append(RowRule(part, policy.max_drop, policy.min_pass_rate, tag))
+        add_slices(row, drop=not is_netted)
+    for name, members in netted.items():
+        pooled = every_check((member.row for member in members), name, ALL_COMPARISONS)
+        whole = RowRule(pooled, first_set(config.route(name).gate.max_drop, config.gate.max_drop), None)
+        rules.rows.insert(rules.rows.index(members[0]), whole)
+        add_slices(pooled, floor=False)
+        for member in members:
+            member.netted_in = whole.claim
     for route, gate in [(None, config.gate), *((name, r.gate) for name, r in config.routes.items())]:
         for tag, policy in gate.slices.items():
             if policy.min_ratio is not None:

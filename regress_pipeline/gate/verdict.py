@@ -12,14 +12,18 @@ from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.metrics import route_metrics, slice_metrics
 from regress_pipeline.gate.rates import rate_of, ratio_of
 from regress_pipeline.gate.requirements import Evidence, broken_checks, verdict_on
+from regress_pipeline.gate.rulings import Ruled
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import CaseStatus, Diff, ModelUse
+from regress_pipeline.model.diff import CaseStatus, Diff, ModelUse, RuledChange
 from regress_pipeline.model.reply import SIDES
+from regress_pipeline.model.rulings import PersonsRulings
 from regress_pipeline.model.sides import Sides
 
 
-def diff_of(config: Config, cases: Sequence[Case], sides: Sides, samples: Samples) -> Diff:
-    assessment = assess(config, cases, sides, samples)
+def diff_of(
+    config: Config, cases: Sequence[Case], sides: Sides, samples: Samples, people: PersonsRulings
+) -> Diff:
+    assessment = assess(config, cases, sides, samples, people)
     diff = _described(config, cases, assessment, sides.record)
     diff.baseline, diff.candidate = sides.models["baseline"], sides.models["candidate"]
     recorded = sorted({c.route for c in cases} - sides.both_live)
@@ -53,6 +57,7 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
         regressed_cases=cases_that("regressed", changed),
         fixed_cases=cases_that("fixed", changed),
         flaky_cases=flaky,
+        rulings=_rulings(assessment.ruled),
         critical_cases=sorted(critical),
         metrics=route_metrics(config, assessment.first),
         slice_metrics=slice_metrics(config, cases, assessment.first),
@@ -75,9 +80,29 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
             f"The baseline did not complete its reply to {plural(len(broke_down), 'case')} listed as fixed "
             f"({some(sorted(broke_down))}). That lowers its rates, but makes up for no regression."
         )
+    ruled = assessment.ruled
+    reach_text = {case.id for case in cases if all(call.has_result for call in case.expect.tools or [])}
+    if unknown := sorted(reach_text & {case for case, side, _ in ruled.text_unknown if side == "candidate"}):
+        diff.notes.append(
+            f"The final text is unknown for {plural(len(unknown), 'case')} ({some(unknown)}): the tool loop "
+            "stopped on a call that has a ruling, but no logged result. The checks on that text are unscored."
+        )
+    if failed := ruled.referee_failed:
+        changes = plural(len({ruled.changes[draw].answer for draw in failed}), "change")
+        diff.notes.append(f"The referee gave no ruling on {changes}: {next(iter(failed.values()))}")
     for row in assessment.rows:
         diff.notes.extend(broken_checks(row, assessment.unanswered) if row.advisory else ())
     return diff
+
+
+def _rulings(ruled: Ruled) -> dict[str, RuledChange]:
+    """Of each case, the candidate's first changed answer."""
+    rulings: dict[str, RuledChange] = {}
+    for (case, side, _), change in sorted(ruled.changes.items()):
+        before = ruled.changes.get((case, "baseline", 0))
+        if side == "candidate" and not (before and before.answer == change.answer):
+            rulings.setdefault(case, change)
+    return rulings
 
 
 def case_statuses(diff: Diff, cases: Sequence[Case], every_check: Row) -> dict[str, CaseStatus]:

@@ -5,8 +5,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, PlainSerializer
 
 from regress_pipeline.model.finding import Finding
+from regress_pipeline.model.rulings import Ruling
 
 FORMAT = 1
+ALL_COMPARISONS = "all comparisons"
+"""The row in which a route's comparison checks are netted, once there are rulings."""
 COMPLETED = "completed"
 """The built-in row of every live route."""
 
@@ -42,6 +45,8 @@ class Rate(_OnRoute):
     difference_interval: Interval | None = None
     thin: bool
     advisory: bool
+    netted: bool = False
+    """It gates as part of its route's row `all comparisons`, and has no `max_drop` of its own."""
     max_drop: float | None
     tolerated: int | None
     """How many more cases may fail before the drop is beyond `max_drop`."""
@@ -115,6 +120,21 @@ class ChangedCase(BaseModel):
     candidate: ShownReply
 
 
+class RuledChange(BaseModel):
+    """An answer that differs from production's, and the ruling on it if it has one."""
+
+    route: str
+    answer: str
+    """Its key, which a sheet of rulings may name."""
+    difference: str
+    ruling: Ruling | None = None
+    by: str | None = None
+    """A person's name, or `referee`."""
+    by_referee: bool = False
+    reason: str | None = None
+    """That of the ruling, or why the referee gave none."""
+
+
 class Diff(BaseModel):
     format: int = FORMAT
     verdict: Verdict
@@ -135,6 +155,8 @@ class Diff(BaseModel):
     regressed_cases: dict[str, list[str]] = Field(default_factory=dict)
     fixed_cases: dict[str, list[str]] = Field(default_factory=dict)
     flaky_cases: dict[str, list[str]] = Field(default_factory=dict)
+    rulings: dict[str, RuledChange] = Field(default_factory=dict)
+    """By case, where the candidate's answer differs both from production's and from the baseline's."""
     critical_cases: list[str] = Field(default_factory=list)
     metrics: list[Metric] = Field(default_factory=list)
     slice_metrics: list[Metric] = Field(default_factory=list)

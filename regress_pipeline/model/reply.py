@@ -12,6 +12,9 @@ from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.model.conversation import Record, ToolCall
 
 Side = Literal["baseline", "candidate"]
+Stop = Literal["changed", "resumable", "look-up", "no-result"]
+"""Why a tool loop stopped: at a call that production did not make, at such a call that a ruling of `same`
+would let it go on from, at a further read-only call, or at a logged call that has no result."""
 SIDES: tuple[Side, Side] = ("baseline", "candidate")
 
 COLUMNS = {
@@ -30,6 +33,7 @@ COLUMNS = {
     "error": "string",
     "unfinished": "string",
     "stopped": "string",
+    "stop": "string",
     "unreached_round": "int64",
     "answered_by": "string",
     "bought_in": "string",
@@ -67,6 +71,7 @@ class Reply:
     """Why the reply is not whole, which counts against the model."""
     stopped: str | None = None
     """Why the tool loop could not be played on, so that `output` is not the final text."""
+    stop: Stop | None = None
     unreached_round: int | None = None
     """The first logged round that the model had no way to reach, as the case lacks a tool's result."""
     answered_by: str | None = None

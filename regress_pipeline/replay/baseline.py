@@ -19,7 +19,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import can_be_read, read_objects, validated
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.model.reply import Reply, Round
+from regress_pipeline.model.reply import Reply, Round, Stop
 from regress_pipeline.replay.providers.catalog import api_of
 from regress_pipeline.replay.providers.endpoint import without_credentials
 from regress_pipeline.replay.target import Target
@@ -111,6 +111,7 @@ class DistinctReply(BaseModel):
     tool_calls: list[ToolCall] = Field(default_factory=list)
     unfinished: str | None = None
     stopped: str | None = None
+    stop: Stop | None = None
     unreached_round: int | None = None
     answered_by: str | None = None
     tool_rounds: list[Round] = Field(default_factory=list)

@@ -15,7 +15,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.gate.rates import THIN
 from regress_pipeline.model.diff import Diff, Metric
-from regress_pipeline.report import causes, decisions, replies, tables
+from regress_pipeline.report import causes, decisions, replies, rulings, tables
 from regress_pipeline.report.escaping import visible
 
 FORMAT = 1
@@ -72,6 +72,7 @@ def _template() -> Template:
         tables=tables,
         decisions=decisions,
         replies=replies,
+        rulings=rulings,
         status_of=causes.status_of,
         check_of=causes.check_of,
         plural=plural,

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.diff import Diff, Metric, Rate
-from regress_pipeline.report import tables
+from regress_pipeline.report import rulings, tables
 from regress_pipeline.report.escaping import visible
 
 FORMAT = 1
@@ -28,7 +28,9 @@ def render(diff: Diff) -> str:
             _add(properties, "property", name=name, value=str(value))
     kind = {"pass": None, "error": "error"}.get(diff.verdict, "failure")
     outcome = (kind, f"{diff.verdict.upper()}: {' '.join(diff.reasons)}") if kind else None
-    notes = [f"Note: {note}" for note in diff.notes]
+    notes = [*filter(None, [rulings.headline(diff)]), *(f"Note: {note}" for note in diff.notes)]
+    if line := rulings.excused_line(diff):
+        notes.append(f"{line}: {', '.join(rulings.excused(diff))}")
     _test(diff, gate, "verdict", outcome, [*diff.reasons, *notes])
 
     routes = dict.fromkeys([*(r.route for r in diff.rates), *(m.route for m in diff.metrics if m.budget)])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from regress_pipeline.errors import plural
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.diff import ChangedCase, Diff
-from regress_pipeline.report import causes, decisions, tables
+from regress_pipeline.report import causes, decisions, rulings, tables
 from regress_pipeline.report.escaping import code, fenced, grid, prose
 
 MAX_BYTES = 60_000
@@ -13,6 +13,7 @@ MAX_BYTES = 60_000
 _PROSE_BYTES = 6_000
 _RATE_BYTES = 20_000
 _TABLE_BYTES = 7_000
+_EXCUSED_BYTES = 6_000
 _CLOSING_BYTES = 600
 _MOST_CAUSES = 10
 _MOST_CHECKS = 10
@@ -34,7 +35,7 @@ def render(diff: Diff) -> str:
     fixed = [case for case in tables.cases_with(diff, "fixed") if case.id not in also_regressed]
     for change, cases in (("regressed", regressed), ("fixed", fixed)):
         if cases:
-            blocks = _fitting(map(_case, cases), MAX_BYTES - _size(text) - _CLOSING_BYTES)
+            blocks = _fitting((_case(diff, case) for case in cases), MAX_BYTES - _size(text) - _CLOSING_BYTES)
             title = f"<details><summary>{plural(len(cases), f'{change} case')}</summary>"
             shown = [title, *blocks, "</details>"] if blocks else []
             text = "\n\n".join([text, *shown, *_left_out(len(cases) - len(blocks), f"{change} case")])
@@ -50,7 +51,8 @@ def table(cells: tables.Table) -> str:
 def _verdict(diff: Diff) -> list[str]:
     title = f"## {tables.verdict_label(diff)}: {prose(clip(tables.subject(diff), 300))}"
     reasons = _fitting((prose(clip(reason, _TEXT_CHARACTERS)) for reason in diff.reasons), _PROSE_BYTES)
-    return [title, *reasons, *_left_out(len(diff.reasons) - len(reasons), "reason")]
+    left_out = _left_out(len(diff.reasons) - len(reasons), "reason")
+    return [title, *reasons, *left_out, *filter(None, [rulings.headline(diff)])]
 
 
 def _causes(diff: Diff, found: list[causes.Group]) -> list[str]:
@@ -72,7 +74,7 @@ def _causes(diff: Diff, found: list[causes.Group]) -> list[str]:
         blocks.append(f"Left out for length: {causes.left_out(rest)}.")
     if not diff.refresh:
         blocks.append(
-            "For each: fix the prompt, add a parser, pin the old model on that route, or accept the change. "
+            "For each: rule on the change, fix the prompt, add a parser, or pin the old model on that route. "
             f"To see a case: {code(clip(decisions.show_command(diff, 'CASE'), 400))}"
         )
     return [*blocks, "### Pass rates"]
@@ -91,6 +93,14 @@ def _figures(diff: Diff) -> list[str]:
         metrics = tables.metric_table(diff)
         ranks = [0 if metrics.statuses.get(n) == "exceeded" else 1 for n in range(len(metrics.rows))]
         blocks += _cut_table(metrics, ranks, _TABLE_BYTES, "latency and cost row")
+    if line := rulings.excused_line(diff):
+        excused = rulings.excused(diff)
+        lines = (
+            f"- {_name(case)} ({c.ruling}): {code(clip(c.difference, 100))}" for case, c in excused.items()
+        )
+        shown = _fitting(lines, _EXCUSED_BYTES)
+        blocks += [f"<details><summary>{line}</summary>", "\n".join(shown), "</details>"]
+        blocks += _left_out(len(excused) - len(shown), "change")
     if flaky := tables.flaky_line(diff):
         blocks.append(prose(clip(flaky, _TEXT_CHARACTERS)))
     if notes := diff.notes:
@@ -118,7 +128,7 @@ def _cells(cells: tables.Table) -> list[list[str]]:
     return rows
 
 
-def _case(case: ChangedCase) -> str:
+def _case(diff: Diff, case: ChangedCase) -> str:
     texts = {
         "Input": case.input,
         "Baseline": tables.reply_text(case.baseline),
@@ -127,6 +137,8 @@ def _case(case: ChangedCase) -> str:
     checks = [f"- {code(clip(tables.change_line(c), _TEXT_CHARACTERS))}" for c in case.checks[:_MOST_CHECKS]]
     if more := len(case.checks) - len(checks):
         checks.append(f"- and {more} more")
+    if case.id in diff.rulings:
+        checks.append(f"- {code(clip(rulings.mark(diff.rulings[case.id]), _TEXT_CHARACTERS))}")
     return "\n\n".join(
         [
             f"#### {_name(case.id)} on {_name(case.route)}",

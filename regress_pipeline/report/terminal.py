@@ -5,9 +5,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from regress_pipeline.errors import plural
+from regress_pipeline.errors import plural, some
+from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.report import causes, tables
+from regress_pipeline.report import causes, rulings, tables
 from regress_pipeline.report.escaping import visible
 
 _MOST_CASES = 20
@@ -30,6 +31,8 @@ def show(console: Console, diff: Diff) -> None:
     if diff.metrics:
         show_table(console, tables.metric_table(diff))
     _show_cases(console, diff)
+    if line := rulings.excused_line(diff):
+        say(console, f"{line}: {some(list(rulings.excused(diff)), _MOST_CASES)}. `regress review` lists all.")
     for note in diff.notes:
         say(console, f"Note: {note}", "dim")
     if diff.rates:
@@ -39,7 +42,7 @@ def show(console: Console, diff: Diff) -> None:
         f"{tables.verdict_label(diff)}: {tables.subject(diff)}",
         f"bold {_VERDICT_STYLES[diff.verdict]}",
     )
-    for reason in diff.reasons:
+    for reason in filter(None, [*diff.reasons, rulings.headline(diff)]):
         say(console, reason)
 
 
@@ -66,6 +69,8 @@ def _show_cases(console: Console, diff: Diff) -> None:
     chosen = {case.id for case in causes.examples_first(diff, found)[:_MOST_CASES]}
     for case in (case for case in cases if case.id in chosen):
         say(console, f"  {case.id}" + " (critical)" * (case.id in diff.critical_cases), "cyan")
+        if case.id in diff.rulings:
+            say(console, f"    {clip(' '.join(rulings.mark(diff.rulings[case.id]).split()), 200)}", "dim")
         for change in case.checks:
             if change.change == "regressed":
                 say(console, f"    {' '.join(tables.change_line(change).splitlines())}")

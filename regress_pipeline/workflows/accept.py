@@ -62,7 +62,8 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
             f"date. Run {compare_command(Partition(done.base, partition.model))}, then accept."
         )
     golden = load_golden(project, done.base)
-    asked = [find_case(golden.cases, case_id, done.base) for case_id in dict.fromkeys(ids)]
+    by_id = {case.id: case for case in golden.cases}
+    asked = [find_case(by_id, case_id, done.base) for case_id in dict.fromkeys(ids)]
     engine = Engine(project.root, run.partition.dataset, partition.model)
     sides, judges = engine.own_sources.sides, engine.stored_judges()
     replies = rows_with(run.table("replies"), "route", {case.route for case in asked})

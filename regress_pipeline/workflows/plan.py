@@ -5,11 +5,11 @@ from math import ceil
 from pydantic import BaseModel, computed_field
 
 from regress_pipeline.checks.checker import Checker
-from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.judges.forecast import imagined
 from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.gate.assessment import Samples
-from regress_pipeline.model.reply import COLUMNS
+from regress_pipeline.model.reply import COLUMNS, Reply
+from regress_pipeline.model.rulings import change_in
 from regress_pipeline.replay.estimate import Estimate, Estimator
 from regress_pipeline.replay.runner import look_up
 from regress_pipeline.replay.sources.routing import Candidate, ReplySources, SampleRequest
@@ -17,6 +17,8 @@ from regress_pipeline.storage.tables import build_table
 
 USUAL_CONFIRMATIONS = 0.35
 """For each first reply, as benchmarks/gate.py finds for an unchanged model that is flaky on 11% of checks."""
+USUAL_CHANGE_IN = 7
+"""One answer in so many differed from production's, on the upgrade in docs/benchmarks.md."""
 
 
 class Plan(BaseModel):
@@ -48,8 +50,8 @@ async def make_plan(engine: Engine) -> Plan:
     sources = engine.sources(Candidate(engine.partition.model), refresh=engine.refresh)
     check, config = engine.checker(sources, engine.stored_judges()), engine.project.config
     requests, estimate = sources.first_requests(), Estimator(sources)
+    await _count_judge_calls(engine, check, sources, requests)
     models = await estimate(requests)
-    await _count_judge_calls(check, sources, requests)
     first, further = Estimate.total("confirmations", models), None
     if config.gate.samples == "auto" and sources.sides.both_live:
         further = Estimate(model=first.model, to_buy=ceil(first.to_buy * USUAL_CONFIRMATIONS))
@@ -59,8 +61,8 @@ async def make_plan(engine: Engine) -> Plan:
             samples.replies.append(build_table((await look_up(sources, requests))[0], COLUMNS))
             samples.results.append(await check(samples.replies[-1]))
             requests = engine.wanted(sources, samples)
+            await _count_judge_calls(engine, check, sources, requests)
             further = Estimate.total(first.model, [further, *await estimate(requests)])
-            await _count_judge_calls(check, sources, requests)
     guessed, judges = further is not None and first.to_buy > 0, check.judges.estimates
     for judge in judges if guessed else ():
         judge.to_buy += ceil(judge.to_buy * USUAL_CONFIRMATIONS)
@@ -75,8 +77,23 @@ async def make_plan(engine: Engine) -> Plan:
     )
 
 
-async def _count_judge_calls(check: Checker, sources: ReplySources, requests: list[SampleRequest]) -> None:
-    if check.judged and requests:
-        stored, missing = await look_up(sources, requests)
-        await evaluate(check.judged, build_table(stored, COLUMNS), check.judges)
-        await check.judges(imagined(check.judged, missing))
+async def _count_judge_calls(
+    engine: Engine, check: Checker, sources: ReplySources, requests: list[SampleRequest]
+) -> None:
+    config = engine.project.config
+    if not (
+        requests and (check.judged or engine.rulings.by_answer or any(map(config.referee_of, sources.routes)))
+    ):
+        return
+    stored, missing = await engine.stored_replies(sources, requests, check.judges)
+    await check(build_table(stored, COLUMNS))
+    await check.judges(imagined(check.judged, missing))
+    comparable = {a.case.id for a in check.assignments if a.applies and a.check.compares}
+    unknown = [r.case for r in missing if r.side == "candidate" and r.case.id in comparable]
+    assert check.referee is not None
+    await check.referee(
+        [
+            change_in(case, config.route(case.route), Reply(f"{case.expected_text} {number}"))
+            for number, case in enumerate(unknown[::USUAL_CHANGE_IN])
+        ]
+    )

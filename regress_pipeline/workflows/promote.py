@@ -30,7 +30,7 @@ from regress_pipeline.replay.baseline import (
     SavedRequest,
     write_baseline,
 )
-from regress_pipeline.replay.runner import look_up, replay
+from regress_pipeline.replay.runner import look_up
 from regress_pipeline.replay.sources.live import LiveSource
 from regress_pipeline.replay.sources.routing import DRIFT, ReplySources, SampleRequest
 from regress_pipeline.storage.tables import StaleError, build_table
@@ -159,7 +159,7 @@ async def _record(
 ) -> Promotion:
     project, golden, requests = engine.project, engine.golden, _saved_requests(sources)
     judged = judged_only(engine.suite.assignments)
-    lines, notes = await _lines(sources, requests, untouched)
+    lines, notes = await _lines(engine, sources, requests, untouched)
     if (old := sources.record) and old.header.reason and reason is None and grounds == _WAS_THE_BASELINE:
         reason = old.header.reason  # It still says why this request is on record.
     header = Header(
@@ -192,14 +192,21 @@ async def _grade_record(engine: Engine, judged: Iterable[Assignment]) -> list[st
     """Store the judges' grades with the baseline, so that other clones need not pay for them. Gives notes.
 
     Only first samples are graded, which every comparison reads: few of the others are ever looked at.
+    The referee rules on all, as few of them are distinct changes.
     """
-    if not (
-        asked := [a for a in judged if isinstance(a.check, AskedCheck) and not isinstance(a.check, Pairwise)]
-    ):
+    asked = [a for a in judged if isinstance(a.check, AskedCheck) and not isinstance(a.check, Pairwise)]
+    sources, notes, results = engine.sources(None), [], []
+    if any(map(engine.project.config.referee_of, sources.routes)):
+        held = sources.on_record
+        requests = [SampleRequest("baseline", c, n) for c in sources.cases for n in range(held.get(c.id, 0))]
+        check = engine.checker(sources)
+        check.assignments = [assignment for assignment in check.assignments if assignment.check.compares]
+        await check(build_table((await look_up(sources, requests))[0], COLUMNS))
+    elif not asked:
         return []
-    sources, notes = engine.sources(None), []
-    rows, _ = await look_up(sources, [SampleRequest("baseline", case, 0) for case in sources.cases])
-    results = (await evaluate(asked, build_table(rows, COLUMNS), engine.judges)).to_pylist()
+    if asked:
+        rows, _ = await look_up(sources, [SampleRequest("baseline", case, 0) for case in sources.cases])
+        results = (await evaluate(asked, build_table(rows, COLUMNS), engine.judges)).to_pylist()
     if write_responses(engine.project, engine.version, engine.judges.responses):
         notes.append("The judges' grades on the record are in data/baselines/verdicts/. Commit them too.")
     if lacking := [row["reason"] for row in results if row["status"] == "errored"]:
@@ -210,7 +217,7 @@ async def _grade_record(engine: Engine, judged: Iterable[Assignment]) -> list[st
 
 
 async def _lines(
-    sources: ReplySources, requests: dict[str, SavedRequest], untouched: Container[str]
+    engine: Engine, sources: ReplySources, requests: dict[str, SavedRequest], untouched: Container[str]
 ) -> tuple[dict[str, Line], list[str]]:
     """What the record already holds for the same request is kept, and never bought again.
 
@@ -234,7 +241,7 @@ async def _lines(
             count = source.samples_held(case)
             count = wanted if count is None else count
             lacking_samples += [SampleRequest("candidate", case, sample) for sample in range(count or 1)]
-    rows, notes = await replay(sources, lacking_samples)
+    rows, notes = await engine.replies(sources, lacking_samples)
     if errors := list(requirements.missing_replies(rows)):
         raise RegressError("\n".join([*errors, "Nothing was promoted. What was bought is stored."]))
     parsers = route_parsers(sources.project)

@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.comparison.history import KeptRun, kept_runs, remove_runs
 from regress_pipeline.config.project import Project
@@ -20,7 +19,6 @@ from regress_pipeline.errors import RegressError
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.model.reply import COLUMNS, SIDES
 from regress_pipeline.replay.client.store import ReplyStore
-from regress_pipeline.replay.runner import look_up
 from regress_pipeline.replay.sources.live import LiveSource
 from regress_pipeline.replay.sources.routing import DRIFT, NOISE, Candidate, ReplySources, SampleRequest
 from regress_pipeline.report.files import report_folder
@@ -93,6 +91,7 @@ def _read_on(project: Project, version: str) -> set[str]:
 async def _read(engine: Engine, sources: ReplySources) -> None:
     """Every stored sample, and the judges' grades on them."""
     rows, last_found = [], dict.fromkeys(((side, case.id) for side in SIDES for case in sources.cases), -1)
+    check = engine.checker(sources, engine.stored_judges())
     for sample in count():
         requests = [
             SampleRequest(side, case, sample)
@@ -104,11 +103,11 @@ async def _read(engine: Engine, sources: ReplySources) -> None:
         ]
         if not requests:
             break
-        found, _ = await look_up(sources, requests)
+        found, _ = await engine.stored_replies(sources, requests, check.judges)
         last_found |= {(row["side"], row["case_id"]): sample for row in found if row["error"] is None}
         rows += found
-    if check := engine.checker(sources).judged:
-        await evaluate(check, build_table(rows, COLUMNS), engine.stored_judges())
+    if check.judged or any(map(engine.project.config.referee_of, sources.routes)):
+        await check(build_table(rows, COLUMNS))
 
 
 def _require_known_endpoint(engine: Engine, model: str) -> None:

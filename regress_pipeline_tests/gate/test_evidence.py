@@ -189,3 +189,18 @@ def test_the_baselines_model_must_not_answer_for_the_candidate(
 )
 def test_an_alias_resolves_to_its_own_snapshots_only(asked, answered, is_own):
     assert resolves_to(asked, answered) is is_own
+
+
+def test_a_further_look_up_is_no_way_around_the_checks(tmp_path, server, regress):
+    def answer(call):
+        return "yes" if call.results else Say(calls=[("peek" if call.model == "new" else "find", {})])
+
+    server.answer = answer
+    cases = numbered_cases(4, expect={"tools": [{"name": "find", "args": {}, "result": "sent"}]})
+    checks = [CONTAINS, {"type": "tool-set"}, {"type": "tool-forbidden", "value": "delete"}]
+    tools = [FIND, FIND | {"name": "peek"}, FIND | {"name": "delete"}]
+    live_project(tmp_path, server, cases, routes=checked_by(*checks, tools=tools, read_only=["peek"]))
+
+    done = regress("compare")
+
+    assert (done.code, "made a further look-up" in " ".join(done.text.split())) == (3, True)

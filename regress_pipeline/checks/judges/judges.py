@@ -7,9 +7,9 @@ from regress_pipeline.checks.check import Outcome, Subject
 from regress_pipeline.checks.judges.client import JudgeClient
 from regress_pipeline.checks.judges.embedder import Embedder
 from regress_pipeline.checks.judges.grader import Grader
-from regress_pipeline.checks.judges.kinds import AskedCheck, ModelCheck
+from regress_pipeline.checks.judges.kinds import AskedCheck
 from regress_pipeline.checks.judges.promoted_grades import Responses
-from regress_pipeline.checks.judges.question import Grade, NoGrade
+from regress_pipeline.checks.judges.question import Grade, NoGrade, Question
 from regress_pipeline.checks.types.similar import Similar
 from regress_pipeline.config.models import find_judge
 from regress_pipeline.config.project import Project
@@ -47,11 +47,20 @@ class Judges:
                 if isinstance(check := subject.check, AskedCheck) and (
                     first := check.preparation(subject.case)
                 ):
-                    self._grader(check).ask(first)
+                    self._grader(check.judge).ask(first)
         await self._run_jobs()
         pending = [self._put(subject) for subject in subjects]
         await self._run_jobs()
         return [_settled(outcome) for outcome in pending]
+
+    async def ask(self, questions: Sequence[tuple[str, Question]]) -> None:
+        """Put each question to the judge that is named with it."""
+        for judge, question in questions:
+            self._grader(judge).ask(question)
+        await self._run_jobs()
+
+    def grade(self, judge: str, question: Question) -> Grade:
+        return self._grader(judge).grade(question)
 
     def _put(self, subject: Subject) -> Pending:
         check = subject.check
@@ -59,7 +68,7 @@ class Judges:
             if isinstance(check, Similar):
                 return self._compare(check, subject)
             assert isinstance(check, AskedCheck)
-            grader = self._grader(check)
+            grader = self._grader(check.judge)
             questions = check.questions(subject, self._prepared(check, subject))
         except NoGrade as lack:
             outcome = Outcome(None, str(lack))
@@ -70,32 +79,34 @@ class Judges:
 
     def _prepared(self, check: AskedCheck, subject: Subject) -> Grade:
         try:
-            return self._grader(check).grade(first) if (first := check.preparation(subject.case)) else {}
+            return (
+                self._grader(check.judge).grade(first) if (first := check.preparation(subject.case)) else {}
+            )
         except NoGrade:
             if self.buys:
                 raise
             return {}  # The questions that would follow are still counted.
 
     def _compare(self, check: Similar, subject: Subject) -> Pending:
-        embedder, output = self._judge(check), subject.reply.output
+        embedder, output = self._judge(check.judge, embeddings=True), subject.reply.output
         assert isinstance(embedder, Embedder)
         references = list(check.standard(subject.case).values())
         for text in (output, *references):
             embedder.ask(text)
         return lambda: check.outcome([embedder.similarity(output, text) for text in references])
 
-    def _grader(self, check: AskedCheck) -> Grader:
-        grader = self._judge(check)
+    def _grader(self, name: str | None) -> Grader:
+        grader = self._judge(name, embeddings=False)
         assert isinstance(grader, Grader)
         return grader
 
-    def _judge(self, check: ModelCheck) -> JudgeClient:
-        choice = (check.judge, check.embeddings)
+    def _judge(self, name: str | None, *, embeddings: bool) -> JudgeClient:
+        choice = (name, embeddings)
         if choice not in self._chosen:
-            found = find_judge(self._project.config.judges, check.judge, embeddings=check.embeddings)
+            found = find_judge(self._project.config.judges, name, embeddings=embeddings)
             assert found is not None
-            if (key := (found[0], check.embeddings)) not in self._judges:
-                kind = Embedder if check.embeddings else Grader
+            if (key := (found[0], embeddings)) not in self._judges:
+                kind = Embedder if embeddings else Grader
                 self._judges[key] = kind(self._project, *found, self._clients)
             self._chosen[choice] = self._judges[key]
         return self._chosen[choice]

@@ -33,7 +33,13 @@ from regress_pipeline.model.reply import Reply
 _WRITTEN_CALL = re.compile(WRITTEN_CALL)
 
 
-class _ComparesValues(PythonCheck, RouteCheck):
+class _Comparison(RouteCheck):
+    @property
+    def compares(self) -> bool:
+        return not self.negated
+
+
+class _ComparesValues(PythonCheck, _Comparison):
     loosen: Annotated[dict[str, list[Allowance]], BeforeValidator(read_loosened)] = Field(
         default_factory=dict
     )
@@ -43,7 +49,7 @@ class _ComparesValues(PythonCheck, RouteCheck):
         return Equality(Declared.by(self._route.response_schema), self.loosen)
 
 
-class ToolSet(SqlCheck, RouteCheck):
+class ToolSet(SqlCheck, _Comparison):
     """The expected tools are called, and no others but read-only ones. An empty list expects none."""
 
     type_name = "tool-set"
@@ -136,7 +142,7 @@ class ToolArgs(_ComparesValues):
         return unknown_arguments(filter(None, self._loosened), cases, self._route)
 
 
-class Answered(PythonCheck):
+class Answered(PythonCheck, _Comparison):
     """Where no tool is expected, the reply has text, and that is not a tool call written out."""
 
     type_name = "answered"
@@ -196,6 +202,10 @@ class Equals(_ComparesValues, OnText):
     type_name = "equals"
 
     value: Any = None
+
+    @property
+    def compares(self) -> bool:
+        return self.value is None and not self.negated
 
     def applies(self, case: Case) -> bool:
         return self.value is not None or self.trusts(case)

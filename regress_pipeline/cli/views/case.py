@@ -13,6 +13,7 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.reply import SIDES, Reply
+from regress_pipeline.report import rulings
 from regress_pipeline.report.decisions import NextStep, accept_command, route_decisions
 from regress_pipeline.report.terminal import say
 
@@ -22,7 +23,7 @@ _STYLES = {"passed": "green", "failed": "bold red", "errored": "magenta", "unsco
 
 
 def show_case(out: Console, run: LastRun, asked: Partition, case_id: str) -> None:
-    case = find_case(run.cases(), case_id, run.partition.dataset)
+    case = find_case({case.id: case for case in run.cases()}, case_id, run.partition.dataset)
     replies, results = (
         [row for row in run.table(kind).to_pylist() if row["case_id"] == case.id]
         for kind in ("replies", "results")
@@ -30,6 +31,8 @@ def show_case(out: Console, run: LastRun, asked: Partition, case_id: str) -> Non
     say(out, f"{case.id}: {_standing(run.diff, case.id)}", "bold")
     tags = f", tagged {', '.join(case.tags)}" if case.tags else ""
     say(out, f"Route {case.route} of {run.partition.dataset}{tags}", "dim")
+    if case.id in run.diff.rulings:
+        say(out, f"The candidate's answer: {rulings.mark(run.diff.rulings[case.id])}")
     show_question(out, case)
     for side in SIDES:
         _show_side(out, side, *([row for row in rows if row["side"] == side] for rows in (replies, results)))

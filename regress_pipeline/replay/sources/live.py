@@ -1,6 +1,6 @@
 """A live model on one route. Its tool calls are answered from the log: no real tool is ever run."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -13,6 +13,7 @@ from regress_pipeline.model.calls import CallMatcher, loosened_arguments, unserv
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply, Round, rounds_of
+from regress_pipeline.model.rulings import change_in
 from regress_pipeline.replay.api import ApiResponse, Body, CallFailed
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.generations import Generations
@@ -30,13 +31,14 @@ class LiveSource(ReplySource):
         client: CachedClient,
         generations: Generations,
         route: RouteConfig,
+        ruled_same: Container[str],
         *,
         resumes_for: timedelta | None = None,
     ) -> None:
         """A refresh carries on one that broke only if that one's replies are younger than `resumes_for`."""
         self._oldest = resumes_for and datetime.now(UTC) - resumes_for
         self.target, self.client, self._generations = target, client, generations
-        self._route = route
+        self._route, self._ruled_same = route, ruled_same
 
     @cached_property
     def _params(self) -> str:
@@ -89,9 +91,15 @@ class LiveSource(ReplySource):
                     ending: dict[str, Any] = {"unfinished": last.unfinished}
                     break
                 logged = [self._serve(case, call, served) for call in last.calls]
+                if (stand_ins := self._stand_ins(case, last.calls, logged, served)) is not None:
+                    so_far = self._summed(rounds, played, "", {"stopped": "changed"})
+                    if change_in(case, self._route, so_far).key in self._ruled_same:
+                        served += unserved(stand_ins, served)
+                        logged = list(stand_ins)
                 if ending := self._stop(case, last.calls, logged, served, len(rounds)):
+                    ending |= {"stop": "resumable"} if stand_ins and ending.get("stop") == "changed" else {}
                     break
-                results = [call.result for call in served[-len(logged) :]]
+                results = [call.result for call in logged if call]
                 calls = [
                     ToolCall(name=call.name, args=call.args, result=result, round=len(played))
                     for call, result in zip(last.calls, results, strict=True)
@@ -136,6 +144,22 @@ class LiveSource(ReplySource):
         served += [logged] if logged else []
         return logged
 
+    def _stand_ins(
+        self, case: Case, calls: list[ToolCall], logged: list[ToolCall | None], served: list[ToolCall]
+    ) -> list[ToolCall] | None:
+        """A logged call with a result for each call, if some are changed and each has a clear counterpart."""
+        changed = [call for call, match in zip(calls, logged, strict=True) if match is None]
+        if not changed or not (to_come := rounds_of(unserved(case.expect.tools or [], served))):
+            return None
+        due = to_come[0].tool_calls
+        pairs, _ = CallMatcher.of(case, self._route).pairs(due, changed)
+        counterparts = {id(new): old for old, new in pairs}
+        if len(changed) == len(due) == 1:  # Also where it is another tool.
+            counterparts = {id(changed[0]): due[0]}
+        found = [match or counterparts.get(id(call)) for call, match in zip(calls, logged, strict=True)]
+        with_results = [call for call in found if call and call.has_result]
+        return with_results if len(with_results) == len(calls) else None
+
     def _stop(
         self,
         case: Case,
@@ -150,16 +174,21 @@ class LiveSource(ReplySource):
             # A look-up in place of a logged one, or of an answer, is not a further one.
             further = set(self._route.read_only if case.expect.tools else ()) - {c.name for c in to_come}
             if changed := [name for name in unlogged if name not in further]:
-                return {"stopped": f"called {changed[0]} in a way that production did not"}
+                return {"stopped": f"called {changed[0]} in a way that production did not", "stop": "changed"}
             last = max(call.round or 0 for call in case.expect.tools or [])
             return {
                 "stopped": f"a further look-up with {unlogged[0]} has no result in the case",
+                "stop": "look-up",
                 "unreached_round": min((call.round or 0 for call in to_come), default=last + 1),
             }
         matched = [call for call in logged if call is not None]
         if bare := [call.name for call in matched if not call.has_result]:
             reached = max(call.round or 0 for call in matched)
-            return {"stopped": f"the case has no result for {bare[0]}", "unreached_round": reached + 1}
+            return {
+                "stopped": f"the case has no result for {bare[0]}",
+                "stop": "no-result",
+                "unreached_round": reached + 1,
+            }
         if rounds >= self.target.entry.max_rounds:
             return {"unfinished": f"still calling tools after {rounds} rounds (max_rounds)"}
         return {}

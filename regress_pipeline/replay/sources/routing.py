@@ -13,6 +13,7 @@ from regress_pipeline.formats.validation import Problem
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import SIDES, Side
 from regress_pipeline.model.sides import Sides
+from regress_pipeline.replay.api import Request
 from regress_pipeline.replay.baseline import SavedRequest, promoted_baseline
 from regress_pipeline.replay.client.generations import Generations
 from regress_pipeline.replay.client.pool import Clients
@@ -71,6 +72,8 @@ class ReplySources:
         }
         self._candidate, self._refresh, self._purpose = candidate, refresh, purpose
         self._promoted_generations = self.record.generations if self.record else {}
+        self.ruled_same: set[str] = set()
+        """The keys of the changed calls after which a tool loop goes on."""
         self._by_route: dict[tuple[Side, str], ReplySource] = {}
         self._recorded: dict[str, RecordedSource] = {}
         self._generations: dict[str, Generations] = {}
@@ -118,6 +121,11 @@ class ReplySources:
             cause = f"is not a route. {suggest(unknown, self._known_routes)}"
             raise project.source.error([Problem(("models", model, "routes", unknown), cause)])
         return resolve(project, model, route)
+
+    def baseline_request(self, case: Case) -> Request:
+        target = self.target("baseline", case.route)
+        has_message = target.prompt is not None or "input" in case.variables  # A recorded model needs none.
+        return target.request(case if has_message else case.model_copy(update={"input": case.question}))
 
     def live_routes(self, side: Side) -> set[str]:
         """Where the model is live, or was when it was promoted."""
@@ -187,4 +195,6 @@ class ReplySources:
             )
         settings = project.config.route(route)
         limit = DRIFT_RESUMES_FOR if self._purpose == DRIFT else None
-        return LiveSource(target, client, self._generations[key], settings, resumes_for=limit)
+        return LiveSource(
+            target, client, self._generations[key], settings, self.ruled_same, resumes_for=limit
+        )

@@ -1,0 +1,118 @@
+"""A change is an answer that differs from production's. A ruling says which of the two is acceptable."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, BaseModel
+
+from regress_pipeline.config.routes import RouteConfig
+from regress_pipeline.formats import jsontext
+from regress_pipeline.model.answers import answer_key, production_answer
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.reply import Reply, Round, rounds_of
+
+FORMAT = 1
+REFEREE = "referee"
+
+Ruling = Literal["same", "better", "worse", "neither"]
+RULINGS: dict[tuple[bool, bool], Ruling] = {
+    (True, True): "same",
+    (True, False): "better",
+    (False, True): "worse",
+    (False, False): "neither",
+}
+"""By whether the changed answer is acceptable, and whether production's is."""
+
+
+def accepts_change(ruling: Ruling | None) -> bool:
+    return ruling in ("same", "better")
+
+
+def rejects_production(ruling: Ruling | None) -> bool:
+    return ruling in ("better", "neither")
+
+
+@dataclass(frozen=True)
+class Change:
+    """What is ruled on. Of a tool loop, that is only the rounds up to the last that differs."""
+
+    case: Case
+    key: str
+    """Of the question and the answer. Rulings hold it, so the way it is made cannot change."""
+    answer: Reply
+    production: Reply
+    earlier_calls: list[ToolCall]
+    """Those that both made before they parted, with their results."""
+
+
+def change_in(case: Case, route: RouteConfig, reply: Reply, *, in_text: bool = False) -> Change:
+    """Unless the change is `in_text`, prose beside the calls is left out: it is new in every sample.
+
+    A loop that stopped at a changed call thus has the same key as one that went on as production did.
+    """
+    production = production_answer(case)
+    ours, theirs = rounds_of(reply.tool_calls), rounds_of(production.tool_calls)
+    if not ours or (in_text and not reply.stopped):
+        answer = Reply(reply.output, reply.tool_calls)
+        return Change(case, _key(case, answer_key(case, route, answer)), answer, production, [])
+
+    def key_of(rounds: Sequence[Round]) -> str:
+        return answer_key(case, route, Reply("", _calls(rounds)))
+
+    theirs = theirs[: len(ours)] if reply.stopped else theirs
+    both = enumerate(zip_longest(ours, theirs))
+    differing = [n for n, (a, b) in both if not (a and b and key_of([a]) == key_of([b]))] or [len(ours) - 1]
+    end = differing[-1] + 1
+    answered_instead = production.output if len(theirs) < end else ""
+    return Change(
+        case,
+        _key(case, [key_of(ours[:end]), end]),
+        Reply("", _calls(ours[:end])),
+        replace(production, output=answered_instead, tool_calls=_calls(theirs[:end])),
+        _calls(theirs[: differing[0]]),
+    )
+
+
+def production_key(case: Case) -> str:
+    """Of the question and what the case expects."""
+    return _key(case, {"expected": answer_key(case, RouteConfig(), production_answer(case))})
+
+
+def _key(case: Case, answer: Any) -> str:
+    asked = case.model_dump(include={"route", "input", "vars", "prefix", "suffix", "system"})
+    history, tools = [m.as_json() for m in case.history], sorted(tool.name for tool in case.tools or [])
+    return jsontext.digest([dict(sorted(asked.items())), history, tools, answer])[:20]
+
+
+def _calls(rounds: Sequence[Round]) -> list[ToolCall]:
+    return [call for each in rounds for call in each.tool_calls]
+
+
+class PersonsRuling(BaseModel):
+    """A line of a file in `data/rulings/`."""
+
+    format: int = FORMAT
+    case: str
+    """For people to read. The keys say what the ruling holds for."""
+    ruling: Ruling
+    reason: str | None
+    author: str
+    time: AwareDatetime
+    answer: str
+    production: str
+
+
+class PersonsRulings:
+    """A later ruling outranks an earlier one."""
+
+    def __init__(self, rulings: Iterable[PersonsRuling] = ()) -> None:
+        in_order = sorted(rulings, key=lambda ruling: ruling.time)
+        self.by_answer = {ruling.answer: ruling for ruling in in_order}
+        self._by_production = {ruling.production: ruling for ruling in in_order}
+
+    def on_production(self, case: Case) -> PersonsRuling | None:
+        """The last word on production's answer, whichever change it was given about."""
+        return self._by_production.get(production_key(case)) if self._by_production else None
