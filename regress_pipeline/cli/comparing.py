@@ -48,7 +48,7 @@ def compare(
         "min_ratio": min_ratio,
         "samples": samples,
     }
-    give_verdict(opened(dataset, model, refresh=refresh, gate=gate), _materialize, as_json)
+    give_verdict(opened(dataset, model, refresh=refresh, gate=gate), _materialize, as_json, by_dagster=True)
 
 
 def _materialize(engine: "Engine") -> None:

@@ -1,5 +1,6 @@
 """How a command opens the engine, and how one that gives a verdict ends."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, redirect_stdout
@@ -38,7 +39,11 @@ def opened(
 
 
 def give_verdict(
-    opening: AbstractContextManager["Engine"], work: Callable[["Engine"], object], as_json: bool
+    opening: AbstractContextManager["Engine"],
+    work: Callable[["Engine"], object],
+    as_json: bool,
+    *,
+    by_dagster: bool = False,
 ) -> NoReturn:
     """Show the verdict that the work ends with, and exit with its code. Any fault makes it `error`."""
     from regress_pipeline.comparison.engine import STOPPED
@@ -50,6 +55,9 @@ def give_verdict(
             work(engine)
         except Exception as error:
             engine.fail(describe(error))
+            by_dagster = False
+        if not by_dagster and os.environ.get("DAGSTER_HOME"):
+            _show_in_dagster(engine)
     diff = engine.diff or engine.broken(STOPPED)
     if as_json:
         sys.stdout.buffer.write(files.as_json(diff).encode())
@@ -60,3 +68,13 @@ def give_verdict(
             report, root = engine.reports / "report.html", engine.root
             terminal.say(out, f"Report: {report.relative_to(root) if root == Path.cwd() else report}", "dim")
     raise typer.Exit(diff.exit_code)
+
+
+def _show_in_dagster(engine: "Engine") -> None:
+    from regress_pipeline.orchestration.launch import record
+
+    try:
+        if engine.diff and engine.reports:
+            record(engine.diff, engine.reports)
+    except Exception:
+        print("The Dagster UI could not be told of this verdict. Check DAGSTER_HOME.", file=sys.stderr)

@@ -3,6 +3,7 @@
 Each file is stamped with a hash of what it was made from, so a stage refuses an input that is out of date.
 """
 
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,9 +36,17 @@ class Stored:
     notes: list[str]
 
 
+Stage = Callable[[Engine], Coroutine[None, None, Stored]]
+
+
 async def run_all(engine: Engine) -> Diff:
     engine.build_golden()
-    for stage in (make_outputs, make_results, make_confirmations):
+    return await run_after(engine, None)
+
+
+async def run_after(engine: Engine, done: Stage | None) -> Diff:
+    stages: list[Stage] = [make_outputs, make_results, make_confirmations]
+    for stage in stages[stages.index(done) + 1 if done else 0 :]:
         await stage(engine)
     return make_diff(engine)
 

@@ -6,14 +6,15 @@ from typing import TypedDict
 import dagster as dg
 
 from regress_pipeline.comparison import stages
-from regress_pipeline.eventloop import run_sync
+from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.model.reply import SIDES
-from regress_pipeline.orchestration import metadata, verdict_metadata
+from regress_pipeline.orchestration import advice, metadata, verdict_metadata
+from regress_pipeline.orchestration.gate import GATE
 from regress_pipeline.orchestration.partitions import partitioned_check
 from regress_pipeline.orchestration.resources import EngineParam
-from regress_pipeline.orchestration.step import step
+from regress_pipeline.orchestration.step import run_stage, step
 
-_GATE = "The verdict: red when the candidate regressed, or the run cannot be trusted."
+_ABOUT_GATE = "The verdict: red when the candidate regressed, or the run cannot be trusted."
 
 
 class _Shared(TypedDict):
@@ -40,36 +41,24 @@ def comparison_assets(
         context: dg.AssetExecutionContext, engine: EngineParam
     ) -> Iterator[dg.MaterializeResult[None]]:
         with step(context, engine):
-            made = run_sync(stages.make_outputs(engine))
-            both = {"bought_in_this_run": str(engine.budget)} | metadata.notes(made.notes)
-            shown = {
-                side: metadata.of_outputs(path) | both for side, path in zip(SIDES, made.paths, strict=True)
-            }
-        for side in SIDES:
-            yield dg.MaterializeResult(asset_key=f"{side}_outputs", metadata=shown[side])
+            made = run_stage(context, engine, stages.make_outputs)
+            shown = list(metadata.of_outputs(made.paths, engine.budget.run))
+        for side, own in zip(SIDES, shown, strict=True):
+            yield dg.MaterializeResult(asset_key=f"{side}_outputs", metadata=own | metadata.notes(made.notes))
 
     @dg.asset(deps=output_specs, kinds={"duckdb", "parquet"}, **shared)
     def check_results(context: dg.AssetExecutionContext, engine: EngineParam) -> dg.MaterializeResult[None]:
         """One row per case, model, sample and check: passed, failed, errored or not applicable, and why."""
-        with step(context, engine):
-            results = run_sync(stages.make_results(engine))
-            bought = {"bought_in_this_run": str(engine.budget)}
-            return dg.MaterializeResult(
-                metadata=metadata.of_results(*results.paths) | bought | metadata.notes(results.notes)
-            )
+        return _checked(context, engine, stages.make_results)
 
     @dg.asset(deps=[check_results], kinds={"parquet"}, **shared)
     def confirmations(context: dg.AssetExecutionContext, engine: EngineParam) -> dg.MaterializeResult[None]:
         """One row per check of each further sample that the gate asked for."""
-        with step(context, engine):
-            made = run_sync(stages.make_confirmations(engine))
-            return dg.MaterializeResult(
-                metadata=metadata.of_results(*made.paths) | {"bought_in_this_run": str(engine.budget)}
-            )
+        return _checked(context, engine, stages.make_confirmations)
 
     @dg.asset(
         deps=[confirmations],
-        check_specs=[partitioned_check("gate", "diff", _GATE, partitions, blocking=True)],
+        check_specs=[partitioned_check(GATE.name, "diff", _ABOUT_GATE, partitions, blocking=True)],
         kinds={"json"},
         **shared,
     )
@@ -83,7 +72,23 @@ def comparison_assets(
             folder = engine.finish(found)
             say = context.log.info if found.verdict == "pass" else context.log.error
             say("%s: %s Reports are in %s", found.verdict, " ".join(found.reasons), folder)
-        check = verdict_metadata.check_of("gate", found, folder)
-        yield dg.MaterializeResult(metadata=verdict_metadata.of_diff(found, folder), check_results=[check])
+            more = metadata.of_run(engine.budget.total())
+            more |= {"next": advice.after_comparison(found, engine.partition)}
+        yield dg.MaterializeResult(
+            metadata=verdict_metadata.of_diff(found, folder) | more,
+            check_results=[verdict_metadata.check_of(GATE.name, found, folder, more)],
+        )
 
     return [outputs, check_results, confirmations, diff]
+
+
+def _checked(
+    context: dg.AssetExecutionContext, engine: Engine, stage: stages.Stage
+) -> dg.MaterializeResult[None]:
+    with step(context, engine):
+        before = engine.budget.total()
+        made = run_stage(context, engine, stage)
+        bought = metadata.of_step(before, engine.budget.total())
+        return dg.MaterializeResult(
+            metadata=metadata.of_results(*made.paths) | bought | metadata.notes(made.notes)
+        )

@@ -11,7 +11,7 @@ from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.orchestration import metadata
 from regress_pipeline.orchestration.partitions import names_in, partitioned_check
 from regress_pipeline.orchestration.resources import EngineParam
-from regress_pipeline.orchestration.step import step
+from regress_pipeline.orchestration.step import show_leak, step
 from regress_pipeline.report.datasets import mix_table
 
 _NOTHING_TO_DRAW = "No dataset version is waiting to be drawn, so the logs were not read."
@@ -57,7 +57,7 @@ def scrubbed_logs(
             try:
                 scrubbed = engine.draw(version)
             except LeakError as leak:
-                engine.fail(str(leak))
+                show_leak(context, engine, str(leak))
                 shown, check = {"version": version}, dg.AssetCheckResult(passed=False, description=str(leak))
                 break
             replaced.update(scrubbed.draw.replaced)

@@ -1,10 +1,14 @@
-"""Runs a job in this process, for the `regress` command."""
+"""How the `regress` command uses Dagster: it runs a job in this process, or records a verdict."""
 
 import os
+from pathlib import Path
 
 import dagster as dg
 
 from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.config.project import Partition
+from regress_pipeline.model.diff import Diff
+from regress_pipeline.orchestration import advice, gate
 from regress_pipeline.orchestration.build import build_definitions
 from regress_pipeline.orchestration.partitions import partition_key
 
@@ -25,3 +29,22 @@ def launch(job: str, engine: Engine) -> bool:
             partition_key=partition_key(engine.partition),
             raise_on_error=False,
         ).success
+
+
+def record(diff: Diff, folder: Path) -> None:
+    """Show a verdict that no asset gave, in the instance at DAGSTER_HOME.
+
+    That takes a run, because Dagster stores only one evaluation without a run for each partition.
+    """
+    assert diff.dataset and diff.candidate
+    partition = Partition(diff.dataset, diff.candidate)
+    more = {"next": advice.after_comparison(diff, partition)}
+
+    @dg.op
+    def verdict(context: dg.OpExecutionContext) -> None:
+        for event in gate.decided(context.instance, partition, diff, folder, more):
+            context.log_event(event)  # type: ignore[arg-type]  # It takes evaluations too.
+
+    with dg.DagsterInstance.get() as instance:
+        job = dg.GraphDefinition("record_verdict", node_defs=[verdict]).to_job()
+        job.execute_in_process(run_config=_QUIET, instance=instance)

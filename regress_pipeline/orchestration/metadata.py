@@ -1,7 +1,7 @@
 """What the Dagster UI shows on an asset."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from heapq import nsmallest
 from pathlib import Path
@@ -10,13 +10,15 @@ from typing import Any
 import dagster as dg
 
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
+from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.reply import SIDES
+from regress_pipeline.replay.client.sharing import Spend
 from regress_pipeline.report import markdown
 from regress_pipeline.report.escaping import code, grid, prose
 from regress_pipeline.report.tables import Table
-from regress_pipeline.storage.tables import Overview, overview, read_table
+from regress_pipeline.storage.tables import Overview, overview, read_table, rows_with
 
 Metadata = dict[str, Any]
 
@@ -66,11 +68,41 @@ def of_golden(golden: GoldenSet) -> Metadata:
     }
 
 
-def of_outputs(path: Path) -> Metadata:
-    table = read_table(path)
-    errors = len(table) - table["error"].null_count
-    shown = _of_table(path, overview(path, _PREVIEW_ROWS), _OUTPUTS_PREVIEW)
-    return {"model": table["model"][0].as_py(), "errors": errors} | shown
+def of_outputs(paths: Sequence[Path], run: str) -> Iterator[Metadata]:
+    """For each side, with what the run bought for it. A reply that both sides share counts for the first."""
+    counted: set[tuple[str, int, str]] = set()
+    for path in paths:
+        table = read_table(path)
+        bought = rows_with(table, "bought_in", {run}).select(["case_id", "sample", "source", "cost_usd"])
+        costs = {(r["case_id"], r["sample"], r["source"]): r["cost_usd"] for r in bought.to_pylist()}
+        own = [cost for reply, cost in costs.items() if reply not in counted]
+        counted.update(costs)
+        yield {
+            "model": table["model"][0].as_py(),
+            "errors": len(table) - table["error"].null_count,
+            "bought_in_this_run": _spend(
+                len(own), sum(filter(None, own)), own.count(None), "reply", "replies"
+            ),
+            **_of_table(path, overview(path, _PREVIEW_ROWS), _OUTPUTS_PREVIEW),
+        }
+
+
+def of_step(before: Spend, after: Spend) -> Metadata:
+    calls, spent = after.calls - before.calls, after.spent - before.spent
+    return {"bought_in_this_run": _spend(calls, spent, after.unpriced - before.unpriced, "call")}
+
+
+def of_run(total: Spend) -> Metadata:
+    """In words, and as a number to plot if every price is known."""
+    words = {"total_bought_in_this_run": _spend(total.calls, total.spent, total.unpriced, "call")}
+    return words if total.cost_usd is None else words | {"cost_usd": round(float(total.cost_usd), 6)}
+
+
+def _spend(count: int, spent: float, unpriced: int, *noun: str) -> str:
+    if not count and not spent:
+        return "nothing"
+    cost = f"${spent:.4f}" + (f" and {unpriced:,} unpriced" if unpriced else "")
+    return f"{plural(count, *noun)}, {'cost unknown' if unpriced and not spent else cost}"
 
 
 def of_results(path: Path) -> Metadata:

@@ -41,3 +41,8 @@ def names_in(run: dg.DagsterRun) -> tuple[str | None, str | None]:
     """The dataset and model of a run's partition, which its unpartitioned assets can see too."""
     dataset, _, model = run.tags.get("dagster/partition", "").partition("|")
     return dataset or None, model or None
+
+
+def partition_of(run: dg.DagsterRun) -> Partition | None:
+    dataset, model = names_in(run)
+    return Partition(dataset, model) if dataset and model else None

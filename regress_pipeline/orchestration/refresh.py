@@ -1,19 +1,24 @@
 """The baseline refresh: its asset and check, its job, and the schedule that regress.yaml sets."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import dagster as dg
 from pydantic import ValidationError
 
+from regress_pipeline.comparison.project import load_project
 from regress_pipeline.config.project import read_source
 from regress_pipeline.config.schema import ScheduleConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.eventloop import run_sync
-from regress_pipeline.orchestration import verdict_metadata
+from regress_pipeline.model.diff import FORMAT, Diff
+from regress_pipeline.orchestration import advice, metadata, verdict_metadata
 from regress_pipeline.orchestration.metadata import Metadata
 from regress_pipeline.orchestration.resources import ProjectResource
-from regress_pipeline.orchestration.step import step
+from regress_pipeline.orchestration.step import selection, step
+from regress_pipeline.report.files import report_folder
+from regress_pipeline.storage.versions import read_stored
 from regress_pipeline.workflows.drift import TO_ADOPT, measure_drift
 
 _CHECK = dg.AssetCheckSpec(
@@ -22,16 +27,34 @@ _CHECK = dg.AssetCheckSpec(
     blocking=True,
     description="Red when the baseline does worse than when it was promoted, or could not be sampled.",
 )
+_SKIPPED = f"Nothing was bought, as the run has other assets too. For a refresh, {advice.TO_REFRESH}"
+_NEXT = {
+    "pass": "Nothing needs doing.",
+    "fail": f"{TO_ADOPT} The UI has no button for that. To look again, {advice.TO_REFRESH}",
+}
+_TO_RETRY = f"To go on, {advice.TO_REFRESH}"
+_SPEC = dg.AssetSpec(
+    _CHECK.asset_key,
+    group_name="monitoring",
+    kinds={"json"},
+    description=(
+        "One row per route and check: the baseline of record against fresh replies of the same model.\n\n"
+        "It buys new replies when it is materialized alone, and nothing in a run with other assets. "
+        'In its reports, "candidate" is the model as it answers today.'
+    ),
+)
 
 
-@dg.asset(group_name="monitoring", kinds={"json"}, check_specs=[_CHECK])
+@dg.multi_asset(specs=[_SPEC], check_specs=[_CHECK], can_subset=True)  # Only so may a run skip the check.
 def baseline_drift(
     context: dg.AssetExecutionContext, project: ProjectResource
 ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-    """One row per route and check: the baseline of record against fresh replies of the same model.
-
-    Each run buys new replies. In its reports, "candidate" is the model as it answers today.
-    """
+    # Dagster cannot leave an asset out of Materialize all, and a backfill may give it a run of its own.
+    if set(selection(context)) != {_SPEC.key} or "dagster/backfill" in context.run.tags:
+        if context.selected_asset_keys:  # A backfill would wait for ever for an asset that is not made.
+            yield dg.MaterializeResult(metadata={"skipped": _SKIPPED})
+        yield from _as_it_stands(Path(project.root))
+        return
     with project.engine(drift=True) as engine:
         try:
             with step(context, engine, owns_verdict=True):
@@ -39,16 +62,34 @@ def baseline_drift(
                 folder = engine.finish(found)
         except dg.Failure:
             assert engine.diff is not None
-            yield verdict_metadata.check_of(_CHECK.name, engine.diff, None)
+            yield verdict_metadata.check_of(_CHECK.name, engine.diff, None, _about(engine.diff))
             raise
     say = context.log.info if found.verdict == "pass" else context.log.error
     say("%s: %s Reports are in %s", found.verdict, " ".join(found.reasons), folder)
-    own: Metadata = {"compared": f"{found.baseline} today against its record, on {found.dataset}"}
-    own |= {"next": TO_ADOPT} if found.verdict == "fail" else {}
+    more = _about(found) | metadata.of_run(engine.budget.total())
     yield dg.MaterializeResult(
-        metadata=verdict_metadata.of_diff(found, folder) | own | {"bought_in_this_run": str(engine.budget)},
-        check_results=[verdict_metadata.check_of(_CHECK.name, found, folder)],
+        metadata=verdict_metadata.of_diff(found, folder) | more,
+        check_results=[verdict_metadata.check_of(_CHECK.name, found, folder, more)],
     )
+
+
+def _about(found: Diff) -> Metadata:
+    compared = f"{found.baseline} today against its record, on {found.dataset}"
+    return {"next": _NEXT.get(found.verdict, _TO_RETRY)} | ({"compared": compared} if found.rates else {})
+
+
+def _as_it_stands(root: Path) -> Iterator[dg.AssetCheckResult]:
+    """The last refresh's verdict, if there is one. It must neither fail this run nor turn green."""
+    with suppress(RegressError):  # The run's other assets report a broken project.
+        folder = report_folder(root, load_project(root).dataset(), None)
+        if last := read_stored(folder / "diff.json", Diff, FORMAT):
+            check = verdict_metadata.check_of(_CHECK.name, last, folder, _about(last))
+            yield dg.AssetCheckResult(
+                passed=check.passed,
+                severity=dg.AssetCheckSeverity.WARN,
+                description=f"From the last refresh: {check.description}",
+                metadata=check.metadata,
+            )
 
 
 refresh_job = dg.define_asset_job(

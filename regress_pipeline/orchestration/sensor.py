@@ -12,17 +12,17 @@ from regress_pipeline.orchestration.partitions import partition_key
 from regress_pipeline.storage.versions import require_known
 
 FORMAT = 1
+_ABOUT = (
+    "Compares each new model on the current dataset, and the candidate on each new dataset version, which "
+    "spends money. What regress.yaml holds when the sensor is turned on does not count as new."
+)
 
 
 def arrivals_sensor(root: Path, partitions: dg.MultiPartitionsDefinition) -> dg.SensorDefinition:
     loaded = set(partitions.get_partition_keys())
 
-    @dg.sensor(job_name="compare", default_status=dg.DefaultSensorStatus.STOPPED)
+    @dg.sensor(job_name="compare", default_status=dg.DefaultSensorStatus.STOPPED, description=_ABOUT)
     def compare_new(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        """Compares each new model on the current dataset, and the candidate on each new dataset version.
-
-        It spends money. What regress.yaml holds when the sensor is turned on does not count as new.
-        """
         try:
             project = load_project(root)
             project.dataset()

@@ -5,12 +5,25 @@ from contextlib import contextmanager
 
 import dagster as dg
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison import stages
+from regress_pipeline.comparison.engine import STOPPED, Engine
+from regress_pipeline.comparison.gaps import first_gap
+from regress_pipeline.config.project import Partition
 from regress_pipeline.errors import RegressError, describe
+from regress_pipeline.eventloop import run_sync
+from regress_pipeline.model.diff import Diff
+from regress_pipeline.orchestration import advice, gate, metadata
+from regress_pipeline.orchestration.partitions import partition_of
+from regress_pipeline.storage.tables import StaleError
 
 _NO_COMPARISON = set(
     map(dg.AssetKey, ("production_logs", "scrubbed_logs", "golden_set", "baseline_drift", "suite_audit"))
 )
+_FIRST_TO_BUY = dg.AssetKey("candidate_outputs")
+
+
+class _Concluded(Exception):
+    """The step has published the run's `error` verdict itself."""
 
 
 def compares(selected: Collection[dg.AssetKey]) -> bool:
@@ -18,27 +31,101 @@ def compares(selected: Collection[dg.AssetKey]) -> bool:
     return not _NO_COMPARISON.issuperset(selected)
 
 
+def selection(context: dg.AssetExecutionContext) -> Collection[dg.AssetKey]:
+    """The assets of the whole run."""
+    return context.job_def.asset_layer.selected_asset_keys
+
+
 @contextmanager
 def step(
     context: dg.AssetExecutionContext, engine: Engine, *, owns_verdict: bool | None = None
 ) -> Iterator[None]:
-    """By default, a step owns the verdict if its run compares anything."""
+    """By default, a step owns the partition's verdict, and `gate` with it, if its run compares anything."""
+    gated = _gated(context) if owns_verdict is None else None
+    message, resumable = None, True
     try:
         if context.assets_def.partitions_def and not context.has_partition_key:
-            raise RegressError("This asset needs a partition. Add --partition 'DATASET|MODEL'.")
-        if (
-            compares(context.job_def.asset_layer.selected_asset_keys)
-            if owns_verdict is None
-            else owns_verdict
-        ):
+            raise RegressError(
+                "This asset needs a partition. Pick a dataset and a model when you click Materialize, "
+                "or add --partition 'DATASET|MODEL'."
+            )
+        if (compares(selection(context)) if owns_verdict is None else owns_verdict) and not engine.reports:
             engine.begin()
+            if gated and not _reaches_diff(context):
+                _log(context, gate.withdrawn(context.instance, gated))
         yield
         return
+    except _Concluded:
+        pass
     except Exception as error:
-        message = describe(error)
+        message, resumable = describe(error), not isinstance(error, StaleError)
+    except BaseException:
+        _show_error(context, engine, engine.broken(STOPPED), gated)
+        raise
     finally:
         engine.budget.progress.close()
-    if owns_verdict is not False:
-        engine.fail(message)
+    if message is None:
+        diff = engine.diff
+    else:
+        diff = engine.broken(message) if owns_verdict is False else engine.fail(message)
+    assert diff is not None
+    said = [*diff.reasons, *filter(None, [_show_error(context, engine, diff, gated, resumable=resumable)])]
     # Raised out here so that Dagster does not store the original exception, which may hold log text.
-    raise dg.Failure(message, allow_retries=False) from None
+    raise dg.Failure("\n".join(said), allow_retries=False) from None
+
+
+def run_stage(context: dg.AssetExecutionContext, engine: Engine, stage: stages.Stage) -> stages.Stored:
+    """A stage that lacks a reply or a grade fails its own step, so that a retry starts there and buys it.
+
+    Dagster then skips the later steps. So this one does their work first, to leave the full `error` diff.
+    """
+    made = run_sync(stage(engine))
+    if gap := first_gap(made):
+        if not _reaches_diff(context):
+            raise RegressError(gap)
+        diff = run_sync(stages.run_after(engine, stage))
+        if diff.verdict == "error":  # If not, the gate had no use for what is missing.
+            engine.finish(diff)
+            raise _Concluded
+    return made
+
+
+def show_leak(context: dg.AssetExecutionContext, engine: Engine, message: str) -> None:
+    """For `no_pii`, which ends the run by failing as a check, with no exception."""
+    _show_error(context, engine, engine.fail(message), _gated(context), resumable=False)
+
+
+def _show_error(
+    context: dg.AssetExecutionContext,
+    engine: Engine,
+    diff: Diff,
+    partition: Partition | None,
+    *,
+    resumable: bool = True,
+) -> str | None:
+    """Turn the partition's `gate` red, if there is one. Gives what to do next."""
+    if partition is None:
+        return None
+    # A retry repeats only what its run selected, which may have left out what has to be bought.
+    resumable = resumable and _FIRST_TO_BUY in selection(context) and _reaches_diff(context)
+    next_step = f"To go on, {(advice.to_resume if resumable else advice.to_compare)(partition)}"
+    more = {"next": next_step} | metadata.of_run(engine.budget.total())
+    _log(
+        context,
+        gate.decided(context.instance, partition, diff, engine.reports if engine.diff else None, more),
+    )
+    return next_step
+
+
+def _gated(context: dg.AssetExecutionContext) -> Partition | None:
+    return partition_of(context.run) if compares(selection(context)) else None
+
+
+def _reaches_diff(context: dg.AssetExecutionContext) -> bool:
+    steps = context.run.step_keys_to_execute
+    return gate.GATE.asset_key in selection(context) and (not steps or "diff" in steps)
+
+
+def _log(context: dg.AssetExecutionContext, events: gate.Events) -> None:
+    for event in events:
+        context.log_event(event)

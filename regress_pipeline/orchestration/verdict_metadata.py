@@ -13,16 +13,19 @@ from regress_pipeline.report import markdown, tables
 from regress_pipeline.report.causes import Cause, causes
 from regress_pipeline.report.escaping import code
 
-_ON_THE_CHECK = ("verdict", "reason", "top_causes", "chart", "table", "report_html", "regressed_cases")
+_ON_THE_CHECK = (
+    *("verdict", "compared", "reason", "next", "top_causes", "chart", "table", "report_html"),
+    *("regressed_cases", "total_bought_in_this_run"),
+)
 """Dagster sorts a check's metadata by name, so more than these would bury the verdict."""
 _MOST_CAUSES = 10
 _MOST_PLOTS = 40
 """Of single rows, and of routes' metrics. Dagster draws a plot for each."""
 
 
-def check_of(name: str, diff: Diff, folder: Path | None) -> dg.AssetCheckResult:
+def check_of(name: str, diff: Diff, folder: Path | None, more: Metadata) -> dg.AssetCheckResult:
     softened = diff.verdict != "pass" and diff.exit_code == 0
-    shown = _story(diff, folder) | _totals(diff)
+    shown = _story(diff, folder) | _totals(diff) | more
     return dg.AssetCheckResult(
         check_name=name,
         passed=diff.verdict == "pass",

@@ -7,8 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from regress_pipeline_tests.browser import chromium_page
+from regress_pipeline_tests.loopback import Fail
 from regress_pipeline_tests.orchestration.serving import graphql, serving
-from regress_pipeline_tests.projects import REPOSITORY, stored_diff
+from regress_pipeline_tests.projects import REPOSITORY, live_project, stored_diff
 from regress_pipeline_tests.servers import PATIENCE_SECONDS, wait_until
 
 pytestmark = pytest.mark.slow
@@ -59,3 +60,112 @@ def test_a_backfill_over_models_by_clicking_shows_why_bad_is_red(ui, tmp_path):
         picture = opened(page, "chart").get_by_role("img", name="Pass rates")
         assert picture.evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
         expect(page.locator("body")).to_contain_text("data/reports/v1.0.0/bad/report.html")
+
+
+class Person:
+    """Someone at the browser, with a project of the models `old` and `new`."""
+
+    def __init__(self, page, ui):
+        self.page, self.ui = page, ui
+        page.set_default_timeout(PATIENCE_SECONDS * 1000)
+
+    def reads(self, path, *texts):
+        self.page.goto(f"{self.ui}/{path}")
+        for text in texts:
+            self.page.get_by_text(text).first.wait_for()
+
+    def runs(self):
+        return graphql(self.ui, "{runsOrError {... on Runs {results {runId status}}}}")["results"]
+
+    def launches(self, button):
+        """Click, and give the runs that follow, newest first, once all have ended."""
+        before = len(self.runs())
+        button.click()
+        wait_until(lambda: len(self.runs()) > before, "a run")
+        self.page.goto("about:blank")  # Its polling would slow the runs.
+        busy = re.compile("REQUESTED|QUEUED|START")
+        wait_until(lambda: not busy.search(f"{graphql(self.ui, BACKFILLS)}{self.runs()}"), "the runs")
+        return self.runs()[: -before or None]
+
+    def materializes(self, path, *, model=None, only_failed=False):
+        self.page.goto(f"{self.ui}/{path}")
+        self.page.get_by_role("button", name=re.compile("Materialize.*…")).click()
+        dialog = self.page.get_by_role("dialog").filter(has_text="Launch runs to")
+        for dimension in range(1 if model else 2):
+            dialog.get_by_role("button", name="All", exact=True).nth(dimension).click()
+        if model:
+            dialog.get_by_text("Select a partition").click()
+            self.page.locator(f"label [data-tooltip={model}]").click()
+            dialog.get_by_text("Launch runs to").click()
+        if only_failed:
+            dialog.get_by_text("Backfill only failed and missing").click()
+        return self.launches(dialog.get_by_role("button", name="Launch"))
+
+    def resumes(self, run):
+        self.reads(f"runs/{run['runId']}", "click Re-execute > From failure")
+        self.page.locator("button[class*=dropdownArrow]").click()
+        return self.launches(self.page.get_by_role("menuitem", name="From failure"))
+
+
+def statuses(runs):
+    return [run["status"] for run in runs]
+
+
+def test_the_ui_says_what_the_files_say_and_its_buttons_buy_what_is_missing(tmp_path, server):
+    compare, gate = "locations/regress/jobs/compare", "assets/diff?view=checks"
+    a_cent = {"price": {"input": 100, "output": 0}, "max_retries": 0}
+
+    def outage(seed):
+        live_project(tmp_path, server, old=a_cent, new=a_cent | {"params": {"seed": seed}})
+        server.answer = lambda call: Fail(503) if (call.model, call.message) == ("new", "q1") else "yes"
+
+    def recovery():
+        server.answer = lambda call: "yes"
+        server.calls.clear()
+
+    live_project(tmp_path, server, old=a_cent, new=a_cent)
+    with serving(tmp_path) as ui, chromium_page() as page:
+        person = Person(page, ui)
+
+        assert set(statuses(person.materializes("asset-groups"))) == {"SUCCESS"}
+        assert len(server.calls) == 6 and not (tmp_path / "data/drift").exists()
+        person.reads("assets/baseline_drift", "Nothing was bought", "Jobs > refresh_baseline")
+        person.reads("locations/regress/sensors/compare_new", "Compares each new model")
+
+        assert statuses(person.materializes("assets/check_results", model="new")) == ["SUCCESS"]
+        person.reads(gate, "stale: For a verdict, click Jobs > compare")
+        expect(page.get_by_text("Succeeded", exact=True)).to_have_count(0)
+        person.reads(
+            "assets/diff?view=partitions&partition=v1|new", "the old reports were removed", "(withdrawn)"
+        )
+
+        outage(1)
+        [broken] = person.materializes(compare, model="new")
+        assert broken["status"] == "FAILURE" and stored_diff(tmp_path)["rates"]
+        person.reads(gate, "new gave no reply to 1 case")
+        recovery()
+        assert statuses(person.resumes(broken)) == ["SUCCESS"]
+        assert [call.message for call in server.calls] == ["q1"]
+        person.reads("assets/baseline_outputs?view=partitions&partition=v1|new", "nothing")
+        person.reads("assets/candidate_outputs?view=partitions&partition=v1|new", "1 reply, $0.0100")
+        person.reads("assets/diff?view=partitions&partition=v1|new", "1 call, $0.0100")
+
+        outage(2)
+        assert statuses(person.materializes(compare, model="new")) == ["FAILURE"]
+        recovery()
+        assert statuses(person.materializes(compare, only_failed=True)) == ["SUCCESS"]
+        assert [call.message for call in server.calls] == ["q1"]
+
+        (tmp_path / "regress.yaml").write_text("{ [")
+        reload = 'mutation {reloadRepositoryLocation(repositoryLocationName: "regress") {__typename}}'
+        graphql(ui, reload)
+        assert statuses(person.materializes(compare, model="new")) == ["FAILURE"]
+        person.reads(gate, "regress.yaml")
+        page.get_by_text("Execution history").click()
+        expect(page.get_by_role("row", name="v1|new").first).to_contain_text(
+            re.compile("Failed.*regress.yaml")
+        )
+        assert [stored_diff(tmp_path, model=model)["verdict"] for model in ("old", "new")] == [
+            "pass",
+            "error",
+        ]

@@ -9,8 +9,10 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import dagster as dg
 import pytest
 
+from regress_pipeline.orchestration.gate import GATE
 from regress_pipeline_tests.projects import BIN, live_project, materialize, run, stored_diff
 from regress_pipeline_tests.servers import server_url, wait_until
 
@@ -76,6 +78,11 @@ def kill(worker):
     worker.wait()
 
 
+def last_gate():
+    with dg.DagsterInstance.get() as instance:
+        return instance.event_log_storage.get_asset_check_execution_history(GATE, limit=1)[0].evaluation
+
+
 def both_shards_are_buying(root):
     return len(list((root / "data/store/claims").glob("*"))) == 4 * CONCURRENCY
 
@@ -93,6 +100,7 @@ def test_a_run_that_loses_a_worker_fails_and_its_retry_buys_only_the_calls_in_fl
     assert first.result().code == 1 and "Its worker was lost" in first.result().text
     assert most == {"old": CONCURRENCY, "new": CONCURRENCY}
     assert not (tmp_path / "data/reports/v1/new/diff.json").exists()
+    assert "lost a worker" in last_gate().description
 
     assert materialize(tmp_path, "v1|new").code == 1
     retried = stored_diff(tmp_path)
@@ -115,3 +123,5 @@ def test_the_cost_cap_holds_across_workers(tmp_path, server, model, workers):
     diff = stored_diff(tmp_path)
     assert diff["verdict"] == "error" and "max_cost_usd (30)" in diff["reasons"][0]
     assert 30 <= len(server.calls) <= 30 + 2 * CONCURRENCY
+    assert diff["rates"] and diff["reasons"][0] in last_gate().description
+    assert last_gate().metadata["total_bought_in_this_run"].value.startswith(f"{len(server.calls)} calls")

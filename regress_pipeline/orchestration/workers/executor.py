@@ -18,13 +18,15 @@ from redis import RedisError
 from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.config.project import project_root
 from regress_pipeline.errors import RegressError
-from regress_pipeline.orchestration.partitions import names_in
+from regress_pipeline.orchestration import advice, gate
+from regress_pipeline.orchestration.partitions import names_in, partition_of
 from regress_pipeline.orchestration.step import compares
 from regress_pipeline.orchestration.workers.broker import broker_url
 from regress_pipeline.progress import PeriodicLines
 
 LOST_AFTER_SECONDS = 20
 _ASK_EVERY_SECONDS = 3
+_LOST = "The run lost a worker or its broker, and has no verdict. What it bought is stored."
 
 
 class WatchedExecutor(CeleryExecutor):
@@ -32,10 +34,28 @@ class WatchedExecutor(CeleryExecutor):
         progress = PeriodicLines(plan_context.log.info)
         engine = Engine(project_root(), *names_in(plan_context.dagster_run), progress=progress)
         with engine, _Watch(make_app(self.app_args())).running():
-            if compares(plan_context.job.get_definition().asset_layer.selected_asset_keys):
+            owns_verdict = compares(plan_context.job.get_definition().asset_layer.selected_asset_keys)
+            if owns_verdict:
                 with suppress(RegressError):  # The first step reports it.
                     engine.lock()  # Here, as no worker is there for the whole run.
-            yield from super().execute(plan_context, execution_plan)  # type: ignore[no-untyped-call]
+            try:
+                yield from super().execute(plan_context, execution_plan)  # type: ignore[no-untyped-call]
+            except Exception:
+                if owns_verdict:
+                    _show_loss(plan_context.instance, plan_context.dagster_run, engine)
+                raise
+
+
+def _show_loss(instance: dg.DagsterInstance, run: dg.DagsterRun, engine: Engine) -> None:
+    """Turn `gate` red, as a step whose worker was lost cannot."""
+    if partition := partition_of(run):
+        more = {"next": f"To go on, {advice.to_resume(partition)}"}
+        check, observation = gate.decided(instance, partition, engine.broken(_LOST), None, more)
+        kind = dg.DagsterEventType.ASSET_CHECK_EVALUATION.value
+        instance.report_dagster_event(
+            dg.DagsterEvent(kind, run.job_name, event_specific_data=check), run.run_id
+        )
+        instance.report_runless_asset_event(observation)
 
 
 @dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())
