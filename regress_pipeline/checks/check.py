@@ -15,6 +15,7 @@ from regress_pipeline.formats.differences import show
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply, Side
+from regress_pipeline.replay.api import Request
 
 NOT = "not-"
 
@@ -152,6 +153,9 @@ class PythonCheck(Check):
 class JudgedCheck(Check):
     """A check that asks a model. All its subjects are judged together, before the engine's queries run."""
 
+    sees_both: ClassVar[bool] = False
+    """If so, it is shown both sides' replies at once, and the baseline's request for both."""
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -163,3 +167,5 @@ class Subject:
     """With `field`, its output is that field's text."""
     other: Reply | None
     """The other model's reply of the same sample number, or else its first."""
+    request: Request | None = None
+    """What the model was sent."""

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from regress_pipeline.checks.checker import Checker
 from regress_pipeline.checks.judges.judges import Judges
 from regress_pipeline.checks.judges.referee import Referee
+from regress_pipeline.checks.preferences import Preferences, is_preference
 from regress_pipeline.checks.promoted_parsing import parser_notes
 from regress_pipeline.checks.suite import Suite, build_suite
 from regress_pipeline.checks.worker import workers_in_use
@@ -23,7 +24,7 @@ from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.datasets.versions.golden_set import GoldenSet, load_golden
 from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.gate.assessment import Samples, assess, gating_errors
-from regress_pipeline.gate.rules import critical_cases, require_known_names
+from regress_pipeline.gate.rules import critical_cases, preference_rules, require_known_names
 from regress_pipeline.gate.verdict import diff_of
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import Diff
@@ -190,9 +191,21 @@ class Engine:
         return read_rulings(self.root)
 
     def checker(self, sources: ReplySources, judges: Judges | None = None) -> Checker:
-        judges, config = judges or self.judges, self.project.config
-        referee = Referee(config, judges, sources.baseline_request, self.rulings, self._critical)
-        return Checker(self.suite, sources.sides.either_live, judges, referee)
+        judges, config = (judges or self.judges).seeing(sources.request), self.project.config
+        referee = Referee(config, judges, partial(sources.request, "baseline"), self.rulings, self._critical)
+        gating = {
+            (a.case.route, a.check.row)
+            for a in self.suite.assignments
+            if is_preference(a) and not a.check.advisory
+        }
+        # A run on some cases is after each of them, and not after a verdict.
+        rules = (
+            preference_rules(config, sources.cases, gating)
+            if len(sources.cases) == len(self.golden.cases)
+            else {}
+        )
+        preferences = Preferences(judges, self.rulings, rules)
+        return Checker(self.suite, sources.sides.either_live, judges, referee, preferences)
 
     @cached_property
     def _critical(self) -> set[str]:

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.decision import Decision, Draw, decide
 from regress_pipeline.gate.evidence import Row, read_rows
-from regress_pipeline.gate.rules import Rules, critical_cases, rules_for
+from regress_pipeline.gate.pairs import preference_of, read_pairs
+from regress_pipeline.gate.preference import PreferenceRule
+from regress_pipeline.gate.rules import Rules, critical_cases, preference_rules, rules_for
 from regress_pipeline.gate.rulings import Ruled, apply_rulings
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import COMPLETED
+from regress_pipeline.model.diff import COMPLETED, Preference
 from regress_pipeline.model.reply import SIDES, Side
 from regress_pipeline.model.rulings import PersonsRulings
 from regress_pipeline.model.sides import Sides
@@ -43,6 +45,8 @@ class Assessment:
     incomplete: dict[str, str]
     """The cases on which the baseline's first reply was cut short, refused or empty, and which it was."""
     ruled: Ruled
+    preferences: dict[tuple[str, str], Preference]
+    """By route and row."""
     missing: list[Draw]
 
     @property
@@ -54,6 +58,7 @@ def assess(
     config: Config, cases: Sequence[Case], sides: Sides, at_hand: Samples, people: PersonsRulings
 ) -> Assessment:
     replies, results, samples = stacked(at_hand.replies), stacked(at_hand.results), config.gate.samples
+    results, pairs = read_pairs(results, people)
     count = 1 if samples == "auto" else samples
     is_live = {(case.id, side): case.route in sides.live[side] for case in cases for side in SIDES}
     held, on_record = _draws(replies), sides.on_record
@@ -91,7 +96,10 @@ def assess(
     while True:
         ruled = apply_rulings(only(results, used), cases, people, critical)
         rows = read_rows(ruled.results)
-        rules = rules_for(config, cases, rows, not_resampled, net=ruled.in_force)
+        for row in rows:
+            row.is_preference = (row.route, row.check) in pairs
+        net = ruled.wrong_in_production if ruled.in_force else None
+        rules = rules_for(config, cases, rows, not_resampled, net=net)
         claims = [c for c in rules.claims if not (c.critical and twins.issuperset(c.row.cases))]
         no_gain = accepted | (incomplete := _incomplete(rows)).keys()
         decision = decide(claims, not_resampled, answered.__contains__, on_record, no_gain)
@@ -100,9 +108,24 @@ def assess(
             break
         used &= wanted
     kept = first_replies if first.issuperset(used) else only(replies, wanted).to_pylist()
+    advisory = {(row.route, row.check) for row in rows if row.advisory}
+    own = preference_rules(config, cases, pairs.keys() - advisory)
+    preferences = {
+        row: preference_of(row, found, people, own.get(row, PreferenceRule()), row in advisory)
+        for row, found in sorted(pairs.items())
+    }
     missing = sorted(wanted - set(held))
     return Assessment(
-        rows, rules, decision, kept, only(replies, first), not_resampled, incomplete, ruled, missing
+        rows,
+        rules,
+        decision,
+        kept,
+        only(replies, first),
+        not_resampled,
+        incomplete,
+        ruled,
+        preferences,
+        missing,
     )
 
 

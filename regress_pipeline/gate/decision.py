@@ -55,6 +55,8 @@ class Claim:
     """It spans every check, so that some of its cases flip down in nearly every run."""
     critical: bool = False
     """It is about one case, which must not even start to fail now and then."""
+    ruled_gains: Collection[str] = ()
+    """Cases on which a gain is a ruling's doing and no luck, so that it offsets a loss even at the screen."""
 
     @property
     def tolerated(self) -> Fraction:
@@ -158,7 +160,8 @@ class _Trial:
             pair.loss for case, pair in self._pairs.items() if case in not_resampled
         )
         self._net = len(self._down) - len(self._up)
-        self.is_suspect = (self._net if claim.pooled else len(self._down)) > self._room
+        offset = sum(claim.pooled or case in claim.ruled_gains for case in self._up)
+        self.is_suspect = len(self._down) - offset > self._room
 
     @property
     def is_lopsided(self) -> bool:

@@ -65,6 +65,8 @@ class Row:
     """Cases that left n, as a tool loop stopped before there was a text to check."""
     compares: bool = True
     """All its checks are comparison checks."""
+    is_preference: bool = False
+    """It is gated on its win rate, and takes no part in any other rule."""
     part_of: str | None = None
     """Set on one check of a shared row, which is shown apart where the others would hide its losses."""
 
@@ -158,7 +160,7 @@ def every_check(rows: Iterable[Row], route: str = "all routes", check: str = "ev
     """One more row, that a sample passes only if it passes every gating one of these."""
     pairs = defaultdict(list)
     for row in rows:
-        for case_id, pair in () if row.advisory else row.cases.items():
+        for case_id, pair in () if row.advisory or row.is_preference else row.cases.items():
             pairs[case_id].append(pair)
     merged = cache(_merged)
     return Row(route, check, False, {case: merged(*own) for case, own in pairs.items()})

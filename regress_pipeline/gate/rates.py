@@ -54,6 +54,11 @@ def rate_of(rule: RowRule, assessment: Assessment) -> Rate:
 
 
 def _status(rule: RowRule, rate: Rate, drop: Fraction, assessment: Assessment) -> Status:
+    if preference := assessment.preferences.get((rule.row.route, rule.row.check)):
+        if preference.standing != "not behind":
+            return "regressed" if preference.standing == "behind" else "undecided"
+        if drop > 0:
+            return "noise"
     if rule.claim is not None:
         finding = assessment.decision.findings.get(rule.claim)
         if finding != "cleared":

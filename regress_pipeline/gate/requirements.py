@@ -44,7 +44,7 @@ def verdict_on(evidence: Evidence) -> tuple[Verdict, list[str]]:
     for verdict, requirements in REQUIREMENTS.items():
         if unmet := [reason for requirement in requirements for reason in requirement(evidence)]:
             return verdict, unmet
-    compared = len(evidence.assessment.rules.ratios[0].claim.row.cases)
+    compared = len(_scored(evidence))
     return "pass", [f"No check regressed beyond its threshold on {plural(compared, 'case')}."]
 
 
@@ -109,7 +109,9 @@ def _the_baseline_works_on_every_route(evidence: Evidence) -> Iterator[str]:
     accepted |= evidence.assessment.ruled.wrong_in_production
     outcomes: dict[str, set[bool | None]] = defaultdict(set)
     for row in _own_rows(evidence):
-        pairs = {pair for case, pair in row.cases.items() if case not in accepted}
+        pairs = (
+            set() if row.is_preference else {pair for case, pair in row.cases.items() if case not in accepted}
+        )
         outcomes[row.route].update(passed for pair in pairs for passed in pair.baseline.values())
     incomplete, scored = evidence.assessment.incomplete, _scored(evidence)
     for route, cases in _by_route(evidence).items():
@@ -136,8 +138,16 @@ def _every_budget_was_measured(evidence: Evidence) -> Iterator[str]:
 def _no_rate_fell(evidence: Evidence) -> Iterator[str]:
     diff = evidence.diff
     gating = [rate for rate in diff.rates + diff.slices if not rate.advisory]
+    preferences = evidence.assessment.preferences
+    for found in preferences.values():
+        if found.standing == "behind" and not found.advisory:
+            yield (
+                f"The candidate is behind on {found.route}/{found.check}: it won {plural(found.wins, 'case')} "
+                f"and lost {found.losses:,}."
+            )
+    by_rate = [rate for rate in gating if (rate.route, rate.check) not in preferences]
     if dropped := [
-        f"{r.place}/{r.check}" for r in gating if r.status == "regressed" and r.max_drop is not None
+        f"{r.place}/{r.check}" for r in by_rate if r.status == "regressed" and r.max_drop is not None
     ]:
         yield f"{plural(len(dropped), 'check')} dropped by more than max_drop: {some(dropped)}."
     if low := [f"{r.place}/{r.check} at {r.candidate:.1%}" for r in gating if r.below_floor]:
@@ -173,6 +183,9 @@ def _every_budget_was_kept(evidence: Evidence) -> Iterator[str]:
 def _every_sample_was_taken(evidence: Evidence) -> Iterator[str]:
     if missing := evidence.assessment.missing:
         yield f"This policy needs {plural(len(missing), 'more sample')}. Run `regress compare`."
+    for found in evidence.diff.preferences:
+        if found.standing == "open" and not found.advisory:
+            yield f"{found.route}/{found.check} needs more of its cases judged. Run `regress compare`."
 
 
 def _every_critical_case_was_settled(evidence: Evidence) -> Iterator[str]:
@@ -285,7 +298,11 @@ def _there_are_enough_cases(evidence: Evidence) -> Iterator[str]:
 
 def _unproven(route: str, assessment: Assessment) -> Iterator[str]:
     for rule in assessment.rules.rows:
-        if rule.row.route == route and rule.claim and rule.max_drop is not None:
+        if (
+            rule.row.route == route
+            and (rule.claim or (rule.row.is_preference and rule.row.cases and not rule.row.advisory))
+            and rule.max_drop is not None
+        ):
             evidence = (*lost_and_gained(rule.row), len(rule.row.cases))
             if (worst := -paired_interval(*evidence)[0]) > rule.max_drop:
                 more = cases_to_prove(*evidence, rule.max_drop)
@@ -303,7 +320,12 @@ def _own_rows(evidence: Evidence) -> list[Row]:
 
 
 def _scored(evidence: Evidence) -> set[str]:
-    return {case for row in _own_rows(evidence) for case in row.cases}
+    """A preference speaks for the cases that it had no need to judge, too."""
+    return {
+        case
+        for row in _own_rows(evidence)
+        for case in [*row.cases, *(row.unscored if row.is_preference and row.cases else ())]
+    }
 
 
 def _by_route(evidence: Evidence) -> dict[str, list[str]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from regress_pipeline.config.schema import Config
 from regress_pipeline.errors import RegressError, nearest, suggest
 from regress_pipeline.gate.decision import Claim
 from regress_pipeline.gate.evidence import Row, every_check
+from regress_pipeline.gate.preference import DEFAULT_MAX_DROP, PreferenceRule
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import ALL_COMPARISONS
 
@@ -39,7 +40,7 @@ class RowRule:
     netted_in: Claim | None = None
 
     def __post_init__(self) -> None:
-        gates = not self.row.advisory and self.row.cases
+        gates = not (self.row.advisory or self.row.is_preference) and self.row.cases
         self.claim = Claim(self.row, exact(self.max_drop)) if gates and self.max_drop is not None else None
 
 
@@ -69,9 +70,12 @@ def rules_for(
     rows: Sequence[Row],
     not_resampled: Collection[str],
     *,
-    net: bool = False,
+    net: Collection[str] | None = None,
 ) -> Rules:
-    """With `net`, a route's comparison rows gate as one, except for a check with a `max_drop` of its own."""
+    """With `net`, a route's comparison rows gate as one, except for a check with a `max_drop` of its own.
+
+    It holds the cases on which production was ruled wrong.
+    """
     named, own = _named(cases), _check_gates(config, cases)
     rules = Rules(ratios=[_ratio(every_check(rows), config.gate.min_ratio, not_resampled)])
     sizes = Counter(case.route for case in cases)
@@ -89,7 +93,12 @@ def rules_for(
         max_drop, floor = (
             first_set(*(getattr(g, key) for g in gates)) for key in ("max_drop", "min_pass_rate")
         )
-        is_pooled = net and all(gate.max_drop is None for gate in of_checks)
+        if row.is_preference:
+            rules.rows.append(
+                RowRule(row, _own_max_drop(of_checks), first_set(*(g.min_pass_rate for g in of_checks)))
+            )
+            continue
+        is_pooled = net is not None and all(gate.max_drop is None for gate in of_checks)
         is_netted = is_pooled and row.compares
         if is_pooled and max_drop and 0 < len(row.cases) <= _TINY_ROW:
             max_drop = min(1, float(exact(max_drop) * sizes[row.route] / len(row.cases)))
@@ -106,6 +115,7 @@ def rules_for(
     for name, members in netted.items():
         pooled = every_check((member.row for member in members), name, ALL_COMPARISONS)
         whole = RowRule(pooled, first_set(config.route(name).gate.max_drop, config.gate.max_drop), None)
+        whole.claim = whole.claim and replace(whole.claim, ruled_gains=net or ())
         rules.rows.insert(rules.rows.index(members[0]), whole)
         add_slices(pooled, floor=False)
         for member in members:
@@ -117,6 +127,26 @@ def rules_for(
                 pooled.route = route or pooled.route
                 rules.ratios.append(_ratio(pooled, policy.min_ratio, not_resampled, tag))
     return rules
+
+
+def preference_rules(
+    config: Config, cases: Sequence[Case], gating: Collection[tuple[str, str]]
+) -> dict[tuple[str, str], PreferenceRule]:
+    """By route and row."""
+    own = _check_gates(config, cases) if gating else {}
+    return {
+        (route, check): PreferenceRule(
+            _own_max_drop(own.get((route, check), [])),
+            bool(first_set(config.route(route).gate.prove, config.gate.prove)),
+            len(gating),
+        )
+        for route, check in gating
+    }
+
+
+def _own_max_drop(gates: Sequence[CheckGate]) -> float:
+    """A preference takes none from its route or the suite: theirs is meant for checks that nearly always pass."""
+    return next((gate.max_drop for gate in gates if gate.max_drop is not None), DEFAULT_MAX_DROP)
 
 
 def critical_cases(config: Config, cases: Sequence[Case]) -> set[str]:

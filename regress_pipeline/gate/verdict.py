@@ -52,6 +52,7 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
         report_only=config.gate.report_only,
         rates=[rate for rate in rates if rate.tag is None],
         min_ratio=overall,
+        preferences=list(assessment.preferences.values()),
         slices=[rate for rate in rates if rate.tag is not None],
         slice_ratios=slice_ratios,
         regressed_cases=cases_that("regressed", changed),

@@ -79,6 +79,30 @@ class Metric(_OnRoute):
     limit: float | None = None
 
 
+class Preference(_OnRoute):
+    """A `pairwise` row, for the candidate. A win or a loss holds in both orders, and any other pair is a tie."""
+
+    check: str
+    advisory: bool
+    standing: Literal["behind", "not behind", "open"]
+    cases: int
+    """That could be judged. Fewer are, once the standing is clear."""
+    wins: int
+    ties: int
+    losses: int
+    win_rate: float | None
+    """With ties as half."""
+    interval: Interval
+    asked: int
+    order_mattered: int
+    longer_won: int
+    shorter_won: int
+    length_could_explain: bool
+    ruled: int
+    """Pairs on which both a person and the judge have spoken."""
+    agreed: int
+
+
 class ModelUse(BaseModel):
     side: str
     route: str
@@ -150,6 +174,7 @@ class Diff(BaseModel):
     draft: bool | None = None
     rates: list[Rate] = Field(default_factory=list)
     min_ratio: Ratio | None = None
+    preferences: list[Preference] = Field(default_factory=list)
     slices: list[Rate] = Field(default_factory=list)
     slice_ratios: list[Ratio] = Field(default_factory=list)
     regressed_cases: dict[str, list[str]] = Field(default_factory=dict)

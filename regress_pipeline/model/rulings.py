@@ -81,6 +81,11 @@ def production_key(case: Case) -> str:
     return _key(case, {"expected": answer_key(case, RouteConfig(), production_answer(case))})
 
 
+def pair_key(case: Case, candidate: str, baseline: str) -> str:
+    """Of the question and the two replies that a judge is shown."""
+    return _key(case, {"pair": [candidate, baseline]})
+
+
 def _key(case: Case, answer: Any) -> str:
     asked = case.model_dump(include={"route", "input", "vars", "prefix", "suffix", "system"})
     history, tools = [m.as_json() for m in case.history], sorted(tool.name for tool in case.tools or [])
@@ -103,6 +108,7 @@ class PersonsRuling(BaseModel):
     time: AwareDatetime
     answer: str
     production: str
+    """Empty in a ruling on a pair, which says nothing of production."""
 
 
 class PersonsRulings:

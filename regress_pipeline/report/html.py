@@ -15,7 +15,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.gate.rates import THIN
 from regress_pipeline.model.diff import Diff, Metric
-from regress_pipeline.report import causes, decisions, replies, rulings, tables
+from regress_pipeline.report import causes, decisions, preferences, replies, rulings, tables
 from regress_pipeline.report.escaping import visible
 
 FORMAT = 1
@@ -73,6 +73,7 @@ def _template() -> Template:
         decisions=decisions,
         replies=replies,
         rulings=rulings,
+        preferences=preferences,
         status_of=causes.status_of,
         check_of=causes.check_of,
         plural=plural,

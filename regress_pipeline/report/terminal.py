@@ -8,7 +8,7 @@ from rich.text import Text
 from regress_pipeline.errors import plural, some
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.report import causes, rulings, tables
+from regress_pipeline.report import causes, preferences, rulings, tables
 from regress_pipeline.report.escaping import visible
 
 _MOST_CASES = 20
@@ -28,6 +28,8 @@ def show(console: Console, diff: Diff) -> None:
         show_table(console, tables.rate_table(diff, intervals=console.width >= _WIDE))
         say(console, tables.legend(diff), "dim")
         say(console, tables.overall_line(diff) or "")
+    for line in preferences.lines(diff):
+        say(console, line)
     if diff.metrics:
         show_table(console, tables.metric_table(diff))
     _show_cases(console, diff)

@@ -65,7 +65,7 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
     by_id = {case.id: case for case in golden.cases}
     asked = [find_case(by_id, case_id, done.base) for case_id in dict.fromkeys(ids)]
     engine = Engine(project.root, run.partition.dataset, partition.model)
-    sides, judges = engine.own_sources.sides, engine.stored_judges()
+    sides, judges = engine.own_sources.sides, engine.stored_judges().seeing(engine.own_sources.request)
     replies = rows_with(run.table("replies"), "route", {case.route for case in asked})
     before = run_sync(Checker(build_suite(project, golden), sides.either_live, judges)(replies))
     was = _by_case(before)

@@ -68,7 +68,7 @@ async def stored_calls(engine: Engine, only: str | None) -> list[Call]:
         raise RegressError(f"--check {only!r} is not a check that asks a judge. {suggest(only, rows)}")
     current_results(engine, outputs := current_outputs(engine))
     replies = read_table(*outputs.paths)
-    judges, calls = engine.stored_judges(), {}
+    judges, calls = engine.checker(engine.own_sources, engine.stored_judges()).judges, {}
 
     async def listen(subjects: Sequence[Subject]) -> list[Outcome]:
         outcomes = await judges(subjects)

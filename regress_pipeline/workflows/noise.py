@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from pydantic import BaseModel, Field
 
+from regress_pipeline.checks.preferences import is_preference
 from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.config.project import Partition
 from regress_pipeline.errors import RegressError
@@ -65,6 +66,7 @@ async def measure_noise(engine: Engine, model: str | None, samples: int) -> Nois
     model, cases = partition.model, engine.build_golden().cases
     sources = engine.sources(Candidate(model), refresh=engine.refresh, purpose=NOISE)
     check, requests = engine.checker(sources), []
+    check.assignments = [a for a in check.assignments if not is_preference(a)]  # It varies by case.
     for case in cases:
         held = sources.of("candidate", case).samples_held(case)
         if held is not None and held < samples:

@@ -6,6 +6,7 @@ from pydantic import BaseModel, computed_field
 
 from regress_pipeline.checks.checker import Checker
 from regress_pipeline.checks.judges.forecast import imagined
+from regress_pipeline.checks.preferences import is_preference
 from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.gate.assessment import Samples
 from regress_pipeline.model.reply import COLUMNS, Reply
@@ -87,7 +88,8 @@ async def _count_judge_calls(
         return
     stored, missing = await engine.stored_replies(sources, requests, check.judges)
     await check(build_table(stored, COLUMNS))
-    await check.judges(imagined(check.judged, missing))
+    await check.judges(imagined([a for a in check.judged if not is_preference(a)], missing))
+    await check.judges(imagined(filter(is_preference, check.judged), [r for r in missing if r.sample == 0]))
     comparable = {a.case.id for a in check.assignments if a.applies and a.check.compares}
     unknown = [r.case for r in missing if r.side == "candidate" and r.case.id in comparable]
     assert check.referee is not None

@@ -206,7 +206,9 @@ async def _grade_record(engine: Engine, judged: Iterable[Assignment]) -> list[st
         return []
     if asked:
         rows, _ = await look_up(sources, [SampleRequest("baseline", case, 0) for case in sources.cases])
-        results = (await evaluate(asked, build_table(rows, COLUMNS), engine.judges)).to_pylist()
+        results = (
+            await evaluate(asked, build_table(rows, COLUMNS), engine.checker(sources).judges)
+        ).to_pylist()
     if write_responses(engine.project, engine.version, engine.judges.responses):
         notes.append("The judges' grades on the record are in data/baselines/verdicts/. Commit them too.")
     if lacking := [row["reason"] for row in results if row["status"] == "errored"]:

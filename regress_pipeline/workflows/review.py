@@ -16,6 +16,7 @@ from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows
 from regress_pipeline.formats.jsonl import read_objects
+from regress_pipeline.model.pairs import JudgedPair
 from regress_pipeline.model.rulings import PersonsRuling, Ruling, production_key
 from regress_pipeline.storage.files import read_text
 
@@ -47,6 +48,7 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
     """All of them, or none if a row is wrong."""
     review, cases, answers = Review(), {case.id: case for case in run.cases()}, _changed_answers(run)
     author, now = git_says(run.project.root, "config", "user.name") or getpass.getuser(), datetime.now(UTC)
+    pairs = _pair_keys(run)
     given: dict[str, PersonsRuling] = {}
     for row in rows:
         if not row.ruling:
@@ -56,7 +58,7 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
             case, ruling = find_case(cases, row.case, run.partition.dataset), _ruling(row.ruling)
             if row.answer and not (len(row.answer) == 20 and set(row.answer) <= set("0123456789abcdef")):
                 raise RegressError("its `answer` is not a key from diff.json. Restore it, or leave it empty.")
-            keys = [row.answer] if row.answer else answers.get(case.id, [])
+            keys = [row.answer] if row.answer else answers.get(case.id) or pairs.get(case.id, [])
             if any(key in given and given[key].ruling != ruling for key in keys):
                 raise RegressError(f"an earlier row gives {case.id} another ruling. Keep one.")
         except RegressError as error:
@@ -72,7 +74,7 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
                 author=row.author or author,
                 time=now,
                 answer=key,
-                production=production_key(case),
+                production="" if key in pairs.get(case.id, []) else production_key(case),
             )
     review.path = write_rulings(run.project.root, list(given.values())) if given else None
     return review
@@ -119,3 +121,13 @@ def _changed_answers(run: LastRun) -> dict[str, list[str]]:
         case: [key for key, why in own.items() if why == next(iter(own.values()))]
         for case, own in reasons.items()
     }
+
+
+def _pair_keys(run: LastRun) -> dict[str, list[str]]:
+    """By case, the pairs of replies that `pairwise` compares."""
+    results, keys = run.table("results"), defaultdict(list)
+    if "pair" in results.schema.names:
+        for row in results.select(["case_id", "side", "pair"]).to_pylist():
+            if row["pair"] and row["side"] == "candidate":
+                keys[row["case_id"]].append(JudgedPair.model_validate_json(row["pair"]).key)
+    return dict(keys)

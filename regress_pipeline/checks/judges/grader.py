@@ -10,7 +10,7 @@ from regress_pipeline.checks.judges.promoted_grades import Responses, read_respo
 from regress_pipeline.checks.judges.question import Grade, NoGrade, Question
 from regress_pipeline.config.models import JudgeConfig
 from regress_pipeline.config.project import Project
-from regress_pipeline.replay.api import CallFailed, Request
+from regress_pipeline.replay.api import Body, CallFailed, Request
 from regress_pipeline.replay.client.cached import NotStored
 from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.client.scheduler import Job
@@ -47,14 +47,13 @@ class Grader(JudgeClient):
 
     async def _answer(self, question: Question) -> Grade | str:
         """The first readable grade, or why there is none. An unreadable one never blocks a later run."""
-        request = Request(self.model, question.message, system=question.system, params=self._params)
         tries = 0
         try:
-            body = self.client.api.body(request)
-            key, *_ = keys = self.client.keys(body)
-            if text := next(filter(None, map(self._on_record.get, keys)), None):
-                with suppress(NoGrade):  # An edited grade is asked for again.
-                    return self._keep(key, question, text, None)
+            body = self._body(question)
+            key = self.client.key(body)
+            for form in (body, *([self._body(question.earlier)] if question.earlier else [])):
+                if (found := self._held(question, form, in_store=form != body)) is not None:
+                    return found
             attempts = count()
             while True:
                 answer = await self.client.answer(self.model, body, next(attempts), "judge")
@@ -72,6 +71,25 @@ class Grader(JudgeClient):
             size = len(question.system) + len(question.message)
             self._count_missing(key, size, _USUAL_GRADE_TOKENS)
             raise
+
+    def _body(self, question: Question) -> Body:
+        return self.client.api.body(
+            Request(self.model, question.message, system=question.system, params=self._params)
+        )
+
+    def _held(self, question: Question, body: Body, *, in_store: bool) -> Grade | None:
+        """A readable grade on record, or with `in_store` also one in the store."""
+        key, *_ = keys = self.client.keys(body)
+        if text := next(filter(None, map(self._on_record.get, keys)), None):
+            with suppress(NoGrade):
+                return self._keep(key, question, text, None)
+        for attempt in count() if in_store else ():
+            if (answer := self.client.stored(body, attempt, "judge")) is None:
+                break
+            with suppress(NoGrade):
+                if not answer.unfinished:
+                    return self._keep(key, question, answer.text, answer.model)
+        return None
 
     def _keep(self, key: str, question: Question, text: str, answered_by: str | None) -> Grade:
         grade = question.read(text)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
+from dataclasses import replace
 
 from regress_pipeline.checks.check import Outcome, Subject
 from regress_pipeline.checks.judges.client import JudgeClient
@@ -13,6 +15,9 @@ from regress_pipeline.checks.judges.question import Grade, NoGrade, Question
 from regress_pipeline.checks.types.similar import Similar
 from regress_pipeline.config.models import find_judge
 from regress_pipeline.config.project import Project
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Side
+from regress_pipeline.replay.api import Request
 from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.client.scheduler import complete, from_store
 from regress_pipeline.replay.estimate import Estimate
@@ -26,7 +31,14 @@ class Judges:
     def __init__(self, project: Project, clients: Clients, *, buys: bool = True) -> None:
         self._project, self._clients, self.buys = project, clients, buys
         self._judges: dict[tuple[str, bool], JudgeClient] = {}
+        self._request_for: Callable[[Side, Case], Request] | None = None
         self._chosen: dict[tuple[str | None, bool], JudgeClient] = {}
+
+    def seeing(self, request_for: Callable[[Side, Case], Request]) -> "Judges":
+        """The same judges, who are also shown what each side was sent."""
+        other = copy(self)
+        other._request_for = request_for
+        return other
 
     @property
     def notes(self) -> list[str]:
@@ -42,6 +54,7 @@ class Judges:
         return {key: text for grader in graders for key, text in grader.responses.items()}
 
     async def __call__(self, subjects: Sequence[Subject]) -> list[Outcome]:
+        subjects = list(map(self._with_request, subjects))
         for subject in subjects:
             with suppress(NoGrade):  # It is raised again below.
                 if isinstance(check := subject.check, AskedCheck) and (
@@ -61,6 +74,12 @@ class Judges:
 
     def grade(self, judge: str, question: Question) -> Grade:
         return self._grader(judge).grade(question)
+
+    def _with_request(self, subject: Subject) -> Subject:
+        if self._request_for is None or not isinstance(subject.check, AskedCheck):
+            return subject
+        side: Side = "baseline" if subject.check.sees_both else subject.side
+        return replace(subject, request=self._request_for(side, subject.case))
 
     def _put(self, subject: Subject) -> Pending:
         check = subject.check

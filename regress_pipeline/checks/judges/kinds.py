@@ -1,12 +1,12 @@
 """What the checks that ask a model have in common."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 from pydantic import Field, ValidationInfo, model_validator
 
 from regress_pipeline.checks.check import JudgedCheck, OnText, Outcome, Subject
-from regress_pipeline.checks.judges.question import Grade, NoGrade, Question
+from regress_pipeline.checks.judges.question import LOSSES, Grade, NoGrade, Question
 from regress_pipeline.config.models import DEFAULT, find_judge
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError, suggest
@@ -90,6 +90,36 @@ class AskedCheck(ModelCheck):
             return reply.output
         return f"{reply.output}\n\n[It called these tools: {calls_of(reply.tool_calls)}]".lstrip("\n")
 
+    def question(
+        self,
+        task: str,
+        blocks: Blocks,
+        key: str,
+        validate: Callable[[Grade], object],
+        subject: Subject,
+        faulted: str = "",
+    ) -> Question:
+        """With what the model saw before the blocks. `faulted` is the reply whose fault the judge is to name."""
+        plain = Question(task, tuple(blocks.items()), key, validate)
+        if faulted:
+            task += f'\nAdd "fault" to it, with the main fault of {faulted}: {", ".join(LOSSES)}, or none.'
+        seen = {name: text for name, text in self.seen(subject).items() if name not in blocks}
+        return Question(task, (*seen.items(), *blocks.items()), key, validate, plain)
+
+    def seen(self, subject: Subject) -> Blocks:
+        """What the model had to go on, besides the history and the input."""
+        case, request = subject.case, subject.request
+        shown = {
+            "system_prompt": request.system if request else case.system,
+            "full_message": request.message if request and request.message != case.question else None,
+            **{name: case.variables.get(name) for name in ("context", "retrieval_context")},
+            "tool_results": self.tool_results(subject),
+        }
+        return {name: jsontext.as_text(value) for name, value in shown.items() if value}
+
+    def tool_results(self, subject: Subject) -> list[dict[str, Any]]:
+        return served_to(subject.case, subject.reply)
+
     def preparation(self, case: Case) -> Question | None:
         """A question whose answer the others need."""
         return None
@@ -104,6 +134,14 @@ class AskedCheck(ModelCheck):
 def asked(case: Case) -> Blocks:
     history = [message.as_json() for message in case.history]
     return ({"earlier_messages": jsontext.dumps(history)} if history else {}) | {"input": case.question}
+
+
+def served_to(case: Case, reply: Reply) -> list[dict[str, Any]]:
+    """Its calls with their results. A reply that kept none, such as a recorded one, had production's."""
+    own = [call for played in reply.transcript for call in played.tool_calls if call.has_result]
+    called = {call.name for call in reply.tool_calls}
+    logged = [call for call in case.expect.tools or [] if call.has_result and call.name in called]
+    return [{"name": call.name, "args": call.args, "result": call.result} for call in own or logged]
 
 
 def calls_of(calls: Sequence[Any]) -> str:

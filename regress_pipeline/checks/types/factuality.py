@@ -37,7 +37,7 @@ class Factuality(AskedCheck):
         return {"reference": self.value or expected(case)}
 
     def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
-        return [Question(_TASK, tuple(self.material(subject).items()), "category", _category)]
+        return [self.question(_TASK, self.material(subject), "category", _category, subject)]
 
     def outcome(self, grades: Sequence[Grade]) -> Outcome:
         return Outcome.of(_category(grades[0]) != "D", Finding("contradiction", reason_in(grades[0])))

@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from regress_pipeline.checks.check import Outcome, Subject
 from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, asked, calls_of
-from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, reason_in, score_in
+from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, loss_in, reason_in, score_in
 from regress_pipeline.config.section import Share, Texts
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
@@ -44,7 +44,9 @@ def _steps(grade: Grade) -> list[str]:
 
 
 def _score(grade: Grade) -> Fraction:
-    return score_in(grade, 10)
+    if 0 < (score := score_in(grade, 10)) < Fraction(1, 10):  # 0.9 may well mean 9 of 10.
+        raise NoGrade("its `score` is a fraction, where a whole number from 0 to 10 was asked for")
+    return score
 
 
 def _numbered(steps: Sequence[str]) -> str:
@@ -93,6 +95,9 @@ class GEval(AskedCheck):
             blocks["tools_called"] = calls_of(subject.reply.tool_calls)
         return blocks | {"output": subject.reply.output}
 
+    def seen(self, subject: Subject) -> Blocks:
+        return super().seen(subject) if "input" in self.evaluation_params else {}
+
     def preparation(self, case: Case) -> Question | None:
         if self.evaluation_steps:
             return None
@@ -102,10 +107,10 @@ class GEval(AskedCheck):
 
     def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
         steps = {"evaluation_steps": _numbered(self.evaluation_steps or prepared.get("steps", []))}
-        return [Question(_SCORE, tuple((steps | self.material(subject)).items()), "score", _score)]
+        return [self.question(_SCORE, steps | self.material(subject), "score", _score, subject, "the output")]
 
     def outcome(self, grades: Sequence[Grade]) -> Outcome:
         score = _score(grades[0])
         reason = f"score {float(score):g}; the threshold is {self.threshold:g}: {reason_in(grades[0])}"
-        finding = Finding("low-score", reason, self.threshold, float(score))
+        finding = Finding(loss_in(grades[0]) or "low-score", reason, self.threshold, float(score))
         return Outcome.of(score >= Fraction(str(self.threshold)), finding)

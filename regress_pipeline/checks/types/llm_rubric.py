@@ -6,7 +6,7 @@ from pydantic import Field
 
 from regress_pipeline.checks.check import Outcome, Subject
 from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks
-from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, reason_in, score_in
+from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, loss_in, reason_in, score_in
 from regress_pipeline.config.section import Share
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
@@ -40,11 +40,13 @@ class LlmRubric(AskedCheck):
 
     def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
         validate = _has_pass if self.threshold is None else _has_pass_and_score
-        return [Question(_TASK, tuple(self.material(subject).items()), "pass", validate)]
+        return [self.question(_TASK, self.material(subject), "pass", validate, subject, "the output")]
 
     def outcome(self, grades: Sequence[Grade]) -> Outcome:
         (grade,) = grades
         if self.threshold is not None and score_in(grade, 1) < Fraction(str(self.threshold)):
             reason = f"score {grade['score']:g}, under {self.threshold:g}: {reason_in(grade)}"
-            return Outcome.of(False, Finding("low-score", reason, self.threshold, grade["score"]))
-        return Outcome.of(grade["pass"], Finding("rejected", reason_in(grade)))
+            return Outcome.of(
+                False, Finding(loss_in(grade) or "low-score", reason, self.threshold, grade["score"])
+            )
+        return Outcome.of(grade["pass"], Finding(loss_in(grade) or "rejected", reason_in(grade)))

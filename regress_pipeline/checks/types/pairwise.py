@@ -1,10 +1,12 @@
 from collections.abc import Sequence
+from typing import Any
 
 from pydantic import Field
 
 from regress_pipeline.checks.check import Outcome, Subject
-from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks
-from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, reason_in
+from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, served_to
+from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, loss_in, reason_in
+from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
 
@@ -12,6 +14,8 @@ _TASK = """Two assistants replied to the same input. Decide which reply is bette
 Neither their order nor their length is a reason to prefer one.
 Answer with one JSON object and nothing else:
 {"reason": "<a sentence or two>", "winner": "<A, B or tie>"}"""
+
+_RESULTS = ({"A": "win", "B": "loss", "TIE": "tie"}, {"A": "loss", "B": "win", "TIE": "tie"})
 
 
 def _winner(grade: Grade) -> str:
@@ -25,6 +29,7 @@ class Pairwise(AskedCheck):
     """The reply does not lose to the other model's in both orders."""
 
     type_name = "pairwise"
+    sees_both = True
 
     value: str = Field(default="Which reply is more correct and more helpful?", min_length=1)
     advisory: bool = True
@@ -41,14 +46,26 @@ class Pairwise(AskedCheck):
         """The other side asks the same two, so a pair costs two calls."""
         shared = self.material(subject)
         own, other = shared.pop("output"), shared.pop("other_output")
+        if own == other or (subject.other and subject.other.stopped):
+            return []
+        orders = [shared | {"reply_A": a, "reply_B": b} for a, b in ((own, other), (other, own))]
         return [
-            Question(_TASK, (*shared.items(), ("reply_A", first), ("reply_B", second)), "winner", _winner)
-            for first, second in ((own, other), (other, own))
-            if own != other and not (subject.other and subject.other.stopped)
+            self.question(_TASK, blocks, "winner", _winner, subject, "the losing reply") for blocks in orders
         ]
 
+    def tool_results(self, subject: Subject) -> list[dict[str, Any]]:
+        """Those of either reply, in an order that does not tell whose they were."""
+        replies = filter(None, (subject.reply, subject.other))
+        both = {jsontext.dumps(call): call for reply in replies for call in served_to(subject.case, reply)}
+        return [both[text] for text in sorted(both)]
+
     def outcome(self, grades: Sequence[Grade]) -> Outcome:
-        if [_winner(grade) for grade in grades] == ["B", "A"]:
-            reason = f"lost in both orders. As reply A: {reason_in(grades[0])}"
-            return Outcome.of(False, Finding("lost-pairwise", reason))
-        return Outcome(True, "did not lose in both orders")
+        """Its finding's `actual` is the reply's result in each order."""
+        orders = [_RESULTS[place][_winner(grade)] for place, grade in enumerate(grades)]
+        if orders == ["loss", "loss"]:
+            kind = loss_in(grades[0]) or loss_in(grades[1]) or "lost-pairwise"
+            return Outcome.of(
+                False,
+                Finding(kind, f"lost in both orders. As reply A: {reason_in(grades[0])}", actual=orders),
+            )
+        return Outcome.of(True, Finding("lost-pairwise", "did not lose in both orders", actual=orders))

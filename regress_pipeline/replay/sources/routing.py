@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from functools import cached_property
+from functools import cache, cached_property
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.project import Project
@@ -74,6 +74,7 @@ class ReplySources:
         self._promoted_generations = self.record.generations if self.record else {}
         self.ruled_same: set[str] = set()
         """The keys of the changed calls after which a tool loop goes on."""
+        self._targets = cache(self.target)
         self._by_route: dict[tuple[Side, str], ReplySource] = {}
         self._recorded: dict[str, RecordedSource] = {}
         self._generations: dict[str, Generations] = {}
@@ -122,8 +123,8 @@ class ReplySources:
             raise project.source.error([Problem(("models", model, "routes", unknown), cause)])
         return resolve(project, model, route)
 
-    def baseline_request(self, case: Case) -> Request:
-        target = self.target("baseline", case.route)
+    def request(self, side: Side, case: Case) -> Request:
+        target = self._targets(side, case.route)
         has_message = target.prompt is not None or "input" in case.variables  # A recorded model needs none.
         return target.request(case if has_message else case.model_copy(update={"input": case.question}))
 

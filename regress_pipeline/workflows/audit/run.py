@@ -33,7 +33,7 @@ def run_audit(engine: Engine, judges: Judges | None = None, limit: int = LIMIT) 
     """`judges` are asked about what the other checks miss. Nothing else calls a model."""
     project, sources = engine.project, engine.sources(None)
     live = sources.live_routes("baseline")
-    checker = Checker(engine.suite, live, judges or engine.stored_judges())
+    checker = Checker(engine.suite, live, (judges or engine.stored_judges()).seeing(sources.request))
     assignments = checker.assignments
     judged = [assignment for assignment in assignments if _is_judged(assignment)]
     originals, notes = run_sync(find_intact_replies(sources, engine.version))

@@ -1,0 +1,101 @@
+"""Runs `pairwise` as a preference: on each side's first sample, and only until the answer is clear."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from regress_pipeline.checks.check import Outcome, Subject
+from regress_pipeline.checks.evaluation import evaluate
+from regress_pipeline.checks.judges.judges import Judges
+from regress_pipeline.checks.suite import Assignment
+from regress_pipeline.checks.types.pairwise import Pairwise
+from regress_pipeline.formats import jsontext
+from regress_pipeline.gate.preference import PreferenceRule, batch_size
+from regress_pipeline.model.pairs import JudgedPair
+from regress_pipeline.model.rulings import PersonsRulings, pair_key
+from regress_pipeline.storage.tables import rows_with
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_NOT_JUDGED = Outcome(True)
+
+
+def is_preference(assignment: Assignment) -> bool:
+    return isinstance(assignment.check, Pairwise) and not assignment.check.negated
+
+
+class Preferences:
+    def __init__(
+        self, judges: Judges, people: PersonsRulings, rules: Mapping[tuple[str, str], PreferenceRule]
+    ) -> None:
+        """`rules` say when to stop, by route and row. On any other row, every case is judged."""
+        self._judges, self._people, self._rules = judges, people, rules
+        self._pairs: dict[tuple[str, str], JudgedPair] = {}
+
+    async def __call__(self, assignments: Sequence[Assignment], replies: "pa.Table") -> "pa.Table":
+        """Results with a column `pair`. A case that was not judged is unscored."""
+        import pyarrow as pa
+
+        results = await evaluate(assignments, rows_with(replies, "sample", {0}), self._judge)
+        pairs = [
+            self._pairs.get(key)
+            for key in zip(*(results[n].to_pylist() for n in ("case_id", "check")), strict=True)
+        ]
+        statuses = [
+            "unscored" if pair and pair.orders is None and status == "passed" else status
+            for pair, status in zip(pairs, results["status"].to_pylist(), strict=True)
+        ]
+        results = results.set_column(
+            results.schema.get_field_index("status"), "status", pa.array(statuses, pa.string())
+        )
+        return results.append_column(
+            "pair", pa.array([pair.model_dump_json() if pair else "" for pair in pairs], pa.string())
+        )
+
+    async def _judge(self, subjects: Sequence[Subject]) -> list[Outcome]:
+        rows: dict[tuple[str, str], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for number, subject in enumerate(subjects):
+            rows[subject.case.route, subject.check.row][subject.case.id].append(number)
+            if subject.side == "candidate" and subject.other is not None:
+                self._pairs[subject.case.id, subject.check.row] = _pair_of(subject)
+        # By a hash, as a dataset may be sorted by topic or by length.
+        waiting = {row: sorted(cases, key=jsontext.digest) for row, cases in rows.items()}
+        outcomes = [_NOT_JUDGED] * len(subjects)
+        while waiting:
+            batch = []
+            for row, left in waiting.items():
+                size = batch_size(len(rows[row])) if row in self._rules else len(left)
+                batch += [number for case in left[:size] for number in rows[row][case]]
+                del left[:size]
+            for number, outcome in zip(batch, await self._judges([subjects[n] for n in batch]), strict=True):
+                outcomes[number], subject = outcome, subjects[number]
+                pair = self._pairs.get((subject.case.id, subject.check.row))
+                if pair and subject.side == "candidate" and outcome.findings:
+                    pair.orders = outcome.findings[0].actual
+            # A judge that is down is not asked again. One that only counts its calls is asked them all.
+            broke = any(outcome.passed is None for outcome in outcomes)
+            waiting = {
+                row: left
+                for row, left in waiting.items()
+                if left and (not self._judges.buys if broke else self._is_open(row, list(rows[row])))
+            }
+        return outcomes
+
+    def _is_open(self, row: tuple[str, str], cases: Sequence[str]) -> bool:
+        rule, pairs = self._rules.get(row), [p for case in cases if (p := self._pairs.get((case, row[1])))]
+        tally = Counter(pair.result(self._people) for pair in pairs)
+        return (
+            rule is None
+            or rule.standing(tally["win"], tally["loss"], len(pairs) - tally[None], len(pairs)) == "open"
+        )
+
+
+def _pair_of(subject: Subject) -> JudgedPair:
+    assert isinstance(subject.check, Pairwise) and subject.other is not None
+    new, old = subject.check.shown(subject.reply), subject.check.shown(subject.other)
+    return JudgedPair(
+        key=pair_key(subject.case, new, old),
+        reversed_key=pair_key(subject.case, old, new),
+        longer=None if len(new) == len(old) else "candidate" if len(new) > len(old) else "baseline",
+    )

@@ -1,0 +1,104 @@
+"""The pairs behind each preference row: people's rulings laid over the judge's, and their totals."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from regress_pipeline.gate.preference import PreferenceRule
+from regress_pipeline.gate.statistics import paired_interval, sign_test
+from regress_pipeline.model.diff import Preference
+from regress_pipeline.model.finding import Finding, dump_findings
+from regress_pipeline.model.pairs import JudgedPair
+from regress_pipeline.model.rulings import PersonsRulings
+from regress_pipeline.storage.tables import stacked
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Pairs = dict[tuple[str, str], dict[str, JudgedPair]]
+"""By route and row, and then by case."""
+
+_UNLIKELY = 0.05
+_MOSTLY = 0.7
+
+
+def read_pairs(results: "pa.Table", people: PersonsRulings) -> tuple["pa.Table", Pairs]:
+    """Also gives the results with a person's ruling in place of the judge's, wherever there is one."""
+    import pyarrow as pa
+
+    pairs: Pairs = defaultdict(dict)
+    if "pair" not in results.schema.names:
+        return results, {}
+    rows = results.filter(results["pair"].is_valid()).to_pylist()
+    for row in rows:
+        own = pairs[row["route"], row["check"]]
+        if not row["pair"]:  # The candidate gave no text to compare.
+            continue
+        own[row["case_id"]] = pair = JudgedPair.model_validate_json(row["pair"])
+        if ruled := pair.persons_result(people):
+            result, ruling = ruled
+            row |= {"status": "passed", "reason": None, "findings": None}
+            if result == ("loss" if row["side"] == "candidate" else "win"):
+                reason = f"ruled the worse reply by {ruling.author}" + (
+                    f": {ruling.reason}" if ruling.reason else ""
+                )
+                row |= {
+                    "status": "failed",
+                    "reason": reason,
+                    "findings": dump_findings([Finding("ruled-worse", reason)]),
+                }
+    rest = results.filter(results["pair"].is_null())
+    return stacked([rest, pa.Table.from_pylist(rows, results.schema)]), dict(pairs)
+
+
+def preference_of(
+    row: tuple[str, str],
+    pairs: Mapping[str, JudgedPair],
+    people: PersonsRulings,
+    rule: PreferenceRule,
+    advisory: bool,
+) -> Preference:
+    results = [(pair, result) for pair in pairs.values() if (result := pair.result(people))]
+    tally = Counter(result for _, result in results)
+    wins, losses, judged = tally["win"], tally["loss"], len(results)
+    low, high = paired_interval(losses, wins, judged) if judged else (-1, 1)
+    asked = [pair.orders for pair in pairs.values() if pair.orders]
+    checked = [
+        (ruled[0], pair.judges_result)
+        for pair in pairs.values()
+        if (ruled := pair.persons_result(people)) and pair.orders
+    ]
+    # By who won and who was longer.
+    decisive = Counter((result, pair.longer) for pair, result in results if result != "tie" and pair.longer)
+    longer_won = decisive["win", "candidate"] + decisive["loss", "baseline"]
+    return Preference(
+        route=row[0],
+        check=row[1],
+        advisory=advisory,
+        standing=rule.standing(wins, losses, judged, len(pairs)),
+        cases=len(pairs),
+        wins=wins,
+        ties=tally["tie"],
+        losses=losses,
+        win_rate=0.5 + (wins - losses) / (2 * judged) if judged else None,
+        interval=(0.5 + low / 2, 0.5 + high / 2),
+        asked=len(asked),
+        order_mattered=sum(len(set(orders)) > 1 for orders in asked),
+        longer_won=longer_won,
+        shorter_won=decisive.total() - longer_won,
+        length_could_explain=_length_could_explain(decisive, longer_won, wins, losses),
+        ruled=len(checked),
+        agreed=sum(person == judge for person, judge in checked),
+    )
+
+
+def _length_could_explain(
+    decisive: Counter[tuple[str, str]], longer_won: int, wins: int, losses: int
+) -> bool:
+    """One side leads, the longer reply mostly wins, and the other side holds its own where it is longer."""
+    leads = sign_test(max(wins, losses), min(wins, losses)) < _UNLIKELY
+    if losses > wins:
+        holds_its_own = decisive["win", "candidate"] >= decisive["loss", "candidate"]
+    else:
+        holds_its_own = decisive["loss", "baseline"] >= decisive["win", "baseline"]
+    return leads and longer_won >= _MOSTLY * decisive.total() > 0 and holds_its_own

@@ -1,0 +1,43 @@
+"""The two models' replies to one case, as a judge or a person compared them."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from regress_pipeline.model.reply import Side
+from regress_pipeline.model.rulings import PersonsRuling, PersonsRulings
+
+PairResult = Literal["win", "tie", "loss"]
+"""For the candidate."""
+
+_AS_RULED: dict[str, PairResult] = {"better": "win", "worse": "loss"}
+_REVERSED: dict[str, PairResult] = {"better": "loss", "worse": "win"}
+
+
+class JudgedPair(BaseModel):
+    """As the `pair` column of check results holds it."""
+
+    key: str
+    reversed_key: str
+    """With the sides swapped, as they are once the candidate has been promoted."""
+    longer: Side | None
+    orders: list[PairResult] | None = None
+    """What the judge said in each order. Empty if it had no need to be asked, and None if it was not."""
+
+    @property
+    def judges_result(self) -> PairResult | None:
+        if self.orders is None:
+            return None
+        return self.orders[0] if len(set(self.orders)) == 1 else "tie"
+
+    def persons_result(self, people: PersonsRulings) -> tuple[PairResult, PersonsRuling] | None:
+        given = [
+            (words.get(ruling.ruling, "tie"), ruling)
+            for key, words in ((self.key, _AS_RULED), (self.reversed_key, _REVERSED))
+            if (ruling := people.by_answer.get(key))
+        ]
+        return max(given, key=lambda found: found[1].time, default=None)
+
+    def result(self, people: PersonsRulings) -> PairResult | None:
+        ruled = self.persons_result(people)
+        return ruled[0] if ruled else self.judges_result
