@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from regress_pipeline.gate.preference import PreferenceRule
 from regress_pipeline.gate.statistics import paired_interval, sign_test
@@ -92,9 +92,7 @@ def preference_of(
     )
 
 
-def _length_could_explain(
-    decisive: Counter[tuple[str, str]], longer_won: int, wins: int, losses: int
-) -> bool:
+def _length_could_explain(decisive: Counter[Any], longer_won: int, wins: int, losses: int) -> bool:
     """One side leads, the longer reply mostly wins, and the other side holds its own where it is longer."""
     leads = sign_test(max(wins, losses), min(wins, losses)) < _UNLIKELY
     if losses > wins:

@@ -142,8 +142,8 @@ def _no_rate_fell(evidence: Evidence) -> Iterator[str]:
     for found in preferences.values():
         if found.standing == "behind" and not found.advisory:
             yield (
-                f"The candidate is behind on {found.route}/{found.check}: it won {plural(found.wins, 'case')} "
-                f"and lost {found.losses:,}."
+                f"The candidate is behind on {found.route}/{found.check}: it won "
+                f"{plural(found.wins, 'case')} and lost {found.losses:,}."
             )
     by_rate = [rate for rate in gating if (rate.route, rate.check) not in preferences]
     if dropped := [

@@ -145,7 +145,7 @@ def preference_rules(
 
 
 def _own_max_drop(gates: Sequence[CheckGate]) -> float:
-    """A preference takes none from its route or the suite: theirs is meant for checks that nearly always pass."""
+    """A preference takes none from its route or the suite, which is meant for checks that mostly pass."""
     return next((gate.max_drop for gate in gates if gate.max_drop is not None), DEFAULT_MAX_DROP)
 
 

@@ -80,7 +80,7 @@ class Metric(_OnRoute):
 
 
 class Preference(_OnRoute):
-    """A `pairwise` row, for the candidate. A win or a loss holds in both orders, and any other pair is a tie."""
+    """A `pairwise` row, for the candidate. A win or a loss holds in both orders, and all else is a tie."""
 
     check: str
     advisory: bool

@@ -28,8 +28,8 @@ def show(console: Console, diff: Diff) -> None:
         show_table(console, tables.rate_table(diff, intervals=console.width >= _WIDE))
         say(console, tables.legend(diff), "dim")
         say(console, tables.overall_line(diff) or "")
-    for line in preferences.lines(diff):
-        say(console, line)
+    for found in preferences.lines(diff):
+        say(console, found)
     if diff.metrics:
         show_table(console, tables.metric_table(diff))
     _show_cases(console, diff)

@@ -99,7 +99,7 @@ class AskedCheck(ModelCheck):
         subject: Subject,
         faulted: str = "",
     ) -> Question:
-        """With what the model saw before the blocks. `faulted` is the reply whose fault the judge is to name."""
+        """With what the model saw before the blocks. The judge is to name the fault of `faulted`."""
         plain = Question(task, tuple(blocks.items()), key, validate)
         if faulted:
             task += f'\nAdd "fault" to it, with the main fault of {faulted}: {", ".join(LOSSES)}, or none.'
