@@ -18,7 +18,7 @@ _COLUMNS = {
     "answer": "string",
     "referee_ruling": "string",
     "referee_reason": "string",
-    "referee_failed": "bool",
+    "referee_unruled": "string",
 }
 
 

@@ -14,7 +14,7 @@ from regress_pipeline.checks.preferences import Preferences, is_preference
 from regress_pipeline.checks.promoted_parsing import parser_notes
 from regress_pipeline.checks.suite import Suite, build_suite
 from regress_pipeline.checks.worker import workers_in_use
-from regress_pipeline.comparison.history import keep_run, run_id
+from regress_pipeline.comparison.history import keep_run, run_id, run_of
 from regress_pipeline.comparison.outline import read_outline, remember_outline
 from regress_pipeline.comparison.project import open_project
 from regress_pipeline.comparison.rulings import read_rulings
@@ -27,7 +27,7 @@ from regress_pipeline.gate.assessment import Samples, assess, gating_errors
 from regress_pipeline.gate.rules import critical_cases, preference_rules, require_known_names
 from regress_pipeline.gate.verdict import diff_of
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import Diff
+from regress_pipeline.model.diff import Diff, Run
 from regress_pipeline.model.reply import COLUMNS, Reply
 from regress_pipeline.model.rulings import PersonsRulings, change_in
 from regress_pipeline.progress import Progress
@@ -98,7 +98,8 @@ class Engine:
                 and (self.budget.calls or self.budget.spent)
                 and not self._on_worker
             ):
-                self._keep(self.broken(STOPPED))  # What it spent belongs in the history.
+                stopped = self.broken(STOPPED)  # What it spent belongs in the history.
+                keep_run(self.root, self._run(stopped), stopped)
 
     def as_step_of(self, run: str, started: datetime) -> None:
         """Be one step of a run on several workers. They share its id and its cap, and it holds the lock."""
@@ -319,8 +320,9 @@ class Engine:
     def finish(self, diff: Diff) -> Path:
         """Publish the verdict and keep the run. Gives the folder of its reports."""
         assert self.reports is not None
+        diff.run = self._run(diff)
         files.publish(self.reports, diff)
-        self._keep(diff)
+        keep_run(self.root, diff.run, diff)
         self.diff = diff
         return self.reports
 
@@ -345,5 +347,6 @@ class Engine:
         diff.baseline = self.project.config.baseline if "project" in vars(self) else None
         return diff
 
-    def _keep(self, diff: Diff) -> None:
-        keep_run(self.root, run_id(self._started, self.budget.run), self._started, diff, self.budget.total())
+    def _run(self, diff: Diff) -> Run:
+        name = run_id(self._started, self.budget.run)
+        return run_of(self.root, name, self._started, diff, self.budget.total())

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -14,12 +15,14 @@ from pydantic import BaseModel, Field
 
 from regress_pipeline.errors import RegressError, nearest
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.diff import CaseStatus, Diff, Verdict
+from regress_pipeline.model.diff import CaseStatus, Diff, EarlierRun, Run, Verdict
 from regress_pipeline.replay.client.sharing import Spend
 from regress_pipeline.storage.files import keep_out_of_git, unwritable, write_text
 from regress_pipeline.storage.versions import read_stored
 
 FORMAT = 1
+_TREND = 10
+_MOST_OPENED = 200
 
 
 class KeptRun(BaseModel):
@@ -32,6 +35,8 @@ class KeptRun(BaseModel):
     verdict: Verdict
     regressed: int
     fixed: int
+    passing: float | None = None
+    """The share of cases on which the candidate passed every gating check."""
     calls: int
     cost_usd: float | None
     """What this run bought. Null if a model that it called has no known price."""
@@ -72,9 +77,40 @@ def run_id(started: datetime, run: str) -> str:
     return f"{started:%Y%m%d-%H%M%S}-{jsontext.digest(run)[:6]}"
 
 
-def keep_run(root: Path, name: str, started: datetime, diff: Diff, spend: Spend) -> None:
+def run_of(root: Path, name: str, started: datetime, diff: Diff, spend: Spend) -> Run:
+    return Run(
+        id=name,
+        time=started,
+        commit=git_says(root, "rev-parse", "--verify", "HEAD"),
+        calls=spend.calls,
+        cost_usd=spend.cost_usd,
+        estimated_usd=spend.estimated,
+        earlier=_earlier_runs(root, name, diff),
+    )
+
+
+def _earlier_runs(root: Path, name: str, diff: Diff) -> list[EarlierRun]:
+    """A folder's name starts with its run's time, so only the newest are opened."""
+    runs: list[KeptRun] = []
+    for folder in sorted(runs_folder(root).glob("*"), key=lambda path: path.name, reverse=True)[
+        :_MOST_OPENED
+    ]:
+        with suppress(RegressError):  # A damaged run must not cost this one its verdict.
+            run = read_stored(folder / "run.json", _Summary, FORMAT) if folder.is_dir() else None
+            if run and run.id != name and _compared(run) == _compared(diff):
+                runs.append(run)
+        if len(runs) == _TREND:
+            break
+    return [EarlierRun(**dict(run)) for run in sorted(runs, key=lambda run: run.time, reverse=True)]
+
+
+def _compared(run: KeptRun | Diff) -> tuple[str | None, str | None, bool]:
+    return run.dataset, run.candidate, run.refresh
+
+
+def keep_run(root: Path, run: Run, diff: Diff) -> None:
     """`run.json` is written last, so a folder without one is no run. Of two verdicts, the first stays."""
-    folder = runs_folder(root) / name
+    folder = runs_folder(root) / run.id
     if (folder / "run.json").exists():
         return
     statuses = defaultdict(list)
@@ -82,15 +118,11 @@ def keep_run(root: Path, name: str, started: datetime, diff: Diff, spend: Spend)
         statuses[status].append(case)
     cases = _Cases(statuses=statuses, checks=diff.flaky_cases | diff.fixed_cases | diff.regressed_cases)
     summary = _Summary(
-        id=name,
-        time=started,
+        **run.model_dump(exclude={"earlier", "format"}),
         **diff.model_dump(include={"dataset", "baseline", "candidate", "refresh", "verdict"}),
         regressed=len(diff.regressed_cases),
         fixed=len(diff.fixed_cases),
-        calls=spend.calls,
-        cost_usd=spend.cost_usd,
-        estimated_usd=spend.estimated,
-        commit=git_says(root, "rev-parse", "--verify", "HEAD"),
+        passing=diff.min_ratio.candidate if diff.min_ratio and diff.verdict != "error" else None,
     )
     keep_out_of_git(folder.parent)
     for file, content in {"diff.json": diff, "cases.json": cases, "run.json": summary}.items():

@@ -12,9 +12,9 @@ from regress_pipeline.datasets.casefile import read_golden
 from regress_pipeline.datasets.versions.accepted import accepted_from
 from regress_pipeline.errors import RegressError, nearest, some
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import FORMAT, Diff
+from regress_pipeline.model.diff import FORMAT, Diff, Run
 from regress_pipeline.report.decisions import command
-from regress_pipeline.report.files import report_folder
+from regress_pipeline.report.files import RUN_FILE, report_folder
 from regress_pipeline.storage.tables import read_stamp, read_table
 from regress_pipeline.storage.versions import read_stored
 
@@ -56,8 +56,10 @@ class LastRun:
 
 
 def stored_diff(project: Project, partition: Partition) -> Diff | None:
-    path = report_folder(project.root, partition.dataset, partition.model) / "diff.json"
-    return read_stored(path, Diff, FORMAT)
+    folder = report_folder(project.root, partition.dataset, partition.model)
+    if diff := read_stored(folder / "diff.json", Diff, FORMAT):
+        diff.run = read_stored(folder / RUN_FILE, Run, FORMAT)
+    return diff
 
 
 def last_run(project: Project, partition: Partition) -> LastRun:

@@ -1,49 +1,66 @@
-"""The cases that regressed or were fixed, each with the two replies that show it best."""
+"""The cases that a report shows, each with the two replies that show it best."""
 
-import json
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from typing import Any
 
+from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.evidence import Pair, Row
+from regress_pipeline.model.answers import production_answer
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import ChangedCase, CheckChange, Rate, ShownReply, Tally
+from regress_pipeline.model.diff import (
+    CaseError,
+    ChangedCase,
+    CheckChange,
+    Rate,
+    RuledChange,
+    ShownReply,
+    Tally,
+)
 from regress_pipeline.model.finding import load_findings
-from regress_pipeline.model.reply import SIDES, Side
+from regress_pipeline.model.reply import SIDES, Reply, Side
+from regress_pipeline.model.rulings import SheetKey, production_key
+
+_Results = list[tuple[Row, Pair]]
+"""Those of one case."""
+_Replies = dict[tuple[Side, int], dict[str, Any]]
+"""Those to one case, by side and sample."""
 
 
-def changed_cases(
-    rows: Sequence[Row], cases: Sequence[Case], replies: Sequence[dict[str, Any]], flaky: dict[str, list[str]]
+def shown_cases(
+    assessment: Assessment, cases: Sequence[Case], flaky: dict[str, list[str]], ruled: Collection[str]
 ) -> list[ChangedCase]:
-    changes: dict[str, list[tuple[Row, Pair]]] = defaultdict(list)
-    for row in rows:
-        for case_id, pair in row.changed.items():
-            changes[case_id].append((row, pair))
-    by_sample = {(r["case_id"], r["side"], r["sample"]): r for r in replies if r["case_id"] in changes}
-
-    def shown(case_id: str, side: Side) -> ShownReply:
-        _, telling = max(changes[case_id], key=lambda change: (not change[0].advisory, change[1].loss))
-        should_pass = (side == "baseline") == (telling.loss > 0)
-        sample = min(number for number, passed in telling.of(side).items() if passed is should_pass)
-        reply = by_sample[case_id, side, sample]
-        return ShownReply(sample=sample, output=reply["output"], tool_calls=json.loads(reply["tool_calls"]))
-
+    """Those that moved, errored, are flaky or have a changed answer. Only those that moved have `checks`."""
+    wanted = {*flaky, *ruled}
+    for row in assessment.rows:
+        wanted.update(row.where(lambda pair: pair.errored or pair.loss))
+    results: dict[str, _Results] = defaultdict(list)
+    for row in assessment.rows:
+        for case_id in row.cases.keys() & wanted:
+            results[case_id].append((row, row.cases[case_id]))
+    replies = _replies_to(wanted, assessment)
     return [
-        ChangedCase(
-            id=case.id,
-            route=case.route,
-            input=case.question,
-            history=[message.as_json() for message in case.history],
-            tags=case.tags,
-            checks=[
-                _change(row, pair, row.check in flaky.get(case.id, [])) for row, pair in changes[case.id]
-            ],
-            baseline=shown(case.id, "baseline"),
-            candidate=shown(case.id, "candidate"),
-        )
-        for case in sorted(cases, key=lambda case: (case.route, case.id))
-        if case.id in changes
+        _shown_case(case, results[case.id], replies[case.id], flaky.get(case.id, []))
+        for case in sorted((case for case in cases if case.id in wanted), key=lambda c: (c.route, c.id))
     ]
+
+
+def ruled_changes(assessment: Assessment, cases: Sequence[Case]) -> dict[str, RuledChange]:
+    """Of each case, the candidate's first changed answer that the baseline does not give too."""
+    changes, own = assessment.ruled.changes, defaultdict(list)
+    for (case_id, side, sample), change in sorted(changes.items()):
+        before = changes.get((case_id, "baseline", 0))
+        if side == "candidate" and not (before and before.answer == change.answer):
+            own[case_id].append((sample, change))
+    by_id, replies = {case.id: case for case in cases if case.id in own}, _replies_to(own, assessment)
+    for case_id, samples in own.items():
+        sample, first = samples[0]
+        alike = dict.fromkeys(other.answer for _, other in samples if other.difference == first.difference)
+        first.sheet_key = str(SheetKey(list(alike), production_key(by_id[case_id])))
+        first.reply = _shown_reply(Reply.from_row(replies[case_id]["candidate", sample]), sample)
+        for row in assessment.ruled.failures[case_id, "candidate", sample]:
+            first.findings.setdefault(row["check"], []).extend(load_findings(row["findings"]))
+    return {case_id: samples[0][1] for case_id, samples in own.items()}
 
 
 def flaky_cases(rows: Sequence[Row], rates: Sequence[Rate], critical: set[str]) -> dict[str, list[str]]:
@@ -64,6 +81,92 @@ def cases_that(change: str, cases: Sequence[ChangedCase]) -> dict[str, list[str]
         case.id: [c.check for c in case.checks if c.change == change and not c.advisory] for case in cases
     }
     return {case_id: checks for case_id, checks in named.items() if checks}
+
+
+def _replies_to(case_ids: Collection[str], assessment: Assessment) -> dict[str, _Replies]:
+    replies: dict[str, _Replies] = defaultdict(dict)
+    for reply in assessment.replies if case_ids else ():
+        if reply["case_id"] in case_ids:
+            replies[reply["case_id"]][reply["side"], reply["sample"]] = reply
+    return replies
+
+
+def _shown_case(case: Case, results: _Results, replies: _Replies, flaky: list[str]) -> ChangedCase:
+    moved = [(row, pair) for row, pair in results if pair.loss and not pair.errored]
+
+    def shown(side: Side) -> ShownReply:
+        own = sorted(sample for whose, sample in replies if whose == side)
+        if moved:
+            _, telling = max(moved, key=lambda change: (not change[0].advisory, change[1].loss))
+            should_pass = (side == "baseline") == (telling.loss > 0)
+            own = sorted(number for number, passed in telling.of(side).items() if passed is should_pass)
+        else:  # A sample that errored or failed tells more than one that passed.
+            own.sort(key=lambda number: all(pair.of(side).get(number, True) for _, pair in results))
+        return _shown_reply(Reply.from_row(replies[side, own[0]]), own[0]) if own else _shown_reply(Reply())
+
+    expected = production_answer(case)
+    return ChangedCase(
+        id=case.id,
+        route=case.route,
+        input=case.question,
+        history=[message.as_json() for message in case.history],
+        tags=case.tags,
+        checks=[_change(row, pair, row.check in flaky) for row, pair in moved],
+        baseline=shown("baseline"),
+        candidate=shown("candidate"),
+        production=_shown_reply(expected) if expected.output or case.expect.tools is not None else None,
+        accepted=case.is_accepted,
+        can_accept=_can_accept(results),
+        errors=_errors(results, replies),
+    )
+
+
+def _shown_reply(reply: Reply, sample: int = 0) -> ShownReply:
+    rounds = reply.transcript
+    served = any(call.has_result for each in rounds for call in each.tool_calls)
+    return ShownReply(
+        sample=sample,
+        output=reply.output,
+        tool_calls=[call.as_json() for call in reply.tool_calls],
+        rounds=[each.as_json() for each in rounds] if served else [],
+        stopped=reply.stopped,
+        unfinished=reply.unfinished,
+        error=reply.error,
+    )
+
+
+def _can_accept(results: _Results) -> bool:
+    """As `regress accept` would find, short of checking the rewritten case. In doubt, it cannot."""
+    gating = [(row, pair) for row, pair in results if not row.advisory]
+    if any(pair.errored for _, pair in gating) or not any(pair.loss > 0 for _, pair in gating):
+        return False
+    samples = {number for _, pair in gating for number in pair.candidate}
+    ways = {n: tuple(p.reasons.get(("candidate", n)) for _, p in results) for n in sorted(samples)}
+    counts = Counter(ways.values())
+    sample = max(ways, key=lambda number: (counts[ways[number]], any(ways[number])))
+    mended = False
+    for row, pair in gating:
+        if pair.candidate.get(sample) is False:
+            stored = pair.findings.get(("candidate", sample), [])
+            kinds = {finding.kind for text in stored for finding in load_findings(text)}
+            if row.compares and kinds.isdisjoint({"ruled-wrong", "broken-arguments", "no-json", "unparsed"}):
+                mended = True
+            elif pair.passes("baseline"):
+                return False
+    return mended
+
+
+def _errors(results: _Results, replies: _Replies) -> list[CaseError]:
+    found = [(side, None, reply["error"]) for (side, _), reply in sorted(replies.items()) if reply["error"]]
+    unchecked = [
+        (side, row.check, pair.reasons.get((side, sample), "it gave no result"))
+        for row, pair in results
+        for side in SIDES
+        for sample, passed in pair.of(side).items()
+        if passed is None and not replies[side, sample]["error"]
+    ]
+    distinct = dict.fromkeys([*found, *unchecked])
+    return [CaseError(side=side, check=check, message=message) for side, check, message in distinct]
 
 
 def _change(row: Row, pair: Pair, flaky: bool) -> CheckChange:

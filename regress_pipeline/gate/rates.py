@@ -1,5 +1,7 @@
 """A rule and its finding as a row of the report, with its intervals."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from fractions import Fraction
 from math import floor
 
@@ -7,7 +9,8 @@ from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.rules import RatioRule, RowRule, exact
 from regress_pipeline.gate.statistics import paired_interval, sign_test, wilson
-from regress_pipeline.model.diff import Rate, Ratio, Status
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import Rate, Ratio, RouteShare, Status
 
 THIN = 20
 """Under this many cases, even a perfect score leaves a true rate of 84% possible."""
@@ -94,3 +97,20 @@ def ratio_of(rule: RatioRule, assessment: Assessment) -> Ratio:
         threshold=rule.min_ratio,
         passed=assessment.decision.findings.get(rule.claim, "cleared") == "cleared",
     )
+
+
+def route_shares(every_check: Row, cases: Sequence[Case]) -> list[RouteShare]:
+    ids = defaultdict(list)
+    for case in cases:
+        ids[case.route].append(case.id)
+    return [
+        RouteShare(
+            route=route,
+            n=len(row.cases),
+            baseline=float(row.rate("baseline")),
+            candidate=float(row.rate("candidate")),
+            errored=len(row.errored),
+        )
+        for route in sorted(ids)
+        if (row := every_check.only(ids[route])).cases
+    ]

@@ -1,6 +1,5 @@
 """Check results as the rulings leave them. A ruling excuses no contract, and holds for both sides."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -31,6 +30,8 @@ class Ruled:
     """Some ruling applies to this run."""
     changes: dict[Draw, RuledChange] = field(default_factory=dict)
     """Every changed answer on either side, ruled on or not."""
+    failures: dict[Draw, list[dict[str, Any]]] = field(default_factory=dict)
+    """The results that make each of them a change, as they were before any ruling."""
     wrong_in_production: set[str] = field(default_factory=set)
     text_unknown: set[Draw] = field(default_factory=set)
     """Tool loops that stopped on a call that a ruling does not hold against them."""
@@ -63,10 +64,9 @@ def apply_rulings(
 
 
 def _read_changes(ruled: Ruled, people: PersonsRulings, critical: Collection[str]) -> None:
-    failures = defaultdict(list)
     for row in ruled.results.filter(ruled.results["answer"].is_valid()).to_pylist():
-        failures[_draw(row)].append(row)
-    for draw, rows in failures.items():
+        ruled.failures.setdefault(_draw(row), []).append(row)
+    for draw, rows in ruled.failures.items():
         row, what = rows[0], "; ".join(dict.fromkeys(filter(None, (row["reason"] for row in rows))))
         ruled.changes[draw] = change = RuledChange(route=row["route"], answer=row["answer"], difference=what)
         if given := people.by_answer.get(change.answer):
@@ -74,8 +74,11 @@ def _read_changes(ruled: Ruled, people: PersonsRulings, critical: Collection[str
         elif draw[0] not in critical:  # The case may have been made critical since the referee was asked.
             change.ruling, change.reason = row["referee_ruling"], row["referee_reason"]
             change.by, change.by_referee = change.ruling and REFEREE, change.ruling is not None
-            if row["referee_failed"]:
+            change.unruled = row.get("referee_unruled")
+            if change.unruled == "failed":
                 ruled.referee_failed[draw] = row["referee_reason"]
+        else:
+            change.unruled = "critical"
 
 
 def _after(ruled: Ruled, row: dict[str, Any]) -> dict[str, Any]:

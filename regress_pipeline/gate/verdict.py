@@ -7,14 +7,13 @@ from typing import Any
 from regress_pipeline.config.schema import Config
 from regress_pipeline.errors import plural, some
 from regress_pipeline.gate.assessment import Assessment, Samples, assess
-from regress_pipeline.gate.changes import cases_that, changed_cases, flaky_cases
+from regress_pipeline.gate.changes import cases_that, flaky_cases, ruled_changes, shown_cases
 from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.metrics import route_metrics, slice_metrics
-from regress_pipeline.gate.rates import rate_of, ratio_of
+from regress_pipeline.gate.rates import rate_of, ratio_of, route_shares
 from regress_pipeline.gate.requirements import Evidence, broken_checks, verdict_on
-from regress_pipeline.gate.rulings import Ruled
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import CaseStatus, Diff, ModelUse, RuledChange
+from regress_pipeline.model.diff import CaseStatus, Diff, ModelUse
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.model.rulings import PersonsRulings
 from regress_pipeline.model.sides import Sides
@@ -44,7 +43,9 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
         case for c in rules.critical if findings.get(c, "cleared") != "cleared" for case in c.row.cases
     }
     flaky = flaky_cases(assessment.rows, rates, critical)
-    changed = changed_cases(assessment.rows, cases, replies, flaky)
+    rulings = ruled_changes(assessment, cases)
+    shown = shown_cases(assessment, cases, flaky, rulings)
+    changed = [case for case in shown if case.checks]
     diff = Diff(
         verdict="error",
         reasons=[],
@@ -53,12 +54,13 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
         rates=[rate for rate in rates if rate.tag is None],
         min_ratio=overall,
         preferences=list(assessment.preferences.values()),
+        routes=route_shares(rules.ratios[0].claim.row, cases),
         slices=[rate for rate in rates if rate.tag is not None],
         slice_ratios=slice_ratios,
         regressed_cases=cases_that("regressed", changed),
         fixed_cases=cases_that("fixed", changed),
         flaky_cases=flaky,
-        rulings=_rulings(assessment.ruled),
+        rulings=rulings,
         critical_cases=sorted(critical),
         metrics=route_metrics(config, assessment.first),
         slice_metrics=slice_metrics(config, cases, assessment.first),
@@ -66,6 +68,7 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
         models=model_uses(replies),
         policy=_policy(config),
         cases=changed,
+        other_cases=[case for case in shown if not case.checks],
     )
     diff.case_statuses = case_statuses(diff, cases, rules.ratios[0].claim.row)
     if same_replies(replies):
@@ -94,16 +97,6 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
     for row in assessment.rows:
         diff.notes.extend(broken_checks(row, assessment.unanswered) if row.advisory else ())
     return diff
-
-
-def _rulings(ruled: Ruled) -> dict[str, RuledChange]:
-    """Of each case, the candidate's first changed answer."""
-    rulings: dict[str, RuledChange] = {}
-    for (case, side, _), change in sorted(ruled.changes.items()):
-        before = ruled.changes.get((case, "baseline", 0))
-        if side == "candidate" and not (before and before.answer == change.answer):
-            rulings.setdefault(case, change)
-    return rulings
 
 
 def case_statuses(diff: Diff, cases: Sequence[Case], every_check: Row) -> dict[str, CaseStatus]:

@@ -1,11 +1,13 @@
 """The result of a comparison, as `diff.json` holds it."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, PlainSerializer
 
 from regress_pipeline.model.finding import Finding
-from regress_pipeline.model.rulings import Ruling
+from regress_pipeline.model.reply import Side
+from regress_pipeline.model.rulings import Ruling, Unruled
 
 FORMAT = 1
 ALL_COMPARISONS = "all comparisons"
@@ -17,6 +19,7 @@ Verdict = Literal["pass", "fail", "error", "inconclusive"]
 Status = Literal["regressed", "improved", "unchanged", "noise", "error", "unscored", "undecided"]
 CaseStatus = Literal["regressed", "fixed", "flaky", "error", "unscored", "unchanged"]
 Interval = tuple[float, float]
+Findings = list[Annotated[Finding, PlainSerializer(Finding._asdict)]]
 
 _EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}
 
@@ -70,6 +73,16 @@ class Ratio(_OnRoute):
     passed: bool
 
 
+class RouteShare(BaseModel):
+    """The share of one route's cases that pass every gating check."""
+
+    route: str
+    n: int
+    baseline: float
+    candidate: float
+    errored: int
+
+
 class Metric(_OnRoute):
     metric: str
     baseline: float | None
@@ -114,7 +127,7 @@ class Tally(BaseModel):
     passed: int
     samples: int
     reason: str | None
-    findings: list[Annotated[Finding, PlainSerializer(Finding._asdict)]] = Field(default_factory=list)
+    findings: Findings = Field(default_factory=list)
     """Of the sample that `reason` is about. Results from before findings were stored have none."""
 
 
@@ -131,6 +144,18 @@ class ShownReply(BaseModel):
     sample: int
     output: str
     tool_calls: list[dict[str, Any]]
+    rounds: list[dict[str, Any]] = Field(default_factory=list)
+    """Of a tool loop: the `text` and `tool_calls` of each round, with the results that were served."""
+    stopped: str | None = None
+    unfinished: str | None = None
+    error: str | None = None
+
+
+class CaseError(BaseModel):
+    side: Side
+    check: str | None
+    """None if there was no reply to check."""
+    message: str
 
 
 class ChangedCase(BaseModel):
@@ -142,6 +167,12 @@ class ChangedCase(BaseModel):
     checks: list[CheckChange]
     baseline: ShownReply
     candidate: ShownReply
+    production: ShownReply | None = None
+    """What the case expects, if it expects anything."""
+    accepted: bool = False
+    can_accept: bool = False
+    """It regressed only where it differs from what it expects, and in most samples."""
+    errors: list[CaseError] = Field(default_factory=list)
 
 
 class RuledChange(BaseModel):
@@ -149,7 +180,7 @@ class RuledChange(BaseModel):
 
     route: str
     answer: str
-    """Its key, which a sheet of rulings may name."""
+    """Its key."""
     difference: str
     ruling: Ruling | None = None
     by: str | None = None
@@ -157,6 +188,39 @@ class RuledChange(BaseModel):
     by_referee: bool = False
     reason: str | None = None
     """That of the ruling, or why the referee gave none."""
+    unruled: Unruled | None = None
+    sheet_key: str = ""
+    """For the `answer` column of a sheet. It covers the other samples that differ in just the same way."""
+    reply: ShownReply | None = None
+    findings: dict[str, Findings] = Field(default_factory=dict)
+    """By check."""
+
+
+class EarlierRun(BaseModel):
+    id: str
+    time: datetime
+    verdict: Verdict
+    regressed: int
+    fixed: int
+    passing: float | None
+    """The share of cases on which the candidate passed every gating check."""
+    cost_usd: float | None
+    commit: str | None
+
+
+class Run(BaseModel):
+    """All that differs between two runs on the same replies."""
+
+    format: int = FORMAT
+    id: str
+    time: datetime
+    commit: str | None
+    calls: int
+    cost_usd: float | None
+    """What this run bought. Null if a model that it called has no known price."""
+    estimated_usd: float
+    earlier: list[EarlierRun]
+    """The last few of the same model on the same dataset version, newest first."""
 
 
 class Diff(BaseModel):
@@ -175,6 +239,7 @@ class Diff(BaseModel):
     rates: list[Rate] = Field(default_factory=list)
     min_ratio: Ratio | None = None
     preferences: list[Preference] = Field(default_factory=list)
+    routes: list[RouteShare] = Field(default_factory=list)
     slices: list[Rate] = Field(default_factory=list)
     slice_ratios: list[Ratio] = Field(default_factory=list)
     regressed_cases: dict[str, list[str]] = Field(default_factory=dict)
@@ -190,8 +255,16 @@ class Diff(BaseModel):
     notes: list[str] = Field(default_factory=list)
     policy: dict[str, Any] = Field(default_factory=dict)
     cases: list[ChangedCase] = Field(default_factory=list)
+    other_cases: list[ChangedCase] = Field(default_factory=list)
+    """Those that neither regressed nor were fixed, but are in `rulings`, errored or are flaky."""
+    run: Run | None = Field(default=None, exclude=True)
+    """Of a published diff. It is in `run.json`, so that the same replies always give the same `diff.json`."""
     case_statuses: dict[str, CaseStatus] = Field(default_factory=dict, exclude=True)
     """Of every case. The history keeps them, and `diff.json` does not."""
+
+    @property
+    def shown_cases(self) -> dict[str, ChangedCase]:
+        return {case.id: case for case in (*self.cases, *self.other_cases)}
 
     @property
     def exit_code(self) -> int:

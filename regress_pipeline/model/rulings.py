@@ -1,9 +1,10 @@
 """A change is an answer that differs from production's. A ruling says which of the two is acceptable."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import AwareDatetime, BaseModel
 
@@ -16,6 +17,7 @@ from regress_pipeline.model.reply import Reply, Round, rounds_of
 
 FORMAT = 1
 REFEREE = "referee"
+_KEY = "[0-9a-f]{20}"
 
 Ruling = Literal["same", "better", "worse", "neither"]
 RULINGS: dict[tuple[bool, bool], Ruling] = {
@@ -25,6 +27,9 @@ RULINGS: dict[tuple[bool, bool], Ruling] = {
     (False, False): "neither",
 }
 """By whether the changed answer is acceptable, and whether production's is."""
+Unruled = Literal["orders", "label", "critical", "failed"]
+"""Why the referee leaves a change to a person: its two orders disagreed, a label moved, the case is critical,
+or it could not be reached or read."""
 
 
 def accepts_change(ruling: Ruling | None) -> bool:
@@ -84,6 +89,23 @@ def production_key(case: Case) -> str:
 def pair_key(case: Case, candidate: str, baseline: str) -> str:
     """Of the question and the two replies that a judge is shown."""
     return _key(case, {"pair": [candidate, baseline]})
+
+
+class SheetKey(NamedTuple):
+    """What a row of a sheet is about, whatever has run since. No spreadsheet takes its text for a value."""
+
+    answers: list[str]
+    production: str | None
+
+    def __str__(self) -> str:
+        return f"answer-{'-'.join(self.answers)}-for-{self.production}"
+
+    @classmethod
+    def read(cls, text: str) -> "SheetKey | None":
+        """An answer's own key will do too."""
+        if found := re.fullmatch(rf"answer((?:-{_KEY})+)-for-({_KEY})", text):
+            return cls(found[1].split("-")[1:], found[2])
+        return cls([text], None) if re.fullmatch(_KEY, text) else None
 
 
 def _key(case: Case, answer: Any) -> str:

@@ -11,6 +11,7 @@ def as_json(diff: Diff) -> str:
     return diff.model_dump_json(indent=1) + "\n"
 
 
+RUN_FILE = "run.json"
 _FILES = {
     "report.md": markdown.render,
     "report.html": html.render,
@@ -29,6 +30,8 @@ def report_folder(root: Path, dataset: str, model: str | None) -> Path:
 def publish(folder: Path, diff: Diff) -> None:
     """If one file cannot be written, the others go too: the run is an error, whatever they say."""
     try:
+        if diff.run:
+            write_text(folder / RUN_FILE, diff.run.model_dump_json(indent=1) + "\n")
         for name, render in _FILES.items():
             write_text(folder / name, render(diff))
     except BaseException:
@@ -37,7 +40,7 @@ def publish(folder: Path, diff: Diff) -> None:
 
 
 def withdraw(folder: Path) -> None:
-    for name in reversed(_FILES):
+    for name in (*reversed(_FILES), RUN_FILE):
         try:
             (folder / name).unlink(missing_ok=True)
         except OSError as error:

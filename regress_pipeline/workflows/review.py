@@ -17,7 +17,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows
 from regress_pipeline.formats.jsonl import read_objects
 from regress_pipeline.model.pairs import JudgedPair
-from regress_pipeline.model.rulings import PersonsRuling, Ruling, production_key
+from regress_pipeline.model.rulings import PersonsRuling, Ruling, SheetKey, production_key
 from regress_pipeline.storage.files import read_text
 
 _COLUMNS = ("case", "ruling", "reason", "answer", "author")
@@ -56,9 +56,10 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
             continue
         try:
             case, ruling = find_case(cases, row.case, run.partition.dataset), _ruling(row.ruling)
-            if row.answer and not (len(row.answer) == 20 and set(row.answer) <= set("0123456789abcdef")):
+            named = SheetKey.read(row.answer) if row.answer else SheetKey(answers.get(case.id, []), None)
+            if named is None:
                 raise RegressError("its `answer` is not a key from diff.json. Restore it, or leave it empty.")
-            keys = [row.answer] if row.answer else answers.get(case.id) or pairs.get(case.id, [])
+            keys = named.answers or pairs.get(case.id, [])
             if any(key in given and given[key].ruling != ruling for key in keys):
                 raise RegressError(f"an earlier row gives {case.id} another ruling. Keep one.")
         except RegressError as error:
@@ -74,7 +75,7 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
                 author=row.author or author,
                 time=now,
                 answer=key,
-                production="" if key in pairs.get(case.id, []) else production_key(case),
+                production="" if key in pairs.get(case.id, []) else named.production or production_key(case),
             )
     review.path = write_rulings(run.project.root, list(given.values())) if given else None
     return review

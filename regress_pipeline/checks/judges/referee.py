@@ -10,7 +10,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.model.answers import label_moved
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import Reply
-from regress_pipeline.model.rulings import RULINGS, Change, PersonsRulings, Ruling
+from regress_pipeline.model.rulings import RULINGS, Change, PersonsRulings, Ruling, Unruled
 from regress_pipeline.replay.api import Request
 
 _TASK = """An assistant was given the same request twice, and gave two different replies.
@@ -29,8 +29,7 @@ class Opinion(NamedTuple):
     ruling: Ruling | None
     reason: str | None = None
     """The referee's, or why it gave no ruling."""
-    failed: bool = False
-    """It was asked, but could not be reached or read."""
+    unruled: Unruled | None = None
 
 
 class Referee:
@@ -79,16 +78,16 @@ class Referee:
         try:
             first, second = (self._judges.grade(judge, question) for question in questions)
         except NoGrade as lack:
-            return Opinion(None, str(lack), failed=True)
+            return Opinion(None, str(lack), "failed")
         old_is_fine, new_is_fine = _acceptable(second)
         rulings = {RULINGS[_acceptable(first)]: first, RULINGS[new_is_fine, old_is_fine]: second}
         if "worse" in rulings and len(rulings) > 1:
-            return Opinion(None, "the referee called it a loss in one order, but not in the other")
+            return Opinion(None, "the referee called it a loss in one order, but not in the other", "orders")
         # Where the orders differ otherwise, the change is no loss, but no gain either.
         ruling: Ruling = min(rulings, key=["same", "neither", "better", "worse"].index)
         route = self.config.route(change.case.route)
         if ruling == "same" and (moved := label_moved(change.case, route, change.production, change.answer)):
-            return Opinion(None, f"the referee cannot excuse a change of label ({moved})")
+            return Opinion(None, f"the referee cannot excuse a change of label ({moved})", "label")
         return Opinion(ruling, reason_in(rulings[ruling]))
 
 
