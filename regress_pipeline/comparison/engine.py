@@ -246,7 +246,10 @@ class Engine:
         return rows, missing
 
     async def _excuse(self, sources: ReplySources, rows: Sequence[ReplyRow], judges: Judges) -> bool:
-        """Tell the sources which of these loops may go on. Gives whether there is a new one."""
+        """Tell the sources which of these loops may go on. Gives whether there is a new one.
+
+        A loop that stays stopped only because the referee gave no ruling is marked `unruled`.
+        """
         if not (stopped := [row for row in rows if row["stop"] == "resumable"]):
             return False
         cases, route = {case.id: case for case in sources.cases}, self.project.config.route
@@ -255,7 +258,11 @@ class Engine:
         ]
         referee = self.checker(sources, judges).referee
         assert referee is not None
-        same = {key for key, opinion in (await referee(changes)).items() if opinion.ruling == "same"}
+        opinions = await referee(changes)
+        for row, change in zip(stopped, changes, strict=True):
+            if change.key in opinions and opinions[change.key].failed:
+                row["stop"] = "unruled"
+        same = {key for key, opinion in opinions.items() if opinion.ruling == "same"}
         same |= {
             c.key for c in changes if (given := self.rulings.by_answer.get(c.key)) and given.ruling == "same"
         }

@@ -99,7 +99,7 @@ def assess(
         for row in rows:
             row.is_preference = (row.route, row.check) in pairs
         net = ruled.wrong_in_production if ruled.in_force else None
-        rules = rules_for(config, cases, rows, not_resampled, net=net)
+        rules = rules_for(config, cases, rows, not_resampled, net=net, unruled=ruled.unruled_baseline)
         claims = [c for c in rules.claims if not (c.critical and twins.issuperset(c.row.cases))]
         no_gain = accepted | (incomplete := _incomplete(rows)).keys()
         decision = decide(claims, not_resampled, answered.__contains__, on_record, no_gain)

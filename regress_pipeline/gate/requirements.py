@@ -203,9 +203,10 @@ def _the_baselines_changes_were_ruled_on(evidence: Evidence) -> Iterator[str]:
     unruled = {
         case: why
         for (case, side, sample), why in ruled.referee_failed.items()
-        if side == "baseline" and not sample
+        if side == "baseline"
         if (after := ruled.changes.get((case, "candidate", 0))) is None
         or after.answer != ruled.changes[case, side, sample].answer
+        if not sample or (after and not accepts_change(after.ruling))
     }
     # Where the candidate changed nothing that counts against it, no ruling could turn the verdict.
     if unruled and any(
@@ -218,12 +219,26 @@ def _the_baselines_changes_were_ruled_on(evidence: Evidence) -> Iterator[str]:
         )
 
 
+def _the_baselines_loops_were_ruled_on(evidence: Evidence) -> Iterator[str]:
+    return unruled_loops([reply for reply in evidence.assessment.replies if reply["side"] == "baseline"])
+
+
+def unruled_loops(replies: Sequence[dict[str, Any]]) -> Iterator[str]:
+    """Such a loop fails every check on its text, however good that would have been."""
+    if stopped := sorted({reply["case_id"] for reply in replies if reply.get("stop") == "unruled"}):
+        yield (
+            f"The referee gave no ruling on a changed call in {plural(len(stopped), 'case')} "
+            f"({some(stopped)}), so the baseline's tool loop could not go on. Run this again once it answers."
+        )
+
+
 def _every_excused_loop_was_played_on(evidence: Evidence) -> Iterator[str]:
     ruled, cases = evidence.assessment.ruled, {case.id: case for case in evidence.cases}
     waiting = set()
     for reply in evidence.assessment.replies if ruled.changes else ():
         change = ruled.changes.get(draw := (reply["case_id"], reply["side"], reply["sample"]))
-        if change and change.ruling == "same" and reply.get("stop") == "resumable" and draw[1] == "candidate":
+        can_go_on = reply.get("stop") in ("resumable", "unruled")
+        if change and change.ruling == "same" and can_go_on and draw[1] == "candidate":
             has_more = len(cases[draw[0]].expect.tools or []) > len(reply["tool_names"])
             waiting |= {draw[0]} if has_more or draw in ruled.text_unknown else set()
     if waiting:
@@ -267,15 +282,16 @@ def _the_cases_were_compared(evidence: Evidence) -> Iterator[str]:
     """A case says nothing if no check scored it, or if the candidate fails where the baseline broke down."""
     config, assessment, scored = evidence.config, evidence.assessment, _scored(evidence)
     overall = assessment.rules.ratios[0].claim.row.cases
-    critical = critical_cases(config, evidence.cases)
+    critical, ever_incomplete = critical_cases(config, evidence.cases), _ever_incomplete(evidence)
     for route, cases in _by_route(evidence).items():
         unscored = [case for case in cases if case not in scored]
         if len(unscored) > _allowed(config, route, len(cases)) or critical.intersection(unscored):
             which = f"{plural(len(unscored), 'case')} of {route} ({some(unscored)})"
             yield f"No check scored {which}. {_UNSCORED}"
-        broke_down = (case for case in cases if case in assessment.incomplete and case in overall)
+        broke_down = (case for case in cases if case in ever_incomplete and case in overall)
         blind = [case for case in broke_down if not overall[case].passes("candidate")]
-        if len(blind) > max(1, _MOST_WITHOUT_A_BASELINE * len(cases)):
+        fell = (case for case in critical.intersection(blind) if overall[case].passes("baseline"))
+        if len(blind) > max(1, _MOST_WITHOUT_A_BASELINE * len(cases)) or any(fell):
             yield (
                 f"The candidate fails {plural(len(blind), 'case')} of {route} on which the baseline did not "
                 f"complete ({some(blind)}), so it may be worse there. {_mend_the_baseline(evidence, blind)}"
@@ -335,8 +351,21 @@ def _by_route(evidence: Evidence) -> dict[str, list[str]]:
     return dict(sorted(cases.items()))
 
 
+def _ever_incomplete(evidence: Evidence) -> dict[str, str]:
+    """By case, why the baseline did not complete a sample. A further one that broke down clears a drop."""
+    rows = (row for row in evidence.assessment.rows if row.check == COMPLETED)
+    return {
+        case: pair.reasons.get(("baseline", sample), "")
+        for row in rows
+        for case, pair in row.where(lambda pair: False in pair.baseline.values()).items()
+        for sample, passed in pair.baseline.items()
+        if passed is False
+    }
+
+
 def _mend_the_baseline(evidence: Evidence, cases: Sequence[str]) -> str:
-    ((cause, _),) = Counter(evidence.assessment.incomplete[case] for case in cases).most_common(1)
+    causes = _ever_incomplete(evidence)
+    ((cause, _),) = Counter(causes[case] for case in cases).most_common(1)
     again = "promote it again" if evidence.sides.record else "run with --refresh"
     return f"Most often: {cause}. Mend its settings or its endpoint, and {again}."
 
@@ -354,6 +383,7 @@ REQUIREMENTS: dict[Verdict, list[Callable[[Evidence], Iterator[str]]]] = {
         _every_sample_was_taken,
         _every_critical_case_was_settled,
         _the_baselines_changes_were_ruled_on,
+        _the_baselines_loops_were_ruled_on,
         _every_excused_loop_was_played_on,
         _the_cases_were_compared,
         _the_candidate_escaped_no_check,

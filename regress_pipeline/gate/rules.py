@@ -71,10 +71,12 @@ def rules_for(
     not_resampled: Collection[str],
     *,
     net: Collection[str] | None = None,
+    unruled: Collection[str] = (),
 ) -> Rules:
     """With `net`, a route's comparison rows gate as one, except for a check with a `max_drop` of its own.
 
-    It holds the cases on which production was ruled wrong.
+    It holds the cases on which production was ruled wrong. On those that are `unruled`, the baseline's
+    answer is a change that nobody has ruled on.
     """
     named, own = _named(cases), _check_gates(config, cases)
     rules = Rules(ratios=[_ratio(every_check(rows), config.gate.min_ratio, not_resampled)])
@@ -113,7 +115,7 @@ def rules_for(
         ]
         add_slices(row, drop=not is_netted)
     for name, members in netted.items():
-        pooled = every_check((member.row for member in members), name, ALL_COMPARISONS)
+        pooled = _netted([member.row for member in members], name, unruled)
         whole = RowRule(pooled, first_set(config.route(name).gate.max_drop, config.gate.max_drop), None)
         whole.claim = whole.claim and replace(whole.claim, ruled_gains=net or ())
         rules.rows.insert(rules.rows.index(members[0]), whole)
@@ -147,6 +149,21 @@ def preference_rules(
 def _own_max_drop(gates: Sequence[CheckGate]) -> float:
     """A preference takes none from its route or the suite, which is meant for checks that mostly pass."""
     return next((gate.max_drop for gate in gates if gate.max_drop is not None), DEFAULT_MAX_DROP)
+
+
+def _netted(rows: Sequence[Row], route: str, unruled: Collection[str]) -> Row:
+    """An unruled answer may be right, so a check that both sides fail on it hides no loss on another."""
+    pooled = every_check(rows, route, ALL_COMPARISONS)
+    for case in pooled.cases.keys() & unruled:
+        firsts = [
+            (row, pair.baseline.get(0), pair.candidate.get(0))
+            for row in rows
+            if (pair := row.cases.get(case))
+        ]
+        lost = [row.only([case]) for row, before, after in firsts if before and after is False]
+        if lost and not any(after and before is False for _, before, after in firsts):
+            pooled.cases |= every_check(lost).cases
+    return pooled
 
 
 def critical_cases(config: Config, cases: Sequence[Case]) -> set[str]:

@@ -37,6 +37,11 @@ class Ruled:
     """Tool loops that stopped on a call that a ruling does not hold against them."""
     referee_failed: dict[Draw, str] = field(default_factory=dict)
 
+    @property
+    def unruled_baseline(self) -> set[str]:
+        """The cases on which the baseline's first answer is a change with no ruling."""
+        return {draw[0] for draw, c in self.changes.items() if draw[1:] == ("baseline", 0) and not c.ruling}
+
 
 def apply_rulings(
     results: "pa.Table", cases: Sequence[Case], people: PersonsRulings, critical: Collection[str]

@@ -12,9 +12,10 @@ from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.model.conversation import Record, ToolCall
 
 Side = Literal["baseline", "candidate"]
-Stop = Literal["changed", "resumable", "look-up", "no-result"]
+Stop = Literal["changed", "resumable", "unruled", "look-up", "no-result"]
 """Why a tool loop stopped: at a call that production did not make, at such a call that a ruling of `same`
-would let it go on from, at a further read-only call, or at a logged call that has no result."""
+would let it go on from, at one of those on which the referee failed, at a further read-only call, or at a
+logged call that has no result."""
 SIDES: tuple[Side, Side] = ("baseline", "candidate")
 
 COLUMNS = {

@@ -77,32 +77,29 @@ def of_outputs(paths: Sequence[Path], run: str) -> Iterator[Metadata]:
         costs = {(r["case_id"], r["sample"], r["source"]): r["cost_usd"] for r in bought.to_pylist()}
         own = [cost for reply, cost in costs.items() if reply not in counted]
         counted.update(costs)
+        spend = Spend(calls=len(own), spent=sum(filter(None, own)), unpriced=own.count(None))
         yield {
             "model": table["model"][0].as_py(),
             "errors": len(table) - table["error"].null_count,
-            "bought_in_this_run": _spend(
-                len(own), sum(filter(None, own)), own.count(None), "reply", "replies"
-            ),
+            "bought_in_this_run": _in_words(spend, "reply", "replies"),
             **_of_table(path, overview(path, _PREVIEW_ROWS), _OUTPUTS_PREVIEW),
         }
 
 
 def of_step(before: Spend, after: Spend) -> Metadata:
-    calls, spent = after.calls - before.calls, after.spent - before.spent
-    return {"bought_in_this_run": _spend(calls, spent, after.unpriced - before.unpriced, "call")}
+    since = {name: value - getattr(before, name) for name, value in after if name != "format"}
+    return {"bought_in_this_run": _in_words(Spend(**since), "call")}
 
 
 def of_run(total: Spend) -> Metadata:
     """In words, and as a number to plot if every price is known."""
-    words = {"total_bought_in_this_run": _spend(total.calls, total.spent, total.unpriced, "call")}
+    words = {"total_bought_in_this_run": _in_words(total, "call")}
     return words if total.cost_usd is None else words | {"cost_usd": round(float(total.cost_usd), 6)}
 
 
-def _spend(count: int, spent: float, unpriced: int, *noun: str) -> str:
-    if not count and not spent:
-        return "nothing"
-    cost = f"${spent:.4f}" + (f" and {unpriced:,} unpriced" if unpriced else "")
-    return f"{plural(count, *noun)}, {'cost unknown' if unpriced and not spent else cost}"
+def _in_words(spend: Spend, *noun: str) -> str:
+    anything = spend.calls or spend.spent or spend.unpriced
+    return f"{plural(spend.calls, *noun)}, {spend.cost_in_words()}" if anything else "nothing"
 
 
 def of_results(path: Path) -> Metadata:

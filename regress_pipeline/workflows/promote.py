@@ -244,7 +244,7 @@ async def _lines(
             count = wanted if count is None else count
             lacking_samples += [SampleRequest("candidate", case, sample) for sample in range(count or 1)]
     rows, notes = await engine.replies(sources, lacking_samples)
-    if errors := list(requirements.missing_replies(rows)):
+    if errors := [*requirements.missing_replies(rows), *requirements.unruled_loops(rows)]:
         raise RegressError("\n".join([*errors, "Nothing was promoted. What was bought is stored."]))
     parsers = route_parsers(sources.project)
     for row in rows:

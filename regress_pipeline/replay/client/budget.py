@@ -79,9 +79,4 @@ class Budget:
         return self.ledger.of_others().spent if self.ledger and not self.halted else 0
 
     def __str__(self) -> str:
-        cost = f"${self.spent:.4f}"
-        if self.estimated:
-            cost = f"about {cost} (${self.estimated:.4f} estimated)"
-        if self.unpriced:
-            cost = f"{cost} and {self.unpriced:,} unpriced" if self.spent else "cost unknown"
-        return f"{plural(self.calls, 'call')}, {plural(self.errors, 'error')}, {cost}"
+        return f"{plural(self.calls, 'call')}, {plural(self.errors, 'error')}, {self._own().cost_in_words()}"

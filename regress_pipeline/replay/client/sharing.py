@@ -27,6 +27,14 @@ class Spend(BaseModel):
     def cost_usd(self) -> float | None:
         return None if self.unpriced else self.spent
 
+    def cost_in_words(self) -> str:
+        cost = f"${self.spent:.4f}"
+        if self.estimated:
+            cost = f"about {cost} (${self.estimated:.4f} estimated)"
+        if self.unpriced:
+            cost = f"{cost} and {self.unpriced:,} unpriced" if self.spent else "cost unknown"
+        return cost
+
     def __add__(self, other: "Spend") -> "Spend":
         return Spend(
             calls=self.calls + other.calls,

@@ -163,7 +163,7 @@ class ReplySources:
         anchored = {case.route for case in self.cases if case.id in held}
         for route in self.changed_since_promotion() if self.is_whole else []:
             before, after = (SavedRequest.of(self.project, self.target(side, route)) for side in SIDES)
-            if route not in anchored and (before.model, before.identity) == (after.model, after.identity):
+            if route not in anchored and before.identity == after.identity:
                 assert self.record is not None
                 header = self.record.header
                 raise RegressError(
