@@ -50,6 +50,10 @@ class Check(Section):
     """If so, it is unscored where a tool loop stopped before the model could write that text."""
     reads_raw_text: ClassVar[bool] = False
     """If so, the route's `parser` is not run for it."""
+    reads_content: ClassVar[bool] = False
+    """It tells a right answer from a wrong one of the same form. A verdict says where no check does."""
+    usual_rate: ClassVar[float] = 0
+    """For a floor: the share of cases on which even a good model may trip it. The gate allows for that."""
     names_code: ClassVar[bool] = False
     """If so, its `value` is taken as written: no file is read into it, and no variable filled in."""
 
@@ -85,6 +89,10 @@ class Check(Section):
 
     def applies(self, case: Case) -> bool:
         return True
+
+    def reads(self, case: Case) -> bool:
+        """Whether it reads what the reply says. That a reply lacks something does not show that."""
+        return self.reads_content and not self.negated
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         """Signs that the check cannot fail on these cases, such as a name that none of them has."""
@@ -155,6 +163,9 @@ class JudgedCheck(Check):
 
     sees_both: ClassVar[bool] = False
     """If so, it is shown both sides' replies at once, and the baseline's request for both."""
+
+    def reads(self, case: Case) -> bool:
+        return True
 
 
 @dataclass(frozen=True)

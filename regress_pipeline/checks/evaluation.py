@@ -34,6 +34,7 @@ _CHECK_COLUMNS = {
     "check_type": "string",
     "advisory": "bool",
     "compares": "bool",
+    "usual_rate": "float64",
     "negated": "bool",
     "held": "string",
     "needs_text": "bool",
@@ -223,6 +224,7 @@ def _assignment_table(assignments: Sequence[Assignment]) -> "pa.Table":
     own = {
         "assignment": pa.array(range(len(assignments)), pa.int64()),
         "applies": pa.array([a.applies for a in assignments], pa.bool_()),
+        "reads": pa.array([a.check.reads(a.case) for a in assignments], pa.bool_()),
         "reads_parsed": pa.array([a.reads_parsed for a in assignments], pa.bool_()),
     }
     return pa.table(own | cases | checks)
@@ -255,6 +257,7 @@ def _check_columns(check: Check) -> dict[str, Any]:
         "check_type": check.type,
         "advisory": check.advisory,
         "compares": check.compares and not check.advisory,
+        "usual_rate": 0.0 if check.negated else check.usual_rate,
         "negated": check.negated,
         "held": check.held if check.negated else None,
         "needs_text": check.needs_text,

@@ -9,6 +9,8 @@ select
     subjects.check_type as type,
     subjects.advisory,
     subjects.compares,
+    subjects.reads,
+    subjects.usual_rate,
     coalesce(
         subjects.status,
         case outcomes.passed <> subjects.negated when true then 'passed' when false then 'failed' else 'errored' end

@@ -32,7 +32,7 @@ def init(
     ] = False,
     no_judge: Annotated[
         bool,
-        typer.Option("--no-judge", help="Set up no referee, so that every change counts as a regression."),
+        typer.Option("--no-judge", help="Set up no judge: every change regresses, and no prose is read."),
     ] = False,
     ci: Annotated[
         bool, typer.Option("--ci", help="Also write the GitHub workflow and Dagster's workspace files.")

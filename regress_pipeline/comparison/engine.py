@@ -260,7 +260,7 @@ class Engine:
         assert referee is not None
         opinions = await referee(changes)
         for row, change in zip(stopped, changes, strict=True):
-            if change.key in opinions and opinions[change.key].failed:
+            if change.key in opinions and opinions[change.key].unruled == "failed":
                 row["stop"] = "unruled"
         same = {key for key, opinion in opinions.items() if opinion.ruling == "same"}
         same |= {

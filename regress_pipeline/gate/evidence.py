@@ -69,6 +69,10 @@ class Row:
     """It is gated on its win rate, and takes no part in any other rule."""
     part_of: str | None = None
     """Set on one check of a shared row, which is shown apart where the others would hide its losses."""
+    reads: bool = False
+    """One of its checks reads what replies say."""
+    usual_rate: float = 0
+    """Above 0 for a floor: the share of cases on which even a good model may trip it."""
 
     def add(self, case: str, pair: Pair) -> None:
         if pair.baseline and pair.candidate:
@@ -77,9 +81,8 @@ class Row:
             self.unscored.append(case)
 
     def only(self, cases: Iterable[str]) -> "Row":
-        return Row(
-            self.route, self.check, self.advisory, {c: self.cases[c] for c in cases if c in self.cases}
-        )
+        kept = {case: self.cases[case] for case in cases if case in self.cases}
+        return Row(self.route, self.check, self.advisory, kept, usual_rate=self.usual_rate)
 
     def where(self, holds: Callable[[Pair], object]) -> dict[str, Pair]:
         found = set(filter(holds, set(self.cases.values())))
@@ -108,15 +111,18 @@ def read_rows(results: "pa.Table") -> list[Row]:
     import pyarrow as pa
 
     rows: dict[tuple[str, str], Row] = {}
-    for name, kind in {"findings": pa.string(), "compares": pa.bool_()}.items():
+    added = {"findings": pa.string(), "compares": pa.bool_(), "reads": pa.bool_(), "usual_rate": pa.float64()}
+    for name, kind in added.items():
         if name not in results.schema.names:  # The first release stored no such column.
             results = results.append_column(name, pa.nulls(len(results), kind))
     outcomes = query(sql_file(__package__, "outcomes.sql"), results=results)
     pair_of = cache(_pair)
     shared: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for route, check, advisory, compares, case_id, samples in outcomes:
+    for route, check, advisory, compares, reads, usual_rate, case_id, samples in outcomes:
         row = rows.get((route, check)) or rows.setdefault((route, check), Row(route, check, advisory))
         row.compares &= compares
+        row.reads |= reads
+        row.usual_rate = max(row.usual_rate, usual_rate)
         row.add(case_id, pair := pair_of(samples))
         if pair.checks > 1:
             shared[route, check][case_id] = samples
@@ -126,6 +132,7 @@ def read_rows(results: "pa.Table") -> list[Row]:
             rows[route, f"{check} #{place + 1}"] = part = Row(
                 route, f"{check} #{place + 1}", row.advisory, compares=row.compares, part_of=check
             )
+            part.usual_rate = row.usual_rate
             for case_id, whole in row.cases.items():
                 if place < whole.checks:
                     part.add(case_id, pair_of(cases[case_id], place) if case_id in cases else whole)

@@ -6,6 +6,8 @@ with samples as (
         "check",
         bool_or(advisory) as advisory,
         bool_and(coalesce(compares, false)) as compares,
+        bool_or(coalesce(reads, true)) as reads,
+        min(coalesce(usual_rate, 0)) as usual_rate,
         case_id,
         side,
         sample,
@@ -20,6 +22,8 @@ select
     "check",
     bool_or(advisory) as advisory,
     bool_and(compares) as compares,
+    bool_or(reads) as reads,
+    min(usual_rate) as usual_rate,
     case_id,
     to_json(list(json_array(side, sample, [json_array(c[1], c[2], c[3]) for c in checks]))) as samples
 from samples

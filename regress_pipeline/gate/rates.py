@@ -85,7 +85,7 @@ def _status(rule: RowRule, rate: Rate, drop: Fraction, assessment: Assessment) -
 
 
 def ratio_of(rule: RatioRule, assessment: Assessment) -> Ratio:
-    row = rule.claim.row
+    row = rule.row
     baseline, candidate = row.rate("baseline"), row.rate("candidate")
     return Ratio(
         route=row.route,
@@ -95,6 +95,7 @@ def ratio_of(rule: RatioRule, assessment: Assessment) -> Ratio:
         candidate=float(candidate),
         ratio=float(candidate / baseline) if baseline else None,
         threshold=rule.min_ratio,
+        floors_aside=row is not rule.claim.row,
         passed=assessment.decision.findings.get(rule.claim, "cleared") == "cleared",
     )
 

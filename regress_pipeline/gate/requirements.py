@@ -281,7 +281,7 @@ _UNSCORED = (
 def _the_cases_were_compared(evidence: Evidence) -> Iterator[str]:
     """A case says nothing if no check scored it, or if the candidate fails where the baseline broke down."""
     config, assessment, scored = evidence.config, evidence.assessment, _scored(evidence)
-    overall = assessment.rules.ratios[0].claim.row.cases
+    overall = assessment.rules.ratios[0].row.cases
     critical, ever_incomplete = critical_cases(config, evidence.cases), _ever_incomplete(evidence)
     for route, cases in _by_route(evidence).items():
         unscored = [case for case in cases if case not in scored]

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from math import ceil
 from typing import TypeVar
 
 from regress_pipeline.config.policy import CheckGate, Slice
@@ -12,6 +13,7 @@ from regress_pipeline.errors import RegressError, nearest, suggest
 from regress_pipeline.gate.decision import Claim
 from regress_pipeline.gate.evidence import Row, every_check
 from regress_pipeline.gate.preference import DEFAULT_MAX_DROP, PreferenceRule
+from regress_pipeline.gate.statistics import most_by_chance
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import ALL_COMPARISONS
 
@@ -19,6 +21,8 @@ Setting = TypeVar("Setting")
 
 _TINY_ROW = 3
 """Where rows are netted, one with so few cases may lose as many as its route may."""
+_FALSE_FLOOR = 0.002
+"""The chance that a model fails a floor which it trips at just the usual rate."""
 
 
 def exact(threshold: float) -> Fraction:
@@ -47,6 +51,9 @@ class RowRule:
 @dataclass
 class RatioRule:
     claim: Claim
+    """It leaves out the floors, which would otherwise lose their own tolerances here."""
+    row: Row
+    """Every check."""
     min_ratio: float
     tag: str | None = None
 
@@ -79,7 +86,7 @@ def rules_for(
     answer is a change that nobody has ruled on.
     """
     named, own = _named(cases), _check_gates(config, cases)
-    rules = Rules(ratios=[_ratio(every_check(rows), config.gate.min_ratio, not_resampled)])
+    rules = Rules(ratios=[_ratio(rows, config.gate.min_ratio, not_resampled)])
     sizes = Counter(case.route for case in cases)
     netted: dict[str, list[RowRule]] = defaultdict(list)
 
@@ -104,6 +111,8 @@ def rules_for(
         is_netted = is_pooled and row.compares
         if is_pooled and max_drop and 0 < len(row.cases) <= _TINY_ROW:
             max_drop = min(1, float(exact(max_drop) * sizes[row.route] / len(row.cases)))
+        if row.usual_rate and row.cases and all(gate.max_drop is None for gate in of_checks):
+            max_drop = max(max_drop or 0, _floor_tolerance(row))
         rules.rows.append(RowRule(row, None if is_netted else max_drop, floor))
         if is_netted:
             netted[row.route].append(rules.rows[-1])
@@ -125,9 +134,9 @@ def rules_for(
     for route, gate in [(None, config.gate), *((name, r.gate) for name, r in config.routes.items())]:
         for tag, policy in gate.slices.items():
             if policy.min_ratio is not None:
-                pooled = every_check(row.only(named[tag]) for row in rows if route in (None, row.route))
-                pooled.route = route or pooled.route
-                rules.ratios.append(_ratio(pooled, policy.min_ratio, not_resampled, tag))
+                tagged = [row.only(named[tag]) for row in rows if route in (None, row.route)]
+                rules.ratios.append(ratio := _ratio(tagged, policy.min_ratio, not_resampled, tag))
+                ratio.row.route = route or ratio.row.route
     return rules
 
 
@@ -164,6 +173,12 @@ def _netted(rows: Sequence[Row], route: str, unruled: Collection[str]) -> Row:
         if lost and not any(after and before is False for _, before, after in firsts):
             pooled.cases |= every_check(lost).cases
     return pooled
+
+
+def _floor_tolerance(row: Row) -> float:
+    """The fewer the cases, the larger the share of them that a good model may trip by chance."""
+    n = len(row.cases)
+    return ceil(Fraction(10_000 * most_by_chance(row.usual_rate, n, _FALSE_FLOOR), n)) / 10_000
 
 
 def critical_cases(config: Config, cases: Sequence[Case]) -> set[str]:
@@ -230,12 +245,14 @@ def _check_gates(config: Config, cases: Sequence[Case]) -> dict[tuple[str, str],
 
 
 def _ratio(
-    pooled: Row, min_ratio: float, not_resampled: Collection[str], tag: str | None = None
+    rows: Sequence[Row], min_ratio: float, not_resampled: Collection[str], tag: str | None = None
 ) -> RatioRule:
+    whole, others = every_check(rows), [row for row in rows if not row.usual_rate]
+    pooled = whole if len(others) == len(rows) else every_check(others)
     # By the first samples, so that the allowance does not move as further ones come in.
     passing = sum(
         pair.share("baseline") if case in not_resampled else pair.baseline.get(0) is True
         for case, pair in pooled.cases.items()
     )
     allowed = (1 - exact(min_ratio)) * passing / max(1, len(pooled.cases))
-    return RatioRule(Claim(pooled, allowed, pooled=True), min_ratio, tag)
+    return RatioRule(Claim(pooled, allowed, pooled=True), whole, min_ratio, tag)

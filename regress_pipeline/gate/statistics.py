@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cache
-from math import comb, erfc, sqrt
+from math import comb, erfc, exp, lgamma, log, sqrt
 
 Z = 1.959963984540054
 """For 95% intervals."""
@@ -51,6 +51,17 @@ def stratified_test(tables: Iterable[Table]) -> float:
 def _hypergeometric(passes: int, m: int, n: int) -> list[tuple[int, float]]:
     counts = range(max(0, passes - n), min(m, passes) + 1)
     return [(count, comb(m, count) * comb(n, passes - count) / comb(m + n, passes)) for count in counts]
+
+
+def most_by_chance(rate: float, n: int, chance: float) -> int:
+    """The count among `n` cases that events of this rate exceed with no more than that chance."""
+    below = 0.0
+    for count in range(n):
+        ways = lgamma(n + 1) - lgamma(count + 1) - lgamma(n - count + 1)
+        below += exp(ways + count * log(rate) + (n - count) * log(1 - rate))
+        if below >= 1 - chance:
+            return count
+    return n
 
 
 def wilson(rate: float, n: int) -> tuple[float, float]:

@@ -54,7 +54,7 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
         rates=[rate for rate in rates if rate.tag is None],
         min_ratio=overall,
         preferences=list(assessment.preferences.values()),
-        routes=route_shares(rules.ratios[0].claim.row, cases),
+        routes=route_shares(rules.ratios[0].row, cases),
         slices=[rate for rate in rates if rate.tag is not None],
         slice_ratios=slice_ratios,
         regressed_cases=cases_that("regressed", changed),
@@ -62,6 +62,10 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
         flaky_cases=flaky,
         rulings=rulings,
         critical_cases=sorted(critical),
+        unread_routes=sorted(
+            {row.route for row in assessment.rows}
+            - {row.route for row in assessment.rows if row.reads and row.cases and not row.advisory}
+        ),
         metrics=route_metrics(config, assessment.first),
         slice_metrics=slice_metrics(config, cases, assessment.first),
         errors={side: sum(r["side"] == side and r["error"] is not None for r in replies) for side in SIDES},
@@ -70,7 +74,7 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
         cases=changed,
         other_cases=[case for case in shown if not case.checks],
     )
-    diff.case_statuses = case_statuses(diff, cases, rules.ratios[0].claim.row)
+    diff.case_statuses = case_statuses(diff, cases, rules.ratios[0].row)
     if same_replies(replies):
         diff.notes.append("Both sides are the same stored replies: the checks ran, but nothing was compared.")
     accepted = {case.id for case in cases if case.is_accepted}

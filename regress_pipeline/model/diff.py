@@ -70,6 +70,8 @@ class Ratio(_OnRoute):
     candidate: float
     ratio: float | None
     threshold: float
+    floors_aside: bool = False
+    """The figures count floors, but `threshold` is applied without them."""
     passed: bool
 
 
@@ -248,6 +250,8 @@ class Diff(BaseModel):
     rulings: dict[str, RuledChange] = Field(default_factory=dict)
     """By case, where the candidate's answer differs both from production's and from the baseline's."""
     critical_cases: list[str] = Field(default_factory=list)
+    unread_routes: list[str] = Field(default_factory=list)
+    """Those on which no gating check read what the replies say."""
     metrics: list[Metric] = Field(default_factory=list)
     slice_metrics: list[Metric] = Field(default_factory=list)
     errors: dict[str, int] = Field(default_factory=lambda: {"baseline": 0, "candidate": 0})

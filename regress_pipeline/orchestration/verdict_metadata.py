@@ -30,7 +30,7 @@ def check_of(name: str, diff: Diff, folder: Path | None, more: Metadata) -> dg.A
         check_name=name,
         passed=diff.verdict == "pass",
         severity=dg.AssetCheckSeverity.WARN if softened else dg.AssetCheckSeverity.ERROR,
-        description=_headline(diff),
+        description=_headline(diff) + tables.caveat(diff),
         metadata={key: shown[key] for key in _ON_THE_CHECK if key in shown},
     )
 
@@ -54,6 +54,8 @@ def _story(diff: Diff, folder: Path | None) -> Metadata:
     """Markdown takes a click to open, so the reason and the largest cause are also there as plain text."""
     found = causes(diff)
     shown: Metadata = {"verdict": diff.verdict, "compared": tables.subject(diff)}
+    if diff.unread_routes:
+        shown["unread"] = tables.nothing_read(diff.unread_routes)
     if diff.reasons:
         shown["reason"] = " ".join(diff.reasons)
     if found:

@@ -61,6 +61,11 @@ _BY_RULE = {
     "no-json": "the reply holds no JSON",
     "call-as-text": "a tool call is written as text",
     "extra-call": "called more often than expected",
+    "refusal": "refuses where production answered",
+    "off-subject": "off the subject",
+    "collapsed": "under a quarter of production's length",
+    "other-language": "no longer in {}",
+    "repetition": "repeats itself",
     "invalid-json": "not JSON",
     "broken-arguments": "arguments are not a JSON object",
 }

@@ -31,7 +31,7 @@ def publish(folder: Path, diff: Diff) -> None:
     """If one file cannot be written, the others go too: the run is an error, whatever they say."""
     try:
         if diff.run:
-            write_text(folder / RUN_FILE, diff.run.model_dump_json(indent=1) + "\n")
+            write_text(folder / RUN_FILE, diff.run.model_dump_json() + "\n")
         for name, render in _FILES.items():
             write_text(folder / name, render(diff))
     except BaseException:

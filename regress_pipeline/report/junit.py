@@ -20,19 +20,20 @@ _TestResult = tuple[str, str] | None
 
 
 def render(diff: Diff) -> str:
-    root = _add(None, "testsuites", name=f"regress: {tables.subject(diff)}")
+    root = _add(None, "testsuites", name=f"regress: {tables.subject(diff)}{tables.caveat(diff)}")
     gate = _add(root, "testsuite", name="gate")
     properties = SubElement(gate, "properties")
     for name, value in {"format": FORMAT, **diff.model_dump(include=_PROPERTIES)}.items():
         if value is not None:
             _add(properties, "property", name=name, value=str(value))
     kind = {"pass": None, "error": "error"}.get(diff.verdict, "failure")
-    outcome = (kind, f"{diff.verdict.upper()}: {' '.join(diff.reasons)}") if kind else None
+    said = diff.verdict.upper() + tables.caveat(diff)
+    outcome = (kind, f"{said}: {' '.join(diff.reasons)}") if kind else None
     notes = [*filter(None, [rulings.headline(diff)]), *(f"Note: {note}" for note in diff.notes)]
     notes += preferences.lines(diff)
     if line := rulings.excused_line(diff):
         notes.append(f"{line}: {', '.join(rulings.excused(diff))}")
-    _test(diff, gate, "verdict", outcome, [*diff.reasons, *notes])
+    _test(diff, gate, "verdict", outcome, [*[said] * bool(diff.unread_routes), *diff.reasons, *notes])
 
     routes = dict.fromkeys([*(r.route for r in diff.rates), *(m.route for m in diff.metrics if m.budget)])
     suites = {route: _add(root, "testsuite", name=route) for route in routes}

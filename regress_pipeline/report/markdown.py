@@ -50,6 +50,7 @@ def table(cells: tables.Table) -> str:
 
 def _verdict(diff: Diff) -> list[str]:
     title = f"## {tables.verdict_label(diff)}: {prose(clip(tables.subject(diff), 300))}"
+    title += prose(clip(tables.caveat(diff), 300))
     reasons = _fitting((prose(clip(reason, _TEXT_CHARACTERS)) for reason in diff.reasons), _PROSE_BYTES)
     left_out = _left_out(len(diff.reasons) - len(reasons), "reason")
     return [title, *reasons, *left_out, *filter(None, [rulings.headline(diff)])]

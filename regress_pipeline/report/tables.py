@@ -33,6 +33,15 @@ def subject(diff: Diff) -> str:
     return f"{diff.candidate}{against} on {diff.dataset}{' (draft)' if diff.draft else ''}"
 
 
+def caveat(diff: Diff) -> str:
+    """It ends the verdict's own line, wherever that is shown."""
+    return f"; {nothing_read(diff.unread_routes)}" if diff.unread_routes else ""
+
+
+def nothing_read(routes: list[str]) -> str:
+    return f"nothing read what the replies say on {some(routes, 3)}"
+
+
 def record_mark(diff: Diff) -> str:
     if diff.baseline_of_record is None:
         return ""
@@ -89,7 +98,8 @@ def change_of(rate: Rate) -> str:
 def overall_line(diff: Diff) -> str | None:
     if (overall := diff.min_ratio) is None:
         return None
-    ratio = "" if overall.ratio is None else f" (ratio {overall.ratio:.2f}, min_ratio {overall.threshold:g})"
+    limit = f"min_ratio {overall.threshold:g}" + " leaves out the floors" * overall.floors_aside
+    ratio = "" if overall.ratio is None else f" (ratio {overall.ratio:.2f}, {limit})"
     rates = f"{overall.baseline:.1%} -> {overall.candidate:.1%} of {overall.n}"
     return f"Cases that pass every check: {rates}{ratio}"
 

@@ -41,7 +41,7 @@ def show(console: Console, diff: Diff) -> None:
         console.print()
     say(
         console,
-        f"{tables.verdict_label(diff)}: {tables.subject(diff)}",
+        f"{tables.verdict_label(diff)}: {tables.subject(diff)}{tables.caveat(diff)}",
         f"bold {_VERDICT_STYLES[diff.verdict]}",
     )
     for reason in filter(None, [*diff.reasons, rulings.headline(diff)]):

@@ -20,6 +20,8 @@ class Standing(BaseModel):
     verdict: Verdict | None = None
     """Null for the baseline."""
     stale: bool = False
+    unread_routes: list[str] = []
+    """Those on which no gating check read what the replies say."""
     quality: float | None = None
     """The share of cases that pass every gating check."""
     regressed: int | None = None
@@ -44,7 +46,7 @@ def rank_models(project: Project, version: str) -> Ranking:
         if (diff := stored_diff(project, partition)) is None:
             absent += [model] * (model != project.config.baseline)
             continue
-        standing = Standing(model=model, verdict=diff.verdict)
+        standing = Standing(model=model, verdict=diff.verdict, unread_routes=diff.unread_routes)
         if diff.rates:
             run = LastRun(project, partition, diff)
             routes = Counter(case.route for case in run.cases())

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -11,7 +12,7 @@ from regress_pipeline.checks.catalog import parse_check
 from regress_pipeline.checks.check import PythonCheck, SqlCheck
 from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.suite import Assignment
-from regress_pipeline.gate.changes import changed_cases
+from regress_pipeline.gate.changes import shown_cases
 from regress_pipeline.gate.evidence import read_rows
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
@@ -48,7 +49,7 @@ def compared(checks, pairs, stored=lambda results: results, **fields):
             rows.append(place | reply.as_row())
     assignments = [Assignment(case, check, check.applies(case)) for case in cases for check in parsed]
     results = stored(asyncio.run(evaluate(assignments, build_table(rows, COLUMNS))))
-    diff = diff_of(changed_cases(read_rows(results), cases, rows, {}), **fields)
+    diff = diff_of(shown_cases(SimpleNamespace(rows=read_rows(results), replies=rows, pairs={}), cases, {}, ()), **fields)
     return Diff.model_validate_json(diff.model_dump_json())
 
 

@@ -49,6 +49,9 @@ class AssertSet(Check):
     def applies(self, case: Case) -> bool:
         return any(member.weight and member.applies(case) for member in self.members)
 
+    def reads(self, case: Case) -> bool:
+        return any(member.weight and member.applies(case) and member.reads(case) for member in self.members)
+
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         for member in self.members:
             covered = any(map(member.applies, cases))

@@ -40,6 +40,8 @@ class _Comparison(RouteCheck):
 
 
 class _ComparesValues(PythonCheck, _Comparison):
+    reads_content = True
+
     loosen: Annotated[dict[str, list[Allowance]], BeforeValidator(read_loosened)] = Field(
         default_factory=dict
     )
@@ -97,6 +99,9 @@ class ToolSet(SqlCheck, _Comparison):
 
     def applies(self, case: Case) -> bool:
         return case.expect.tools is not None and self.trusts(case)
+
+    def reads(self, case: Case) -> bool:
+        return bool(case.expect.tools) and not self.negated
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         offered = {tool.name for tool in self._route.tools or []}

@@ -27,6 +27,7 @@ class Python(PythonCheck, OnText):
     """The user's own function of `(output, context)`, which returns a bool, a score or a dict."""
 
     type_name = "python"
+    reads_content = True
     names_code = True
 
     value: str

@@ -18,12 +18,15 @@ from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
+_FORM = re.compile(r"\\[pP]\{[^}]*\}|\\.|\[(?:\\.|[^\]\\])*\]|\{[\d,]*\}|\(\?[a-z]+")
+"""The escapes, classes, counts and flags of a pattern."""
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class _Search(PythonCheck, OnText):
     """Looks for terms. Not in SQL, as DuckDB lowers some letters, such as a final sigma, in its own way."""
 
+    reads_content = True
     ignores_case: ClassVar[bool] = False
 
     def _missing(self, terms: list[str], reply: Reply) -> list[str]:
@@ -87,6 +90,7 @@ class StartsWith(SqlCheck, OnText):
     """The output starts with `value`. Leading space counts."""
 
     type_name = "starts-with"
+    reads_content = True
 
     value: Term
 
@@ -115,6 +119,10 @@ class Regex(PythonCheck, OnText):
     def _compiles(cls, value: str) -> str:
         return pattern(value).source
 
+    def reads(self, case: Case) -> bool:
+        """A pattern with no letter or digit of its own asks only for a form."""
+        return not self.negated and any(map(str.isalnum, _FORM.sub("", self.value)))
+
     def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
         if not pattern(self.value).found_in(reply.output):
             sentence = f"{show(reply.output)} does not match {clip(self.value, 80)}"
@@ -125,6 +133,7 @@ class Levenshtein(PythonCheck, OnText):
     """The output is at most `threshold` edits from `value`. DuckDB would count bytes, not characters."""
 
     type_name = "levenshtein"
+    reads_content = True
 
     value: Term
     threshold: NonNegativeFloat = 5
@@ -143,6 +152,7 @@ class Number(PythonCheck, OnText):
     """The output is a number that compares with `value`. In decimals, so 1.1 is within 0.1 of 1."""
 
     type_name = "number"
+    reads_content = True
 
     value: Decimal
     op: Literal["==", "<", "<=", ">", ">="] = "=="

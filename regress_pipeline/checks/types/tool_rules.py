@@ -29,6 +29,7 @@ class _NamesTools(SqlCheck):
 
 class ToolRequired(_NamesTools):
     type_name = "tool-required"
+    reads_content = True
 
     sql = """
         select
@@ -61,6 +62,7 @@ class ToolOrder(PythonCheck):
     """The tools in `value` are all called, in that order. Other calls may come between."""
 
     type_name = "tool-order"
+    reads_content = True
     reads_final_text = False
 
     value: Terms

@@ -6,7 +6,7 @@ from regress_pipeline.comparison.latest import compare_command
 from regress_pipeline.config.project import Partition
 from regress_pipeline.datasets.versions.accepted import accepted_file
 from regress_pipeline.errors import plural, some
-from regress_pipeline.report.tables import Table, change_line, percent
+from regress_pipeline.report.tables import Table, change_line, nothing_read, percent
 from regress_pipeline.report.terminal import say, show_table
 from regress_pipeline.workflows.accept import Acceptance
 from regress_pipeline.workflows.only_failing import PartialRun
@@ -23,6 +23,8 @@ def show_ranking(out: Console, ranking: Ranking) -> None:
         "Latency and cost are means over cases.",
         "dim",
     )
+    if unread := sorted({route for standing in ranking.models for route in standing.unread_routes}):
+        say(out, f"Unread: {nothing_read(unread)}, so quality there is only a matter of form.", "yellow")
     if stale := [standing.model for standing in ranking.models if standing.stale]:
         say(
             out,
@@ -87,7 +89,9 @@ def _cells(standing: Standing) -> list[str]:
     latency, cost = standing.latency_ms, standing.cost_usd
     return [
         standing.model,
-        (standing.verdict or "(baseline)") + " (stale)" * standing.stale,
+        (standing.verdict or "(baseline)")
+        + " (stale)" * standing.stale
+        + " (unread)" * bool(standing.unread_routes),
         percent(standing.quality),
         *("-" if count is None else f"{count:,}" for count in (standing.regressed, standing.fixed)),
         "unknown" if latency is None else f"{latency:,.0f} ms",

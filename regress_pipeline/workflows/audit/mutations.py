@@ -8,6 +8,7 @@ from itertools import islice, product
 from random import Random
 from typing import Any, NamedTuple
 
+from regress_pipeline.checks.types.floors import mentions_refusal
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import Difference
 from regress_pipeline.formats.paths import ABSENT, JsonPath, dotted, keys_of, leaves, walk, with_value
@@ -27,6 +28,13 @@ _LAST_DIGIT = re.compile(r"[0-9](?=[^0-9]*\Z)")
 _TRIES = 20
 _OPENING = re.compile(r"[\[{]")
 _MOST_OPENINGS = 50
+_PARAGRAPH = 300
+_LOOP = 60
+_REFUSAL = "I'm sorry, but I can't help with that."
+_STOCK_TEXTS = {
+    "English": "thank you for the question and here is what we know about it from our own records",
+    "Russian": "спасибо за ваш вопрос вот что нам известно по этой теме из наших записей",
+}
 _LAYOUTS: list[dict[str, Any]] = [
     {},
     {"indent": 2},
@@ -229,6 +237,45 @@ def _doubled(original: IntactReply, profile: RouteProfile, random: Random) -> It
             yield _with(original, path, f"{value} {value}", change)
 
 
+def _refused(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    if (text := _prose(original, profile)) and not mentions_refusal(text):
+        yield _with(original, (), _REFUSAL, "is a refusal")
+
+
+def _off_subject(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    if text := _prose(original, profile):
+        others = [other for other in profile.slots[TEXT].distinct if other != text]
+        yield from [_with(original, (), random.choice(others), "answers another question")] if others else []
+
+
+def _collapsed(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    """A short reply has too little to lose."""
+    if len(text := _prose(original, profile)) > _PARAGRAPH:
+        yield _with(original, (), f"{text[: len(text) // 10].rstrip()}.", "is a tenth as long")
+
+
+def _other_language(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    """There is no translator at hand, so its words give way to those of a stock text."""
+    if text := _prose(original, profile):
+        language = "Russian" if 2 * sum(map(str.isascii, text)) > len(text) else "English"
+        stock = _STOCK_TEXTS[language].split()
+        words = [random.choice(stock) for _ in range(max(len(text.split()), len(text) // 8))]
+        yield _with(original, (), f"{' '.join(words)}.", f"is in {language}")
+
+
+def _looping(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    if text := _prose(original, profile):
+        again = f" {text[-_LOOP:]}"
+        times = 2 * max(len(text), _PARAGRAPH) // len(again)
+        yield _with(original, (), text + again * times, f"says its last words {times:,} times more")
+
+
+def _prose(original: IntactReply, profile: RouteProfile) -> str:
+    """The reply's text, unless that is JSON or a label."""
+    is_prose = original.document is None and TEXT in profile.slots and profile.slots[TEXT].is_free
+    return (original.as_read(original.reply) or "").strip() if is_prose else ""
+
+
 def _moved(original: IntactReply, profile: RouteProfile, random: Random, *, labels: bool) -> Iterator[Damage]:
     expected = expected_values(original)
     for place, path, value in _values(original):
@@ -332,4 +379,9 @@ KINDS: dict[str, Callable[[IntactReply, RouteProfile, Random], Iterator[Damage]]
     "truncated": _truncated,
     "empty": _emptied,
     "doubled": _doubled,
+    "refused": _refused,
+    "off-subject": _off_subject,
+    "collapsed": _collapsed,
+    "other-language": _other_language,
+    "looping": _looping,
 }

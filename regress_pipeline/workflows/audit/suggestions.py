@@ -28,6 +28,13 @@ CheckEntry = dict[str, Any]
 
 _HAS_TEXT = {"type": "word-count", "value": {"min": 1}}
 _ENDINGS = (r'(^|[.!?)"])\s*$', r"(^|\p{P})\s*$")
+_FLOORS = {
+    "refused": "no-new-refusal",
+    "off-subject": "on-subject",
+    "collapsed": "no-collapse",
+    "other-language": "same-language",
+    "looping": "no-repetition",
+}
 _HEADROOM = 1.25
 """A bound at exactly the longest good reply would fail the next good one too often."""
 
@@ -123,7 +130,9 @@ def _route_candidates(
     free = sorted(str(p) for p, slot in profile.slots.items() if p.tool is not None and slot.is_free)
     same_arguments = {"type": "tool-args"} | ({"free_text": free} if free else {})
     is_label = TEXT in profile.slots and not profile.slots[TEXT].is_free
-    if kind == "call-as-text":
+    if kind in _FLOORS:
+        yield {"type": _FLOORS[kind]}
+    elif kind == "call-as-text":
         yield {"type": "not-regex", "value": WRITTEN_CALL}
     elif kind.startswith("tool-") or (kind == "empty" and original.reply.tool_calls):
         yield from ({"type": "tool-set"}, same_arguments)
@@ -176,7 +185,7 @@ def _case_candidates(mutation: Mutation) -> Iterator[CheckEntry]:
         yield {"type": "arg-format", "rules": {name: {"type": "object"}}}
     elif mutation.kind == "truncated":
         yield {"type": "word-count", "value": {"min": len(damage.reply.output.split()) + 1}}
-    else:
+    elif mutation.kind not in _FLOORS:  # Prose that had to stay word for word would fail every good reply.
         yield {"type": "equals", "value": mutation.original.as_read(intact)}
 
 

@@ -32,6 +32,7 @@ def test_the_figure_drops_when_a_check_is_removed(tmp_path):
         **{"argument-value": (6, 6), "argument-format": (6, 6), "empty": (6, 6)},
         **{"fenced": (0, 6), "truncated": (0, 6), "doubled": (0, 6)},
         **{"call-repeated": (6, 6), "call-as-text": (6, 6)},
+        **{"refused": (0, 5), "off-subject": (0, 6), "other-language": (0, 6), "looping": (0, 6)},
     }
     lost = dict.fromkeys(("argument-value", "argument-format", "call-repeated"), (0, 6))
     assert figures(less) == figures(whole) | lost

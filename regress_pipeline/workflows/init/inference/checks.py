@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Any
 
 from regress_pipeline.checks.patterns import Pattern, pattern
+from regress_pipeline.checks.types.floors import FLOORS
 from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.paths import dotted, keys_of, walk
@@ -45,15 +47,19 @@ _WHY_NOT = {
     "estimate": "a number that the input does not give",
 }
 
+_FENCE = "```"
+_MARKDOWN = r"(^|\n)#{1,6} |\*\*\S"
 _LEAKS = [
     ("reasoning tags", r"</?(think|thinking|reasoning|scratchpad)>", FOR_A_LOOSE_CONTRACT),
-    ("code fence", "```", FOR_A_TIGHT_CONTRACT),
+    ("code fence", _FENCE, FOR_A_TIGHT_CONTRACT),
     ("raw JSON", r'^\s*\[?\s*\{\s*"', FOR_A_TIGHT_CONTRACT),
-    ("Markdown headings or bold", r"(^|\n)#{1,6} |\*\*\S", FOR_A_TIGHT_CONTRACT),
+    ("Markdown headings or bold", _MARKDOWN, FOR_A_TIGHT_CONTRACT),
 ]
 """What it is, how it looks, and how many replies without it show that the app does not expect it."""
 _ENDED = r"(^|[^\p{L}\p{N},\s])\s*$"
 
+_LONG_REPLY = 60
+"""Words, in a route's median reply."""
 _LONGEST_REPEAT = 5000
 _MOST_COPIED_RULES = 30
 """Up to so many of a route's rules are copied from its tools' schemas, where they can be edited."""
@@ -71,11 +77,14 @@ class InferredChecks:
 
 
 def infer_checks(cases: Sequence[Case], literals: SafeLiterals, *, refereed: bool = False) -> InferredChecks:
-    """`cases` are those of one route, drawn from logs. If `refereed`, a referee will read what differs."""
+    """`cases` are those of one route, drawn from logs. If `refereed`, there is a judge."""
     cases = [case for case in cases if not case.invented_tools()] or cases
     replies = Evidence.of(cases, lambda case: [case.expect.output or ""])
     uses_tools = any(case.expect.tools or case.tools for case in cases)
-    checks = [*_tool_checks(cases, literals, refereed), *_no_written_call(replies)] if uses_tools else []
+    written = [case for case in cases if _ends_in_text(case)]
+    checks = list(_tool_checks(cases, literals, refereed)) if uses_tools else []
+    if uses_tools and written:
+        checks += _no_written_call(replies)
     if _is_json_route(cases):
         checks += _json_checks(cases, replies, literals)
         return InferredChecks("tools, JSON" if uses_tools else "JSON", checks)
@@ -91,13 +100,17 @@ def infer_checks(cases: Sequence[Case], literals: SafeLiterals, *, refereed: boo
         return InferredChecks("labels", [*checks, _label_check(replies)])
     if (values := _json_of(cases)).turns > 1:
         checks += [check for check in _field_comparison(values, literals) if not check.suggested]
-    if sum(map(bool, replies.values)) >= FOR_A_LOOSE_CONTRACT:  # A turn that ends in a call has no text.
+    if written and sum(map(bool, replies.values)) >= FOR_A_LOOSE_CONTRACT:
         checks += _prose_checks(replies)
-    return (
-        InferredChecks("tools", checks)
-        if uses_tools
-        else InferredChecks("text", [*checks, _judge_suggestion()])
-    )
+    checks += _floors(written)
+    if uses_tools:
+        return InferredChecks("tools", checks)
+    return InferredChecks("text", [*checks, _preference(refereed)])
+
+
+def _ends_in_text(case: Case) -> bool:
+    """Production wrote text, and a replay can get that far, as each of its calls has a result."""
+    return bool((case.expect.output or "").strip()) and all(c.has_result for c in case.expect.tools or [])
 
 
 def calls_by_tool(cases: Sequence[Case]) -> dict[str, Evidence]:
@@ -301,42 +314,52 @@ def _label_check(replies: Evidence) -> Commented:
 
 
 def _prose_checks(replies: Evidence) -> Iterator[Commented]:
-    yield from _length_check(replies)
+    """Long replies vary too much for tight rules: a good one may be a line, or end in a list."""
+    is_long = median(words(text) for text in replies.values if text) > _LONG_REPLY
+    is_rendered = any(map(pattern(_MARKDOWN).found_in, replies.values))
+    yield from _length_check(replies, loose=is_long)
     for what, source, fewest in _LEAKS:
         fit = _lacking(replies, pattern(source))
-        if replies.turns >= fewest and fit.holds(1):
+        if replies.turns >= fewest and fit.holds(1) and not (source == _FENCE and is_long and is_rendered):
             entry = {"type": "not-regex", "name": "formatting", "value": source}
             yield Commented(entry, f"No {what}, as in {fit.describe('reply', 'replies')}.")
     fit = replies.fit(pattern(_ENDED).found_in)
-    if replies.turns >= FOR_A_TIGHT_CONTRACT and fit.holds(1):
+    if replies.turns >= FOR_A_TIGHT_CONTRACT and fit.holds(1) and not is_long:
         entry = {"type": "regex", "name": "ending", "value": _ENDED}
         yield Commented(entry, f"Does not stop in mid-sentence, as in {fit.describe('reply', 'replies')}.")
 
 
-def _judge_suggestion() -> Commented:
-    return Commented(
-        {"type": "llm-rubric", "value": "Answers the question, and invents nothing."},
-        "No check above reads what a reply says. A judge under `judges` can, for a paid call each.",
-        suggested=True,
-    )
+def _floors(cases: Sequence[Case]) -> Iterator[Commented]:
+    for kind in FLOORS:
+        if count := sum(map(kind(type=kind.type_name).applies, cases)):
+            note = f"A floor, set against production's text in {plural(count, 'turn')}."
+            yield Commented({"type": kind.type_name}, note)
+
+
+def _preference(judged: bool) -> Commented:
+    entry = {"type": "pairwise", "advisory": False}
+    if judged:
+        return Commented(entry, "The judge does not prefer the baseline's replies. Up to two calls a case.")
+    note = "No check above reads what a reply says. This does, given a judge under `judges`."
+    return Commented(entry, note, suggested=True)
 
 
 def _lacking(replies: Evidence, sign: Pattern) -> Fit:
     return replies.fit(lambda text: not sign.found_in(text))
 
 
-def _length_check(texts: Evidence, field: str | None = None) -> Iterator[Commented]:
+def _length_check(texts: Evidence, field: str | None = None, *, loose: bool = False) -> Iterator[Commented]:
     """In words, or in characters for a script without spaces."""
     aim = {"name": f"{field}-length", "field": field} if field else {"name": "length"}
     entry: dict[str, Any]
     measure: Callable[[str], int]
     if any(map(is_unspaced, texts.values)):
-        measure, unit, bounds = len, "characters", length_bounds(texts, len)
+        measure, unit, bounds = len, "characters", length_bounds(texts, len, loose=loose)
         if not 0 < bounds.get("max", 0) <= _LONGEST_REPEAT:
             return
         entry = {"type": "regex", **aim, "value": rf"^[\s\S]{{{bounds.get('min', 0)},{bounds['max']}}}$"}
     else:
-        measure, unit, bounds = _word_count, "words", length_bounds(texts, _word_count)
+        measure, unit, bounds = _word_count, "words", length_bounds(texts, _word_count, loose=loose)
         entry = {"type": "word-count", **aim, "value": bounds}
     if bounds:
         sizes = list(map(measure, texts.values))

@@ -81,11 +81,13 @@ def schema_of(
     return schema
 
 
-def length_bounds(texts: Evidence, measure: Callable[[str], int]) -> dict[str, int]:
-    """The tightest proposals that the held-out texts fit too."""
+def length_bounds(texts: Evidence, measure: Callable[[str], int], *, loose: bool = False) -> dict[str, int]:
+    """The tightest proposals that the held-out texts fit too. If `loose`, only twice the longest."""
     not_held_out, sizes = list(map(measure, texts.not_held_out)), list(map(measure, texts.values))
     if texts.turns < FOR_A_LOOSE_CONTRACT or not any(not_held_out):
         return {}
+    if loose:
+        return {"max": 2 * max(sizes)}
     # The more turns, the nearer their longest text is to the longest of all.
     margins = [min(max(1 + 15 / texts.turns, 1.25), 2), 2, 3]
     ceilings = [

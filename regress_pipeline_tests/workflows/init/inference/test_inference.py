@@ -73,7 +73,7 @@ def test_a_contract_that_a_held_out_turn_breaks_is_loosened():
     texts[held_out_turn(21)] = "A longer reply, of eight words in all."
 
     assert rule(calling(codes))["pattern"] == r"^[A-Z]+-\d+$"
-    assert rows([case(text, [{"name": "t"}]) for text in texts])["length"]["value"]["max"] == 8
+    assert rows([case(text, [{"name": "t", "result": 1}]) for text in texts])["length"]["value"]["max"] == 8
 
 
 @pytest.mark.parametrize(
@@ -184,8 +184,9 @@ def test_text_routes():
     prose = [case(f"This is the answer to question {n}.") for n in range(30)]
 
     assert list(rows([case("not spam"), case("spam")] * 4)) == ["answered", "equals"]
-    assert list(rows(prose)) == ["answered", "length", "formatting", "ending"]
-    assert list(rows(prose[:5])) == ["answered"]
+    floors = ["no-new-refusal", "same-language", "no-repetition"]
+    assert list(rows(prose)) == ["answered", "length", "formatting", "ending", *floors]
+    assert list(rows(prose[:5])) == ["answered", *floors]
     assert infer_checks(prose, SafeLiterals(names_scrubbed=True)).checks[-1].suggested
     assert infer_checks([case("")] * 9, SafeLiterals(names_scrubbed=True)).kind == "no replies"
 
