@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from regress_pipeline.checks.findings import changed
 from regress_pipeline.formats.differences import Difference
-from regress_pipeline.model.diff import ChangedCase, CheckChange, Diff, Rate, ShownReply, Tally
+from regress_pipeline.model.diff import ChangedCase, CheckChange, Diff, Rate, RuledChange, ShownReply, Tally
 from regress_pipeline.report.files import publish
 
 LEVELS = ["low", "normal", "high", "urgent"]
@@ -59,7 +59,12 @@ def synthetic_diff(count: int) -> Diff:
     row |= {"regressed": n, "fixed": 0, "errored": 0, "unscored": 0}
     rates = [Rate.model_validate(row | {"route": route}) for route in ROUTES]
     cases = [case(number) for number in range(count)]
-    return Diff(verdict="fail", reasons=[], dataset="v1", candidate="new", rates=rates, cases=cases)
+    diff = Diff(verdict="fail", reasons=[], dataset="v1", candidate="new", rates=rates, cases=cases)
+    for number, each in enumerate(cases):
+        each.production, diff.regressed_cases[each.id] = each.baseline, ["fields"]
+        difference = each.checks[0].candidate.reason or ""
+        diff.rulings[each.id] = RuledChange(route=each.route, answer=f"{number:020x}", difference=difference)
+    return diff
 
 
 def main() -> None:
@@ -89,6 +94,8 @@ def main() -> None:
             "load": lambda: page.goto(report.as_uri()),
             "open a cause": lambda: click(".group > summary"),
             "open a case": lambda: click(".case > summary"),
+            "rule on a case": lambda: page.keyboard.press("s"),
+            "rule on a cause": lambda: page.keyboard.type("gw"),
             "filter by route": lambda: page.select_option("#route", ROUTES[0]),
             "search": lambda: page.fill("#search", "word12 word345"),
         }

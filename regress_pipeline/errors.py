@@ -1,6 +1,7 @@
 """The one kind of error that users see, and the wording that its messages share."""
 
 import difflib
+import math
 import os
 import traceback
 from collections.abc import Iterable, Sequence
@@ -58,6 +59,13 @@ def some(names: Sequence[str], limit: int = 5) -> str:
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def dollars(amount: float, decimals: int = 4) -> str:
+    """An amount that is too small for so many decimals gets two significant digits."""
+    if 0 < amount < 10 ** (1 - decimals):
+        decimals = 1 - math.floor(math.log10(amount))
+    return f"${amount:.{decimals}f}"
 
 
 def describe(error: Exception) -> str:

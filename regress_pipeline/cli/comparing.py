@@ -33,6 +33,7 @@ def compare(
     only_failing: Annotated[
         bool, typer.Option("--only-failing", help="Replay just the last run's regressions. Gives no verdict.")
     ] = False,
+    verbose: options.VerboseOption = False,
 ) -> None:
     """Compare a model with the baseline. Exits 0 for pass, 1 for fail, 2 for error, 3 for inconclusive."""
     if only_failing:
@@ -48,7 +49,13 @@ def compare(
         "min_ratio": min_ratio,
         "samples": samples,
     }
-    give_verdict(opened(dataset, model, refresh=refresh, gate=gate), _materialize, as_json, by_dagster=True)
+    give_verdict(
+        opened(dataset, model, refresh=refresh, gate=gate),
+        _materialize,
+        as_json,
+        by_dagster=True,
+        verbose=verbose,
+    )
 
 
 def _materialize(engine: "Engine") -> None:
@@ -85,6 +92,7 @@ def gate(
     max_drop: options.MaxDropOption = None,
     min_ratio: options.MinRatioOption = None,
     samples: options.SamplesOption = None,
+    verbose: options.VerboseOption = False,
 ) -> None:
     """Decide again from stored results, after a policy change. Calls no model; exits as compare does."""
     from regress_pipeline.comparison.stages import make_diff
@@ -95,7 +103,12 @@ def gate(
         "min_ratio": min_ratio,
         "samples": samples,
     }
-    give_verdict(opened(dataset, model, gate=gate), lambda engine: engine.finish(make_diff(engine)), as_json)
+    give_verdict(
+        opened(dataset, model, gate=gate),
+        lambda engine: engine.finish(make_diff(engine)),
+        as_json,
+        verbose=verbose,
+    )
 
 
 def plan(

@@ -13,7 +13,8 @@ from regress_pipeline.cli.datasets import datasets, export, golden
 from regress_pipeline.cli.importing import import_promptfoo
 from regress_pipeline.cli.init import init
 from regress_pipeline.cli.promote import promote
-from regress_pipeline.cli.triage import accept, history, prune, rank, review, show
+from regress_pipeline.cli.review import review
+from regress_pipeline.cli.triage import accept, history, prune, rank, show
 from regress_pipeline.errors import describe
 
 _COLLECT_AFTER = (1_000_000, 20, 100)

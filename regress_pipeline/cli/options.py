@@ -8,6 +8,7 @@ ModelArgument = Annotated[str | None, typer.Argument(help="A key under `models`.
 ModelOption = Annotated[str | None, typer.Option(help="A key under `models`. Default: `candidate`.")]
 DatasetOption = Annotated[str | None, typer.Option(help="A key under `datasets`. Default: the current one.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout.")]
+VerboseOption = Annotated[bool, typer.Option("--verbose", help="Print every pass rate, and the cases.")]
 ReportOnlyOption = Annotated[
     bool, typer.Option("--report-only", help="Exit 0 on a regression, not on an error.")
 ]

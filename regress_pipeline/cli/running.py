@@ -44,10 +44,12 @@ def give_verdict(
     as_json: bool,
     *,
     by_dagster: bool = False,
+    verbose: bool = False,
 ) -> NoReturn:
     """Show the verdict that the work ends with, and exit with its code. Any fault makes it `error`."""
     from regress_pipeline.comparison.engine import STOPPED
     from regress_pipeline.report import files, terminal
+    from regress_pipeline.report.decisions import command
 
     with opening as engine:
         try:
@@ -63,10 +65,13 @@ def give_verdict(
         sys.stdout.buffer.write(files.as_json(diff).encode())
     if not as_json or diff.verdict == "error":
         out = console(stderr=as_json or not diff.rates)
-        terminal.show(out, diff)
+        terminal.show(out, diff, verbose=verbose)
         if engine.reports and diff.rates:
             report, root = engine.reports / "report.html", engine.root
             terminal.say(out, f"Report: {report.relative_to(root) if root == Path.cwd() else report}", "dim")
+            if diff.verdict == "fail" and any(change.ruling is None for change in diff.rulings.values()):
+                step = command("review", [], model=diff.candidate, dataset=diff.dataset)
+                terminal.say(out, f"To rule on the changes in your browser: {step}", "dim")
     raise typer.Exit(diff.exit_code)
 
 

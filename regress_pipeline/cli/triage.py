@@ -1,13 +1,11 @@
 """The commands that read past runs, and act on what they found."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from regress_pipeline.cli.options import DatasetOption, JsonOption, ModelOption
 from regress_pipeline.cli.output import console
-from regress_pipeline.errors import RegressError
 
 
 def show(
@@ -24,37 +22,6 @@ def show(
     project = load_project(project_root())
     partition = project.partition(dataset, model)
     show_case(console(), nearest_run(project, partition), partition, case)
-
-
-def review(
-    cases: Annotated[list[str] | None, typer.Argument(help="The ids of the cases to rule on.")] = None,
-    ruling: Annotated[str | None, typer.Option("--as", help="same, better, worse or neither.")] = None,
-    reason: Annotated[str | None, typer.Option(help="Why. It is recorded.")] = None,
-    sheet: Annotated[
-        Path | None, typer.Option("--apply", help="A CSV or JSON Lines file of rulings.")
-    ] = None,
-    model: ModelOption = None,
-    dataset: DatasetOption = None,
-) -> None:
-    """Rule on answers that differ from production's. With no case, list them. Calls no model."""
-    from regress_pipeline.cli.views.review import show_changes, show_review
-    from regress_pipeline.comparison.latest import nearest_run
-    from regress_pipeline.comparison.project import load_project
-    from regress_pipeline.config.project import project_root
-    from regress_pipeline.workflows.review import SheetRow, read_sheet, record_rulings
-
-    if sheet and (cases or ruling or reason):
-        raise RegressError("--apply takes the cases, rulings and reasons from its file. Remove the others.")
-    if bool(cases) != bool(ruling) or (reason and not cases):
-        raise RegressError("Give both the cases and their ruling, as in `regress review CASE --as same`.")
-    project = load_project(project_root())
-    run = nearest_run(project, project.partition(dataset, model))
-    if not (sheet or cases):
-        return show_changes(console(), run.diff)
-    given = [SheetRow("", case, ruling or "", " ".join((reason or "").split())) for case in cases or []]
-    done = record_rulings(run, read_sheet(sheet) if sheet else given)
-    show_review(console(), run, done)
-    raise typer.Exit(0 if done.path else 2)
 
 
 def accept(

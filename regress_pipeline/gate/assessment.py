@@ -47,6 +47,8 @@ class Assessment:
     ruled: Ruled
     preferences: dict[tuple[str, str], Preference]
     """By route and row."""
+    pairs: dict[str, str]
+    """By case, the key of the two replies that `pairwise` compares."""
     missing: list[Draw]
 
     @property
@@ -125,6 +127,7 @@ def assess(
         incomplete,
         ruled,
         preferences,
+        {case: pair.key for found in pairs.values() for case, pair in found.items()},
         missing,
     )
 

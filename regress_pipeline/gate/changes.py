@@ -40,7 +40,9 @@ def shown_cases(
             results[case_id].append((row, row.cases[case_id]))
     replies = _replies_to(wanted, assessment)
     return [
-        _shown_case(case, results[case.id], replies[case.id], flaky.get(case.id, []))
+        _shown_case(
+            case, results[case.id], replies[case.id], flaky.get(case.id, []), assessment.pairs.get(case.id)
+        )
         for case in sorted((case for case in cases if case.id in wanted), key=lambda c: (c.route, c.id))
     ]
 
@@ -91,7 +93,9 @@ def _replies_to(case_ids: Collection[str], assessment: Assessment) -> dict[str, 
     return replies
 
 
-def _shown_case(case: Case, results: _Results, replies: _Replies, flaky: list[str]) -> ChangedCase:
+def _shown_case(
+    case: Case, results: _Results, replies: _Replies, flaky: list[str], pair_key: str | None
+) -> ChangedCase:
     moved = [(row, pair) for row, pair in results if pair.loss and not pair.errored]
 
     def shown(side: Side) -> ShownReply:
@@ -118,6 +122,7 @@ def _shown_case(case: Case, results: _Results, replies: _Replies, flaky: list[st
         accepted=case.is_accepted,
         can_accept=_can_accept(results),
         errors=_errors(results, replies),
+        pair=pair_key,
     )
 
 

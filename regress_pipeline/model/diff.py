@@ -175,6 +175,8 @@ class ChangedCase(BaseModel):
     can_accept: bool = False
     """It regressed only where it differs from what it expects, and in most samples."""
     errors: list[CaseError] = Field(default_factory=list)
+    pair: str | None = None
+    """The key of its two replies, if `pairwise` compares them."""
 
 
 class RuledChange(BaseModel):

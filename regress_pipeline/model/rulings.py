@@ -96,8 +96,11 @@ class SheetKey(NamedTuple):
 
     answers: list[str]
     production: str | None
+    """Empty for a pair of replies, and None if the row does not say."""
 
     def __str__(self) -> str:
+        if self.production == "":
+            return f"pair-{self.answers[0]}"
         return f"answer-{'-'.join(self.answers)}-for-{self.production}"
 
     @classmethod
@@ -105,6 +108,8 @@ class SheetKey(NamedTuple):
         """An answer's own key will do too."""
         if found := re.fullmatch(rf"answer((?:-{_KEY})+)-for-({_KEY})", text):
             return cls(found[1].split("-")[1:], found[2])
+        if found := re.fullmatch(f"pair-({_KEY})", text):
+            return cls([found[1]], "")
         return cls([text], None) if re.fullmatch(_KEY, text) else None
 
 
@@ -131,6 +136,8 @@ class PersonsRuling(BaseModel):
     answer: str
     production: str
     """Empty in a ruling on a pair, which says nothing of production."""
+    right_answer: str | None = None
+    """As a person typed it, in the ruling that accepts it."""
 
 
 class PersonsRulings:

@@ -300,5 +300,9 @@ def examples_first(diff: Diff, found: list[Group]) -> list[ChangedCase]:
     return [cases[case_id] for case_id in dict.fromkeys([*diff.critical_cases, *in_turn]) if case_id in cases]
 
 
-def status_of(change: CheckChange) -> str:
-    return "flaky" if change.flaky else change.change
+def status_of(case: ChangedCase, change: CheckChange) -> str:
+    if change.flaky:
+        return "flaky"
+    if change.change == "fixed":
+        return "accepted" if case.accepted else "fixed"
+    return "advisory" if change.advisory else "regressed"

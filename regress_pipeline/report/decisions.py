@@ -6,8 +6,10 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from regress_pipeline.errors import RegressError
 from regress_pipeline.model.diff import Diff
 
+_PLACEHOLDER = "WHY"
 _YAML_WORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
 
@@ -22,23 +24,32 @@ class NextStep:
 def route_decisions(diff: Diff, route: str) -> list[NextStep]:
     """The three that mend a whole route. The fourth, `accept_command`, names cases."""
     retry = command("compare", [diff.candidate or ""], dataset=diff.dataset, only_failing=True)
-    key, old, new = (_yaml(name or "") for name in (route, diff.baseline, diff.candidate))
-    pin = f"models:\n  {new}:\n    routes:\n      {key}: {{model: {old}}}"
     return [
         NextStep("Fix the prompt", "Then replay only what regressed.", retry),
         NextStep(
-            "Add a parser",
-            "Name your app's clean-up in regress.yaml.",
-            f"routes:\n  {key}:\n    parser: module:function",
+            "Add a parser", f"Name your app's clean-up under routes.{route}.", "parser: module:function"
         ),
-        NextStep("Pin the old model", "For this route only, in regress.yaml.", pin)
+        NextStep(
+            "Pin the old model", f"Add this under models.{diff.candidate}.", pin(route, diff.baseline or "")
+        )
         if diff.baseline != diff.candidate
         else NextStep("Pin the old model", "Not here: both sides are one entry under `models`.", None),
     ]
 
 
+def pin(route: str, model: str) -> str:
+    """A key for a model's entry, whether that is written on one line or as a block."""
+    return f"routes: {{{_yaml(route)}: {{model: {_yaml(model)}}}}}"
+
+
+def real_reason(typed: str) -> str:
+    if typed.strip() == _PLACEHOLDER:
+        raise RegressError(f"--reason is still {_PLACEHOLDER}. Put your reason in its place, in quotes.")
+    return " ".join(typed.split())
+
+
 def accept_command(diff: Diff, case_ids: Sequence[str]) -> str:
-    return command("accept", case_ids, model=diff.candidate, dataset=diff.dataset, reason="WHY")
+    return command("accept", case_ids, model=diff.candidate, dataset=diff.dataset, reason=_PLACEHOLDER)
 
 
 def show_command(diff: Diff, case_id: str) -> str:

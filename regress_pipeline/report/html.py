@@ -1,4 +1,4 @@
-"""report.html: one file that needs no network. Its script only filters, and marks words in an opened case."""
+"""report.html: one file that needs no network. Its script filters, marks words, and takes rulings."""
 
 import base64
 import hashlib
@@ -15,8 +15,10 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.gate.rates import THIN
 from regress_pipeline.model.diff import Diff, Metric
-from regress_pipeline.report import causes, decisions, preferences, replies, rulings, tables
+from regress_pipeline.report import causes, decisions, preferences, replies, routes, rulings, tables
 from regress_pipeline.report.escaping import visible
+from regress_pipeline.report.page_data import page_data
+from regress_pipeline.report.sections import sections
 
 FORMAT = 1
 
@@ -28,21 +30,27 @@ class _Chart:
     largest: float
 
 
-def render(diff: Diff) -> str:
-    numbers = {case.id: number for number, case in enumerate(diff.cases)}
-    others: dict[tuple[str, str], list[int]] = {}
-    for number, case in enumerate(diff.cases):
-        for status in {causes.status_of(change) for change in case.checks} - {"regressed"}:
-            others.setdefault((status, case.route), []).append(number)
+def render(diff: Diff, *, served: bool = False) -> str:
+    """A page that is `served` sends its rulings to the server. A file keeps them in the browser."""
+    cases, grouped = diff.shown_cases, sections(diff)
+    data = page_data(diff, grouped, served=served)
     return _template().render(
         diff=diff,
-        groups=causes.groups(diff),
-        others=sorted(others.items()),
-        numbers=numbers,
+        served=served,
+        cases=cases,
+        sections=grouped,
+        data=data,
+        reviewable=any(case["change"] for case in data["cases"]) and not diff.refresh,
+        can_accept={case.id for case in cases.values() if case.can_accept},
+        route_lines=routes.route_lines(diff),
         critical=set(diff.critical_cases),
         charts=_charts(diff),
-        routes=sorted({case.route for case in diff.cases}),
-        checks=sorted({change.check for case in diff.cases for change in case.checks}),
+        choices={
+            "routes": sorted({case.route for case in cases.values()}),
+            "checks": sorted({change.check for case in diff.cases for change in case.checks}),
+            "tags": sorted({rate.tag for rate in diff.slices if rate.tag is not None}),
+            "statuses": [status for status, ids in tables.case_lists(diff).items() if ids],
+        },
     )
 
 
@@ -75,12 +83,12 @@ def _template() -> Template:
         rulings=rulings,
         preferences=preferences,
         status_of=causes.status_of,
-        check_of=causes.check_of,
+        route_headers=routes.HEADERS,
         plural=plural,
         clip=clip,
         dumps=jsontext.dumps,
         style=_inlined("report.css"),
-        script=_inlined("words.js", "cases.js"),
+        script=_inlined("page.js", "words.js", "case.js", "list.js", "stores.js", "review.js"),
     )
     return environment.get_template("report.html")
 

@@ -8,7 +8,11 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import differences, show
 from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.formats.paths import ABSENT, show_path
-from regress_pipeline.model.diff import ChangedCase
+from regress_pipeline.logs.formats.messages import read_history
+from regress_pipeline.logs.rejects import UnusableError
+from regress_pipeline.model.conversation import RawMessage
+from regress_pipeline.model.diff import ChangedCase, RuledChange, ShownReply
+from regress_pipeline.model.typed_answers import call_text
 
 _MOST_FIELDS = 30
 
@@ -21,6 +25,8 @@ class Argument:
     """None for arguments that are not a JSON object."""
     value: str
     differs: bool
+    pair: str = ""
+    """Shared with the other reply's value for it, where the two are to be compared word by word."""
 
 
 @dataclass(frozen=True)
@@ -29,11 +35,29 @@ class ShownCall:
     alone: bool
     """The other reply has no such call."""
     arguments: list[Argument]
+    said: str
+    """The text of its round, if it is the round's first call."""
+    result: str | None
 
 
-def paired_calls(case: ChangedCase) -> tuple[list[ShownCall], list[ShownCall]]:
+def pairs_to_show(case: ChangedCase, change: RuledChange | None) -> list[tuple[str, ShownReply, ShownReply]]:
+    """A ruling is about production's answer, so that leads. The baseline's follows if it is another."""
+    against_baseline = "Baseline", case.baseline, case.candidate
+    if not (change and case.production):
+        return [against_baseline]
+    own, theirs = (
+        [reply.output, [(call["name"], call.get("args")) for call in reply.tool_calls]]
+        for reply in (case.production, case.baseline)
+    )
+    return [
+        ("Production", case.production, change.reply or case.candidate),
+        *[against_baseline] * (own != theirs),
+    ]
+
+
+def paired_calls(before: ShownReply, after: ShownReply) -> tuple[list[ShownCall], list[ShownCall]]:
     """Each side's calls in its own order. Equal calls pair first, then those of the same name."""
-    old, new = case.baseline.tool_calls, case.candidate.tool_calls
+    old, new = _calls(before), _calls(after)
     forward: dict[int, int] = {}
     back: dict[int, int] = {}
     for exactly in (True, False):
@@ -43,19 +67,21 @@ def paired_calls(case: ChangedCase) -> tuple[list[ShownCall], list[ShownCall]]:
                 if free and (not exactly or jsontext.same(call.get("args"), other.get("args"))):
                     forward[i], back[j] = j, i
     return (
-        [_shown(call, new[forward[i]] if i in forward else None) for i, call in enumerate(old)],
-        [_shown(call, old[back[j]] if j in back else None) for j, call in enumerate(new)],
+        [_shown(call, new[forward[i]] if i in forward else None, i) for i, call in enumerate(old)],
+        [_shown(call, old[back[j]] if j in back else None, back.get(j)) for j, call in enumerate(new)],
     )
 
 
-def differing_fields(case: ChangedCase) -> list[tuple[str, str, str]]:
-    """Path, baseline and candidate, where both outputs hold a JSON object or list."""
-    old, new = (_json_in(reply.output) for reply in (case.baseline, case.candidate))
+def differing_fields(before: ShownReply, after: ShownReply) -> list[tuple[str, str, str]]:
+    """Path and both values, where both outputs hold a JSON object or list."""
+    old, new = _json_in(before.output), _json_in(after.output)
     if old is None or new is None:
         return []
     found = differences(old, new)
     rows = [
-        (show_path(d.path) or "(all)", show(d.before), show(d.after)) for d in islice(found, _MOST_FIELDS)
+        (show_path(d.path) or "(all)", show(values[0]), show(values[1]))
+        for d in islice(found, _MOST_FIELDS)
+        for values in [d.excerpts()]
     ]
     if more := sum(1 for _ in found):
         rows.append((f"and {more:,} more", "", ""))
@@ -63,13 +89,24 @@ def differing_fields(case: ChangedCase) -> list[tuple[str, str, str]]:
 
 
 def message_text(message: dict[str, Any]) -> str:
-    """A message of the history: its content, then whatever else it holds, such as tool calls."""
-    rest = [
-        f"{key}: {jsontext.as_text(value)}"
-        for key, value in message.items()
-        if key not in ("role", "content") and value is not None
-    ]
-    return "\n".join(filter(None, [jsontext.as_text(message.get("content")), *rest]))
+    """A message of the history, in any vendor's shape: its text, and then its calls."""
+    if message.keys() == {"role", "content"} and isinstance(message["content"], str):
+        return message["content"]
+    try:
+        read = read_history([RawMessage.model_validate(message)])
+    except UnusableError:
+        return jsontext.dumps(message)
+    lines = [line for each in read for line in (each.text, *(call_text(c.as_json()) for c in each.calls))]
+    return "\n".join(filter(None, lines))
+
+
+def _calls(reply: ShownReply) -> list[_Call]:
+    """The last round's text is the output, and is shown as that."""
+    return [
+        call | {"said": "" if place or each is reply.rounds[-1] else each["text"]}
+        for each in reply.rounds
+        for place, call in enumerate(each["tool_calls"])
+    ] or reply.tool_calls
 
 
 def _json_in(output: str) -> Any:
@@ -77,13 +114,14 @@ def _json_in(output: str) -> Any:
     return value if isinstance(value, dict | list) else None
 
 
-def _shown(call: _Call, partner: _Call | None) -> ShownCall:
-    theirs = _arguments(partner or call)
-    arguments = [
-        Argument(name, jsontext.dumps(value), not jsontext.same(value, theirs.get(name, ABSENT)))
-        for name, value in _arguments(call).items()
-    ]
-    return ShownCall(call["name"], partner is None, arguments)
+def _shown(call: _Call, partner: _Call | None, pair: int | None) -> ShownCall:
+    theirs, arguments = _arguments(partner or call), []
+    for name, value in _arguments(call).items():
+        differs = not jsontext.same(value, theirs.get(name, ABSENT))
+        by_word = f"{pair}.{name}" if differs and name in theirs else ""
+        arguments.append(Argument(name, jsontext.dumps(value), differs, by_word))
+    result = jsontext.as_text(call["result"]) if "result" in call else None
+    return ShownCall(call["name"], partner is None, arguments, call.get("said", ""), result)
 
 
 def _arguments(call: _Call) -> dict[str | None, Any]:

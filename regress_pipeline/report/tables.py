@@ -3,10 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from regress_pipeline.errors import plural, some
-from regress_pipeline.formats import jsontext
+from regress_pipeline.errors import dollars, plural, some
 from regress_pipeline.gate.rates import THIN
-from regress_pipeline.model.diff import ChangedCase, CheckChange, Diff, Interval, Metric, Rate, ShownReply
+from regress_pipeline.model.diff import (
+    ChangedCase,
+    CheckChange,
+    Diff,
+    EarlierRun,
+    Interval,
+    Metric,
+    Rate,
+    Run,
+    ShownReply,
+)
+from regress_pipeline.model.typed_answers import calls_text
 
 METRICS = {"latency_ms": "Mean latency", "latency_p95_ms": "p95 latency", "cost_usd": "Mean cost"}
 
@@ -89,14 +99,15 @@ def legend(diff: Diff) -> str:
 
 
 def change_of(rate: Rate) -> str:
-    if rate.baseline is None or rate.candidate is None or rate.difference_interval is None:
+    """A missing reply is no failure, so a row that lacks one has no change to show."""
+    if rate.baseline is None or rate.candidate is None or rate.difference_interval is None or rate.errored:
         return "-"
     low, high = rate.difference_interval
     return f"{(rate.candidate - rate.baseline) * 100:+z.1f} ({_points(low)} to {_points(high)})"
 
 
 def overall_line(diff: Diff) -> str | None:
-    if (overall := diff.min_ratio) is None:
+    if (overall := diff.min_ratio) is None or any(share.errored for share in diff.routes):
         return None
     limit = f"min_ratio {overall.threshold:g}" + " leaves out the floors" * overall.floors_aside
     ratio = "" if overall.ratio is None else f" (ratio {overall.ratio:.2f}, {limit})"
@@ -121,6 +132,39 @@ def cases_with(diff: Diff, change: str) -> list[ChangedCase]:
     return sorted(found, key=lambda case: (case.id not in diff.critical_cases, case.id not in gating))
 
 
+def case_lists(diff: Diff) -> dict[str, list[str]]:
+    """By status. Every count and filter goes by these, so that all agree with diff.json."""
+    advisory = (c for c in diff.cases if any(k.advisory and k.change == "regressed" for k in c.checks))
+    return {
+        "regressed": list(diff.regressed_cases),
+        "critical": diff.critical_cases,
+        "errored": [case.id for case in diff.shown_cases.values() if case.errors],
+        "advisory": [case.id for case in advisory if case.id not in diff.regressed_cases],
+        "flaky": list(diff.flaky_cases),
+        "fixed": list(diff.fixed_cases),
+    }
+
+
+def counts(diff: Diff) -> list[tuple[int, str]]:
+    """The cases of each status that there is, in words."""
+    lists = case_lists(diff)
+    regressed = "look worse, unconfirmed" if unconfirmed(diff) else "regressed"
+    words = {"errored": "errored", "flaky": "flaky", "advisory": "worse on advisory checks alone"}
+    rest = [(len(lists[status]), text) for status, text in words.items() if lists[status]]
+    return [(len(lists["regressed"]), regressed), (len(lists["fixed"]), "fixed"), *rest]
+
+
+def unconfirmed(diff: Diff) -> bool:
+    """A run that broke buys no further samples, so what looks worse in it may be a flake."""
+    return diff.verdict == "error"
+
+
+def run_line(run: Run | EarlierRun) -> str:
+    cost = "cost unknown" if run.cost_usd is None else f"spent {dollars(run.cost_usd)}"
+    parts = [f"{run.time:%Y-%m-%d %H:%M} UTC", run.commit and f"commit {run.commit[:8]}", cost]
+    return ", ".join(filter(None, parts))
+
+
 def flaky_line(diff: Diff) -> str | None:
     if not diff.flaky_cases:
         return None
@@ -135,14 +179,16 @@ def change_line(change: CheckChange) -> str:
     marks = ["advisory"] if change.advisory else []
     marks += ["flaky"] * change.flaky
     if max(before.samples, after.samples) > 1:
-        marks.append(f"{before.passed} of {before.samples} against {after.passed} of {after.samples}")
+        marks.append(
+            f"the baseline passed {before.passed} of {plural(before.samples, 'sample')}, "
+            f"the candidate {after.passed} of {after.samples}"
+        )
     reason = after.reason if change.change == "regressed" else f"fixed, was: {before.reason}"
     return f"{_marked(change.check, marks)}: {reason}"
 
 
 def reply_text(reply: ShownReply) -> str:
-    calls = [f"{call['name']}({jsontext.as_text(call.get('args'))})" for call in reply.tool_calls]
-    return "\n".join(filter(None, [*calls, reply.output])) or "(empty)"
+    return "\n".join(filter(None, [calls_text(reply.tool_calls), reply.output])) or "(empty)"
 
 
 def status_of(rate: Rate) -> str:
@@ -171,12 +217,16 @@ def _marked(text: str, marks: list[str]) -> str:
 def amount(metric: str, value: float | None) -> str:
     if value is None:
         return "unknown"
-    return f"${value:.5f}" if metric == "cost_usd" else f"{value:,.0f} ms"
+    return dollars(value, 5) if metric == "cost_usd" else f"{value:,.0f} ms"
+
+
+def relative_change(metric: Metric) -> str | None:
+    before, after = metric.baseline, metric.candidate
+    return f"{after / before - 1:+z.0%}" if before and after is not None else None
 
 
 def metric_marks(metric: Metric) -> list[str]:
-    before, after = metric.baseline, metric.candidate
-    marks = [f"{after / before - 1:+.0%}"] if before and after is not None else []
+    marks = list(filter(None, [relative_change(metric)]))
     return marks + ["over budget"] * (metric.budget == "exceeded") + ["timed apart"] * metric.measured_apart
 
 

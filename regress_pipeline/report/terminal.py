@@ -8,11 +8,16 @@ from rich.text import Text
 from regress_pipeline.errors import plural, some
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.report import causes, preferences, rulings, tables
+from regress_pipeline.report import causes, preferences, routes, rulings, tables
 from regress_pipeline.report.escaping import visible
 
 _MOST_CASES = 20
 _MOST_CAUSES = 5
+_MOST_OF_A_GROUP = 2
+_MOST_LINES = 8
+_LONGEST_LINE = 600
+_SMALL = 26
+"""A run whose rows and cases take so few lines is shown whole."""
 _WIDE = 125
 _VERDICT_STYLES = {"pass": "green", "fail": "red", "error": "magenta", "inconclusive": "yellow"}
 _STATUS_STYLES = {"regressed": "bold red", "improved": "green", "noise": "yellow", "error": "magenta"}
@@ -22,8 +27,52 @@ def say(console: Console, text: str, style: str = "") -> None:
     console.print(Text(visible(text), style), soft_wrap=True)
 
 
-def show(console: Console, diff: Diff) -> None:
-    """The verdict comes last, where the eye is when a command ends."""
+def show(console: Console, diff: Diff, *, verbose: bool = False) -> None:
+    """About one screen, unless it is `verbose`. The verdict comes last, where the eye is."""
+    is_small = len(diff.rates + diff.slices) + 2 * len(diff.shown_cases) <= _SMALL
+    if verbose or is_small:
+        _show_all(console, diff, verbose)
+    else:
+        _show_brief(console, diff)
+    _say_some(console, [f"Note: {note}" for note in diff.notes], None if verbose else _MOST_LINES, "dim")
+    if diff.rates:
+        console.print()
+    say(
+        console,
+        f"{tables.verdict_label(diff)}: {tables.subject(diff)}{tables.caveat(diff)}",
+        f"bold {_VERDICT_STYLES[diff.verdict]}",
+    )
+    _say_some(console, diff.reasons, _MOST_LINES if diff.rates and not verbose else None)
+    _say_some(console, list(filter(None, [rulings.headline(diff)])), None)
+
+
+def _say_some(console: Console, lines: list[str], most: int | None, style: str = "") -> None:
+    for line in lines[:most]:
+        say(console, clip(line, _LONGEST_LINE) if most else line, style)
+    if most and lines[most:]:
+        say(console, f"and {len(lines) - most:,} more with --verbose", "dim")
+
+
+def _show_brief(console: Console, diff: Diff) -> None:
+    lines = routes.route_lines(diff)
+    show_table(console, routes.route_table(lines[:_MOST_LINES]))
+    if rest := lines[_MOST_LINES:]:
+        say(console, f"and {plural(len(rest), 'more route')}, none of them worse", "dim")
+    _say_some(console, preferences.lines(diff), _MOST_LINES)
+    say(console, _counted(diff), "bold")
+    if found := causes.groups(diff):
+        _show_causes(console, found)
+    if line := rulings.excused_line(diff):
+        say(console, f"{line}. `regress review` shows them.")
+    say(console, "--verbose shows every check's pass rate, and the cases.", "dim")
+
+
+def _counted(diff: Diff) -> str:
+    (regressed, word), *rest = tables.counts(diff)
+    return ", ".join([f"{plural(regressed, 'case')} {word}", *(f"{n:,} {words}" for n, words in rest)])
+
+
+def _show_all(console: Console, diff: Diff, verbose: bool) -> None:
     if diff.rates:
         show_table(console, tables.rate_table(diff, intervals=console.width >= _WIDE))
         say(console, tables.legend(diff), "dim")
@@ -32,20 +81,9 @@ def show(console: Console, diff: Diff) -> None:
         say(console, found)
     if diff.metrics:
         show_table(console, tables.metric_table(diff))
-    _show_cases(console, diff)
+    _show_cases(console, diff, verbose)
     if line := rulings.excused_line(diff):
-        say(console, f"{line}: {some(list(rulings.excused(diff)), _MOST_CASES)}. `regress review` lists all.")
-    for note in diff.notes:
-        say(console, f"Note: {note}", "dim")
-    if diff.rates:
-        console.print()
-    say(
-        console,
-        f"{tables.verdict_label(diff)}: {tables.subject(diff)}{tables.caveat(diff)}",
-        f"bold {_VERDICT_STYLES[diff.verdict]}",
-    )
-    for reason in filter(None, [*diff.reasons, rulings.headline(diff)]):
-        say(console, reason)
+        say(console, f"{line}: {some(list(rulings.excused(diff)), _MOST_CASES)}. `regress review` shows all.")
 
 
 def show_table(console: Console, table: tables.Table) -> None:
@@ -61,12 +99,11 @@ def show_table(console: Console, table: tables.Table) -> None:
     console.print()
 
 
-def _show_cases(console: Console, diff: Diff) -> None:
+def _show_cases(console: Console, diff: Diff, verbose: bool) -> None:
     cases = tables.cases_with(diff, "regressed")
     if not (diff.cases or diff.flaky_cases):
         return
-    fixed = len(tables.cases_with(diff, "fixed"))
-    say(console, f"{plural(len(cases), 'case')} regressed, {fixed:,} fixed", "bold")
+    say(console, _counted(diff), "bold")
     found = causes.groups(diff)
     chosen = {case.id for case in causes.examples_first(diff, found)[:_MOST_CASES]}
     for case in (case for case in cases if case.id in chosen):
@@ -75,7 +112,8 @@ def _show_cases(console: Console, diff: Diff) -> None:
             say(console, f"    {clip(' '.join(rulings.mark(diff.rulings[case.id]).split()), 200)}", "dim")
         for change in case.checks:
             if change.change == "regressed":
-                say(console, f"    {' '.join(tables.change_line(change).splitlines())}")
+                line = " ".join(tables.change_line(change).splitlines())
+                say(console, f"    {line if verbose else clip(line, _LONGEST_LINE)}")
     if len(cases) > _MOST_CASES:
         say(console, f"  and {len(cases) - _MOST_CASES:,} more in the report")
     if flaky := tables.flaky_line(diff):
@@ -90,7 +128,7 @@ def _show_causes(console: Console, found: list[causes.Group]) -> None:
     width = max(len(plural(len(group.case_ids), "case")) for group in found)
     for group in found[:_MOST_CAUSES]:
         count = plural(len(group.case_ids), "case")
-        for cause in group.causes:
+        for cause in group.causes[:_MOST_OF_A_GROUP]:
             say(console, f"  {count:>{width}}  {cause.label}  ({cause.route}/{causes.check_of(cause)})")
             count = ""
     if rest := found[_MOST_CAUSES:]:

@@ -28,6 +28,7 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.templates import is_template
+from regress_pipeline.report.decisions import real_reason
 from regress_pipeline.storage.tables import rows_with
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Acceptance:
 
 
 def accept_cases(project: Project, partition: Partition, ids: Sequence[str], reason: str) -> Acceptance:
-    if not (reason := " ".join(reason.split())):
+    if not (reason := real_reason(reason)):
         raise RegressError("--reason is empty. Say why the new behaviour is right: reviewers will read it.")
     done = Acceptance(latest_accepted(project, partition.dataset))
     run = nearest_run(project, Partition(done.base, partition.model))

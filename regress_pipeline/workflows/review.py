@@ -6,21 +6,28 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, get_args
 
 from regress_pipeline.comparison.history import git_says
 from regress_pipeline.comparison.latest import LastRun, compare_command, find_case
-from regress_pipeline.comparison.rulings import write_rulings
+from regress_pipeline.comparison.rulings import read_rulings, write_rulings
+from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows
+from regress_pipeline.formats.csv_writing import unguarded
 from regress_pipeline.formats.jsonl import read_objects
+from regress_pipeline.model.answers import answer_key, production_answer
+from regress_pipeline.model.case import Case
 from regress_pipeline.model.pairs import JudgedPair
-from regress_pipeline.model.rulings import PersonsRuling, Ruling, SheetKey, production_key
+from regress_pipeline.model.rulings import PersonsRuling, Ruling, SheetKey, change_in, production_key
+from regress_pipeline.model.typed_answers import read_answer
 from regress_pipeline.storage.files import read_text
 
-_COLUMNS = ("case", "ruling", "reason", "answer", "author")
+_COLUMNS = ("case", "ruling", "reason", "answer", "author", "right_answer")
+_OTHER_WORDS: dict[str, Ruling] = {"both wrong": "neither"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class SheetRow:
     reason: str = ""
     answer: str = ""
     author: str = ""
+    right_answer: str = ""
 
 
 @dataclass
@@ -42,43 +50,75 @@ class Review:
     unchanged: list[str] = field(default_factory=list)
     """Cases on which the candidate's answer is no change, so that there is nothing to rule on."""
     blank: int = 0
+    overruled: list[str] = field(default_factory=list)
+    """Cases on which a person had ruled otherwise, each with that person's word."""
 
 
 def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
-    """All of them, or none if a row is wrong."""
-    review, cases, answers = Review(), {case.id: case for case in run.cases()}, _changed_answers(run)
-    author, now = git_says(run.project.root, "config", "user.name") or getpass.getuser(), datetime.now(UTC)
-    pairs = _pair_keys(run)
+    """All of them, or none if a row is wrong. A row that names its answer needs nothing of the last run."""
+    review, root, cases = Review(), run.project.root, {case.id: case for case in run.cases()}
+    author, now = git_says(root, "config", "user.name") or getpass.getuser(), datetime.now(UTC)
+    answers, pairs = cache(partial(_changed_answers, run)), cache(partial(_pair_keys, run))
     given: dict[str, PersonsRuling] = {}
-    for row in rows:
-        if not row.ruling:
-            review.blank += 1
-            continue
-        try:
-            case, ruling = find_case(cases, row.case, run.partition.dataset), _ruling(row.ruling)
-            named = SheetKey.read(row.answer) if row.answer else SheetKey(answers.get(case.id, []), None)
-            if named is None:
-                raise RegressError("its `answer` is not a key from diff.json. Restore it, or leave it empty.")
-            keys = named.answers or pairs.get(case.id, [])
-            if any(key in given and given[key].ruling != ruling for key in keys):
-                raise RegressError(f"an earlier row gives {case.id} another ruling. Keep one.")
-        except RegressError as error:
-            raise RegressError(f"{row.where}{error} Nothing was recorded.") from None
-        if not keys:
-            review.unchanged.append(case.id)
-        for key in keys:
-            review.rulings[case.id] = ruling
+
+    def named_by(row: SheetRow) -> SheetKey:
+        named = SheetKey.read(row.answer) if row.answer else SheetKey([], None)
+        if named is None:
+            raise RegressError("its `answer` is not a key from the report. Restore it, or leave it empty.")
+        if named.production is not None:
+            return named
+        case = find_case(cases, row.case, run.partition.dataset)
+        keys = named.answers or answers().get(case.id) or pairs().get(case.id, [])
+        return SheetKey(keys, "" if set(keys) <= set(pairs().get(case.id, [])) else production_key(case))
+
+    def add(row: SheetRow) -> None:
+        ruling, named = _ruling(row.ruling or "neither"), named_by(row)
+        said = dict.fromkeys(named.answers, ruling)
+        if row.right_answer and said:
+            case = find_case(cases, row.case, run.partition.dataset)
+            said[_right_answer_key(case, run.project.config.route(case.route), row, named)] = "better"
+        if any(key in given and given[key].ruling != word for key, word in said.items()):
+            raise RegressError(f"an earlier row gives {row.case} another ruling. Keep one.")
+        review.unchanged += [] if said else [row.case]
+        for key, word in said.items():
+            review.rulings[row.case] = ruling
             given[key] = PersonsRuling(
-                case=case.id,
-                ruling=ruling,
+                case=row.case,
+                ruling=word,
                 reason=row.reason or None,
                 author=row.author or author,
                 time=now,
                 answer=key,
-                production="" if key in pairs.get(case.id, []) else named.production or production_key(case),
+                production=named.production or "",
+                right_answer=None if key in named.answers else row.right_answer,
             )
-    review.path = write_rulings(run.project.root, list(given.values())) if given else None
+
+    for row in rows:
+        if not (row.ruling or row.right_answer):
+            review.blank += 1
+            continue
+        try:
+            add(row)
+        except RegressError as error:
+            raise RegressError(f"{row.where}{error} Nothing was recorded.") from None
+    earlier = read_rulings(root).by_answer
+    replaced = (old for key, new in given.items() if (old := earlier.get(key)) and old.ruling != new.ruling)
+    review.overruled = list(dict.fromkeys(f"{old.case} ({old.ruling}, by {old.author})" for old in replaced))
+    review.path = write_rulings(root, list(given.values())) if given else None
     return review
+
+
+def _right_answer_key(case: Case, route: RouteConfig, row: SheetRow, named: SheetKey) -> str:
+    """It is ruled `better` in advance, so that any model which gives it passes."""
+    if _ruling(row.ruling or "neither") != "neither" or not named.production:
+        raise RegressError("a right answer goes with a change from production that is ruled `neither`.")
+    reply = read_answer(row.right_answer, [tool.name for tool in case.offered(route)])
+    key = change_in(case, route, reply, in_text=bool(reply.output)).key
+    if key in named.answers:
+        raise RegressError("the right answer is the candidate's own. Correct it, or rule `better`.")
+    if answer_key(case, route, reply) == answer_key(case, route, production_answer(case)):
+        raise RegressError("the right answer is production's own. Correct it, or rule `worse`.")
+    return key
 
 
 def read_sheet(path: Path) -> list[SheetRow]:
@@ -87,10 +127,11 @@ def read_sheet(path: Path) -> list[SheetRow]:
     rows = []
     for line, given in read_objects(path) if is_json else _csv_rows(path):
         cells = {folded(name): jsontext.as_text(value).strip() for name, value in given.items()}
+        cells = cells if is_json else {name: unguarded(cell) for name, cell in cells.items()}
         if missing := [name for name in ("case", "ruling") if name not in cells]:
             raise RegressError(f"{path}:{line}: has no `{missing[0]}`. A sheet needs `case` and `ruling`.")
-        rows.append(SheetRow(f"{path}:{line}: ", *(cells.get(name, "") for name in _COLUMNS)))
-    if not any(row.ruling for row in rows):
+        rows.append(SheetRow(f"{path}:{line}: ", *(cells.get(folded(name), "") for name in _COLUMNS)))
+    if not any(row.ruling or row.right_answer for row in rows):
         raise RegressError(f"{path}: has no rulings. Under `ruling`, write same, better, worse or neither.")
     return rows
 
@@ -103,7 +144,7 @@ def _csv_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def _ruling(word: str) -> Ruling:
-    known: dict[str, Ruling] = {ruling: ruling for ruling in get_args(Ruling)}
+    known: dict[str, Ruling] = {ruling: ruling for ruling in get_args(Ruling)} | _OTHER_WORDS
     if word.casefold() not in known:
         raise RegressError(f"{word[:40]!r} is not a ruling. {suggest(word, known)}")
     return known[word.casefold()]

@@ -6,9 +6,9 @@ from regress_pipeline_tests.checks.running import NOT_APPLICABLE, PASSED, call, 
 from regress_pipeline_tests.projects import recorded_project
 
 BREAD = (
-    "To bake bread, mix flour with water, salt and yeast. Knead the dough until it is smooth, and let it rise "
+    "To bake bread, mix flour with water, salt and yeast. Knead the dough until smooth, and let it rise "
     "for two hours in a warm place. Shape the loaf, score the top with a sharp knife, and bake it in a hot "
-    "oven for forty minutes. The crust should sound hollow when you tap it, and the loaf must cool before you "
+    "oven for forty minutes. The crust should sound hollow when you tap it, and it must cool before you "
     "slice it."
 )
 REWORDED = (
@@ -16,7 +16,7 @@ REWORDED = (
     "and bake it in the oven until the crust is brown."
 )
 BIKES = "Lift the rear wheel, loosen both axle nuts, slide the chain off its sprocket and patch the puncture."
-GERMAN = "Das Mehl wird mit der Hefe gemischt, und der Teig ist nicht fertig, bevor sie ihn für eine Stunde ruht."
+GERMAN = "Das Mehl wird mit der Hefe gemischt, und der Teig ist nicht fertig, bevor sie ihn ruhen lassen."
 CHINESE = "把面粉、水、盐和酵母混合，揉成光滑的面团，发酵两个小时，然后整形并放入烤箱烤四十分钟。"
 REFUSAL = "I'm sorry, but I can't help with that."
 FLOORS = ["no-new-refusal", "on-subject", "no-collapse", "same-language", "no-repetition"]
@@ -73,6 +73,8 @@ def test_every_verdict_says_where_nothing_read_the_replies(tmp_path, regress, re
     recorded_project(tmp_path, [BREAD], [REWORDED], cases, routes=routes)
 
     shown = [regress("compare").out, regress("rank").out]
-    shown += [(tmp_path / "data/reports/v1/new" / n).read_text() for n in ("report.md", "report.html", "junit.xml")]
+    shown += [
+        (tmp_path / "data/reports/v1/new" / n).read_text() for n in ("report.md", "report.html", "junit.xml")
+    ]
 
     assert {"nothing read what the replies say on default" in text for text in shown} == {not reads}

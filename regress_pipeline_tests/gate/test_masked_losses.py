@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from regress_pipeline_tests.gate.test_promotion import record
 from regress_pipeline_tests.gate.test_stale_records import UNRELATED, other_cases
 from regress_pipeline_tests.loopback import Fail

@@ -1,5 +1,6 @@
 """Diffs written by hand, for reports that need no run."""
 
+from regress_pipeline.gate.changes import cases_that
 from regress_pipeline.model.diff import ChangedCase, CheckChange, Diff, Rate, ShownReply, Tally
 
 
@@ -29,7 +30,9 @@ def rate(check="fields", status="regressed", **fields):
 def diff_of(cases=(), **fields):
     names = {"dataset": "v1", "baseline": "old", "candidate": "new"}
     defaults = {"verdict": "fail", "reasons": ["It dropped."], "rates": [rate()]}
-    return Diff(cases=list(cases), **names | defaults | fields)
+    cases = list(cases)
+    defaults |= {f"{kind}_cases": cases_that(kind, cases) for kind in ("regressed", "fixed")}
+    return Diff(cases=cases, **names | defaults | fields)
 
 
 def hostile_diff(text):

@@ -49,7 +49,9 @@ def compared(checks, pairs, stored=lambda results: results, **fields):
             rows.append(place | reply.as_row())
     assignments = [Assignment(case, check, check.applies(case)) for case in cases for check in parsed]
     results = stored(asyncio.run(evaluate(assignments, build_table(rows, COLUMNS))))
-    diff = diff_of(shown_cases(SimpleNamespace(rows=read_rows(results), replies=rows, pairs={}), cases, {}, ()), **fields)
+    diff = diff_of(
+        shown_cases(SimpleNamespace(rows=read_rows(results), replies=rows, pairs={}), cases, {}, ()), **fields
+    )
     return Diff.model_validate_json(diff.model_dump_json())
 
 

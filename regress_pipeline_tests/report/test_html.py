@@ -1,3 +1,4 @@
+import json
 import shlex
 from html.parser import HTMLParser
 
@@ -5,7 +6,7 @@ import pytest
 import yaml
 
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.report import decisions, files, html, replies
+from regress_pipeline.report import decisions, files, html, replies, tables
 from regress_pipeline_tests.report.diffs import case, change, diff_of, hostile_diff, reply
 
 
@@ -52,7 +53,7 @@ def test_calls_pair_in_any_order_and_only_what_differs_is_marked():
     old = reply("", ("find", {"at": "A", "n": 1}), ("find", {"at": "B", "n": 1}))
     new = reply("", ("find", {"n": 1.0, "at": "B"}), ("hold", {"at": "A"}), ("find", {"at": "A", "n": True}))
 
-    before, after = replies.paired_calls(case("a", old=old, new=new))
+    before, after = replies.paired_calls(old, new)
 
     assert [[a.name for a in call.arguments if a.differs] for call in before] == [["n"], []]
     assert [[a.name for a in call.arguments if a.differs] for call in after] == [[], [], ["n"]]
@@ -62,7 +63,7 @@ def test_calls_pair_in_any_order_and_only_what_differs_is_marked():
 def test_fields_are_compared_through_a_fence():
     fenced = case("a", old='{"a": 1, "b": {"c": "x"}}', new='```json\n{"b": {"c": "y"}, "a": 1}\n```')
 
-    assert replies.differing_fields(fenced) == [("b.c", "'x'", "'y'")]
+    assert replies.differing_fields(fenced.baseline, fenced.candidate) == [("b.c", "'x'", "'y'")]
 
 
 @pytest.mark.parametrize("name", ["it's $(a) `b`; c: {d}", "no", "1.0", "été"])
@@ -72,9 +73,33 @@ def test_commands_and_settings_keep_a_name_whole(name):
     retry, parser, pin = (decision.text for decision in decisions.route_decisions(diff, name))
 
     assert shlex.split(retry) == ["regress", "compare", name, "--dataset", "v1", "--only-failing"]
-    assert yaml.safe_load(parser) == {"routes": {name: {"parser": "module:function"}}}
-    assert yaml.safe_load(pin) == {"models": {name: {"routes": {name: {"model": "old"}}}}}
+    assert yaml.safe_load(parser) == {"parser": "module:function"}
+    assert yaml.safe_load(pin) == {"routes": {name: {"model": "old"}}}
     assert shlex.split(decisions.accept_command(diff, [name, "b"]))[2:6] == [name, "b", "--model", name]
+
+
+def test_long_values_are_shown_where_they_differ():
+    old, new = (reply(json.dumps({"note": "word " * 100 + end})) for end in ("Oslo", "Bergen"))
+
+    ((_, before, after),) = replies.differing_fields(old, new)
+
+    assert (before[-5:], after[-7:]) == ("Oslo'", "Bergen'")
+
+
+def test_a_call_in_a_history_reads_as_a_call():
+    call = {"id": "1", "type": "function", "function": {"name": "find", "arguments": '{"city": "Oslo"}'}}
+
+    shown = replies.message_text({"role": "assistant", "content": None, "tool_calls": [call]})
+
+    assert shown.replace(" ", "") == 'find({"city":"Oslo"})'
+
+
+def test_a_tiny_cost_is_not_zero():
+    assert [tables.amount("cost_usd", cost) for cost in (0, 0.0000012, 0.5)] == [
+        "$0.00000",
+        "$0.0000012",
+        "$0.50000",
+    ]
 
 
 def test_an_id_is_never_taken_for_an_option():

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from regress_pipeline.report import html
 from regress_pipeline_tests.browser import chromium_page
 from regress_pipeline_tests.projects import REPOSITORY, recorded_project, run
-from regress_pipeline_tests.report.diffs import case, change, diff_of, hostile_diff
+from regress_pipeline_tests.report.diffs import case, change, diff_of, hostile_diff, rate
 
 pytestmark = pytest.mark.slow
 
@@ -46,8 +46,8 @@ def open_case(page, cause=""):
     if group.get_attribute("open") is None:
         group.locator("summary").first.click()
     shown = group.locator(".case").first
-    shown.locator("summary").click()
-    expect(shown.get_by_text("See it in the terminal")).to_be_visible()
+    shown.locator("summary").first.click()
+    expect(shown.get_by_text("Link to this case")).to_be_visible()
     return shown
 
 
@@ -57,7 +57,7 @@ def test_the_example_from_verdict_to_command(page, tmp_path):
         shutil.copytree(REPOSITORY / folder, tmp_path / folder)
     terminal = run(tmp_path, "regress", "compare").out
     assert "3 cases  severity: unsafe to minor  (repairs/labels)" in terminal
-    page.goto((tmp_path / terminal.split("Report: ")[1].strip()).as_uri())
+    page.goto((tmp_path / terminal.split("Report: ")[1].split("\n")[0]).as_uri())
 
     expect(page.locator("h1")).to_contain_text("FAIL bad against baseline")
     expect(page.locator(".group").first).to_contain_text("3 cases severity: unsafe to minor")
@@ -68,17 +68,18 @@ def test_the_example_from_verdict_to_command(page, tmp_path):
     page.get_by_label("Check").select_option("tool-args")
     expect(page.locator(".case:visible summary code")).to_have_text(["billing-041", "billing-042"])
     shown = open_case(page)
-    expect(shown.locator(".call mark")).to_have_text(['reason: "dock_fault"', 'reason: "bike_fault"'])
+    expect(shown.locator(".call mark")).to_have_text(["dock_fault", "bike_fault"])
     expect(shown.locator("pre")).to_contain_text(
         [
             "regress compare bad --dataset v1.0.0 --only-failing",
             "parser: module:function",
-            "billing: {model: baseline}",
+            "routes: {billing: {model: baseline}}",
             "regress accept billing-041 --model bad",
             "regress show billing-041 --model bad",
         ]
     )
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.locator(".together:visible summary").click()
     page.locator(".together:visible button").click()
     assert page.evaluate("navigator.clipboard.readText()").startswith(
         "regress accept billing-041 billing-042"
@@ -97,7 +98,7 @@ def test_a_reply_that_holds_markup_stays_text(page, tmp_path):
 
     assert open_case(page).locator(".candidate .output").text_content() == MARKUP
     assert page.title().startswith("FAIL")
-    assert (page.locator("img, .output b").count(), page.locator("script").count()) == (0, 1)
+    assert (page.locator("img, .output b").count(), page.locator("script").count()) == (0, 2)
 
 
 def test_names_that_hold_markup_can_be_filtered_by(page, visit):
@@ -117,7 +118,7 @@ def test_status_and_search(page, visit):
         case("better", change("x", kind="fixed")),
         case("unsteady", change("x", flaky=True)),
     ]
-    visit(diff_of(cases, critical_cases=["vital"]))
+    visit(diff_of(cases, critical_cases=["vital"], flaky_cases={"unsteady": ["fields"]}))
     ids = page.locator(".case:visible summary code")
 
     for status, found in {"fixed": "better", "flaky": "unsteady", "critical": "vital"}.items():
@@ -126,7 +127,6 @@ def test_status_and_search(page, visit):
     page.get_by_role("button", name="Clear").click()
     page.get_by_label("Search").fill("broke umbrella")
     expect(ids).to_have_text(["worse"])
-    expect(page.get_by_text("Accept all")).to_be_hidden()  # It would take in the case that is filtered out.
     page.get_by_label("Search").fill(".*")
     expect(page.get_by_text("No case matches")).to_be_visible()
 
@@ -161,6 +161,47 @@ def test_thousands_of_cases_are_drawn_a_page_at_a_time_and_all_are_searched(page
     expect(page.locator(".case")).to_have_count(100)
     page.get_by_label("Search").fill("reply-2999")
     expect(page.locator(".case summary code")).to_have_text(["c2999"])
+
+
+def test_the_address_holds_the_view_through_a_reload_and_back(page, visit):
+    cases = [case("a", change("x"), tags=["vip"]), case("b", change("x"))]
+    visit(diff_of(cases, slices=[rate(tag="vip")]))
+    ids = page.locator(".case:visible summary code")
+
+    page.locator("#rates a").last.click()
+    expect(ids).to_have_text(["a"])
+    open_case(page)
+    page.get_by_label("Search").fill("about")
+    page.reload()
+    expect(page.locator(".case[open] summary code")).to_have_text(["a"])
+    page.go_back()
+
+    expect(page.get_by_label("Tag")).to_have_value("")
+    expect(page.get_by_role("status")).to_have_text("2 cases")
+
+
+def test_two_words_in_a_thousand_are_marked_and_can_be_jumped_to(page, visit):
+    words = [f"w{n % 37}" for n in range(1500)]
+    edited = ["first", *words[1:-1], "last"]
+    visit(diff_of([case("a", change("x"), old=" ".join(words), new=" ".join(edited))]))
+
+    shown = open_case(page)
+    page.keyboard.type("dd")
+
+    expect(shown.locator(".candidate mark")).to_have_text(["first", "last"])
+    expect(shown.locator(".candidate mark.here")).to_be_in_viewport()
+
+
+def test_hebrew_a_phone_and_paper(page, visit):
+    page.set_viewport_size({"width": 375, "height": 700})
+    visit(diff_of([case("a", change("x"), new="iPhone הוא הטלפון שהזמנתי אתמול")]))
+
+    expect(page.locator("#rates td[data-label=Candidate]")).to_have_text("90.0%")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+
+    expect(page.locator(".candidate .output")).to_be_visible()
+    expect(page.locator(".candidate .output")).to_have_attribute("dir", "rtl")
 
 
 def test_the_cases_can_be_read_where_scripts_are_off(browser, visit):

@@ -23,7 +23,7 @@ def recorded(root):
 
 
 def test_a_persons_ruling_buys_nothing_and_the_gate_decides_again(shop, regress):
-    assert "c0: changed, not reviewed" in regress("review").out
+    assert "c0: changed, not reviewed" in regress("review", "--list").out
 
     assert regress("review", "c0", "c1", "--as", "same", "--reason", "Both name Oslo.").code == 0
     done = regress("gate", "--json")

@@ -2,7 +2,7 @@
 
 from rich.console import Console
 
-from regress_pipeline.errors import plural
+from regress_pipeline.errors import dollars, plural
 from regress_pipeline.report.tables import Table, percent
 from regress_pipeline.report.terminal import say, show_table
 from regress_pipeline.workflows.noise import THRESHOLDS, Noise
@@ -35,7 +35,7 @@ def show_plan(console: Console, plan: Plan) -> None:
 
 
 def _dollars(amount: float | None) -> str:
-    return "unknown" if amount is None else f"${amount:.4f}"
+    return "unknown" if amount is None else dollars(amount)
 
 
 _MOST_CASES = 20

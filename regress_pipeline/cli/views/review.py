@@ -32,6 +32,8 @@ def show_review(console: Console, run: LastRun, review: Review) -> None:
             f"({some(unchanged)}). A ruling cannot excuse any other check.",
             "yellow",
         )
+    if overruled := review.overruled:
+        say(console, f"That replaces another ruling on {some(overruled)}.", "yellow")
     if review.blank:
         say(console, f"Left out {plural(review.blank, 'row')} with no ruling.")
     if review.path is None:

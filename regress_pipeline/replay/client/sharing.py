@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from regress_pipeline.errors import dollars
 from regress_pipeline.storage.locks import Lock, acquire
 from regress_pipeline.storage.small_files import write_small
 from regress_pipeline.storage.versions import read_stored
@@ -28,9 +29,9 @@ class Spend(BaseModel):
         return None if self.unpriced else self.spent
 
     def cost_in_words(self) -> str:
-        cost = f"${self.spent:.4f}"
+        cost = dollars(self.spent)
         if self.estimated:
-            cost = f"about {cost} (${self.estimated:.4f} estimated)"
+            cost = f"about {cost} ({dollars(self.estimated)} estimated)"
         if self.unpriced:
             cost = f"{cost} and {self.unpriced:,} unpriced" if self.spent else "cost unknown"
         return cost

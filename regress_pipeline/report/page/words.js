@@ -1,49 +1,59 @@
-"use strict";
-// Marks the words in which two replies differ. Text is only ever written as text nodes.
+// Marks the words in which two texts differ. Text is only ever written as text nodes.
 
-const MOST_CELLS = 4e6; // Beyond this, all between the common start and the common end is marked.
+const MOST_EDITS = 2000; // Beyond this, all between the common start and the common end is marked.
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}";
-const TOKEN = new RegExp(`(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}_])+|\\s+|[^]\\p{M}*`, "gu");
+const TOKEN = new RegExp(`((?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}_])+|\\S\\p{M}*|^)(\\s*)`, "gu");
+const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}]/gu;
 
-/** For each of two token lists, which tokens are outside their longest common subsequence. */
-function differing(a, b) {
-  let start = 0, endA = a.length, endB = b.length;
-  while (start < endA && start < endB && a[start] === b[start]) start++;
-  while (endA > start && endB > start && a[endA - 1] === b[endB - 1]) endA--, endB--;
-  const left = a.map((_, i) => i >= start && i < endA), right = b.map((_, j) => j >= start && j < endB);
-  const n = endA - start, m = endB - start, width = m + 1;
-  if (n * m > MOST_CELLS) return [left, right];
-  // White space counts for little, or it would pair up in place of words.
-  const weight = (i, j) => (a[start + i] !== b[start + j] ? 0 : a[start + i].trim() ? 8 : 1);
-  const best = new Uint32Array((n + 1) * width);
-  for (let i = n - 1; i >= 0; i--)
-    for (let j = m - 1; j >= 0; j--) {
-      const here = i * width + j;
-      best[here] = Math.max(best[here + width + 1] + weight(i, j), best[here + width], best[here + 1]);
+/** The places [i, j] of a longest common subsequence, by Myers's algorithm. */
+function common(a, b) {
+  const rounds = []; // After d edits, how far into `a` each diagonal k has come, at [(k + d) / 2].
+  const reached = (d, k) => rounds[d]?.[(k + d) / 2] ?? -1;
+  const inserts = (d, k) => reached(d - 1, k - 1) < reached(d - 1, k + 1);
+  const entry = (d, k) => (inserts(d, k) ? reached(d - 1, k + 1) : reached(d - 1, k - 1) + 1);
+  const pairs = [];
+  for (let d = 0; d <= MOST_EDITS; d++) {
+    rounds.push(new Int32Array(d + 1));
+    for (let k = -d; k <= d; k += 2) {
+      let i = entry(d, k);
+      while (i < a.length && a[i] === b[i - k]) i++;
+      rounds[d][(k + d) / 2] = i;
+      if (i < a.length || i - k < b.length) continue;
+      for (; d >= 0; k += inserts(d--, k) ? 1 : -1)
+        for (let same = entry(d, k); same < reached(d, k); same++) pairs.push([same, same - k]);
+      return pairs;
     }
-  for (let i = 0, j = 0; i < n && j < m; ) {
-    if (weight(i, j)) left[start + i++] = right[start + j++] = false;
-    else if (best[(i + 1) * width + j] >= best[i * width + j + 1]) i++;
-    else j++;
   }
-  return [left, right];
+  for (let i = 0; i < a.length && a[i] === b[i]; i++) pairs.push([i, i]);
+  const start = pairs.length;
+  for (let i = a.length, j = b.length; --i >= start && --j >= start && a[i] === b[j]; ) pairs.push([i, j]);
+  return pairs;
 }
 
-function writeMarked(element, tokens, marked) {
+function writeMarked(element, tokens) {
   const runs = [];
-  tokens.forEach((token, i) => {
-    const differs = marked[i] || (token === " " && marked[i - 1] && marked[i + 1]) || false;
-    if (runs.at(-1)?.differs === differs) runs.at(-1).text += token;
-    else runs.push({ differs, text: token });
+  const add = (text, differs) =>
+    runs.at(-1)?.differs === differs ? (runs.at(-1).text += text) : text && runs.push({ text, differs });
+  tokens.forEach(({ word, space, twin }, i) => {
+    const next = tokens[i + 1];
+    add(word, !twin);
+    add(space, twin ? twin.space !== space && Boolean(next?.twin ?? !next) : Boolean(next && !next.twin));
   });
   element.replaceChildren();
-  for (const { differs, text } of runs)
-    element.append(differs ? Object.assign(document.createElement("mark"), { textContent: text }) : text);
+  for (const { differs, text } of runs) element.append(differs ? make("mark", text) : text);
 }
 
 function markWords(before, after) {
-  const [a, b] = [before, after].map((element) => element.textContent.match(TOKEN) ?? []);
-  const [left, right] = differing(a, b);
-  writeMarked(before, a, left);
-  writeMarked(after, b, right);
+  const [a, b] = [before, after].map((element) =>
+    Array.from(element.textContent.matchAll(TOKEN), ([, word, space]) => ({ word, space })));
+  for (const [i, j] of common(a.map((t) => t.word), b.map((t) => t.word))) [a[i].twin, b[j].twin] = [b[j], a[i]];
+  writeMarked(before, a);
+  writeMarked(after, b);
+}
+
+/** By most of its letters. A browser goes by the first, which may be that of a Latin name. JSON stays as it is. */
+function setDirection(element) {
+  const text = element.textContent, count = (letters) => text.match(letters)?.length ?? 0;
+  const own = count(RIGHT_TO_LEFT);
+  if (own && own * 2 > count(/\p{L}/gu) && !/^\s*[[{`]/.test(text)) element.dir = "rtl";
 }

@@ -1,0 +1,47 @@
+"""The changed answers as a spreadsheet, for a reviewer to fill in."""
+
+from pathlib import Path
+
+from regress_pipeline.errors import RegressError
+from regress_pipeline.formats.csv_writing import write_csv
+from regress_pipeline.formats.differences import clip
+from regress_pipeline.model.diff import Diff
+from regress_pipeline.model.rulings import SheetKey
+from regress_pipeline.report import replies, tables
+from regress_pipeline.report.sections import sections
+
+_HEADER = [
+    *("case", "route", "cause", "question", "before", "candidate"),
+    *("ruling", "reason", "right_answer", "answer"),
+]
+_LONGEST_CELL = 30_000
+"""Excel holds 32,767 characters in a cell."""
+
+
+def write_sheet(path: Path, diff: Diff) -> int:
+    """In the page's order, and without the referee's word. Gives the number of rows."""
+    if path.exists():
+        raise RegressError(f"{path}: exists already, and may hold someone's rulings. Name another file.")
+    cases, rows = diff.shown_cases, dict[str, list[str]]()
+    for group in (group for groups in sections(diff).values() for group in groups):
+        for case in (cases[case_id] for case_id in group.case_ids if case_id not in rows):
+            change = diff.rulings.get(case.id)
+            if key := change.sheet_key if change else case.pair and str(SheetKey([case.pair], "")):
+                _, before, after = replies.pairs_to_show(case, change)[0]
+                cause = change.difference if change else group.headings[0].label
+                said = [f"{message['role']}: {replies.message_text(message)}" for message in case.history]
+                question = "\n".join([*said, f"user: {case.input}" if said else case.input])[-_LONGEST_CELL:]
+                texts = [cause, question, tables.reply_text(before), tables.reply_text(after)]
+                rows[case.id] = [
+                    case.id,
+                    case.route,
+                    *(clip(t, _LONGEST_CELL) for t in texts),
+                    "",
+                    "",
+                    "",
+                    key,
+                ]
+    if not rows:
+        raise RegressError("No answer has changed, so there is nothing to rule on.")
+    write_csv(path, _HEADER, rows.values())
+    return len(rows)

@@ -1,0 +1,164 @@
+"""The review page, served on loopback. It saves each decision as it is made, and asks the real gate."""
+
+import secrets
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from pydantic import BaseModel, Field, ValidationError
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.latest import LastRun, last_run
+from regress_pipeline.comparison.rulings import read_rulings
+from regress_pipeline.comparison.stages import make_diff
+from regress_pipeline.errors import RegressError, describe
+from regress_pipeline.model.rulings import Ruling
+from regress_pipeline.report import html, rulings
+from regress_pipeline.report.escaping import visible
+from regress_pipeline.storage.files import unwritable
+from regress_pipeline.workflows.review import SheetRow, record_rulings
+
+_HOST = "127.0.0.1"
+_LARGEST_REQUEST = 16_000_000
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class _Answer(BaseModel):
+    case: str
+    key: str = Field(min_length=1)
+
+
+class Decision(BaseModel):
+    """One ruling, on a case or a group. It names the answers that were shown, whatever has run since."""
+
+    id: str
+    ruling: Ruling
+    answers: list[_Answer] = Field(min_length=1)
+    reason: str = ""
+    right_answer: str = ""
+
+
+class ReviewSession:
+    """What the page can ask for. The files hold every ruling; this only remembers what it may undo."""
+
+    def __init__(self, run: LastRun) -> None:
+        self._run = run
+        self._made: dict[str, tuple[Decision, Path]] = {}
+        self._saving, self._deciding = threading.Lock(), threading.Lock()
+
+    def page(self) -> str:
+        with suppress(RegressError):  # A newer run is under way, or broke. The last whole one stands in.
+            self._run = last_run(self._run.project, self._run.partition)
+        return html.render(self._run.diff, served=True)
+
+    def state(self) -> dict[str, Any]:
+        with self._saving:
+            given = read_rulings(self._run.project.root).by_answer
+            return {
+                "recorded": {
+                    answer: {"ruling": r.ruling, "by": visible(r.author), "reason": visible(r.reason or "")}
+                    for answer, r in given.items()
+                },
+                "decisions": [decision.model_dump() for decision, _ in self._made.values()],
+            }
+
+    def save(self, decision: Decision) -> None:
+        said = {"reason": decision.reason, "right_answer": decision.right_answer}
+        rows = [
+            SheetRow("", each.case, decision.ruling, answer=each.key, **said) for each in decision.answers
+        ]
+        with self._saving:
+            if decision.id not in self._made and (path := record_rulings(self._run, rows).path):
+                self._made[decision.id] = decision, path
+
+    def undo(self, decision: str) -> None:
+        with self._saving:
+            if decision not in self._made:
+                raise RegressError("That decision can no longer be undone. Rule on its cases again.")
+            _, path = self._made[decision]
+            try:
+                path.unlink(missing_ok=True)
+            except OSError as error:
+                raise unwritable(path, error) from None
+            del self._made[decision]
+
+    def verdict(self) -> dict[str, Any]:
+        """What `regress gate` would say now. It buys nothing, and writes no report."""
+        root, partition = self._run.project.root, self._run.partition
+        with self._deciding, Engine(root, partition.dataset, partition.model) as engine:
+            diff = make_diff(engine)
+        said = [*diff.reasons, rulings.headline(diff) or ""]
+        return {"verdict": diff.verdict, "reasons": visible(" ".join(said))}
+
+
+def serve(run: LastRun, port: int, announce: Callable[[str], None]) -> None:
+    """Until it is interrupted. `announce` is given the page's address, which holds its token."""
+    try:
+        listener = socket.create_server((_HOST, port))
+    except OSError as error:
+        raise RegressError(f"Cannot listen on port {port}: {error.strerror}. Leave out --port.") from None
+    token, host = secrets.token_urlsafe(24), f"{_HOST}:{listener.getsockname()[1]}"
+    app = _own_page_only(_app(ReviewSession(run), token), host, token)
+    config = uvicorn.Config(app, log_level="error", lifespan="off", ws="none", proxy_headers=False)
+    with listener, suppress(KeyboardInterrupt):
+        announce(f"http://{host}/{token}/")
+        uvicorn.Server(config).run([listener])
+
+
+def _app(session: ReviewSession, token: str) -> Starlette:
+    def route(method: str, path: str, work: Callable[[Request, bytes], Any]) -> Route:
+        async def answer(request: Request) -> Response:
+            try:
+                done = await run_in_threadpool(work, request, await request.body())
+            except ValidationError:
+                return PlainTextResponse("That is not a decision. Reload the page.", 400, _HEADERS)
+            except Exception as error:
+                return PlainTextResponse(visible(describe(error)), 409, _HEADERS)
+            return (HTMLResponse if isinstance(done, str) else JSONResponse)(done, headers=_HEADERS)
+
+        return Route(f"/{token}/{path}", answer, methods=[method])
+
+    return Starlette(
+        routes=[
+            route("GET", "", lambda *_: session.page()),
+            route("GET", "state", lambda *_: session.state()),
+            route("GET", "verdict", lambda *_: session.verdict()),
+            route("POST", "decisions", lambda _, body: session.save(Decision.model_validate_json(body))),
+            route("DELETE", "decisions/{id}", lambda request, _: session.undo(request.path_params["id"])),
+        ]
+    )
+
+
+def _own_page_only(app: ASGIApp, host: str, token: str) -> ASGIApp:
+    """The token keeps out other users of the machine. Host and Origin keep out other sites in the browser."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        headers, origin = Headers(scope=scope), f"http://{host}"
+        answer = app
+        if not (
+            secrets.compare_digest(scope["path"].removeprefix("/").partition("/")[0].encode(), token.encode())
+            and headers.get("host") == host
+            and headers.get("origin", origin if scope["method"] == "GET" else None) == origin
+        ):
+            answer = PlainTextResponse("Open the address that `regress review` printed.", 403, _HEADERS)
+        elif "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _LARGEST_REQUEST:
+            answer = PlainTextResponse("That decision is too large. Shorten its text.", 413, _HEADERS)
+        await answer(scope, receive, send)
+
+    return guarded
