@@ -5,7 +5,7 @@ PORT ?= 3000
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help install demo ui test test-slow lint bench screenshot constraints
+.PHONY: help install demo ui test test-slow lint bench live screenshot constraints
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
@@ -46,6 +46,9 @@ screenshot: $(INSTALLED) ## Retake the picture of the report in README.md (needs
 
 bench: $(INSTALLED) ## Measure CPU, time and memory beside promptfoo (needs Linux and Node 22.22)
 	$(BIN)/python -m benchmarks.speed
+
+live: $(INSTALLED) ## Try each vendor whose key is set, for a few cents (ARGS=--batch tries a batch)
+	$(BIN)/python -m benchmarks.live $(ARGS)
 
 constraints: | $(BIN)/uv ## Pin the newest versions, for every platform and Python 3.11 or later
 	echo uv | $(BIN)/uv pip compile pyproject.toml - --all-extras --universal --python-version 3.11 --upgrade \

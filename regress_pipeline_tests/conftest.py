@@ -17,7 +17,10 @@ settings.load_profile("seeded")
 def own_environment(monkeypatch):
     """No test may reach the developer's project, Dagster instance or vendor account."""
     for name in list(os.environ):
-        if name.startswith(("REGRESS_", "OPENAI_", "ANTHROPIC_")) or name == "DAGSTER_HOME":
+        if (
+            name.startswith(("REGRESS_", "OPENAI_", "ANTHROPIC_", "AZURE_", "AWS_BEARER", "VERTEX_"))
+            or name == "DAGSTER_HOME"
+        ):
             monkeypatch.delenv(name)
 
 

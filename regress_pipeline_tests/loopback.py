@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import socket
 import sys
 import threading
@@ -61,10 +62,17 @@ class Raw:
     body: Any
     """Text, bytes, or a value to send as JSON."""
     content_type: str = "application/json"
+    headers: dict[str, str] = field(default_factory=dict)
 
 
 DROP = object()
 """Close the connection without an answer."""
+
+
+def _api_at(path: str) -> str | None:
+    """Also under the addresses of Azure, Bedrock and Vertex."""
+    path = re.sub(r"^/openai(/deployments/[^/]+)?", "/v1", urlsplit(path).path)
+    return "anthropic" if path.endswith(("/invoke", ":rawPredict")) else _PATHS.get(path)
 
 
 def _text(content: Any) -> str:
@@ -85,7 +93,7 @@ def _call(path: str, body: dict, headers: dict[str, str]) -> Call:
                     results.append(_text(part.get("content")))
                 elif "text" in part:
                     message, results = part["text"], []
-    return Call(_PATHS[urlsplit(path).path], body, headers, body.get("model"), message, results, path)
+    return Call(_api_at(path), body, headers, body.get("model"), message, results, path)
 
 
 def _arguments(args: dict | str) -> str:
@@ -162,7 +170,7 @@ class _Handler(BaseHTTPRequestHandler):
         if model in self.server.models:
             self._send(Raw(200, {"id": model, **self.server.models[model]}))
         else:
-            self._send(Raw(404, {"error": {"type": "not_found_error", "message": "Not found."}}))
+            self._send(self.server.elsewhere("GET", self.path, b""))
 
     def do_POST(self) -> None:
         length = int(self.headers["Content-Length"])
@@ -170,33 +178,23 @@ class _Handler(BaseHTTPRequestHandler):
         if len(data) < length:  # The client was stopped while it wrote.
             self.close_connection = True
             return
-        if urlsplit(self.path).path not in _PATHS:
-            return self._send(Raw(404, "Not found.", "text/plain"))
-        call = _call(self.path, json.loads(data), {k.lower(): v for k, v in self.headers.items()})
-        self.server.calls.append(call)
-        answer = self.server.answer(call)
-        if answer is DROP:
-            self.close_connection = True
-        elif isinstance(answer, Raw):
-            self._send(answer)
-        elif isinstance(answer, Fail):
-            error = {"message": answer.message, "type": answer.type}
-            if call.api == "anthropic":
-                body = {"type": "error", "error": error | {"error_code": answer.code}}
-            else:
-                body = {"error": error | {"code": answer.code, "param": answer.param}}
-            self._send(Raw(answer.status, body), answer.headers)
+        headers = {k.lower(): v for k, v in self.headers.items()}
+        if _api_at(self.path):
+            self._send(self.server.respond(_call(self.path, json.loads(data), headers)))
         else:
-            say = Say(answer) if isinstance(answer, str) else answer
-            calls = [(f"{len(call.results)}_{i}", name, args) for i, (name, args) in enumerate(say.calls)]
-            reply = {"id": "reply", "model": say.model or call.model, **_SHAPES[call.api](say, calls)}
-            self._send(Raw(200, reply))
+            self._send(self.server.elsewhere("POST", self.path, data))
 
-    def _send(self, raw: Raw, headers: dict[str, str] | None = None) -> None:
+    def do_DELETE(self) -> None:
+        self._send(self.server.elsewhere("DELETE", self.path, b""))
+
+    def _send(self, raw: Raw) -> None:
+        if raw is DROP:
+            self.close_connection = True
+            return
         text = raw.body if isinstance(raw.body, str | bytes) else json.dumps(raw.body)
         data = text.encode() if isinstance(text, str) else text
         self.send_response_only(raw.status)
-        for name, value in {"Content-Type": raw.content_type, **(headers or {})}.items():
+        for name, value in {"Content-Type": raw.content_type, **raw.headers}.items():
             self.send_header(name, str(value))
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
@@ -224,6 +222,25 @@ class Loopback(ThreadingHTTPServer):
         if api == "anthropic":
             return {"provider": "anthropic", "model": model, "base_url": self.url, **extra}
         return {"provider": "openai", "api": api, "model": model, "base_url": f"{self.url}/v1", **extra}
+
+    def respond(self, call: Call) -> Raw:
+        self.calls.append(call)
+        answer = self.answer(call)
+        if answer is DROP or isinstance(answer, Raw):
+            return answer
+        if isinstance(answer, Fail):
+            error = {"message": answer.message, "type": answer.type}
+            if call.api == "anthropic":
+                body = {"type": "error", "error": error | {"error_code": answer.code}}
+            else:
+                body = {"error": error | {"code": answer.code, "param": answer.param}}
+            return Raw(answer.status, body, headers=answer.headers)
+        say = Say(answer) if isinstance(answer, str) else answer
+        calls = [(f"{len(call.results)}_{i}", name, args) for i, (name, args) in enumerate(say.calls)]
+        return Raw(200, {"id": "reply", "model": say.model or call.model, **_SHAPES[call.api](say, calls)})
+
+    def elsewhere(self, method: str, path: str, data: bytes) -> Raw:
+        return Raw(404, {"error": {"type": "not_found_error", "message": "Not found."}})
 
     def server_bind(self) -> None:
         """HTTPServer would look up this host's name, which can be slow."""

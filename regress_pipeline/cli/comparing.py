@@ -33,13 +33,15 @@ def compare(
     only_failing: Annotated[
         bool, typer.Option("--only-failing", help="Replay just the last run's regressions. Gives no verdict.")
     ] = False,
+    batch: options.BatchOption = None,
+    no_wait: options.NoWaitOption = False,
     verbose: options.VerboseOption = False,
 ) -> None:
     """Compare a model with the baseline. Exits 0 for pass, 1 for fail, 2 for error, 3 for inconclusive."""
     if only_failing:
-        if refresh or max_drop is not None or min_ratio is not None:
+        if refresh or batch or no_wait or max_drop is not None or min_ratio is not None:
             raise RegressError(
-                "--refresh, --max-drop and --min-ratio need a full run. Remove --only-failing."
+                "--batch, --refresh, --max-drop and --min-ratio need a full run. Remove --only-failing."
             )
         _compare_failing(model, dataset, samples, as_json=as_json, report_only=report_only)
 
@@ -50,7 +52,7 @@ def compare(
         "samples": samples,
     }
     give_verdict(
-        opened(dataset, model, refresh=refresh, gate=gate),
+        opened(dataset, model, refresh=refresh, gate=gate, batch=batch, wait=not no_wait),
         _materialize,
         as_json,
         by_dagster=True,
@@ -72,7 +74,7 @@ def _compare_failing(
     from regress_pipeline.workflows.only_failing import PartialRun, replay_failing
 
     try:
-        with opened(dataset, model, gate={"samples": samples}) as engine:
+        with opened(dataset, model, gate={"samples": samples}, batch=False) as engine:
             report_only = report_only or engine.project.config.gate.report_only
             run = run_sync(replay_failing(engine))
     except Exception as error:

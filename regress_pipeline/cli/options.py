@@ -12,6 +12,13 @@ VerboseOption = Annotated[bool, typer.Option("--verbose", help="Print every pass
 ReportOnlyOption = Annotated[
     bool, typer.Option("--report-only", help="Exit 0 on a regression, not on an error.")
 ]
+BatchOption = Annotated[
+    bool | None,
+    typer.Option("--batch/--no-batch", help="Buy through the vendors' batch APIs, at half the price."),
+]
+NoWaitOption = Annotated[
+    bool, typer.Option("--no-wait", help="Submit the batches and stop. Run again to go on.")
+]
 RefreshOption = Annotated[bool, typer.Option("--refresh", help="Buy both models' replies again.")]
 MaxDropOption = Annotated[float | None, typer.Option(help="Override `gate.max_drop`, such as 0.05.")]
 MinRatioOption = Annotated[float | None, typer.Option(help="Override `gate.min_ratio`.")]

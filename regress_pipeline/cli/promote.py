@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from regress_pipeline.cli.options import DatasetOption, ModelArgument
+from regress_pipeline.cli.options import BatchOption, DatasetOption, ModelArgument
 from regress_pipeline.cli.output import console
 from regress_pipeline.cli.running import opened
 from regress_pipeline.errors import RegressError, plural
@@ -17,6 +17,7 @@ def promote(
     reason: Annotated[str | None, typer.Option(help="Why. It is kept in the record.")] = None,
     refreshed: Annotated[bool, typer.Option("--refreshed", help="Adopt the last scheduled refresh.")] = False,
     saved: Annotated[bool, typer.Option("--saved", help="Add new cases, with the saved request.")] = False,
+    batch: BatchOption = None,
 ) -> None:
     """Make a model, with its prompts and replies, the baseline of record."""
     from regress_pipeline.eventloop import run_sync
@@ -29,7 +30,7 @@ def promote(
         raise RegressError(
             "Give only one of a model's name, --refreshed and --saved: each says what to promote."
         )
-    with opened(dataset, model) as engine:
+    with opened(dataset, model, batch=batch) as engine:
         engine.default_to_baseline()
         engine.lock()
         engine.build_golden()

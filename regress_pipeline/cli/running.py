@@ -23,13 +23,24 @@ def opened(
     *,
     refresh: bool = False,
     gate: Mapping[str, object] | None = None,
+    batch: bool | None = None,
+    wait: bool = True,
 ) -> Iterator["Engine"]:
     """An engine that shows its progress, and at the end what it bought."""
     from regress_pipeline.cli.progress import progress_on_stderr
     from regress_pipeline.comparison.engine import Engine
     from regress_pipeline.config.project import project_root
 
-    engine = Engine(project_root(), dataset, model, gate=gate, refresh=refresh, progress=progress_on_stderr())
+    engine = Engine(
+        project_root(),
+        dataset,
+        model,
+        gate=gate,
+        refresh=refresh,
+        batch=batch,
+        wait=wait,
+        progress=progress_on_stderr(),
+    )
     try:
         with engine, redirect_stdout(sys.stderr):  # Whatever else prints must not spoil --json.
             yield engine

@@ -27,7 +27,7 @@ from regress_pipeline.gate.assessment import Samples, assess, gating_errors
 from regress_pipeline.gate.rules import critical_cases, preference_rules, require_known_names
 from regress_pipeline.gate.verdict import diff_of
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import Diff, Run
+from regress_pipeline.model.diff import Diff, Run, Verdict
 from regress_pipeline.model.reply import COLUMNS, Reply
 from regress_pipeline.model.rulings import PersonsRulings, change_in
 from regress_pipeline.progress import Progress
@@ -71,11 +71,14 @@ class Engine:
         gate: Mapping[str, object] | None = None,
         refresh: bool = False,
         drift: bool = False,
+        batch: bool | None = None,
+        wait: bool = True,
         progress: Progress | None = None,
     ) -> None:
         """`gate` overrides settings of regress.yaml. A `drift` run's reports stand apart from any model's."""
         self.root, self.refresh = root, refresh
-        self.budget = Budget(progress=progress or Progress())
+        self.budget = Budget(progress=progress or Progress(), waits=wait)
+        self._batch = True if batch is None and not wait else batch
         self.diff: Diff | None = None
         """The verdict, once the run has finished or failed."""
         self._dataset, self._model, self._gate, self._drift = dataset, model, gate or {}, drift
@@ -110,6 +113,7 @@ class Engine:
     def project(self) -> Project:
         project = open_project(self.root).with_gate(**self._gate)
         self.budget.cap = project.config.max_cost_usd
+        self.budget.batch = project.config.batch if self._batch is None else self._batch
         if self._on_worker:
             self.budget.ledger = Ledger(project.work_folder() / "spending" / self.budget.run)
         return project
@@ -349,7 +353,8 @@ class Engine:
 
     def broken(self, message: str) -> Diff:
         """The diff of a run that stopped before it could compare anything."""
-        diff = Diff(verdict="error", reasons=message.split("\n"), refresh=self._drift)
+        verdict: Verdict = "inconclusive" if self.budget.is_pending else "error"
+        diff = Diff(verdict=verdict, reasons=message.split("\n"), refresh=self._drift)
         diff.dataset, diff.candidate = self._dataset, self._model
         diff.baseline = self.project.config.baseline if "project" in vars(self) else None
         return diff

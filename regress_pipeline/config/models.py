@@ -72,6 +72,10 @@ class ModelConfig(Section):
     answers_as: Texts = Field(default_factory=list)
     """Names of other models under which its replies are expected to come."""
 
+    adapt: bool = False
+    """Where the vendor refuses a parameter or names its other API, do as it says, and note that."""
+    region: Annotated[str, _matching(r"[a-z0-9-]+", "should be a region, such as us-east-1.")] | None = None
+    project: str | None = None
     function: FunctionName | None = None
     watch: Texts = Field(default_factory=list)
 

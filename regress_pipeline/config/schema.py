@@ -107,6 +107,8 @@ class Config(Section):
     shards: Annotated[int, Field(ge=1, le=256)] = 4
     """How many steps a replay is split into, where it runs on workers."""
     max_cost_usd: NonNegativeFloat | None = None
+    batch: bool = False
+    """Buy through the vendors' batch APIs."""
 
     def route(self, name: str) -> RouteConfig:
         """A route's settings. A route that is not listed has none."""

@@ -126,12 +126,16 @@ def _the_baseline_works_on_every_route(evidence: Evidence) -> Iterator[str]:
             )
 
 
+_UNTIMED = "Replies from a batch have no latency. Run with --refresh --no-batch"
+
+
 def _every_budget_was_measured(evidence: Evidence) -> Iterator[str]:
     for metric in evidence.diff.metrics + evidence.diff.slice_metrics:
         if metric.budget == "unknown":
+            fix = "Give the model a `price`" if metric.metric == "cost_usd" else _UNTIMED
             yield (
                 f"{metric.metric} on {metric.place} has a budget, but is unknown. "
-                "Give the model a `price`, add the figure to its recorded replies, or remove the budget."
+                f"{fix}, add the figure to its recorded replies, or remove the budget."
             )
 
 

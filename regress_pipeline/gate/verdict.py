@@ -46,6 +46,16 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
     rulings = ruled_changes(assessment, cases)
     shown = shown_cases(assessment, cases, flaky, rulings)
     changed = [case for case in shown if case.checks]
+    # Good models trip a floor now and then, so within its tolerance that is no regression.
+    floors = {(row.route, row.check) for row in assessment.rows if row.usual_rate}
+    floors -= {
+        (rate.route, rate.check)
+        for rate in rates
+        if rate.status in ("regressed", "undecided") or rate.below_floor
+    }
+    for case in changed:
+        for change in case.checks:
+            change.advisory |= (case.route, change.check) in floors and case.id not in critical
     diff = Diff(
         verdict="error",
         reasons=[],

@@ -12,7 +12,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.model.conversation import Name, RawMessage, Record, Text, ToolCall
 
 UNKEYED = ":unkeyed"
-TOKEN_LIMIT, SCHEMA = "max_tokens", "response_schema"
+TOKEN_LIMIT, SCHEMA, TOOL_CHOICE = "max_tokens", "response_schema", "tool_choice"
 
 _Name = Annotated[str, msgspec.Meta(min_length=1)]
 
@@ -44,7 +44,7 @@ class Turn(Record):
 
 class TurnWithSettings(Turn):
     settings: dict[str, Any] = Field(exclude=True)
-    """How the request was set, apart from its messages and tools."""
+    """How the request was set, apart from its messages and tools. Its tool choice is a list, by round."""
 
 
 class _Call(msgspec.Struct, gc=False):

@@ -97,6 +97,11 @@ class Case(Record):
         """`regress accept` made it expect a candidate's reply, which the baseline may well not give."""
         return isinstance((self.model_extra or {}).get("accepted"), dict)
 
+    def tool_choice(self, number: int) -> Any:
+        """What production's request had in that round of its tool loop, in the words of Chat Completions."""
+        logged = (self.model_extra or {}).get("tool_choice")
+        return logged[number] if isinstance(logged, list) and number < len(logged) else None
+
     @property
     def question(self) -> str:
         """What was asked, for people and judges to read."""

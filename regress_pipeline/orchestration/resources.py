@@ -20,6 +20,8 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     root: str
     report_only: bool = False
     refresh: bool = False
+    batch: bool | None = None
+    wait: bool = True
     max_drop: float | None = None
     min_ratio: float | None = None
     samples: str | None = None
@@ -33,6 +35,8 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
             gate=gate | {"report_only": self.report_only or None},
             refresh=self.refresh,
             drift=drift,
+            batch=self.batch,
+            wait=self.wait,
             progress=PeriodicLines(dg.get_dagster_logger().info),
         )
 

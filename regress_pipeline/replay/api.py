@@ -1,8 +1,9 @@
 """What the runner needs from a live model's API, in terms that belong to no vendor."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -12,6 +13,7 @@ from regress_pipeline.model.conversation import RawMessage, ToolCall
 
 Body = dict[str, Any]
 
+BATCH_FORMAT = 1
 MAX_REPLY_BYTES = 16_000_000
 TOO_LONG = f"The reply is longer than {MAX_REPLY_BYTES:,} bytes. Limit the model's output."
 
@@ -29,6 +31,8 @@ class Request:
     response_schema: dict[str, Any] | None = None
     params: dict[str, Any] = field(default_factory=dict)
     """Sent as written. A null leaves the key out, which is how to drop one of ours, such as `store`."""
+    tool_choice: Any = None
+    """The case's own. One in `params` takes its place."""
 
 
 class ApiResponse(BaseModel):
@@ -42,12 +46,24 @@ class ApiResponse(BaseModel):
     """The model that really answered."""
     usage: dict[str, int] = Field(default_factory=dict)
     """Under genai-prices' names, where `input_tokens` includes the cached ones. Empty if not reported."""
+    tier: str | None = None
+    """The vendor's tier of service, if it is not the usual one."""
+    mostly_reasoning: bool = False
+    """It was cut short at its token limit, most of which went on reasoning."""
     carry: Any = None
     """What the API wants sent back in the next round, such as call ids and signed reasoning."""
     cost_usd: float | None = None
     latency_ms: float | None = None
     bought_in: str | None = None
     """The run: the time at which it began, or on workers its id."""
+
+
+class Adaptation(BaseModel):
+    """A change to a request that its vendor asked for."""
+
+    what: str
+    params: dict[str, Any] = Field(default_factory=dict)
+    api: str | None = None
 
 
 class CallFailed(Exception):
@@ -57,6 +73,7 @@ class CallFailed(Exception):
         """An attempt is `billable` if the model may have worked on it."""
         super().__init__(cause)
         self.billable = billable
+        self.status: int | None = None
         self.usage: dict[str, int] = {}
         """The tokens that the server reported along with the failure."""
 
@@ -77,6 +94,59 @@ class TransientFailure(CallFailed):
 
 class FatalFailure(CallFailed):
     """No call to this model can work. The message gives the cause and the fix."""
+
+
+class Refused(CallFailed):
+    """The server refused the request, and blamed neither a parameter nor the case's conversation."""
+
+
+class Unsupported(FatalFailure):
+    """The model does not take this request, but would with a change."""
+
+    def __init__(self, cause: str, adaptation: Adaptation) -> None:
+        super().__init__(cause)
+        self.adaptation = adaptation
+
+
+class Unfinished(CallFailed):
+    """An error that is the model's own failure on this case. It becomes a reply that is not whole."""
+
+
+class Batch(BaseModel):
+    """A file of `data/store/batches/`, from just before a batch is submitted until it has been collected."""
+
+    format: int = BATCH_FORMAT
+    model: str
+    keys: list[str]
+    time: datetime
+    estimate: float = 0
+    file: str | None = None
+    id: str | None = None
+
+
+class BatchApi(ABC):
+    async def upload(self, batch: Batch, bodies: Mapping[str, Body]) -> None:
+        """For a vendor that takes the calls as a file. It costs nothing."""
+        return
+
+    @abstractmethod
+    async def submit(self, batch: Batch, bodies: Mapping[str, Body]) -> str: ...
+
+    @abstractmethod
+    async def find(self, batch: Batch, known: Collection[str]) -> str | None:
+        """The id of a batch whose submission went unanswered, if the vendor took it."""
+
+    @abstractmethod
+    async def has_ended(self, batch: Batch) -> bool: ...
+
+    @abstractmethod
+    def results(
+        self, batch: Batch, bodies: Mapping[str, Body]
+    ) -> AsyncIterator[tuple[str, ApiResponse | CallFailed]]: ...
+
+    @abstractmethod
+    async def delete(self, batch: Batch) -> None:
+        """Remove what the vendor holds of it."""
 
 
 class Api(ABC):
@@ -102,6 +172,14 @@ class Api(ABC):
     def continued(self, body: Body, last: ApiResponse, results: Sequence[Any]) -> Body:
         """The next call's JSON, given a result for each of the last round's calls."""
         raise NotImplementedError
+
+    def expect(self, key: str, body: Body) -> None:
+        """Be told of a call that is to come, so as to know what calls share."""
+        return
+
+    def batches(self) -> BatchApi | None:
+        """Its batch API, if it has one. From then on, it takes it that calls will go there."""
+        return None
 
     def prepare(self) -> None:
         """Get ready to call, so that imports are not counted as latency. May raise FatalFailure."""

@@ -29,7 +29,7 @@ from regress_pipeline.storage.versions import require_known
 FORMAT = 1
 
 _RESTORE = "Restore the record from version control, or remove it and promote the baseline again."
-_ENDPOINT = {"provider", "api", "base_url", "headers", "function", "path", "column"}
+_ENDPOINT = {"provider", "api", "base_url", "headers", "region", "project", "function", "path", "column"}
 
 
 class SavedRequest(Target, frozen=True):
@@ -73,6 +73,8 @@ class SavedRequest(Target, frozen=True):
     def target(self, project: Project) -> Target:
         """With today's credentials and limits, where the entry still names the same endpoint."""
         today = project.config.models.get(self.name)
+        if today is not None and today.adapt:
+            today = today.model_copy(update={"api": self.entry.api})
         same = today is not None and _endpoint(without_credentials(today)) == _endpoint(self.entry)
         if today is None or not same:
             return self

@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from math import ceil
 from statistics import fmean
 
 from pydantic import BaseModel
 
+from regress_pipeline.config.models import JudgeConfig, ModelConfig
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
-from regress_pipeline.replay.client.prices import CHARACTERS_A_TOKEN, cost_of
+from regress_pipeline.replay.client.prices import BATCH_RATE, CHARACTERS_A_TOKEN, cost_of
 from regress_pipeline.replay.client.scheduler import from_store
 from regress_pipeline.replay.runner import jobs_for
 from regress_pipeline.replay.sources.live import LiveSource
@@ -23,20 +25,40 @@ class Estimate(BaseModel):
     to_buy: int = 0
     cost_usd: float | None = 0
     """None where a price is unknown."""
+    batch_cost_usd: float | None = 0
+    """The same with --batch."""
 
     @classmethod
     def total(cls, name: str, parts: Sequence["Estimate"]) -> "Estimate":
         costs = [part.cost_usd for part in parts]
+        batched = sum(part.batch_cost_usd or 0 for part in parts)
         return cls(
             model=name,
             stored=sum(part.stored for part in parts),
             to_buy=sum(part.to_buy for part in parts),
             cost_usd=None if None in costs else sum(cost or 0 for cost in costs),
+            batch_cost_usd=None if None in costs else batched,
         )
 
-    def add(self, cost: float | None) -> None:
+    def add(self, cost: float | None, entry: ModelConfig) -> None:
         self.to_buy += 1
-        self.cost_usd = None if cost is None or self.cost_usd is None else self.cost_usd + cost
+        if cost is None or self.cost_usd is None or self.batch_cost_usd is None:
+            self.cost_usd = self.batch_cost_usd = None
+        else:
+            self.cost_usd += cost
+            self.batch_cost_usd += cost * (BATCH_RATE if _has_batches(entry) else 1)
+
+    def times(self, factor: float) -> "Estimate":
+        costs = {
+            name: cost and cost * factor
+            for name in ("cost_usd", "batch_cost_usd")
+            for cost in [getattr(self, name)]
+        }
+        return self.model_copy(update={"to_buy": ceil(round(self.to_buy * factor, 6)), **costs})
+
+
+def _has_batches(entry: ModelConfig) -> bool:
+    return entry.provider in ("openai", "anthropic") and not (isinstance(entry, JudgeConfig) and entry.embeds)
 
 
 class Estimator:
@@ -67,7 +89,8 @@ class Estimator:
                     counted.add(key)
                     cost = usual.get((models[request.side], request.case.route))
                     estimates[models[request.side]].add(
-                        _by_length(provider, request.case, body) if cost is None else cost
+                        _by_length(provider, request.case, body) if cost is None else cost,
+                        provider.target.entry,
                     )
         return list(estimates.values())
 

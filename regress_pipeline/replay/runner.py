@@ -8,6 +8,7 @@ from typing import Any
 
 from regress_pipeline.errors import plural, some
 from regress_pipeline.model.reply import Reply
+from regress_pipeline.replay.api import FatalFailure
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.scheduler import Job, complete, from_store
 from regress_pipeline.replay.client.snapshots import note_retirement, snapshot_notes
@@ -21,8 +22,8 @@ async def replay(
     sources: ReplySources, requests: Sequence[SampleRequest]
 ) -> tuple[list[ReplyRow], list[str]]:
     """A row of outputs for each request, and notes for the report."""
-    jobs, store, budget = jobs_for(sources, requests), sources.clients.store, sources.clients.budget
-    retirements = await complete(jobs, budget)
+    store, budget = sources.clients.store, sources.clients.budget
+    jobs, retirements = await _bought(sources, requests)
     store.sweep()
     rows = []
     answered_by: dict[tuple[CachedClient, str], set[str]] = defaultdict(set)
@@ -37,6 +38,7 @@ async def replay(
     notes = []
     for (client, model), names in answered_by.items():
         retirement = retirements.get((client.name, model))
+        notes += client.notes
         notes += snapshot_notes(client.snapshot_file(model), model, names, retirement, client in bought)
     if damaged := [os.path.relpath(path, store.folder.parent.parent) for path in sorted(store.damaged)]:
         count = plural(len(damaged), "stored reply", "stored replies")
@@ -58,11 +60,47 @@ async def look_up(
 
 async def prefetch(sources: ReplySources, requests: Sequence[SampleRequest]) -> None:
     """Buy what the store lacks. Whatever fails is left for the replay to try again, and to report."""
-    jobs = [job for job in jobs_for(sources, requests) if job.client]
-    retirements = await complete(jobs, sources.clients.budget)
+    live = [request for request in requests if isinstance(sources.of(request.side, request.case), LiveSource)]
+    jobs, retirements = await _bought(sources, live)
     for client, model in {(job.client, job.model) for job in jobs}:
         if client and (notice := retirements.get((client.name, model))):
             note_retirement(client.snapshot_file(model), notice)
+
+
+async def _bought(
+    sources: ReplySources, requests: Sequence[SampleRequest]
+) -> tuple[list[Job[Reply]], dict[tuple[str, str], str | None]]:
+    """Finished jobs, and retirement notices. A request that had to be adapted is asked again as it is now."""
+    retirements: dict[tuple[str, str], str | None] = {}
+    while True:
+        jobs = jobs_for(sources, requests)
+        await from_store(jobs)
+        retirements |= await _try_first(sources, requests, jobs)
+        if not sources.adapt():
+            retirements |= await complete(jobs, sources.clients.budget)
+            if not sources.adapt():
+                return jobs, retirements
+
+
+async def _try_first(
+    sources: ReplySources, requests: Sequence[SampleRequest], jobs: Sequence[Job[Reply]]
+) -> dict[tuple[str, str], str | None]:
+    """One case for each model and route. It shows what the vendor refuses, and fills the vendor's cache."""
+    untried: dict[LiveSource, list[Job[Reply]]] = defaultdict(list)
+    for request, job in zip(requests, jobs, strict=True):
+        source = sources.of(request.side, request.case)
+        if isinstance(source, LiveSource) and not (job.result or source.has_answered or request.sample):
+            untried[source] += [] if source.client.api.runs_own_tools else [job]
+    budget = sources.clients.budget
+    retirements = await complete([job for own in untried.values() for job in own[:1]], budget, at_once=True)
+    # A refusal may be about that one case. If another gets the same, it is about them all.
+    seconds = {source: own[1] for source, own in untried.items() if source.refusals and own[1:]}
+    retirements |= await complete(list(seconds.values()), budget, at_once=True)
+    for source in seconds:
+        if len(source.refusals) == 2 and len(set(source.refusals)) == 1:
+            fix = f"Check the model's `params`, and what is sent under routes.{source.route_name}."
+            source.client.fatal(source.target.model, FatalFailure(f"{source.refusals[0]} {fix}"))
+    return retirements
 
 
 def jobs_for(sources: ReplySources, requests: Sequence[SampleRequest]) -> list[Job[Reply]]:

@@ -12,7 +12,7 @@ from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.templates import is_template, render
-from regress_pipeline.replay.api import Request
+from regress_pipeline.replay.api import Adaptation, Request
 from regress_pipeline.replay.providers.catalog import type_of
 from regress_pipeline.storage.files import read_text
 
@@ -27,6 +27,8 @@ class Target(BaseModel, frozen=True, defer_build=True):
     prompt: str | None = None
     tools: list[Tool] | None = None
     response_schema: dict[str, Any] | None = None
+    adaptations: list[Adaptation] = Field(default_factory=list, exclude=True)
+    """Those that `entry` and `params` have had."""
     older_system: str | None = Field(default=None, exclude=True)
     """A `system_file` with CRLF line ends, as the first release sent it from such a checkout."""
 
@@ -53,6 +55,7 @@ class Target(BaseModel, frozen=True, defer_build=True):
             tools=(case.tools if self.tools is None else self.tools) or [],
             response_schema=self.response_schema,
             params=self.sent_params,
+            tool_choice=case.tool_choice(0),
         )
 
     def message(self, case: Case) -> str:

@@ -1,7 +1,5 @@
 """What a comparison would buy."""
 
-from math import ceil
-
 from pydantic import BaseModel, computed_field
 
 from regress_pipeline.checks.checker import Checker
@@ -46,6 +44,11 @@ class Plan(BaseModel):
     def cost_usd(self) -> float | None:
         return Estimate.total("", self.parts).cost_usd
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def batch_cost_usd(self) -> float | None:
+        return Estimate.total("", self.parts).batch_cost_usd
+
 
 async def make_plan(engine: Engine) -> Plan:
     sources = engine.sources(Candidate(engine.partition.model), refresh=engine.refresh)
@@ -55,8 +58,7 @@ async def make_plan(engine: Engine) -> Plan:
     models = await estimate(requests)
     first, further = Estimate.total("confirmations", models), None
     if config.gate.samples == "auto" and sources.sides.both_live:
-        further = Estimate(model=first.model, to_buy=ceil(first.to_buy * USUAL_CONFIRMATIONS))
-        further.cost_usd = first.cost_usd and first.cost_usd * USUAL_CONFIRMATIONS
+        further = first.times(USUAL_CONFIRMATIONS).model_copy(update={"stored": 0})
         samples = Samples([], [], [])
         while requests and not further.to_buy:  # Follow the gate while the store has what it asks for.
             samples.replies.append(build_table((await look_up(sources, requests))[0], COLUMNS))
@@ -65,9 +67,7 @@ async def make_plan(engine: Engine) -> Plan:
             await _count_judge_calls(engine, check, sources, requests)
             further = Estimate.total(first.model, [further, *await estimate(requests)])
     guessed, judges = further is not None and first.to_buy > 0, check.judges.estimates
-    for judge in judges if guessed else ():
-        judge.to_buy += ceil(judge.to_buy * USUAL_CONFIRMATIONS)
-        judge.cost_usd = judge.cost_usd and judge.cost_usd * (1 + USUAL_CONFIRMATIONS)
+    judges = [judge.times(1 + USUAL_CONFIRMATIONS * guessed) for judge in judges]
     return Plan(
         dataset=engine.version,
         models=models,

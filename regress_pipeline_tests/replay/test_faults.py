@@ -123,7 +123,7 @@ def test_a_retry_after_beyond_the_deadline_is_not_waited_for(tmp_path, server, r
 
 
 def test_concurrency_is_bounded_and_halves_once_for_a_burst_of_429s():
-    throttle, active, peaks = Throttle(8), set(), []
+    throttle, active, peaks = Throttle(8, lambda *_: 0, asyncio.sleep), set(), []
 
     async def call(number, limited):
         async with throttle.slot():

@@ -44,4 +44,4 @@ class JudgeClient:
         if key not in self._counted:
             self._counted.add(key)
             usage = {"input_tokens": characters // CHARACTERS_A_TOKEN + 1, "output_tokens": output_tokens}
-            self.estimate.add(cost_of(self.entry, self.model, usage))
+            self.estimate.add(cost_of(self.entry, self.model, usage), self.entry)

@@ -26,7 +26,7 @@ class Latency(_Budget):
             latency_ms <= most as passed,
             coalesce(
                 format('took {:.10g} ms, at most {:.10g} allowed', round(latency_ms, 1), most),
-                'the latency of this reply is unknown. Record it, or remove the check.'
+                'the latency of this reply is unknown (a batch gives none). Record it, or remove the check.'
             ) as reason
         from subjects
     """

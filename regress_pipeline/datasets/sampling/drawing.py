@@ -25,7 +25,7 @@ from regress_pipeline.storage.tables import StaleError, current_summary, read_st
 if TYPE_CHECKING:
     from regress_pipeline.logs.index import NameScrubber
 
-_INDEX_FORMAT = 2
+_INDEX_FORMAT = 3
 """An index in another format is stale, and is made again."""
 
 

@@ -10,13 +10,13 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.formats.jsonl import can_be_read
 from regress_pipeline.logs.formats.values import Json
-from regress_pipeline.logs.turn import SCHEMA, Turn, TurnWithSettings
+from regress_pipeline.logs.turn import SCHEMA, TOOL_CHOICE, Turn, TurnWithSettings
 from regress_pipeline.model.case import Case
 from regress_pipeline.privacy.scrubber import Scrubber
 from regress_pipeline.progress import Progress
 from regress_pipeline.storage.tables import Stamp, build_table, read_table, sign, writing
 
-_AS_JSON = ("history", "tool_calls", "tags", "tools")
+_AS_JSON = ("history", "tool_calls", "tags", "tools", "more")
 _COLUMNS = dict.fromkeys(["id", "route", "input", "output", "system", *_AS_JSON], "string")
 
 
@@ -73,7 +73,13 @@ def scrubbed_cases(path: Path) -> list[Case]:
     return [Case.model_validate(_case(row)) for row in rows]
 
 
+def _settings_of(turn: Turn) -> Json:
+    return turn.settings if isinstance(turn, TurnWithSettings) else {}
+
+
 def _text_of(turn: Turn) -> Json:
+    """`more` has the keys that only some cases get."""
+    more = {TOOL_CHOICE: _settings_of(turn).get(TOOL_CHOICE)}
     return {
         "input": turn.input,
         "output": turn.output,
@@ -82,6 +88,7 @@ def _text_of(turn: Turn) -> Json:
         "tags": turn.tags,
         "system": turn.system,
         "tools": [tool.model_dump(exclude_none=True) for tool in turn.tools] if turn.tools else None,
+        "more": {name: value for name, value in more.items() if value},
     }
 
 
@@ -91,20 +98,26 @@ def _case(row: Json) -> Json:
         expect["json"] = value
     asked = {name: row[name] for name in ("id", "route", "history", "input", "tags")}
     # Long and alike on every line, so they go last, out of a reviewer's way.
-    return asked | {"expect": expect} | {name: row[name] for name in ("system", "tools") if row[name]}
+    return (
+        asked
+        | {"expect": expect, **row["more"]}
+        | {name: row[name] for name in ("system", "tools") if row[name]}
+    )
 
 
 def shared_settings(turns: Sequence[Turn], scrubber: Scrubber) -> dict[str, dict[str, Any]]:
     """The request settings that each route's turns share. One is None if it varies or holds personal data."""
     logged = defaultdict(list)
     for turn in turns:
-        logged[turn.route].append(turn.settings if isinstance(turn, TurnWithSettings) else {})
+        logged[turn.route].append(_settings_of(turn))
     routes = {}
     for route, (first, *others) in logged.items():
-        names = sorted(set(first).union(*others))
+        names = sorted(set(first).union(*others) - {TOOL_CHOICE})
         shared = {n: first.get(n) if all(o.get(n) == first.get(n) for o in others) else None for n in names}
         if shared.get(SCHEMA) and scrubber.scrub([{"tools": [{"parameters": shared[SCHEMA]}]}])[0].counts:
             shared[SCHEMA] = None
+        if shared.get("stop") and scrubber.scrub([{"tags": shared["stop"]}])[0].counts:
+            shared["stop"] = None
         if shared:
             routes[route] = shared
     return routes

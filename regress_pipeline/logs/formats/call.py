@@ -7,9 +7,9 @@ from typing import Any
 
 from regress_pipeline.config.routes import Tool
 from regress_pipeline.logs.formats.messages import is_message, read_messages, text_of
+from regress_pipeline.logs.formats.settings import json_schema, settings_in
 from regress_pipeline.logs.formats.values import Json, at, decoded, first, listed, mapping, name, seconds
 from regress_pipeline.logs.rejects import UnusableError
-from regress_pipeline.logs.turn import SCHEMA, TOKEN_LIMIT
 from regress_pipeline.model.conversation import Attachment, Message
 
 FAILED = "the model call failed"
@@ -21,14 +21,6 @@ REDACTED = "the messages are redacted"
 _STUBS = ("redacted-by-litellm", "__REDACTED__", "[REDACTED]", "<REDACTED>")
 _TRANSCRIPT = re.compile(r"(system|developer): .*\nuser: ", re.DOTALL)
 _CALLED = ("tool_calls", "tool_call", "tool_use")
-
-_NUMBERS = {
-    "temperature": (("temperature",), 2),
-    "top_p": (("top_p",), 1),
-    TOKEN_LIMIT: (("max_tokens", "max_completion_tokens", "max_output_tokens"), 1_000_000),
-}
-"""Their keys in a request, and their greatest sensible value: a longer number could be personal data."""
-_SCHEMAS = ("response_format.json_schema.schema", "text.format.schema", "output_config.format.schema")
 
 _UNFINISHED = "the reply's stream ended early"
 
@@ -73,8 +65,10 @@ class Entry:
     """If no span gives a `route`, the outermost of these is taken."""
 
 
-def read_call(request: Any, response: Any, *, system: Any = None, tools: Any = None) -> ModelCall:
-    """Each side is a body, messages, one message or bare text. `system` and `tools` were logged apart."""
+def read_call(
+    request: Any, response: Any, *, system: Any = None, tools: Any = None, settings: Any = None
+) -> ModelCall:
+    """Each side is a body, messages, one message or bare text. The other three were logged apart."""
     response = unstreamed(response)
     asked, answered = (side if isinstance(side, dict) else {} for side in (request, response))
     if at(answered, "data.0.embedding") is not None:
@@ -113,7 +107,7 @@ def read_call(request: Any, response: Any, *, system: Any = None, tools: Any = N
         time=seconds(first(answered, "created", "created_at")),
         follows=name(asked, "previous_response_id", "conversation.id", "conversation")
         or name(answered, "previous_response_id"),
-        settings=_settings_in(asked),
+        settings=settings_in(asked, settings),
     )
 
 
@@ -169,6 +163,8 @@ def _reply(response: Any) -> Message:
     elif isinstance(response, dict) and not is_message(response):
         items = next(filter(is_message, (response.get("message"), response.get("content"))), response)
     items = items if isinstance(items, list) else [items]
+    if any(at(item, "phase") == "final_answer" for item in items):
+        items = [item for item in items if at(item, "phase") != "commentary"]
     if not any(is_message(item) or at(item, "type") == "message" for item in items):
         items = [{"role": "assistant", "content": items[0] if not isinstance(response, list) else items}]
     parts = [part for m in read_messages(items, "assistant") if m.role == "assistant" for part in m.parts]
@@ -187,22 +183,11 @@ def _read_tools(logged: Any) -> list[Tool] | None:
             if (tool := name(body, "name")) and (schema or entry.get("type") in (None, "function")):
                 known = {
                     "description": body.get("description"),
-                    "parameters": schema,
+                    "parameters": json_schema(schema),
                     "strict": body.get("strict"),
                 }
                 tools[tool] = Tool(name=tool, **{k: v for k, v in known.items() if v is not None})
     return list(tools.values()) or None
-
-
-def _settings_in(request: Json) -> Json:
-    settings: Json = {}
-    for setting, (keys, most) in _NUMBERS.items():
-        for key in keys:
-            if type(value := request.get(key)) in (int, float) and 0 <= value <= most:  # type: ignore[operator]
-                settings[setting] = value
-    if isinstance(schema := first(request, *_SCHEMAS), dict):
-        settings[SCHEMA] = schema
-    return settings
 
 
 def unstreamed(response: Any) -> Any:

@@ -76,6 +76,7 @@ def _call(observation: Json) -> ModelCall:
         or at(asked, "tools")
         or _definitions(observation)
         or at(attributes, "gen_ai.tool.definitions"),
+        settings=first(observation, "model_parameters", "modelParameters"),
     )
     call.id = name(observation, "id") or call.id
     call.model = call.model or model

@@ -42,8 +42,9 @@ def _call(row: Json) -> ModelCall:
         raise UnusableError("LiteLLM cut the messages short")
     call.id = name(row, "id", "request_id") or call.id
     call.model = call.model or name(row, "model")
-    call.time = seconds(row.get("startTime")) or call.time
+    start, end = first(row, "startTime", "start_time"), first(row, "endTime", "end_time")
+    call.time = seconds(start) or call.time
     if str(row.get("cache_hit")).lower() != "true":
-        call.latency_ms = elapsed_ms(row.get("startTime"), row.get("endTime"))
+        call.latency_ms = elapsed_ms(start, end)
     call.tags = [tag for tag in tags_in(row.get("request_tags")) if not tag.startswith("User-Agent:")]
     return call

@@ -26,6 +26,7 @@ def call(span: Json) -> ModelCall:
         _messages(attributes, "llm.input_messages") or structured(attributes.get("input.value")),
         _messages(attributes, "llm.output_messages", "assistant") or reply_in(attributes.get("output.value")),
         tools=tools or first(settings, "tools", "functions") or at(attributes.get("input.value"), "tools"),
+        settings=mapping(attributes.get("input.value")) | settings,
     )
     result.model = name(attributes, "llm.model_name") or result.model or name(settings, "model")
     result.tags = tags_in(attributes.get("tag.tags"))

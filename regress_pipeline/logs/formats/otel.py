@@ -5,7 +5,7 @@ from typing import Any
 
 from regress_pipeline.logs.formats import openinference, spans
 from regress_pipeline.logs.formats.call import ModelCall, NotChatError, read_call
-from regress_pipeline.logs.formats.values import Json, at, decoded, listed, name, structured, under
+from regress_pipeline.logs.formats.values import Json, at, decoded, listed, mapping, name, structured, under
 
 RANK = 20
 
@@ -32,6 +32,8 @@ def _call(span: Json) -> ModelCall:
         _first_choice(answered),
         system=decoded(attributes.get("gen_ai.system_instructions")),
         tools=attributes.get("gen_ai.tool.definitions") or under(attributes, "llm.request.functions"),
+        settings=mapping(under(attributes, "gen_ai.request"))
+        | {"output_type": attributes.get("gen_ai.output.type")},
     )
     call.model = name(attributes, "gen_ai.response.model", "gen_ai.request.model") or call.model
     call.response_id = name(attributes, "gen_ai.response.id") or call.response_id

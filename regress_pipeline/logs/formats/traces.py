@@ -20,7 +20,7 @@ from regress_pipeline.logs.formats.messages import has_media
 from regress_pipeline.logs.formats.values import Json, name
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources import LogFile
-from regress_pipeline.logs.turn import Scanned, Turn, TurnWithSettings, made_up_id, outline_of
+from regress_pipeline.logs.turn import TOOL_CHOICE, Scanned, Turn, TurnWithSettings, made_up_id, outline_of
 from regress_pipeline.model.conversation import Message, ToolCall
 
 _REPEAT = "a span that repeats the model call of another"
@@ -289,8 +289,10 @@ def turn_of(chain: list[ModelCall], own: int, route: str | None) -> Turn:
     }
     content = [fields[key] for key in ("ts", "route", "system", "history", "input", "output", "tool_calls")]
     fields["request_id"] = opening.id or made_up_id("turn", content)
-    if opening.settings:
-        return TurnWithSettings.model_validate(fields | {"settings": opening.settings})
+    # The rounds whose calls are known only from a later request have no setting of their own.
+    choices = [*[None] * (rounds - len(calls)), *(call.settings.get(TOOL_CHOICE) for call in calls)]
+    if settings := opening.settings | ({TOOL_CHOICE: choices} if any(choices) else {}):
+        return TurnWithSettings.model_validate(fields | {"settings": settings})
     return Turn.model_validate(fields)
 
 

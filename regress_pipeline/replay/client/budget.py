@@ -1,5 +1,6 @@
 """What a run has bought so far, and whether it may buy more."""
 
+import math
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -32,6 +33,12 @@ class Budget:
     halted: str | None = None
     ledger: Ledger | None = None
     """Set where the run's steps are on several workers."""
+    batch: bool = False
+    waits: bool = True
+    """For its batches. If not, the run ends once they are submitted, and `is_pending`."""
+    is_pending: bool = False
+    reserved: dict[str, float] = field(default_factory=dict)
+    """By batch that has yet to be collected, what it is likely to cost."""
 
     def halt(self, reason: str) -> Halted:
         self.halted = self.halted or f"the run stopped. {reason}"
@@ -40,13 +47,20 @@ class Budget:
     def admit(self) -> None:
         """Called as each attempt starts, so only the calls in flight can overshoot the cap."""
         if self.cap is not None and self.spent + self._spent_elsewhere() >= self.cap:
-            counting = ", counting what failed attempts may have cost" if self.estimated else ""
-            self.halt(
-                f"It reached max_cost_usd ({self.cap:g}){counting}. "
-                "What it bought is stored: run again to go on."
-            )
+            self.halt_at_the_cap()
         if self.halted:
             raise Halted(self.halted)
+
+    def room(self) -> float:
+        """What is left under the cap, once all that is under way has been paid for."""
+        spoken_for = self.spent + self._spent_elsewhere() + sum(self.reserved.values())
+        return math.inf if self.cap is None else self.cap - spoken_for
+
+    def halt_at_the_cap(self) -> Halted:
+        counting = ", counting what failed attempts may have cost" if self.estimated else ""
+        return self.halt(
+            f"It reached max_cost_usd ({self.cap:g}){counting}. What it bought is stored: run again to go on."
+        )
 
     def charge(self, model: str, cost: float | None, estimate: float | None = None) -> None:
         """For a call that was answered. The `estimate` stands in for a cost that is unknown."""

@@ -11,20 +11,31 @@ from typing import Any
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.formats import jsontext
-from regress_pipeline.replay.api import Api, ApiResponse, Body, CallFailed, FatalFailure, TransientFailure
+from regress_pipeline.replay.api import (
+    Api,
+    ApiResponse,
+    Body,
+    CallFailed,
+    FatalFailure,
+    TransientFailure,
+    Unsupported,
+)
+from regress_pipeline.replay.client.batching import Batcher
 from regress_pipeline.replay.client.budget import Budget, Halted
 from regress_pipeline.replay.client.prices import CHARACTERS_A_TOKEN, cost_of, is_priced
 from regress_pipeline.replay.client.sharing import Slots
 from regress_pipeline.replay.client.store import ReplyStore
 from regress_pipeline.replay.client.throttle import Throttle
 from regress_pipeline.replay.providers.catalog import type_of
+from regress_pipeline.replay.providers.dialects import TOKEN_LIMITS
 
 FIRST_WAIT = 0.25
 LONGEST_WAIT = 8
 LONGEST_RETRY_AFTER = 60
+_LONGEST_PACE, _PATIENCE = 120, 1200
+"""In first waits: the most between two tries under a rate limit, and the most without any call answered."""
 # Attempts that fail in a row before a model counts as down: if it never answered, and if it did.
 _DOWN_FROM_THE_START, _GONE_DOWN = 50, 200
-_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _UNSEEN_OUTPUT_TOKENS = 1000
 
 Keep = Callable[[ApiResponse], None]
@@ -52,10 +63,12 @@ class CachedClient:
         self.name, self.entry, self.api = name, entry, api
         self._retries = type_of(entry).retries if entry.max_retries is None else entry.max_retries
         self.bought = 0
-        self.store, self._budget = store, budget
+        self.store, self.budget = store, budget
         self._identity, self._older_identity = _identities(api, store)
         self._dearest = 0.0
-        self._throttle = Throttle(entry.concurrency)
+        self._throttle = Throttle(entry.concurrency, _pace, self._pause)
+        self.batcher = Batcher(self, batches) if budget.batch and (batches := api.batches()) else None
+        self.notes: list[str] = []
         self._slots: Slots | None = None
         self._open = False
         self._failures_in_a_row = 0
@@ -89,13 +102,13 @@ class CachedClient:
         )
         return older if older.exists() else own
 
-    def open(self, model: str) -> None:
+    def open(self, model: str, *, in_batches: bool = False) -> None:
         """Allow buying. What would doom the run halts it here, before any model is called."""
-        self._open = True
-        self._throttle = Throttle(self.entry.concurrency)  # It belongs to one event loop.
-        if self._budget.ledger:
+        self._open = not in_batches
+        self._throttle = Throttle(self.entry.concurrency, _pace, self._pause)  # It belongs to one event loop.
+        if self.budget.ledger:
             self._slots = Slots(self.store.folder / "slots" / self.key(self.name), self.entry.concurrency)
-        if not is_priced(self.entry, model) and self._budget.cap is not None:
+        if not is_priced(self.entry, model) and self.budget.cap is not None:
             self._stop(
                 f"The price of {model} is unknown, so max_cost_usd cannot be kept. "
                 f"Give {self.name} a `price: {{input, output}}` per million tokens, or remove the cap."
@@ -103,7 +116,7 @@ class CachedClient:
         try:
             self.api.prepare()
         except FatalFailure as failure:
-            self._fatal(model, failure)
+            self.fatal(model, failure)
 
     async def close(self) -> None:
         self._open = False
@@ -114,10 +127,12 @@ class CachedClient:
     ) -> ApiResponse:
         answer = self.stored(body, sample, generation, older_body=older_body)
         if answer is None:
+            key = self.key(body, sample, generation)
             if not self._open:
+                self._want(key, body)
                 raise NotStored
-            self._admit()
-            async with self.store.claim(key := self.key(body, sample, generation)):
+            self.admit()
+            async with self.store.claim(key):
                 answer = self.store.get(key) or await self.buy(model, body, partial(self.store.put, key))
         if answer.cost_usd == 0 and answer.usage and not any(answer.usage.values()):
             answer.cost_usd = None  # The first release priced counts of zero.
@@ -125,6 +140,17 @@ class CachedClient:
             answer.cost_usd = cost_of(self.entry, model, answer.usage)
         self._dearest = max(self._dearest, answer.cost_usd or 0)
         return answer
+
+    def _want(self, key: str, body: Body) -> None:
+        self.api.expect(key, body)
+        if self.batcher:
+            if key in self.batcher.failed:
+                raise self.batcher.failed[key]
+            self.batcher.wanted[key] = body
+
+    def stop_batching(self) -> None:
+        self.batcher = None
+        self.notes.append(f"The server of {self.name} has no batch API, so its calls were made one by one.")
 
     async def buy(self, model: str, body: Body, keep: Keep) -> ApiResponse:
         """One call, whatever is stored. `keep` stores its answer."""
@@ -134,64 +160,95 @@ class CachedClient:
             return await self._with_retries(model, body, keep)
 
     async def _with_retries(self, model: str, body: Body, keep: Keep) -> ApiResponse:
-        deadline = time.monotonic() + self.entry.deadline
-        attempt = 0
+        left, attempt = self.entry.deadline, 0
         while True:
             try:
-                return await self._attempt(keep, model, body, deadline)
+                async with self._throttle.slot():  # The time spent waiting for it is not the call's own.
+                    started = time.monotonic()
+                    return await self._attempt(keep, model, body, min(self.entry.timeout, left))
             except Halted:
                 raise
             except FatalFailure as failure:
-                raise self._fatal(model, failure) from None
+                raise self.final(model, failure) from None
             except CallFailed as failure:
+                if self._is_only_paced(failure):
+                    continue
                 self._failures_in_a_row += 1
-                self._budget.errors += 1
+                self.budget.errors += 1
                 if failure.billable:
                     reported = cost_of(self.entry, model, failure.usage)
-                    self._budget.charge_failure(reported or self._likely_cost(model, body))
+                    self.budget.charge_failure(reported or self.likely_cost(model, body))
                 wait = _wait_after(failure, attempt)
-                if wait is None or attempt == self._retries or time.monotonic() + wait >= deadline:
+                left -= time.monotonic() - started + (wait or 0)
+                if wait is None or attempt == self._retries or left <= 0:
                     self._give_up(failure)
                     raise
             await self._pause(wait)
             attempt += 1
 
-    async def _attempt(self, keep: Keep, model: str, body: Body, deadline: float) -> ApiResponse:
-        async with self._throttle.slot():
-            await in_step()
-            self._admit()
-            started = time.monotonic()
-            try:
-                async with asyncio.timeout(min(self.entry.timeout, deadline - started)):
-                    answer = await self.api.send(body)
-            except TimeoutError:
-                raise TransientFailure(
-                    "timed out. If the model is just slow, raise its `timeout`.", billable=True
-                ) from None
-            answer.latency_ms = round((time.monotonic() - started) * 1000, 1)
-            answer.bought_in = self._budget.run
-            for name in filter(None, (model, answer.model)):
-                if answer.cost_usd is None:
-                    answer.cost_usd = cost_of(self.entry, name, answer.usage)
-            guess = self._likely_cost(model, body) if answer.cost_usd is None else None
-            self._budget.charge(self.name, answer.cost_usd, guess)
-            self.bought, self._failures_in_a_row = self.bought + 1, 0
-            keep(answer)
-            return answer
+    def _is_only_paced(self, failure: CallFailed) -> bool:
+        """A rate limit uses up no retry while calls still get through, unless the user set `max_retries`."""
+        if (
+            not (isinstance(failure, TransientFailure) and failure.rate_limited)
+            or self.entry.max_retries is not None
+        ):
+            return False
+        since = self._throttle.limited_since
+        if (failure.retry_after or 0) > self.entry.deadline:
+            self._down = self._down or f"not called, as the wait is longer than its `deadline`. {failure}"
+            return False
+        if since is None or time.monotonic() - since < min(_PATIENCE * FIRST_WAIT, self.entry.deadline):
+            return True
+        self._down = self._down or f"not called, as the rate limit let no call through for minutes. {failure}"
+        return False
 
-    def _likely_cost(self, model: str, body: Body) -> float | None:
+    async def _attempt(self, keep: Keep, model: str, body: Body, seconds: float) -> ApiResponse:
+        await in_step()
+        self.admit()
+        started = time.monotonic()
+        try:
+            async with asyncio.timeout(seconds):
+                answer = await self.api.send(body)
+        except TimeoutError:
+            raise TransientFailure(
+                "timed out. If the model is just slow, raise its `timeout`.", billable=True
+            ) from None
+        if not self.batcher:  # The one call before a batch must not stand for the latency of all.
+            answer.latency_ms = round((time.monotonic() - started) * 1000, 1)
+        self.charge(model, body, answer)
+        keep(answer)
+        return answer
+
+    def charge(self, model: str, body: Body, answer: ApiResponse, rate: float = 1) -> None:
+        """Give an answer that has just arrived its cost, and count that."""
+        answer.bought_in = self.budget.run
+        for name in filter(None, (model, answer.model)):
+            if answer.cost_usd is None:
+                cost = cost_of(self.entry, name, answer.usage, answer.tier if rate == 1 else None)
+                answer.cost_usd = cost and cost * rate
+        guess = self.likely_cost(model, body) if answer.cost_usd is None else None
+        self.budget.charge(self.name, answer.cost_usd, guess)
+        self.bought, self._failures_in_a_row = self.bought + 1, 0
+
+    def final(self, model: str, failure: CallFailed) -> CallFailed:
+        """What a failure that is not tried again comes to. A fatal one stops the run, unless it can adapt."""
+        if not isinstance(failure, FatalFailure) or (isinstance(failure, Unsupported) and self.entry.adapt):
+            return failure
+        return self.fatal(model, failure)
+
+    def likely_cost(self, model: str, body: Body) -> float | None:
         """Of a call that reported no tokens. It errs on the high side, as the cap is kept with it."""
         if self._dearest:
             limit = 0
         else:
-            limits = (body[name] for name in _OUTPUT_LIMITS if isinstance(body.get(name), int))
+            limits = (body[name] for name in TOKEN_LIMITS if isinstance(body.get(name), int))
             limit = next(limits, _UNSEEN_OUTPUT_TOKENS)
         usage = {"input_tokens": len(jsontext.dumps(body)) // CHARACTERS_A_TOKEN, "output_tokens": limit}
         by_length = cost_of(self.entry, model, usage)
         return max(self._dearest, by_length or 0) or by_length
 
-    def _admit(self) -> None:
-        self._budget.admit()
+    def admit(self) -> None:
+        self.budget.admit()
         if self._down:
             raise Halted(self._down)
 
@@ -199,14 +256,14 @@ class CachedClient:
         if self._failures_in_a_row >= (_GONE_DOWN if self.bought else _DOWN_FROM_THE_START):
             self._down = self._down or f"not called, as every recent attempt had failed. The last: {failure}"
 
-    def _fatal(self, model: str, failure: FatalFailure) -> Halted:
-        self._budget.errors += 1
+    def fatal(self, model: str, failure: FatalFailure) -> Halted:
+        self.budget.errors += 1
         who = f"Model {self.name}{'' if model == self.name else f' ({model})'}: " if self._halts_run else ""
         return self._stop(f"{who}{failure}")
 
     def _stop(self, reason: str) -> Halted:
         if self._halts_run:
-            return self._budget.halt(reason)
+            return self.budget.halt(reason)
         self._down = self._down or reason
         return Halted(self._down)
 
@@ -214,7 +271,7 @@ class CachedClient:
         """Sleep, but wake to stop when the run does."""
         until = time.monotonic() + seconds
         while (left := until - time.monotonic()) > 0:
-            self._admit()
+            self.admit()
             await asyncio.sleep(min(left, 0.25))
 
 
@@ -246,4 +303,9 @@ def _wait_after(failure: CallFailed, attempt: int) -> float | None:
     if not isinstance(failure, TransientFailure):
         return None
     backoff = min(LONGEST_WAIT, FIRST_WAIT * 2.0 ** min(attempt, 20)) * random.uniform(0.5, 1)
+    return max(backoff, min(failure.retry_after or 0, LONGEST_RETRY_AFTER))
+
+
+def _pace(failure: TransientFailure, in_a_row: int) -> float:
+    backoff = FIRST_WAIT * min(2.0 ** min(in_a_row, 20), _LONGEST_PACE)
     return max(backoff, min(failure.retry_after or 0, LONGEST_RETRY_AFTER))

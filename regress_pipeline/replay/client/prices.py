@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
 
 CHARACTERS_A_TOKEN = 4
+BATCH_RATE = 0.5
+_LISTED_UNDER = {"python": None, "http": None, "bedrock": "aws", "vertex": "google"}
 _CACHED = ("cache_read_tokens", "cache_write_tokens")
 _RATED = {"input_tokens", "output_tokens", *_CACHED}
 
 
-def cost_of(entry: ModelConfig, model: str, usage: dict[str, int]) -> float | None:
+def cost_of(entry: ModelConfig, model: str, usage: dict[str, int], tier: str | None = None) -> float | None:
     """No call takes no tokens, so counts of zero are as good as none."""
     usage = usage if any(usage.values()) else {}
     if entry.price is not None:
@@ -24,7 +26,7 @@ def cost_of(entry: ModelConfig, model: str, usage: dict[str, int]) -> float | No
         return _at(entry.price, usage) if usage or free else None
     if usage and (listed := _listing(entry.provider, entry.base_url, model)):
         with suppress(ValueError):
-            return float(listed.total(usage))
+            return float(listed.total(usage, tier))
     return None
 
 
@@ -35,9 +37,11 @@ class _Listing:
         self._model = model
         self._tiers: dict[tuple[int, int], tuple[Decimal, dict[str, Decimal]]] = {}
 
-    def total(self, usage: dict[str, int]) -> Decimal:
+    def total(self, usage: dict[str, int], service_tier: str | None) -> Decimal:
         from genai_prices.types import TieredPrices
 
+        if service_tier:
+            return _total(self._model.get_prices(datetime.now(UTC), {"service_tier": service_tier}), usage)
         prices, sent = self._model.get_prices(datetime.now(UTC)), usage.get("input_tokens", 0)
         if usage.keys() - _RATED or sum(usage.get(kind, 0) for kind in _CACHED) > sent or not sent:
             return _total(prices, usage)
@@ -68,7 +72,7 @@ def _listing(provider: str, base_url: str | None, model: str) -> _Listing | None
         if base_url:
             with suppress(LookupError):
                 return _Listing(calc_price(Usage(), model, provider_api_url=base_url).model)
-        vendor = None if provider == "python" else provider
+        vendor = _LISTED_UNDER.get(provider, provider)
         return _Listing(calc_price(Usage(), model, provider_id=vendor).model)
     return None
 

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
+from regress_pipeline.replay.client.batching import still_pending
 from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.client.cached import CachedClient, NotStored, in_step
 
@@ -31,16 +32,22 @@ async def from_store(jobs: Sequence[Job[Result]]) -> list[Job[Result]]:
     missing = []
     for job in jobs:
         try:
-            job.result = await job.run()
+            job.result = job.result or await job.run()
         except NotStored:
             missing.append(job)
     return missing
 
 
 async def complete(
-    jobs: Sequence[Job[Result]], budget: Budget, what: str = "replies"
+    jobs: Sequence[Job[Result]], budget: Budget, what: str = "replies", *, at_once: bool = False
 ) -> dict[tuple[str, str], str | None]:
-    """Finish every job, all clients side by side. Gives each needed model's retirement notice."""
+    """Finish every job, all clients side by side. Gives each needed model's retirement notice.
+
+    With `at_once`, no call waits for a batch.
+    """
+    for client in {job.client for job in jobs}:
+        if client and client.batcher:
+            client.batcher.wanted.clear()  # Whoever only looked at the store wants nothing bought.
     queues: dict[CachedClient, list[Job[Result]]] = defaultdict(list)
     for job in await from_store(jobs):
         assert job.client is not None
@@ -49,20 +56,17 @@ async def complete(
         return {}
     needed = dict.fromkeys((client, job.model) for client, queue in queues.items() for job in queue)
     for client, model in needed:
-        client.open(model)
+        client.open(model, in_batches=bool(client.batcher) and not at_once)
     budget.wanted += sum(map(len, queues.values()))
     ticker = asyncio.create_task(_tick(budget, what))
     try:
-        workers = []
-        for client, queue in queues.items():
-            shared = iter(queue)
-            count = min(client.entry.concurrency, len(queue))
-            apart = min(_START_APART_SECONDS, _LONGEST_START_SECONDS / count)
-            workers += [_work(shared, budget, number * apart) for number in range(count)]
-        # A worker that breaks halts the run, and the others still store the calls that they have in flight.
-        for outcome in await asyncio.gather(*workers, return_exceptions=True):
-            if isinstance(outcome, BaseException):
-                raise outcome
+        ways = (
+            (_in_batches if client.batcher and not at_once else _one_by_one)(client, queue)
+            for client, queue in queues.items()
+        )
+        if pending := [line for lines in await _all_of(ways) for line in lines]:
+            budget.is_pending = True
+            raise still_pending(pending)
         notices = await asyncio.gather(*(_retirement(client, model) for client, model in needed))
         return {(client.name, model): notice for (client, model), notice in zip(needed, notices, strict=True)}
     finally:
@@ -70,6 +74,35 @@ async def complete(
         budget.progress.close()
         for client in queues:
             await client.close()
+
+
+async def _all_of(workers: Iterable[Awaitable[Result]]) -> list[Result]:
+    """A worker that breaks halts the run, and the others still store the calls that they have in flight."""
+    outcomes = await asyncio.gather(*workers, return_exceptions=True)
+    for outcome in outcomes:
+        if isinstance(outcome, BaseException):
+            raise outcome
+    return cast(list[Result], outcomes)
+
+
+async def _one_by_one(client: CachedClient, queue: list[Job[Result]]) -> list[str]:
+    shared, count = iter(queue), min(client.entry.concurrency, len(queue))
+    apart = min(_START_APART_SECONDS, _LONGEST_START_SECONDS / count)
+    await _all_of(_work(shared, client.budget, number * apart) for number in range(count))
+    return []
+
+
+async def _in_batches(client: CachedClient, queue: list[Job[Result]]) -> list[str]:
+    """Each batch takes every job one call further. Gives the batches that were not waited for."""
+    while queue and client.batcher:
+        if pending := await client.batcher.buy():
+            return pending
+        left = await from_store(queue)
+        client.budget.done += len(queue) - len(left)
+        queue = left
+    for model in {job.model for job in queue}:
+        client.open(model)
+    return await _one_by_one(client, queue) if queue else []
 
 
 async def _work(jobs: Iterator[Job[Result]], budget: Budget, delay: float) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from regress_pipeline.model.conversation import Content, Message, ToolCall, ToolResult
 from regress_pipeline.replay.api import ApiResponse, Body, Request
-from regress_pipeline.replay.providers import base, schemas
+from regress_pipeline.replay.providers import base, caching, schemas
 from regress_pipeline.replay.providers.catalog import HTTP_KEYS, HTTP_RESERVED, ProviderType
 from regress_pipeline.replay.providers.endpoint import Vendor
 from regress_pipeline.replay.providers.history import (
@@ -50,6 +50,32 @@ class MessagesApi(base.HttpApi):
             body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
         return body
 
+    def _system(self, body: Body) -> Any:
+        return body.get("system")
+
+    def _marked(self, body: Body, end: str) -> Body:
+        """A batch may wait for longer than the usual five minutes."""
+        control = {"type": "ephemeral"} | ({"ttl": "1h"} if self._in_batches else {})
+        return body | {end: caching.marked(body[end], "text", {"cache_control": control})}
+
+    def _fitted(self, body: Body) -> Body:
+        *earlier, last = body["messages"]
+        body = body | {"messages": [*filter(None, map(_without_blanks, earlier)), last]}
+        if "tools" in body:
+            body["tools"] = [
+                tool | {"input_schema": schemas.enforceable(tool["input_schema"])}
+                if tool.get("strict")
+                else tool
+                for tool in body["tools"]
+            ]
+        match body.get("output_config"):
+            case {"format": {"schema": dict(schema)} as form}:
+                body["output_config"] = {
+                    **body["output_config"],
+                    "format": {**form, "schema": schemas.enforceable(schema)},
+                }
+        return body
+
     def continued(self, body: Body, last: ApiResponse, results: Sequence[Any]) -> Body:
         calls = [block for block in last.carry if block["type"] == "tool_use"]
         answers = [
@@ -75,6 +101,14 @@ class MessagesApi(base.HttpApi):
             usage=_tokens(reply.get("usage")),
             carry=blocks if calls else None,
         )
+
+
+def _without_blanks(message: dict[str, Any]) -> dict[str, Any] | None:
+    """The API refuses a text that is only white space."""
+    if isinstance(content := message["content"], str):
+        return message if content.strip() else None
+    kept = [block for block in content if block["type"] != "text" or block["text"].strip()]
+    return message | {"content": kept} if kept else None
 
 
 def _tokens(usage: Any) -> dict[str, int]:

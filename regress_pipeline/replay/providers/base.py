@@ -1,14 +1,9 @@
 """What every HTTP API does alike: sending a body through a vendor's SDK, and reading the answer."""
 
 import asyncio
-import importlib
-import logging
-import os
 import re
-import ssl
 from abc import abstractmethod
 from collections.abc import Mapping
-from contextlib import aclosing
 from typing import Any, ClassVar
 from urllib.parse import quote
 
@@ -16,148 +11,42 @@ from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.routes import Tool
 from regress_pipeline.formats import jsontext
 from regress_pipeline.replay.api import (
-    MAX_REPLY_BYTES,
-    TOO_LONG,
     Api,
     ApiResponse,
+    BatchApi,
     Body,
     CallFailed,
     FatalFailure,
+    Refused,
     Request,
     TransientFailure,
+    Unfinished,
 )
 from regress_pipeline.replay.providers import faults
+from regress_pipeline.replay.providers.batches import AnthropicBatches, OpenAiBatches
+from regress_pipeline.replay.providers.caching import Prefixes
+from regress_pipeline.replay.providers.connection import Connection
+from regress_pipeline.replay.providers.dialects import translated
 from regress_pipeline.replay.providers.endpoint import Endpoint, Vendor
-from regress_pipeline.replay.providers.faults import ApiError
 from regress_pipeline.replay.providers.history import label
 
 CUT_SHORT = "cut short at the token limit"
-FILTERED = "stopped by the vendor's content filter"
+FILTERED = faults.FILTERED
 REFUSED = "refused by the model"
 _LOOK_UP_SECONDS = 10
-_CONNECT_SECONDS = 60
 
 
-async def _json(response: Any) -> Any:
-    """The body, or None if it is not JSON. It is streamed, to be refused as soon as it is too long."""
-    texts, size = [], 0
-    async with aclosing(response.aiter_text()) as stream:
-        async for text in stream:
-            if (size := size + len(text.encode())) > MAX_REPLY_BYTES:
-                raise CallFailed(TOO_LONG, billable=True)
-            texts.append(text)
-    try:
-        return jsontext.loads("".join(texts), nan_as_null=True)
-    except jsontext.JsonError:
-        return None
-
-
-class _Unsuccessful(Exception):
-    """A response with an error status, and its JSON."""
-
-
-async def _require_success(response: Any) -> None:
-    """It comes before the SDK's own test, which would read an error of any size."""
-    if not response.is_success:
-        raise _Unsuccessful(response, await _json(response))
-
-
-class Connection:
-    """A vendor's SDK, set up to send our bytes. Its `create` would refuse or rewrite unknown parameters."""
-
-    def __init__(self, endpoint: Endpoint) -> None:
-        headers, self._redactor = endpoint.access()
-        import httpx2
-
-        self._endpoint, self._response = endpoint, httpx2.Response
-        sdk = importlib.import_module(endpoint.vendor.sdk)
-        try:
-            options = {
-                "api_key": "unused",  # Ends the SDK's own search. Each request sets or omits the header.
-                "base_url": endpoint.url,
-                "default_query": endpoint.query,
-                "max_retries": 0,
-                "timeout": httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-                "http_client": sdk.DefaultAioHttpClient(
-                    follow_redirects=False, event_hooks={"response": [_require_success]}
-                ),
-            }
-            if endpoint.vendor.sdk == "openai":
-                self._client = sdk.AsyncOpenAI(admin_api_key="", **options)
-            else:
-                self._client = sdk.AsyncAnthropic(open_telemetry=False, **options)
-        except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
-            raise FatalFailure(
-                f"The HTTP client could not be set up ({type(error).__name__}). "
-                "Check `base_url`, the proxy variables and SSL_CERT_FILE."
-            ) from None
-
-        # The SDKs add headers from this variable, which the reply store's key knows nothing of.
-        ambient = os.environ.get(f"{endpoint.vendor.sdk.upper()}_CUSTOM_HEADERS", "").split("\n")
-        names = {line.partition(":")[0].strip().title() for line in ambient if ":" in line}
-        omitted = dict.fromkeys({*names, "Authorization"} - {"Anthropic-Version"}, sdk.omit)
-        self._headers = {**omitted, "Content-Type": "application/json", **headers}
-        self._loggers = [
-            logging.getLogger(name) for name in ("httpx2", f"{endpoint.vendor.sdk}._base_client")
-        ]
-        for logger in self._loggers:
-            logger.addFilter(self._redactor)
-
-    async def post(self, path: str, body: Body) -> dict[str, Any]:
-        # Given a path alone, the SDK would take the URL apart and put it together again for each call.
-        url, content = self._endpoint.url + path, jsontext.dumps(body).encode()
-        try:
-            response = await self._client.post(
-                url, cast_to=self._response, content=content, options={"headers": self._headers}, stream=True
-            )
-            reply = await _json(response)
-        except Exception as error:  # The transport lets some of aiohttp's own errors through.
-            raise self._failure(error, body) from None
-        if not isinstance(reply, dict):
-            raise TransientFailure(
-                "The server's answer is not the API's JSON. Check `base_url`.", billable=True
-            )
-        if reply.get("error"):
-            raise TransientFailure("The server sent an error in place of a reply.", billable=True)
-        hidden: dict[str, Any] = self._redactor.reply(reply)
-        return hidden
-
-    def _failure(self, error: BaseException | None, body: Body) -> CallFailed:
-        import aiohttp
-
-        host, connected = self._endpoint.host, True
-        unconnected = (
-            aiohttp.ClientConnectorError,
-            aiohttp.ConnectionTimeoutError,
-            aiohttp.ClientHttpProxyError,
-        )
-        while error is not None:
-            if isinstance(error, CallFailed):
-                return error
-            if isinstance(error, _Unsuccessful):
-                response, answer = error.args
-                said = ApiError.read(answer, body, self._redactor)
-                return faults.classify(response.status_code, response.headers, said, body, self._endpoint)
-            if isinstance(error, ssl.SSLCertVerificationError):
-                return FatalFailure(
-                    f"The certificate of {host} is not trusted. Set SSL_CERT_FILE to your CA bundle."
-                )
-            connected = connected and not isinstance(error, unconnected)
-            error = error.__cause__
-        return TransientFailure(f"The connection to {host} failed or was dropped.", billable=connected)
-
-    async def look_up(self, path: str) -> Any:
-        options = {"headers": self._headers}
-        response = await self._client.get(path, cast_to=self._response, options=options, stream=True)
-        return await _json(response)
-
-    async def close(self) -> None:
-        await self._client.close()
-        for logger in self._loggers:
-            logger.removeFilter(self._redactor)
+_EXTRAS = {"include": r"\binclude\b|encrypted", "cache": "cache"}
+"""What we add to a call of our own accord, and how a server that does not know it says so."""
+_USUAL_TIERS = (None, "", "default", "auto", "standard", "on_demand")
 
 
 class HttpApi(Api):
+    """A call's body is its key in the reply store.
+
+    What is added to it later, in `wire`, buys nothing again.
+    """
+
     name: ClassVar[str]
     path: ClassVar[str]
     models_path: ClassVar[str] = "/models"
@@ -165,6 +54,10 @@ class HttpApi(Api):
     def __init__(self, entry: ModelConfig, vendor: Vendor) -> None:
         self._endpoint = Endpoint(entry, vendor)
         self._connection: Connection | None = None
+        self._takes_stated_cost = entry.price is None
+        self._prefixes, self._in_batches = Prefixes(), False
+        self._refused: set[tuple[str, str]] = set()
+        """Models, each with an extra that it does not take."""
 
     @abstractmethod
     def _translate(self, request: Request) -> Body:
@@ -188,17 +81,87 @@ class HttpApi(Api):
             params = jsontext.loads(jsontext.dumps(request.params)) if request.params else {}
         except (TypeError, ValueError):
             raise FatalFailure("`params` has a value that is not JSON, such as a date. Quote it.") from None
-        return _merged(self._translate(request), params)
+        chosen = {"tool_choice": request.tool_choice} if request.tool_choice and request.tools else {}
+        return _merged(self._translate(request) | chosen, params)
+
+    def _system(self, body: Body) -> Any:
+        return None
+
+    def _marked(self, body: Body, end: str) -> Body:
+        """With a mark for the vendor's cache at the `end` of its shared prefix."""
+        return body
+
+    def _fitted(self, body: Body) -> Body:
+        """With whatever else the vendor needs of it."""
+        return body
+
+    def expect(self, key: str, body: Body) -> None:
+        self._prefixes.expect(key, body["model"], body.get("tools"), self._system(body))
+
+    def wire(self, body: Body) -> Body:
+        model, sent = body["model"], self._fitted(translated(body, self.name))
+        is_ours_to_mark = (model, "cache") not in self._refused and not any("cache" in name for name in body)
+        end = is_ours_to_mark and self._prefixes.shared(model, body.get("tools"), self._system(body))
+        return self._marked(sent, end) if end else sent
+
+    def _gives_up_an_extra(self, failure: CallFailed, body: Body, sent: Body) -> bool:
+        """Whether the call can be made again without something of ours that the server may not know."""
+        blamed = [extra for extra, sign in _EXTRAS.items() if re.search(sign, str(failure), re.IGNORECASE)]
+        if not blamed and (type(failure) is Refused or re.search(r"messages\W+0|system", str(failure))):
+            blamed = ["cache"]
+        before = set(self._refused)
+        self._refused |= {(body["model"], extra) for extra in blamed if failure.status in (400, 422)}
+        if "messages" not in body and "input" not in body:  # A batch of another run's, whose calls we lack.
+            return False
+        if self.wire(body) == sent:
+            self._refused = before
+            return False
+        return True
+
+    def batches(self) -> BatchApi | None:
+        vendor = self._endpoint.vendor
+        self._in_batches = not vendor.cloud and self.name != "embeddings"
+        return (
+            (OpenAiBatches if vendor.sdk == "openai" else AnthropicBatches)(self)
+            if self._in_batches
+            else None
+        )
 
     def prepare(self) -> None:
-        self._connected()
+        self.connected()
 
-    def _connected(self) -> Connection:
+    def connected(self) -> Connection:
         self._connection = self._connection or Connection(self._endpoint)
         return self._connection
 
     async def send(self, body: Body) -> ApiResponse:
-        reply = await self._connected().post(self.path, body)
+        sent = self.wire(body)
+        try:
+            return self._answer(await self.connected().post(self.path, sent))
+        except Unfinished as failure:
+            return ApiResponse(text="", unfinished=str(failure), cost_usd=0)
+        except CallFailed as failure:
+            if not self._gives_up_an_extra(failure, body, sent):
+                raise
+        return await self.send(body)
+
+    def outcome(self, status: int, answer: Any, body: Body) -> ApiResponse | CallFailed:
+        """Of one call in a batch."""
+        sent = self.wire(body) if len(body) > 1 else body
+        try:
+            if status != 200:
+                raise self.connected().refusal(status, {}, answer, sent)
+            return self._answer(self.connected().reply(answer, sent))
+        except Unfinished as failure:
+            return ApiResponse(text="", unfinished=str(failure), cost_usd=0)
+        except CallFailed as failure:
+            is_about_an_extra = failure.status == 400 and re.search("|".join(_EXTRAS.values()), str(failure))
+            if self._gives_up_an_extra(failure, body, sent) or is_about_an_extra:
+                return TransientFailure(str(failure))
+            return failure
+
+    def _answer(self, reply: dict[str, Any]) -> ApiResponse:
+        usage = reply.get("usage")
         try:
             answer = self._read(reply)
         except (LookupError, TypeError, AttributeError, ValueError):
@@ -206,19 +169,27 @@ class HttpApi(Api):
                 "The server's answer is not in the API's shape. Check `base_url`.", billable=True
             ) from None
         except CallFailed as failure:
-            usage = reply.get("usage")
             failure.usage = openai_tokens(usage, "prompt_tokens", "completion_tokens") or openai_tokens(
                 usage, "input_tokens", "output_tokens"
             )
             raise
         if isinstance(reply.get("model"), str):
             answer.model = reply["model"] or None
+        if isinstance(tier := reply.get("service_tier"), str) and tier not in _USUAL_TIERS:
+            answer.tier = tier
+        stated = usage.get("cost") if isinstance(usage, dict) else None  # OpenRouter's, in dollars.
+        if self._takes_stated_cost and isinstance(stated, int | float) and stated > 0:
+            answer.cost_usd = stated
+        if answer.unfinished == CUT_SHORT and _mostly_reasoning(reply, answer):
+            answer.mostly_reasoning = True
         return answer
 
     async def retirement(self, model: str) -> str | None:
+        if self._endpoint.vendor.cloud:
+            return None
         try:
             async with asyncio.timeout(_LOOK_UP_SECONDS):
-                facts = await self._connected().look_up(f"{self.models_path}/{quote(model, safe='')}")
+                facts = await self.connected().json("get", f"{self.models_path}/{quote(model, safe='')}")
             date = re.match(r"\d{4}-\d\d-\d\d", str(facts.get("shutdown_date") or facts.get("retires_at")))
             if facts.get("lifecycle") == "retired":
                 return f"was retired on {date[0]}" if date else "is retired"
@@ -232,6 +203,17 @@ class HttpApi(Api):
         connection, self._connection = self._connection, None
         if connection:
             await connection.close()
+
+
+def _mostly_reasoning(reply: dict[str, Any], answer: ApiResponse) -> bool:
+    usage, total = reply.get("usage"), answer.usage.get("output_tokens", 0)
+    counts = [
+        count(usage, f"{side}_tokens_details", f"{word}_tokens") or 0
+        for side in ("completion", "output")
+        for word in ("reasoning", "thinking")
+    ]
+    hidden = total - (count(usage, "completion_tokens") or total)
+    return 2 * max(*counts, hidden) >= total > 0 or not (answer.text or answer.calls or any(counts))
 
 
 def _merged(ours: Body, params: Body) -> Body:
@@ -277,9 +259,17 @@ def tokens(input_tokens: int | None, output_tokens: int | None, **cached: int | 
 
 
 def openai_tokens(usage: Any, input_key: str, output_key: str) -> dict[str, int]:
+    """Some servers leave reasoning out of the output's count.
+
+    The total shows it, or else its own count does.
+    """
+    sent, written, total = (count(usage, key) for key in (input_key, output_key, "total_tokens"))
+    if sent is not None and written is not None:
+        reasoning = count(usage, f"{output_key}_details", "reasoning_tokens") or 0
+        written = max(written + reasoning * (reasoning > written), (total or 0) - sent)
     return tokens(
-        count(usage, input_key),
-        count(usage, output_key),
+        sent,
+        written,
         cache_read_tokens=count(usage, f"{input_key}_details", "cached_tokens"),
         cache_write_tokens=count(usage, f"{input_key}_details", "cache_write_tokens"),
     )

@@ -17,7 +17,7 @@ ApiMaker = Callable[[Path, ModelConfig], Api]
 """It is given the project's folder and the model's entry."""
 
 LIVE_KEYS = frozenset({"routes", "params", "concurrency", "max_retries", "timeout", "deadline", "price"})
-HTTP_KEYS = LIVE_KEYS | {"base_url", "api_key_env", "headers", "max_rounds", "answers_as"}
+HTTP_KEYS = LIVE_KEYS | {"base_url", "api_key_env", "headers", "max_rounds", "answers_as", "adapt"}
 HTTP_RESERVED = frozenset({"model", "messages", "input", "system", "instructions", "tools", "stream"})
 
 
@@ -83,7 +83,7 @@ def entry_problems(entry: ModelConfig) -> Iterator[Problem]:
         yield Problem(("provider",), unknown_value(entry.provider, valid))
         return
     if isinstance(entry, JudgeConfig) and found.chat:
-        for key in sorted(entry.model_fields_set & {"routes", "max_rounds"}):
+        for key in sorted(entry.model_fields_set & {"routes", "max_rounds", "adapt"}):
             yield Problem((key,), "has no meaning for a judge. Remove it.")
     yield from found.problems(entry)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from regress_pipeline.model.conversation import Content, Message, ToolCall
 from regress_pipeline.replay.api import ApiResponse, Body, Request, TransientFailure
-from regress_pipeline.replay.providers import base, schemas
+from regress_pipeline.replay.providers import base, caching, schemas
 from regress_pipeline.replay.providers.history import (
     conversation,
     only_text,
@@ -35,6 +35,17 @@ class ChatApi(base.HttpApi):
             schema = schemas.for_openai(request.response_schema)
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         return body
+
+    def _system(self, body: Body) -> Any:
+        first = body["messages"][0]
+        return first["content"] if first["role"] == "system" else None
+
+    def _marked(self, body: Body, end: str) -> Body:
+        if end != "system":
+            return body
+        first, *rest = body["messages"]
+        content = caching.marked(first["content"], "text", caching.OPENAI_MARK)
+        return body | {"messages": [first | {"content": content}, *rest]} | caching.openai_options(content)
 
     def continued(self, body: Body, last: ApiResponse, results: Sequence[Any]) -> Body:
         answers = [

@@ -2,10 +2,11 @@
 
 import base64
 import hashlib
+import importlib
 import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
@@ -73,6 +74,27 @@ class Vendor:
     url: str
     """Where calls go unless `base_url` or `<PROVIDER>_BASE_URL` says otherwise."""
     sdk: Literal["openai", "anthropic"]
+    key_variable: str = ""
+    url_variable: str = ""
+    cloud: Callable[[Any, str, dict[str, Any]], Any] | None = None
+    """Makes the SDK's own client for a cloud, which signs each call.
+
+    It is given the SDK, a key and options.
+    """
+
+
+def from_extra(module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise FatalFailure(
+            f"With no key, it needs a library. Run `pip install 'regress-pipeline[{extra}]'`."
+        ) from None
+
+
+def is_local(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    return host in ("localhost", "::1") or re.fullmatch(r"127(\.\d+){3}", host) is not None
 
 
 def _sendable(value: str, source: str) -> str:
@@ -105,8 +127,8 @@ class Endpoint:
     def __init__(self, entry: ModelConfig, vendor: Vendor) -> None:
         self._entry = entry
         self.vendor = vendor
-        self.key_variable = entry.api_key_env or f"{entry.provider.upper()}_API_KEY"
-        variable = f"{entry.provider.upper()}_BASE_URL"
+        self.key_variable = entry.api_key_env or vendor.key_variable or f"{entry.provider.upper()}_API_KEY"
+        variable = vendor.url_variable or f"{entry.provider.upper()}_BASE_URL"
         self._source = "`base_url`" if entry.base_url else variable
         given = entry.base_url or os.environ.get(variable, "").strip() or vendor.url
         try:
@@ -119,6 +141,28 @@ class Endpoint:
         """The only part of the URL that messages show."""
         self.url = f"{parts.scheme}://{self.host}{parts.path.rstrip('/')}"
         self.query = dict(parse_qsl(parts.query, keep_blank_values=True))
+        homes = (
+            url.strip().partition("//")[2].partition("/")[0]
+            for url in (vendor.url, os.environ.get(variable, ""))
+        )
+        self._has_own_login = any(
+            _is_credential(name)
+            for name in entry.headers
+            if re.search("api.?key|^authorization$", name, re.I)
+        )
+        self.withholds_key = not (
+            entry.api_key_env or vendor.cloud or not entry.base_url or self.host in homes
+        )
+        """The vendor's key is for the vendor, or for the address that is set beside it."""
+
+    @property
+    def key(self) -> str:
+        return _variable(self.key_variable)
+
+    def for_a_local_server(self) -> dict[str, str]:
+        """The key that was withheld, for a server on this machine that turns out to want it."""
+        is_due = self.withholds_key and is_local(self.url) and not self._has_own_login
+        return {"Authorization": f"Bearer {self.key}"} if is_due and self.key else {}
 
     @property
     def identity(self) -> list[Any]:
@@ -153,11 +197,16 @@ class Endpoint:
         """The headers of every call, and what hides the secrets among them."""
         if not self._valid:
             raise FatalFailure(f"{self._source} is not a URL such as https://host/v1. Correct it.")
-        key = _variable(self.key_variable)
-        is_vendor = self._parts.hostname == urlsplit(self.vendor.url).hostname
+        key = self.key
+        is_vendor = self._parts.hostname == urlsplit(self.vendor.url).hostname and not self.vendor.cloud
         if not key and (is_vendor or self._entry.api_key_env):
             raise FatalFailure(f"{self.key_variable} is not set. Put the API key in that variable.")
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        is_sent = not (
+            self.vendor.cloud
+            or self.withholds_key
+            or (self._has_own_login and not (is_vendor or self._entry.api_key_env))
+        )
+        headers = {"Authorization": f"Bearer {key}"} if key and is_sent else {}
         credentials, others = [key], list[str]()
 
         if self._parts.username or self._parts.password:

@@ -10,23 +10,38 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Any, Self
 
-from regress_pipeline.replay.api import Body, CallFailed, FatalFailure, TransientFailure
-from regress_pipeline.replay.providers.endpoint import HIDDEN, Endpoint, Redactor
+from regress_pipeline.replay.api import (
+    Adaptation,
+    Body,
+    CallFailed,
+    FatalFailure,
+    Refused,
+    TransientFailure,
+    Unfinished,
+    Unsupported,
+)
+from regress_pipeline.replay.providers.endpoint import HIDDEN, Endpoint, Redactor, is_local
 
 CONVERSATION = ("messages", "input", "system", "instructions")
-_MAX_READ, _MAX_SHOWN, _MIN_ECHO = 2000, 160, 12
+_MAX_READ, _MAX_SHOWN, _MIN_ECHO = 2000, 1000, 12
 _GATEWAY_TIMEOUTS = (504, 524)
 _VARYING = [
     (re.compile(r"\(?request[ _-]?id\W+[\w-]+\)?|\breq_\w+", re.IGNORECASE), ""),
     (re.compile(r"(?<=[a-z])\.\d+\b|\[\d+\]"), ""),
     (re.compile(r"\S*\*{3,}\S*"), HIDDEN),  # A key that the server masked only in part.
 ]
-_QUOTA = r"insufficient_quota|spend_limit_reached|billing_hard_limit|billing_error|credit balance is too low"
+FILTERED = "stopped by the vendor's content filter"
+_QUOTA = (
+    r"insufficient_quota|spend_limit_reached|billing_(hard_limit|error|not_active)|credit balance is too low"
+)
+_BROKEN_CALL = r"tool_use_failed|json_validate_failed|output_parse_failed"
+_USE_RESPONSES = r"v1/responses|responses api"
+_IN_ITS_PLACE = re.compile(r"""\buse [`'"]?(\w+_\w+)[`'"]? instead""", re.IGNORECASE)
 _BAD_KEY = r"invalid_api_key|authentication_error|api key (is )?not valid|(incorrect|invalid) api key"
 _NO_MODEL = r"model_not_found|model_decommissioned|(invalid|unknown|not a valid) model\b"
 _TOO_LONG = r"context[ _](length|window|limit|size)|(prompt|input) is too long|request_too_large"
 _FLAGGED = r"content_filter|content_policy|invalid_prompt|flagged"
-_REFUSAL = r"support|unknown|unrecognized|unexpected|deprecated|not (permitted|allowed)"
+_REFUSAL = r"support|unknown|unrecognized|unexpected|deprecated|not (permitted|allowed|available)|cannot both"
 _PLAIN_WORDS = {"text", "user", "stop", "n", "include"}
 _FROM_THE_ROUTE = {
     "tools": "Correct the route's `tools`, or use a model and `api` that take them.",
@@ -67,7 +82,11 @@ class ApiError:
     codes: str
     param: str
     shown: str
-    """The message as one short line, without secrets, log content or what differs from call to call."""
+    """The message as one line, without secrets, log content or what differs from call to call."""
+    retry_delay: float | None = None
+
+    def says(self, pattern: str) -> bool:
+        return bool(re.search(pattern, f"{self.codes} {self.message}", re.IGNORECASE))
 
     @classmethod
     def read(cls, answer: Any, body: Body, redactor: Redactor) -> Self:
@@ -82,27 +101,50 @@ class ApiError:
         if isinstance(place := error.get("loc"), list):
             param = next((step for step in place if step != "body"), None)
         message = " ".join(str(error.get("message") or error.get("msg") or "").split())
-        codes = " ".join(str(error.get(key) or "") for key in ("type", "code", "error_code"))
+        details = error.get("details")
+        parts = [
+            error,
+            *(d for d in (details if isinstance(details, list) else [details]) if isinstance(d, dict)),
+        ]
+        codes = " ".join(str(part.get(key) or "") for part in parts for key in ("type", "code", "error_code"))
+        delays = (re.fullmatch(r"(\d{1,9}(\.\d+)?)s", str(part.get("retryDelay"))) for part in parts)
+        delay = next((float(found[1]) for found in delays if found), None)
         shown = redactor.message(message)[:_MAX_READ]
         for pattern, replacement in _VARYING:
             shown = pattern.sub(replacement, shown)
         shown = "".join(filter(str.isprintable, _without_echo(shown[: 2 * _MAX_SHOWN], body))).strip()
         shown = shown if len(shown) <= _MAX_SHOWN else shown[:_MAX_SHOWN] + "…"
-        return cls(message[:_MAX_READ], codes, str(param or ""), shown.rstrip("."))
+        return cls(message[:_MAX_READ], codes, str(param or ""), shown.rstrip("."), delay)
+
+
+def in_place_of_a_reply(error: ApiError) -> CallFailed:
+    """For an error that came with a status of success."""
+    cause = f" ({error.shown})" if error.shown else ""
+    return _models_own(error) or TransientFailure(
+        f"The server sent an error in place of a reply{cause}.", billable=True
+    )
+
+
+def _models_own(error: ApiError) -> Unfinished | None:
+    if error.says(_BROKEN_CALL):
+        return Unfinished("not in the form that the vendor requires of a tool call or of JSON")
+    return Unfinished(FILTERED) if error.says(_FLAGGED) else None
 
 
 def classify(
     status: int, headers: Mapping[str, str], error: ApiError, body: Body, endpoint: Endpoint
 ) -> CallFailed:
-    def says(pattern: str) -> bool:
-        return bool(re.search(pattern, f"{error.codes} {error.message}", re.IGNORECASE))
-
-    http = f"HTTP {status}"
+    says, http = error.says, f"HTTP {status}"
     detail = f"{http}: {error.shown}" if error.shown else http
     if status == 402 or (status < 500 and says(_QUOTA)):
         return FatalFailure(f"The account's quota is used up ({http}). Add credit or raise its limit.")
+    if headers.get("x-should-retry") == "false" and (status == 429 or status >= 500):
+        return (FatalFailure if status == 429 else CallFailed)(
+            f"The server says not to try again ({detail})."
+        )
     if status == 429:
-        return TransientFailure(f"Rate limited ({http}).", retry_after=_wait(headers), rate_limited=True)
+        wait = _wait(headers) if error.retry_delay is None else error.retry_delay
+        return TransientFailure(f"Rate limited ({http}).", retry_after=wait, rate_limited=True)
     if status in (408, 409) or status >= 500:
         billable = status in _GATEWAY_TIMEOUTS
         return TransientFailure(f"The server failed ({http}).", retry_after=_wait(headers), billable=billable)
@@ -111,9 +153,17 @@ def classify(
     if status == 407:
         return FatalFailure(f"The proxy wants a login ({http}). Check the proxy variables.")
     if status == 401 or says(_BAD_KEY):
-        return FatalFailure(f"The API key is missing or was refused ({http}). Check {endpoint.key_variable}.")
-    if says(_FLAGGED):
-        return CallFailed(f"The vendor's content filter refused the request ({http}).")
+        fix = f"Check {endpoint.key_variable}."
+        if endpoint.withholds_key and not is_local(endpoint.url):
+            fix = f"Name this server's key on the model, as in `api_key_env: {endpoint.key_variable}`."
+        return FatalFailure(f"The API key is missing or was refused ({http}). {fix}")
+    if own := _models_own(error):
+        return own
+    if endpoint.vendor.sdk == "openai" and "messages" in body and says(_USE_RESPONSES):
+        return Unsupported(
+            f"Chat Completions does not take this request ({detail}). Set `api: responses` on the model.",
+            Adaptation(what="is called through the Responses API", api="responses"),
+        )
     if status == 403:
         return FatalFailure(f"Access was denied ({detail}). Check what {endpoint.key_variable} may use.")
     if status in (404, 405, 410) or says(_NO_MODEL) or error.param == "model":
@@ -124,8 +174,27 @@ def classify(
     if status == 413 or says(_TOO_LONG):
         return CallFailed(f"The request is too long for the model's context ({http}).")
     if status in (400, 422) and (name := _refused(error, body)):
-        return FatalFailure(f"The parameter `{name}` was refused ({detail}). {_fix(name, endpoint)}")
-    return CallFailed(f"The request was refused ({detail}).")
+        cause = f"The parameter `{name}` was refused ({detail})."
+        if not says(_REFUSAL) or name in _FROM_THE_ROUTE.keys() - {"store"}:
+            return FatalFailure(f"{cause} {_fix(name, endpoint)}")
+        if (
+            (other := _IN_ITS_PLACE.search(error.message))
+            and other[1] != name
+            and not isinstance(body[name], dict)
+        ):
+            change = Adaptation(
+                what=f"is sent `{other[1]}` in place of `{name}`", params={name: None, other[1]: body[name]}
+            )
+            return Unsupported(f"{cause} Under `params`, rename it to `{other[1]}`.", change)
+        return Unsupported(
+            f"{cause} {_fix(name, endpoint)}", Adaptation(what=f"is not sent `{name}`", params={name: None})
+        )
+    return (CallFailed if _blames_the_case(error) else Refused)(f"The request was refused ({detail}).")
+
+
+def _blames_the_case(error: ApiError) -> bool:
+    in_words = re.search(rf"\b({'|'.join(CONVERSATION)})(\.\d|\[\d|:)", error.message)
+    return re.split(r"[.\[]", error.param)[0] in CONVERSATION or in_words is not None
 
 
 def _refused(error: ApiError, body: Body) -> str | None:
@@ -135,7 +204,7 @@ def _refused(error: ApiError, body: Body) -> str | None:
     if blamed in sent:
         return blamed
     message = error.message
-    if blamed in CONVERSATION or re.search(rf"\b({'|'.join(CONVERSATION)})(\.\d|\[\d|:)", message):
+    if _blames_the_case(error):
         return None
     places = {}
     for key in sent:
@@ -153,7 +222,9 @@ def _fix(name: str, endpoint: Endpoint) -> str:
         return (
             "Remove it from `params`. Older models take it with the header `anthropic-version: 2023-06-01`."
         )
-    return _FROM_THE_ROUTE.get(name, "Change it under `params`, or remove it.")
+    if name == "tool_choice":
+        return "Set `tool_choice: null` under `params` to leave it out."
+    return _FROM_THE_ROUTE.get(name, f"Change `{name}` under `params`, or remove it.")
 
 
 def _wait(headers: Mapping[str, str]) -> float | None:

@@ -1,7 +1,6 @@
 """OpenAI, and every server that speaks its APIs."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 from regress_pipeline.config.models import ModelConfig
@@ -41,12 +40,12 @@ class EmbeddingsApi(base.HttpApi):
         return ApiResponse(carry=vectors, usage=base.tokens(tokens, 0))
 
 
-def _chat(root: Path, entry: ModelConfig) -> Api:
-    return ResponsesApi(entry, _VENDOR) if entry.api == "responses" else ChatApi(entry, _VENDOR)
+def chat_api(entry: ModelConfig, vendor: Vendor) -> Api:
+    return ResponsesApi(entry, vendor) if entry.api == "responses" else ChatApi(entry, vendor)
 
 
 PROVIDER = ProviderType(
-    chat=_chat,
+    chat=lambda root, entry: chat_api(entry, _VENDOR),
     embeddings=lambda root, entry: EmbeddingsApi(entry, _VENDOR),
     keys=HTTP_KEYS | {"api"},
     reserved_params=HTTP_RESERVED,

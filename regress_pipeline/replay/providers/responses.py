@@ -5,7 +5,7 @@ from typing import Any
 
 from regress_pipeline.model.conversation import Content, Message, ToolCall
 from regress_pipeline.replay.api import ApiResponse, Body, Request, TransientFailure
-from regress_pipeline.replay.providers import base, schemas
+from regress_pipeline.replay.providers import base, caching, schemas
 from regress_pipeline.replay.providers.history import conversation, only_text, rendered, result_text
 
 _ENDINGS = {
@@ -36,6 +36,30 @@ class ResponsesApi(base.HttpApi):
         if request.response_schema is not None:
             body["text"] = {"format": {"type": "json_schema", **schemas.for_openai(request.response_schema)}}
         return body
+
+    def _system(self, body: Body) -> Any:
+        return body.get("instructions")
+
+    def _marked(self, body: Body, end: str) -> Body:
+        """`instructions` cannot carry a mark, so they become the first message."""
+        if end != "system":
+            return body
+        content = caching.marked(body["instructions"], "input_text", caching.OPENAI_MARK)
+        rest = {key: value for key, value in body.items() if key != "instructions"}
+        return (
+            rest
+            | {"input": [{"role": "system", "content": content}, *body["input"]]}
+            | caching.openai_options(content)
+        )
+
+    def _fitted(self, body: Body) -> Body:
+        """Nothing is kept at the vendor, so the next round can only go on from reasoning that it is sent."""
+        is_needed = (
+            body.get("tools")
+            and body.get("store") is False
+            and (body["model"], "include") not in self._refused
+        )
+        return {"include": ["reasoning.encrypted_content"]} | body if is_needed else body
 
     def continued(self, body: Body, last: ApiResponse, results: Sequence[Any]) -> Body:
         calls = [item for item in last.carry if item["type"] == "function_call"]

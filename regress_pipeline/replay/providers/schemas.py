@@ -56,6 +56,21 @@ def for_openai(schema: Schema) -> dict[str, Any]:
     return {"name": "response", "schema": schema, "strict": strict}
 
 
+def enforceable(schema: Schema) -> Schema:
+    """As Anthropic's SDK would send it.
+
+    That closes every object, so a schema with an open one is left alone.
+    """
+    from anthropic import transform_schema
+
+    if any(node.get("type") == "object" and "properties" not in node for node in _nodes(schema)):
+        return for_anthropic(schema)
+    try:
+        return transform_schema(schema)
+    except (ValueError, TypeError, AssertionError, AttributeError):
+        return for_anthropic(schema)
+
+
 def for_anthropic(schema: Schema) -> Schema:
     """Anthropic has only a strict mode, which needs closed objects and takes bounds only as prose.
 

@@ -14,12 +14,14 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply, Round, rounds_of
 from regress_pipeline.model.rulings import change_in
-from regress_pipeline.replay.api import ApiResponse, Body, CallFailed
+from regress_pipeline.replay.api import Adaptation, ApiResponse, Body, CallFailed, Refused, Unsupported
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.generations import Generations
+from regress_pipeline.replay.providers.dialects import TOKEN_LIMITS, is_forced
 from regress_pipeline.replay.sources.source import ReplySource
 from regress_pipeline.replay.target import Target
 
+_ROOM_TO_REASON = 8000
 _SAMPLES_DATED = 8
 """A refresh that broke may lack a request's first sample, and have a later one."""
 
@@ -30,6 +32,7 @@ class LiveSource(ReplySource):
         target: Target,
         client: CachedClient,
         generations: Generations,
+        route_name: str,
         route: RouteConfig,
         ruled_same: Container[str],
         *,
@@ -38,7 +41,11 @@ class LiveSource(ReplySource):
         """A refresh carries on one that broke only if that one's replies are younger than `resumes_for`."""
         self._oldest = resumes_for and datetime.now(UTC) - resumes_for
         self.target, self.client, self._generations = target, client, generations
-        self._route, self._ruled_same = route, ruled_same
+        self.route_name, self._route, self._ruled_same = route_name, route, ruled_same
+        self.has_answered = False
+        self.refusals: list[str] = []
+        self.unsupported: Unsupported | None = None
+        """Once it is set, nothing more is asked until the request has been adapted."""
 
     @cached_property
     def _params(self) -> str:
@@ -85,7 +92,7 @@ class LiveSource(ReplySource):
             body, older_body = self.first_body(case), self._older_body(case)
             (request, *_), generation = self._place(body, older_body)
             while True:
-                last = await self.client.answer(self.target.model, body, sample, generation, older_body)
+                last = await self._answer(body, sample, generation, older_body)
                 rounds.append(last)
                 if last.unfinished or not last.calls or self.client.api.runs_own_tools:
                     ending: dict[str, Any] = {"unfinished": last.unfinished}
@@ -106,15 +113,51 @@ class LiveSource(ReplySource):
                 ]
                 played.append(Round(text=last.text, tool_calls=calls))
                 try:
-                    body = self.client.api.continued(body, last, results)
+                    body = self._for_round(self.client.api.continued(body, last, results), case, len(rounds))
                 except (LookupError, TypeError, ValueError):
                     raise self.client.store.unusable(self.client.key(body, sample, generation)) from None
-                older_body = older_body and self.client.api.continued(older_body, last, results)
+                older_body = older_body and self._for_round(
+                    self.client.api.continued(older_body, last, results), case, len(rounds)
+                )
         except CallFailed as failure:
             return Reply(error=str(failure), params=self._params)
         if self.client.api.runs_own_tools and any(call.has_result for call in last.calls):
             played = rounds_of(last.calls)
         return self._summed(rounds, played, f"{request}.{generation}", ending)
+
+    async def _answer(self, body: Body, sample: int, generation: str, older_body: Body | None) -> ApiResponse:
+        if self.unsupported:
+            raise CallFailed(str(self.unsupported))
+        try:
+            answer = await self.client.answer(self.target.model, body, sample, generation, older_body)
+        except Refused as refusal:
+            self.refusals.append(str(refusal))
+            raise
+        except Unsupported as refusal:
+            self.unsupported = refusal
+            raise
+        self.has_answered = True
+        if answer.mostly_reasoning and self.target.entry.adapt:
+            self.unsupported = self._needs_room()
+        return answer
+
+    def _needs_room(self) -> Unsupported | None:
+        """A token limit that was set for the answer alone is spent on reasoning."""
+        for name in TOKEN_LIMITS:
+            if isinstance(limit := self.target.params.get(name), int) and limit < _ROOM_TO_REASON:
+                what = (
+                    f"is given {_ROOM_TO_REASON:,} tokens more than its `{name}`, which its reasoning used up"
+                )
+                return Unsupported(what, Adaptation(what=what, params={name: limit + _ROOM_TO_REASON}))
+        return None
+
+    def _for_round(self, body: Body, case: Case, number: int) -> Body:
+        """A forced tool choice holds for one round. In every round, the model could never answer."""
+        params = self.target.params
+        if "tool_choice" in params and not is_forced(params["tool_choice"]):
+            return body
+        chosen = {"tool_choice": choice} if (choice := case.tool_choice(number)) else {}
+        return {key: value for key, value in body.items() if key != "tool_choice"} | chosen
 
     def fingerprint(self) -> object:
         target = self.target
@@ -136,6 +179,9 @@ class LiveSource(ReplySource):
         return [
             f"{self.target.name} sets no {name}, which {vendor} requires, so {value} was sent."
             for name, value in self.target.added_params.items()
+        ] + [
+            f"Adapted: {self.target.name} {adaptation.what}. Your app needs that change too."
+            for adaptation in self.target.adaptations
         ]
 
     def _serve(self, case: Case, call: ToolCall, served: list[ToolCall]) -> ToolCall | None:

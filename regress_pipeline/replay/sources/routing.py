@@ -13,6 +13,7 @@ from regress_pipeline.formats.validation import Problem
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import SIDES, Side
 from regress_pipeline.model.sides import Sides
+from regress_pipeline.replay.adaptations import Adaptations
 from regress_pipeline.replay.api import Request
 from regress_pipeline.replay.baseline import SavedRequest, promoted_baseline
 from regress_pipeline.replay.client.generations import Generations
@@ -75,6 +76,7 @@ class ReplySources:
         self.ruled_same: set[str] = set()
         """The keys of the changed calls after which a tool loop goes on."""
         self._targets = cache(self.target)
+        self._adaptations = Adaptations(project.root, clients.store.folder)
         self._by_route: dict[tuple[Side, str], ReplySource] = {}
         self._recorded: dict[str, RecordedSource] = {}
         self._generations: dict[str, Generations] = {}
@@ -109,6 +111,23 @@ class ReplySources:
         return list(dict.fromkeys(self.of(side, case) for case in cases))
 
     def target(self, side: Side, route: str) -> Target:
+        return self._adaptations.applied(self._as_configured(side, route), route)
+
+    def adapt(self) -> bool:
+        """Take up what the vendors have asked for. Gives whether any request has changed."""
+        changed = False
+        for (side, route), source in list(self._by_route.items()):
+            if isinstance(source, LiveSource) and (refusal := source.unsupported):
+                if self._adaptations.learn(source.target, route, refusal.adaptation):
+                    del self._by_route[side, route]
+                    changed = True
+                else:
+                    source.client.fatal(source.target.model, refusal)
+        if changed:
+            self._targets.cache_clear()
+        return changed
+
+    def _as_configured(self, side: Side, route: str) -> Target:
         project, model = self.project, self.models[side]
         if self.record and (side == "baseline" or self._candidate is None):
             if saved := self.record.header.routes.get(route):
@@ -197,5 +216,5 @@ class ReplySources:
         settings = project.config.route(route)
         limit = DRIFT_RESUMES_FOR if self._purpose == DRIFT else None
         return LiveSource(
-            target, client, self._generations[key], settings, self.ruled_same, resumes_for=limit
+            target, client, self._generations[key], route, settings, self.ruled_same, resumes_for=limit
         )

@@ -11,9 +11,13 @@ from regress_pipeline.config.writing import COMPATIBLE_VENDORS, unique_name
 from regress_pipeline.errors import some
 from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.logs.turn import SCHEMA, TOKEN_LIMIT
+from regress_pipeline.replay.providers.dialects import lacking, translated
+from regress_pipeline.replay.providers.endpoint import is_local
 
 _FAMILIES = {
     "anthropic": r"claude-[\w.-]+$",
+    "bedrock": r"(\w+\.)?anthropic\.claude-|arn:aws[\w-]*:bedrock:.*anthropic\.claude-",
+    "vertex": r"claude-[\w-]+@\w+$",
     "openai": r"(ft:)?(gpt-(?!oss)|chatgpt-|o\d)",
     "google": r"(models/)?gemini-",
     "mistral": r"(mistral|ministral|magistral|codestral|devstral|pixtral)-[\w-]*(latest|\d{4})$",
@@ -22,7 +26,16 @@ _FAMILIES = {
 }
 _PREFIXED = re.compile(r"(\w+)[:/](.+)")
 _KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
-_ALIASES = {"gemini": "google", "together_ai": "togetherai"}
+_CLOUDS = {
+    "azure": "its endpoint as `base_url`, and its deployment as `model`. It uses Entra, or your Azure key",
+    "bedrock": "its `region`, unless AWS_REGION is set. It uses your AWS credentials",
+    "vertex": "its `project` and `region`. It uses your Google credentials",
+}
+_ALIASES = {"gemini": "google", "together_ai": "togetherai", "vertex_ai": "vertex"}
+_DOTTED_CLAUDE = re.compile(r"claude-[\w-]*\d\.\d")
+"""As OpenRouter names them. Anthropic's own ids have a hyphen there."""
+_SAMPLING = {"temperature", "top_p", "top_k"}
+_ADAPT = "If the vendor refuses a parameter or names its other API, do as it says, and report that."
 
 LoggedParams = Mapping[str, Mapping[str, Any]]
 """The logged request parameters of every route. None stands for one that varies."""
@@ -46,8 +59,22 @@ class ModelName:
             else _KEYS.get(self.vendor or "")
         )
 
+    @property
+    def api(self) -> str:
+        return "messages" if self.vendor in ("anthropic", "bedrock", "vertex") else "chat"
+
+    @property
+    def provider(self) -> str:
+        return self.vendor if self.vendor and self.vendor in ("anthropic", *_CLOUDS) else "openai"
+
+    @property
+    def is_served_locally(self) -> bool:
+        return self.vendor not in COMPATIBLE_VENDORS and is_local(
+            os.environ.get(f"{self.provider.upper()}_BASE_URL", "")
+        )
+
     def entry(self, key: str) -> dict[str, Any]:
-        entry: dict[str, Any] = {"provider": "anthropic" if self.vendor == "anthropic" else "openai"}
+        entry: dict[str, Any] = {"provider": self.provider}
         if key != self.id:
             entry["model"] = self.id
         if self.vendor in COMPATIBLE_VENDORS:
@@ -61,21 +88,39 @@ def parse_model_name(name: str) -> ModelName:
     """A vendor may stand before the name, as in groq:llama-3.3-70b or LiteLLM's openai/gpt-4o."""
     if prefixed := _PREFIXED.fullmatch(name):
         vendor = _ALIASES.get(prefixed[1], prefixed[1])
-        if vendor in _KEYS or vendor in COMPATIBLE_VENDORS:
+        if name.startswith("anthropic/") and _DOTTED_CLAUDE.match(prefixed[2]):
+            return ModelName(name, "openrouter")
+        if (
+            vendor in _KEYS
+            or vendor in COMPATIBLE_VENDORS
+            or (vendor in _CLOUDS and (vendor == "azure" or "claude" in name))
+        ):
             return ModelName(prefixed[2], vendor)
+    if _DOTTED_CLAUDE.match(name):
+        return ModelName(name.replace(".", "-"), "anthropic")
     return ModelName(name, next((vendor for vendor, form in _FAMILIES.items() if re.match(form, name)), None))
 
 
-def _entry_with_params(model: ModelName, key: str, settings: LoggedParams) -> dict[str, Any]:
-    names = {TOKEN_LIMIT: "max_completion_tokens"} if model.vendor == "openai" else {}
-    params = {
-        route: {names.get(n, n): value for n, value in own.items() if n != SCHEMA and value is not None}
-        for route, own in settings.items()
-    }
+def _params_for(model: ModelName, logged: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """Under the names of the model's API, and those that it has no name for."""
+    names = {TOKEN_LIMIT: "max_completion_tokens"} if model.vendor in ("openai", "azure") else {}
+    params = {names.get(n, n): value for n, value in logged.items() if n != SCHEMA and value is not None}
+    lost = lacking(params, model.api)
+    return translated({n: value for n, value in params.items() if n not in lost}, model.api), lost
+
+
+def _entry_with_params(
+    model: ModelName, key: str, settings: LoggedParams, *, is_baseline: bool
+) -> dict[str, Any]:
+    params = {route: _params_for(model, own)[0] for route, own in settings.items()}
     first, *others = params.values()
     common = {name: value for name, value in first.items() if all(o.get(name) == value for o in others)}
     rest = {route: {n: v for n, v in own.items() if n not in common} for route, own in params.items()}
-    entry = model.entry(key)
+    entry: dict[str, Any] = model.entry(key) | {"adapt": Commented(True, _ADAPT)}
+    if is_baseline and model.vendor == "anthropic" and any(_SAMPLING & own.keys() for own in params.values()):
+        entry["headers"] = Commented(
+            {"anthropic-version": "2023-06-01"}, "Later versions refuse a temperature."
+        )
     if common:
         entry["params"] = Commented(entry.get("params", {}) | common, _AS_LOGGED)
     if overrides := {route: {"params": own} for route, own in rest.items() if own}:
@@ -116,12 +161,21 @@ def model_sections(
     def add(role: str, name: str, note: str, key: str | None = None) -> None:
         model = parse_model_name(name)
         key = key or next((k for k, other in models.items() if other == model), unique_name(model.id, models))
-        if key not in models and model.vendor is None and name != _UNKNOWN:
+        if key not in models and model.provider in _CLOUDS:
+            result.to_do.append(f"Give models.{key} {_CLOUDS[model.provider]}.")
+        if lost := sorted({name for own in settings.values() for name in _params_for(model, own)[1]}):
+            result.notes.append(
+                f"The API of {key} has nothing like the logged {some(lost)}, so it goes without."
+            )
+        if key not in models and model.vendor is None and name != _UNKNOWN and not model.is_served_locally:
             result.to_do.append(
                 f"The name {name} does not say who serves it. Under models.{key}, set `base_url` and "
                 "`api_key_env` for an OpenAI-compatible server, or change `provider`."
             )
-        models[key], entries[key] = model, _entry_with_params(model, key, settings)
+        models[key], entries[key] = (
+            model,
+            entries.get(key) or _entry_with_params(model, key, settings, is_baseline=role == "baseline"),
+        )
         result.sections[role] = Commented(key, note)
 
     if baseline:
@@ -154,7 +208,7 @@ def model_sections(
     }
     if judge:
         _add_referee(result, next(iter(models.values())))
-    needed = dict.fromkeys(model.key_variable for model in models.values())
+    needed = dict.fromkeys(model.key_variable for model in models.values() if not model.is_served_locally)
     if unset := [variable for variable in needed if variable and not os.environ.get(variable)]:
         result.to_do.append(f"Set {' and '.join(unset)} in the environment.")
     return result
@@ -173,7 +227,9 @@ def _add_referee(result: ModelSections, baseline: ModelName) -> None:
         f"answers, so put a stronger third one under judges.{DEFAULT} if you can. To do without, remove "
         "`referee`."
     )
-    if baseline.vendor is None:
+    if baseline.provider in _CLOUDS or not (
+        baseline.vendor or (baseline.is_served_locally and baseline.id != _UNKNOWN)
+    ):
         result.to_do.append(
             f"Give judges.{DEFAULT} the same model and endpoint, or those of a stronger model."
         )

@@ -1,6 +1,9 @@
 """The files that do not come from logs: the example, .gitignore and those for CI."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib.metadata import PackageNotFoundError, distribution
 from importlib.resources import files
 from pathlib import Path
 
@@ -9,6 +12,7 @@ from regress_pipeline.example.generator import example_files
 from regress_pipeline.storage.files import read_bytes
 
 WORKFLOW = ".github/workflows/regress.yml"
+PINS = "regress-constraints.txt"
 _IGNORED = ("data/private/", "data/store/", "data/work/")
 _GITIGNORE = "# The hashing key, the replies that were paid for, and files between stages.\n"
 _FOR_CI = {
@@ -40,9 +44,26 @@ def extra_files(root: Path, *, ci: bool) -> ExtraFiles:
         else:
             template = files("regress_pipeline.workflows.init") / "templates" / Path(name).name
             extras.files[name] = template.read_text(encoding="utf-8")
+    if WORKFLOW in extras.files and not is_taken(root / PINS):
+        extras.files[PINS] = _pins()
     if WORKFLOW in extras.files:
         extras.notes.append(f"Before you push, follow the steps at the top of {WORKFLOW}.")
     return extras
+
+
+def _pins() -> str:
+    """The versions of our dependencies that are installed here, so that CI runs no newer, unseen code."""
+    versions, waiting = dict[str, str](), ["regress-pipeline"]
+    while waiting:
+        with suppress(PackageNotFoundError):
+            found = distribution(waiting.pop())
+            if (name := re.sub(r"[-_.]+", "-", found.name).lower()) not in versions:
+                versions[name] = found.version.partition("+")[0]
+                waiting += [re.split(r"[^\w.-]", requirement)[0] for requirement in found.requires or []]
+    lines = [f"{name}=={version}" for name, version in sorted(versions.items()) if name != "regress-pipeline"]
+    return "\n".join(
+        ["# What the workflow installs. Update it when you upgrade regress-pipeline.", *lines, ""]
+    )
 
 
 def start_example(root: Path, *, ci: bool) -> tuple[list[str], list[str]]:

@@ -5,7 +5,7 @@ from email.utils import formatdate
 
 import pytest
 
-from regress_pipeline.replay.api import CallFailed, FatalFailure, TransientFailure
+from regress_pipeline.replay.api import CallFailed, FatalFailure, Refused, TransientFailure
 from regress_pipeline_tests.loopback import DROP, Fail, Raw
 from regress_pipeline_tests.replay.providers.calling import every_api, failures, make, request, run
 
@@ -47,7 +47,7 @@ def test_what_no_call_can_survive_is_fatal(server, name):
     ]
     found = failures(server, make(server, name), [a for a, _ in causes], params={"temperature": 0})
     for failure, (_, cause) in zip(found, causes, strict=True):
-        assert type(failure) is FatalFailure
+        assert isinstance(failure, FatalFailure)
         assert cause in str(failure)
 
 
@@ -63,7 +63,7 @@ def test_other_refusals_fail_one_case_and_quote_no_log(server, name):
     ]
     answers = [Fail(400, message) for message in messages]
     found = failures(server, make(server, name), answers, message=said, params={"max_tokens": 5})
-    assert {type(failure) for failure in found} == {CallFailed}
+    assert {type(failure) for failure in found} == {CallFailed, Refused}
     assert str(found[1]) == str(found[2])
     assert "neighbour" not in str(found)
 

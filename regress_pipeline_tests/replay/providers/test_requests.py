@@ -73,6 +73,9 @@ def test_the_body_reaches_the_server_as_built(server, name):
     body = api.body(request(text, system="Be brief.", tools=[Tool(name="f")], params=params))
     send(api, body)
     (call,) = server.calls
+    assert call.body.pop("include", None) == (
+        ["reasoning.encrypted_content"] if name == "responses" else None
+    )
     assert (call.body, call.message) == (body, text)
     assert params.items() <= body.items()
     assert body.get("store") is (None if name == "anthropic" else False)

@@ -64,7 +64,7 @@ def test_two_commands_lead_from_logs_to_a_verdict(tmp_path, regress, server, mon
     assert made.out.endswith("Next: look over regress.yaml, then run `regress compare`.\n")
     assert not server.calls
 
-    compared = regress("compare")
+    compared = regress("compare", "--verbose")
     assert compared.code == 1
     assert "FAIL: gpt-5.4 against gpt-4o" in compared.out
     assert "is not of type 'integer'" in compared.out

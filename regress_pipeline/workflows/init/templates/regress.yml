@@ -15,11 +15,16 @@ on:
       - data/baselines/**
       - data/datasets/**
       - data/replies/**
+      - data/rulings/**
+      - regress-constraints.txt
       - .github/workflows/regress.yml
   # A pull request can read main's cache but not another's, so this run fills the store for all of them.
   push:
     branches: [main]
     paths: *paths
+  # GitHub evicts a cache after seven idle days, and the replies in it were paid for.
+  schedule:
+    - cron: "17 4 * * 1,4"
   workflow_dispatch:
     inputs:
       model:
@@ -44,6 +49,7 @@ defaults:
 jobs:
   # This job runs the pull request's code, so its token can only read.
   gate:
+    if: github.event_name != 'schedule'
     runs-on: ubuntu-latest
     permissions:
       contents: read
@@ -70,7 +76,7 @@ jobs:
             echo "::error::Set REGRESS_PACKAGE in the workflow to regress-pipeline's git+URL@COMMIT, or its path."
             exit 1
           fi
-          pip install --quiet -- "$REGRESS_PACKAGE"
+          pip install --quiet --constraint "$REGRESS_PROJECT/regress-constraints.txt" -- "$REGRESS_PACKAGE"
 
       - &restore
         name: Restore the reply store
@@ -80,7 +86,8 @@ jobs:
           key: regress-store-${{ github.run_id }}-${{ github.run_attempt }}-${{ github.job }}
           restore-keys: regress-store-
 
-      - name: Restore the history of runs
+      - &history
+        name: Restore the history of runs
         uses: actions/cache/restore@v5
         with:
           path: ${{ env.REGRESS_PROJECT }}/data/runs
@@ -94,12 +101,7 @@ jobs:
           # Add any variable that an `api_key_env` names. On a fork's pull request, all are empty.
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-        run: |
-          export DAGSTER_HOME="$RUNNER_TEMP/dagster"
-          mkdir -p "$DAGSTER_HOME"
-          echo '{telemetry: {enabled: false}, python_logs: {python_log_level: INFO}}' > "$DAGSTER_HOME/dagster.yaml"
-          partition=$(regress partition -- "$MODEL")
-          dagster asset materialize -m regress_pipeline.definitions --select '*diff' --partition "$partition"
+        run: regress compare -- "$MODEL"
 
       # Replies are paid for whatever the verdict, and also when a newer push cancels the run.
       - &save
@@ -148,6 +150,13 @@ jobs:
           name: regress-reports
           path: ${{ runner.temp }}/reports
           overwrite: true
+
+  keep-caches:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    steps:
+      - *restore
+      - *history
 
   # This job can write, so it checks out nothing. A fork's token cannot comment: read the job summary there.
   comment:

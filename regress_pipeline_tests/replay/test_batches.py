@@ -1,0 +1,115 @@
+"""--batch and prompt caching, through the real SDKs."""
+
+import pytest
+
+from benchmarks import live
+from regress_pipeline_tests.loopback import APIS, Fail, Say
+from regress_pipeline_tests.projects import live_project
+from regress_pipeline_tests.rulings.shop import Shop
+from regress_pipeline_tests.vendor import PRICES, Vendor
+
+PRICED = {"price": PRICES}
+LONG = {"default": {"system": "Be brief. " * 800, "checks": [{"type": "equals", "value": "yes"}]}}
+both_vendors = pytest.mark.parametrize("api", ["chat", "anthropic"])
+
+
+@pytest.fixture
+def vendor(monkeypatch):
+    monkeypatch.setattr("regress_pipeline.replay.client.batching.FIRST_POLL", 0.005)
+    with Vendor() as running:
+        yield running
+
+
+@both_vendors
+def test_a_batch_is_left_and_collected_once_and_changes_no_key(tmp_path, vendor, regress, api):
+    live_project(tmp_path, vendor, 5, api, PRICED, PRICED)
+    vendor.is_busy = vendor.loses_the_receipt = True
+    assert "With --batch: $" in regress("plan").out
+
+    left = regress("compare", "--batch", "--no-wait", "--json")
+    assert (left.code, left.diff["verdict"]) == (3, "inconclusive") and "Pending: batch" in left.out
+    assert regress("compare", "--no-wait").code == 3
+    vendor.is_busy = False
+    done = regress("compare", "--batch", "--json")
+
+    assert (done.code, len(vendor.calls), len(vendor.batched), vendor.files) == (0, 10, 8, {})
+    assert [m["candidate"] for m in done.diff["metrics"] if m["metric"] == "latency_ms"] == [None]
+    assert regress("history", "--json").diff["cost_usd"] == pytest.approx(vendor.bill)
+    assert (regress("compare").code, len(vendor.calls)) == (0, 10)
+
+
+@both_vendors
+def test_expired_and_failed_calls_are_asked_again(tmp_path, vendor, regress, api):
+    live_project(tmp_path, vendor, 4, api, batch=True, gate={"budgets": {"latency_ms": {"max": 9}}})
+    expiring, failing = {("new", "q1")}, {("new", "q2")}
+    vendor.expires = lambda call: (call.model, call.message) in expiring and not expiring.clear()
+    vendor.answer = lambda call: (
+        (failing.clear() or Fail(500)) if (call.model, call.message) in failing else "yes"
+    )
+
+    done = regress("compare", "--json")
+
+    assert (done.diff["errors"], len(vendor.batched)) == ({"baseline": 0, "candidate": 0}, 8)
+    assert done.code == 2 and "Replies from a batch have no latency" in done.diff["reasons"][0]
+
+
+def test_tool_rounds_judges_confirmations_and_promotion_go_in_batches(tmp_path, vendor, regress):
+    Shop(tmp_path, vendor, result="a shop", batch=True).change("new", worse=[1, 2, 3], same=[4])
+
+    assert regress("compare").code == 1
+    assert regress("promote", "old").code == 0
+
+    assert len(vendor.calls) - len(vendor.batched) == 4  # Each model's first case, in two rounds.
+    assert {call.model for call in vendor.batched} == {"old", "new", "ref"}
+
+
+def test_the_cap_is_kept_before_submitting(tmp_path, vendor, regress):
+    live_project(tmp_path, vendor, 200, old=PRICED, new=PRICED, max_cost_usd=0.005)
+
+    done = regress("compare", "--batch")
+
+    assert done.code == 2 and "max_cost_usd" in done.text
+    assert 0.004 < vendor.bill <= 0.005
+
+
+def test_a_server_with_no_batch_api_is_called_as_usual(tmp_path, server, regress):
+    live_project(tmp_path, server)
+
+    done = regress("compare", "--batch")
+
+    assert done.code == 0 and "has no batch API" in done.out
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_a_shared_prompt_is_written_to_the_cache_once(tmp_path, vendor, regress, api):
+    live_project(tmp_path, vendor, 20, api, PRICED, PRICED, routes=LONG)
+
+    assert regress("compare").code == 0
+
+    assert vendor.bill == pytest.approx(2 * (2000 * 2.5 + 19 * 2000 * 0.1 + 20 * 200) / 1e6, rel=0.02)
+
+
+def test_marks_are_given_up_where_a_server_refuses_them(tmp_path, server, regress):
+    live_project(tmp_path, server, 6, routes=LONG)
+    refusal = Fail(400, "prompt_cache_options is not supported on this model", param="prompt_cache_options")
+    server.answer = lambda call: refusal if "prompt_cache_options" in call.body else Say("yes")
+
+    done = regress("compare")
+
+    assert (done.code, len(server.calls)) == (0, 14) and "0 errors" in done.err
+
+
+def test_the_command_for_real_keys(vendor, monkeypatch, capsys):
+    for name, url in {"OPENAI": f"{vendor.url}/v1", "ANTHROPIC": vendor.url}.items():
+        monkeypatch.setenv(f"{name}_BASE_URL", url)
+        monkeypatch.setenv(f"{name}_API_KEY", "made-up")
+    monkeypatch.setattr("sys.argv", ["live", "--batch"])
+    said = Say('{"units": 37}')
+    vendor.answer = lambda call: (
+        Say(calls=[("stock", {"sku": "A1"})]) if "A1" in call.message and not call.results else said
+    )
+
+    with pytest.raises(SystemExit, match="0"):
+        live.main()
+
+    assert capsys.readouterr().out.count("works") == 9 and vendor.batched
