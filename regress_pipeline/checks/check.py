@@ -122,7 +122,7 @@ class RouteCheck(Check):
 
     def trusts(self, case: Case) -> bool:
         """Whether what the case expects is fit to compare with."""
-        return not case.invented_tools(self._route.tools)
+        return not (case.is_disliked or case.invented_tools(self._route.tools))
 
 
 class OnText(Section):

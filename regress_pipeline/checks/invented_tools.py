@@ -1,4 +1,4 @@
-"""Cases where production called a tool that it was not offered, so that its answer is no guide."""
+"""Cases where production's answer is no guide: it called a tool that it lacked, or got a thumbs-down."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,7 +20,7 @@ class ToolOffered(PythonCheck):
 
     def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
         called = [call.name for call in reply.tool_calls]
-        if invented := sorted(set(called).difference(self.offered)):
+        if self.offered and (invented := sorted(set(called).difference(self.offered))):
             sentence = f"called {', '.join(invented)}, which was not offered"
             yield Finding("unoffered-call", sentence, self.offered, called)
         elif not (called or reply.output.strip()):
@@ -28,6 +28,11 @@ class ToolOffered(PythonCheck):
 
 
 def notes_on_invented(cases: Sequence[Case], config: Config) -> Iterator[str]:
+    if disliked := [case.id for case in cases if case.is_disliked]:
+        yield (
+            f"In {plural(len(disliked), 'case')} ({some(disliked)}), the user gave production's answer a "
+            "thumbs-down, so no reply has to equal it."
+        )
     invented = {c.id: names for c in cases if (names := c.invented_tools(config.route(c.route).tools))}
     if invented:
         tools = sorted({name for names in invented.values() for name in names})

@@ -79,7 +79,7 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
         checks += [for_case(case, entry) for entry in case.checks]
         parser = parsers.get(case.route)
         own = [Assignment(case, check, check.applies(case), parser) for check in checks]
-        if case.invented_tools((route := project.config.route(case.route)).tools):
+        if case.invented_tools((route := project.config.route(case.route)).tools) or case.is_disliked:
             offered = [tool.name for tool in case.offered(route)]
             own.append(Assignment(case, ToolOffered(type=ToolOffered.type_name, offered=offered), True))
         if not any(assignment.applies and not assignment.check.advisory for assignment in own):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from regress_pipeline.cli.options import JsonOption
+from regress_pipeline.cli.options import DatasetOption, JsonOption
 from regress_pipeline.cli.output import console
 from regress_pipeline.cli.running import opened
 from regress_pipeline.errors import RegressError, plural, some
@@ -14,6 +14,10 @@ from regress_pipeline.errors import RegressError, plural, some
 if TYPE_CHECKING:
     from regress_pipeline.config.project import Project
     from regress_pipeline.datasets.versions.golden_set import GoldenSet
+    from regress_pipeline.workflows.traffic import Traffic
+
+_MOST_REPLACED = 30
+_NEVER_SHOWN = ("secret", "card", "cvv", "ssn")
 
 
 def golden(
@@ -23,6 +27,9 @@ def golden(
     freeze: Annotated[bool, typer.Option("--freeze", help="Make any later change to it an error.")] = False,
     note: Annotated[str | None, typer.Option(help="With --freeze: what changed in this version.")] = None,
     redraw: Annotated[bool, typer.Option("--redraw", help="Build a draft anew, without your edits.")] = False,
+    replaced: Annotated[
+        bool, typer.Option("--replaced", help="Only list the raw values that scrubbing replaces most often.")
+    ] = False,
 ) -> None:
     """Build a dataset version's golden set, and stop there."""
     from regress_pipeline.comparison.project import load_project
@@ -39,6 +46,9 @@ def golden(
         )
     project, out = load_project(project_root()), console()
     version = project.dataset(version)
+    if replaced:
+        _show_replaced(version)
+        return
     with building.redrawing(project, version) if redraw else nullcontext():
         _materialize_golden(version)
     frozen = building.freeze(project, version, note) if freeze else []
@@ -48,6 +58,59 @@ def golden(
         say(out, f"Froze {', '.join(frozen)}. Commit data/datasets/.")
     elif freeze:
         say(out, f"{version} was frozen already, and stays as it was.")
+
+
+def _show_replaced(version: str) -> None:
+    from regress_pipeline.datasets.sampling.drawing import most_replaced
+    from regress_pipeline.report.tables import Table
+    from regress_pipeline.report.terminal import say, show_table
+
+    with opened(version) as engine:
+        found = most_replaced(engine.project, version, engine.budget.progress)
+    ranked = sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))[:_MOST_REPLACED]
+    rows = [[kind, "(not shown)" if kind in _NEVER_SHOWN else value, str(n)] for (kind, value), n in ranked]
+    show_table(console(), Table(["Kind", "Value", "Turns"], rows, names=2))
+    say(
+        console(),
+        "These are raw values, and no file has them. To keep one, list it under `pii.allow`, and run "
+        "`regress golden --redraw`.",
+    )
+
+
+def traffic(dataset: DatasetOption = None) -> None:
+    """Set today's logs against the golden set: what is new, and what has shifted. Calls no model."""
+    from regress_pipeline.report.terminal import say
+    from regress_pipeline.workflows.traffic import measure_traffic
+
+    with opened(dataset) as engine:
+        engine.build_golden()
+        found = measure_traffic(engine)
+    _show_traffic(found)
+    if found.changes:
+        say(console(), "Next: `regress update` drafts the next version from what is new.")
+
+
+def update(dataset: DatasetOption = None) -> None:
+    """Draft the next dataset version from what is new in the logs, with checks for new routes and tools."""
+    from regress_pipeline.report.terminal import say
+    from regress_pipeline.workflows.update import draft_update
+
+    with opened(dataset) as engine:
+        done = draft_update(engine)
+    _show_traffic(done.traffic)
+    for edit in done.edits:
+        say(console(), edit)
+    drafted = f"Drafted {done.version}, with {plural(done.added, 'new case')}."
+    drafted += " Look over regress.yaml, then run `regress compare`."
+    say(console(), drafted if done.version else "There is nothing to add.", "bold")
+
+
+def _show_traffic(found: "Traffic") -> None:
+    from regress_pipeline.report.terminal import say
+
+    for change in found.changes:
+        say(console(), change, "yellow")
+    say(console(), found.headline, "bold")
 
 
 def built_golden(project: "Project", version: str) -> "GoldenSet":

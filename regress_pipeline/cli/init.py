@@ -13,8 +13,10 @@ from regress_pipeline.errors import RegressError, plural
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from regress_pipeline.model.case import Case
     from regress_pipeline.workflows.init.project import InitResult
 
+_MOST_EXAMPLES = 30
 _READING = "Reading the logs"
 
 
@@ -99,6 +101,10 @@ def _show(out: "Console", started: "InitResult") -> None:
     )
     rows = [[r.name, r.inferred.kind, str(r.cases), ", ".join(r.inferred.rows)] for r in routes]
     show_table(out, Table(["Route", "Kind", "Cases", "Inferred checks"], rows, names=1))
+    _say(out, "One case from each route, as it was understood:")
+    for route in routes[:_MOST_EXAMPLES]:
+        _show_case(out, route.example)
+    out.print()
     _show_files(out, started.written, started.notes)
     if started.to_do:
         _say(out, "Before a live run:", "bold")
@@ -107,6 +113,23 @@ def _show(out: "Console", started: "InitResult") -> None:
         out.print()
     first = "do the above" if started.to_do else "look over regress.yaml"
     _say(out, f"Next: {first}, then run `regress compare`.", "bold")
+
+
+def _show_case(out: "Console", case: "Case") -> None:
+    from regress_pipeline.formats.differences import clip
+    from regress_pipeline.model.typed_answers import call_text
+
+    parts = {
+        "system": case.system,
+        "history": case.history and plural(len(case.history), "earlier message"),
+        "input": case.input,
+        "calls": ", ".join(call_text(call.as_json()) for call in case.expect.tools or []),
+        "output": case.expect.output,
+    }
+    _say(out, f"  {case.route}: {case.id}", "cyan")
+    for label, text in parts.items():
+        if text:
+            _say(out, f"    {label:<8}{clip(' '.join(str(text).split()), 100)}")
 
 
 def _show_files(out: "Console", written: Sequence[str], notes: Sequence[str]) -> None:

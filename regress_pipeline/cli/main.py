@@ -9,7 +9,7 @@ import typer
 
 from regress_pipeline.cli.audits import audit, judge_audit
 from regress_pipeline.cli.comparing import compare, gate, noise, partition, plan, worker
-from regress_pipeline.cli.datasets import datasets, export, golden
+from regress_pipeline.cli.datasets import datasets, export, golden, traffic, update
 from regress_pipeline.cli.importing import import_promptfoo
 from regress_pipeline.cli.init import init
 from regress_pipeline.cli.promote import promote
@@ -41,6 +41,8 @@ for command in (
     audit,
     judge_audit,
     golden,
+    traffic,
+    update,
     datasets,
     export,
     prune,

@@ -179,11 +179,19 @@ class Engine:
         *,
         cases: Sequence[Case] | None = None,
         refresh: bool = False,
+        renew: bool = False,
         purpose: str = "",
     ) -> ReplySources:
         """The baseline and a candidate, on all cases or some. With no candidate, the baseline and itself."""
         return ReplySources(
-            self.project, self.golden, self.clients, candidate, cases=cases, refresh=refresh, purpose=purpose
+            self.project,
+            self.golden,
+            self.clients,
+            candidate,
+            cases=cases,
+            refresh=refresh,
+            renew=renew,
+            purpose=purpose,
         )
 
     @cached_property

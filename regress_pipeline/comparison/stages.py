@@ -55,18 +55,22 @@ async def prefetch_shard(engine: Engine, number: int, shards: int) -> int:
     """One worker's part of the outputs, into the reply store. Gives its number of cases."""
     _ = engine.suite
     cases = engine.golden.cases[number - 1 :: shards]  # In turn, so that each has its share of a slow route.
-    sources = engine.sources(Candidate(engine.partition.model), cases=cases, refresh=engine.refresh)
+    sources = engine.sources(
+        Candidate(engine.partition.model), cases=cases, refresh=engine.refresh, renew=True
+    )
     await prefetch(sources, sources.first_requests())
     return len(cases)
 
 
 async def make_outputs(engine: Engine) -> Stored:
     """The baseline and the candidate answer every case."""
-    fresh = engine.sources(Candidate(engine.partition.model), refresh=True) if engine.refresh else None
+    fresh = None
+    if engine.refresh or engine.own_sources.change_unseen:
+        fresh = engine.sources(Candidate(engine.partition.model), refresh=engine.refresh, renew=True)
     replies, notes = await engine.replay(fresh or engine.own_sources)
     if fresh and replies["error"].null_count == len(replies):
         fresh.adopt_refresh()
-    elif fresh:
+    elif engine.refresh:
         notes.append(
             "The refresh is not complete, so the old replies still stand. --refresh again carries on."
         )

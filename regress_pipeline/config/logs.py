@@ -33,17 +33,26 @@ class LogColumns(Section):
     tools: str | None = None
     model: str | None = None
     latency_ms: str | None = None
+    conversation_id: str | None = None
+    retrieval_context: str | None = None
+    feedback: str | None = None
 
 
 class LogsConfig(Section):
     paths: Texts = Field(min_length=1)
     format: str = "auto"
-    """`logs/catalog.py` knows the names."""
+    """A name that `logs/catalog.py` knows, or the user's own `module:function`."""
+    record: str | None = None
+    """A dotted path to the record inside a wrapper, or `line` for one that follows a line's prefix."""
     columns: LogColumns | None = None
     route_field: str | None = None
     """A dotted path, in a logged record, to the value that names its route."""
     filter: LogFilter = LogFilter()
     max_rejected: Share = 0.1
+
+    @property
+    def names_a_function(self) -> bool:
+        return regex.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", self.format) is not None
 
 
 def _searchable(source: str) -> str:

@@ -1,17 +1,20 @@
 """The `models` and `judges` sections: the models under test, and those that grade or embed their replies."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
-from regress_pipeline.config.routes import Prompts
+from regress_pipeline.config.routes import Prompts, Tool
 from regress_pipeline.config.section import Count, Section, Texts
 
 DEFAULT, EMBEDDING = "default", "embedding"
 LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
 
+VARIABLE = re.compile(r"\$\{(\w+)\}")
+"""One of the environment's."""
 _EMBEDDING_NAME = re.compile(r"embed|minilm|mpnet|\b(bge|gte|e5|voyage)\b", re.IGNORECASE)
 
 
@@ -46,6 +49,8 @@ class RouteOverride(Prompts):
     model: str | None = None
     """Another key under `models`, or else a model id at the same endpoint."""
     params: dict[str, Any] = Field(default_factory=dict)
+    tools: list[Tool] | None = None
+    response_schema: dict[str, Any] | None = None
 
 
 class ModelConfig(Section):
@@ -79,9 +84,40 @@ class ModelConfig(Section):
     function: FunctionName | None = None
     watch: Texts = Field(default_factory=list)
 
+    reuse: bool = True
+    """False for a function that calls out, and so can change unseen."""
+
+    url: str | None = None
+    body: Any = None
+    output: str | None = None
+    tool_calls: str | None = None
+    usage: str | None = None
+    context: str | None = None
+    """With the three above, a path in a service's answer."""
+    version: Annotated[str, BeforeValidator(str)] | None = None
+    """What is deployed. Replies are reused for as long as it stays the same."""
+
     path: str | None = None
     column: int | str | None = None
     """In promptfoo's results: a column's number, or the label of its provider or prompt."""
+
+    @property
+    def is_an_app(self) -> bool:
+        """A function or a service, which runs its own tools and chooses its own model."""
+        return self.function is not None or self.url is not None
+
+    @property
+    def deployed_version(self) -> str | None:
+        """None also where it names a variable that is not set."""
+        if not self.version or not all(map(os.environ.get, VARIABLE.findall(self.version))):
+            return None
+        return VARIABLE.sub(lambda variable: os.environ[variable[1]], self.version)
+
+    @property
+    def changes_unseen(self) -> bool:
+        """Nothing says whether it is what answered last time, so each run asks it anew."""
+        is_watched = self.url is None and self.version is None
+        return not self.reuse or not (is_watched or self.deployed_version)
 
 
 class JudgeConfig(ModelConfig):

@@ -31,6 +31,8 @@ class DatasetConfig(Section):
     per_route: Count | None = None
     """Cases on each route. Turns tagged `edge` come first, and are all kept even if there are more."""
     seed: int = 0
+    only_new: bool | None = None
+    """Draw only turns that no case of the version that it extends stands for."""
     file: str | None = None
     route: str | None = None
     """For the cases of `file` that name none."""
@@ -46,6 +48,8 @@ class DatasetConfig(Section):
             )
         if self.route is not None and self.file is None:
             raise ValueError("has a `route`, which is for the cases of a `file`. Remove it.")
+        if self.only_new and not (self.extends and self.per_route):
+            raise ValueError("has `only_new`, which needs `extends` and `per_route`. Add them.")
         return self
 
     @property

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from regress_pipeline.datasets.files import deepeval, review_csv, sheets
+from regress_pipeline.datasets.files.bodies import without_bodies
 from regress_pipeline.datasets.files.documents import Draft, Node, Place, identified, on_line, read_document
 from regress_pipeline.datasets.files.sheets import SHEETS, SheetRow, read_sheet
 from regress_pipeline.errors import FileError, RegressError
+from regress_pipeline.formats.csv_reading import require_no_workbook
 from regress_pipeline.formats.jsonl import as_lines, read_objects
 from regress_pipeline.model.case import Case
 from regress_pipeline.promptfoo.cases import (
@@ -21,21 +23,18 @@ from regress_pipeline.promptfoo.cases import (
     row_as_test,
 )
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
-
 
 def read_cases(
     path: Path, root: Path | None = None, route: str | None = None, warn: Warn = lambda _: None
 ) -> list[Case]:
     """A user's file. Paths in it start at `root` or beside it, and `route` is for cases that name none."""
-    if path.suffix.lower() in _WORKBOOKS:
-        raise RegressError(f"{path}: is a workbook. Save its sheet as CSV in UTF-8, and name that file.")
+    require_no_workbook(path)
     reader = CaseReader((root or path.parent, path.parent), warn)
     is_sheet = path.suffix.lower() in SHEETS
     drafts = _sheet_drafts(path, reader) if is_sheet else _document_drafts(read_document(path), reader)
     if route is not None:
         drafts = (replace(d, fields=d.fields | {"route": d.fields.get("route") or route}) for d in drafts)
-    return _at_least_one(path, drafts)
+    return _at_least_one(path, map(without_bodies, drafts))
 
 
 def read_golden(path: Path) -> list[Case]:

@@ -9,6 +9,8 @@ from functools import lru_cache
 from itertools import chain
 from typing import TextIO
 
+from regress_pipeline.errors import RegressError
+
 MAX_ROW_CHARACTERS = 16_000_000
 
 _DELIMITERS = ",;\t|"
@@ -184,3 +186,8 @@ def _row(line: int, cells: list[str], names: list[str]) -> CsvRow | CsvFault:
     if any(map(str.strip, cells[len(names) :])):
         return CsvFault(line, "more cells than the header has", _QUOTING)
     return CsvRow(line, {name: cell for name, cell in zip(names, cells, strict=False) if name})
+
+
+def require_no_workbook(path: object) -> None:
+    if str(path).lower().endswith((".xlsx", ".xlsm", ".xls", ".ods", ".numbers")):
+        raise RegressError(f"{path}: is a workbook. Save its sheet as CSV in UTF-8, and name that file.")

@@ -25,5 +25,5 @@ def trace_formats() -> "dict[str, Format]":
 
 
 def format_problems(config: LogsConfig) -> Iterator[Problem]:
-    if config.format not in _OTHER_VALUES and config.format not in trace_formats():
+    if not (config.format in _OTHER_VALUES or config.names_a_function or config.format in trace_formats()):
         yield Problem(("format",), unknown_value(config.format, [*_OTHER_VALUES, *trace_formats()]))

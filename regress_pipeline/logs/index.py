@@ -49,6 +49,7 @@ _COLUMNS = {
     "json": pa.bool_(),
     "input_hash": pa.int64(),  # With the history, and without case and outer spaces.
     "output_hash": pa.int64(),
+    "conversation_hash": pa.int64(),  # 0 if the log names none.
     "field_hash": _HASHES,  # For each of the output's JSON fields, its name
     "value_hash": _HASHES,  # and its name with its value.
     "file": _NAMES,
@@ -100,10 +101,11 @@ def _described(turn: TurnOutline, secret: bytes) -> tuple[Any, ...]:
         (turn.route or "").strip() or DEFAULT_ROUTE,
         ", ".join(sorted({call.name for call in turn.tool_calls})) if turn.tool_calls else "",
         bool(history),
-        EDGE_TAG in (turn.tags or ()),
+        EDGE_TAG in (turn.tags or ()) or turn.feedback == "down",
         fields is not None,
         _hashed(secret, (history, turn.input.strip().casefold())),
         _hashed(secret, output),
+        _hashed(secret, turn.conversation_id) if turn.conversation_id else 0,
         [_hashed(secret, name) for name in fields] if fields else (),
         [_hashed(secret, field) for field in fields.items()] if fields else (),
     )
@@ -223,6 +225,7 @@ def write_index(
             filtered=dict(sorted(filtered.items())),
             passed_over=dict(passed_over.most_common()),
             unreadable_times=unreadable_times,
+            malformed=dict(rejects.malformed),
         )
         if passed_over and not (routes or filtered or totals.rejects):
             raise RegressError(

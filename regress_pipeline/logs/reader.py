@@ -1,5 +1,6 @@
 """What the index and the sampler ask of a log format, and which format a file is in."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -7,11 +8,13 @@ from itertools import islice
 from typing import Protocol
 
 from regress_pipeline.config.logs import LogsConfig
-from regress_pipeline.errors import LogSettingsError
+from regress_pipeline.errors import LogSettingsError, some
 from regress_pipeline.logs.catalog import trace_formats
 from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats import table
+from regress_pipeline.logs.formats.function import FunctionReader
 from regress_pipeline.logs.formats.traces import Format, TraceReader, unpaged
+from regress_pipeline.logs.formats.values import Json
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources import LogFile
 from regress_pipeline.logs.turn import Scanned, Turn
@@ -31,6 +34,8 @@ class LogReader(Protocol):
 def reader_for(file: LogFile, config: LogsConfig) -> LogReader:
     """In the format that `logs.format` names, or else the one that most of the first rows are in."""
     traces = trace_formats()
+    if config.names_a_function:
+        return FunctionReader(config)
     if config.format in traces:
         return TraceReader([traces[config.format]], config.route_field)
     if config.format == "auto" and (found := _trace_format(file, config)):
@@ -42,26 +47,35 @@ def reader_for(file: LogFile, config: LogsConfig) -> LogReader:
     return table.TableReader(config)
 
 
+def format_of(row: Json) -> Format | None:
+    with suppress(UnusableError):
+        return next((each for each in trace_formats().values() if each.recognises(row)), None)
+    return None
+
+
 def _trace_format(file: LogFile, config: LogsConfig) -> Format | None:
     """None for our own format or a table, and for a file with no row, whose lines are then rejected."""
     pages = islice(containers.rows(file, Rejects()), _ROWS_TRIED)
     votes: Counter[Format | None] = Counter()
-    traces, unknown = trace_formats(), 0
+    unknown: list[Json] = []
     for row in (row for _, page in pages for row in unpaged(page)):
-        found: Format | None = None
-        is_mapped = config.columns is not None and table.recognises(row, config)
-        with suppress(UnusableError):
-            if not is_mapped:
-                found = next((each for each in traces.values() if each.recognises(row)), None)
+        found = None if config.columns is not None and table.recognises(row, config) else format_of(row)
         if found or table.recognises(row, config) or row.keys() & {"input", "output"}:
             votes[found] += 1
         else:
-            unknown += 1
+            unknown = unknown or [row]
         if votes.total() >= _VOTES:
             break
     if unknown and not votes and config.columns is None:
         raise LogSettingsError(
-            f"{file.path}: its first records are in no log format that is recognised. Set `logs.format` to "
-            f"one of regress, {', '.join(traces)}, or map a table's fields in `logs.columns`."
+            f"{file.path}: its first records are in no log format that is recognised.{_keys_of(unknown[0])} "
+            f"Set `logs.format` to one of regress, {', '.join(trace_formats())}, or to a `module:function` "
+            "of your own that turns a record into turns. For a table, map its fields in `logs.columns`."
         )
     return votes.most_common(1)[0][0] if votes else None
+
+
+def _keys_of(row: Json) -> str:
+    """Only those that look like a program's: in a table with no header, they are what somebody wrote."""
+    keys = [key for key in row if re.fullmatch(r"[a-z_@][A-Za-z0-9_.]{0,30}", key)]
+    return f" Their keys include {some(keys, 15)}." if keys else ""

@@ -8,6 +8,13 @@ from pydantic import BaseModel
 
 from regress_pipeline.errors import LogSettingsError, plural
 
+FAILED = "the model call failed"
+BLOCKED = "the vendor's filter stopped the reply"
+CUT_SHORT = "the reply was cut short at its token limit"
+NO_RECORD = "it holds no record of a turn"
+_NO_FAULT_OF_THE_LOG = (FAILED, BLOCKED, CUT_SHORT, NO_RECORD)
+"""These are counted, but not towards `logs.max_rejected`: an outage is no reason to refuse a log."""
+
 _PLACES_KEPT = 5
 
 
@@ -31,6 +38,8 @@ class Rejects:
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
         self._places: dict[str, list[str]] = {}
+        self.malformed: Counter[str] = Counter()
+        """By optional field, the turns that were kept without it."""
 
     def add(self, cause: str, file: str, line: int) -> None:
         self._counts[cause] += 1
@@ -54,7 +63,7 @@ class Rejects:
 
     def require_enough(self, turns: int, max_share: float) -> None:
         """A sample of what happened to parse would not stand for production."""
-        rejected = self._counts.total()
+        rejected = self._counts.total() - sum(self._counts[cause] for cause in _NO_FAULT_OF_THE_LOG)
         if turns and rejected / (turns + rejected) <= max_share:
             return
         problem = (
@@ -63,7 +72,8 @@ class Rejects:
             if turns
             else "The logs hold no usable turn."
         )
-        cause = f"Main cause: {self.by_cause()[0]}" if rejected else "The files are empty."
+        causes = sorted(self.by_cause(), key=lambda reject: reject.cause in _NO_FAULT_OF_THE_LOG)
+        cause = f"Main cause: {causes[0]}" if causes else "The files are empty."
         raise LogSettingsError(
             f"{problem} {cause} In our own format, each line is a JSON object with `request_id`, "
             "`input` and `output`. Mend the logs, set `logs.format`, or point `logs.paths` at others."
@@ -81,6 +91,8 @@ class LogTotals(BaseModel):
     passed_over: dict[str, int] = {}
     """Sound rows that are no chat calls, by cause."""
     unreadable_times: int = 0
+    malformed: dict[str, int] = {}
+    """By optional field, the turns that were kept without it."""
 
     @property
     def filter_note(self) -> str:
@@ -95,6 +107,9 @@ class LogTotals(BaseModel):
     @property
     def notes(self) -> list[str]:
         notes = [*map(str, self.rejects), *(f"No log file matched {pattern}." for pattern in self.unmatched)]
+        notes += [
+            f"{plural(n, 'turn')} kept without a malformed `{field}`." for field, n in self.malformed.items()
+        ]
         if self.passed_over:
             notes.append(self.passed_over_note)
         if self.unreadable_times:

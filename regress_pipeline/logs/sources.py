@@ -5,10 +5,11 @@ import glob
 import io
 import os
 import re
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -212,6 +213,11 @@ class LogFile:
     size: int
     version: int | str
     """When a file was last modified, or an object's ETag."""
+    record: str | None = None
+    """As `logs.record`."""
+    root: Path = Path()
+    """The project's folder, where the function that reads it may be."""
+    found_at: float = field(default_factory=time.monotonic, compare=False)
 
     @contextmanager
     def open(self, *, scattered: bool = False) -> Iterator[BinaryIO]:
@@ -273,6 +279,7 @@ def find_logs(project: Project) -> LogFiles:
         raise project.source.error([Problem(("logs", "paths"), cause)])
     files = [_described(project, path) for path in sorted(paths.values())]
     files += [LogFile(each, url, each.size, each.version) for url, each in sorted(objects.items())]
+    files = [replace(file, record=project.config.logs.record, root=project.root) for file in files]
     return LogFiles(files, [pattern for pattern, found in (local | stored).items() if not found])
 
 

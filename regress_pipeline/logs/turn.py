@@ -40,6 +40,9 @@ class Turn(Record):
     tools: list[Tool] | None = None
     model: str | None = None
     latency_ms: Annotated[float | None, AfterValidator(_finite)] = None
+    conversation_id: Name | None = None
+    retrieval_context: list[str] | None = None
+    feedback: Literal["down"] | None = None
 
 
 class TurnWithSettings(Turn):
@@ -78,6 +81,9 @@ class TurnOutline(msgspec.Struct, gc=False):
     tools: list[_Tool] | None = None
     model: str | None = None
     latency_ms: float | None = None
+    conversation_id: _Name | None = None
+    retrieval_context: list[str] | None = None
+    feedback: Literal["down"] | None = None
 
     def __post_init__(self) -> None:
         if self.input is None:

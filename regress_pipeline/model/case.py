@@ -11,6 +11,10 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import NO_JSON, extract_json
 from regress_pipeline.model.conversation import Name, RawMessage, Record, Text, ToolCall
 
+UNMATCHED = "unmatched"
+"""A case's key that lists which of its route's templates, `system` and `prompt`, its logged text did not fit.
+"""
+
 
 class Expect(Record):
     model_config = ConfigDict(extra="forbid")
@@ -96,6 +100,11 @@ class Case(Record):
     def is_accepted(self) -> bool:
         """`regress accept` made it expect a candidate's reply, which the baseline may well not give."""
         return isinstance((self.model_extra or {}).get("accepted"), dict)
+
+    @property
+    def is_disliked(self) -> bool:
+        """Its user gave production's answer a thumbs-down, and no other has been accepted in its place."""
+        return (self.model_extra or {}).get("feedback") == "down" and not self.is_accepted
 
     def tool_choice(self, number: int) -> Any:
         """What production's request had in that round of its tool loop, in the words of Chat Completions."""

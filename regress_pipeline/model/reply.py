@@ -43,6 +43,7 @@ COLUMNS = {
     "transcript": "string",
     "promoted_text": "string",
     "promoted_fault": "string",
+    "context": "string",
 }
 
 
@@ -87,6 +88,8 @@ class Reply:
     """Of a baseline of record's reply: what the route's parser gave when it was promoted."""
     promoted_fault: str | None = None
     """Why that parser could not use it."""
+    context: str | None = None
+    """What a service says that it retrieved, as a JSON list."""
 
     @property
     def transcript(self) -> list[Round]:

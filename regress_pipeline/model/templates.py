@@ -11,7 +11,8 @@ from regress_pipeline.formats import jsontext
 if TYPE_CHECKING:
     from jinja2 import Template
 
-_VARIABLE = re.compile(r"\{\{\s*([^\W\d][\w -]*?)\s*\}\}")
+PLAIN_VARIABLE = re.compile(r"\{\{\s*([^\W\d][\w -]*?)\s*\}\}")
+_NAMED = re.compile(r"\{\{-?\s*([\w -]+?)\s*(?:-?\}\}|[|.\[])|\{%-?\s*(?:if|for [\w, ]+ in) (\w+)")
 _TAG = re.compile(r"\{\{|\{%")
 
 
@@ -19,6 +20,24 @@ def is_template(value: Any) -> bool:
     if isinstance(value, dict | list):
         return any(map(is_template, value.values() if isinstance(value, dict) else value))
     return isinstance(value, str) and _TAG.search(value) is not None
+
+
+def names_in(template: str) -> set[str]:
+    """What may be the names of variables, in lower case."""
+    return {(printed or tested).casefold() for printed, tested in _NAMED.findall(template)}
+
+
+def values_in(template: str, text: str) -> dict[str, str] | None:
+    """The variables with which a plain template gives exactly this text. The case's input is never one."""
+    first, *rest = PLAIN_VARIABLE.split(template)
+    names, pieces = rest[::2], rest[1::2]
+    if not names or "input" in names or not text.startswith(first) or _TAG.search(first + "".join(pieces)):
+        return None
+    values, start = {}, len(first)
+    for number, (name, piece) in enumerate(zip(names, pieces, strict=True), 1):
+        end = text.rfind(piece, start) if number == len(names) else text.find(piece, start)
+        values[name], start = text[start:end], end + len(piece)
+    return values if render(template, values) == text else None
 
 
 def fill(value: Any, variables: dict[str, Any]) -> Any:
@@ -42,8 +61,8 @@ def render(template: str, variables: dict[str, Any]) -> str:
             raise RegressError(f"the case has no variable {match[1]!r}. {suggest(match[1], variables)}")
         return jsontext.as_text(variables[match[1]])
 
-    if not _TAG.search(_VARIABLE.sub("", template)):
-        return _VARIABLE.sub(looked_up, template)
+    if not _TAG.search(PLAIN_VARIABLE.sub("", template)):
+        return PLAIN_VARIABLE.sub(looked_up, template)
     try:
         return _compiled(template).render(variables)
     except Exception as error:  # The template is the user's, and can raise anything.

@@ -12,6 +12,7 @@ from regress_pipeline.orchestration.partitions import partitions_of
 from regress_pipeline.orchestration.refresh import baseline_drift, refresh_job, refresh_schedule
 from regress_pipeline.orchestration.resources import ProjectResource, engine_resource
 from regress_pipeline.orchestration.sensor import arrivals_sensor
+from regress_pipeline.orchestration.traffic import traffic, traffic_job, traffic_schedule
 from regress_pipeline.orchestration.workers.broker import broker_url, is_configured
 from regress_pipeline.orchestration.workers.shard_assets import shard_assets
 
@@ -26,6 +27,7 @@ def build_definitions(root: Path, engine: Engine | None = None) -> dg.Definition
             *comparison_assets(partitions, shards),
             *shards,
             baseline_drift,
+            traffic,
             audit_asset(partitions),
         ],
         jobs=[
@@ -33,8 +35,9 @@ def build_definitions(root: Path, engine: Engine | None = None) -> dg.Definition
             dg.define_asset_job("compare", "*diff", description="Logs to a verdict."),
             refresh_job,
             audit_job,
+            traffic_job,
         ],
-        schedules=[refresh_schedule(root)],
+        schedules=[refresh_schedule(root), traffic_schedule],
         sensors=[arrivals_sensor(root, partitions)],
         resources={"project": ProjectResource(root=str(root)), "engine": engine or engine_resource},
         # The stages run in a line, and a process for each would import Dagster again.

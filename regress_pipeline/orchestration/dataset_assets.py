@@ -8,6 +8,7 @@ import dagster as dg
 from regress_pipeline.comparison.engine import LeakError
 from regress_pipeline.datasets.sampling import coverage, drawing
 from regress_pipeline.datasets.versions.building import build_golden
+from regress_pipeline.datasets.versions.manifest import FEWEST_ON_A_ROUTE
 from regress_pipeline.orchestration import metadata
 from regress_pipeline.orchestration.partitions import names_in, partitioned_check
 from regress_pipeline.orchestration.resources import EngineParam
@@ -71,7 +72,7 @@ def scrubbed_logs(
 
 
 def dataset_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.AssetsDefinition]:
-    thin = f"Warns of a route under {coverage.FEWEST_ON_A_ROUTE} cases, and of a behaviour with one or none."
+    thin = f"Warns of a route under {FEWEST_ON_A_ROUTE} cases, and of a behaviour with one or none."
 
     @dg.asset(
         deps=[scrubbed_logs],

@@ -17,7 +17,10 @@ from regress_pipeline.orchestration.partitions import partition_of
 from regress_pipeline.storage.tables import StaleError
 
 _NO_COMPARISON = set(
-    map(dg.AssetKey, ("production_logs", "scrubbed_logs", "golden_set", "baseline_drift", "suite_audit"))
+    map(
+        dg.AssetKey,
+        ("production_logs", "scrubbed_logs", "golden_set", "baseline_drift", "suite_audit", "traffic"),
+    )
 )
 _FIRST_TO_BUY = dg.AssetKey("candidate_outputs")
 

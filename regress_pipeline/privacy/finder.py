@@ -1,14 +1,16 @@
 """Finding personal data in the strings, keys and whole numbers of rows, less what the user allows."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import regex
 
+from regress_pipeline.formats.json_extraction import extract_json
+from regress_pipeline.privacy import tables
 from regress_pipeline.privacy.kinds.base import Kind, Mention, occurrences
 from regress_pipeline.privacy.kinds.names import Names
-from regress_pipeline.privacy.ner.tagger import OnProgress
+from regress_pipeline.privacy.ner.tagger import AS_KEY, CAPITALISED_KEY, OnProgress
 from regress_pipeline.privacy.passage import Passage, find_all
 
 _PLAIN_KEY = regex.compile(r"[A-Za-z_$.\-]*")
@@ -29,32 +31,82 @@ class Spot(NamedTuple):
     """The last two keys that lead to it."""
     is_structure: bool
     """A key, a role, a tool's name or a call's id: the app's own word, which no person is called."""
+    is_cell: bool = False
+    """Its last key is a label that stands apart from it, such as a table's header."""
 
 
 Rewrite = Callable[[str, Spot], str]
 
 
-def rewrite_texts(value: Any, rewrite: Rewrite, path: tuple[str, ...] = ()) -> Any:
+class _Label(str):
+    """A step of a path that is no key."""
+
+
+def rewrite_texts(
+    value: Any, rewrite: Rewrite, path: tuple[str, ...] = (), header: list[str] | None = None
+) -> Any:
     """A copy of `value` of the same shape and types, with every text rewritten."""
     if isinstance(value, dict):
         copy: dict[Any, Any] = {}
+        header = tables.header_in(value)
         for key, item in value.items():
-            if isinstance(key, str):
+            if isinstance(key, str) and CAPITALISED_KEY.fullmatch(key) and path[:1] != ("tools",):
+                new_key = rewrite(key, Spot((AS_KEY,), is_structure=False))
+            elif isinstance(key, str):
                 new_key = rewrite(key, Spot(path[-2:], bool(_PLAIN_KEY.fullmatch(key))))
             else:
                 new_key = rewrite_texts(key, rewrite, path)
             if new_key in copy:  # Two spellings of one value were both keys; neither entry may be lost.
                 new_key = f"{new_key} ({len(copy) + 1})"
-            names_a_tool = key == "name" and value.get("role") in ("tool", "function")
-            copy[new_key] = rewrite_texts(item, rewrite, (*path, "tool_id" if names_a_tool else str(key)))
+            copy[new_key] = rewrite_texts(item, rewrite, (*path, _step(value, key)), header)
         return copy
+    if isinstance(value, list) and (labels := tables.labels_of(value, header)):
+        return [
+            [
+                rewrite_texts(cell, rewrite, (*path, _Label(label)) if label else path)
+                for cell, label in zip(row, above, strict=True)
+            ]
+            for row, above in zip(value, labels, strict=True)
+        ]
     if isinstance(value, list | tuple):
         return type(value)(rewrite_texts(item, rewrite, path) for item in value)
+    is_cell = bool(path) and isinstance(path[-1], _Label)
     if isinstance(value, str):
-        return rewrite(value, Spot(path[-2:], bool(_STRUCTURE.fullmatch("/".join(path)))))
-    if isinstance(value, int | float) and 1000 <= value < 10**19 and value == int(value):
-        return type(value)(rewrite(str(int(value)), Spot(path[-2:], is_structure=False)))
+        return rewrite(value, Spot(path[-2:], bool(_STRUCTURE.fullmatch("/".join(path))), is_cell))
+    if isinstance(value, int | float) and 100 <= value < 10**19 and value == int(value):
+        return type(value)(rewrite(str(int(value)), Spot(path[-2:], False, is_cell)))
     return value
+
+
+def _step(holder: dict[Any, Any], key: Any) -> str:
+    """What says most about the value under a key."""
+    if key == "name" and holder.get("role") in ("tool", "function", "user", "human"):
+        return "tool_id" if holder["role"] in ("tool", "function") else "person name"
+    return _Label(label) if (label := tables.label_in(holder, key)) else str(key)
+
+
+def cells_of(passage: Passage) -> list[tuple[int, Passage]]:
+    """The labelled cells of the tables that a text holds, as CSV or as JSON, each with where it starts."""
+    cells: dict[int, Passage] = {}
+    position = 0
+
+    def locate(text: str, spot: Spot) -> str:
+        nonlocal position
+        cell = Passage(text, spot.keys)
+        if cell.text and (start := passage.text.find(cell.text, position)) >= 0:
+            position = start + len(cell.text)
+            if spot.is_cell:
+                cells[start] = cell
+        return text
+
+    if "[" in passage.raw or "{" in passage.raw:
+        rewrite_texts(extract_json(passage.raw), locate)
+    position = 0
+    for table in tables.tables_in(passage.text):
+        if passage.text.find(table[0][0], position) < 0:
+            position = 0  # The tables of the next delimiter start from the top.
+        rewrite_texts(table, locate)
+    return list(cells.items())
 
 
 def enum_values(schema: Any) -> Iterator[str]:
@@ -80,6 +132,7 @@ class Finder:
         self._allow = allow
         self._passages: dict[Site, Passage] = {}
         self._detected: dict[tuple[Passage, Kind], list[Mention]] = {}
+        self._cells = cache(cells_of)
 
     def passages(self, row: Mapping[str, Any]) -> dict[Site, Passage]:
         found = {}
@@ -96,27 +149,39 @@ class Finder:
     def prepare(self, rows: Iterable[Mapping[str, Any]], on_progress: OnProgress | None = None) -> None:
         for kind in self.kinds:
             if isinstance(kind, Names):
-                passages = (passage for row in rows for passage in self.passages(row).values())
-                kind.prepare(dict.fromkeys(passages), on_progress)
+                passages = dict.fromkeys(passage for row in rows for passage in self.passages(row).values())
+                kind.prepare(
+                    [*passages, *(cell for p in passages for _, cell in self._cells(p))], on_progress
+                )
 
     def find(
         self, passage: Passage, choices: Sequence[str], known: Mapping[Kind, Mapping[str, str]] | None = None
     ) -> list[Detection]:
         """What the passage gives away by itself and, given the row's `known` values, their other mentions.
 
-        `choices` are the row's enum values, which are not names.
+        `choices` are the app's own words, such as the row's enum values, which are not names.
         """
         detections = []
         for kind in self.kinds:
             if (passage, kind) not in self._detected:
-                self._detected[passage, kind] = list(kind.detect(passage))
+                self._detected[passage, kind] = [*kind.detect(passage)] + [
+                    Mention(at + start, at + end, value)
+                    for at, cell in self._cells(passage)
+                    for start, end, value in kind.detect(cell)
+                ]
             detections += [(kind, mention) for mention in self._detected[passage, kind]]
         for kind, aliases in (known or {}).items():
             detections += [(kind, mention) for mention in kind.find_again(passage, aliases)]
         if not detections:
             return []
         allowed = [match.span() for each in self._allowed_texts for match in find_all(each, passage.text)]
-        offered = [mention[:2] for mention in occurrences(passage.text, choices)]
+        names = [mention for kind, mention in detections if isinstance(kind, Names)]
+        offered = [mention[:2] for mention in occurrences(passage.text, choices if names else ())]
+        # The app's Max is not the user's Max Miller.
+        others = {
+            edge for name in names if not _within(name, offered) for edge in (name.start - 1, name.end + 1)
+        }
+        offered = [span for span in offered if others.isdisjoint(span)]
         return [
             (kind, mention)
             for kind, mention in _without_overlaps(detections, passage)

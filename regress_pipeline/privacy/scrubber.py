@@ -4,20 +4,24 @@ A number that only the input calls a phone is thereby replaced in a tool's argum
 leaks, which is one more look, has nothing to say about what was scrubbed.
 """
 
+import hmac
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.privacy.finder import Finder, Spot, choices_of, rewrite_texts
+from regress_pipeline.privacy.kinds.addresses import Addresses
 from regress_pipeline.privacy.kinds.base import Kind, choose_stand_ins
+from regress_pipeline.privacy.kinds.births import Births
 from regress_pipeline.privacy.kinds.cards import Cards
 from regress_pipeline.privacy.kinds.custom import Custom
+from regress_pipeline.privacy.kinds.cvvs import Cvvs
 from regress_pipeline.privacy.kinds.emails import Emails
 from regress_pipeline.privacy.kinds.ibans import Ibans
 from regress_pipeline.privacy.kinds.ips import IpAddresses
@@ -27,6 +31,7 @@ from regress_pipeline.privacy.kinds.secrets import Credentials
 from regress_pipeline.privacy.kinds.ssns import Ssns
 from regress_pipeline.privacy.ner.tagger import OnProgress, Tagger
 from regress_pipeline.privacy.passage import Passage
+from regress_pipeline.privacy.recorded import StandIns
 
 # How sure the model has to be of a name. Stand-ins shift its view of the words around them, so later looks
 # take only clear cases; and a leak has to be clearer still, so that rounding cannot raise an alarm.
@@ -46,6 +51,9 @@ MAYBE_PII_IN_NAME = (
 """Matches every text that `Scrubber.scrub_name` could change. RE2 accepts it, so Arrow can sift a log."""
 
 _MAYBE = re.compile(MAYBE_PII_IN_NAME, re.ASCII)
+_INTRODUCES_THE_USER = re.compile(
+    r"(?i)(?:user|customer|patient|client|caller|member|student|name)(?:\W+is)?\W*$|(?:with|to|helping|for) $"
+)
 _FILE_ENDING = re.compile(r"(?:\.(?:jsonl?|ndjson|csv|tsv|parquet|log|txt|gz))*\Z", re.IGNORECASE)
 
 
@@ -54,6 +62,8 @@ class Scrubbed:
     row: dict[str, Any]
     counts: Counter[str]
     """How many distinct values were replaced, by kind."""
+    originals: frozenset[tuple[str, str]] = field(default=frozenset(), repr=False)
+    """Those values, each after its kind. They are for a terminal, and never for a file."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +83,38 @@ class Scrubber:
         self._allow = config.allow
         self._tagger = Tagger(config.model, root) if config.names else None
         self._built_in = (Credentials(), Emails(), Ibans(), Cards(), Ssns(), IpAddresses(), Phones())
+        self._in_text = (Births(), Cvvs(), Addresses())
+        self._own_words: list[str] = []
         self._custom = [Custom(name, source, key) for name, source in config.patterns.items()]
+
+    def spare(self, fixed: Sequence[str]) -> None:
+        """Take no name in these sentences of the app's own for a person's, wherever it stands whole.
+
+        A log may be one user's, so a name that is introduced as the user's is still replaced.
+        """
+        finder, fixed = self._finder(_FIRST_LOOK), fixed if self._tagger else []
+        finder.prepare([{"system": text} for text in fixed])
+        for text in fixed:
+            *_, passage = finder.passages({"system": text}).values()
+            spans: list[list[int]] = []
+            for kind, (start, end, _value) in finder.find(passage, ()):
+                if kind.name == "name" and spans and start - spans[-1][1] == 1:
+                    spans[-1][1] = end
+                elif kind.name == "name":
+                    spans.append([start, end])
+            if spans and not any(_INTRODUCES_THE_USER.search(passage.before(start)) for start, _ in spans):
+                self._own_words += [passage.text, *(passage.text[start:end] for start, end in spans)]
+
+    def pseudonym(self, name: str) -> str:
+        """For an id that is only ever compared.
+
+        It has letters alone, so that it looks like nothing personal.
+        """
+        digest = hmac.digest(self._key, b"pseudonym\0" + name.encode(errors="surrogatepass"), "sha256")
+        return "".join("bcdfghjklmnpqrst"[byte % 16] for byte in digest[:12])
+
+    def stand_ins_of(self, case: dict[str, Any]) -> StandIns:
+        return StandIns(case, self._finder(_FIRST_LOOK))
 
     def scrub(self, rows: Sequence[dict[str, Any]], on_progress: OnProgress | None = None) -> list[Scrubbed]:
         """A scrubbed copy of each row, in order.
@@ -99,7 +140,9 @@ class Scrubber:
                 changed = []
                 for index in pending:
                     new = self._replace(results[index].row, finder, taken[index], first=not look)
-                    results[index] = Scrubbed(new.row, results[index].counts + new.counts)
+                    results[index] = Scrubbed(
+                        new.row, results[index].counts + new.counts, results[index].originals | new.originals
+                    )
                     if new.counts:
                         changed.append(index)
                 pending = changed
@@ -112,11 +155,11 @@ class Scrubber:
         with _bounded_nesting():
             finder.prepare(rows, on_progress)
             for index, row in enumerate(rows):
-                choices = choices_of(row)
+                choices = choices_of(row) + self._own_words
                 leaks += [
-                    Leak(index, field, kind.name)
-                    for field in row
-                    for passage in finder.passages({field: row[field]}).values()
+                    Leak(index, name, kind.name)
+                    for name in row
+                    for passage in finder.passages({name: row[name]}).values()
                     for kind, mention in finder.find(passage, choices)
                     if not kind.is_stand_in(mention.value)
                 ]
@@ -139,13 +182,13 @@ class Scrubber:
 
     def _finder(self, certainty: float) -> Finder:
         names = [Names(self._tagger, certainty)] if self._tagger else []
-        return Finder([*self._built_in, *self._custom, *names], self._allow)
+        return Finder([*self._built_in, *self._custom, *self._in_text, *names], self._allow)
 
     def _replace(
         self, row: dict[str, Any], finder: Finder, taken: dict[str, set[str]], *, first: bool
     ) -> Scrubbed:
         """One look. In the first, a value that looks like a stand-in is somebody's own, and is replaced."""
-        passages, choices = finder.passages(row), choices_of(row)
+        passages, choices = finder.passages(row), choices_of(row) + self._own_words
         values: dict[Kind, set[str]] = {kind: set() for kind in finder.kinds}
         for passage in passages.values():
             for kind, mention in finder.find(passage, choices):
@@ -166,7 +209,8 @@ class Scrubber:
             )
 
         counts = Counter({kind.name: len(chosen) for kind, chosen in stand_ins.items()})
-        return Scrubbed(rewrite_texts(row, replace), counts)
+        originals = frozenset((kind.name, value) for kind, chosen in stand_ins.items() for value in chosen)
+        return Scrubbed(rewrite_texts(row, replace), counts, originals)
 
 
 @contextmanager

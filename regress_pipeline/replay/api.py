@@ -33,6 +33,7 @@ class Request:
     """Sent as written. A null leaves the key out, which is how to drop one of ours, such as `store`."""
     tool_choice: Any = None
     """The case's own. One in `params` takes its place."""
+    variables: Mapping[str, Any] = field(default_factory=dict)
 
 
 class ApiResponse(BaseModel):
@@ -52,6 +53,7 @@ class ApiResponse(BaseModel):
     """It was cut short at its token limit, most of which went on reasoning."""
     carry: Any = None
     """What the API wants sent back in the next round, such as call ids and signed reasoning."""
+    context: str | None = None
     cost_usd: float | None = None
     latency_ms: float | None = None
     bought_in: str | None = None

@@ -29,7 +29,19 @@ from regress_pipeline.storage.versions import require_known
 FORMAT = 1
 
 _RESTORE = "Restore the record from version control, or remove it and promote the baseline again."
-_ENDPOINT = {"provider", "api", "base_url", "headers", "region", "project", "function", "path", "column"}
+_ENDPOINT = {
+    "provider",
+    "api",
+    "base_url",
+    "headers",
+    "region",
+    "project",
+    "function",
+    "path",
+    "column",
+    "url",
+    "body",
+}
 
 
 class SavedRequest(Target, frozen=True):
@@ -60,7 +72,7 @@ class SavedRequest(Target, frozen=True):
     @property
     def is_served_tools(self) -> bool:
         """Its tool calls are answered from the case."""
-        return self.is_live and self.entry.function is None
+        return self.is_live and not self.entry.is_an_app
 
     def same_as(self, other: Self) -> bool:
         """Whatever its name, concurrency or price."""
@@ -87,7 +99,7 @@ class SavedRequest(Target, frozen=True):
         if self.is_live:
             request = self.request(case)
             tools = [tool.model_dump(exclude_none=True) for tool in request.tools]
-            asked = [request.message, request.system, tools]
+            asked = [request.message, request.system, tools, *[case.vars] * bool(self.entry.url)]
         return jsontext.digest([case.route, [message.as_json() for message in case.history], asked])[:12]
 
     def results(self, case: Case) -> dict[str, list[str]]:
@@ -119,6 +131,7 @@ class DistinctReply(BaseModel):
     tool_rounds: list[Round] = Field(default_factory=list)
     promoted_text: str | None = None
     promoted_fault: str | None = None
+    context: str | None = None
 
     @field_serializer("tool_rounds")
     def _whole(self, rounds: list[Round]) -> list[dict[str, Any]]:

@@ -4,14 +4,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from regress_pipeline.errors import plural, some
+from regress_pipeline.model.case import UNMATCHED
 from regress_pipeline.model.reply import SIDES
+from regress_pipeline.model.templates import names_in
 from regress_pipeline.replay.runner import ReplyRow
 from regress_pipeline.replay.sources.routing import ReplySources
-from regress_pipeline.replay.target import Target
+from regress_pipeline.replay.target import LOGGED_SYSTEM, Target
 
 
 def notes_on(sources: ReplySources, rows: Sequence[ReplyRow]) -> Iterator[str]:
     yield from _confounds(sources)
+    yield from _unfilled(sources)
+    yield from _reused(sources, rows)
     if sources.promoted and not sources.promoted.lines:  # It answers no case, so `all_of` lacks it.
         yield from sources.promoted.notes()
     wanted = sources.project.config.gate.samples
@@ -21,6 +25,36 @@ def notes_on(sources: ReplySources, rows: Sequence[ReplyRow]) -> Iterator[str]:
         samples = Counter(row["case_id"] for row in rows if row["side"] == side)
         if short := sum(wanted != "auto" and count < wanted for count in samples.values()):
             yield f"{model} has fewer than {wanted} samples of {plural(short, 'case')}."
+
+
+def _reused(sources: ReplySources, rows: Sequence[ReplyRow]) -> Iterator[str]:
+    """A candidate whose replies can change with nothing in the project changing."""
+    entries = {route: sources.target("candidate", route).entry for route in sources.routes}
+    old = [
+        entries[row["route"]]
+        for row in rows
+        if row["side"] == "candidate" and row["bought_in"] not in (None, sources.clients.budget.run)
+    ]
+    if old := [entry for entry in old if entry.is_an_app]:
+        why = "its code is unchanged. If it calls out, give it a `version`, or `reuse: false`"
+        if old[0].changes_unseen or old[0].version:
+            why = "that run was resumed" if old[0].changes_unseen else "its `version` is the same"
+        replies = plural(len(old), "stored reply", "stored replies")
+        yield f"This rests on {replies} of {sources.models['candidate']} from an earlier run, as {why}."
+
+
+def _unfilled(sources: ReplySources) -> Iterator[str]:
+    for route in sources.routes:
+        cases, target = [c for c in sources.cases if c.route == route], sources.target("candidate", route)
+        if own := [case.id for case in cases if (case.model_extra or {}).get(UNMATCHED)]:
+            yield (
+                f"On {route}, {plural(len(own), 'case')} did not fit the template, so an edit to it does not "
+                f"reach them: {some(own)}."
+            )
+        named = names_in(target.system or "")
+        known = {name.casefold() for case in cases if named and case.vars for name in case.variables}
+        if known and named.isdisjoint({LOGGED_SYSTEM, *known}):
+            yield f"On {route}, `system` is sent as it is, as no case has a variable {some(sorted(named))}."
 
 
 def _confounds(sources: ReplySources) -> Iterator[str]:

@@ -10,11 +10,15 @@ from regress_pipeline.config.project import Project
 from regress_pipeline.config.routes import Prompts, Tool
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.case import Case
-from regress_pipeline.model.templates import is_template, render
+from regress_pipeline.model.case import UNMATCHED, Case
+from regress_pipeline.model.templates import is_template, names_in, render
 from regress_pipeline.replay.api import Adaptation, Request
 from regress_pipeline.replay.providers.catalog import type_of
 from regress_pipeline.storage.files import read_text
+
+_WORDING = ("prompt", "tools", "response_schema")
+LOGGED_SYSTEM = "logged_system"
+"""In `system`, the variable for the case's own system prompt."""
 
 
 class Target(BaseModel, frozen=True, defer_build=True):
@@ -50,7 +54,8 @@ class Target(BaseModel, frozen=True, defer_build=True):
             model=self.model,
             message=self.message(case),
             route=case.route,
-            system=case.system if self.system is None else self.system,
+            system=self._system(case),
+            variables=case.variables,
             history=case.history,
             tools=(case.tools if self.tools is None else self.tools) or [],
             response_schema=self.response_schema,
@@ -58,9 +63,23 @@ class Target(BaseModel, frozen=True, defer_build=True):
             tool_choice=case.tool_choice(0),
         )
 
+    def _system(self, case: Case) -> str | None:
+        """Braces that name none of the case's variables are text."""
+        if self.system is None or _keeps_its_own(case, "system", self.system):
+            return case.system
+        if "{" not in self.system:
+            return self.system
+        variables = {LOGGED_SYSTEM: case.system or ""} | case.variables
+        if names_in(self.system).isdisjoint(map(str.casefold, variables)):
+            return self.system
+        try:
+            return render(self.system, variables)
+        except RegressError as error:
+            raise RegressError(f"Case {case.id}, on route {case.route!r}: in `system`, {error}") from None
+
     def message(self, case: Case) -> str:
         where = f"Case {case.id}, on route {case.route!r}"
-        if self.prompt is None:
+        if self.prompt is None or _keeps_its_own(case, "prompt", self.prompt):
             if "input" not in case.variables:
                 raise RegressError(f"{where}, has no `input`. Give the route a `prompt` for its variables.")
             return case.prefix + jsontext.as_text(case.variables["input"]) + case.suffix
@@ -74,6 +93,13 @@ class Target(BaseModel, frozen=True, defer_build=True):
             raise RegressError(f"{where}: in the `prompt`, {error}") from None
 
 
+def _keeps_its_own(case: Case, key: str, template: str) -> bool:
+    """Its logged text did not fit the route's template, so it lacks the variables for one."""
+    if key not in (case.model_extra or {}).get(UNMATCHED, ()):
+        return False
+    return bool(names_in(template) - {LOGGED_SYSTEM, *map(str.casefold, case.variables)})
+
+
 def resolve(project: Project, name: str, route: str, pinned_by: tuple[str, ...] = ()) -> Target:
     entry, settings = project.config.models[name], project.config.route(route)
     override = entry.routes.get(route)
@@ -85,17 +111,18 @@ def resolve(project: Project, name: str, route: str, pinned_by: tuple[str, ...] 
         target = resolve(project, override.model, route, (*pinned_by, name))
     else:
         model = (override and override.model) or entry.model or name
-        wording = {key: getattr(settings, key) for key in ("prompt", "tools", "response_schema")}
+        wording = {key: getattr(settings, key) for key in _WORDING}
         system = _system(project, settings)
         target = Target(name=name, entry=entry, model=model, params=entry.params, **system, **wording)
     if override is None:
         return target
     system = _system(project, override)
-    if target.entry.provider == "recorded" and (override.params or override.prompt or system["system"]):
+    wording = {key: getattr(override, key) for key in _WORDING}
+    if target.entry.provider == "recorded" and (override.params or any(wording.values()) or system["system"]):
         raise RegressError(
             f"models.{name}.routes.{route}: recorded replies take no prompt or params. Remove them."
         )
-    changed = {"params": target.params | override.params, "prompt": override.prompt}
+    changed = {"params": target.params | override.params} | wording
     changed = {key: value for key, value in changed.items() if value is not None}
     return target.model_copy(update=changed if system["system"] is None else changed | system)
 

@@ -24,7 +24,7 @@ def mix_table(mix: list[Stratum]) -> Table:
     rows = [
         [s.route, s.behaviour, _part(s.logged, logged[s.route]), _part(s.drawn, drawn[s.route])] for s in mix
     ]
-    return Table(["Route", "Behaviour", "In the logs", "In the set"], rows, names=2)
+    return Table(["Route", "Behaviour", "Logged when drawn", "In the set"], rows, names=2)
 
 
 def show_golden(console: Console, golden: GoldenSet, mix: list[Stratum], thin: list[str]) -> None:

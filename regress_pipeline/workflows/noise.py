@@ -64,7 +64,7 @@ async def measure_noise(engine: Engine, model: str | None, samples: int) -> Nois
         model = record.header.model if record.header.model in config.models else None
     partition = project.partition(engine.version, model or config.baseline)
     model, cases = partition.model, engine.build_golden().cases
-    sources = engine.sources(Candidate(model), refresh=engine.refresh, purpose=NOISE)
+    sources = engine.sources(Candidate(model), refresh=engine.refresh, renew=True, purpose=NOISE)
     check, requests = engine.checker(sources), []
     check.assignments = [a for a in check.assignments if not is_preference(a)]  # It varies by case.
     for case in cases:

@@ -50,7 +50,9 @@ async def replay_failing(engine: Engine) -> PartialRun:
                 f"regressed. {' '.join(last.reasons)} Run {compare_command(partition)}."
             )
         return run
-    diff = await engine.compare(engine.sources(Candidate(partition.model), cases=cases))
+    sources = engine.sources(Candidate(partition.model), cases=cases, renew=True, purpose=_purpose(engine))
+    diff = await engine.compare(sources)
+    sources.adopt_refresh()
     run.baseline, run.still_regressed = diff.baseline, diff.regressed_cases
     run.cases = [case for case in diff.cases if case.id in diff.regressed_cases]
     if diff.verdict == "error":
@@ -59,6 +61,11 @@ async def replay_failing(engine: Engine) -> PartialRun:
         run.no_longer_regressed = [case.id for case in cases if case.id not in diff.regressed_cases]
     run.warnings = _failing_on_both_sides(diff)
     return run
+
+
+def _purpose(engine: Engine) -> str:
+    """A service's new replies are kept apart, so that those of the last verdict stay current."""
+    return "partial" if engine.own_sources.change_unseen else ""
 
 
 def _failing_on_both_sides(diff: Diff) -> list[str]:

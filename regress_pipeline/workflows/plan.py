@@ -51,7 +51,7 @@ class Plan(BaseModel):
 
 
 async def make_plan(engine: Engine) -> Plan:
-    sources = engine.sources(Candidate(engine.partition.model), refresh=engine.refresh)
+    sources = engine.sources(Candidate(engine.partition.model), refresh=engine.refresh, renew=True)
     check, config = engine.checker(sources, engine.stored_judges()), engine.project.config
     requests, estimate = sources.first_requests(), Estimator(sources)
     await _count_judge_calls(engine, check, sources, requests)

@@ -16,7 +16,7 @@ from regress_pipeline.comparison.rulings import read_rulings, write_rulings
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows
+from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows, require_no_workbook
 from regress_pipeline.formats.csv_writing import unguarded
 from regress_pipeline.formats.jsonl import read_objects
 from regress_pipeline.model.answers import answer_key, production_answer
@@ -123,6 +123,7 @@ def _right_answer_key(case: Case, route: RouteConfig, row: SheetRow, named: Shee
 
 def read_sheet(path: Path) -> list[SheetRow]:
     """CSV, or JSON Lines if its name says so."""
+    require_no_workbook(path)
     is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
     rows = []
     for line, given in read_objects(path) if is_json else _csv_rows(path):

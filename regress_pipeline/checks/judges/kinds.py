@@ -62,6 +62,10 @@ class ModelCheck(OnText, JudgedCheck):
             code = api_of(project.root, judge, embeddings=True).identity
         return [judge.model_dump(mode="json", include=_DECIDING), code]
 
+    def applies(self, case: Case) -> bool:
+        """With no `value`, a check that has one goes by production's answer."""
+        return not (case.is_disliked and getattr(self, "value", "") is None)
+
     def standard(self, case: Case) -> Blocks:
         """What a reply is held against. Raises NoGrade if the case lacks it."""
         raise NotImplementedError
@@ -71,7 +75,7 @@ class ModelCheck(OnText, JudgedCheck):
         return self.standard(subject.case) | {"output": subject.reply.output}
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
-        for case in cases:
+        for case in filter(self.applies, cases):
             try:
                 self.standard(case)
             except NoGrade as lack:
@@ -115,6 +119,8 @@ class AskedCheck(ModelCheck):
             **{name: case.variables.get(name) for name in ("context", "retrieval_context")},
             "tool_results": self.tool_results(subject),
         }
+        if subject.reply.context is not None and not self.sees_both:
+            shown["retrieval_context"] = subject.reply.context
         return {name: jsontext.as_text(value) for name, value in shown.items() if value}
 
     def tool_results(self, subject: Subject) -> list[dict[str, Any]]:

@@ -15,7 +15,9 @@ from regress_pipeline.datasets.versions.manifest import MULTI_TURN, SINGLE_TURN,
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.index import Numbers, fields_of
 from regress_pipeline.logs.turn import Turn
+from regress_pipeline.model.case import Case
 
+TOOLS, UNNAMED = "tools: ", "a label with no case"
 MAX_LABELS = 50
 """A field with more distinct values is free text."""
 _MIN_STOCK_REPLIES = 3
@@ -125,21 +127,39 @@ def _spread(codes: Numbers, turns: Numbers, size: int) -> Numbers:
     return spread
 
 
-def strata_of(route: str, rows: pa.Table, aspects: list[Aspect], drawn: Mapping[int, Turn]) -> list[Stratum]:
-    """Behaviours in words: tools, then single and multi-turn, then labels.
+def strata_of(
+    route: str, rows: pa.Table, aspects: list[Aspect], drawn: Mapping[int, Turn]
+) -> list[tuple[Stratum, Numbers]]:
+    """Behaviours in words, each with its rows: tools, then single and multi-turn, then labels.
 
     The index has a label only as a hash, so a drawn turn supplies its text.
     """
     groups = [sorted(_strata(route, rows, aspect, drawn), key=_commonest) for aspect in aspects]
-    labels = sorted(groups[2:], key=lambda group: [(s.behaviour, s.logged, s.drawn) for s in group])
+    labels = sorted(groups[2:], key=lambda group: [(s.behaviour, s.logged, s.drawn) for s, _ in group])
     return [stratum for group in [*groups[:2], *labels] for stratum in group]
 
 
-def _commonest(stratum: Stratum) -> tuple[int, str, int]:
+def behaviours_of(case: Case) -> set[str]:
+    """In the same words. Any value of its output may be a label."""
+    output = (case.expected_text or jsontext.as_text(case.expect.json_)).strip()
+    fields = fields_of(output)
+    return {
+        _tools(", ".join(sorted({call.name for call in case.expect.tools or []}))),
+        MULTI_TURN if case.history else SINGLE_TURN,
+        _form(fields is not None),
+        _label("output", output),
+        *(_label(name, value) for name, value in (fields or {}).items()),
+    }
+
+
+def _commonest(found: tuple[Stratum, Numbers]) -> tuple[int, str, int]:
+    stratum, _ = found
     return -stratum.logged, stratum.behaviour, stratum.drawn
 
 
-def _strata(route: str, rows: pa.Table, aspect: Aspect, drawn: Mapping[int, Turn]) -> Iterator[Stratum]:
+def _strata(
+    route: str, rows: pa.Table, aspect: Aspect, drawn: Mapping[int, Turn]
+) -> Iterator[tuple[Stratum, Numbers]]:
     behaviours = places_of(aspect.codes + 1)[1:]
     if aspect.kind == "output" and [len(turns) for turns in behaviours] == [len(rows)]:
         return  # A constant tells no turns apart.
@@ -149,21 +169,33 @@ def _strata(route: str, rows: pa.Table, aspect: Aspect, drawn: Mapping[int, Turn
     for code, turns in enumerate(behaviours):
         row = cases[code][0] if cases[code] else int(turns[0])
         behaviour = _behaviour(rows.slice(row, 1).to_pylist()[0], aspect, drawn.get(row))
-        yield Stratum(route=route, behaviour=behaviour, logged=len(turns), drawn=len(cases[code]))
+        yield Stratum(route=route, behaviour=behaviour, logged=len(turns), drawn=len(cases[code])), turns
 
 
 def _behaviour(row: dict[str, Any], aspect: Aspect, turn: Turn | None) -> str:
     if aspect.kind == "tools":
-        return f"tools: {row['tools']}" if row["tools"] else "no tool"
+        return _tools(row["tools"])
     if aspect.kind == "turns":
         return MULTI_TURN if row["multi_turn"] else SINGLE_TURN
     if aspect.kind == "json":
-        return "JSON output" if row["json"] else "output that is not a JSON object"
+        return _form(row["json"])
     if turn is None:
-        return "a label with no case"
+        return UNNAMED
     if aspect.field is None:
-        return f"output = {_quoted(turn.output.strip())}"
+        return _label("output", turn.output.strip())
     name, value = list((fields_of(turn.output.strip()) or {}).items())[row["field_hash"].index(aspect.field)]
+    return _label(name, value)
+
+
+def _tools(names: str) -> str:
+    return TOOLS + names if names else "no tool"
+
+
+def _form(is_json: bool) -> str:
+    return "JSON output" if is_json else "output that is not a JSON object"
+
+
+def _label(name: str, value: Any) -> str:
     return f"{_quoted(name)} = {_quoted(value if isinstance(value, str) else jsontext.dumps(value))}"
 
 

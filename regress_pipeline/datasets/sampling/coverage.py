@@ -4,10 +4,13 @@ from collections import Counter
 
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
-from regress_pipeline.datasets.versions.manifest import ENOUGH_FOR_A_BEHAVIOUR, Stratum, read_manifest
+from regress_pipeline.datasets.versions.manifest import (
+    ENOUGH_FOR_A_BEHAVIOUR,
+    FEWEST_ON_A_ROUTE,
+    Stratum,
+    read_manifest,
+)
 from regress_pipeline.errors import plural
-
-FEWEST_ON_A_ROUTE = 20
 
 
 def mix_of(project: Project, version: str) -> list[Stratum]:
@@ -20,6 +23,12 @@ def mix_of(project: Project, version: str) -> list[Stratum]:
             stratum.drawn += strata[key].drawn if key in strata else 0
             strata[key] = stratum
     return sorted(strata.values(), key=lambda stratum: (stratum.route, -stratum.logged, stratum.behaviour))
+
+
+def latest_mix(project: Project, version: str) -> list[Stratum]:
+    """The logs' behaviours as they were at the last draw in a version's line."""
+    manifests = (read_manifest(project.manifest_file(name)) for name in project.config.lineage(version)[::-1])
+    return next((manifest.draw.mix for manifest in manifests if manifest and manifest.draw), [])
 
 
 def thin_spots(golden: GoldenSet, mix: list[Stratum]) -> list[str]:

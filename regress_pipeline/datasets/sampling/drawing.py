@@ -4,14 +4,16 @@ They import their libraries when they run, as most comparisons find their set al
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from regress_pipeline.config.project import Project
+from regress_pipeline.config.schema import DatasetConfig
 from regress_pipeline.datasets.casefile import read_cases, read_golden
-from regress_pipeline.datasets.versions.manifest import Draw, read_manifest
+from regress_pipeline.datasets.versions.manifest import Draw, Stratum, read_manifest
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.rejects import LogTotals
@@ -21,10 +23,13 @@ from regress_pipeline.privacy.key import key_fingerprint, load_key
 from regress_pipeline.progress import Progress
 from regress_pipeline.storage.locks import locked
 from regress_pipeline.storage.tables import StaleError, current_summary, read_stamp
+from regress_pipeline.usercode import code_hash
 
 if TYPE_CHECKING:
+    from regress_pipeline.datasets.sampling.sample import Sample
     from regress_pipeline.logs.index import NameScrubber
 
+_USUAL_DRAW = DatasetConfig(per_route=100)
 _INDEX_FORMAT = 3
 """An index in another format is stale, and is made again."""
 
@@ -41,6 +46,19 @@ class ScrubbedLogs:
     draw: Draw
     leaks: list[str] = field(default_factory=list)
     """What a second scan found, by case and field. If it found anything, nothing was written."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Today's logs, set against some cases."""
+
+    mix: list[Stratum]
+    is_new: Any
+    """For each row of the index, whether it has a behaviour that none of the cases has."""
+
+    @property
+    def without_a_case(self) -> int:
+        return int(self.is_new.sum())
 
 
 def index_file(project: Project) -> Path:
@@ -99,23 +117,64 @@ def current_draw(project: Project, version: str) -> Draw:
     return current_summary(scrubbed_file(project, version), _draw_inputs(project, version), Draw)
 
 
+def draw_settings(project: Project, version: str) -> DatasetConfig:
+    """Those of the last draw in a version's line."""
+    datasets = (project.config.datasets[name] for name in reversed(project.config.lineage(version)))
+    return next((dataset for dataset in datasets if dataset.per_route), _USUAL_DRAW)
+
+
+def survey(project: Project, version: str, cases: Sequence[Case]) -> Survey:
+    """The index holds labels as hashes, so turns are drawn, in memory, to put them into words."""
+    import numpy as np
+
+    from regress_pipeline.datasets.sampling.behaviours import behaviours_of
+    from regress_pipeline.datasets.sampling.scrubbed import scrub_mix
+    from regress_pipeline.privacy.scrubber import Scrubber
+
+    key, sample = load_key(project.key_file()), _sample(project, draw_settings(project, version))
+    mix = scrub_mix(sample.mix, Scrubber(key, project.config.pii, project.root))
+    held = {(case.route, behaviour) for case in cases for behaviour in behaviours_of(case)}
+    is_new = np.zeros(sum(_current_index(project, key).totals.routes.values()), bool)
+    for stratum, rows in zip(mix, sample.rows, strict=True):
+        is_new[rows] |= (stratum.route, stratum.behaviour) not in held
+    return Survey(mix, is_new)
+
+
+def most_replaced(project: Project, version: str, progress: Progress) -> Counter[tuple[str, str]]:
+    """Raw values, by kind, from a draw that is made in memory and kept nowhere."""
+    from regress_pipeline.datasets.sampling import scrubbed
+    from regress_pipeline.privacy.scrubber import Scrubber
+
+    index_logs(project)
+    scrubber = Scrubber(load_key(project.key_file()), project.config.pii, project.root)
+    return scrubbed.most_replaced(_sample(project, draw_settings(project, version)).turns, scrubber, progress)
+
+
+def _sample(project: Project, settings: DatasetConfig, **limits: Any) -> "Sample":
+    from regress_pipeline.datasets.sampling.sample import draw
+
+    key, logs = load_key(project.key_file()), project.config.logs
+    assert logs is not None
+    index = _current_index(project, key).path
+    return draw(index, find_logs(project), logs, log_names(project, key), settings, **limits)
+
+
 def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
     from regress_pipeline.datasets.sampling import scrubbed
-    from regress_pipeline.datasets.sampling.sample import draw
     from regress_pipeline.privacy.scrubber import Scrubber
 
     config, dataset = project.config, project.config.datasets[version]
     key = load_key(project.key_file())
     index = _current_index(project, key)
-    assert config.logs is not None
-    inputs = _draw_inputs(project, version)
-    names, inherited = log_names(project, key), _inherited_ids(project, version)
-    sample = draw(index.path, find_logs(project), config.logs, names, dataset, exclude=inherited)
+    inputs, inherited = _draw_inputs(project, version), _inherited(project, version)
+    today = survey(project, version, inherited) if dataset.only_new else None
+    ids = sorted({case.id for case in inherited})
+    sample = _sample(project, dataset, exclude=ids, among=today and today.is_new)
     scrubber = Scrubber(key, config.pii, project.root)
     fits = {turn.request_id: scrubbed.fits_a_dataset(turn) for turn in sample.turns}
     turns = [turn for turn in sample.turns if fits[turn.request_id]]
     too_large = [name for name, fit in fits.items() if not fit]
-    if not turns:
+    if not (turns or today):
         cause = (
             f"is too long or too deeply nested for a case: {some(too_large)}"
             if too_large
@@ -133,7 +192,7 @@ def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
         names_scrubbed=config.pii.names,
         key_fingerprint=key_fingerprint(key),
         models=dict(Counter(scrubber.scrub_name(turn.model) for turn in turns if turn.model).most_common()),
-        mix=scrubbed.scrub_mix(sample.mix, scrubber),
+        mix=scrubbed.counted(today.mix, rows) if today else scrubbed.scrub_mix(sample.mix, scrubber),
         requests=scrubbed.shared_settings(turns, scrubber) or None,
     )
     path = scrubbed_file(project, version)
@@ -148,17 +207,17 @@ def drawn_cases(project: Project, version: str) -> list[Case]:
     return scrubbed_cases(scrubbed_file(project, version))
 
 
-def _inherited_ids(project: Project, version: str) -> list[str]:
-    """The ids of the version that this one extends, which the same run may have yet to build."""
+def _inherited(project: Project, version: str) -> list[Case]:
+    """The cases of the version that this one extends, which the same run may have yet to build."""
     parent = project.config.datasets[version].extends
     if parent is None:
         return []
     dataset = project.config.datasets[parent]
     if not versions_to_build(project, parent):
-        return sorted(case.id for case in read_golden(project.golden_file(parent)))
+        return read_golden(project.golden_file(parent))
     own = read_cases(project.resolve(dataset.file), project.root, dataset.route) if dataset.file else []
     own += drawn_cases(project, parent) if dataset.per_route else []
-    return sorted({*_inherited_ids(project, parent), *(case.id for case in own)})
+    return [*_inherited(project, parent), *own]
 
 
 def _is_frozen(project: Project, version: str) -> bool:
@@ -175,9 +234,10 @@ def _current_index(project: Project, key: bytes) -> LogIndex:
 
 
 def _settings(project: Project, key: bytes) -> str:
-    return jsontext.digest(
-        [_INDEX_FORMAT, project.config.model_dump(mode="json", include={"logs", "pii"}), key_fingerprint(key)]
-    )
+    logs = project.config.logs
+    code = code_hash(project.root, logs.format) if logs and logs.names_a_function else None
+    sections = project.config.model_dump(mode="json", include={"logs", "pii"})
+    return jsontext.digest([_INDEX_FORMAT, sections, key_fingerprint(key), code])
 
 
 def _draw_inputs(project: Project, version: str) -> str:

@@ -29,7 +29,7 @@ from regress_pipeline.datasets.sampling.behaviours import (
     repeated,
     strata_of,
 )
-from regress_pipeline.datasets.versions.manifest import ENOUGH_FOR_A_BEHAVIOUR, Stratum
+from regress_pipeline.datasets.versions.manifest import ENOUGH_FOR_A_BEHAVIOUR, FEWEST_ON_A_ROUTE, Stratum
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.index import Index, NameScrubber, Numbers, reading_index
 from regress_pipeline.logs.reader import reader_for
@@ -40,6 +40,8 @@ from regress_pipeline.storage.database import connect, sql_file
 _Fetch = Callable[[pa.Table], Iterator[tuple[int, Turn]]]
 
 _BEHAVIOUR = ["field_hash", "value_hash", "input_hash", "output_hash", "tools", "multi_turn", "edge", "json"]
+_CONVERSATIONS = 10
+"""No conversation gives more than one in so many of a route's cases, while there are others to draw from."""
 
 _TIE_BREAKERS = 8
 """Of two behaviours that are equally common, the one whose first candidates rank higher goes first."""
@@ -56,6 +58,8 @@ class Sample:
     renamed: int
     mix: list[Stratum]
     """May quote raw labels."""
+    rows: list[Numbers]
+    """For each of those, its rows in the index."""
 
 
 def draw(
@@ -66,8 +70,12 @@ def draw(
     settings: DatasetConfig,
     *,
     exclude: Collection[str] = (),
+    among: NDArray[np.bool_] | None = None,
 ) -> Sample:
-    """Neither the turns whose ids are in `exclude` nor their repeats are drawn, so there may be none."""
+    """Neither the turns whose ids are in `exclude` nor their repeats are drawn, so there may be none.
+
+    With `among`, a route gives its edge cases and those rows alone, and fewer the rarer they are.
+    """
     logs = names.files(logs)
     fetch = partial(_fetch, logs, config, names)
     with reading_index(index, logs) as indexed:
@@ -77,7 +85,11 @@ def draw(
             aspects, hashes = aspects_of(rows), rows["input_hash"].to_numpy()
             repeats = repeated(hashes)
             inputs += len(rows) - len(repeats) + distinct(hashes[repeats])
-            chosen = allocate(rows, aspects, repeats, settings.per_route or 0)
+            budget, pool = settings.per_route or 0, rows
+            if among is not None:
+                budget = min(budget, max(FEWEST_ON_A_ROUTE, round(budget * among[members].mean())))
+                pool = rows.append_column("wanted", pa.array(among[members] | rows["edge"].to_numpy()))
+            chosen = allocate(pool, aspects, repeats, budget)
             routes.append((route, members, rows, aspects, chosen))
             numbers += members[chosen].tolist()
         places = indexed.places(np.array(numbers, np.int64))
@@ -85,11 +97,13 @@ def draw(
     for number, place in enumerate(places.to_pylist()):
         fetched[number].request_id, fetched[number].route = place["id"], place["route"]
     by_row = {row: fetched[number] for number, row in enumerate(places["row"].to_pylist())}
-    mix = []
+    mix, strata_rows = [], []
     for route, members, rows, aspects, chosen in routes:
-        mix += strata_of(route, rows, aspects, {row: by_row[members[row]] for row in chosen})
+        for stratum, own in strata_of(route, rows, aspects, {row: by_row[members[row]] for row in chosen}):
+            mix.append(stratum)
+            strata_rows.append(members[own])
     turns = sorted(fetched.values(), key=lambda turn: (turn.route, turn.request_id, _content(turn)))
-    return Sample(turns, inputs, shared_ids, _tell_apart(turns, exclude), mix)
+    return Sample(turns, inputs, shared_ids, _tell_apart(turns, exclude), mix, strata_rows)
 
 
 def _chances(
@@ -133,7 +147,7 @@ def _routes(index: Index, chances: dict[str, np.ndarray]) -> Iterator[tuple[str,
     members = {names[rows[0]].as_py(): rows for rows in places_of(coded(names))}
     routes = sorted(members)
     order = np.concatenate([members[route] for route in routes])
-    columns = {name: index.column(name).take(order) for name in _BEHAVIOUR}
+    columns = {name: index.column(name).take(order) for name in (*_BEHAVIOUR, "conversation_hash")}
     grouped = pa.table(columns | {name: values[order] for name, values in chances.items()})
     for route in routes:
         yield route, members[route], grouped.slice(0, len(members[route]))
@@ -157,7 +171,8 @@ def _fetch(
 
 
 def _content(turn: Turn) -> str:
-    return jsontext.digest(turn.model_dump(exclude={"ts"}))[:16]
+    about = {"ts", "conversation_id", "retrieval_context", "feedback"}
+    return jsontext.digest(turn.model_dump(exclude=about))[:16]
 
 
 def _tell_apart(turns: list[Turn], taken: Collection[str]) -> int:
@@ -189,7 +204,12 @@ def allocate(rows: pa.Table, aspects: list[Aspect], repeats: Numbers, budget: in
     """Row numbers, no two of them with the same input. `repeats` are the rows whose input recurs."""
     cells = _cells(aspects)
     inputs, edge, rank = (rows[name].to_numpy() for name in ("input_hash", "edge", "rank"))
-    candidates = _within_reach(_one_per_input(rows, repeats, cells), cells, edge, rank, budget)
+    candidates = _one_per_input(rows, repeats, cells)
+    if "wanted" in rows.column_names:
+        candidates = candidates[rows["wanted"].to_numpy()[candidates]]
+    if not len(candidates):
+        return []
+    candidates = _within_reach(_few_per_conversation(rows, candidates, budget), cells, edge, rank, budget)
     drawn: dict[int, int] = {}
 
     def take(turns: Iterable[int], until: int) -> None:
@@ -235,6 +255,23 @@ def _one_per_input(rows: pa.Table, repeats: Numbers, cells: Numbers) -> Numbers:
     winners = winners[np.unique(groups[winners], return_index=True)[1]]  # A line logged twice wins twice.
     stays[np.delete(repeats, winners)] = False
     return np.flatnonzero(stays)
+
+
+def _few_per_conversation(rows: pa.Table, candidates: Numbers, budget: int) -> Numbers:
+    """Each conversation keeps its turns of the best rank, and as few as will still fill the budget."""
+    if (
+        "conversation_hash" not in rows.column_names
+        or not pc.any(pc.not_equal(rows["conversation_hash"], 0)).as_py()
+    ):
+        return candidates
+    talks, rank, edge = (rows[name].to_numpy()[candidates] for name in ("conversation_hash", "rank", "edge"))
+    order = np.lexsort((rank, talks))
+    place = np.empty(len(order), np.int64)
+    place[order] = np.arange(len(order)) - np.searchsorted(talks[order], talks[order])
+    place[edge | (talks == 0)] = 0
+    others = len(np.unique(talks)) + int(np.count_nonzero(talks == 0))
+    kept: Numbers = candidates[place < max(budget // _CONVERSATIONS, -(-budget // others))]
+    return kept
 
 
 def _within_reach(

@@ -1,21 +1,26 @@
 """The drawn turns, scrubbed: the first form in which their text may be written."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from regress_pipeline.datasets.sampling.behaviours import behaviours_of
 from regress_pipeline.datasets.versions.manifest import Draw, Stratum
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.formats.jsonl import can_be_read
+from regress_pipeline.formats.paths import walk
 from regress_pipeline.logs.formats.values import Json
 from regress_pipeline.logs.turn import SCHEMA, TOOL_CHOICE, Turn, TurnWithSettings
 from regress_pipeline.model.case import Case
-from regress_pipeline.privacy.scrubber import Scrubber
+from regress_pipeline.privacy.scrubber import Scrubbed, Scrubber
 from regress_pipeline.progress import Progress
 from regress_pipeline.storage.tables import Stamp, build_table, read_table, sign, writing
 
+_SENTENCE_END = re.compile(r"(?<=[a-z]{3}[.!?])\s+|\n")
+_FEWEST_FOR_FIXED, _NEARLY_ALL = 3, 0.8
 _AS_JSON = ("history", "tool_calls", "tags", "tools", "more")
 _COLUMNS = dict.fromkeys(["id", "route", "input", "output", "system", *_AS_JSON], "string")
 
@@ -27,15 +32,44 @@ def scrub_turns(
 
     Ids and routes stay as the index has them, since recorded replies and regress.yaml refer to them.
     """
-    scrubbed = scrubber.scrub(
-        [_text_of(turn) for turn in turns],
-        lambda done, total: progress.update(done, total, "searched for names"),
-    )
+    scrubbed = _scrubbed(turns, scrubber, progress)
+    for turn, clean in zip(turns, scrubbed, strict=True):
+        if turn.conversation_id:
+            clean.row["more"]["conversation"] = scrubber.pseudonym(turn.conversation_id)
     rows = [
         {"id": turn.request_id, "route": turn.route, **clean.row}
         for turn, clean in zip(turns, scrubbed, strict=True)
     ]
     return rows, dict(sorted(sum((clean.counts for clean in scrubbed), Counter()).items()))
+
+
+def most_replaced(turns: list[Turn], scrubber: Scrubber, progress: Progress) -> Counter[tuple[str, str]]:
+    """In how many turns each raw value was replaced."""
+    return Counter(original for clean in _scrubbed(turns, scrubber, progress) for original in clean.originals)
+
+
+def _scrubbed(turns: list[Turn], scrubber: Scrubber, progress: Progress) -> list[Scrubbed]:
+    scrubber.spare(_fixed_sentences(turns))
+    return scrubber.scrub(
+        [_text_of(turn) for turn in turns],
+        lambda done, total: progress.update(done, total, "searched for names"),
+    )
+
+
+def _fixed_sentences(turns: list[Turn]) -> list[str]:
+    """Those of the system prompt, the tools and the schema that nearly all of a route's conversations have."""
+    said: dict[str, dict[str, set[str]]] = defaultdict(dict)
+    for turn in turns:
+        schemas = [[tool.model_dump() for tool in turn.tools or []], _settings_of(turn).get(SCHEMA)]
+        texts = [turn.system or "", *(value for _, value in walk(schemas) if isinstance(value, str))]
+        sentences = said[turn.route].setdefault(turn.conversation_id or turn.request_id, set())
+        sentences.update(part.strip() for text in texts for part in _SENTENCE_END.split(text) if " " in part)
+    return sorted(
+        sentence
+        for talks in said.values()
+        for sentence, count in Counter(each for own in talks.values() for each in own).items()
+        if sentence and count >= max(_FEWEST_FOR_FIXED, _NEARLY_ALL * len(talks))
+    )
 
 
 def scrub_mix(mix: list[Stratum], scrubber: Scrubber) -> list[Stratum]:
@@ -45,6 +79,13 @@ def scrub_mix(mix: list[Stratum], scrubber: Scrubber) -> list[Stratum]:
         stratum.model_copy(update={"behaviour": clean.row["output"]})
         for stratum, clean in zip(mix, scrubbed, strict=True)
     ]
+
+
+def counted(mix: list[Stratum], rows: list[Json]) -> list[Stratum]:
+    """With the number of these scrubbed turns that have each behaviour."""
+    cases = (Case.model_validate(_case(row)) for row in rows)
+    drawn = Counter((case.route, behaviour) for case in cases for behaviour in behaviours_of(case))
+    return [s.model_copy(update={"drawn": drawn[s.route, s.behaviour]}) for s in mix]
 
 
 def leaks_in(rows: list[Json], scrubber: Scrubber, progress: Progress) -> list[str]:
@@ -79,7 +120,11 @@ def _settings_of(turn: Turn) -> Json:
 
 def _text_of(turn: Turn) -> Json:
     """`more` has the keys that only some cases get."""
-    more = {TOOL_CHOICE: _settings_of(turn).get(TOOL_CHOICE)}
+    more = {
+        TOOL_CHOICE: _settings_of(turn).get(TOOL_CHOICE),
+        "feedback": turn.feedback,
+        "retrieval_context": turn.retrieval_context,
+    }
     return {
         "input": turn.input,
         "output": turn.output,

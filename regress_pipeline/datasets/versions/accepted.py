@@ -33,7 +33,7 @@ def add_accepted(project: Project, base: str, cases: list[Case], reason: str) ->
     """Write and build the version, and give its name. regress.yaml changes only once its file is sound."""
     from regress_pipeline.formats.yaml_writing import YamlEditor
 
-    version = _free_name(project, base)
+    version = next_version(project, base)
     file = accepted_file(version)
     editor = YamlEditor(project.source.path)
     editor.set(("datasets", version), {"extends": base, "file": file, "note": reason}, after=base)
@@ -55,7 +55,7 @@ def add_accepted(project: Project, base: str, cases: list[Case], reason: str) ->
     return version
 
 
-def _free_name(project: Project, name: str) -> str:
+def next_version(project: Project, name: str) -> str:
     """v1.0.0 gives v1.0.1, v1 gives v2, and `march` gives march.1."""
     while True:
         numbered = _NUMBERED.fullmatch(name)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.casefile import cases_text
 from regress_pipeline.datasets.sampling.drawing import current_draw, drawn_cases, versions_to_build
+from regress_pipeline.datasets.sampling.variables import with_variables
 from regress_pipeline.datasets.versions.golden_set import (
     GoldenSet,
     case_hashes,
@@ -107,7 +108,7 @@ def _build_draft(project: Project, version: str) -> None:
         held = {key for case in cases for key in (case.id, _question(case))}
         fresh = [case for case in drawn if case.id not in held and _question(case) not in held]
         draw.repeats += len(drawn) - len(fresh)
-        cases += fresh
+        cases += with_variables(project, fresh, cases)
     # The manifest goes first: once the golden file exists, nothing comes back to write it.
     write_manifest(project.manifest_file(version), _manifest(project, version, cases, draw))
     write_text(project.golden_file(version), cases_text(cases))

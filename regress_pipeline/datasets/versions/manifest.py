@@ -15,6 +15,7 @@ from regress_pipeline.storage.versions import require_known
 
 SINGLE_TURN, MULTI_TURN = "single-turn", "multi-turn"
 ENOUGH_FOR_A_BEHAVIOUR = 2
+FEWEST_ON_A_ROUTE = 20
 FORMAT = 1
 
 NAMES_NOT_SCRUBBED = "Names were not scrubbed from this dataset. Review it before you commit it."

@@ -9,8 +9,8 @@ from typing import Any, BinaryIO
 
 from regress_pipeline.errors import RegressError, nearest
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows
-from regress_pipeline.logs.containers import jsonstream, parquet
+from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows, require_no_workbook
+from regress_pipeline.logs.containers import jsonstream, parquet, wrappers
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources import LogFile
 from regress_pipeline.logs.turn import Turn
@@ -24,7 +24,7 @@ _Rows = Iterator[tuple[int, dict[str, Any]]]
 # `TRACEID` no longer shows where its words part, and lower case alone does not give `startTime`.
 _COMPOUND = (
     *("trace_id", "trace_name", "trace_tags", "prompt_name", "parent_observation_id", "provided_model_name"),
-    *("tool_definitions", "startTime", "endTime", "request_body", "response_body"),
+    *("tool_definitions", "startTime", "endTime", "request_body", "response_body", "model_parameters"),
 )
 
 MAX_GZIP_RATIO = 500
@@ -38,6 +38,17 @@ def rows(file: LogFile, rejects: Rejects, columns: Iterable[str] = ()) -> _Rows:
     `columns` are names, besides our own, to know a CSV file's header by. A fault that costs the whole
     file is an error: as one reject, it would pass for one lost line.
     """
+    if file.record in (None, wrappers.LINE):
+        yield from _rows(file, rejects, columns)
+        return
+    for number, wrapper in _rows(file, rejects, ()):
+        for value in wrappers.wrapped(wrapper, file.record or ""):
+            with rejects.counting(file.name, number):
+                yield number, wrappers.record_in(value)
+
+
+def _rows(file: LogFile, rejects: Rejects, columns: Iterable[str]) -> _Rows:
+    require_no_workbook(file.path)
     with file.open() as raw:
         head = raw.read(_HEAD_BYTES)
         if _is_parquet(file, head):
@@ -63,7 +74,8 @@ def is_json_lines(file: LogFile) -> bool:
     """Whether a row can be read by its byte offset: the file is JSON Lines, and not gzipped."""
     with file.open() as stream:
         head = stream.read(_HEAD_BYTES)
-    is_table = _is_parquet(file, head) or file.path.name.lower().endswith(_CSV)
+    require_no_workbook(file.path)
+    is_table = file.record or _is_parquet(file, head) or file.path.name.lower().endswith(_CSV)
     return not (is_table or head.startswith(_GZIP) or jsonstream.is_document(head))
 
 
@@ -74,9 +86,12 @@ def _is_parquet(file: LogFile, head: bytes) -> bool:
 def _json(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects) -> _Rows:
     lines = ((number, line) for number, _, line in jsonstream.lines(stream))
     try:
-        for number, data in jsonstream.members(stream) if jsonstream.is_document(head) else lines:
+        is_text = file.record == wrappers.LINE
+        for number, data in (
+            jsonstream.members(stream) if jsonstream.is_document(head) and not is_text else lines
+        ):
             with rejects.counting(file.name, number):
-                yield number, jsonstream.parse(data)
+                yield number, wrappers.after_prefix(data) if is_text else jsonstream.parse(data)
     except jsonstream.EndlessError as error:
         raise RegressError(
             f"{file.path}:{error.args[0]}: a record is longer than {jsonstream.MAX_ROW_BYTES:,} bytes. "

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from regress_pipeline.logs.formats import openinference, spans
+from regress_pipeline.logs.formats.bodies import reply_in
 from regress_pipeline.logs.formats.call import (
-    FAILED,
     Entry,
     ModelCall,
     NotChatError,
+    ToolRun,
     read_call,
-    reply_in,
     tags_in,
 )
 from regress_pipeline.logs.formats.values import (
@@ -45,6 +46,7 @@ def entries(row: Json) -> Iterator[Entry]:
     trace = (mapping(row.get("trace")) or row) if is_trace else {}
     for observation in map(mapping, row["observations"] if is_trace else [row]):
         fields = {"trace": trace} | observation
+        ran = (name(fields, "name") or "", fields.get("input"), fields.get("output"))
         yield Entry(
             fields,
             partial(_call, fields),
@@ -53,6 +55,8 @@ def entries(row: Json) -> Iterator[Entry]:
             parent=name(fields, "parent_observation_id", "parentObservationId"),
             route=name(fields, "trace_name", "traceName", "trace.name", "prompt_name", "promptName"),
             fallback_route=name(fields, "name"),
+            time=seconds(first(fields, *_START)),
+            tool_run=ToolRun(*ran) if fields.get("type") == "TOOL" and ran[2] is not None else None,
         )
 
 
@@ -64,20 +68,14 @@ def _call(observation: Json) -> ModelCall:
     embedding = kind == "EMBEDDING" or "embed" in (model or "")
     if embedding or kind != "GENERATION":
         raise NotChatError(embedding=embedding)
-    if observation.get("level") == "ERROR":
-        raise UnusableError(FAILED)
-    asked, tools = _without_tools(structured(observation.get("input")))
-    attributes = at(observation, "metadata.attributes")
-    call = read_call(
-        asked,
-        reply_in(observation.get("output")),
-        system=decoded(at(attributes, "gen_ai.system_instructions")),
-        tools=tools
-        or at(asked, "tools")
-        or _definitions(observation)
-        or at(attributes, "gen_ai.tool.definitions"),
-        settings=first(observation, "model_parameters", "modelParameters"),
-    )
+    try:
+        call = _as_shown(observation)
+    except UnusableError:  # Langfuse may show less of a span than the span had.
+        attributes = mapping(at(observation, "metadata.attributes"))
+        if spans.KIND not in attributes or observation.get("level") == "ERROR":
+            raise
+        shown = {"input.value": observation.get("input"), "output.value": observation.get("output")}
+        call = openinference.call({"attributes": shown | attributes})
     call.id = name(observation, "id") or call.id
     call.model = call.model or model
     call.time = seconds(first(observation, *_START))
@@ -85,6 +83,24 @@ def _call(observation: Json) -> ModelCall:
     call.latency_ms = elapsed_ms(first(observation, *_START), first(observation, "end_time", "endTime"))
     call.tags = tags_in(first(observation, "tags", "trace_tags", "trace.tags"))
     return call
+
+
+def _as_shown(observation: Json) -> ModelCall:
+    asked, tools = _without_tools(structured(observation.get("input")))
+    attributes = mapping(at(observation, "metadata.attributes"))
+    ending = spans.ending({"attributes": attributes}) or name(attributes, "ai.response.finishReason")
+    return read_call(
+        asked,
+        reply_in(observation.get("output")),
+        system=decoded(at(attributes, "gen_ai.system_instructions")),
+        tools=tools
+        or at(asked, "tools")
+        or _definitions(observation)
+        or at(attributes, "gen_ai.tool.definitions")
+        or at(observation, "metadata.tools"),
+        settings=first(observation, "model_parameters", "modelParameters"),
+        ending="error" if observation.get("level") == "ERROR" else ending,
+    )
 
 
 def _without_tools(asked: Any) -> tuple[Any, list[Any]]:

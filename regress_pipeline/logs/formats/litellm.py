@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from regress_pipeline.logs.formats.call import FAILED, Entry, ModelCall, NotChatError, read_call, tags_in
+from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, read_call, tags_in
 from regress_pipeline.logs.formats.values import Json, elapsed_ms, first, mapping, name, seconds, structured
-from regress_pipeline.logs.rejects import UnusableError
 
 RANK = 30
 
@@ -15,7 +14,6 @@ _ROUTES = (
     "model_group",
     "metadata.user_api_key_alias",
 )
-_CUT = "litellm_truncated"
 
 
 def recognises(row: Json) -> bool:
@@ -31,15 +29,14 @@ def _call(row: Json) -> ModelCall:
     kind = (name(row, "call_type") or "completion").lower()
     if not any(word in kind for word in _CHAT):
         raise NotChatError(embedding="embed" in kind)
-    if name(row, "status", "metadata.status") == "failure" or row.get("error_str"):
-        raise UnusableError(FAILED)
+    failed = name(row, "status", "metadata.status") == "failure" or row.get("error_str")
     request = mapping(row.get("model_parameters")) | mapping(row.get("proxy_server_request"))
     if messages := structured(row.get("messages")):
         request |= messages if isinstance(messages, dict) else {"messages": messages}
     has_messages = first(request, "messages", "input", "contents", "prompt")
-    call = read_call(request if has_messages else None, structured(row.get("response")))
-    if any(_CUT in message.text for message in (*call.messages, call.reply)):
-        raise UnusableError("LiteLLM cut the messages short")
+    call = read_call(
+        request if has_messages else None, structured(row.get("response")), ending=failed and "error"
+    )
     call.id = name(row, "id", "request_id") or call.id
     call.model = call.model or name(row, "model")
     start, end = first(row, "startTime", "start_time"), first(row, "endTime", "end_time")

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from regress_pipeline.formats import jsontext
-from regress_pipeline.logs.formats.values import Json, first, listed, mapping, name
+from regress_pipeline.logs.formats.values import Json, decoded, first, listed, mapping, name
 from regress_pipeline.logs.rejects import UnusableError
 from regress_pipeline.model.conversation import (
     Attachment,
@@ -35,7 +35,11 @@ _TEXTS = (*_API_TEXTS, "refusal")
 _CALLS = (*_API_CALLS, "tool_call", "tool-call", "custom_tool_call")
 _RESULTS = (*_API_RESULTS, "tool-result", "tool_call_response", "custom_tool_call_output")
 _MEDIA = (*_API_MEDIA, "audio", "input_audio", "video", "file", "blob", "uri", "binary")
-_UNTYPED_MEDIA = ("inline_data", "inlineData", "file_data", "fileData")
+_UNTYPED_MEDIA = (
+    *("inline_data", "inlineData", "file_data", "fileData"),
+    *(f"{kind}.source" for kind in ("image", "document", "video", "audio")),
+)
+_RESULT_HOLDERS = ("function_response", "functionResponse", "toolResult")
 _REASONING = ("reasoning", "thinking", "redacted_thinking")
 """Signed for one model and one conversation, so no replay can use it."""
 _UNSAID = (*_REASONING, "item_reference", "compaction", "mcp_list_tools")
@@ -46,7 +50,20 @@ _OTHER_CONTENT = ("parts", "text", "message", "output", "action", "arguments")
 
 
 def is_message(item: Any) -> bool:
-    return isinstance(item, dict) and ("role" in item or _kind(item) in (*_CALLS, *_RESULTS, *_UNSAID))
+    if not isinstance(item, dict):
+        return False
+    return "role" in item or _kind(item) in (*_CALLS, *_RESULTS, *_UNSAID) or _of_langchain(item) is not None
+
+
+def _of_langchain(item: Json) -> Json | None:
+    """One of LangChain's messages, in either of the ways in which it saves them."""
+    if "lc" in item and isinstance(item.get("kwargs"), dict):
+        kind = str(listed(item.get("id"))[-1:]).strip("[']").lower().partition("message")[0]
+        return {"role": kind} | item["kwargs"] if kind in _ROLES or "role" in item["kwargs"] else None
+    if item.get("type") in ("human", "ai", "system", "tool") and "role" not in item:
+        fields = item["data"] if isinstance(item.get("data"), dict) else item
+        return fields | {"role": item["type"]} if "content" in fields else None
+    return None
 
 
 def has_media(message: Message) -> bool:
@@ -88,6 +105,14 @@ def text_of(content: Any) -> str:
 def _messages(item: Any, default_role: str, strict: bool) -> list[Message]:
     if not isinstance(item, dict):
         return [Message(default_role, _parts(item, strict))]
+    if not strict:
+        item = _of_langchain(item) or item
+        if (
+            isinstance(text := item.get("content"), str)
+            and text.startswith('[{"function":')
+            and isinstance(calls := decoded(text), list)
+        ):
+            item = {"role": "assistant", "tool_calls": calls}  # Koog writes its calls as a message's text.
     if _is_bare_block(item, strict):
         return [Message(default_role, _parts([item], strict))]
     role = _ROLES.get(str(item.get("role") or item.get("type") or default_role).lower())
@@ -103,8 +128,8 @@ def _messages(item: Any, default_role: str, strict: bool) -> list[Message]:
     if not logged:
         return [message]
     known = {call.id for call in message.calls if call.id}
-    calls = (_call(call, strict) for call in logged)
-    return [message, Message("assistant", [call for call in calls if call.id not in known])]
+    made = (_call(call, strict) for call in logged)
+    return [message, Message("assistant", [call for call in made if call.id not in known])]
 
 
 def _is_bare_block(item: Json, strict: bool) -> bool:
@@ -139,7 +164,7 @@ def _history_messages(item: Json, role: str) -> list[Message]:
 
 
 def _kind(part: Any) -> str | None:
-    """Gemini's parts have no `type`, nor do the calls in the Vercel AI SDK's replies."""
+    """Gemini's and Bedrock's parts have no `type`, nor do the calls in the Vercel AI SDK's replies."""
     if not isinstance(part, dict):
         return None
     if isinstance(part.get("type"), str):
@@ -148,11 +173,15 @@ def _kind(part: Any) -> str | None:
         return "reasoning"
     if "role" in part:
         return None
-    if part.get("function_call") or part.get("functionCall") or part.get("toolName"):
+    if part.keys() & {"reasoningContent", "cachePoint"}:
+        return "reasoning"
+    if any(map(part.get, ("function_call", "functionCall", "toolName", "toolUse"))):
         return "tool_call"
-    if part.get("function_response") or part.get("functionResponse"):
+    if any(map(part.get, _RESULT_HOLDERS)):
         return "tool_result"
-    if any(part.get(key) for key in _UNTYPED_MEDIA):
+    if first(part, "guardContent.text.text"):
+        return "text"
+    if first(part, *_UNTYPED_MEDIA):
         return "blob"
     keys = {key for key, value in part.items() if value is not None}
     return "text" if keys - {"thought", "thought_signature", "thoughtSignature"} == {"text"} else None
@@ -185,7 +214,7 @@ def _part(block: Any, strict: bool) -> Part:
     if kind in (_API_CALLS if strict else _CALLS):
         return _call(block, strict)
     if kind in (_API_RESULTS if strict else _RESULTS):
-        body = first(block, "function_response", "functionResponse") or block
+        body = first(block, *_RESULT_HOLDERS) or block
         return _result(body, first(body, "content", "output", "response", "result"), strict)
     return "" if kind in _REASONING else _content(block, strict)
 
@@ -197,7 +226,7 @@ def _content(block: Any, strict: bool) -> Content:
     kind = _kind(block) or ""
     if not strict:
         if kind in _TEXTS:
-            return jsontext.as_text(first(block, "text", "content", "refusal"))
+            return jsontext.as_text(first(block, "text", "content", "refusal", "guardContent.text.text"))
         return Attachment(kind) if kind in _MEDIA else ""
     match block:
         case {"type": "text" | "input_text" | "output_text", "text": text}:
@@ -232,11 +261,11 @@ def _call(logged: Any, strict: bool) -> ToolCall:
         own = {key: logged[key] for key in ("result", "round") if key in logged}
         key = logged.get("call_id") or logged.get("id")
         return ToolCall.model_construct(id=key, name=call.name, args=call.args, **own)
-    body = mapping(first(logged, "function", "custom", "function_call", "functionCall")) or logged
+    body = mapping(first(logged, "function", "custom", "function_call", "functionCall", "toolUse")) or logged
     tool = name(body, "name", "toolName")
     if tool is None:
         raise UnusableError("a tool call has no name")
-    key = name(logged, "call_id", "toolCallId", "id") or name(body, "id")
+    key = name(logged, "call_id", "toolCallId", "id") or name(body, "id", "toolUseId")
     return ToolCall.model_construct(id=key, name=tool, args=first(body, "arguments", "input", "args"))
 
 
@@ -246,8 +275,21 @@ def _result(logged: Any, value: Any, strict: bool) -> ToolResult:
         key, tool = next(filter(None, map(logged.get, keys)), None), logged.get("name")
         value = logged.get("output", logged.get("content", ""))
     else:
-        key = name(logged, *keys, "toolCallId", "additional_kwargs.tool_call_id", "id")
+        key = name(logged, *keys, "toolCallId", "toolUseId", "additional_kwargs.tool_call_id", "id")
         tool = name(logged, "name", "toolName")
+        if "toolUseId" in logged:  # Bedrock wraps each part of a result, and the Vercel AI SDK the whole.
+            value = [
+                block
+                if first(block, *_UNTYPED_MEDIA)
+                else {"type": "text", "text": jsontext.as_text(first(block, "json", "text"))}
+                for block in listed(value)
+            ]
+        elif (
+            logged.get("type") == "tool-result"
+            and isinstance(value, dict)
+            and value.keys() == {"type", "value"}
+        ):
+            value = value["value"]
     if isinstance(value, list) and value and all(_is_result_block(block, strict) for block in value):
         content = [_content(block, strict) for block in value]
     else:
@@ -261,4 +303,4 @@ def _is_result_block(block: Any, strict: bool) -> bool:
         return _is_typed(block) and block["type"] in (*_API_TEXTS, *_API_MEDIA)
     if _kind(block) in _TEXTS:
         return "type" in block and first(block, "text", "content") is not None
-    return _kind(block) in _MEDIA and first(block, "source", "image_url", "file_data", "data") is not None
+    return _kind(block) in _MEDIA and first(block, "source", "image_url", "data", *_UNTYPED_MEDIA) is not None

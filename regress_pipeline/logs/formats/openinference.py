@@ -4,7 +4,8 @@ from functools import partial
 from typing import Any
 
 from regress_pipeline.logs.formats import spans
-from regress_pipeline.logs.formats.call import ModelCall, NotChatError, read_call, reply_in, tags_in
+from regress_pipeline.logs.formats.bodies import reply_in
+from regress_pipeline.logs.formats.call import ModelCall, NotChatError, read_call, tags_in
 from regress_pipeline.logs.formats.values import Json, at, first, listed, mapping, name, structured, under
 
 RANK = 10
@@ -19,7 +20,9 @@ def call(span: Json) -> ModelCall:
     kind = (name(attributes, spans.KIND) or name(span, "span_kind") or "").upper()
     if kind != "LLM":
         raise NotChatError(embedding=kind == "EMBEDDING")
-    spans.require_success(span)
+    ending = spans.ending(span) or first(
+        attributes.get("output.value"), "choices.0.finish_reason", "stop_reason", "incomplete_details.reason"
+    )
     settings = mapping(attributes.get("llm.invocation_parameters"))
     tools = [at(tool, "tool.json_schema") for tool in listed(under(attributes, "llm.tools"))]
     result = read_call(
@@ -27,6 +30,7 @@ def call(span: Json) -> ModelCall:
         _messages(attributes, "llm.output_messages", "assistant") or reply_in(attributes.get("output.value")),
         tools=tools or first(settings, "tools", "functions") or at(attributes.get("input.value"), "tools"),
         settings=mapping(attributes.get("input.value")) | settings,
+        ending=ending,
     )
     result.model = name(attributes, "llm.model_name") or result.model or name(settings, "model")
     result.tags = tags_in(attributes.get("tag.tags"))

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from regress_pipeline.logs.formats import openinference, spans
+from regress_pipeline.logs.formats import mlflow, openinference, spans, vercel
 from regress_pipeline.logs.formats.call import ModelCall, NotChatError, read_call
 from regress_pipeline.logs.formats.values import Json, at, decoded, listed, mapping, name, structured, under
 
@@ -18,6 +18,10 @@ def _call(span: Json) -> ModelCall:
     attributes = span["attributes"]
     if spans.KIND in attributes and "gen_ai.input.messages" not in attributes:
         return openinference.call(span)  # One collector takes the spans of every library.
+    if vercel.OPERATION in attributes and "gen_ai.input.messages" not in attributes:
+        return vercel.call(span)
+    if mlflow.KIND in attributes and "gen_ai.input.messages" not in attributes:
+        return mlflow.call(span)
     asked = structured(attributes.get("gen_ai.input.messages") or under(attributes, "gen_ai.prompt"))
     operation = name(attributes, "gen_ai.operation.name", "llm.request.type")
     is_chat = (
@@ -25,11 +29,12 @@ def _call(span: Json) -> ModelCall:
     )
     if not is_chat:
         raise NotChatError(embedding=operation in ("embeddings", "embedding"))
-    spans.require_success(span)
+    ending = spans.ending(span)
     answered = structured(attributes.get("gen_ai.output.messages")) or under(attributes, "gen_ai.completion")
     call = read_call(
         asked,
         _first_choice(answered),
+        ending=ending,
         system=decoded(attributes.get("gen_ai.system_instructions")),
         tools=attributes.get("gen_ai.tool.definitions") or under(attributes, "llm.request.functions"),
         settings=mapping(under(attributes, "gen_ai.request"))

@@ -4,16 +4,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from regress_pipeline.logs.formats.call import (
-    FAILED,
     Entry,
     ModelCall,
     NotChatError,
     read_call,
     tags_in,
-    unstreamed,
 )
 from regress_pipeline.logs.formats.values import Json, at, decoded, elapsed_ms, first, mapping, name, seconds
-from regress_pipeline.logs.rejects import UnusableError
+from regress_pipeline.logs.rejects import FAILED, UnusableError
 
 _REQUESTS = ("request.body", "request", "request_body", "requestBody", "req", "body", "params")
 _RESPONSES = ("response.body", "response", "response_body", "responseBody", "res", "completion", "result")
@@ -24,7 +22,7 @@ _STATUSES = ("status_code", "status", "response.status_code", "response.status",
 def request_of(row: Json) -> Json:
     if request := mapping(first(row, *_REQUESTS)):
         return request
-    if "model" in (request := mapping(row.get("input"))) and "messages" in request:
+    if "model" in (request := mapping(row.get("input"))) and request.keys() & {"messages", "contents"}:
         return request
     return row if "messages" in row and first(row, *_RESPONSES) else {}
 
@@ -33,16 +31,23 @@ def response_of(row: Json) -> Any:
     return decoded(first(row, *_RESPONSES, "output"))
 
 
+def ending_of(row: Json) -> str | None:
+    """Why the reply ended, if the record itself says so."""
+    refused = any(
+        (name(row, path) or "").lower().startswith(("4", "5", "error", "fail", "timeout"))
+        for path in _STATUSES
+    )
+    return "error" if refused or row.get("error") else name(row, "finish_reason", "stop_reason")
+
+
 def call(row: Json) -> ModelCall:
-    request, response = request_of(row), unstreamed(response_of(row))
+    request, response = request_of(row), response_of(row)
     if "embed" in (name(request, "model") or ""):
         raise NotChatError(embedding=True)
-    refused = any((name(row, path) or "").startswith(("4", "5", "error", "fail")) for path in _STATUSES)
-    if refused or row.get("error") or at(response, "error"):
-        raise UnusableError(FAILED)
+    ending = "error" if at(response, "error") else ending_of(row)
     if not request:
-        raise UnusableError("the record holds no request")
-    result = read_call(request, response)
+        raise UnusableError(FAILED if ending == "error" else "the record holds no request")
+    result = read_call(request, response, ending=ending)
     result.id = name(row, "request_id", "id", "custom_id") or result.id
     result.time = seconds(first(row, *_TIMES)) or result.time
     latency = str(first(row, "latency_ms", "duration_ms"))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from regress_pipeline.logs.formats.call import FAILED, Entry, ModelCall
+from regress_pipeline.logs.formats.call import Entry, ModelCall, ToolRun
 from regress_pipeline.logs.formats.values import Json, at, elapsed_ms, first, listed, mapping, name, seconds
 from regress_pipeline.logs.rejects import UnusableError
 
@@ -13,10 +13,15 @@ CHAT_OPERATIONS = ("chat", "generate_content", "text_completion", "completion")
 
 _RESOURCES = ("resourceSpans", "resource_spans", "batches")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
-_SPAN_ID = ("spanId", "context.span_id", "span_id")
-_PARENT_ID = ("parentSpanId", "parent_span_id", "parent_id")
-_START = ("startTimeUnixNano", "start_time_unix_nano", "start_time")
-_END = ("endTimeUnixNano", "end_time_unix_nano", "end_time")
+_TOOL_RUNS = (
+    ("ai.toolCall.name", "ai.toolCall.args", "ai.toolCall.result"),
+    ("gen_ai.tool.name", "gen_ai.tool.call.arguments", "gen_ai.tool.call.result"),
+    ("tool.name", "input.value", "output.value"),
+)
+_SPAN_ID = ("spanId", "context.span_id", "span_id", "spanContext.spanId")
+_PARENT_ID = ("parentSpanId", "parent_span_id", "parent_id", "parentSpanContext.spanId")
+_START = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")
+_END = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
 
 
 def is_envelope(row: Json) -> bool:
@@ -43,22 +48,36 @@ def entries(row: Json, read: Callable[[Json], ModelCall]) -> Iterator[Entry]:
         is_root = name(span, *_PARENT_ID) is None
         kind = name(attributes, KIND, "gen_ai.operation.name", "llm.request.type") or name(span, "span_kind")
         is_call = kind in (*CHAT_OPERATIONS, "LLM") or (not kind and "gen_ai.request.model" in attributes)
+        is_call |= (
+            attributes.get("mlflow.spanType") in ('"CHAT_MODEL"', '"LLM"') or "ai.operationId" in attributes
+        )
         yield Entry(
             resource | attributes | span,
             partial(read, span),
-            trace=name(span, "traceId", "context.trace_id", "trace_id"),
+            trace=name(span, "traceId", "context.trace_id", "trace_id", "spanContext.traceId"),
             span=name(span, *_SPAN_ID),
             parent=name(span, *_PARENT_ID),
-            route=name(attributes, "gen_ai.agent.name", "agent.name"),
+            route=name(attributes, "gen_ai.agent.name", "agent.name", "ai.telemetry.functionId"),
+            time=seconds(first(span, *_START)),
+            tool_run=_tool_run(attributes),
             # A model call's own name is only its operation and its model.
             fallback_route=name(span, "name") if is_root and not is_call else name(resource, "service.name"),
         )
 
 
-def require_success(span: Json) -> None:
+def ending(span: Json) -> str | None:
+    """Why its reply ended, if it says. A span that lost attributes may have lost any of its messages."""
     status = name(span, "status.code", "status.status_code", "status_code") or ""
     if status == "2" or status.upper().endswith("ERROR") or "error.type" in span["attributes"]:
-        raise UnusableError(FAILED)
+        return "error"
+    if name(span, "droppedAttributesCount", "dropped_attributes_count") not in (None, "0"):
+        raise UnusableError("the span dropped some of its attributes")
+    return name(
+        span["attributes"],
+        "gen_ai.response.finish_reasons.0",
+        "gen_ai.response.finish_reasons",
+        "llm.finish_reason",
+    )
 
 
 def timed(call: ModelCall, span: Json) -> ModelCall:
@@ -66,6 +85,13 @@ def timed(call: ModelCall, span: Json) -> ModelCall:
     call.time = seconds(first(span, *_START))
     call.latency_ms = elapsed_ms(first(span, *_START), first(span, *_END))
     return call
+
+
+def _tool_run(attributes: Json) -> ToolRun | None:
+    for keys in _TOOL_RUNS:
+        if all(key in attributes for key in keys):
+            return ToolRun(*(attributes[key] for key in keys))
+    return None
 
 
 def _spans(row: Json) -> Iterator[tuple[Json, Json]]:

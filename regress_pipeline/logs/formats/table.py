@@ -14,13 +14,22 @@ from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.containers import jsonstream
 from regress_pipeline.logs.containers import rows as containers
+from regress_pipeline.logs.formats import about
+from regress_pipeline.logs.formats.bodies import may_be_a_body, require_whole
+from regress_pipeline.logs.formats.masks import require_unmasked
+from regress_pipeline.logs.formats.pairs import ending_of
+from regress_pipeline.logs.formats.traces import read_bodies
 from regress_pipeline.logs.formats.values import Json, at, decoded, first
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources import LogFile
 from regress_pipeline.logs.times import standard
-from regress_pipeline.logs.turn import Scanned, Turn, TurnOutline, made_up_id, outline_of
+from regress_pipeline.logs.turn import Scanned, Turn, TurnOutline, TurnWithSettings, made_up_id, outline_of
 
 _FIELDS = tuple(Turn.model_fields)
+_DISPENSABLE = ("ts", "tags", "model", "latency_ms")
+"""A turn asks and answers the same without these."""
+_SIGNS = frozenset({"error", "status_code", "status", "finish_reason", "stop_reason"})
+_ABOUT = ("conversation_id", "retrieval_context", "feedback")
 _NAMES = ("request_id", "route", "model")
 _OF_TRACES = frozenset({"trace_id", "traceId", "parent_observation_id", "parentObservationId", "object"})
 _NOTHING = frozenset(
@@ -43,7 +52,7 @@ class NativeReader:
                 if position >= file.size:
                     return
                 try:
-                    yield number, position, self._outline(self._row(line))
+                    yield number, position, self._outline(self._row(line), rejects)
                 except UnusableError as cause:
                     rejects.add(str(cause), file.name, number)
             if stream.tell() < file.size:
@@ -55,24 +64,25 @@ class NativeReader:
                 stream.seek(position)
                 try:
                     _, _, line = next(jsonstream.lines(stream))
-                    yield self._turn(self._row(line))
+                    yield self._turn(self._row(line), Rejects())
                 except (StopIteration, UnusableError):
                     raise file.changed() from None
 
     def _row(self, line: bytes) -> Json:
         """A row with nothing at `route_field` is on the default route."""
         row = jsonstream.parse(line)
-        return row | {"route": first(row, self._route_field)} if self._route_field else row
+        row = row | {"route": first(row, self._route_field)} if self._route_field else row
+        return _understood(row, row)
 
-    def _outline(self, row: Json) -> TurnOutline:
+    def _outline(self, row: Json, rejects: Rejects) -> TurnOutline:
         """`Turn` is slow, so it judges only the rows that are not in the usual shape."""
         try:
             return msgspec.convert(row, TurnOutline)
         except msgspec.ValidationError:
-            return outline_of(self._turn(row))
+            return outline_of(self._turn(row, rejects))
 
-    def _turn(self, row: Json) -> Turn:
-        return _validated(row, {"route": self._route_field or "route"})
+    def _turn(self, row: Json, rejects: Rejects) -> Turn:
+        return _validated(row, {"route": self._route_field or "route"}, rejects)
 
 
 class TableReader:
@@ -84,7 +94,7 @@ class TableReader:
     def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
         for position, (line, row) in enumerate(containers.rows(file, rejects, self._columns)):
             with rejects.counting(file.name, line):
-                yield line, position, outline_of(turn(row, self._config))
+                yield line, position, outline_of(turn(row, self._config, rejects))
 
     def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
         rows = enumerate(containers.rows(file, Rejects(), self._columns))
@@ -104,7 +114,7 @@ def recognises(row: Json, config: LogsConfig) -> bool:
     return "request_id" in row or ("output" in row and _OF_TRACES.isdisjoint(row))
 
 
-def turn(row: Json, config: LogsConfig) -> Turn:
+def turn(row: Json, config: LogsConfig, rejects: Rejects | None = None) -> Turn:
     mapped = _mapped(config)
     # A column named `system` that is mapped to the route is not also the system prompt.
     taken = {path for _, path in config.columns or ()}
@@ -122,16 +132,37 @@ def turn(row: Json, config: LogsConfig) -> Turn:
             raise UnusableError(f"`{paths['ts']}` is ambiguous or no time; write it as 2026-01-31 09:30")
     if "request_id" not in fields:
         fields["request_id"] = _stable_id(fields)
-    return _validated(fields, paths)
+    unmapped = {key: value for key, value in row.items() if key not in taken}
+    return _validated(_understood(fields, unmapped | fields), paths, rejects or Rejects())
 
 
-def _validated(fields: Json, paths: dict[str, str]) -> Turn:
+def _understood(fields: Json, row: Json) -> Json:
+    """With any API body in them read, and with what the `row` says about the turn."""
+    asked, answered = fields.get("input"), fields.get("output")
+    if not _SIGNS.isdisjoint(row):
+        require_whole(ending_of(row))
+    if may_be_a_body(asked) or may_be_a_body(answered):
+        fields = fields | read_bodies(asked, answered)
+    for text in (asked, answered):
+        if isinstance(text, str):
+            require_unmasked(text)
+    if about.KEYS.isdisjoint(row):
+        return fields
+    return {key: value for key, value in fields.items() if key not in _ABOUT} | about.about(row)
+
+
+def _validated(fields: Json, paths: dict[str, str], rejects: Rejects) -> Turn:
     """Names the first field at fault as the log does: `paths` says where each field was read from."""
     try:
-        return Turn.model_validate(fields)
+        return (
+            TurnWithSettings if isinstance(fields.get("settings"), dict) and fields["settings"] else Turn
+        ).model_validate(fields)
     except ValidationError as error:
         fault = error.errors()[0]
     field = str(fault["loc"][0])
+    if field in _DISPENSABLE:
+        rejects.malformed[paths.get(field, field)] += 1
+        return _validated({key: value for key, value in fields.items() if key != field}, paths, rejects)
     missing = fault["type"] == "missing" and len(fault["loc"]) == 1
     raise UnusableError(f"`{paths.get(field, field)}` is {'missing' if missing else 'malformed'}")
 
@@ -201,6 +232,7 @@ _FROM_TEXT: dict[str, Callable[[str], Any]] = {
     "history": _structure,
     "tool_calls": _structure,
     "tools": _structure,
+    "retrieval_context": _structure,
     "tags": _tags,
     "latency_ms": _number,
 }

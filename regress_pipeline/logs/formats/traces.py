@@ -4,6 +4,7 @@ A file is read twice. The first pass keeps only hashes and ids, to learn which c
 second holds a call just until the last call of its turn has come.
 """
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,17 +16,20 @@ from typing import Any, NamedTuple, Protocol
 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.containers import rows as containers
-from regress_pipeline.logs.formats.call import NO_CALLS, Entry, ModelCall, NotChatError
+from regress_pipeline.logs.formats.about import about
+from regress_pipeline.logs.formats.bodies import NO_CALLS, is_request, is_response
+from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, ToolRun, read_call
 from regress_pipeline.logs.formats.messages import has_media
-from regress_pipeline.logs.formats.values import Json, name
+from regress_pipeline.logs.formats.values import Json, decoded, name
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources import LogFile
 from regress_pipeline.logs.turn import TOOL_CHOICE, Scanned, Turn, TurnWithSettings, made_up_id, outline_of
-from regress_pipeline.model.conversation import Message, ToolCall
+from regress_pipeline.model.conversation import Message, ToolCall, ToolResult
 
 _REPEAT = "a span that repeats the model call of another"
 _MAX_ANCESTORS = 200  # Also ends a loop of parents.
 
+_LATER_UNREAD = "a later model call of its turn cannot be read"
 _EARLIER_MISSING = "the conversation's earlier messages are not in the file"
 
 
@@ -46,6 +50,12 @@ class _Plan:
     own: int
     line: int
     route: str | None
+    tool_runs: list[int]
+    """The spans in which the calls of its last reply were run."""
+
+    @property
+    def members(self) -> list[int]:
+        return self.chain + self.tool_runs
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +66,10 @@ class Link:
     seeks: tuple[int, ...]
     """The keys of the call before this one, the surest first."""
     continues: bool
-    """It hands tool results back, so it is in the same turn as the call before it."""
+    """It hands tool results back, or goes on from a reply, so it is in the same turn as the call before it.
+    """
+    runs: tuple[int, ...] = ()
+    """The keys of the tool runs that its reply asks for."""
 
 
 class TraceReader:
@@ -96,11 +109,20 @@ class TraceReader:
         tree = _Tree(self._route_field)
         links: dict[int, Link] = {}
         faults: dict[int, str] = {}
+        unanswered: dict[int, Link] = {}
+        runs: dict[int, int] = {}
         for number, (line, entry) in enumerate(self._entries(file, rejects)):
             tree.add(line, entry)
             try:
                 with _shaped():
-                    links[number] = link_of(entry.read(), entry.trace)
+                    if entry.tool_run and entry.trace:
+                        runs.setdefault(_run_key(entry.trace, *entry.tool_run[:2]), number)
+                    call = entry.read()
+                    if _lacks_its_calls(call):  # Another span of the same call may have them.
+                        call = replace(call, fault=call.fault or NO_CALLS)
+                    (unanswered if call.fault else links)[number] = link_of(call, entry.trace)
+                if call.fault:
+                    faults[number] = call.fault
             except NotChatError as cause:
                 passed_over.add(str(cause), file.name, line)
             except UnusableError as cause:
@@ -110,43 +132,90 @@ class TraceReader:
         for number in sorted(outer.intersection(links)):
             del links[number]
             passed_over.add(_REPEAT, file.name, tree.spans[number].line)
-        for number, fault in faults.items():
+        for number, fault in list(faults.items()):
             if number in outer or any(above in links for above in tree.ancestors(number)):
                 passed_over.add(_REPEAT, file.name, tree.spans[number].line)
+                del faults[number]
             else:
                 rejects.add(fault, file.name, tree.spans[number].line)
-        return [
-            _Plan(chain, own, tree.spans[chain[-own]].line, tree.route(chain[-own]))
-            for chain, own in chains(links)
-        ]
+        # A call with no usable reply still ends its chain, so that the calls before it make no turn alone.
+        every = links | {number: link for number, link in unanswered.items() if number in faults}
+        found = list(chains(every))
+        ends = [(chain, own) for chain, own in found if chain[-1] in links]
+        placed = {n for chain, _ in found for n in chain if n != chain[0] or not every[n].continues}
+        halved = tree.last_before(faults.keys() - placed, links)
+        plans = []
+        for chain, own in ends:
+            line, ran = (
+                tree.spans[chain[-own]].line,
+                [runs[key] for key in links[chain[-1]].runs if key in runs],
+            )
+            if chain[-1] in halved:
+                rejects.add(_LATER_UNREAD, file.name, line)
+            else:
+                plans.append(_Plan(chain, own, line, tree.route(chain[-own]), ran))
+        return plans
 
     def _gather(self, file: LogFile, plans: list[_Plan]) -> Iterator[tuple[_Plan, list[ModelCall]]]:
-        needed = Counter(number for plan in plans for number in plan.chain)
+        needed = Counter(number for plan in plans for number in plan.members)
         due: defaultdict[int, list[_Plan]] = defaultdict(list)
         for plan in plans:
-            due[max(plan.chain)].append(plan)
-        held: dict[int, ModelCall] = {}
+            due[max(plan.members)].append(plan)
+        held: dict[int, Any] = {}
         for number, (_, entry) in enumerate(self._entries(file, Rejects())):
             if not due:
                 return
             if number in needed:
                 try:
                     with _shaped():
-                        held[number] = entry.read()
+                        held[number] = entry.tool_run or replace(entry.read(), about=about(entry.fields))
                 except UnusableError:
                     raise file.changed() from None
             for plan in due.pop(number, ()):
-                yield plan, [held[member] for member in plan.chain]
-                for member in plan.chain:
+                *earlier, last = [held[member] for member in plan.chain]
+                yield plan, [*earlier, _with_results(last, [held[member] for member in plan.tool_runs])]
+                for member in plan.members:
                     needed[member] -= 1
                     if not needed[member]:
                         del held[member]
 
 
+def _lacks_its_calls(call: ModelCall) -> bool:
+    start = _last_user(call.messages)
+    after = call.messages[start + 1 :] if start >= 0 and not call.follows else []
+    return any(message.results for message in after) and not any(message.calls for message in after)
+
+
+def _run_key(trace: str | None, tool: str, args: Any) -> int:
+    return hash((trace, tool, jsontext.digest(decoded(args) or {})))
+
+
+def _with_results(call: ModelCall, runs: list[ToolRun]) -> ModelCall:
+    results = {_run_key(None, run.name, run.args): jsontext.as_text(run.result) for run in runs}
+    found = (
+        [(tool, results.get(_run_key(None, tool.name, tool.args))) for tool in call.reply.calls]
+        if runs
+        else []
+    )
+    return replace(
+        call, results=[ToolResult(tool.id, tool.name, [text]) for tool, text in found if text is not None]
+    )
+
+
 def unpaged(row: Json) -> list[Json]:
-    """A saved page of an API's listing has its rows under `data`."""
-    rows = row.get("data")
-    is_page = row.keys() <= {"data", "meta", "next_cursor", "total", "page", "page_size", "total_pages"}
+    """A saved page of an API's listing has its rows under `data` or `runs`."""
+    rows = row.get("data") or row.get("runs")
+    is_page = row.keys() <= {
+        "data",
+        "runs",
+        "meta",
+        "cursors",
+        "next_cursor",
+        "total",
+        "page",
+        "page_size",
+        "total_pages",
+    }
     return rows if is_page and isinstance(rows, list) and all(isinstance(r, dict) for r in rows) else [row]
 
 
@@ -162,6 +231,7 @@ def _shaped() -> Iterator[None]:
 class _Span(NamedTuple):
     line: int
     parent: int | None
+    time: float | None
     chosen_route: str | None
     route: str | None
     fallback_route: str | None
@@ -181,7 +251,22 @@ class _Tree:
         parent = hash((entry.trace, entry.parent)) if entry.parent and entry.parent != entry.span else None
         chosen = name(entry.fields, self._route_field) if self._route_field else None
         routes = (route and intern(route) for route in (chosen, entry.route, entry.fallback_route))
-        self.spans.append(_Span(line, parent, *routes))
+        self.spans.append(_Span(line, parent, entry.time, *routes))
+
+    def last_before(self, unread: Iterable[int], calls: Iterable[int]) -> set[int]:
+        """The calls that come just before one that is `unread`, under the same span."""
+        siblings: defaultdict[int | None, list[tuple[float, int]]] = defaultdict(list)
+        for number in calls:
+            if self.spans[number].parent is not None and (time := self.spans[number].time):
+                siblings[self.spans[number].parent].append((time, number))
+        for timed in siblings.values():
+            timed.sort()
+        found = set()
+        for span in (self.spans[number] for number in unread):
+            timed = siblings.get(span.parent, [])
+            if span.time and (place := bisect_right(timed, (span.time, len(self.spans)))):
+                found.add(timed[place - 1][1])
+        return found
 
     def ancestors(self, number: int) -> Iterator[int]:
         """The nearest first."""
@@ -213,12 +298,23 @@ def link_of(call: ModelCall, trace: str | None) -> Link:
         # With no span around them, the calls of one turn each get a trace of their own.
         offers += [hash(("asked", asked[-1], tool.id)) for tool in call.reply.calls if tool.id]
         offers += [hash((trace, tool.id)) for tool in call.reply.calls if tool.id]
+    elif trace and not call.fault:
+        offers.append(hash((asked, made, call.reply.text)))
     seeks = [hash(("response", call.follows))] if call.follows else []
+    goes_on = (
+        bool(trace and call.messages)
+        and call.messages[-1].role == "assistant"
+        and not call.messages[-1].calls
+    )
+    if goes_on:  # An agent may ask again after a reply, as when it wants that as a call.
+        seeks.append(hash((asked, made, call.messages[-1].text)))
     if tool_calls or results:
         seeks.append(hash((asked, made)))
         if last := results[-1].call_id if results else None:
             seeks.append(hash(("asked", asked[-1], last)) if start >= 0 else hash((trace, last)))
-    return Link(call.time or 0, tuple(offers), tuple(seeks), bool(results or tool_calls))
+    runs = tuple(_run_key(trace, tool.name, tool.args) for tool in call.reply.calls) if trace else ()
+    continues = bool(results or tool_calls or goes_on)
+    return Link(call.time or 0, () if call.fault else tuple(offers), tuple(seeks), continues, runs)
 
 
 def _last_user(messages: list[Message]) -> int:
@@ -280,7 +376,7 @@ def turn_of(chain: list[ModelCall], own: int, route: str | None) -> Turn:
         "input": messages[start].text,
         "output": reply.text,
         "history": history,
-        "tool_calls": _tool_calls(after),
+        "tool_calls": _tool_calls([*after, *(Message("tool", [result]) for result in calls[-1].results)]),
         "tags": list(dict.fromkeys(tag for call in calls for tag in call.tags)),
         "system": "\n\n".join(filter(None, [opening.system, *reminders])) or None,
         "tools": list({t.name: t for call in calls for t in call.tools or ()}.values()) or None,
@@ -288,12 +384,38 @@ def turn_of(chain: list[ModelCall], own: int, route: str | None) -> Turn:
         "latency_ms": sum(latencies) if len(latencies) == rounds else None,
     }
     content = [fields[key] for key in ("ts", "route", "system", "history", "input", "output", "tool_calls")]
+    fields |= {field: value for call in calls for field, value in call.about.items()}
     fields["request_id"] = opening.id or made_up_id("turn", content)
     # The rounds whose calls are known only from a later request have no setting of their own.
     choices = [*[None] * (rounds - len(calls)), *(call.settings.get(TOOL_CHOICE) for call in calls)]
     if settings := opening.settings | ({TOOL_CHOICE: choices} if any(choices) else {}):
         return TurnWithSettings.model_validate(fields | {"settings": settings})
     return Turn.model_validate(fields)
+
+
+def read_bodies(asked: Any, answered: Any) -> Json:
+    """The fields of a turn that its `input` and `output` hold, if either is an API's body or its messages."""
+    with _shaped():
+        request, response = decoded(asked), decoded(answered)
+        has_request, has_response = is_request(request), is_response(response)
+        if not (has_request or has_response):
+            return {}
+        call = read_call(request if has_request else "?", response if has_response else "?")
+        if call.fault:
+            raise UnusableError(call.fault)
+        if (
+            has_request
+            and not has_response
+            and call.messages
+            and call.messages[-1].role == "assistant"
+            and not call.messages[-1].calls
+        ):
+            call.messages.pop()  # The whole conversation was logged, with its reply.
+        turn = turn_of([call], 1, None)
+    wanted = ["tool_calls", "model", *["input", "history", "system", "tools"] * has_request]
+    fields = {name: value for name, value in turn.as_json().items() if name in wanted and value}
+    settings = {"settings": turn.settings} if isinstance(turn, TurnWithSettings) else {}
+    return fields | settings | ({"output": turn.output} if has_response else {})
 
 
 def _conversation(chain: list[ModelCall]) -> list[Message]:

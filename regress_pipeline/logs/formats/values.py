@@ -99,6 +99,8 @@ def _nested(flat: Any, deep: bool = True) -> Any:
 
 def seconds(time: Any) -> float | None:
     """None for what is no time, and for the zero that stands for an unset one."""
+    if isinstance(time, list) and len(time) == 2 and all(type(part) is int for part in time):  # Node's own.
+        time = time[0] + time[1] / 1e9
     since = milliseconds(time) if isinstance(time, str | float) or type(time) is int else None
     return since / 1000 if since else None
 

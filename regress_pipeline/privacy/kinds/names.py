@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
-from regress_pipeline.privacy.kinds.base import Kind, Mention
+from regress_pipeline.privacy.kinds.base import Kind, Mention, occurrences
 from regress_pipeline.privacy.ner.tagger import (
+    AS_KEY,
     WORD,
     OnProgress,
     Segment,
@@ -19,8 +20,23 @@ from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
 _NAME_KEY = pattern(r"""
     \b (?: (?: first | last | middle | given | family | sur | maiden | customer | patient | passenger
-             | guest | employee | person | contact | holder ) [ ]? names? | cardholder ) $
+             | guest | employee | person | contact | holder | full | legal ) [ ]? names? | cardholder ) $
 """)
+_UNSPACED = pattern(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\u30fc]++")
+_NAMED_AFTER_SOMEONE = pattern(r"""
+    (?: [ \-] (?-i:\p{Lu}) \p{L}++ )? (?:
+        (?: ['\u2019] s? )? [ ] (?: disease | syndrome | palsy | lymphoma | sarcoma | disorder | theorem
+            | equations? | algorithm | paradox | razor | constant | distribution | principle | prize ) \b
+      | ['\u2019] s? [ ] law \b (?! [ ] (?: firm | office | school | degree | practice ) )
+      | [ ] v \. [ ] (?-i:\p{Lu}) )
+  | (?<= (?-i:\p{Ll}) [ ] v \. [ ] \p{L}++ )
+  | (?<= \b (?: the | our | your | a | an | to | on | pro ) [ ] \p{L}++ | ^ \p{L}++ )
+    [ ] (?: plan | tier | subscription | edition | optimi[sz]er ) \b (?! [ ] (?: to | a | an | the | his
+        | her ) \b )
+  | \( (?: \) | [\w.]++ [=(] | (?: params | model | lr ) \b )
+  | (?<= \b (?: optim\w* | keras | torch | nn ) \. \p{L}++ | ^ from [ ] [\w.]++ [ ] import [ ] \p{L}++ )
+""")
+"""From the end of a word: an eponym, a court case, a product, or a name in code."""
 _PERSON_KEY = pattern(r"""
     \b (?: \w*names? | first | last | user | customer | person | contact | author | owner | assignee
          | recipient | sender | to | from | cc | by | with | who | attendee | guest | patient | passenger
@@ -93,18 +109,24 @@ class Names(Kind):
         text = passage.text
         for segment, found in _parts(passage):
             if named := _NAME_KEY.search(segment.key) and len(found) <= 6:
-                chosen = [token for token in found if token.is_word]
+                chosen = _every_word(text, segment)
             else:
-                chosen = self._tagged(found, self._tags(segment, found))
+                chosen = self._hyphenated(found, self._tagged(found, self._tags(segment, found)))
+                if segment.key == AS_KEY and all(self._is_ordinary(token.text) for token in chosen):
+                    continue
+                chosen = [token for token in chosen if not _NAMED_AFTER_SOMEONE.match(text, token.end)]
             edges = {edge for token in chosen for edge in (token.start - 1, token.end + 1)}
             for start, end, word, _ in chosen:
                 value = _folded(word)
                 is_product = value in PRODUCTS and not (named or start in edges or end in edges)
-                if len(word) > 1 and not (value in NEVER or is_product or _is_date(text, start, end)):
+                is_whole = len(word) > 1 or _UNSPACED.match(word)
+                if is_whole and not (value in NEVER or is_product or _is_date(text, start, end)):
                     yield Mention(start, end, value)
 
     def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
         text = passage.text
+        if not passage.is_structure:
+            yield from occurrences(text, (v for v in aliases if _UNSPACED.match(v) and (v[1:] or v == text)))
         for segment, found in _parts(passage):
             tags = self._tags(segment, found)
             places = {token.start for token, tag in zip(found, tags, strict=True) if tag.place > 0.9}
@@ -118,6 +140,10 @@ class Names(Kind):
                 # Beside another word of a name in the same case, or a field by itself, even "will" is a name.
                 beside = any((edge, text[start].islower()) in edges for edge in (start, end))
                 alone = (start, end) == segment[:2] and _PERSON_KEY.search(segment.key)
+                if _NAMED_AFTER_SOMEONE.match(text, end) or (
+                    segment.key == AS_KEY and not beside and self._is_ordinary(value)
+                ):
+                    continue
                 if beside or alone or not self._means_something_else(text, start, end, start in places):
                     yield Mention(start, end, value)
 
@@ -153,6 +179,20 @@ class Names(Kind):
             sure |= {n for n in beside if found[n].text.istitle() and tags[n].person >= _NEIGHBOUR}
         return [found[n] for n in sorted(sure)]
 
+    def _hyphenated(self, found: list[Token], chosen: list[Token]) -> list[Token]:
+        """With the other half of "smith-jones", but not that of "Obama-era"."""
+        both = set(chosen)
+        for left, joint, right in zip(found, found[1:], found[2:], strict=False):
+            if joint.text == "-" and left.end + 1 == right.start and left.is_word and right.is_word:
+                for known, other in ((left, right), (right, left)):
+                    is_alike = known.text.islower() == other.text.islower() or other.text in ORDINARY
+                    if known in both and (is_alike or not self._is_ordinary(other.text)):
+                        both.add(other)
+        return sorted(both)
+
+    def _is_ordinary(self, word: str) -> bool:
+        return self._tagger.is_ordinary(word) or word.lower() in ORDINARY
+
     def _means_something_else(self, text: str, start: int, end: int, is_place: bool) -> bool:
         word = text[start:end]
         if _is_date(text, start, end) or _in_an_id(text, start, end):
@@ -161,7 +201,7 @@ class Names(Kind):
             (" in ", " to ", " from ", " near ", " at ")
         ):
             return True
-        if not self._tagger.is_ordinary(word) and word.lower() not in ORDINARY:
+        if not self._is_ordinary(word):
             return False
         return not word.istitle() or bool(
             _SENTENCE_START.match(text, start) and _PRONOUN_NEXT.match(text, end)
@@ -173,6 +213,14 @@ def _parts(passage: Passage) -> Iterator[tuple[Segment, list[Token]]]:
         found = tokens(passage.text, segment)
         if not (len(found) <= 3 and _OTHER_KEY.search(segment.key)):
             yield segment, found
+
+
+def _every_word(text: str, segment: Segment) -> list[Token]:
+    """In any script, and also where underscores join them. An address or an id has none."""
+    value = text[segment.start : segment.end]
+    words = [] if "@" in value or "://" in value else [*find_all(WORD, value), *find_all(_UNSPACED, value)]
+    spans = [(segment.start + word.start(), segment.start + word.end()) for word in words]
+    return [Token(a, b, text[a:b], is_word=True) for a, b in sorted(spans) if not _in_an_id(text, a, b)]
 
 
 def _is_read(segment: Segment, found: list[Token]) -> bool:

@@ -18,6 +18,7 @@ _CANDIDATE = pattern(rf"""
             (?: [ ]? \( \d{{1,5}} \) [ .\-]? | [ .\-/] | [ ][\-/][ ] ) \d++ ){{0,7}}+
     )""")
 _E164 = pattern(r"\+ [1-9] [0-9]{7,14}")
+_THOUSANDS = pattern(r"\+ [1-9][0-9]{0,2} (?: [ ][0-9]{3} )+ (?<=00)")
 _CLEAR_START = pattern(r"[+0(] | \d{10}")
 _GLUED = pattern(r"(?<= \b(?-i:[A-Z]{1,5})- | [a-z0-9]\d- )")
 _GLUED_AFTER = pattern(r"(?! (?:x|ext) \.? [ ]? \d ) [a-z]")
@@ -28,7 +29,7 @@ _NOUN = r"""(?: (?:tele|cell)?phones? | tel | mobile | cell | fax | landline | w
     | caller [ ] id | tel[eé]fon[eo]? | t[eé]l[eé]phone | t[eé]l )"""
 _NAMED_BEFORE = pattern(rf"""
     (?: \b (?: {_NOUN} | (?: my | his | her | contact | callback | home | work | from | to | sms ) \W+ number
-           | (?: desk | e164 | sms | callback ) (?= \W{0, 2} : ) )
+           | (?: desk | e164 | sms | callback ) (?= \W{{0,2}} : ) )
       | 电话 | 電話 | 手机 | 전화 )
     (?: \W+ (?: numbers? | num | no | nr | is | was | are | at | on | to | home | work | value
            | e164 | \d ) )*
@@ -135,6 +136,8 @@ def _is_phone(passage: Passage, start: int, end: int, *, american: bool, listed:
         return True
     if _E164.fullmatch(spelling) and (spelling == passage.text or passage.text[end : end + 1] in ('"', "\\")):
         return True
+    if _THOUSANDS.fullmatch(spelling) and not _USED_BEFORE.search(before):
+        return False
     if _GLUED.match(passage.text, start) or numbers.is_called_something_else(passage, start, end):
         return False
     if american or (len(digits) >= (10 if spelling[1:] == digits else 8) and "+" in spelling):

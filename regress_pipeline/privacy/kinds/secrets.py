@@ -23,6 +23,9 @@ _BY_FORM = pattern(
     (?P<secret> {{TOKEN}} )
   | \b basic [ ] (?<= authorization \W{{1,8}} basic [ ] | ^ basic [ ] (?= [a-z0-9+/]{{16,}}+ =* $ ) )
     (?P<secret> {{TOKEN}} )
+  | (?<= \b curl \b [^|;]{{0,400}} \s ) (?: -u [ ]? | --user [ =] )
+        (?: \\? ["'] )? [^\s:"'\\]{{0,100}}+ : (?! [$<{{*] )
+    (?P<secret> [^\s"'`\\]{{1,200}}+ )
   | :// [^\s:/@"\\]{{0,100}}+ : (?! [0-9]++ [/?\#] | [$<{{*] )
     (?P<secret> [^\s"\\@]{{1,200}}+ (?: @ [^\s"\\@/,;]{{1,100}}+ (?=@) )*+ ) @
 """.replace("{TOKEN}", r"[a-z0-9_~+/\-]{8,}+ (?: \. [a-z0-9_~+/\-]++ )*+ =*+")
@@ -38,7 +41,7 @@ _BY_NAME = pattern(rf"""
 """)
 # Looking for what each of those two patterns needs first takes a tenth of the time, and most texts lack it.
 _FORM_START = re.compile(rf"{_PREFIX} | eyJ | ----- | ://", re.VERBOSE)
-_FORM_WORDS = ("bearer", "bas")  # The pattern takes an İ for the i of "basic".
+_FORM_WORDS = ("bearer", "curl", "bas")  # The pattern takes an İ for the i of "basic".
 _NAME_WORDS = ("key", "token", "secret", "pass", "pwd")
 _NAMING_KEY = pattern(rf"(?: ^ | \b | _ | (?-i: (?<=[a-z]) (?=[A-Z]) ) ) {_NOUN} $")
 _PASSWORD = pattern(r"pass (?: word | wd | phrase )")

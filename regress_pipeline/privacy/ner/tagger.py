@@ -26,6 +26,9 @@ _JSON_KEY = pattern(
     r"""(?P<quote>["']) (?<= [{,] \s{0,200} \\? . )
     (?P<key> [a-z_$@][\w$.\-]{0,60}+ ) \\? (?P=quote) \s*+ :"""
 )
+CAPITALISED_KEY = regex.compile(r"\p{Lu}\p{Ll}+(?:[_.\-]\p{Lu}\p{Ll}+){0,3}")
+"""Such a key may be a person, as in `{"Maria": 3}`."""
+AS_KEY = "(key)"
 _PARAGRAPH = pattern(r"\n [ \t]*+ \n [ \t]*+ \n | \n [ \t]*+ \n (?= [^\n]{40} )")
 _VALUE_JOINT = pattern(r"""\\? ["'] [ ]? , \s*+ \\? ["'] | " \s*+ [}\]]""")
 _FRAME = " \t\r\n\"'\\{}[],"
@@ -59,7 +62,7 @@ class Token(NamedTuple):
 
 
 def segments(passage: Passage) -> Iterator[Segment]:
-    """The parts of a passage that stand by themselves. The keys of JSON inside it are in none."""
+    """The parts of a passage that stand by themselves. Of the keys of JSON inside it, few are in one."""
     text = passage.text
     start, key = 0, spaced(passage.key)
     keys = find_all(_JSON_KEY, text) if ":" in text else []
@@ -74,6 +77,8 @@ def segments(passage: Passage) -> Iterator[Segment]:
                 yield Segment(first, first + len(inner), key)
             start = offset + cut.end() if cut else end
         if match:
+            if CAPITALISED_KEY.fullmatch(match["key"]):
+                yield Segment(*match.span("key"), AS_KEY)
             start, key = match.end(), spaced(match["key"])
 
 

@@ -47,14 +47,14 @@ def parsed(text: str) -> Any:
         return None
 
 
-class _Unsuccessful(Exception):
+class Unsuccessful(Exception):
     """A response with an error status, and its JSON."""
 
 
 async def _require_success(response: Any) -> None:
     """It comes before the SDK's own test, which would read an error of any size."""
     if not response.is_success:
-        raise _Unsuccessful(response, parsed(await read_text(response)))
+        raise Unsuccessful(response, parsed(await read_text(response)))
 
 
 def http_client(sdk: Any) -> Any:
@@ -187,7 +187,7 @@ class Connection:
 
     def _failure(self, error: BaseException, body: Body) -> CallFailed:
         for cause in causes(error):
-            if isinstance(cause, _Unsuccessful):
+            if isinstance(cause, Unsuccessful):
                 response, answer = cause.args
                 return self.refusal(response.status_code, response.headers, answer, body)
             if type(cause).__module__.startswith(_CLOUD_LIBRARIES) or (

@@ -11,13 +11,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
-from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.config.models import VARIABLE, ModelConfig
 from regress_pipeline.replay.api import FatalFailure
 
 HIDDEN = "[hidden]"
 _UNSET = "${}"
 _LONG = 8
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _CREDENTIAL = re.compile(r"auth|key|token|secret|pass|sig|cookie|credential|^code$", re.IGNORECASE)
 _SURELY_CREDENTIAL = re.compile(
     r"(?<![a-z])((api|access)?key|o?auth|authorization|authentication|pass|sig|jwt|pat|bearer|basic)(?![a-z])"
@@ -114,22 +113,24 @@ def _is_credential(name: str) -> bool:
 
 def without_credentials(entry: ModelConfig) -> ModelConfig:
     """An entry that is fit to commit. A header that names a variable holds no secret itself."""
-    url = entry.base_url
-    if url is not None:
-        parts = urlsplit(url)
-        query = [pair for pair in parse_qsl(parts.query, True) if not _CREDENTIAL.search(pair[0])]
-        url = parts._replace(netloc=parts.netloc.rpartition("@")[2], query=urlencode(query)).geturl()
-    headers = {k: v for k, v in entry.headers.items() if _VARIABLE.search(v) or not _CREDENTIAL.search(k)}
-    return entry.model_copy(update={"base_url": url, "headers": headers})
+    headers = {k: v for k, v in entry.headers.items() if VARIABLE.search(v) or not _CREDENTIAL.search(k)}
+    urls = {key: _public(url) for key in ("base_url", "url") if (url := getattr(entry, key))}
+    return entry.model_copy(update=urls | {"headers": headers})
+
+
+def _public(url: str) -> str:
+    parts = urlsplit(url)
+    query = [(k, v) for k, v in parse_qsl(parts.query, True) if "{" in v or not _CREDENTIAL.search(k)]
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query=urlencode(query, safe="${}")).geturl()
 
 
 class Endpoint:
-    def __init__(self, entry: ModelConfig, vendor: Vendor) -> None:
+    def __init__(self, entry: ModelConfig, vendor: Vendor, setting: str = "`base_url`") -> None:
         self._entry = entry
         self.vendor = vendor
         self.key_variable = entry.api_key_env or vendor.key_variable or f"{entry.provider.upper()}_API_KEY"
         variable = vendor.url_variable or f"{entry.provider.upper()}_BASE_URL"
-        self._source = "`base_url`" if entry.base_url else variable
+        self._source = setting if entry.base_url else variable
         given = entry.base_url or os.environ.get(variable, "").strip() or vendor.url
         try:
             parts = urlsplit(given)
@@ -171,7 +172,7 @@ class Endpoint:
         headers = [
             [name.lower(), template if _is_credential(name) else self._without_secrets(template)]
             for name, template in self._entry.headers.items()
-            if _VARIABLE.search(template) or not _is_credential(name)
+            if VARIABLE.search(template) or not _is_credential(name)
         ]
         return [self.url, sorted(query), sorted(headers)]
 
@@ -191,7 +192,7 @@ class Endpoint:
             value = os.environ.get(variable[1], "").strip()
             return hashlib.sha256(os.fsencode(value)).hexdigest() if value else _UNSET
 
-        return template if _is_credential(_VARIABLE.sub(" ", template)) else _VARIABLE.sub(filled, template)
+        return template if _is_credential(VARIABLE.sub(" ", template)) else VARIABLE.sub(filled, template)
 
     def access(self) -> tuple[dict[str, str], Redactor]:
         """The headers of every call, and what hides the secrets among them."""
@@ -220,11 +221,11 @@ class Endpoint:
         for name, template in self._entry.headers.items():
             if not _HEADER_NAME.fullmatch(name):
                 raise FatalFailure("A name under `headers` is not a header's name. Write `Name: value`.")
-            for variable in _VARIABLE.findall(template):
+            for variable in VARIABLE.findall(template):
                 if not (value := _variable(variable)):
                     raise FatalFailure(f"{variable} is not set, and the header `{name}` needs it. Set it.")
                 credentials.append(value)
-            value = _VARIABLE.sub(lambda match: _variable(match[1]), template)
+            value = VARIABLE.sub(lambda match: _variable(match[1]), template)
             configured[name.title()] = _sendable(value, f"The header `{name}`")
 
         for name, value in [*configured.items(), *self.query.items()]:

@@ -143,11 +143,13 @@ def classify(
             f"The server says not to try again ({detail})."
         )
     if status == 429:
-        wait = _wait(headers) if error.retry_delay is None else error.retry_delay
+        wait = asked_wait(headers) if error.retry_delay is None else error.retry_delay
         return TransientFailure(f"Rate limited ({http}).", retry_after=wait, rate_limited=True)
     if status in (408, 409) or status >= 500:
         billable = status in _GATEWAY_TIMEOUTS
-        return TransientFailure(f"The server failed ({http}).", retry_after=_wait(headers), billable=billable)
+        return TransientFailure(
+            f"The server failed ({http}).", retry_after=asked_wait(headers), billable=billable
+        )
     if status < 400:
         return FatalFailure(f"The server redirects ({http}). Set `base_url` to the final address.")
     if status == 407:
@@ -227,7 +229,7 @@ def _fix(name: str, endpoint: Endpoint) -> str:
     return _FROM_THE_ROUTE.get(name, f"Change `{name}` under `params`, or remove it.")
 
 
-def _wait(headers: Mapping[str, str]) -> float | None:
+def asked_wait(headers: Mapping[str, str]) -> float | None:
     """Retry-After, in milliseconds, in seconds or as a date."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         with contextlib.suppress(ValueError):

@@ -48,16 +48,17 @@ class PythonApi(Api):
         assert entry.function is not None
         self._root, self._name, self._watch = root, entry.function, entry.watch
         self._made_at = time.monotonic()
+        self._version = [entry.deployed_version] if entry.deployed_version else []
 
     @property
     def identity(self) -> list[Any]:
-        return ["python", self._name, self._hashed]
+        return ["python", self._name, self._hashed, *self._version]
 
     @property
     def older_identity(self) -> list[Any]:
         """It lacks the modules that the function's own imports."""
         file = module_file(self._root, self._name)
-        return ["python", self._name, [[file.name, file_hash(file)], *self._hashed[1:]]]
+        return ["python", self._name, [[file.name, file_hash(file)], *self._hashed[1:]], *self._version]
 
     @cached_property
     def _hashed(self) -> list[list[str]]:
@@ -174,4 +175,6 @@ async def _in_thread(call: Callable[[], Any]) -> Any:
 
 
 # A user's agent may have side effects, so it is run again only if they ask for that.
-PROVIDER = ProviderType(chat=PythonApi, keys=LIVE_KEYS | {"function", "watch"}, needs="function", retries=0)
+PROVIDER = ProviderType(
+    chat=PythonApi, keys=LIVE_KEYS | {"function", "watch", "version", "reuse"}, needs="function", retries=0
+)

@@ -254,6 +254,7 @@ class LiveSource(ReplySource):
             input_tokens=_total([answer.usage.get("input_tokens") for answer in rounds]),
             output_tokens=_total([answer.usage.get("output_tokens") for answer in rounds]),
             answered_by=rounds[-1].model,
+            context=rounds[-1].context,
             bought_in=rounds[-1].bought_in,
             params=self._params,
             source=source,

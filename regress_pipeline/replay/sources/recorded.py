@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -16,6 +16,7 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import Name, Record, Text, ToolCall
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.promptfoo.results import Amount, Tokens, column_of, read_rows, rows_by_case
+from regress_pipeline.replay.sources.originals import Originals
 from regress_pipeline.replay.sources.source import ReplySource
 from regress_pipeline.storage.files import MAX_TEXT_BYTES, file_hash
 
@@ -57,7 +58,10 @@ class _Recording:
 
 
 class RecordedSource(ReplySource):
-    def __init__(self, path: Path, cases: Sequence[Case], column: int | str | None, root: Path) -> None:
+    def __init__(
+        self, path: Path, cases: Sequence[Case], column: int | str | None, root: Path, originals: Originals
+    ) -> None:
+        self._originals = originals
         self._path, self._cases, self._column = path, cases, column
         self._folders = (path.parent, root)
         self._hash = file_hash(path, MAX_TEXT_BYTES)
@@ -67,6 +71,11 @@ class RecordedSource(ReplySource):
 
     @cached_property
     def _recording(self) -> _Recording:
+        read = self._read()
+        replies = {case.id: self._originals.replaced(case, read.replies[case.id]) for case in self._cases}
+        return replace(read, replies=replies)
+
+    def _read(self) -> _Recording:
         rows = read_rows(self._path)
         if rows is None:
             return self._read_lines()
@@ -106,15 +115,12 @@ class RecordedSource(ReplySource):
         return len(self._recording.replies[case.id])
 
     def fingerprint(self) -> object:
-        return [self._source(self._column), self._hash]
+        return [self._source(self._column), self._hash, *self._originals.fingerprint]
 
     def notes(self) -> list[str]:
         unused, unit = self._recording.unused, self._recording.unit
-        return (
-            [f"{self._path.name} has {plural(unused, unit)} for cases outside this dataset."]
-            if unused
-            else []
-        )
+        outside = f"{self._path.name} has {plural(unused, unit)} for cases outside this dataset."
+        return [outside] * bool(unused) + self._originals.notes(self._path.name)
 
 
 def _unused(lines: Sequence[object], held: Iterable[Sequence[object]]) -> int:

@@ -19,6 +19,7 @@ from regress_pipeline.replay.baseline import SavedRequest, promoted_baseline
 from regress_pipeline.replay.client.generations import Generations
 from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.sources.live import LiveSource
+from regress_pipeline.replay.sources.originals import Originals
 from regress_pipeline.replay.sources.promoted import PromotedSource
 from regress_pipeline.replay.sources.recorded import RecordedSource
 from regress_pipeline.replay.sources.source import ReplySource
@@ -29,7 +30,9 @@ NOISE = "noise"
 DRIFT = "drift"
 """The purpose of a scheduled refresh."""
 DRIFT_RESUMES_FOR = timedelta(hours=6)
-"""Older replies of a scheduled refresh that broke no longer say how the model answers today."""
+"""Older replies of a scheduled refresh, or of a service's run, that broke no longer say how the model answers
+today.
+"""
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,17 @@ class ReplySources:
         *,
         cases: Sequence[Case] | None = None,
         refresh: bool = False,
+        renew: bool = False,
         purpose: str = "",
     ) -> None:
-        """With no `candidate`, the baseline's own request is sent on both sides."""
+        """With no `candidate`, the baseline's own request is sent on both sides.
+
+        `renew` is a refresh of just the models that change unseen.
+        """
+        self._renew = renew
         self.project, self.clients = project, clients
         self._known_routes = {case.route for case in golden.cases} | project.config.routes.keys()
-        self.is_whole = cases is None
+        self.is_whole, self._version = cases is None, golden.version
         golden = golden if cases is None else replace(golden, cases=list(cases))
         self.cases, self.routes = golden.cases, sorted({case.route for case in golden.cases})
         self.record = None if purpose == NOISE else promoted_baseline(project, golden.version)
@@ -79,7 +87,7 @@ class ReplySources:
         self._adaptations = Adaptations(project.root, clients.store.folder)
         self._by_route: dict[tuple[Side, str], ReplySource] = {}
         self._recorded: dict[str, RecordedSource] = {}
-        self._generations: dict[str, Generations] = {}
+        self._generations: dict[tuple[str, bool], Generations] = {}
 
     @cached_property
     def sides(self) -> Sides:
@@ -87,11 +95,15 @@ class ReplySources:
         ids: dict[Side, dict[str, list[str]]] = {side: {} for side in SIDES}
         for side in SIDES:
             for route in sorted(live[side]):
-                if (target := self.target(side, route)).entry.function is None:
+                if not (target := self.target(side, route)).entry.is_an_app:
                     ids[side][route] = [target.model, *target.entry.answers_as]
         return Sides(
             self.models, live, ids, self.record.header.dataset if self.record else None, self.on_record
         )
+
+    @property
+    def change_unseen(self) -> bool:
+        return any(self.target(side, route).entry.changes_unseen for side in SIDES for route in self.routes)
 
     @property
     def on_record(self) -> dict[str, int]:
@@ -201,20 +213,22 @@ class ReplySources:
         if entry.path is not None:
             if (who := target.name + entry.model_dump_json()) not in self._recorded:
                 path = project.resolve(entry.path)
-                self._recorded[who] = RecordedSource(path, self.cases, entry.column, project.root)
+                originals = Originals(project, self._version)
+                self._recorded[who] = RecordedSource(path, self.cases, entry.column, project.root, originals)
             return self._recorded[who]
         client = self.clients.of(target.name, entry)
-        if (key := client.key(target.model)) not in self._generations:
-            self._generations[key] = Generations(
+        key = client.key(target.model)
+        if (shared := (key, entry.changes_unseen)) not in self._generations:
+            self._generations[shared] = Generations(
                 client.store.folder,
                 key,
                 client.older_key(target.model),
                 self._purpose,
-                refresh=self._refresh,
+                refresh=self._refresh or (self._renew and entry.changes_unseen),
                 promoted=self._promoted_generations,
             )
         settings = project.config.route(route)
-        limit = DRIFT_RESUMES_FOR if self._purpose == DRIFT else None
+        limit = DRIFT_RESUMES_FOR if self._purpose == DRIFT or entry.changes_unseen else None
         return LiveSource(
-            target, client, self._generations[key], route, settings, self.ruled_same, resumes_for=limit
+            target, client, self._generations[shared], route, settings, self.ruled_same, resumes_for=limit
         )

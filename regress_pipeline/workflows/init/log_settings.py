@@ -2,17 +2,22 @@
 
 import glob
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from regress_pipeline.config.logs import LogColumns, LogsConfig
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.logs.containers import rows as containers
-from regress_pipeline.logs.formats.traces import TraceReader
-from regress_pipeline.logs.reader import reader_for
+from regress_pipeline.logs.containers import wrappers
+from regress_pipeline.logs.formats import table
+from regress_pipeline.logs.formats.traces import TraceReader, unpaged
+from regress_pipeline.logs.formats.values import Json
+from regress_pipeline.logs.reader import format_of, reader_for
 from regress_pipeline.logs.rejects import Rejects
 from regress_pipeline.logs.sources import ENDINGS, LogFile, is_url, refusal
 
+_ROWS_TRIED = 200
 _USUAL_COLUMNS = {
     "input": "input question prompt user_message user_input user_query query message",
     "output": "output answer response completion reply assistant_message bot_response",
@@ -40,6 +45,24 @@ def mapped_columns(pairs: Sequence[str]) -> dict[str, str]:
             )
         columns[field] = column
     return columns
+
+
+def usual_record(file: LogFile, config: LogsConfig) -> str | None:
+    """Where the records are, if the file's own rows are only their wrappers."""
+
+    def rows(record: str | None) -> list[Json]:
+        found = islice(containers.rows(replace(file, record=record), Rejects()), _ROWS_TRIED)
+        return [row for _, page in found for row in unpaged(page)]
+
+    def holds_turns(found: list[Json]) -> bool:
+        return any(format_of(row) or table.recognises(row, config) for row in found)
+
+    if config.names_a_function or holds_turns(outer := rows(None)):
+        return None
+    paths = dict.fromkeys(path for row in outer for path in wrappers.paths_in(row))
+    return next(
+        (path for path in [*islice(paths, _ROWS_TRIED), wrappers.LINE] if holds_turns(rows(path))), None
+    )
 
 
 def usual_columns(file: LogFile, config: LogsConfig, mapped: dict[str, str]) -> dict[str, str]:

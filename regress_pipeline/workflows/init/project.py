@@ -27,7 +27,12 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.progress import Progress
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
-from regress_pipeline.workflows.init.log_settings import log_patterns, mapped_columns, usual_columns
+from regress_pipeline.workflows.init.log_settings import (
+    log_patterns,
+    mapped_columns,
+    usual_columns,
+    usual_record,
+)
 from regress_pipeline.workflows.init.models import model_sections
 from regress_pipeline.workflows.init.routes import InferredRoute, infer_route, route_warnings, routes_to_do
 from regress_pipeline.workflows.init.starter_files import extra_files
@@ -75,31 +80,31 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
     sections["datasets"] = {
         VERSION: Commented({"per_route": options.per_route}, "the most cases to draw on a route")
     }
-    project, extras = _project(root, yaml_text(sections | _NO_MODELS_YET)), extra_files(root, ci=options.ci)
+    project, extras = project_of(root, yaml_text(sections | _NO_MODELS_YET)), extra_files(root, ci=options.ci)
     own = [root / CONFIG_NAME, project.golden_file(VERSION), project.manifest_file(VERSION)]
     for path in own:
         require_absent(path)
     assert project.config.logs is not None
-    if columns := usual_columns(
-        find_logs(project).files[0], project.config.logs, mapped_columns(options.columns)
-    ):
+    file, mapped = find_logs(project).files[0], mapped_columns(options.columns)
+    columns = usual_columns(file, project.config.logs, mapped)
+    if not columns and (record := usual_record(file, project.config.logs)):
+        logs["record"] = Commented(record, "where each record stands in what was logged")
+    if columns:
         logs["columns"] = columns
         told = ", ".join(f"{field} from {column}" for field, column in columns.items())
         extras.notes.insert(0, f"Read as a table: {told}.")
     scratch = [root / "data" / "work", project.key_file().parent]
     with all_or_none([*own, *scratch, *(root / name for name in extras.files)]):
-        draw, cases = _draw(_project(root, yaml_text(sections | _NO_MODELS_YET)), progress)
-        routes = _routes(cases, SafeLiterals(names_scrubbed=options.names), options.judge)
+        draw, cases = _draw(project_of(root, yaml_text(sections | _NO_MODELS_YET)), progress)
+        literals = SafeLiterals(names_scrubbed=options.names)
+        routes = inferred_routes(cases, draw, literals, refereed=options.judge)
         settings = {route.name: (draw.requests or {}).get(route.name, {}) for route in routes}
-        for route in routes:
-            if schema := settings[route.name].get(SCHEMA):
-                route.entry[SCHEMA] = Commented(schema, "As logged.")
         models = model_sections(
             options.baseline, options.candidate, draw.models, settings, judge=options.judge
         )
         sections |= models.sections | {"routes": {route.name: route.entry for route in routes}}
         text = "\n".join(comment(_HEADING)) + "\n\n" + yaml_text(sections)
-        project = _project(root, text)
+        project = project_of(root, text)
         require_absent(root / CONFIG_NAME)  # Scrubbing may have taken minutes.
         build_suite(project, build_golden(project, VERSION))
         for name, content in (extras.files | {CONFIG_NAME: text}).items():
@@ -110,7 +115,7 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
     return InitResult(draw, routes, written, notes, [*routes_to_do(routes), *models.to_do])
 
 
-def _project(root: Path, text: str) -> Project:
+def project_of(root: Path, text: str) -> Project:
     """A project whose regress.yaml is not on disk yet."""
     source = parse_yaml(root / CONFIG_NAME, text)
     try:
@@ -125,11 +130,16 @@ def _project(root: Path, text: str) -> Project:
 def _draw(project: Project, progress: Progress) -> tuple[Draw, list[Case]]:
     try:
         drawing.index_logs(project)
-        scrubbed = drawing.scrub_logs(project, VERSION, progress)
+        return drawn(project, VERSION, progress)
     except LogSettingsError as error:
         raise with_fix(error, _AS_FLAGS) from None
     except NameModelError as error:
         raise with_fix(error, "With `regress init`, that is --no-names.") from None
+
+
+def drawn(project: Project, version: str, progress: Progress) -> tuple[Draw, list[Case]]:
+    try:
+        scrubbed = drawing.scrub_logs(project, version, progress)
     finally:
         progress.close()
     if scrubbed.leaks:
@@ -137,11 +147,17 @@ def _draw(project: Project, progress: Progress) -> tuple[Draw, list[Case]]:
             f"A second scan found {plural(len(scrubbed.leaks), 'leak')}, so nothing was written: "
             f"{some(scrubbed.leaks)}. Take those turns out of the logs, and run again."
         )
-    return scrubbed.draw, drawing.drawn_cases(project, VERSION)
+    return scrubbed.draw, drawing.drawn_cases(project, version)
 
 
-def _routes(cases: Sequence[Case], literals: SafeLiterals, refereed: bool) -> list[InferredRoute]:
+def inferred_routes(
+    cases: Sequence[Case], draw: Draw, literals: SafeLiterals, *, refereed: bool
+) -> list[InferredRoute]:
     by_route = defaultdict(list)
     for case in cases:
         by_route[case.route].append(case)
-    return [infer_route(name, by_route[name], literals, refereed=refereed) for name in sorted(by_route)]
+    routes = [infer_route(name, by_route[name], literals, refereed=refereed) for name in sorted(by_route)]
+    for route in routes:
+        if schema := (draw.requests or {}).get(route.name, {}).get(SCHEMA):
+            route.entry[SCHEMA] = Commented(schema, "As logged.")
+    return routes

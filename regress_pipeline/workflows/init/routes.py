@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +11,13 @@ from regress_pipeline.errors import plural, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.templates import names_in, values_in
 from regress_pipeline.privacy.finder import enum_values
 from regress_pipeline.workflows.init.inference.checks import InferredChecks, calls_by_tool, infer_checks
 from regress_pipeline.workflows.init.inference.evidence import FOR_A_TIGHT_CONTRACT
 from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
 from regress_pipeline.workflows.init.inference.schemas import schema_of
+from regress_pipeline.workflows.init.inference.templates import shared_template
 
 _LONGEST_TOOLS = 4000
 """Characters of JSON, which come to about 100 lines of regress.yaml."""
@@ -33,6 +35,7 @@ class InferredRoute:
     entry: dict[str, Any]
     lacks_system: bool
     lacks_tools: list[str]
+    example: Case
 
 
 def infer_route(name: str, cases: Sequence[Case], literals: SafeLiterals, *, refereed: bool) -> InferredRoute:
@@ -47,7 +50,15 @@ def infer_route(name: str, cases: Sequence[Case], literals: SafeLiterals, *, ref
             "YOUR PROMPT", "The logs hold no system prompt. Add yours, or `system_file`.", True
         )
     else:
-        entry |= _shared("system", [case.system for case in cases], "system prompt")
+        systems = [case.system or "" for case in cases]
+        entry |= _templated("system", systems) or _shared(
+            "system", [s or None for s in systems], "system prompt"
+        )
+    taken = names_in(entry["system"].value) if "system" in entry else set()
+    if (prompt := _templated("prompt", [case.input for case in cases], taken)) and "\n" in prompt[
+        "prompt"
+    ].value:
+        entry |= prompt  # People's own questions may be alike too, but then have one line.
     if lacks_tools:
         note = "The logs do not define these tools. Uncomment this sketch, and put in your own definitions."
         entry["tools"] = Commented(_sketches(cases, literals), note, suggested=True)
@@ -61,7 +72,8 @@ def infer_route(name: str, cases: Sequence[Case], literals: SafeLiterals, *, ref
     if look_ups := _look_ups(cases):
         note = "By their names, these tools change nothing. If so, uncomment this to allow extra calls."
         entry["read_only"] = Commented(look_ups, note, suggested=True)
-    return InferredRoute(name, len(cases), inferred, entry, lacks_system, lacks_tools)
+    example = max(cases, key=lambda case: bool(case.expect.tools))
+    return InferredRoute(name, len(cases), inferred, entry, lacks_system, lacks_tools, example)
 
 
 def routes_to_do(routes: Sequence[InferredRoute]) -> list[str]:
@@ -96,6 +108,14 @@ def route_warnings(draw: Draw, routes: Sequence[InferredRoute]) -> list[str]:
             "To keep one, set `logs.filter.models` and run `regress golden --redraw`."
         )
     return notes
+
+
+def _templated(key: str, texts: Sequence[str], taken: Collection[str] = ()) -> dict[str, Commented]:
+    if (template := shared_template(texts, taken)) is None:
+        return {}
+    fit = sum(bool(values_in(template, text)) for text in texts)
+    note = f"With each case's `vars`, this gives what was logged in {fit} of {plural(len(texts), 'turn')}."
+    return {key: Commented(template, note + " The others keep their own." * (fit < len(texts)))}
 
 
 def _shared(key: str, logged: Sequence[Any], what: str) -> dict[str, Commented]:

@@ -78,7 +78,7 @@ class InferredChecks:
 
 def infer_checks(cases: Sequence[Case], literals: SafeLiterals, *, refereed: bool = False) -> InferredChecks:
     """`cases` are those of one route, drawn from logs. If `refereed`, there is a judge."""
-    cases = [case for case in cases if not case.invented_tools()] or cases
+    cases = [case for case in cases if not (case.invented_tools() or case.is_disliked)] or cases
     replies = Evidence.of(cases, lambda case: [case.expect.output or ""])
     uses_tools = any(case.expect.tools or case.tools for case in cases)
     written = [case for case in cases if _ends_in_text(case)]
@@ -102,7 +102,7 @@ def infer_checks(cases: Sequence[Case], literals: SafeLiterals, *, refereed: boo
         checks += [check for check in _field_comparison(values, literals) if not check.suggested]
     if written and sum(map(bool, replies.values)) >= FOR_A_LOOSE_CONTRACT:
         checks += _prose_checks(replies)
-    checks += _floors(written)
+    checks += [*_floors(written), *_grounding(cases)]
     if uses_tools:
         return InferredChecks("tools", checks)
     return InferredChecks("text", [*checks, _preference(refereed)])
@@ -334,6 +334,15 @@ def _floors(cases: Sequence[Case]) -> Iterator[Commented]:
         if count := sum(map(kind(type=kind.type_name).applies, cases)):
             note = f"A floor, set against production's text in {plural(count, 'turn')}."
             yield Commented({"type": kind.type_name}, note)
+
+
+def _grounding(cases: Sequence[Case]) -> Iterator[Commented]:
+    if count := sum(bool(case.variables.get("retrieval_context")) for case in cases):
+        rubric = "Every fact in the output is supported by the retrieval_context, or else the output says so."
+        note = (
+            f"{plural(count, 'turn')} logged what was retrieved. A judge can check that replies keep to it."
+        )
+        yield Commented({"type": "llm-rubric", "name": "grounded", "value": rubric}, note, suggested=True)
 
 
 def _preference(judged: bool) -> Commented:

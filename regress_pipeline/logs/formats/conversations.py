@@ -1,0 +1,64 @@
+"""Whole conversations, as `messages` for fine-tuning or in ShareGPT's form. Each of their turns is read."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from regress_pipeline.formats import jsontext
+from regress_pipeline.logs.formats.call import Entry, ModelCall, read_call, tags_in
+from regress_pipeline.logs.formats.messages import is_message, read_messages
+from regress_pipeline.logs.formats.values import Json, at, first, listed, mapping, name, seconds
+from regress_pipeline.logs.rejects import UnusableError
+
+RANK = 80
+
+_HOLDERS = ("messages", "conversations", "conversation")
+_SHAREGPT = {
+    "gpt": "assistant",
+    "chatgpt": "assistant",
+    "bing": "assistant",
+    "bard": "assistant",
+    "observation": "tool",
+}
+
+
+def recognises(row: Json) -> bool:
+    opening = at(first(row, *_HOLDERS), "0")
+    return "input" not in row and (is_message(opening) or at(opening, "from") is not None)
+
+
+def entries(row: Json) -> Iterator[Entry]:
+    messages = [_message(item) for item in listed(first(row, *_HOLDERS))]
+    roles = [[message.role for message in read_messages([item])][-1:] for item in messages]
+    ends = [
+        n
+        for n, role in enumerate(roles)
+        if role == ["assistant"]
+        and next((r for r in roles[n + 1 : n + 200] if r in (["user"], ["assistant"])), None) != ["assistant"]
+    ]
+    if not ends:
+        raise UnusableError("the reply was not recorded")
+    fields = {"conversation_id": name(row, "id") or jsontext.digest(messages)} | row
+    for number, end in enumerate(ends, start=1):
+        own = (key := name(row, "id", "conversation_id")) and key + f"-{number}" * (len(ends) > 1)
+        if at(messages[end], "weight") != 0:  # Fine-tuning's mark for a reply that is not to be learnt.
+            yield Entry(
+                fields, partial(_call, row, messages, end, own), route=name(row, "route", "metadata.route")
+            )
+
+
+def _message(item: Any) -> Any:
+    if (speaker := name(item, "from")) is None:
+        return item
+    if speaker == "function_call":
+        return {"role": "assistant", "tool_calls": listed(item["value"])}
+    return {"role": _SHAREGPT.get(speaker, speaker), "content": item["value"]}
+
+
+def _call(row: Json, messages: list[Any], end: int, key: str | None) -> ModelCall:
+    request = {name: value for name, value in row.items() if name not in _HOLDERS} | {
+        "messages": messages[:end]
+    }
+    call = read_call(request, [mapping(messages[end])])
+    call.id, call.time, call.tags = key, seconds(first(row, "ts", "timestamp")), tags_in(row.get("tags"))
+    return call

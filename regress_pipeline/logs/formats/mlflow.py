@@ -1,0 +1,56 @@
+"""MLflow's traces. Each attribute of their spans is JSON, a text's too."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from regress_pipeline.formats import jsontext
+from regress_pipeline.logs.formats import spans
+from regress_pipeline.logs.formats.bodies import reply_in
+from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, read_call
+from regress_pipeline.logs.formats.values import Json, at, first, listed, mapping
+from regress_pipeline.logs.rejects import UnusableError
+
+RANK = 8
+KIND = "mlflow.spanType"
+
+
+def recognises(row: Json) -> bool:
+    return at(_spans(row), f"0.attributes.{KIND}") is not None
+
+
+def entries(row: Json) -> Iterator[Entry]:
+    session = at(row, "info.trace_metadata.mlflow.trace.session")
+    for span in _spans(row):
+        yield from spans.entries(mapping(span) | {"session_id": session}, call)
+
+
+def _spans(row: Json) -> list[Any]:
+    return listed(first(row, "data.spans", "spans", "trace.data.spans"))
+
+
+def call(span: Json) -> ModelCall:
+    kind = _value(span, KIND)
+    if kind not in ("CHAT_MODEL", "LLM"):
+        raise NotChatError(embedding=kind == "EMBEDDING")
+    request, response = _value(span, "mlflow.spanInputs"), reply_in(_value(span, "mlflow.spanOutputs"))
+    tools, settings = (
+        _value(span, "mlflow.chat.tools"),
+        at(request, "params") or _value(span, "invocation_params"),
+    )
+    return spans.timed(
+        read_call(request, response, tools=tools, settings=settings, ending=spans.ending(span)), span
+    )
+
+
+def _value(span: Json, key: str) -> Any:
+    logged = span["attributes"].get(key)
+    try:
+        return (
+            jsontext.loads(logged, nan_as_null=True)
+            if isinstance(logged, str) and logged[0] in '"{['
+            else None
+            if logged == "null"
+            else logged
+        )
+    except jsontext.JsonError:
+        raise UnusableError("the messages are JSON that is cut short or malformed") from None

@@ -1,0 +1,74 @@
+"""Dates of birth. A stand-in keeps the year, and its day is its month, so it reads alike in either order."""
+
+from collections.abc import Iterator, Mapping
+
+import regex
+
+from regress_pipeline.privacy.kinds.base import Kind, Mention
+from regress_pipeline.privacy.passage import Passage, find_all, pattern
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_PART = r"(?P<part> [0-3]?[0-9] )"
+_DAY = rf"{_PART} (?P<suffix> st | nd | rd | th )?"
+_MONTH = rf"(?P<month> {'|'.join(_MONTHS)} | {'|'.join(month[:3] for month in _MONTHS)} | sept )"
+_YEAR = r"(?P<year> (?:19|20)[0-9]{2} )"
+_DATE = pattern(rf"""
+    (?<![a-z0-9]) (?:
+        {_YEAR} [.\-/] {_PART} [.\-/] {_PART}
+      | {_YEAR} (?P<part> [01][0-9] ) (?P<part> [0-3][0-9] )
+      | {_PART} [.\-/] {_PART} [.\-/] (?: {_YEAR} | (?P<year> [0-9]{{2}} ) )
+      | {_DAY} (?: [ ]of )? [ \-] {_MONTH} \.? ,? [ \-] {_YEAR}
+      | {_MONTH} \.? [ ] {_DAY} ,? [ ] {_YEAR}
+    ) (?![0-9])
+""")
+_NAMED = pattern(r"""
+    \b (?: d\.?o\.?b | birth [ \-]? (?: date | day )? | born | bday )
+    (?: \W+ (?: is | was | on | the | value | in (?: \W+ \p{L}+ ){1,2} \W+ on | [mdy]{2,4} ) )* \W* $
+""")
+_CENTURY_TURNS = 30
+
+
+class Births(Kind):
+    name = "birth_date"
+
+    def detect(self, passage: Passage) -> Iterator[Mention]:
+        return (mention for mention in _dates(passage) if _NAMED.search(passage.before(mention.start)))
+
+    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
+        return (mention for mention in _dates(passage) if mention.value in aliases)
+
+    def stand_in(self, value: str, draw: int) -> str:
+        return f"{value[:4]}-{draw % 12 + 1:02}-{draw % 12 + 1:02}"
+
+    def candidates(self, value: str, draws: Iterator[int]) -> Iterator[str]:
+        """A row with more than twelve people of one year goes on to the years before it."""
+        for attempt, draw in enumerate(draws):
+            yield self.stand_in(str(1901 + (int(value[:4]) - 1901 - attempt // 50) % 199), draw)
+
+    def is_stand_in(self, value: str) -> bool:
+        return value[5:7] == value[8:]
+
+    def spell(self, stand_in: str, original: str) -> str:
+        match, number = _DATE.match(original), int(stand_in[8:])
+        assert match is not None
+        is_padded = not match["month"] and all(len(part) == 2 for part in match.captures("part"))
+        new = dict.fromkeys(match.spans("part"), f"{number:02}" if is_padded else str(number))
+        new[match.span("year")] = stand_in[4 - len(match["year"]) : 4]
+        if match["suffix"]:
+            new[match.span("suffix")] = {1: "st", 2: "nd", 3: "rd"}.get(number, "th")
+        if month := match["month"]:
+            new[match.span("month")] = _MONTHS[number - 1].title()[: None if month.lower() in _MONTHS else 3]
+        for (start, end), text in sorted(new.items(), reverse=True):
+            original = original[:start] + text + original[end:]
+        return original
+
+
+def _dates(passage: Passage) -> Iterator[Mention]:
+    """The standard form has the smaller of day and month first, as 03/04 may mean either."""
+    for match in find_all(_DATE, passage.text) if regex.search(r"[0-9]{2}", passage.text) else []:
+        parts, year = [int(part) for part in match.captures("part")], int(match["year"])
+        if month := match["month"]:
+            parts.append(next(n for n, name in enumerate(_MONTHS, 1) if name[:3] == month.casefold()[:3]))
+        year += 0 if year > 99 else 2000 if year < _CENTURY_TURNS else 1900
+        if 1 <= min(parts) <= 12 and max(parts) <= 31:
+            yield Mention(*match.span(), f"{year}-{min(parts):02}-{max(parts):02}")

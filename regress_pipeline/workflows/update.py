@@ -1,0 +1,112 @@
+"""The next dataset version, drawn from what is new in the logs, with checks for new routes and tools."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from regress_pipeline.checks.suite import build_suite
+from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.config.project import Project
+from regress_pipeline.config.writing import all_or_none
+from regress_pipeline.datasets.sampling import drawing
+from regress_pipeline.datasets.versions.accepted import next_version
+from regress_pipeline.datasets.versions.building import build_golden
+from regress_pipeline.errors import some
+from regress_pipeline.formats.yaml_writing import Commented, YamlEditor, plain
+from regress_pipeline.model.case import Case
+from regress_pipeline.workflows.init.inference.checks import infer_checks
+from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
+from regress_pipeline.workflows.init.project import drawn, inferred_routes, project_of
+from regress_pipeline.workflows.init.routes import routes_to_do
+from regress_pipeline.workflows.traffic import Traffic, measure_traffic
+
+
+@dataclass(frozen=True)
+class Update:
+    traffic: Traffic
+    version: str | None = None
+    """None if there was nothing to add."""
+    added: int = 0
+    edits: Sequence[str] = ()
+
+
+def draft_update(engine: Engine) -> Update:
+    """regress.yaml is changed last, and only by adding to it."""
+    project, old, traffic = engine.project, engine.build_golden(), measure_traffic(engine)
+    version, editor = next_version(project, old.version), YamlEditor(project.source.path)
+    size = drawing.draw_settings(project, old.version).per_route
+    editor.set(("datasets", version), {"extends": old.version, "per_route": size, "only_new": True})
+    if project.config.dataset:
+        editor.set(("dataset",), version)
+    draw, cases = drawn(project_of(project.root, editor.text), version, engine.budget.progress)
+    if not (cases or traffic.changes):
+        return Update(traffic)
+    literals, edits = SafeLiterals(names_scrubbed=project.config.pii.names), []
+    unchecked = [case for case in cases if not project.config.route(case.route).checks]
+    routes = inferred_routes(unchecked, draw, literals, refereed=project.config.referee is not None)
+    for route in routes:
+        if route.name in project.config.routes:
+            for check in route.inferred.checks:
+                _append(editor, route.name, check)
+        else:
+            editor.set(("routes", route.name), route.entry)
+        edits.append(f"Inferred checks for {route.name}: {', '.join(route.inferred.rows)}.")
+    for name in sorted({case.route for case in cases} - {route.name for route in routes}):
+        before, new = (
+            [case for case in some_cases if case.route == name] for some_cases in (old.cases, cases)
+        )
+        edits += _add_tools(editor, project, name, before, new, literals)
+    with all_or_none([project.golden_file(version), project.manifest_file(version)]):
+        edited = project_of(project.root, editor.text)
+        build_suite(edited, golden := build_golden(edited, version))
+        editor.save()
+    return Update(traffic, version, len(golden.cases) - len(old.cases), [*edits, *routes_to_do(routes)])
+
+
+def _append(editor: YamlEditor, route: str, check: Commented) -> None:
+    if not check.suggested:
+        editor.append(("routes", route, "checks"), check)
+
+
+def _add_tools(
+    editor: YamlEditor,
+    project: Project,
+    name: str,
+    before: list[Case],
+    new: list[Case],
+    literals: SafeLiterals,
+) -> list[str]:
+    """What the new cases add to the inference is added. What the user removed or changed stays as it is."""
+    route, refereed = project.config.route(name), project.config.referee_of(name) is not None
+    old_tools, tools = (
+        {call.name for c in cases for call in c.expect.tools or []} for cases in (before, new)
+    )
+    if not (tools := tools - old_tools):
+        return []
+    defined = {tool.name: tool for case in new for tool in case.tools or []}
+    for tool in (
+        sorted(tools & defined.keys() - {t.name for t in route.tools}) if route.tools is not None else []
+    ):
+        editor.append(("routes", name, "tools"), defined[tool].model_dump(exclude_none=True))
+    inferred_before = infer_checks(before, literals, refereed=refereed).rows if before else []
+    places = {entry.get("type"): place for place, entry in enumerate(route.checks)}
+    for check in infer_checks([*before, *new], literals, refereed=refereed).checks:
+        if (kind := check.value["type"]) not in ("tool-set", "tool-args", "arg-format"):
+            continue
+        if kind in places:
+            _extend(editor, ("routes", name, "checks", places[kind]), plain(check.value), tools)
+        elif kind not in inferred_before:
+            _append(editor, name, check)
+    lacking = sorted(tools - defined.keys() - {tool.name for tool in route.tools or []})
+    to_do = f" The logs do not define {some(lacking)}: add that under routes.{name}.tools." * bool(lacking)
+    return [f"Inferred checks on {name} for {some(sorted(tools))}.{to_do}"]
+
+
+def _extend(
+    editor: YamlEditor, key: tuple[str | int, ...], inferred: dict[str, Any], tools: set[str]
+) -> None:
+    prefixes = tuple(f"{tool}." for tool in tools)
+    for path in (path for path in inferred.get("free_text", []) if path.startswith(prefixes)):
+        editor.append((*key, "free_text"), path)
+    for path in (path for path in inferred.get("rules", {}) if path.startswith(prefixes)):
+        editor.set((*key, "rules", path), inferred["rules"][path])
