@@ -37,7 +37,7 @@ from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
 from regress_pipeline.logs.sources import find_logs
 from regress_pipeline.promptfoo.cases import SUPPORTED
-from regress_pipeline_tests.logs.formats import exports
+from regress_pipeline_tests.logs.formats import exports, others
 from regress_pipeline_tests.projects import write_config
 
 SLOW_SECONDS = 2
@@ -136,6 +136,8 @@ def fuzz_json(rng: random.Random, root: Path) -> None:
 def log_file(rng: random.Random) -> tuple[str, bytes]:
     write = rng.choice([*exports.FORMATS.values(), lambda key, step: TURN | {"request_id": f"{key}{step}"}])
     records = [write("A", step) for step in exports.STEPS]
+    if rng.random() < 0.5:
+        records = [rng.choice(list(others.RECORDS.values()))] * 2
     for _ in range(rng.randint(1, 3)):
         records[at] = mutated(rng, records[at := rng.randrange(len(records))])
     name = rng.choice(["log.jsonl"] * 4 + ["log.json", "log.csv", "log.jsonl.gz", "log.parquet"])

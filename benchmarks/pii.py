@@ -23,6 +23,7 @@ KINDS = {
     "IBAN_CODE": "iban",
     "US_SSN": "ssn",
     "IP_ADDRESS": "ip",
+    "STREET_ADDRESS": "address",
 }
 WORD = re.compile(r"[^\W_]+")
 

@@ -10,6 +10,7 @@ import typer
 from regress_pipeline.cli.audits import audit, judge_audit
 from regress_pipeline.cli.comparing import compare, gate, noise, partition, plan, worker
 from regress_pipeline.cli.datasets import datasets, export, golden, traffic, update
+from regress_pipeline.cli.fix import fix
 from regress_pipeline.cli.importing import import_promptfoo
 from regress_pipeline.cli.init import init
 from regress_pipeline.cli.promote import promote
@@ -31,6 +32,7 @@ for command in (
     compare,
     show,
     review,
+    fix,
     accept,
     rank,
     history,

@@ -51,6 +51,8 @@ class RouteOverride(Prompts):
     params: dict[str, Any] = Field(default_factory=dict)
     tools: list[Tool] | None = None
     response_schema: dict[str, Any] | None = None
+    tuned_on: str | None = None
+    """A file in which `regress fix` lists the cases that it tuned the prompt on."""
 
 
 class ModelConfig(Section):

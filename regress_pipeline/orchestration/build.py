@@ -8,6 +8,7 @@ from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.orchestration.audit import audit_asset, audit_job
 from regress_pipeline.orchestration.comparison_assets import comparison_assets
 from regress_pipeline.orchestration.dataset_assets import dataset_assets
+from regress_pipeline.orchestration.fix import fix_asset, fix_job
 from regress_pipeline.orchestration.partitions import partitions_of
 from regress_pipeline.orchestration.refresh import baseline_drift, refresh_job, refresh_schedule
 from regress_pipeline.orchestration.resources import ProjectResource, engine_resource
@@ -29,12 +30,14 @@ def build_definitions(root: Path, engine: Engine | None = None) -> dg.Definition
             baseline_drift,
             traffic,
             audit_asset(partitions),
+            fix_asset(partitions),
         ],
         jobs=[
             dg.define_asset_job("build_golden_set", "*golden_set", description="Logs to a golden set."),
             dg.define_asset_job("compare", "*diff", description="Logs to a verdict."),
             refresh_job,
             audit_job,
+            fix_job,
             traffic_job,
         ],
         schedules=[refresh_schedule(root), traffic_schedule],

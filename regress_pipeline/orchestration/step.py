@@ -19,7 +19,15 @@ from regress_pipeline.storage.tables import StaleError
 _NO_COMPARISON = set(
     map(
         dg.AssetKey,
-        ("production_logs", "scrubbed_logs", "golden_set", "baseline_drift", "suite_audit", "traffic"),
+        (
+            "production_logs",
+            "scrubbed_logs",
+            "golden_set",
+            "baseline_drift",
+            "suite_audit",
+            "traffic",
+            "prompt_repair",
+        ),
     )
 )
 _FIRST_TO_BUY = dg.AssetKey("candidate_outputs")

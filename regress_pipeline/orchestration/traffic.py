@@ -1,5 +1,7 @@
 """Today's traffic against the current dataset version: an asset, its warning, its job and its schedule."""
 
+from collections.abc import Iterator
+
 import dagster as dg
 
 from regress_pipeline.errors import RegressError
@@ -14,8 +16,8 @@ _CHECK = dg.AssetCheckSpec(
 )
 
 
-@dg.asset(deps=["golden_set"], group_name="monitoring", kinds={"parquet"}, check_specs=[_CHECK])
-def traffic(project: ProjectResource) -> dg.MaterializeResult[None]:
+@dg.asset(group_name="monitoring", kinds={"parquet"}, check_specs=[_CHECK])
+def traffic(project: ProjectResource) -> Iterator[dg.MaterializeResult[None]]:
     """How the logs differ today from the current dataset version. It calls no model."""
     shown: metadata.Metadata = {}
     try:
@@ -32,7 +34,7 @@ def traffic(project: ProjectResource) -> dg.MaterializeResult[None]:
     check = dg.AssetCheckResult(
         passed=passed, severity=dg.AssetCheckSeverity.WARN, description=said, metadata=shown
     )
-    return dg.MaterializeResult(metadata={"result": said} | shown, check_results=[check])
+    yield dg.MaterializeResult(metadata={"result": said} | shown, check_results=[check])
 
 
 traffic_job = dg.define_asset_job(

@@ -97,6 +97,8 @@ def cells_of(passage: Passage) -> list[tuple[int, Passage]]:
             position = start + len(cell.text)
             if spot.is_cell:
                 cells[start] = cell
+            elif "\n" in cell.text and len(cell.text) < len(passage.text):
+                cells.update((start + at, inner) for at, inner in cells_of(cell))
         return text
 
     if "[" in passage.raw or "{" in passage.raw:

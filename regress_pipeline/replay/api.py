@@ -171,6 +171,10 @@ class Api(ABC):
     def body(self, request: Request) -> Body:
         """The first call's JSON. The same request always gives the same body."""
 
+    def takes_system(self) -> bool:
+        """Whether a request's system prompt reaches the model."""
+        return True
+
     def continued(self, body: Body, last: ApiResponse, results: Sequence[Any]) -> Body:
         """The next call's JSON, given a result for each of the last round's calls."""
         raise NotImplementedError

@@ -10,11 +10,13 @@ from regress_pipeline.model.templates import names_in
 from regress_pipeline.replay.runner import ReplyRow
 from regress_pipeline.replay.sources.routing import ReplySources
 from regress_pipeline.replay.target import LOGGED_SYSTEM, Target
+from regress_pipeline.replay.tuning import tuned_on
 
 
 def notes_on(sources: ReplySources, rows: Sequence[ReplyRow]) -> Iterator[str]:
     yield from _confounds(sources)
     yield from _unfilled(sources)
+    yield from _tuned(sources)
     yield from _reused(sources, rows)
     if sources.promoted and not sources.promoted.lines:  # It answers no case, so `all_of` lacks it.
         yield from sources.promoted.notes()
@@ -41,6 +43,16 @@ def _reused(sources: ReplySources, rows: Sequence[ReplyRow]) -> Iterator[str]:
             why = "that run was resumed" if old[0].changes_unseen else "its `version` is the same"
         replies = plural(len(old), "stored reply", "stored replies")
         yield f"This rests on {replies} of {sources.models['candidate']} from an earlier run, as {why}."
+
+
+def _tuned(sources: ReplySources) -> Iterator[str]:
+    for route in sources.routes:
+        ids = [case.id for case in sources.cases if case.route == route]
+        if tuned := sorted(tuned_on(sources.project, sources.models["candidate"], route).intersection(ids)):
+            yield (
+                f"The prompt for {route} was tuned on {len(tuned)} of its {plural(len(ids), 'case')}, "
+                f"so these flatter it: {some(tuned)}."
+            )
 
 
 def _unfilled(sources: ReplySources) -> Iterator[str]:

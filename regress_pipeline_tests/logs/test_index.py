@@ -287,7 +287,7 @@ def test_the_quick_paths_agree_with_the_judge_of_odd_lines(tmp_path, monkeypatch
         raise ValueError
 
     monkeypatch.setattr(jsontext, "_decode", refuse)
-    monkeypatch.setattr(NativeReader, "_outline", lambda self, row: outline_of(self._turn(row)))
+    monkeypatch.setattr(NativeReader, "_outline", lambda self, *given: outline_of(self._turn(*given)))
     assert (rows(project), index_logs(project)) == quick
     assert 500 < len(quick[0]) < 1500
 

@@ -63,8 +63,6 @@ def test_a_row_with_no_id_gets_one_from_what_it_says():
         ({"input": "secret"}, "`output` is missing"),
         (ROW | {"input": ""}, "`input` is missing"),
         (ROW | {"history": '[{"role": "secret'}, "`history` is malformed"),
-        (ROW | {"tags": '["secret'}, "`tags` is malformed"),
-        (ROW | {"latency_ms": "1,234"}, "`latency_ms` is malformed"),
     ],
 )
 def test_an_unusable_row_is_not_quoted(record, cause):

@@ -56,7 +56,12 @@ def test_every_key_is_on_a_page_that_its_row_links():
 
 def test_every_command_is_listed_with_its_flags():
     real = {
-        name: {flag for parameter in command.params for flag in parameter.opts if flag.startswith("-")}
+        name: {
+            flag
+            for parameter in command.params
+            for flag in parameter.opts + parameter.secondary_opts
+            if flag.startswith("-")
+        }
         for name, command in typer.main.get_command(app).commands.items()
     }
     assert {code(usage)[0].split()[1]: set(code(flags)) for usage, flags, _ in table(PAGE, "Command")} == real

@@ -94,7 +94,8 @@ class Person:
         for dimension in range(1 if model else 2):
             dialog.get_by_role("button", name="All", exact=True).nth(dimension).click()
         if model:
-            dialog.get_by_text("Select a partition").click()
+            expect(unchosen := dialog.get_by_text("Select a partition")).to_have_count(1)
+            unchosen.click()
             self.page.locator(f"label [data-tooltip={model}]").click()
             dialog.get_by_text("Launch runs to").click()
         if only_failed:

@@ -1,6 +1,9 @@
 """What a run has bought so far, and whether it may buy more."""
 
+import asyncio
 import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -8,6 +11,8 @@ from regress_pipeline.errors import plural
 from regress_pipeline.progress import Progress
 from regress_pipeline.replay.api import CallFailed
 from regress_pipeline.replay.client.sharing import Ledger, Spend
+
+_POLL_SECONDS = 0.01
 
 
 class Halted(CallFailed):
@@ -39,6 +44,10 @@ class Budget:
     is_pending: bool = False
     reserved: dict[str, float] = field(default_factory=dict)
     """By batch that has yet to be collected, what it is likely to cost."""
+    is_exact: bool = False
+    """A call starts only if the most that it could cost fits under the cap, beside those in flight."""
+    is_spent: bool = False
+    _in_flight: list[float] = field(default_factory=list)
 
     def halt(self, reason: str) -> Halted:
         self.halted = self.halted or f"the run stopped. {reason}"
@@ -51,12 +60,25 @@ class Budget:
         if self.halted:
             raise Halted(self.halted)
 
+    @asynccontextmanager
+    async def holding(self, most: float) -> AsyncIterator[None]:
+        while most + sum(self._in_flight) > self.room():
+            if not self._in_flight:
+                raise self.halt_at_the_cap()
+            await asyncio.sleep(_POLL_SECONDS)
+        self._in_flight.append(most)
+        try:
+            yield
+        finally:
+            self._in_flight.remove(most)
+
     def room(self) -> float:
         """What is left under the cap, once all that is under way has been paid for."""
         spoken_for = self.spent + self._spent_elsewhere() + sum(self.reserved.values())
         return math.inf if self.cap is None else self.cap - spoken_for
 
     def halt_at_the_cap(self) -> Halted:
+        self.is_spent = True
         counting = ", counting what failed attempts may have cost" if self.estimated else ""
         return self.halt(
             f"It reached max_cost_usd ({self.cap:g}){counting}. What it bought is stored: run again to go on."

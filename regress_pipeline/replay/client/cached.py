@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -163,7 +163,8 @@ class CachedClient:
         left, attempt = self.entry.deadline, 0
         while True:
             try:
-                async with self._throttle.slot():  # The time spent waiting for it is not the call's own.
+                # The time spent waiting for these is not the call's own.
+                async with self._throttle.slot(), self._room_for(model, body):
                     started = time.monotonic()
                     return await self._attempt(keep, model, body, min(self.entry.timeout, left))
             except Halted:
@@ -185,6 +186,15 @@ class CachedClient:
                     raise
             await self._pause(wait)
             attempt += 1
+
+    def _room_for(self, model: str, body: Body) -> AbstractAsyncContextManager[None]:
+        """It allows a token for every two bytes, and a reply with no limit is taken to be long."""
+        if not (self.budget.is_exact and self.budget.cap is not None):
+            return nullcontext()
+        limits = (body[name] for name in TOKEN_LIMITS if isinstance(body.get(name), int))
+        sent = len(jsontext.dumps(body).encode()) // 2
+        usage = {"input_tokens": sent, "output_tokens": next(limits, _UNSEEN_OUTPUT_TOKENS)}
+        return self.budget.holding(max(cost_of(self.entry, model, usage) or 0, 2 * self._dearest))
 
     def _is_only_paced(self, failure: CallFailed) -> bool:
         """A rate limit uses up no retry while calls still get through, unless the user set `max_retries`."""

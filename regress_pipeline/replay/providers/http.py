@@ -12,7 +12,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.formats.messages import read_messages
 from regress_pipeline.logs.formats.values import at, first, listed
 from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.model.templates import PLAIN_VARIABLE, render
+from regress_pipeline.model.templates import PLAIN_VARIABLE, names_in, render
 from regress_pipeline.replay.api import (
     Api,
     ApiResponse,
@@ -75,6 +75,9 @@ class ServiceApi(Api):
             return {"url": in_url, "body": _filled(self._entry.body, variables)}
         except RegressError as error:
             raise FatalFailure(f"In the service's `url` or `body`, {error}") from None
+
+    def takes_system(self) -> bool:
+        return "system" in names_in(f"{self._url} {jsontext.dumps(self._entry.body)}")
 
     def prepare(self) -> None:
         for name in VARIABLE.findall(self._entry.url or ""):

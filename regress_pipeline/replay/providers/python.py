@@ -89,6 +89,10 @@ class PythonApi(Api):
             "model": request.model,
         }
 
+    def takes_system(self) -> bool:
+        taken = inspect.signature(load_function(self._root, self._name, newer_than=self._made_at)).parameters
+        return any(name in ("system", "request") or p.kind is p.VAR_KEYWORD for name, p in taken.items())
+
     def prepare(self) -> None:
         """Replies are stored under the hash of the code, so that very code must be what runs."""
         try:

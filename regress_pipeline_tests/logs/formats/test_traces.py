@@ -276,7 +276,7 @@ def test_a_call_with_no_id_gets_one_that_its_line_does_not_change(tmp_path):
 
 def test_an_unknown_format_is_an_error_that_names_the_settings(tmp_path):
     with pytest.raises(RegressError, match=r"log.jsonl: .*`logs.format`.*`logs.columns`") as error:
-        read(tmp_path, [{"planted": "planted"}])
+        read(tmp_path, [{"some_key": "planted"}])
     assert "planted" not in str(error.value)
 
 

@@ -1,0 +1,48 @@
+"""`regress fix`."""
+
+from typing import Annotated
+
+import typer
+
+from regress_pipeline.cli.options import DatasetOption, ModelArgument
+from regress_pipeline.cli.output import console
+from regress_pipeline.cli.running import opened
+
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
+
+
+def fix(
+    model: ModelArgument = None,
+    dataset: DatasetOption = None,
+    write: Annotated[bool, typer.Option("--write", help="Add a proven repair as MODEL-fixed.")] = False,
+    writer: Annotated[
+        str | None, typer.Option(help="A key under `judges`. Default: the usual judge.")
+    ] = None,
+    no_writer: Annotated[bool, typer.Option("--no-writer", help="Try only the cheap repairs.")] = False,
+    max_replies: Annotated[
+        int | None, typer.Option(min=1, help="For a route's search. Default: 600.")
+    ] = None,
+) -> None:
+    """Repair the prompt where the last run regressed, and prove it. Exits 0 if every repair is proven."""
+    from regress_pipeline.report.terminal import say, show_table
+    from regress_pipeline.workflows.fix import run
+
+    with opened(dataset, model) as engine:
+        chosen = not no_writer and (writer or True)
+        found = run.fix(engine, writer=chosen, max_replies=max_replies or run.MAX_REPLIES, write=write)
+    out = console()
+    for route in found.routes:
+        out.print()
+        say(out, f"{route.route}: {route.status}. {route.reason}", "bold")
+        for line in route.diff.splitlines():
+            say(out, f"  {line}", _DIFF_STYLES.get(line[:1], ""))
+        if table := route.table():
+            show_table(out, table)
+        if route.diff:
+            say(out, route.overhead())
+        for note in route.notes:
+            say(out, f"Note: {note}", "dim")
+    out.print()
+    for line in found.closing():
+        say(out, line)
+    raise typer.Exit(found.exit_code)

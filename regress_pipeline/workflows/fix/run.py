@@ -1,0 +1,198 @@
+"""From the last run's regressions to a repair for each route, and its one proof on the sealed cases."""
+
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+
+from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.latest import compare_command, last_run
+from regress_pipeline.config.models import DEFAULT
+from regress_pipeline.errors import RegressError, dollars, plural, suggest
+from regress_pipeline.eventloop import run_sync
+from regress_pipeline.formats import jsontext
+from regress_pipeline.gate.statistics import sign_test
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import Diff
+from regress_pipeline.replay.providers.catalog import api_of
+from regress_pipeline.replay.target import LOGGED_SYSTEM
+from regress_pipeline.replay.tuning import tuned_on
+from regress_pipeline.workflows.fix.guards import Guards
+from regress_pipeline.workflows.fix.parts import Record, chance_at, conversations, fewest_to_prove, split
+from regress_pipeline.workflows.fix.repair import Repair
+from regress_pipeline.workflows.fix.result import Fix, RouteFix
+from regress_pipeline.workflows.fix.search import Search
+from regress_pipeline.workflows.fix.trials import Trials
+from regress_pipeline.workflows.fix.writer import MOST_PROPOSALS
+from regress_pipeline.workflows.fix.writing import write_fixed
+
+MAX_REPLIES = 600
+_PROOF_REPLIES = 1.2
+"""For each case of the route: its sealed two fifths, on the baseline, and before and after the repair."""
+
+
+def fix(
+    engine: Engine, *, writer: str | bool = True, max_replies: int = MAX_REPLIES, write: bool = False
+) -> Fix:
+    """`writer` is an entry of `judges`, or True for the project's usual one, if it has one."""
+    engine.lock()
+    project, partition = engine.project, engine.partition
+    engine.budget.is_exact, engine.budget.batch = True, False
+    writer_name, last = _writer(engine, writer), last_run(project, partition)
+    if last.diff.verdict == "error" or last.is_stale():
+        state = "ended in an error" if last.diff.verdict == "error" else "is out of date"
+        raise RegressError(
+            f"The last comparison of {partition.model} {state}. Run {compare_command(partition)}."
+        )
+    originals = {route: _original(engine, route) for route in _regressed_routes(last.diff)}
+    if not originals and last.diff.verdict != "pass":
+        raise RegressError(f"No case regressed, so no prompt can mend this. {' '.join(last.diff.reasons)}")
+    if originals:
+        _announce(engine, last.diff, originals, max_replies, writer_name)
+    routes = [_fix_route(engine, r, own, last.diff, max_replies, writer_name) for r, own in originals.items()]
+    found = Fix(partition.model, last.diff.baseline or project.config.baseline, routes, engine.budget.total())
+    if write and found.proven:
+        found.written = write_fixed(project, found)
+    return found
+
+
+def _writer(engine: Engine, asked: str | bool) -> str | None:
+    config = engine.project.config
+    able = [name for name, entry in config.judges.items() if not entry.resolved(name).embeds]
+    if isinstance(asked, str) and asked not in able:
+        advice = suggest(asked, able) if able else "Add it there, as you would a model."
+        raise RegressError(f"The writer {asked!r} is not a chat model under `judges`. {advice}")
+    usual = next((name for name in (DEFAULT, config.referee, *able) if name in able), None)
+    return asked if isinstance(asked, str) else usual if asked else None
+
+
+def _regressed_routes(diff: Diff) -> list[str]:
+    """Where no row failed by itself, the routes' small losses did so together."""
+    with_cases = {case.route for case in diff.cases if case.id in diff.regressed_cases}
+    failed = {rate.route for rate in diff.rates if rate.status == "regressed" and not rate.advisory}
+    failed |= {row.route for row in diff.preferences if row.standing == "behind" and not row.advisory}
+    failed |= {case.route for case in diff.cases if case.id in diff.critical_cases}
+    return sorted(with_cases & failed or with_cases) if diff.verdict != "pass" else []
+
+
+def _original(engine: Engine, route: str) -> Repair:
+    target = engine.own_sources.target("candidate", route)
+    if target.entry.path is not None:
+        raise RegressError(
+            f"{target.name} is recorded, so it cannot be asked with another prompt. Give it a live "
+            "`provider`."
+        )
+    if not api_of(engine.root, target.entry).takes_system():
+        how = "`{{system}}` in its `body`" if target.entry.url else "a parameter `system`"
+        raise RegressError(
+            f"{target.name} is sent no prompt of ours, so there is none to repair. Give it {how}."
+        )
+    is_logged = any(case.system for case in engine.golden.cases if case.route == route)
+    system = f"{{{{{LOGGED_SYSTEM}}}}}" * is_logged if target.system is None else target.system
+    return Repair(system, target.tools, target.response_schema)
+
+
+def _announce(
+    engine: Engine, diff: Diff, routes: Collection[str], max_replies: int, writer: str | None
+) -> None:
+    say, cases = engine.budget.progress.say, [case for case in engine.golden.cases if case.route in routes]
+    faults = [case.id for case in cases if case.id in diff.regressed_cases]
+    unreviewed = sum(case in diff.rulings and diff.rulings[case].ruling is None for case in faults)
+    said = f"Treating {plural(len(faults), 'regressed case')} as faults."
+    if unreviewed:
+        said += f" Nobody has ruled on {unreviewed} of them, which may be improvements: see `regress review`."
+    say(said)
+    sources = engine.own_sources
+    rows, _ = run_sync(engine.stored_replies(sources, sources.first_requests(), engine.stored_judges()))
+    costs = [row["cost_usd"] for row in rows if row["route"] in routes and row["side"] == "candidate"]
+    replies = max_replies * len(routes) + round(_PROOF_REPLIES * len(cases))
+    price = (
+        "of unknown cost"
+        if None in costs or not costs
+        else f"or {dollars(replies * sum(costs) / len(costs))}"
+    )
+    writing = f", up to {MOST_PROPOSALS * len(routes)} calls to {writer}" if writer else ""
+    say(
+        f"Estimate: at most about {replies:,} replies, {price}{writing}, and the judges' calls on new "
+        "replies."
+    )
+
+
+def _fix_route(
+    engine: Engine, route: str, original: Repair, last: Diff, most: int, writer: str | None
+) -> RouteFix:
+    cases = [case for case in engine.golden.cases if case.route == route]
+    record = Record.read(path := _record_file(engine, route))
+    earlier = tuned_on(engine.project, engine.partition.model, route)
+    parts = split(cases, last.regressed_cases, record, earlier)
+    record.write(path)
+    seen = sorted({*earlier, *(case.id for case in parts["learn"] + parts["choose"])})
+    found, trials = RouteFix(route, original, original, seen), Trials(engine, route, original, most)
+    talks = conversations(cases)
+    faulty = {name: {talks[c.id] for c in own if c.id in last.regressed_cases} for name, own in parts.items()}
+    more = "Draw more: raise `per_route` in a version that `extends` this one, and compare again."
+    if not (faulty["learn"] and faulty["choose"]):
+        found.status, found.reason = (
+            "not proven",
+            f"Too few conversations regressed to make three parts. {more}",
+        )
+        return found
+    search = Search(engine, trials, Guards(original, cases), original, parts["learn"], parts["choose"])
+    search.run(writer)
+    found.repair, found.notes = search.best, search.notes
+    if search.best == original:
+        found.reason = f"None of {plural(search.tried, 'repair')} did better on the cases to choose on."
+        found.reason += " With a chat model under `judges`, a writer tries too." * (writer is None)
+        return found
+    proof = jsontext.digest([original.key, search.best.key, sorted(case.id for case in parts["sealed"])])[:16]
+    look = record.look(proof)
+    if len(faulty["sealed"]) < fewest_to_prove(look):
+        found.status = "not proven"
+        found.reason = (
+            f"The sealed part holds {plural(len(faulty['sealed']), 'regressed conversation')}, and it takes "
+            f"{fewest_to_prove(look)} to show anything. {more}"
+        )
+    else:
+        record.proofs += [proof] * (proof not in record.proofs)
+        record.write(path)  # Before any reply is seen, so that stopping a run does not undo its look.
+        _prove(engine, trials, found, parts["sealed"], talks, look)
+    if record.proofs:
+        found.notes.append(
+            f"{plural(len(record.proofs), 'repair has', 'repairs have')} been put to these sealed cases. "
+            "Each new one needs stronger evidence, and the same one again gets the same answer."
+        )
+    return found
+
+
+def _record_file(engine: Engine, route: str) -> Path:
+    target = engine.own_sources.target("candidate", route)
+    who = [target.entry.provider, target.entry.function or target.entry.url or target.model, route]
+    return engine.project.store_folder() / "repairs" / f"{jsontext.digest(who)[:32]}.json"
+
+
+def _prove(
+    engine: Engine, trials: Trials, found: RouteFix, sealed: list[Case], talks: dict[str, str], look: int
+) -> None:
+    """The gate must pass, and the repair must beat the old prompt, as a flaky case mends itself."""
+    engine.budget.progress.say(
+        f"{found.route}: proving the best repair on {plural(len(sealed), 'sealed case')}."
+    )
+    purpose = f"proof{look}-"
+    found.before, found.after = (trials.run(each, sealed, purpose) for each in (found.original, found.repair))
+    gains = Counter(talks[case] for case in found.before.regressed)
+    gains.subtract(talks[case] for case in found.after.regressed)
+    mended, broken = sum(gain > 0 for gain in gains.values()), sum(gain < 0 for gain in gains.values())
+    gate = run_sync(engine.compare(trials.sources(found.repair, sealed, purpose)))
+    if gate.verdict == "error":
+        raise RegressError("\n".join(gate.reasons))
+    counts = f"It mended {plural(mended, 'conversation')} and broke {broken}"
+    is_sure = sign_test(mended, broken) <= chance_at(look)
+    counts += ", which is beyond chance." if is_sure else ", which could be chance."
+    if gate.verdict == "fail":
+        found.reason = f"{counts} The gate still fails: {gate.reasons[0]}"
+    elif gate.verdict == "pass" and is_sure:
+        found.status, found.reason = "proven", f"The gate passes on the sealed cases. {counts}"
+    else:
+        found.status, found.reason = (
+            "not proven",
+            f"{counts} The gate says {gate.verdict}. More cases would tell.",
+        )

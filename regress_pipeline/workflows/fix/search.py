@@ -1,0 +1,88 @@
+"""The search for one route's repair. It never sees the sealed cases."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.errors import RegressError
+from regress_pipeline.model.case import Case
+from regress_pipeline.workflows.fix.cheap import cheap_repairs
+from regress_pipeline.workflows.fix.guards import Guards
+from regress_pipeline.workflows.fix.repair import Repair
+from regress_pipeline.workflows.fix.trials import OutOfTrials, Trials, findings_of
+from regress_pipeline.workflows.fix.writer import Writer
+
+
+class Search:
+    def __init__(
+        self,
+        engine: Engine,
+        trials: Trials,
+        guards: Guards,
+        original: Repair,
+        learn: list[Case],
+        choose: list[Case],
+    ) -> None:
+        self._engine, self._trials, self._guards, self._original = engine, trials, guards, original
+        self._learn, self._choose = learn, choose
+        self.best, self._tried = original, {original.key}
+        self._faults = tuple(len(trials.faults(original, cases)) for cases in (choose, learn))
+        self.notes: list[str] = []
+
+    @property
+    def tried(self) -> int:
+        return len(self._tried) - 1
+
+    def run(self, writer: str | None) -> None:
+        say, route = self._engine.budget.progress.say, self._learn[0].route
+        faults = {
+            case: findings_of(f) for case, f in self._trials.faults(self._original, self._learn).items()
+        }
+        cheap = cheap_repairs(self._original, self._engine.project.config.route(route), self._learn, faults)
+        try:
+            self._try_all(repair for repair in cheap if not self._guards.fault(repair))
+            if writer and any(self._faults):
+                writing = Writer(writer, self._engine.judges, self._trials, self._guards, self.best)
+                proposals = writing.search(self._learn, self._choose, say)
+                self.notes += [
+                    f"A proposal of {writer} was refused: {why}." for why in dict.fromkeys(writing.refused)
+                ]
+                self._try_all(proposals)
+        except OutOfTrials:
+            self.notes.append("The search used up --max-replies.")
+
+    def _try_all(self, repairs: Iterable[Repair]) -> None:
+        """The smallest edit first, so that a larger one has to do better."""
+        for repair in sorted(repairs, key=lambda repair: repair.edit_size(self._original)):
+            is_smaller = repair.edit_size(self._original) < self.best.edit_size(self._original)
+            if repair.key in self._tried or not (any(self._faults) or is_smaller):
+                continue
+            if (left := self._faults_on_choosing(repair)) is None:
+                continue
+            self._tried.add(repair.key)
+            self._engine.budget.progress.say(
+                f"{self._learn[0].route}: repair {self.tried} leaves {left} of {len(self._choose)} cases "
+                "regressed."
+            )
+            if left < self._faults[0] or (left == self._faults[0] and self.best != self._original):
+                faults = left, len(self._learn)
+                with suppress(
+                    OutOfTrials
+                ):  # A case that is an example says nothing, so it counts as a fault.
+                    shown = {c.id for c in self._learn if any(c.question in text for text in repair.examples)}
+                    shown &= self._trials.faults(self._original, self._learn).keys()
+                    faults = left, len(self._trials.faults(repair, self._learn).keys() | shown)
+                if faults < self._faults or (faults == self._faults and is_smaller):
+                    self.best, self._faults = repair, faults
+
+    def _faults_on_choosing(self, repair: Repair) -> int | None:
+        """None if the server takes no structured output, which must not stop the run."""
+        budget = self._engine.budget
+        try:
+            return len(self._trials.faults(repair, self._choose))
+        except RegressError as error:
+            if repair.response_schema == self.best.response_schema or budget.is_spent:
+                raise
+            budget.halted = None
+            self.notes += [f"Structured output could not be tried. {error}"] * (not self.notes)
+            return None

@@ -1,0 +1,86 @@
+"""Trying a repair on some cases, with one reply each, and the checks and rulings of a real comparison."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.errors import RegressError
+from regress_pipeline.eventloop import run_sync
+from regress_pipeline.gate.assessment import Samples
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import ChangedCase, Diff
+from regress_pipeline.model.finding import Finding
+from regress_pipeline.replay.sources.routing import Candidate, ReplySources
+from regress_pipeline.workflows.fix.repair import Repair
+
+
+class OutOfTrials(Exception):
+    """The search has had all the replies that it may have."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    diff: Diff
+    input_tokens: float | None
+    cost_usd: float | None
+    """With the tokens, the mean of a reply, if every one reported it."""
+
+    @property
+    def regressed(self) -> dict[str, ChangedCase]:
+        return {case.id: case for case in self.diff.cases if case.id in self.diff.regressed_cases}
+
+
+def findings_of(case: ChangedCase) -> list[Finding]:
+    failed = (check.candidate for check in case.checks if check.change == "regressed" and not check.advisory)
+    return [
+        finding for tally in failed for finding in tally.findings or [Finding("other", tally.reason or "")]
+    ]
+
+
+class Trials:
+    """Replies count towards `most` whether stored or bought, so a run that is resumed searches no further."""
+
+    def __init__(self, engine: Engine, route: str, original: Repair, most: int) -> None:
+        self._engine, self._route, self._original, self.left = engine, route, original, most
+        self._known: dict[tuple[str, str], ChangedCase | None] = {}
+
+    def sources(self, repair: Repair, cases: Sequence[Case], purpose: str = "") -> ReplySources:
+        name = self._engine.partition.model
+        entry = repair.applied(self._engine.project.config.models[name], self._route, self._original)
+        return self._engine.sources(Candidate(name, entry), cases=cases, purpose=purpose)
+
+    def faults(self, repair: Repair, cases: Sequence[Case]) -> dict[str, ChangedCase]:
+        """The cases that regress under it."""
+        if new := [case for case in cases if (repair.key, case.id) not in self._known]:
+            cost = len(new) * (repair != self._original)
+            if cost > self.left:
+                raise OutOfTrials
+            self.left -= cost
+            regressed = self.run(repair, new).regressed
+            self._known |= {(repair.key, case.id): regressed.get(case.id) for case in new}
+        return {case.id: fault for case in cases if (fault := self._known[repair.key, case.id])}
+
+    def run(self, repair: Repair, cases: Sequence[Case], purpose: str = "") -> Trial:
+        return run_sync(self._run(self.sources(repair, cases, purpose)))
+
+    async def _run(self, sources: ReplySources) -> Trial:
+        replies, _ = await self._engine.replay(sources)
+        rows = replies.to_pylist()
+        if error := next(filter(None, (row["error"] for row in rows)), None):
+            raise RegressError(f"A reply is missing: {error}")
+        results = await self._engine.checker(sources)(replies)
+        diff = self._engine.decide(sources, Samples([replies], [results], []))
+        if errored := [
+            e.message
+            for case in diff.shown_cases.values()
+            for e in case.errors
+            if "error" in diff.case_statuses.values()
+        ]:
+            raise RegressError(f"A check could not run: {errored[0]}")
+        if self._engine.budget.halted:
+            raise RegressError(f"A grade is missing: {self._engine.budget.halted}")
+        figures = (
+            [row[name] for row in rows if row["side"] == "candidate"] for name in ("input_tokens", "cost_usd")
+        )
+        return Trial(diff, *(None if None in own else fmean(own) for own in figures))

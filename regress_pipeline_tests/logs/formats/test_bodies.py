@@ -1,0 +1,96 @@
+"""A body is read wherever it stands, or rejected. It is never a question or an answer."""
+
+import json
+
+import pytest
+
+from regress_pipeline_tests.logs.formats import others
+from regress_pipeline_tests.logs.formats.exports import read
+from regress_pipeline_tests.logs.formats.others import ANSWER, ASKED, CHAT, CONVERSE, GEMINI, RECORDS
+from regress_pipeline_tests.projects import live_project, write_lines
+
+HOLDERS = [others.pair, others.langfuse, others.row]
+
+
+def chunks(*deltas, finish="tool_calls"):
+    return [{"choices": [{"delta": d}]} for d in deltas] + [
+        {"choices": [{"delta": {}, "finish_reason": finish}]}
+    ]
+
+
+@pytest.mark.parametrize(
+    "record", [*RECORDS.values(), *(hold(*bodies) for hold in HOLDERS for bodies in (CHAT, CONVERSE, GEMINI))]
+)
+def test_every_format_gives_the_same_turn(tmp_path, record):
+    turns, rejects = read(tmp_path, [record])
+    assert ([(turn.input, turn.output) for turn in turns], rejects) == ([(ASKED, ANSWER)], {})
+
+
+@pytest.mark.parametrize("hold", HOLDERS)
+@pytest.mark.parametrize(
+    "response",
+    [
+        {"choices": [{"message": {"role": "assistant", "content": "From"}, "finish_reason": "length"}]},
+        CONVERSE[1] | {"stopReason": "guardrail_intervened"},
+        {"error": {"message": "Overloaded", "type": "server_error"}},
+        {"choices": [{"message": {"role": "assistant", "content": "From ten... [truncated]"}}]},
+        {"choices": [{"message": {"role": "assistant", "content": "[REDACTED]"}}]},
+        {"generation": ANSWER, "generation_token_count": 4},
+        chunks({"content": "From"}, finish=None),
+    ],
+)
+def test_a_failed_cut_masked_or_unknown_reply_is_rejected(tmp_path, hold, response):
+    turns, rejects = read(tmp_path, [hold(*CHAT), hold(CHAT[0], response) | {"id": "other"}])
+    assert ([turn.output for turn in turns], sum(rejects.values())) == ([ANSWER], 1)
+
+
+@pytest.mark.parametrize("index", [{"index": 0}, {}])
+def test_streamed_calls_with_one_index_or_none_stay_apart(tmp_path, index):
+    pieces = [
+        {"id": key, "function": {"name": "find", "arguments": json.dumps({"q": key})}} | index for key in "ab"
+    ]
+    stream = chunks({"content": [{"type": "text", "text": "Wait."}]}, *({"tool_calls": [p]} for p in pieces))
+    ((turn,), _) = read(tmp_path, [others.pair(CHAT[0], stream)])
+    assert (turn.output, [call.args for call in turn.tool_calls]) == ("Wait.", [{"q": "a"}, {"q": "b"}])
+
+
+LINE = json.dumps(others.pair(*CHAT))
+FAILED = others.pair(CHAT[0], {"error": {"message": "Overloaded", "type": "server_error"}})
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [{"events": [{"timestamp": 1, "message": LINE}]}],
+        [{"id": "x", "attributes": {"attributes": json.loads(LINE)}}],
+        [f"2026-01-05 10:00:00 [INFO] app: {LINE}"],
+        [LINE, *[FAILED] * 5],
+        [{"request_id": "r", "input": ASKED, "output": ANSWER, "latency_ms": "slow"}],
+    ],
+    ids=["CloudWatch", "Datadog", "prefix", "outage", "optional field"],
+)
+def test_init_needs_no_setting_and_shows_the_case(tmp_path, regress, lines):
+    write_lines(tmp_path / "app.log", lines)
+    done = regress("init", "app.log", "--no-names")
+    assert done.code == 0 and f"input   {ASKED}" in done.out and f"output  {ANSWER}" in done.out, done.text
+
+
+def test_the_users_own_function_reads_anything_else(tmp_path, regress):
+    write_lines(tmp_path / "log.jsonl", [{"said": [ASKED, ANSWER]}])
+    refused = regress("init", "log.jsonl", "--no-names")
+    assert refused.code == 2 and "said" in refused.err and "module:function" in refused.err
+
+    (tmp_path / "our_logs.py").write_text("def turns(r): return [dict(zip(('input', 'output'), r['said']))]")
+    assert f"output  {ANSWER}" in regress("init", "log.jsonl", "--no-names", "--format", "our_logs:turns").out
+
+
+def test_a_workbook_is_to_be_saved_as_csv(tmp_path, regress):
+    (tmp_path / "log.xlsx").write_bytes(b"PK\x03\x04\xff\xfe")
+    assert "Save its sheet as CSV" in regress("init", "log.xlsx", "--no-names").err
+
+
+def test_messages_as_a_datasets_input_are_messages(tmp_path, regress, server):
+    earlier = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    live_project(tmp_path, server, [{"input": [*earlier, *others.MESSAGES]}])
+    assert regress("compare").code == 0
+    assert server.calls[0].body["messages"] == [*earlier, *others.MESSAGES]

@@ -1,0 +1,142 @@
+"""`provider: http`, against a service on loopback."""
+
+import json
+import time
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from regress_pipeline_tests.loopback import Loopback, Raw
+from regress_pipeline_tests.projects import live_project, write_config, write_lines
+from regress_pipeline_tests.servers import free_port
+
+NASTY = 'a "b" & {{input}} ${HOME} ../#?\n é'
+
+
+class Service(Loopback):
+    def __init__(self):
+        super().__init__()
+        self.asked, self.reply = [], lambda: Raw(200, {"answer": "yes"})
+
+    def elsewhere(self, method, path, data):
+        self.asked.append((method, path, json.loads(data) if data else None))
+        return self.reply() if "new" in path else Raw(200, {"answer": "yes"})
+
+
+@pytest.fixture
+def service(tmp_path, server):
+    with Service() as running:
+
+        def project(cases=({"id": "c", "input": "q"},), config=(), **keys):
+            entry = {"provider": "http", "body": {"q": "{{input}}"}, "output": "answer", "max_retries": 1}
+            models = {name: entry | {"url": f"{running.url}/{name}"} for name in ("old", "new")}
+            write_config(tmp_path, models=models | {"new": models["new"] | keys}, **dict(config))
+            write_lines(tmp_path / "cases.jsonl", cases)
+
+        running.project = project
+        yield running
+
+
+def test_a_cases_text_stays_text_in_the_body_and_the_url(service, regress):
+    body = {"q": "Ask: {{input}}", "chat": "{{messages}}", "k": "{{k}}"}
+    service.project(
+        [{"input": NASTY, "vars": {"k": 3}}], url=service.url + "/new/{{input}}?q={{input}}", body=body
+    )
+
+    assert regress("compare").code == 0
+
+    ((method, path, sent),) = [asked for asked in service.asked if "new" in asked[1]]
+    assert sent == {"q": f"Ask: {NASTY}", "chat": [{"role": "user", "content": NASTY}], "k": 3}
+    assert (method, parse_qs(urlsplit(path).query), urlsplit(path).path.count("/")) == (
+        "POST",
+        {"q": [NASTY]},
+        2,
+    )
+
+
+def test_events_give_text_calls_usage_and_context_for_the_judge(service, server, regress):
+    events = [
+        {"d": [{"t": "y"}], "docs": ["Fresh."]},
+        {"d": [{"t": "es"}], "calls": [{"name": "find", "args": {"a": 1}}]},
+    ]
+    events.append({"usage": {"prompt_tokens": 1000, "completion_tokens": 0}})
+    stream = (
+        ": ping\r\n\r\n"
+        + "".join(f"data: {json.dumps(event)}\r\n\r\n" for event in events)
+        + "data: [DONE]\n\n"
+    )
+    service.reply, server.answer = (
+        lambda: Raw(200, stream, "text/event-stream"),
+        lambda call: '{"pass": true}',
+    )
+    checks = [{"type": "equals", "value": "yes"}, {"type": "llm-rubric", "value": "Grounded."}]
+    checks.append({"type": "tool-required", "value": "find", "advisory": True})
+    config = {"routes": {"default": {"checks": checks}}, "judges": {"default": server.entry("chat", "judge")}}
+    paths = {"output": "d[0].t", "tool_calls": "calls", "usage": "usage", "context": "docs"}
+    service.project(config=config, price={"input": 1, "output": 1}, **paths)
+
+    outcome = regress("compare", "--json")
+
+    assert outcome.code == 0 and outcome.rate("tool-required")["candidate"] == 1
+    assert any("Fresh." in call.message for call in server.calls)
+    assert 0.001 in [metric["candidate"] for metric in outcome.diff["metrics"]]
+
+
+def test_the_next_run_asks_again_unless_there_is_a_version(service, regress, monkeypatch):
+    service.project([{"input": f"q{n}"} for n in range(10)])
+    assert regress("compare").code == regress("gate").code == 0 and len(service.asked) == 20
+    service.reply = lambda: Raw(200, {"answer": "no"})
+    assert regress("compare").code == 1
+    service.reply = lambda: Raw(200, {"answer": "yes"})
+    assert regress("compare", "--only-failing").code == 0
+
+    monkeypatch.setenv("SHA", "a")
+    service.project([{"input": f"q{n}"} for n in range(10)], version="${SHA}")
+    assert regress("compare").code == 0
+    service.reply = lambda: Raw(200, {"answer": "no"})
+    reused = regress("compare")
+    assert reused.code == 0 and "rests on 10 stored replies" in reused.out
+    monkeypatch.setenv("SHA", "b")
+    assert regress("compare").code == 1
+
+
+def test_a_run_that_broke_is_resumed(service, regress):
+    service.project([{"input": f"q{n}"} for n in range(4)], concurrency=1)
+    answers = iter([Raw(200, {"answer": "yes"})] * 3)
+    service.reply = lambda: next(answers, Raw(400, ""))
+    assert regress("compare").code == 2
+    service.reply, before = lambda: Raw(200, {"answer": "yes"}), len(service.asked)
+    assert regress("compare").code == 0 and len(service.asked) == before + 1
+
+
+def test_a_function_that_calls_out_can_be_asked_again(tmp_path, server, regress):
+    (tmp_path / "calls_out.py").write_text("import os\ndef run(text): return os.environ['SAYS']")
+    live_project(tmp_path, server, 10)
+    config = json.loads((tmp_path / "regress.yaml").read_text())
+    config["models"]["new"] = {"provider": "python", "function": "calls_out:run", "reuse": False}
+    write_config(tmp_path, **config)
+    for says, code in (("yes", 0), ("no", 1)):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("SAYS", says)
+            assert regress("compare").code == code
+
+
+@pytest.mark.parametrize(
+    ("reply", "keys", "cause"),
+    [
+        (None, {"url": "down"}, "failed or was dropped"),
+        (lambda: time.sleep(0.5) or Raw(200, {}), {"timeout": 0.1}, "timed out"),
+        (lambda: Raw(200, "<html>Sign in</html>", "text/html"), {}, "answered with HTML"),
+        (lambda: Raw(200, {"text": "yes"}), {}, "nothing at `output` (answer). Its keys are text"),
+        (lambda: Raw(502, "<html>"), {}, "HTTP 502"),
+        (lambda: Raw(401, ""), {}, "Check its `headers`"),
+        (lambda: Raw(200, 'data: {"answer": "y"}\n\nevent: error\ndata: {}\n\n'), {}, "reported an error"),
+        (None, {"url": "${NO_SUCH_URL}/ask"}, "NO_SUCH_URL is not set"),
+        (None, {"body": {"q": "{{inptu}}"}}, "Did you mean 'input'"),
+    ],
+)
+def test_a_service_that_breaks_is_an_error_with_its_cause(service, regress, reply, keys, cause):
+    service.reply = reply
+    service.project(**({"url": f"http://127.0.0.1:{free_port()}/ask"} if keys.get("url") == "down" else keys))
+    outcome = regress("compare")
+    assert outcome.code == 2 and cause in " ".join(outcome.text.split())

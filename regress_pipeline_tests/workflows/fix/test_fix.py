@@ -1,0 +1,219 @@
+"""`regress fix` on scripted models."""
+
+import json
+import random
+
+import pytest
+
+from regress_pipeline.gate.statistics import sign_test
+from regress_pipeline.model.case import Case
+from regress_pipeline.workflows.fix.guards import Guards
+from regress_pipeline.workflows.fix.parts import Record, chance_at, conversations, split
+from regress_pipeline.workflows.fix.repair import Repair
+from regress_pipeline_tests.loopback import Fail, Say
+from regress_pipeline_tests.projects import live_project, materialize
+
+SYSTEM = "Sort the ticket for {{team}} as JSON."
+RIGHT = '{"ok": true}'
+FENCED = f"```json\n{RIGHT}\n```"
+PRICE = {"price": {"input": 10, "output": 10}}
+
+
+def ticket(n):
+    return f"Order {4000 + n} came with a broken lid"
+
+
+def system_of(call):
+    return call.body["messages"][0]["content"]
+
+
+@pytest.fixture
+def project(tmp_path, server, regress):
+    def make(new, writer=None, cases=40, **config):
+        def answer(call):
+            if call.model == "writer":
+                return json.dumps({"text": writer(call)})
+            is_easy = int(call.message.split()[1]) % 4 == 0
+            return RIGHT if call.model == "old" or is_easy else new(call)
+
+        server.answer = answer
+        listed = [
+            {"id": f"t{n}", "input": ticket(n), "vars": {"team": "Support"}, "expect": {"output": RIGHT}}
+            for n in range(cases)
+        ]
+        judges = {"judges": {"default": server.entry("chat", "writer")}} if writer else {}
+        routes = {"default": {"system": SYSTEM, "checks": [{"type": "is-json"}]}}
+        live_project(tmp_path, server, listed, old=PRICE, new=PRICE, routes=routes, **judges, **config)
+        assert regress("compare").code == 1
+        return tmp_path / "regress.yaml"
+
+    return make
+
+
+def fences(call):
+    return RIGHT if "no code fence" in system_of(call) else FENCED
+
+
+def test_a_fence_is_repaired_with_no_writer_and_the_fixed_model_passes(project, regress, server, tmp_path):
+    config = project(fences)
+    before = config.read_text()
+
+    found = regress("fix")
+
+    assert found.code == 0, found.text
+    assert "+Reply with bare JSON" in found.out and "Estimate:" in found.err and "30 regressed" in found.err
+    assert config.read_text() == before and not (tmp_path / "prompts").exists()
+    bought = len(server.calls)
+    assert regress("fix", "--write").code == regress("fix", "--write").code == 0
+    assert len(server.calls) == bought
+    written = json.loads(config.read_text())
+    assert written["models"].pop("new-fixed")["model"] == "new" and written == json.loads(before)
+    assert (tmp_path / "prompts/new-fixed/default.txt").read_text().startswith(SYSTEM)
+    compared = regress("compare", "new-fixed", "--json")
+    assert compared.code == 0 and any("tuned on 24 of its 40" in note for note in compared.diff["notes"])
+
+
+@pytest.mark.parametrize(
+    "new",
+    [lambda call: FENCED, lambda call: RIGHT if call.message in system_of(call) else FENCED],
+    ids=["always broken", "right only on what it is shown"],
+)
+def test_what_no_prompt_repairs_changes_nothing(project, regress, tmp_path, new):
+    config = project(new)
+    before = config.read_text()
+
+    found = regress("fix", "--write")
+
+    assert found.code == 1 and "routes: {default: {model: old}}" in found.out
+    assert config.read_text() == before and not (tmp_path / "prompts").exists()
+
+
+def needs_a_writer(call):
+    return RIGHT if "Be terse" in system_of(call) else FENCED
+
+
+def test_a_writer_repairs_and_never_sees_a_sealed_case(project, regress, server, tmp_path):
+    project(needs_a_writer, lambda call: f"{SYSTEM} Be terse.")
+
+    found = regress("fix", "--write")
+
+    assert found.code == 0, found.text
+    tuned = json.loads((tmp_path / "prompts/new-fixed/default.tuned.json").read_text())["cases"]
+    read = "".join(call.message for call in server.calls if call.model == "writer")
+    assert "wrapped in a code fence" in read
+    assert {f"t{n}" for n in range(40) if ticket(n) in read} <= set(tuned)
+
+
+def test_a_writer_that_copies_cases_is_refused(project, regress, server):
+    project(needs_a_writer, lambda call: f"{SYSTEM} Be terse. Remember: {ticket(7)}.")
+
+    found = regress("fix")
+
+    assert found.code == 1 and "refused: it quoted a case" in found.out
+    assert not any("Remember" in system_of(call) for call in server.calls if call.model == "new")
+
+
+def test_too_few_sealed_cases_prove_nothing(project, regress):
+    project(fences, cases=8)
+    found = regress("fix", "--write")
+    assert found.code == 1 and "not proven" in found.out and "per_route" in found.out
+
+
+def test_the_cap_is_never_passed_and_a_stopped_search_pays_for_nothing_twice(project, regress, server):
+    config = project(fences)
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"max_cost_usd": 0.04}))
+    bought, codes = [len(server.calls)], []
+    while not codes or codes[-1] == 2:
+        codes.append(regress("fix").code)
+        bought.append(len(server.calls))
+        assert 0 < (bought[-1] - bought[-2]) * 0.0012 <= 0.04
+
+    assert codes[0] == 2 and codes[-1] == 0
+    assert bought[-1] - bought[0] == 24 + 3 * 16
+
+
+def test_a_server_without_structured_output_does_not_stop_the_search(project, regress):
+    def new(call):
+        return (
+            Fail(400, "Unknown parameter", param="response_format")
+            if "response_format" in call.body
+            else FENCED
+        )
+
+    config = project(new)
+    config.write_text(config.read_text().replace('"is-json"', '"is-json", "value": {"type": "object"}'))
+    regress("compare")
+    found = regress("fix")
+    assert found.code == 1 and "Structured output could not be tried" in found.out
+
+
+def test_a_tools_description_can_be_repaired(tmp_path, server, regress):
+    def answer(call):
+        if call.model == "writer":
+            return json.dumps({"text": "Finds any order." if "one tool" in system_of(call) else "Help."})
+        calls = call.model == "old" or "any order" in json.dumps(call.body["tools"])
+        return Say(calls=[("find", {})]) if calls else "Sorry."
+
+    server.answer = answer
+    cases = [{"id": f"t{n}", "input": ticket(n), "expect": {"tools": [{"name": "find"}]}} for n in range(20)]
+    route = {"system": "Help.", "tools": [{"name": "find"}], "checks": [{"type": "tool-set"}]}
+    live_project(
+        tmp_path, server, cases, routes={"default": route}, judges={"w": server.entry("chat", "writer")}
+    )
+    assert regress("compare").code == 1
+
+    assert regress("fix", "--write", "--writer", "w").code == 0
+    assert regress("compare", "new-fixed").code == 0
+
+
+def test_a_recorded_model_is_refused(regress):
+    regress("init")
+    regress("compare")
+    found = regress("fix")
+    assert found.code == 2 and "is recorded" in found.err
+
+
+@pytest.mark.slow
+def test_it_is_a_dagster_job(project, tmp_path):
+    project(fences)
+    done = materialize(tmp_path, "v1|new", "prompt_repair")
+    assert done.code == 0 and "proving the best repair" in done.text
+
+
+@pytest.mark.parametrize(
+    ("system", "fault"),
+    [
+        ("Sort it as JSON.", "variables"),
+        (f"{SYSTEM} {{{{input}}}}", "variables"),
+        (f"{SYSTEM} {'Be good. ' * 300}", "added more"),
+        (f"{SYSTEM} For 4003, say no.", "quoted"),
+        (f"{SYSTEM} See t12.", "quoted"),
+        (f"{SYSTEM} Mail marta.novak417@example.org.", "quoted"),
+        (f"{SYSTEM} Look out for a broken lid.", None),
+    ],
+)
+def test_guards(system, fault):
+    cases = [Case(id=f"t{n}", input=ticket(n)) for n in range(20)]
+    cases.append(Case(id="mail", input="I am marta.novak417@example.org, hello"))
+    found = Guards(Repair(SYSTEM), cases).fault(Repair(system))
+    assert fault in found if fault else found is None
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_conversation_is_in_one_part_and_stays_there(seed):
+    rng, record = random.Random(seed), Record()
+    cases = [Case(id=f"t{n}", input=ticket(n), conversation=f"c{rng.randrange(40)}") for n in range(90)]
+    regressed = {case.id for case in rng.sample(cases, 20)}
+
+    first = split(cases, regressed, record)
+
+    talks = conversations(cases)
+    assert sum(len({talks[case.id] for case in part}) for part in first.values()) == len(set(talks.values()))
+    assert all({case.id in regressed for case in part} == {True, False} for part in first.values())
+    assert split(cases, {case.id for case in rng.sample(cases, 20)}, record) == first
+
+
+def test_each_look_needs_more_evidence():
+    record = Record(proofs=["a", "b"])
+    assert [record.look(proof) for proof in "abc"] == [1, 2, 3]
+    assert chance_at(2) < sign_test(7, 0) <= chance_at(1)
