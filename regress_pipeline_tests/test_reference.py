@@ -44,7 +44,7 @@ def test_a_built_set_needs_neither_logs_nor_key(sonnet_upgrade, regress):
 
 
 def test_the_terminal_says_what_changed(sonnet_upgrade, regress):
-    shown = regress("compare").out
+    shown = regress("compare", "--verbose").out
 
     assert "tool_args: get_schedule.date: '2026-09-08' -> 'today'" in shown
     assert "tool_set: extra tool get_tasks" in shown

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _YEAR_3000 = 32_503_680_000
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -24,8 +24,11 @@ _NAMED_DAYS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %
 _SERIAL_DAYS = (25_569, 80_000)  # A spreadsheet's count of days, from 1970 on. As an epoch, one day in 1970.
 
 
-def timestamps(times: Sequence[str | float | None]) -> pa.Array:
+def timestamps(times: Sequence[str | float | None]) -> "pa.Array":
     """`milliseconds` of each. Arrow does it at once where all are written alike, in ISO 8601."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     for zone in ("UTC", None):
         with suppress(pa.ArrowException):
             micros = pa.array(times, pa.string()).cast(pa.timestamp("us", zone)).cast(pa.int64())

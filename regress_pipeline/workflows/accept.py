@@ -26,10 +26,10 @@ from regress_pipeline.gate.evidence import Pair, Row, read_rows
 from regress_pipeline.model.calls import CallMatcher
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.reply import COLUMNS, Reply
 from regress_pipeline.model.templates import is_template
 from regress_pipeline.report.decisions import real_reason
-from regress_pipeline.storage.tables import rows_with
+from regress_pipeline.storage.tables import build_table, rows_with
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -78,7 +78,7 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
         suite = build_suite(project, replace(golden, cases=merged(golden.cases, proposed)))
     except RegressError as error:
         raise RegressError(f"Nothing was accepted, as the new version could not be run. {error}") from None
-    after = run_sync(Checker(suite, sides.either_live, judges)(rows_with(replies, "case_id", set(samples))))
+    after = run_sync(Checker(suite, sides.either_live, judges)(_as_replayed(replies, samples)))
     now, old, accepted = _by_case(after), {case.id: case for case in asked}, []
     stamp = {"model": partition.model, "on": datetime.now(UTC).date().isoformat(), "reason": reason}
     for case in proposed:
@@ -94,6 +94,16 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
     if accepted:
         done.version = add_accepted(project, done.base, accepted, reason)
     return done
+
+
+def _as_replayed(replies: "pa.Table", samples: dict[str, int]) -> "pa.Table":
+    """A loop that stopped at a changed call will stop there for want of a result, once that is expected."""
+    rows = rows_with(replies, "case_id", set(samples)).to_pylist()
+    for row in rows:
+        if (row["side"], row["sample"]) == ("candidate", samples[row["case_id"]]) and row["stopped"]:
+            last = max((call.round or 0 for call in Reply.from_row(row).tool_calls), default=0)
+            row |= {"stop": "no-result", "unreached_round": last + 1}
+    return build_table([dict.fromkeys(COLUMNS) | row for row in rows], COLUMNS)
 
 
 def _proposals(

@@ -114,14 +114,14 @@ def test_a_field_keeps_its_json_type():
 
 def test_an_unknown_latency_or_cost_is_an_error():
     slow, dear = {"type": "latency", "threshold": 500}, {"type": "cost", "threshold": 0.001}
-    unknown = "the {} of this reply is unknown. {}, or remove the check."
+    unknown = "the {} of this reply is unknown{}, or remove the check."
     assert_outcomes(
         [
             (slow, Reply(latency_ms=500), True),
             (slow, Reply(latency_ms=500.5), "took 500.5 ms, at most 500 allowed"),
-            (slow, Reply(), ("errored", unknown.format("latency", "Record it"))),
+            (slow, Reply(), ("errored", unknown.format("latency", " (a batch gives none). Record it"))),
             (dear, Reply(cost_usd=0), True),
             (dear, Reply(cost_usd=0.002), "cost $0.002, at most $0.001 allowed"),
-            (dear, Reply(), ("errored", unknown.format("cost", "Give the model a `price`"))),
+            (dear, Reply(), ("errored", unknown.format("cost", ". Give the model a `price`"))),
         ]
     )

@@ -4,7 +4,7 @@ from regress_pipeline.example import write_example
 def test_the_bad_candidate_shows_each_silent_failure_and_the_good_one_passes(tmp_path, regress):
     write_example(tmp_path)
 
-    bad = regress("compare", "bad")
+    bad = regress("compare", "bad", "--verbose")
     assert bad.code == 1
     for reason in (
         "expected no tool, called refund_trip",

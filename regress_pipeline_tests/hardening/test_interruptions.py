@@ -37,7 +37,7 @@ WRITES = [
     "junit.xml",
     "diff.json",
 ]
-TO_COMMIT = {"golden-v1.jsonl", "golden-v1.manifest.json", "v1.jsonl", *REPORTS}
+TO_COMMIT = {"golden-v1.jsonl", "golden-v1.manifest.json", "v1.jsonl", "run.json", *REPORTS}
 
 
 def plant_old_verdict(root):

@@ -73,4 +73,5 @@ def test_one_more_failure_never_helps_the_candidate(compared, suite, policy, let
     worse = compared([(old, [new[0].replace(letter, ""), *new[1:]]), *rest], policy)
 
     assert (better.verdict, worse.verdict) in [("pass", "pass"), ("pass", "fail"), ("fail", "fail")]
-    assert sum(r.candidate for r in worse.rates) < sum(r.candidate for r in better.rates)
+    rates = [sum(r.candidate for r in diff.rates if r.check == letter) for diff in (worse, better)]
+    assert rates[0] < rates[1]

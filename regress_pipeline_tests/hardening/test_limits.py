@@ -117,16 +117,10 @@ def test_a_log(tmp_path, kind):
     assert name in message and cause in message
 
 
-def test_a_models_reply(tmp_path, server, monkeypatch):
-    bomb, send = gzipped(b'{"choices": "', 10), server.RequestHandlerClass._send
-    monkeypatch.setattr(
-        server.RequestHandlerClass,
-        "_send",
-        lambda self, raw, headers=None: send(
-            self, raw, {"Content-Encoding": "gzip"} if raw.body is bomb else None
-        ),
-    )
-    answers = {"q0": Raw(200, bomb), "q1": Raw(500, bomb), "q2": Raw(200, f'{{"choices": {DEEP}}}')}
+def test_a_models_reply(tmp_path, server):
+    bomb, zipped = gzipped(b'{"choices": "', 10), {"Content-Encoding": "gzip"}
+    answers = {f"q{n}": Raw(status, bomb, headers=zipped) for n, status in enumerate((200, 500))}
+    answers["q2"] = Raw(200, f'{{"choices": {DEEP}}}')
     server.answer = lambda call: answers[call.message] if call.model == "new" else "yes"
     live_project(tmp_path, server, 3, new={"max_retries": 0})
 

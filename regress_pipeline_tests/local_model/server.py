@@ -24,16 +24,16 @@ class NoServerError(Exception):
 
 
 @contextmanager
-def serve(log):
+def serve(log, model=MODEL, threads=1):
     """Yield the server's address, without `/v1`. What the server prints goes to the file `log`."""
     CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(CACHE / "lock"):
-        program, weights = _program(), _weights()
+        program, weights = _program(), _weights(model)
     port = free_port()
     command = [
-        *(program, "--model", weights, "--alias", MODEL, "--offline"),
+        *(program, "--model", weights, "--alias", model, "--offline"),
         *("--host", "127.0.0.1", "--port", str(port)),
-        *("--ctx-size", "2048", "--parallel", "1", "--threads", "1"),
+        *("--ctx-size", "2048", "--parallel", "1", "--threads", str(threads)),
         *("--jinja", "--chat-template-file", HERE / "chat_template.jinja"),
     ]
     with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
@@ -64,8 +64,8 @@ def _program():
     return prefix / "bin" / "llama-server"
 
 
-def _weights():
-    version = hashlib.sha256(MODEL.encode() + (HERE / "conversion.py").read_bytes()).hexdigest()[:12]
+def _weights(model):
+    version = hashlib.sha256(model.encode() + (HERE / "conversion.py").read_bytes()).hexdigest()[:12]
     weights = CACHE / f"smollm2-{version}.gguf"
     if not weights.exists():
         from huggingface_hub import snapshot_download
@@ -73,7 +73,7 @@ def _weights():
         from regress_pipeline_tests.local_model.conversion import FILES, convert
 
         partial = CACHE / "partial.gguf"
-        convert(Path(snapshot_download(MODEL, allow_patterns=FILES)), partial)
+        convert(Path(snapshot_download(model, allow_patterns=FILES)), partial)
         partial.replace(weights)
     return weights
 

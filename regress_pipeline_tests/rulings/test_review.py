@@ -105,7 +105,7 @@ def test_a_sheet_is_read_as_people_save_it(shop, regress, name, text):
         ("c1,beter,", "Did you mean 'better'?"),
         ("c11,same,", "Did you mean 'c1'?"),
         ("c0,worse,", "an earlier row gives c0 another ruling"),
-        ("c1,same,1.2E+19", "not a key from diff.json"),
+        ("c1,same,1.2E+19", "not a key from the report"),
         ("c1", "fewer cells"),
     ],
 )

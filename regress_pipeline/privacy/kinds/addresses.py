@@ -18,7 +18,8 @@ _LIKELY = r"""st | str | drive | dr | way | court | ct | place | pl | square | s
     | gardens | grove | mews | row | trail | loop | alley | plaza | parade | walk | quay"""
 _NO_NAME = r"""(?! (?: a | an | the | to | of | on | in | at | and | or | for | from | per | down | up
         | with | by | is
-    | way | lanes? | miles? | km | minutes? | mins? | hours? | days? | years? | blocks? | feet | [mgt]b | [ap]m ) \b )"""
+    | way | lanes? | miles? | km | minutes? | mins? | hours? | days?
+    | years? | blocks? | feet | [mgt]b | [ap]m ) \b )"""
 _BY_FORM = pattern(rf"""
     {_NUMBER} ,? [ ] (?:
         (?: {_NO_NAME} {_CAPITALISED} [ ] ){{1,4}} (?= (?-i:\p{{Lu}}) ) (?: {_SURE} | {_LIKELY} )

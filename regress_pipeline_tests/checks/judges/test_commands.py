@@ -82,6 +82,7 @@ def test_confirmations_and_noise_are_judged_too(regress, server, tmp_path):
         "stored": 4,
         "to_buy": 0,
         "cost_usd": 0,
+        "batch_cost_usd": 0,
     }
 
 

@@ -74,5 +74,5 @@ def test_the_local_model_tells_a_paraphrase_from_another_answer(regress, tmp_pat
     assert outcome.rate("similar")["baseline"] == 1
     assert [case["id"] for case in outcome.diff["cases"]] == ["c1", "c2"]
     assert regress("plan", "--json").diff["judges"] == [
-        {"model": "judge local", "stored": 4, "to_buy": 0, "cost_usd": 0}
+        {"model": "judge local", "stored": 4, "to_buy": 0, "cost_usd": 0, "batch_cost_usd": 0}
     ]

@@ -45,7 +45,13 @@ RECORDS = {
     },
     "gemini": pair(*GEMINI),
     "langsmith": {"id": "r", "trace_id": "t", "run_type": "llm", "inputs": CHAT[0], "outputs": COMPLETION},
-    "vercel": _span({"ai.prompt.messages": json.dumps(MESSAGES), "ai.response.text": ANSWER}),
+    "vercel": _span(
+        {
+            "ai.operationId": "ai.generateText.doGenerate",
+            "ai.prompt.messages": json.dumps(MESSAGES),
+            "ai.response.text": ANSWER,
+        }
+    ),
     "mlflow": {
         "info": {"trace_id": "t"},
         "data": {"spans": [{"span_id": "s", "attributes": {k: json.dumps(v) for k, v in _MLFLOW.items()}}]},

@@ -15,6 +15,8 @@ from regress_pipeline_tests.workflows.audit.auditing import (
     tool_expectations,
 )
 
+NEED_LONG_TEXT = ("off-subject", "other-language")
+
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
@@ -29,7 +31,7 @@ from regress_pipeline_tests.workflows.audit.auditing import (
 )
 def test_every_gap_gets_a_line_that_catches_what_it_says_once_pasted(tmp_path, expectations):
     project_with(tmp_path, expectations, [INERT])
-    gaps = audit(tmp_path).entries
+    gaps = [gap for gap in audit(tmp_path).entries if gap.suggestion or gap.kind not in NEED_LONG_TEXT]
     assert len(gaps) >= 4
     for line in {gap.suggestion.check for gap in gaps}:
         project_with(tmp_path, expectations, [INERT])

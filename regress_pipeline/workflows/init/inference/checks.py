@@ -133,7 +133,7 @@ def _tool_checks(cases: Sequence[Case], literals: SafeLiterals, refereed: bool) 
     free: list[Commented] = []
     rules: dict[str, Commented] = {}
     copied: set[str] = set()
-    fewest = FOR_A_LOOSE_CONTRACT if refereed else 1
+    fewest = FOR_A_TYPE if refereed else 1
     for tool, arguments in calls.items():
         declared = declared_arguments(tool, cases, literals)
         paths = {keys_of(path) for call in arguments.values for path, _ in walk(call)}
