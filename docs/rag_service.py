@@ -23,10 +23,13 @@ def model(system: str) -> str:
 
 def write_log(path: Path) -> None:
     with path.open("w") as log:
-        for question in (form.format(thing) for thing in THINGS for form in QUESTIONS):
+        for number, question in enumerate(form.format(thing) for thing in THINGS for form in QUESTIONS):
             system = PROMPT.format(" ".join(found := retrieve(question)))
             turn = {"route": "faq", "model": "shop-1", "system": system, "retrieval_context": found}
-            print(json.dumps(turn | {"input": question, "output": model(system)}), file=log)
+            print(
+                json.dumps(turn | {"request_id": f"q{number}", "input": question, "output": model(system)}),
+                file=log,
+            )
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -25,7 +25,7 @@ def fix_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition:
     def prompt_repair(
         context: dg.AssetExecutionContext, config: FixConfig, engine: EngineParam
     ) -> dg.MaterializeResult[None]:
-        """For each route that regressed, a repaired prompt and its proof on sealed cases.
+        """One row per route that regressed: a repaired prompt and its proof on sealed cases.
 
         It buys replies when it is materialized alone, and nothing in a run with other assets.
         """
@@ -34,7 +34,11 @@ def fix_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition:
         with step(context, engine, owns_verdict=False):
             writer = not config.no_writer and (config.writer or True)
             found = fix(engine, writer=writer, max_replies=config.max_replies, write=config.write)
-        shown: metadata.Metadata = {"proven": not found.exit_code, "result": " ".join(found.closing())}
+        shown: metadata.Metadata = {
+            "dagster/row_count": len(found.routes),
+            "proven": not found.exit_code,
+            "result": " ".join(found.closing()),
+        }
         for route in found.routes:
             shown[f"{route.route}: result"] = " ".join([f"{route.status}.", route.reason, *route.notes])
             if route.diff:  # Indented, as a prompt may hold any fence.

@@ -18,7 +18,7 @@ _CHECK = dg.AssetCheckSpec(
 
 @dg.asset(group_name="monitoring", kinds={"parquet"}, check_specs=[_CHECK])
 def traffic(project: ProjectResource) -> Iterator[dg.MaterializeResult[None]]:
-    """How the logs differ today from the current dataset version. It calls no model."""
+    """One row per way in which today's logs differ from the current dataset version. It calls no model."""
     shown: metadata.Metadata = {}
     try:
         with project.engine() as engine:
@@ -28,7 +28,10 @@ def traffic(project: ProjectResource) -> Iterator[dg.MaterializeResult[None]]:
                 found = measure_traffic(engine)
                 passed, said = not found.changes, found.headline
                 said += " `regress update` drafts the next version." * (not passed)
-                shown = metadata.notes(found.changes) | {"without_a_case": found.without_a_case / found.turns}
+                shown = metadata.notes(found.changes) | {
+                    "dagster/row_count": len(found.changes),
+                    "without_a_case": found.without_a_case / found.turns,
+                }
     except RegressError as error:  # It must not turn a run red that also has a verdict to give.
         passed, said = False, str(error)
     check = dg.AssetCheckResult(

@@ -43,7 +43,7 @@ def test_every_asset_states_its_grain_and_shows_its_rows(tmp_path):
         "diff": 1,
     }
     specs = build_definitions(tmp_path).resolve_all_asset_specs()
-    assert [spec.description.startswith("One row per") for spec in specs] == [True] * 10
+    assert [spec.description.startswith("One row per") for spec in specs] == [True] * 12
     assert (result.success, gate_of(result).passed) == (False, False)
     assert "50.0%" in gate_of(result).metadata["table"].value
 

@@ -53,7 +53,7 @@ def test_what_spends_money_is_off_until_turned_on(tmp_path):
     write_config(tmp_path)
     built = definitions(tmp_path)
 
-    assert [schedule.default_status for schedule in built.schedules] == [dg.DefaultScheduleStatus.STOPPED]
+    assert {schedule.default_status for schedule in built.schedules} == {dg.DefaultScheduleStatus.STOPPED}
     assert [sensor.default_status for sensor in built.sensors] == [dg.DefaultSensorStatus.STOPPED]
 
 

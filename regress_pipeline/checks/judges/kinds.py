@@ -62,10 +62,6 @@ class ModelCheck(OnText, JudgedCheck):
             code = api_of(project.root, judge, embeddings=True).identity
         return [judge.model_dump(mode="json", include=_DECIDING), code]
 
-    def applies(self, case: Case) -> bool:
-        """With no `value`, a check that has one goes by production's answer."""
-        return not (case.is_disliked and getattr(self, "value", "") is None)
-
     def standard(self, case: Case) -> Blocks:
         """What a reply is held against. Raises NoGrade if the case lacks it."""
         raise NotImplementedError

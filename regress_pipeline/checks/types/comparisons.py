@@ -154,7 +154,7 @@ class Answered(PythonCheck, _Comparison):
     reads_final_text = False  # Calling a tool instead of answering is just what it is there to catch.
 
     def applies(self, case: Case) -> bool:
-        return case.expect.tools == []
+        return case.expect.tools == [] and self.trusts(case)
 
     def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
         if _WRITTEN_CALL.search(reply.output) and not _WRITTEN_CALL.search(case.expected_text or ""):

@@ -33,6 +33,9 @@ class Factuality(AskedCheck):
 
     value: str | None = Field(default=None, min_length=1)
 
+    def applies(self, case: Case) -> bool:
+        return bool(self.value) or not case.is_disliked
+
     def standard(self, case: Case) -> Blocks:
         return {"reference": self.value or expected(case)}
 

@@ -77,7 +77,7 @@ class Floor(PythonCheck):
 
     def applies(self, case: Case) -> bool:
         text = (case.expected_text or "").strip()
-        return bool(text) and case.expect.json_ is None and self.suits(text)
+        return bool(text) and case.expect.json_ is None and not case.is_disliked and self.suits(text)
 
     def suits(self, production: str) -> bool:
         return not production.startswith(("{", '["', "[{", "```json"))

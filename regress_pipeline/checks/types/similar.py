@@ -20,6 +20,9 @@ class Similar(ModelCheck):
     value: Texts | None = Field(default=None, min_length=1)
     threshold: Share = 0.8
 
+    def applies(self, case: Case) -> bool:
+        return bool(self.value) or not case.is_disliked
+
     def standard(self, case: Case) -> Blocks:
         return {f"reference_{n}": text for n, text in enumerate(self.value or [expected(case)])}
 

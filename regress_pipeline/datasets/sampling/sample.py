@@ -5,7 +5,7 @@ key only ever group turns. Every order comes from `rank` and `lot`.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, product
 from operator import itemgetter
@@ -58,7 +58,7 @@ class Sample:
     renamed: int
     mix: list[Stratum]
     """May quote raw labels."""
-    rows: list[Numbers]
+    rows: list[Numbers] = field(compare=False)
     """For each of those, its rows in the index."""
 
 

@@ -59,7 +59,12 @@ class _Recording:
 
 class RecordedSource(ReplySource):
     def __init__(
-        self, path: Path, cases: Sequence[Case], column: int | str | None, root: Path, originals: Originals
+        self,
+        path: Path,
+        cases: Sequence[Case],
+        column: int | str | None,
+        root: Path,
+        originals: Originals | None = None,
     ) -> None:
         self._originals = originals
         self._path, self._cases, self._column = path, cases, column
@@ -72,6 +77,8 @@ class RecordedSource(ReplySource):
     @cached_property
     def _recording(self) -> _Recording:
         read = self._read()
+        if self._originals is None:
+            return read
         replies = {case.id: self._originals.replaced(case, read.replies[case.id]) for case in self._cases}
         return replace(read, replies=replies)
 
@@ -115,12 +122,16 @@ class RecordedSource(ReplySource):
         return len(self._recording.replies[case.id])
 
     def fingerprint(self) -> object:
-        return [self._source(self._column), self._hash, *self._originals.fingerprint]
+        return [
+            self._source(self._column),
+            self._hash,
+            *(self._originals.fingerprint if self._originals else ()),
+        ]
 
     def notes(self) -> list[str]:
         unused, unit = self._recording.unused, self._recording.unit
         outside = f"{self._path.name} has {plural(unused, unit)} for cases outside this dataset."
-        return [outside] * bool(unused) + self._originals.notes(self._path.name)
+        return [outside] * bool(unused) + (self._originals.notes(self._path.name) if self._originals else [])
 
 
 def _unused(lines: Sequence[object], held: Iterable[Sequence[object]]) -> int:
