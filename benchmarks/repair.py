@@ -17,6 +17,8 @@ import openai
 from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.comparison.stages import run_all
 from regress_pipeline.eventloop import run_sync
+from regress_pipeline.gate.statistics import sign_test
+from regress_pipeline.workflows.fix.parts import chance_at
 from regress_pipeline.workflows.fix.run import fix
 from regress_pipeline_tests.local_model.server import serve
 from regress_pipeline_tests.projects import write_config, write_lines
@@ -77,8 +79,20 @@ def real(root: Path) -> None:
             subprocess.run([Path(sys.executable).with_name("regress"), command], cwd=root)
 
 
+def sign_test_alone(runs: int = 100_000) -> None:
+    """As if every search ended in a proof, and the gate passed them all."""
+    rng = random.Random(0)
+    for sealed in (16, 40, 160):
+        proven = 0
+        for _ in range(runs):
+            before, after = rng.getrandbits(sealed), rng.getrandbits(sealed)
+            proven += sign_test((after & ~before).bit_count(), (before & ~after).bit_count()) <= chance_at(1)
+        print(f"{sealed} sealed cases that pass half the time: {proven / runs:.2%} proven")
+
+
 def null(runs: int) -> None:
     """The candidate ignores its prompt, and fences its JSON at random, so no repair can do anything."""
+    sign_test_alone()
     rng, searched, proofs, proven = random.Random(0), 0, 0, 0
     for number in range(runs):
         with tempfile.TemporaryDirectory() as folder:
@@ -111,6 +125,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["real", "null"])
     parser.add_argument("folder", type=Path, nargs="?", default=Path("repair-benchmark"))
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=100)
     arguments = parser.parse_args()
     real(arguments.folder) if arguments.what == "real" else null(arguments.runs)

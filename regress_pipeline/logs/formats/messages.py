@@ -123,6 +123,8 @@ def _messages(item: Any, default_role: str, strict: bool) -> list[Message]:
         return [Message(role, [_result(item, content, strict)])]
     if strict:
         return _history_messages(item, role)
+    if isinstance(content, list) and "role" in item and (role != "assistant" or "parts" in item):
+        content = list(map(_as_block, content))  # Only a reply's `content` may be structured JSON instead.
     message = Message("user" if role == "tool" else role, _parts(content, strict))
     logged = listed(item.get("tool_calls") or first(item, "function_call", "additional_kwargs.tool_calls"))
     if not logged:
@@ -185,6 +187,12 @@ def _kind(part: Any) -> str | None:
         return "blob"
     keys = {key for key, value in part.items() if value is not None}
     return "text" if keys - {"thought", "thought_signature", "thoughtSignature"} == {"text"} else None
+
+
+def _as_block(part: Any) -> Any:
+    """A part with no type is text whatever else it has, or if it has nothing."""
+    is_text = isinstance(part, dict) and _kind(part) is None and ("text" in part or not part)
+    return {"type": "text", "text": part.get("text") or ""} if is_text else part
 
 
 def _is_typed(block: Any) -> bool:

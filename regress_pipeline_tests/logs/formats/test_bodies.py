@@ -54,6 +54,14 @@ def test_streamed_calls_with_one_index_or_none_stay_apart(tmp_path, index):
     assert (turn.output, [call.args for call in turn.tool_calls]) == ("Wait.", [{"q": "a"}, {"q": "b"}])
 
 
+@pytest.mark.parametrize(
+    ("part", "inputs"), [({"text": ASKED, "new": 1}, [ASKED]), ({"text": None}, []), ({}, [])]
+)
+def test_a_part_is_never_the_question_as_json(tmp_path, part, inputs):
+    turns, _ = read(tmp_path, [others.pair({"messages": [{"role": "user", "content": [part]}]}, CONVERSE[1])])
+    assert [turn.input for turn in turns] == inputs
+
+
 LINE = json.dumps(others.pair(*CHAT))
 FAILED = others.pair(CHAT[0], {"error": {"message": "Overloaded", "type": "server_error"}})
 
