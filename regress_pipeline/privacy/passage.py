@@ -106,7 +106,7 @@ def spaced(text: str) -> str:
 
 def _plain(match: regex.Match[str]) -> str:
     if match["control"]:
-        return "\n"
+        return {"r": "\r", "t": "\t"}.get(match["control"], "\n")
     if match["slash"]:
         return "/"
     if match["code"]:

@@ -51,7 +51,7 @@ def test_five_broken_cases_fail_and_a_rerun_cannot_turn_them_green(tmp_path, ser
     server.answer = lambda call: "yes"
     server.calls.clear()
     assert (regress("compare", "--json").diff, server.calls) == (first.diff, [])
-    assert "equals (6 of 6 against 0 of 6)" in regress("gate", "--verbose").out
+    assert "passed 6 of 6 samples, the candidate 0 of 6" in regress("gate", "--verbose").out
 
 
 def test_an_outage_while_confirming_is_an_error(tmp_path, server, regress):

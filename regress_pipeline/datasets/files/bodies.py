@@ -5,7 +5,6 @@ from dataclasses import replace
 from regress_pipeline.datasets.files.documents import Draft
 from regress_pipeline.errors import RegressError
 from regress_pipeline.logs.formats.bodies import may_be_a_body
-from regress_pipeline.logs.formats.traces import read_bodies
 from regress_pipeline.logs.rejects import UnusableError
 
 
@@ -15,6 +14,8 @@ def without_bodies(draft: Draft) -> Draft:
     asked, answered = fields.get("input"), fields.get("expected_output")
     if not (may_be_a_body(asked) or may_be_a_body(answered)):
         return draft
+    from regress_pipeline.logs.formats.traces import read_bodies  # It brings pyarrow, which is slow to load.
+
     try:
         read = read_bodies(asked, answered)
     except UnusableError as cause:
