@@ -26,7 +26,7 @@ telemetry: {enabled: false}
 
 
 class Model:
-    """`new` gets five cases wrong. It answers nobody until `open` is set."""
+    """`new` gets five cases wrong. Until `open` is set, it answers only each shard's first try."""
 
     def __init__(self):
         self.open, self._lock = threading.Event(), threading.Lock()
@@ -36,7 +36,7 @@ class Model:
         with self._lock:
             self.in_flight[call.model] += 1
             self.most[call.model] = max(self.most[call.model], self.in_flight[call.model])
-        self.open.wait(200)
+        self.open.wait(200 * (call.message not in ("q0", "q1")))
         time.sleep(0.05)
         with self._lock:
             self.in_flight[call.model] -= 1
