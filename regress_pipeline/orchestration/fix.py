@@ -7,7 +7,7 @@ import dagster as dg
 from regress_pipeline.orchestration import metadata
 from regress_pipeline.orchestration.resources import EngineParam
 from regress_pipeline.orchestration.step import selection, step
-from regress_pipeline.workflows.fix.run import MAX_REPLIES, fix
+from regress_pipeline.workflows.fix.trials import MAX_REPLIES
 
 _ASSET = "prompt_repair"
 _SKIPPED = "Nothing was bought, as the run has other assets too. For a repair, launch the job `fix`."
@@ -29,6 +29,8 @@ def fix_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition:
 
         It buys replies when it is materialized alone, and nothing in a run with other assets.
         """
+        from regress_pipeline.workflows.fix.run import fix  # Every comparison loads these definitions.
+
         if set(selection(context)) != {dg.AssetKey(_ASSET)} or "dagster/backfill" in context.run.tags:
             return dg.MaterializeResult(metadata={"skipped": _SKIPPED})
         with step(context, engine, owns_verdict=False):

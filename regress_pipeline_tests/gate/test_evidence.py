@@ -8,6 +8,8 @@ from regress_pipeline.model.model_names import resolves_to
 from regress_pipeline_tests.loopback import Say
 from regress_pipeline_tests.projects import live_project, numbered_cases, recorded_project
 
+pytestmark = pytest.mark.slow
+
 CONTAINS = {"type": "contains", "value": "yes"}
 NOT_CONTAINS = {"type": "not-contains", "value": "sorry"}
 FIND = {"name": "find", "parameters": {"type": "object"}}

@@ -2,11 +2,15 @@
 
 import json
 
+import pytest
+
 from regress_pipeline_tests.gate.test_promotion import record
 from regress_pipeline_tests.gate.test_stale_records import UNRELATED, other_cases
 from regress_pipeline_tests.loopback import Fail
 from regress_pipeline_tests.projects import live_project, write_lines
 from regress_pipeline_tests.rulings.shop import Shop
+
+pytestmark = pytest.mark.slow
 
 FOUND = {"type": "contains", "value": "Found"}
 

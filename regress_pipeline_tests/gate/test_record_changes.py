@@ -9,6 +9,8 @@ from regress_pipeline_tests.gate.test_promotion import as_a_fresh_clone, bought,
 from regress_pipeline_tests.loopback import Say
 from regress_pipeline_tests.projects import live_project, write_lines
 
+pytestmark = pytest.mark.slow
+
 VERSIONS = {"v1": {"file": "cases.jsonl"}, "v2": {"extends": "v1", "file": "more.jsonl"}}
 PRICE = {"price": {"input": 1, "output": 2}}
 

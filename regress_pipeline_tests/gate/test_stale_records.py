@@ -10,6 +10,8 @@ from regress_pipeline_tests.gate.test_promotion import bought, drift, record, ro
 from regress_pipeline_tests.loopback import Fail, Loopback
 from regress_pipeline_tests.projects import live_project, write_lines
 
+pytestmark = pytest.mark.slow
+
 FEW = {"promote": {"samples": 4}}
 UNRELATED = {"v1": {"file": "cases.jsonl"}, "v2": {"file": "other.jsonl"}}
 

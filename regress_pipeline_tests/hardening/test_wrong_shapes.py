@@ -10,6 +10,8 @@ from regress_pipeline_tests.hardening.shop import shop_project
 from regress_pipeline_tests.hardening.stored import KEY_VARIABLE, RELEASES, write_app
 from regress_pipeline_tests.projects import write_lines
 
+pytestmark = pytest.mark.slow
+
 SHAPES = {
     "a list": lambda old: [1],
     "only a format": lambda old: {"format": 1},

@@ -8,6 +8,8 @@ import pytest
 from regress_pipeline_tests.loopback import Fail, Raw, Say
 from regress_pipeline_tests.projects import live_project, write_lines
 
+pytestmark = pytest.mark.slow
+
 TOOL = {"name": "weather", "parameters": {"type": "object", "properties": {"day": {"type": "integer"}}}}
 SETTINGS = {"temperature": 0, "top_p": 1, "max_tokens": 60, "seed": 7, "stop": ["###"]}
 

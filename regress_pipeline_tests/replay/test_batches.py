@@ -8,6 +8,8 @@ from regress_pipeline_tests.projects import live_project
 from regress_pipeline_tests.rulings.shop import Shop
 from regress_pipeline_tests.vendor import PRICES, Vendor
 
+pytestmark = pytest.mark.slow
+
 PRICED = {"price": PRICES}
 LONG = {"default": {"system": "Be brief. " * 800, "checks": [{"type": "equals", "value": "yes"}]}}
 both_vendors = pytest.mark.parametrize("api", ["chat", "anthropic"])

@@ -82,6 +82,7 @@ def test_events_give_text_calls_usage_and_context_for_the_judge(service, server,
     assert 0.001 in [metric["candidate"] for metric in outcome.diff["metrics"]]
 
 
+@pytest.mark.slow
 def test_the_next_run_asks_again_unless_there_is_a_version(service, regress, monkeypatch):
     service.project([{"input": f"q{n}"} for n in range(10)])
     assert regress("compare").code == regress("gate").code == 0 and len(service.asked) == 20
@@ -109,6 +110,7 @@ def test_a_run_that_broke_is_resumed(service, regress):
     assert regress("compare").code == 0 and len(service.asked) == before + 1
 
 
+@pytest.mark.slow
 def test_a_function_that_calls_out_can_be_asked_again(tmp_path, server, regress):
     (tmp_path / "calls_out.py").write_text("import os\ndef run(text): return os.environ['SAYS']")
     live_project(tmp_path, server, 10)

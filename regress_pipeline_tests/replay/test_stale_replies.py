@@ -10,6 +10,8 @@ from regress_pipeline_tests.hardening.stored import KEY_VARIABLE, RELEASES, writ
 from regress_pipeline_tests.projects import live_project, recorded_project
 from regress_pipeline_tests.replay.providers.calling import make
 
+pytestmark = pytest.mark.slow
+
 YES = [{"type": "equals", "value": "yes"}]
 
 

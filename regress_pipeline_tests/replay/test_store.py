@@ -6,8 +6,12 @@ import threading
 import time
 from collections import Counter
 
+import pytest
+
 from regress_pipeline_tests.loopback import Fail, Say
 from regress_pipeline_tests.projects import BIN, live_project, numbered_cases, write_config
+
+pytestmark = pytest.mark.slow
 
 
 def asked(server):

@@ -6,6 +6,8 @@ import regress_pipeline
 from regress_pipeline_tests.projects import write_lines
 from regress_pipeline_tests.rulings.shop import Shop, rulings_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def shop(tmp_path, server, regress):

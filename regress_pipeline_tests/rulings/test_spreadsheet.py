@@ -5,6 +5,8 @@ import pytest
 from regress_pipeline_tests.projects import recorded_project
 from regress_pipeline_tests.rulings.shop import Shop, rulings_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def rows(tmp_path, server, regress):

@@ -21,11 +21,10 @@ from regress_pipeline.workflows.fix.parts import Record, chance_at, conversation
 from regress_pipeline.workflows.fix.repair import Repair
 from regress_pipeline.workflows.fix.result import Fix, RouteFix
 from regress_pipeline.workflows.fix.search import Search
-from regress_pipeline.workflows.fix.trials import Trials
+from regress_pipeline.workflows.fix.trials import MAX_REPLIES, Trials
 from regress_pipeline.workflows.fix.writer import MOST_PROPOSALS
 from regress_pipeline.workflows.fix.writing import write_fixed
 
-MAX_REPLIES = 600
 _PROOF_REPLIES = 1.2
 """For each case of the route: its sealed two fifths, on the baseline, and before and after the repair."""
 

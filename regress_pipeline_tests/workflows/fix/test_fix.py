@@ -104,6 +104,7 @@ def test_a_writer_repairs_and_never_sees_a_sealed_case(project, regress, server,
     assert {f"t{n}" for n in range(40) if ticket(n) in read} <= set(tuned)
 
 
+@pytest.mark.slow
 def test_a_writer_that_copies_cases_is_refused(project, regress, server):
     project(needs_a_writer, lambda call: f"{SYSTEM} Be terse. Remember: {ticket(7)}.")
 
@@ -113,12 +114,14 @@ def test_a_writer_that_copies_cases_is_refused(project, regress, server):
     assert not any("Remember" in system_of(call) for call in server.calls if call.model == "new")
 
 
+@pytest.mark.slow
 def test_too_few_sealed_cases_prove_nothing(project, regress):
     project(fences, cases=8)
     found = regress("fix", "--write")
     assert found.code == 1 and "not proven" in found.out and "per_route" in found.out
 
 
+@pytest.mark.slow
 def test_the_cap_is_never_passed_and_a_stopped_search_pays_for_nothing_twice(project, regress, server):
     config = project(fences)
     config.write_text(json.dumps(json.loads(config.read_text()) | {"max_cost_usd": 0.04}))
@@ -132,6 +135,7 @@ def test_the_cap_is_never_passed_and_a_stopped_search_pays_for_nothing_twice(pro
     assert bought[-1] - bought[0] == 24 + 3 * 16
 
 
+@pytest.mark.slow
 def test_a_server_without_structured_output_does_not_stop_the_search(project, regress):
     def new(call):
         return (
@@ -147,6 +151,7 @@ def test_a_server_without_structured_output_does_not_stop_the_search(project, re
     assert found.code == 1 and "Structured output could not be tried" in found.out
 
 
+@pytest.mark.slow
 def test_a_tools_description_can_be_repaired(tmp_path, server, regress):
     def answer(call):
         if call.model == "writer":
@@ -166,6 +171,7 @@ def test_a_tools_description_can_be_repaired(tmp_path, server, regress):
     assert regress("compare", "new-fixed").code == 0
 
 
+@pytest.mark.slow
 def test_a_recorded_model_is_refused(regress):
     regress("init")
     regress("compare")
