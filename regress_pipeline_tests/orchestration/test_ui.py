@@ -91,10 +91,17 @@ class Person:
         self.page.goto(f"{self.ui}/{path}")
         self.page.get_by_role("button", name=re.compile("Materialize.*…")).click()
         dialog = self.page.get_by_role("dialog").filter(has_text="Launch runs to")
-        for dimension in range(1 if model else 2):
-            dialog.get_by_role("button", name="All", exact=True).nth(dimension).click()
+        unchosen, dimensions = dialog.get_by_text("Select a partition"), 1 if model else 2
+
+        def chooses_all():
+            """The dialog forgets a click that comes while it loads."""
+            for dimension in range(dimensions):
+                dialog.get_by_role("button", name="All", exact=True).nth(dimension).click()
+            self.page.wait_for_timeout(1000)
+            return unchosen.count() == 2 - dimensions
+
+        wait_until(chooses_all, "the partitions to be chosen")
         if model:
-            expect(unchosen := dialog.get_by_text("Select a partition")).to_have_count(1)
             unchosen.click()
             self.page.locator(f"label [data-tooltip={model}]").click()
             dialog.get_by_text("Launch runs to").click()
