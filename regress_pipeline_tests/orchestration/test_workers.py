@@ -84,7 +84,8 @@ def last_gate():
 
 
 def both_shards_are_buying(root):
-    return len(list((root / "data/store/claims").glob("*"))) == 4 * CONCURRENCY
+    """One shard alone claims no more than both models' concurrency."""
+    return len(list((root / "data/store/claims").glob("*"))) > 2 * CONCURRENCY
 
 
 def test_a_run_that_loses_a_worker_fails_and_its_retry_buys_only_the_calls_in_flight(
