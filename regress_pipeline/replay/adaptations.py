@@ -1,4 +1,4 @@
-"""The changes that a vendor asked for in a model's request, remembered so that its replies are found again."""
+"""The changes that a vendor asked for in a model's request, kept so that its replies are found again."""
 
 from pathlib import Path
 

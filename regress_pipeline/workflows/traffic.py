@@ -1,4 +1,4 @@
-"""Today's traffic, set against a dataset version: what is new, what has shifted, and what no case stands for."""
+"""Today's traffic, set against a dataset version: what is new, what has shifted, and what has no case."""
 
 import math
 from collections import Counter

@@ -57,7 +57,7 @@ def _scrubbed(turns: list[Turn], scrubber: Scrubber, progress: Progress) -> list
 
 
 def _fixed_sentences(turns: list[Turn]) -> list[str]:
-    """Those of the system prompt, the tools and the schema that nearly all of a route's conversations have."""
+    """Those of the prompt, the tools and the schema that nearly all of a route's conversations have."""
     said: dict[str, dict[str, set[str]]] = defaultdict(dict)
     for turn in turns:
         schemas = [[tool.model_dump() for tool in turn.tools or []], _settings_of(turn).get(SCHEMA)]

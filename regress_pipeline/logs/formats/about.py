@@ -1,4 +1,4 @@
-"""What a record says about its turn: its conversation, what was retrieved for it, and what its user thought."""
+"""What a record says about its turn: its conversation, what was retrieved, and what its user thought."""
 
 from typing import Any
 
