@@ -32,7 +32,7 @@ ui: $(INSTALLED) .dagster/dagster.yaml ## Serve Dagster at http://127.0.0.1:3000
 test: $(INSTALLED) ## Run the quick tests
 	$(BIN)/pytest -n 2 -m "not slow"
 
-test-slow: $(INSTALLED) ## Run the tests that need Chromium or a fresh install
+test-slow: $(INSTALLED) ## Run the tests that need Chromium or a fresh install, or make many whole runs
 	$(BIN)/pytest -m slow
 
 lint: $(INSTALLED) ## Check style, the direction of imports, and types

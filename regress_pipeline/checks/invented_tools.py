@@ -20,7 +20,8 @@ class ToolOffered(PythonCheck):
 
     def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
         called = [call.name for call in reply.tool_calls]
-        if self.offered and (invented := sorted(set(called).difference(self.offered))):
+        brings_its_own = case.is_disliked and not self.offered  # As a service does.
+        if not brings_its_own and (invented := sorted(set(called).difference(self.offered))):
             sentence = f"called {', '.join(invented)}, which was not offered"
             yield Finding("unoffered-call", sentence, self.offered, called)
         elif not (called or reply.output.strip()):

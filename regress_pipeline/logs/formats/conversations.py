@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from regress_pipeline.formats import jsontext
+from regress_pipeline.logs.formats.bodies import NO_REPLY
 from regress_pipeline.logs.formats.call import Entry, ModelCall, read_call, tags_in
 from regress_pipeline.logs.formats.messages import is_message, read_messages
 from regress_pipeline.logs.formats.values import Json, at, first, listed, mapping, name, seconds
@@ -37,7 +38,7 @@ def entries(row: Json) -> Iterator[Entry]:
         and next((r for r in roles[n + 1 : n + 200] if r in (["user"], ["assistant"])), None) != ["assistant"]
     ]
     if not ends:
-        raise UnusableError("the reply was not recorded")
+        raise UnusableError(NO_REPLY)
     fields = {"conversation_id": name(row, "id") or jsontext.digest(messages)} | row
     for number, end in enumerate(ends, start=1):
         own = (key := name(row, "id", "conversation_id")) and key + f"-{number}" * (len(ends) > 1)

@@ -71,6 +71,7 @@ class NativeReader:
     def _row(self, line: bytes) -> Json:
         """A row with nothing at `route_field` is on the default route."""
         row = jsonstream.parse(line)
+        row.pop("settings", None)  # A log's own key of that name is no request's, and would go unscrubbed.
         row = row | {"route": first(row, self._route_field)} if self._route_field else row
         return _understood(row, row)
 

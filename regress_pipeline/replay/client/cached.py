@@ -191,9 +191,8 @@ class CachedClient:
         """It allows a token for every two bytes, and a reply with no limit is taken to be long."""
         if not (self.budget.is_exact and self.budget.cap is not None):
             return nullcontext()
-        limits = (body[name] for name in TOKEN_LIMITS if isinstance(body.get(name), int))
         sent = len(jsontext.dumps(body).encode()) // 2
-        usage = {"input_tokens": sent, "output_tokens": next(limits, _UNSEEN_OUTPUT_TOKENS)}
+        usage = {"input_tokens": sent, "output_tokens": _most_output(body)}
         return self.budget.holding(max(cost_of(self.entry, model, usage) or 0, 2 * self._dearest))
 
     def _is_only_paced(self, failure: CallFailed) -> bool:
@@ -248,11 +247,7 @@ class CachedClient:
 
     def likely_cost(self, model: str, body: Body) -> float | None:
         """Of a call that reported no tokens. It errs on the high side, as the cap is kept with it."""
-        if self._dearest:
-            limit = 0
-        else:
-            limits = (body[name] for name in TOKEN_LIMITS if isinstance(body.get(name), int))
-            limit = next(limits, _UNSEEN_OUTPUT_TOKENS)
+        limit = 0 if self._dearest else _most_output(body)
         usage = {"input_tokens": len(jsontext.dumps(body)) // CHARACTERS_A_TOKEN, "output_tokens": limit}
         by_length = cost_of(self.entry, model, usage)
         return max(self._dearest, by_length or 0) or by_length
@@ -283,6 +278,11 @@ class CachedClient:
         while (left := until - time.monotonic()) > 0:
             self.admit()
             await asyncio.sleep(min(left, 0.25))
+
+
+def _most_output(body: Body) -> int:
+    limits = (body[name] for name in TOKEN_LIMITS if isinstance(body.get(name), int))
+    return next(limits, _UNSEEN_OUTPUT_TOKENS)
 
 
 def _identities(api: Api, store: ReplyStore) -> tuple[list[Any], list[Any]]:

@@ -92,6 +92,14 @@ def test_the_users_own_function_reads_anything_else(tmp_path, regress):
     assert f"output  {ANSWER}" in regress("init", "log.jsonl", "--no-names", "--format", "our_logs:turns").out
 
 
+def test_a_logs_own_settings_reach_no_file(tmp_path, regress):
+    turn = {"request_id": "r", "input": ASKED, "output": ANSWER, "settings": {"owner": "sam@corp.io"}}
+    write_lines(tmp_path / "log.jsonl", [turn])
+    assert regress("init", "log.jsonl", "--no-names").code == 0
+    written = [tmp_path / "regress.yaml", *(path for path in tmp_path.glob("data/**/*") if path.is_file())]
+    assert [path.name for path in written if b"sam@corp.io" in path.read_bytes()] == []
+
+
 def test_a_workbook_is_to_be_saved_as_csv(tmp_path, regress):
     (tmp_path / "log.xlsx").write_bytes(b"PK\x03\x04\xff\xfe")
     assert "Save its sheet as CSV" in regress("init", "log.xlsx", "--no-names").err
