@@ -23,6 +23,17 @@ class FileError(RegressError):
         return f"{self.problem} {self.fix}"
 
 
+class PlacedError(RegressError):
+    """A fault at one place of a user's file, for a caller that lists places and causes apart."""
+
+    def __init__(self, where: object, cause: str) -> None:
+        super().__init__(str(where), cause)
+        self.where, self.cause = str(where), cause
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.cause}"
+
+
 class LogSettingsError(RegressError):
     """Logs that other settings under `logs` might make readable."""
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 Judge = Callable[[Sequence[Subject]], Awaitable[Sequence[Outcome]]]
 
-_CALL_PYTHON = "select subject, unnest(python_check(assignment, reply)) from subjects"
+_CALL_PYTHON = "select subject, o.* from (select subject, python_check(assignment, reply) as o from subjects)"
 _PASSED = {"passed": True, "failed": False}
 _MOST_FINDINGS = 20
 _CASE_COLUMNS = {"case_id": "string", "expected_names": "string[]", "expected_rounds": "int64[]"}
@@ -88,10 +88,12 @@ class _Evaluation:
             db.execute(
                 "create table outcomes (subject bigint, passed boolean, reason varchar, finding varchar)"
             )
+
             for name, kind in {a.check.type: type(a.check) for a in self._assignments}.items():
+                columns = "*" if issubclass(kind, SqlCheck) else "subject, assignment, reply"
                 db.execute(
-                    "create or replace table subjects as from all_subjects where "
-                    "check_type = ? and status is null",
+                    f"create or replace table subjects as select {columns} from all_subjects "
+                    "where check_type = ? and status is null",
                     [name],
                 )
                 query, finding = (

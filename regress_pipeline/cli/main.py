@@ -60,6 +60,8 @@ def main() -> None:
     atexit.register(gc.freeze)  # Nor need they be walked once more on the way out.
     # As NumPy is imported, its idle threads would otherwise spin for a tenth of a second.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # Pydantic would read every installed package's metadata for plugins, which exist to report on its use.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     try:
         app()
     except Exception as error:  # Python would exit with 1, which here means a regression.

@@ -81,6 +81,8 @@ class Engine:
         self._batch = True if batch is None and not wait else batch
         self.diff: Diff | None = None
         """The verdict, once the run has finished or failed."""
+        self.confirmed: Samples | None = None
+        """What the confirmations stage has just stored, so that the next need not assess it again."""
         self._dataset, self._model, self._gate, self._drift = dataset, model, gate or {}, drift
         self._started = datetime.now(UTC)
         self.reports: Path | None = None
@@ -295,8 +297,9 @@ class Engine:
     def wanted(self, sources: ReplySources, samples: Samples) -> list[SampleRequest]:
         """The further samples that the gate needs for its next step."""
         cases = {case.id: case for case in sources.cases}
-        missing = assess(self.project.config, sources.cases, sources.sides, samples, self.rulings).missing
-        return [SampleRequest(side, cases[case], sample) for case, side, sample in missing]
+        assessment = assess(self.project.config, sources.cases, sources.sides, samples, self.rulings)
+        samples.assessment = None if assessment.missing else assessment
+        return [SampleRequest(side, cases[case], sample) for case, side, sample in assessment.missing]
 
     def decide(self, sources: ReplySources, samples: Samples) -> Diff:
         require_known_names(self.project.config, self.golden.cases)

@@ -102,15 +102,15 @@ async def make_confirmations(engine: Engine) -> Stored:
     write_table(
         path, stacked([samples.results[0][:0], *samples.results[1:]]), Stamp(file_hash(replies), notes)
     )
+    engine.confirmed = samples
     return Stored([path], notes)
 
 
 def make_diff(engine: Engine) -> Diff:
     """The gate decides on the stored results. This buys nothing."""
     replies, results = current_files(engine)
-    samples = Samples(
-        [read_table(*replies.paths)], [read_table(*results.paths)], replies.notes + results.notes
-    )
+    samples = engine.confirmed or Samples([read_table(*replies.paths)], [read_table(*results.paths)], [])
+    samples.notes = replies.notes + results.notes
     return engine.decide(engine.own_sources, samples)
 
 

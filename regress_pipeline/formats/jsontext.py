@@ -19,6 +19,10 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 class JsonError(ValueError):
     """Why a text is not JSON. It never quotes the text."""
 
+    def __init__(self, cause: str, line: int = 1) -> None:
+        super().__init__(cause)
+        self.line = line
+
 
 class TooDeepError(JsonError):
     """The text is JSON as far as it was read, but nests past the limit."""
@@ -68,7 +72,9 @@ def _checked(decode: Callable[[str], Any], text: str) -> Any:
     try:
         value = decode(text)
     except json.JSONDecodeError as error:
-        raise JsonError(f"{error.msg.removesuffix(' at')} at character {error.pos + 1}") from None
+        raise JsonError(
+            f"{error.msg.removesuffix(' at')} at character {error.pos + 1}", error.lineno
+        ) from None
     except JsonError:
         raise
     except ValueError:

@@ -29,6 +29,8 @@ class Samples:
     replies: list["pa.Table"]
     results: list["pa.Table"]
     notes: list[str]
+    assessment: "Assessment | None" = None
+    """Set once the gate has assessed just these, and wants no more."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
 from operator import countOf, itemgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from regress_pipeline.model.reply import SIDES, Side
 from regress_pipeline.storage.database import query, sql_file
@@ -139,10 +139,18 @@ def read_rows(results: "pa.Table") -> list[Row]:
     return list(rows.values())
 
 
+def _by_sample(samples: str) -> dict[tuple[Side, int], list[list[Any]]]:
+    """Each check's status, reason and findings."""
+    results = defaultdict(list)
+    for side, sample, *check in json.loads(samples):
+        results[side, sample].append(check)
+    return results
+
+
 def _pair(samples: str, place: int | None = None) -> Pair:
     """A sample passes only if every check that shares the row does, or the one in that `place`."""
     pair = Pair()
-    for side, sample, checks in sorted(json.loads(samples), key=itemgetter(0, 1)):
+    for (side, sample), checks in sorted(_by_sample(samples).items()):
         pair.checks = len(checks)
         scored = [c for c in (checks if place is None else checks[place : place + 1]) if c[0] != "unscored"]
         if statuses := {status for status, _, _ in scored}:
@@ -155,10 +163,8 @@ def _pair(samples: str, place: int | None = None) -> Pair:
 
 def _hidden(samples: str) -> list[int]:
     """The checks that only the candidate fails, in a row that the baseline fails too, for another check."""
-    first = {
-        side: [check[0] for check in checks] for side, sample, checks in json.loads(samples) if not sample
-    }
-    before, after = (first.get(side, []) for side in SIDES)
+    results = _by_sample(samples)
+    before, after = ([check[0] for check in results[side, 0]] for side in SIDES)
     both = enumerate(zip(before, after, strict=False))
     return [place for place, statuses in both if statuses == ("passed", "failed") and "failed" in before]
 

@@ -1,31 +1,15 @@
--- One row per route, check name and case. Its samples are one text, which most cases have in common.
--- A sample lists its checks in their order, as several may share a name.
-with samples as (
-    select
-        route,
-        "check",
-        bool_or(advisory) as advisory,
-        bool_and(coalesce(compares, false)) as compares,
-        bool_or(coalesce(reads, true)) as reads,
-        min(coalesce(usual_rate, 0)) as usual_rate,
-        case_id,
-        side,
-        sample,
-        list((status, reason, findings)) as checks
-    from results
-    where status <> 'not_applicable'
-    group by route, "check", case_id, side, sample
-)
-
+-- One row per route, check name and case. Its results are one text, which most cases have in common.
+-- They keep their order, which tells apart the checks that share a name.
 select
     route,
     "check",
-    bool_or(advisory) as advisory,
-    bool_and(compares) as compares,
-    bool_or(reads) as reads,
-    min(usual_rate) as usual_rate,
+    bool_or(advisory),
+    bool_and(coalesce(compares, false)),
+    bool_or(coalesce(reads, true)),
+    min(coalesce(usual_rate, 0)),
     case_id,
-    to_json(list(json_array(side, sample, [json_array(c[1], c[2], c[3]) for c in checks]))) as samples
-from samples
+    '[' || string_agg(json_array(side, sample, status, reason, findings)) || ']'
+from results
+where status <> 'not_applicable'
 group by route, "check", case_id
 order by route, "check", case_id

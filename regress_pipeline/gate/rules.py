@@ -206,7 +206,8 @@ def require_known_names(config: Config, cases: Sequence[Case]) -> None:
         *scopes,
         *((f"routes.{n}.gate", r.gate, on_route[n]) for n, r in config.routes.items()),
     ]:
-        _require(f"{place}.critical", gate.critical, _named(within), "id or tag")
+        if gate.critical:
+            _require(f"{place}.critical", gate.critical, _named(within), "id or tag")
         _require(f"{place}.slices", gate.slices, {tag for case in within for tag in case.tags}, "tag")
     for (route, check), gates in _check_gates(config, cases).items():
         names = [name for gate in gates for name in gate.critical]

@@ -22,7 +22,7 @@ from regress_pipeline.model.sides import Sides
 def diff_of(
     config: Config, cases: Sequence[Case], sides: Sides, samples: Samples, people: PersonsRulings
 ) -> Diff:
-    assessment = assess(config, cases, sides, samples, people)
+    assessment = samples.assessment or assess(config, cases, sides, samples, people)
     diff = _described(config, cases, assessment, sides.record)
     diff.baseline, diff.candidate = sides.models["baseline"], sides.models["candidate"]
     recorded = sorted({c.route for c in cases} - sides.both_live)

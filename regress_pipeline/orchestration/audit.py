@@ -8,8 +8,7 @@ from regress_pipeline.orchestration.partitions import partition_key
 from regress_pipeline.orchestration.resources import EngineParam
 from regress_pipeline.orchestration.step import step
 from regress_pipeline.workflows.audit import report
-from regress_pipeline.workflows.audit.result import SuiteAudit
-from regress_pipeline.workflows.audit.run import LIMIT, run_audit
+from regress_pipeline.workflows.audit.result import LIMIT, SuiteAudit
 
 _ASSET = "suite_audit"
 
@@ -34,6 +33,8 @@ def audit_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition
 
         It damages the baseline's replies, so every model's partition of a dataset gives the same result.
         """
+        from regress_pipeline.workflows.audit.run import run_audit  # Every comparison loads this module.
+
         with step(context, engine, owns_verdict=False):
             judges = engine.judges if config.judges else None
             found = run_audit(engine, judges, max(config.limit, 1))

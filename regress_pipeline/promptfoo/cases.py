@@ -15,7 +15,7 @@ from typing import Any
 
 from regress_pipeline.datasets.files.documents import YAML, Draft, Node, Place, on_line, placed, read_document
 from regress_pipeline.datasets.files.sheets import SHEETS, SheetRow, read_sheet
-from regress_pipeline.errors import RegressError, nearest, suggest
+from regress_pipeline.errors import PlacedError, nearest, suggest
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.csv_reading import folded
 from regress_pipeline.storage.files import read_text
@@ -64,7 +64,8 @@ _REFUSED = {
 }
 _FUNCTION = re.compile(r"file://.+\.py(:[\w.]+)?|[\w.]+:[\w.]+")
 
-Warn = Callable[[str], None]
+Warn = Callable[[PlacedError], None]
+"""Takes what may be a fault, though the file can be read."""
 
 _PLAIN = ("description", "prefix", "suffix", "providerOutput", "metric", "threshold")
 _SPECIAL = ("__expected", "__metadata", "__config", *(f"__{n}" for n in _PLAIN))
@@ -99,31 +100,29 @@ def matches(reference: str, folders: Sequence[Path], where: Place | str) -> list
     """The files of a path or a pattern, in the first folder that has any."""
     name, suffix = reference.removeprefix(FILE), suffix_of(reference)
     if "://" in name:
-        raise RegressError(f"{where}: {name.partition('://')[0]}:// is not fetched. Save it as a file.")
+        raise PlacedError(where, f"{name.partition('://')[0]}:// is not fetched. Save it as a file.")
     if suffix in (*JAVASCRIPT, ".py"):
         language = "Python" if suffix == ".py" else "JavaScript"
-        raise RegressError(
-            f"{where}: {reference} is {language}, which a dataset does not run. Save what it gives as a file."
+        raise PlacedError(
+            where, f"{reference} is {language}, which a dataset does not run. Save what it gives as a file."
         )
     if suffix in _MEDIA:
-        raise RegressError(
-            f"{where}: {reference} is not supported, as it is not text. Save it as text or CSV."
-        )
+        raise PlacedError(where, f"{reference} is not supported, as it is not text. Save it as text or CSV.")
     if len(name) > _LONGEST_PATH:
-        raise RegressError(f"{where}: a `{FILE}` path is over {_LONGEST_PATH:,} characters long. Check it.")
+        raise PlacedError(where, f"a `{FILE}` path is over {_LONGEST_PATH:,} characters long. Check it.")
     for folder in folders:
         if os.path.isfile(folder / name):  # noqa: PTH113 (Path's own raises on a name that is too long)
             return [folder / name]
         found = glob.glob(name, root_dir=folder, recursive=True)  # noqa: PTH207 (it may be absolute)
         if files := sorted(folder / match for match in found if (folder / match).is_file()):
             return files
-    raise RegressError(f"{where}: {reference} matches no file in {folders[0]}. Check the path.")
+    raise PlacedError(where, f"{reference} matches no file in {folders[0]}. Check the path.")
 
 
 def one_file(reference: str, folders: Sequence[Path], where: Place | str) -> Path:
     first, *others = matches(reference, folders, where)
     if others:
-        raise RegressError(f"{where}: {reference} matches several files, where one is needed. Name one.")
+        raise PlacedError(where, f"{reference} matches several files, where one is needed. Name one.")
     return first
 
 
@@ -145,9 +144,9 @@ def check_of(node: Node, folders: Sequence[Path], judge: Any = None) -> dict[str
     kind, prefix = _type(raw, where) if "$ref" not in raw else ("", "")
     for key in raw:
         if key in _REFUSED:
-            raise RegressError(f"{where}: `{key}` on an assertion is not supported: {_REFUSED[key]}.")
+            raise PlacedError(where, f"`{key}` on an assertion is not supported: {_REFUSED[key]}.")
         if key not in _CARRIED:
-            raise RegressError(f"{where}: an assertion has no key {key!r}. {suggest(key, _CARRIED)}")
+            raise PlacedError(where, f"an assertion has no key {key!r}. {suggest(key, _CARRIED)}")
     check: dict[str, Any] = {"type": prefix + kind}
     if "value" in raw and kind not in _WITHOUT_VALUE:
         check["value"] = _value(kind, raw["value"], folders, where)
@@ -179,25 +178,27 @@ def standing_alone(check: dict[str, Any]) -> dict[str, Any]:
 def _type(raw: dict[str, Any], where: Place) -> tuple[str, str]:
     name = raw.get("type")
     if not isinstance(name, str):
-        raise RegressError(f"{where}: the assertion has no `type`. Name one, such as `equals`.")
+        raise PlacedError(where, "the assertion has no `type`. Name one, such as `equals`.")
     bare = name.removeprefix("not-")
     if (kind := ALIASES.get(bare, bare)) in SUPPORTED:
         return kind, name.removesuffix(bare)
     if kind not in UNSUPPORTED and (close := nearest(kind, SUPPORTED)):
-        raise RegressError(f"{where}: the assertion type {name!r} is not supported. Did you mean {close!r}?")
-    raise RegressError(
-        f"{where}: the assertion type {name!r} is not supported"
+        raise PlacedError(where, f"the assertion type {name!r} is not supported. Did you mean {close!r}?")
+    raise PlacedError(
+        where,
+        f"the assertion type {name!r} is not supported"
         f"{': JavaScript is not run' if kind == 'javascript' else ''}. "
-        "Replace it with another type, such as a `python` function, or remove it."
+        "Replace it with another type, such as a `python` function, or remove it.",
     )
 
 
 def _value(kind: str, value: Any, folders: Sequence[Path], where: Place) -> Any:
     if kind == "python":
         if not (isinstance(value, str) and _FUNCTION.fullmatch(value.strip())):
-            raise RegressError(
-                f"{where}: a 'python' assertion with inline code is not supported. Move the code into "
-                "`def get_assert(output, context)` in a file, and write `file://that_file.py`."
+            raise PlacedError(
+                where,
+                "a 'python' assertion with inline code is not supported. Move the code into "
+                "`def get_assert(output, context)` in a file, and write `file://that_file.py`.",
             )
         return value.strip()
     if isinstance(value, list):
@@ -205,9 +206,7 @@ def _value(kind: str, value: Any, folders: Sequence[Path], where: Place) -> Any:
     if not is_reference(value):
         return value
     if suffix_of(value) in JAVASCRIPT:
-        raise RegressError(
-            f"{where}: the {kind!r} assertion takes its value from JavaScript, which is not run."
-        )
+        raise PlacedError(where, f"the {kind!r} assertion takes its value from JavaScript, which is not run.")
     return content(one_file(value, folders, where))
 
 
@@ -258,14 +257,14 @@ def row_as_test(row: SheetRow, warn: Warn) -> dict[str, Any]:
                 plain[own] = cell
         elif close := _special_like(name):
             meant = close + {"__metadata": ":KEY", "__config": ":__expected:threshold"}.get(close, "")
-            raise RegressError(f"{row.where}: the column {name!r} is not supported. Did you mean {meant!r}?")
+            raise PlacedError(row.where, f"the column {name!r} is not supported. Did you mean {meant!r}?")
         else:
             variables["input" if lowered == "input" and "input" not in row.cells else name] = cell
     for column, threshold in thresholds.items():
         if target := _configured(column, row):
             asserted.get(target, {})["threshold"] = threshold
         else:
-            raise RegressError(f"{row.where}: a `__config` column names {column}, which is not a column.")
+            raise PlacedError(row.where, f"a `__config` column names {column}, which is not a column.")
     test = {
         "vars": variables,
         "assert": [assertion | {"metric": plain.get("metric")} for assertion in asserted.values()],
@@ -303,10 +302,8 @@ def _assertion(cell: str, where: Place, warn: Warn) -> dict[str, Any]:
         }
     start = _LOOKS_TYPED.match(cell)
     if start and (close := nearest(start[1], SUPPORTED | {"javascript"})):
-        warn(
-            f"{where}: {start[0]!r} is not an assertion type, so the reply must equal the whole cell. "
-            f"Did you mean {close!r}? If not, put `equals:` in front."
-        )
+        doubt = f"{start[0]!r} is not an assertion type, so the reply must equal the whole cell."
+        warn(PlacedError(where, f"{doubt} Did you mean {close!r}? If not, put `equals:` in front."))
     return {"type": "equals", "value": cell}
 
 
@@ -318,7 +315,7 @@ def _number(cell: str, column: str, where: Place) -> float:
     """A decimal comma is read as one, unless it could as well set off thousands."""
     text = cell.strip()
     if not _NUMBER.fullmatch(text) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise RegressError(f"{where}: `{column}` is {text[:40]!r}. Write a plain number, such as 0.8.")
+        raise PlacedError(where, f"`{column}` is {text[:40]!r}. Write a plain number, such as 0.8.")
     return float(text.replace(",", "."))
 
 
@@ -347,7 +344,7 @@ class CaseReader:
                 yield from self._expanded(node)
                 continue
             if len(self.folders) > MAX_NESTED_FILES:
-                raise RegressError(f"{node.where}: test files name each other in a circle. Break it.")
+                raise PlacedError(node.where, "test files name each other in a circle. Break it.")
             for path in matches(node.value, self.folders, node.where):
                 inner = replace(self, folders=(*self.folders, path.parent))
                 if path.suffix.lower() in SHEETS:
@@ -400,9 +397,7 @@ class CaseReader:
         found: dict[str, Any] = {}
         for item in node.items():
             if not isinstance(item.value, str):
-                raise RegressError(
-                    f"{item.where}: `vars` should be a mapping, or the path of a file with one."
-                )
+                raise PlacedError(item.where, "`vars` should be a mapping, or the path of a file with one.")
             for path in matches(item.value, self.folders[::-1], item.where):
                 found |= read_document(path).mapping("a file of `vars`")
         return found
@@ -416,9 +411,10 @@ class CaseReader:
             listed = expand and isinstance(value, list) and value and isinstance(value[0], str)
             choices.append([v for item in (value if listed else [value]) for v in self._loaded(item, where)])
         if math.prod(map(len, choices)) > MAX_COMBINATIONS:
-            raise RegressError(
-                f"{where}: its lists of variables make more than {MAX_COMBINATIONS:,} cases. "
-                "Shorten them, or set `options: {disableVarExpansion: true}`."
+            raise PlacedError(
+                where,
+                f"its lists of variables make more than {MAX_COMBINATIONS:,} cases. "
+                "Shorten them, or set `options: {disableVarExpansion: true}`.",
             )
         return (dict(zip(variables, values, strict=True)) for values in product(*choices))
 
@@ -431,13 +427,14 @@ class CaseReader:
 def _known(node: Node, what: str, keys: tuple[str, ...]) -> dict[str, Any]:
     found = node.mapping(what)
     if node.value is None and what == "a test":
-        raise RegressError(f"{node.where}: the test is empty. Fill it in or remove it.")
+        raise PlacedError(node.where, "the test is empty. Fill it in or remove it.")
     for key in found:
         if key not in keys:
             code = " JavaScript is not run." if key in ("transform", "transformVars", "postprocess") else ""
-            raise RegressError(
-                f"{node.child(key).where}: `{key}` in {what} is not supported.{code} "
-                f"{'Remove it.' if code or key.startswith('provider') else suggest(key, keys)}"
+            raise PlacedError(
+                node.child(key).where,
+                f"`{key}` in {what} is not supported.{code} "
+                f"{'Remove it.' if code or key.startswith('provider') else suggest(key, keys)}",
             )
     return found
 

@@ -120,7 +120,7 @@ Sample = tuple[NonNegativeInt, float | None, float | None, int | None, int | Non
 """Its place in `replies`, then latency_ms, cost_usd, input_tokens and output_tokens."""
 
 
-class DistinctReply(BaseModel):
+class DistinctReply(BaseModel, defer_build=True):
     output: str
     tool_calls: list[ToolCall] = Field(default_factory=list)
     unfinished: str | None = None
@@ -139,7 +139,7 @@ class DistinctReply(BaseModel):
         return [played.as_json() for played in rounds]
 
 
-class Line(BaseModel):
+class Line(BaseModel, defer_build=True):
     """One case's samples. A reply that was given several times stands once."""
 
     id: str
@@ -210,7 +210,7 @@ def _short(figure: float | None) -> float | None:
     return None if figure is None else float(f"{figure:.12g}")
 
 
-class Header(BaseModel):
+class Header(BaseModel, defer_build=True):
     format: int
     dataset: str
     model: str

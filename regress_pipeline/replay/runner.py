@@ -74,7 +74,6 @@ async def _bought(
     retirements: dict[tuple[str, str], str | None] = {}
     while True:
         jobs = jobs_for(sources, requests)
-        await from_store(jobs)
         retirements |= await _try_first(sources, requests, jobs)
         if not sources.adapt():
             retirements |= await complete(jobs, sources.clients.budget)
@@ -89,7 +88,7 @@ async def _try_first(
     untried: dict[LiveSource, list[Job[Reply]]] = defaultdict(list)
     for request, job in zip(requests, jobs, strict=True):
         source = sources.of(request.side, request.case)
-        if isinstance(source, LiveSource) and not (job.result or source.has_answered or request.sample):
+        if isinstance(source, LiveSource) and job.client and not (source.has_answered or request.sample):
             untried[source] += [] if source.client.api.runs_own_tools else [job]
     budget = sources.clients.budget
     retirements = await complete([job for own in untried.values() for job in own[:1]], budget, at_once=True)
@@ -97,7 +96,8 @@ async def _try_first(
     seconds = {source: own[1] for source, own in untried.items() if source.refusals and own[1:]}
     retirements |= await complete(list(seconds.values()), budget, at_once=True)
     for source in seconds:
-        if len(source.refusals) == 2 and len(set(source.refusals)) == 1:
+        await from_store(untried[source])  # A stored reply shows that the request can be answered.
+        if not source.has_answered and len(source.refusals) == 2 and len(set(source.refusals)) == 1:
             fix = f"Check the model's `params`, and what is sent under routes.{source.route_name}."
             source.client.fatal(source.target.model, FatalFailure(f"{source.refusals[0]} {fix}"))
     return retirements

@@ -73,6 +73,7 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=_shown,
+        optimized=False,  # It is rendered once, so folding its constants would cost more than it saves.
     )
     environment.globals.update(
         format=FORMAT,

@@ -76,7 +76,7 @@ def read_table(*paths: Path) -> "pa.Table":
 
     def read(path: Path) -> "pa.Table":
         try:
-            return pq.ParquetFile(pa.BufferReader(read_bytes(path))).read()
+            return pq.ParquetFile(pa.BufferReader(read_bytes(path))).read(use_threads=False)
         except (pa.ArrowInvalid, OSError):
             raise stale(path.stem, "is damaged") from None
 

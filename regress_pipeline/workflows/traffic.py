@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.datasets.sampling import coverage, drawing
-from regress_pipeline.datasets.sampling.behaviours import TOOLS, UNNAMED, behaviours_of
+from regress_pipeline.datasets.sampling.behaviours import UNNAMED, behaviours_of
 from regress_pipeline.datasets.versions.manifest import MULTI_TURN, SINGLE_TURN, Stratum
 from regress_pipeline.errors import RegressError
 
@@ -64,9 +64,8 @@ def _news(
         yield f"New route {route}: {turns[route] / turns.total():.1%} of all turns."
     for s in now:
         if s.route in routes and (s.route, s.behaviour) not in known and s.behaviour != UNNAMED:
-            names = s.behaviour.removeprefix(TOOLS).split(", ") if s.behaviour.startswith(TOOLS) else []
             share = f"{s.logged / turns[s.route]:.1%} of its turns"
-            if tools := [name for name in names if (s.route, name) not in called]:
+            if tools := [name for name in s.tools if (s.route, name) not in called]:
                 yield f"New tool on {s.route}: {', '.join(tools)}, in {share}."
             elif s.logged >= max(2, _NOTABLE * turns[s.route]):
                 yield f"New behaviour on {s.route}: {s.behaviour}, in {share}."

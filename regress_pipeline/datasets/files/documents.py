@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from regress_pipeline.errors import FileError, RegressError
+from regress_pipeline.errors import FileError, PlacedError, RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import read_objects, validated
 from regress_pipeline.formats.paths import show_path
@@ -53,7 +53,7 @@ class Node:
     def mapping(self, what: str) -> dict[str, Any]:
         """Without its nulls."""
         if self.value is not None and not isinstance(self.value, dict):
-            raise RegressError(f"{self.where}: {what} should be a mapping of keys to values.")
+            raise PlacedError(self.where, f"{what} should be a mapping of keys to values.")
         return {key: value for key, value in (self.value or {}).items() if value is not None}
 
 
@@ -79,9 +79,7 @@ def read_document(path: Path) -> Node:
         try:
             return placed(jsontext.loads(text, nan_as_null=True), str(path))
         except jsontext.JsonError as error:
-            at = re.search(r"at character (\d+)", str(error))
-            line = text.count("\n", 0, int(at[1]) - 1) + 1 if at else 1
-            raise RegressError(f"{path}:{line}: is not JSON ({error}). Mend it there.") from None
+            raise RegressError(f"{path}:{error.line}: is not JSON ({error}). Mend it there.") from None
     lines = list(read_objects(path))
     return Node([row for _, row in lines], lambda key: Place(str(path), lines[int(key[0])][0] if key else 1))
 

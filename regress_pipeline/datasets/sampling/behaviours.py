@@ -17,7 +17,7 @@ from regress_pipeline.logs.index import Numbers, fields_of
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.model.case import Case
 
-TOOLS, UNNAMED = "tools: ", "a label with no case"
+UNNAMED = "a label with no case"
 MAX_LABELS = 50
 """A field with more distinct values is free text."""
 _MIN_STOCK_REPLIES = 3
@@ -168,8 +168,12 @@ def _strata(
         cases[aspect.codes[row]].append(row)
     for code, turns in enumerate(behaviours):
         row = cases[code][0] if cases[code] else int(turns[0])
-        behaviour = _behaviour(rows.slice(row, 1).to_pylist()[0], aspect, drawn.get(row))
-        yield Stratum(route=route, behaviour=behaviour, logged=len(turns), drawn=len(cases[code])), turns
+        (indexed,) = rows.slice(row, 1).to_pylist()
+        behaviour = _behaviour(indexed, aspect, drawn.get(row))
+        stratum = Stratum(route=route, behaviour=behaviour, logged=len(turns), drawn=len(cases[code]))
+        if aspect.kind == "tools" and indexed["tools"]:
+            stratum.tools = indexed["tools"].split(", ")
+        yield stratum, turns
 
 
 def _behaviour(row: dict[str, Any], aspect: Aspect, turn: Turn | None) -> str:
@@ -188,7 +192,7 @@ def _behaviour(row: dict[str, Any], aspect: Aspect, turn: Turn | None) -> str:
 
 
 def _tools(names: str) -> str:
-    return TOOLS + names if names else "no tool"
+    return f"tools: {names}" if names else "no tool"
 
 
 def _form(is_json: bool) -> str:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from regress_pipeline.config.project import Project
-from regress_pipeline.datasets.casefile import read_cases, read_golden
+from regress_pipeline.datasets.casefile import cases_text, read_cases, read_golden
 from regress_pipeline.datasets.versions.manifest import Manifest, read_manifest
-from regress_pipeline.errors import RegressError, some, with_fix
+from regress_pipeline.errors import PlacedError, RegressError, some, with_fix
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
 from regress_pipeline.promptfoo.cases import Warn
+from regress_pipeline.storage.files import read_bytes
 from regress_pipeline.storage.tables import stale
 
 _MOST_WARNINGS = 5
@@ -43,17 +44,16 @@ def load_golden(project: Project, version: str) -> GoldenSet:
                 f"{path}: is missing, and {version} is frozen. Restore it from version control."
             )
         raise stale("golden_set", f"has not been made yet for {version}")
-    cases = stored_cases(project, version, manifest)
+    warnings: list[PlacedError] = []
+    followed = followed_cases(project, version, warnings.append) if dataset.file else []
+    is_its_copy = bool(followed) and cases_text(followed).encode() == read_bytes(path)
+    cases = followed if is_its_copy else stored_cases(project, version, manifest)
     hashes = case_hashes(cases)
     require_unchanged(manifest, hashes, path)
-    warnings: list[str] = []
-    if (
-        dataset.file
-        and (followed := case_hashes(followed_cases(project, version, warnings.append))) != hashes
-    ):
-        require_unchanged(manifest, followed, project.resolve(dataset.file))
+    if dataset.file and not is_its_copy and (theirs := case_hashes(followed)) != hashes:
+        require_unchanged(manifest, theirs, project.resolve(dataset.file))
         raise stale("golden_set", f"is stale: {dataset.file} no longer holds the cases of {version}")
-    notes = _notes(project, version, manifest) + warnings[:_MOST_WARNINGS]
+    notes = _notes(project, version, manifest) + [str(warning) for warning in warnings[:_MOST_WARNINGS]]
     if len(warnings) > _MOST_WARNINGS:
         notes.append(f"{dataset.file} has {len(warnings) - _MOST_WARNINGS} more like these.")
     return GoldenSet(version, path, cases, content_hash(hashes), manifest, notes)

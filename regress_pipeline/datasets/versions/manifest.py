@@ -31,6 +31,8 @@ class Stratum(BaseModel):
     behaviour: str
     logged: int
     drawn: int
+    tools: list[str] = Field(default_factory=list, exclude=True)
+    """Those that the behaviour is to call. Only a fresh survey knows them."""
 
 
 class Draw(BaseModel):

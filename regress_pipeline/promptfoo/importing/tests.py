@@ -14,7 +14,7 @@ from regress_pipeline.config.schema import Config
 from regress_pipeline.config.writing import unique_name
 from regress_pipeline.datasets.files.documents import Draft, Place, identified, on_line, read_document
 from regress_pipeline.datasets.files.sheets import SHEETS, read_sheet
-from regress_pipeline.errors import RegressError
+from regress_pipeline.errors import PlacedError, RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.yamlfile import YamlFile
 from regress_pipeline.model.case import Case
@@ -35,7 +35,6 @@ from regress_pipeline.promptfoo.importing.models import live_entry, read_provide
 from regress_pipeline.promptfoo.importing.source import PromptfooConfig, Unsupported, listed
 
 _ASKED = ("llm-rubric", "factuality", "g-eval")
-_HERE = "here"
 
 HAS_TEXT = {"type": "regex", "value": r"\S", "name": "has-text"}
 
@@ -49,6 +48,11 @@ PlacedTest = tuple[str, PromptfooTest, tuple[Path, ...]]
 
 def transforms(options: dict[str, Any]) -> bool:
     return bool(options.get("transform") or options.get("postprocess"))
+
+
+def _cause(error: RegressError, place: str) -> str:
+    """For a note that names the place already. A fault in another file keeps its own."""
+    return error.cause if isinstance(error, PlacedError) and error.where == place else str(error)
 
 
 class AssertionImporter:
@@ -71,7 +75,7 @@ class AssertionImporter:
                 try:
                     kept.append(self._carried(assertion, place, options))
                 except RegressError as error:
-                    self.lose(assertion, place, str(error).removeprefix(f"{_HERE}: "))
+                    self.lose(assertion, place, _cause(error, place))
         return kept
 
     def lose(self, assertion: dict[str, Any], place: str, cause: str) -> None:
@@ -111,12 +115,12 @@ class AssertionImporter:
             source.lost.add(place, "`rubricPrompt` is left out: judges have a prompt of their own.")
         raw = {key: value for key, value in raw.items() if key != "rubricPrompt"}
         grader = raw.pop("provider", None)
-        check = to_assertion(raw, _HERE, source.folder)
+        check = to_assertion(raw, place, source.folder)
         if kind == "python" and (value := check.get("value", "")).startswith(FILE):
             raw["value"] = FILE + source.from_root(source.folder / value.removeprefix(FILE))
         elif kind in (*_ASKED, "similar") and (judge := self._judge(kind, grader, options, place)):
             raw["provider"] = judge
-        if not is_template((check := to_assertion(raw, _HERE, source.folder)).get("value")):
+        if not is_template((check := to_assertion(raw, place, source.folder)).get("value")):
             self.require_valid(check, {})
         return raw
 
@@ -253,7 +257,7 @@ def _in_file(source: PromptfooConfig, path: Path, folders: tuple[Path, ...]) -> 
         return
     for row in read_sheet(path):
         row = replace(row, where=replace(row.where, source=name))
-        test = row_as_test(row, lambda warning: source.changed.add(*warning.split(": ", 1)))
+        test = row_as_test(row, lambda warning: source.changed.add(warning.where, warning.cause))
         yield str(row.where), source.mapping(test, str(row.where)), folders
 
 
@@ -302,7 +306,7 @@ def _drafts(
     try:
         drafts = list(CaseReader(folders, lambda _: None).drafts(on_line(test, Place(place))))
     except RegressError as error:
-        source.lost.add(place, f"the test is left out: {str(error).removeprefix(f'{place}: ')}")
+        source.lost.add(place, f"the test is left out: {_cause(error, place)}")
         return
     for draft in drafts:
         fields = draft.fields

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from regress_pipeline.workflows.audit.intact_replies import Source
 
 FORMAT = 1
+LIMIT = 2000
 
 CannotFailReason = Literal["applies_to_no_case", "never_passed", "no_mutation_failed_it"]
 

@@ -13,7 +13,7 @@ from regress_pipeline.errors import RegressError, some
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.workflows.audit.intact_replies import IntactReply, find_intact_replies
 from regress_pipeline.workflows.audit.mutations import KINDS, Mutation, mutate
-from regress_pipeline.workflows.audit.result import SuiteAudit
+from regress_pipeline.workflows.audit.result import LIMIT, SuiteAudit
 from regress_pipeline.workflows.audit.route_profile import RouteProfile
 from regress_pipeline.workflows.audit.suggestions import Suggester
 from regress_pipeline.workflows.audit.summary import (
@@ -25,8 +25,6 @@ from regress_pipeline.workflows.audit.summary import (
     total_of,
 )
 from regress_pipeline.workflows.audit.trial import Trial
-
-LIMIT = 2000
 
 
 def run_audit(engine: Engine, judges: Judges | None = None, limit: int = LIMIT) -> SuiteAudit:
