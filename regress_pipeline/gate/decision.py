@@ -53,6 +53,8 @@ class Claim:
     allowed: Fraction
     pooled: bool = False
     """It spans every check, so that some of its cases flip down in nearly every run."""
+    chosen_among: int = 1
+    """It is the worst of so many by the first samples, which therefore count for that much less."""
     critical: bool = False
     """It is about one case, which must not even start to fail now and then."""
     ruled_gains: Collection[str] = ()
@@ -165,7 +167,10 @@ class _Trial:
 
     @property
     def is_lopsided(self) -> bool:
-        return self._net > self._room and sign_test(len(self._down), len(self._up)) < _LOPSIDED
+        return self._net > self._room and self._is_screened_below(_LOPSIDED)
+
+    def _is_screened_below(self, chance: float) -> bool:
+        return sign_test(len(self._down), len(self._up)) < Fraction(chance) / self.claim.chosen_among
 
     @property
     def may_be_diffuse(self) -> bool:
@@ -180,7 +185,7 @@ class _Trial:
         down, flipped, room = self._down, self._down + self._up, self._room
         if room < 0:
             return "threshold" if self._net > room else "cleared"
-        if self._net > 2 * room and sign_test(len(down), len(self._up)) < _OVERWHELMING:
+        if self._net > 2 * room and self._is_screened_below(_OVERWHELMING):
             return "confirmed"
         if not self._take(down, GLANCE, SIDES):
             return None
@@ -214,7 +219,7 @@ class _Trial:
             chance = self._chance(self._live, samples)
             if chance >= _WORTH_WIDENING_AGAIN or self._loss(self._live, samples) <= self._room:
                 break
-            if chance < alpha:
+            if chance < Fraction(alpha) / self.claim.chosen_among:
                 return "confirmed"
         return "cleared"
 

@@ -82,7 +82,7 @@ class Row:
 
     def only(self, cases: Iterable[str]) -> "Row":
         kept = {case: self.cases[case] for case in cases if case in self.cases}
-        return Row(self.route, self.check, self.advisory, kept, usual_rate=self.usual_rate)
+        return Row(self.route, self.check, self.advisory, kept, [], self.compares, usual_rate=self.usual_rate)
 
     def where(self, holds: Callable[[Pair], object]) -> dict[str, Pair]:
         found = set(filter(holds, set(self.cases.values())))

@@ -7,7 +7,8 @@ from math import floor
 
 from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.evidence import Row
-from regress_pipeline.gate.rules import RatioRule, RowRule, exact
+from regress_pipeline.gate.ratios import RatioRule
+from regress_pipeline.gate.rules import RowRule, exact
 from regress_pipeline.gate.statistics import paired_interval, sign_test, wilson
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import Rate, Ratio, RouteShare, Status
@@ -87,6 +88,7 @@ def _status(rule: RowRule, rate: Rate, drop: Fraction, assessment: Assessment) -
 def ratio_of(rule: RatioRule, assessment: Assessment) -> Ratio:
     row = rule.row
     baseline, candidate = row.rate("baseline"), row.rate("candidate")
+    fell = [claim for claim in rule.claims if assessment.decision.findings.get(claim, "cleared") != "cleared"]
     return Ratio(
         route=row.route,
         tag=rule.tag,
@@ -94,9 +96,10 @@ def ratio_of(rule: RatioRule, assessment: Assessment) -> Ratio:
         baseline=float(baseline),
         candidate=float(candidate),
         ratio=float(candidate / baseline) if baseline else None,
-        threshold=rule.min_ratio,
+        threshold=float(rule.min_ratio),
         floors_aside=row is not rule.claim.row,
-        passed=assessment.decision.findings.get(rule.claim, "cleared") == "cleared",
+        passed=not fell,
+        hidden_by=[f"{row.check} on {row.route}" for row in rule.left_out if fell == [rule.part]],
     )
 
 

@@ -160,7 +160,12 @@ def _no_rate_fell(evidence: Evidence) -> Iterator[str]:
         yield f"{plural(len(diff.critical_cases), 'critical case')} regressed: {some(diff.critical_cases)}."
     for ratio in filter(None, [diff.min_ratio, *diff.slice_ratios]):
         cases = f"Cases{f' of {ratio.place}' if ratio.tag else ''} that pass every check"
-        if not ratio.passed and ratio.candidate < ratio.threshold * ratio.baseline:
+        if ratio.hidden_by:
+            yield (
+                f"{cases} but {some(ratio.hidden_by)} fell below min_ratio {ratio.threshold:g} of the "
+                "baseline's. A check that the baseline fails makes up for no loss on the others."
+            )
+        elif not ratio.passed and ratio.candidate < ratio.threshold * ratio.baseline:
             yield (
                 f"{cases} fell from {ratio.baseline:.1%} to {ratio.candidate:.1%}, "
                 f"below min_ratio {ratio.threshold:g} of that."

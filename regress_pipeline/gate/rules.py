@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 from math import ceil
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from regress_pipeline.errors import RegressError, nearest, suggest
 from regress_pipeline.gate.decision import Claim
 from regress_pipeline.gate.evidence import Row, every_check
 from regress_pipeline.gate.preference import DEFAULT_MAX_DROP, PreferenceRule
+from regress_pipeline.gate.ratios import RatioRule, ratio_rule
 from regress_pipeline.gate.statistics import most_by_chance
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import ALL_COMPARISONS
@@ -49,16 +51,6 @@ class RowRule:
 
 
 @dataclass
-class RatioRule:
-    claim: Claim
-    """It leaves out the floors, which would otherwise lose their own tolerances here."""
-    row: Row
-    """Every check."""
-    min_ratio: float
-    tag: str | None = None
-
-
-@dataclass
 class Rules:
     rows: list[RowRule] = field(default_factory=list)
     ratios: list[RatioRule] = field(default_factory=list)
@@ -68,7 +60,8 @@ class Rules:
 
     @property
     def claims(self) -> list[Claim]:
-        return [*(r.claim for r in self.rows if r.claim), *(r.claim for r in self.ratios), *self.critical]
+        of_ratios = (claim for rule in self.ratios for claim in rule.claims)
+        return [*(rule.claim for rule in self.rows if rule.claim), *of_ratios, *self.critical]
 
 
 def rules_for(
@@ -86,7 +79,8 @@ def rules_for(
     answer is a change that nobody has ruled on.
     """
     named, own = _named(cases), _check_gates(config, cases)
-    rules = Rules(ratios=[_ratio(rows, config.gate.min_ratio, not_resampled)])
+    ratio_over = partial(ratio_rule, not_resampled=not_resampled, netted=net is not None)
+    rules = Rules(ratios=[ratio_over(rows, exact(config.gate.min_ratio))])
     sizes = Counter(case.route for case in cases)
     netted: dict[str, list[RowRule]] = defaultdict(list)
 
@@ -135,7 +129,7 @@ def rules_for(
         for tag, policy in gate.slices.items():
             if policy.min_ratio is not None:
                 tagged = [row.only(named[tag]) for row in rows if route in (None, row.route)]
-                rules.ratios.append(ratio := _ratio(tagged, policy.min_ratio, not_resampled, tag))
+                rules.ratios.append(ratio := ratio_over(tagged, exact(policy.min_ratio), tag=tag))
                 ratio.row.route = route or ratio.row.route
     return rules
 
@@ -243,17 +237,3 @@ def _check_gates(config: Config, cases: Sequence[Case]) -> dict[tuple[str, str],
                     CheckGate.model_validate(entry["gate"])
                 )
     return gates
-
-
-def _ratio(
-    rows: Sequence[Row], min_ratio: float, not_resampled: Collection[str], tag: str | None = None
-) -> RatioRule:
-    whole, others = every_check(rows), [row for row in rows if not row.usual_rate]
-    pooled = whole if len(others) == len(rows) else every_check(others)
-    # By the first samples, so that the allowance does not move as further ones come in.
-    passing = sum(
-        pair.share("baseline") if case in not_resampled else pair.baseline.get(0) is True
-        for case, pair in pooled.cases.items()
-    )
-    allowed = (1 - exact(min_ratio)) * passing / max(1, len(pooled.cases))
-    return RatioRule(Claim(pooled, allowed, pooled=True), whole, min_ratio, tag)

@@ -73,6 +73,8 @@ class Ratio(_OnRoute):
     floors_aside: bool = False
     """The figures count floors, but `threshold` is applied without them."""
     passed: bool
+    hidden_by: list[str] = Field(default_factory=list)
+    """The rows without which it falls short, where it does not over all of them."""
 
 
 class RouteShare(BaseModel):

@@ -63,6 +63,7 @@ def limits(diff: Diff) -> list[Limit] | None:
     routes = {rate.route for rate in diff.rates}
     for ratio in filter(None, (diff.min_ratio, *diff.slice_ratios)):
         room = (ratio.candidate - ratio.threshold * ratio.baseline) * ratio.n
+        room = min(room, -1) if ratio.hidden_by else room
         own = within(excusable, ratio.route if ratio.route in routes else None, ratio.tag)
         found.append(Limit(max(room, 0) if ratio.passed else room, own))
     return found
