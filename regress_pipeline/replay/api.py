@@ -171,6 +171,10 @@ class Api(ABC):
     def body(self, request: Request) -> Body:
         """The first call's JSON. The same request always gives the same body."""
 
+    def limited(self, body: Body, tokens: int) -> Body:
+        """With a limit on the reply's length, if the API has one. The body has none yet."""
+        return body
+
     def takes_system(self) -> bool:
         """Whether a request's system prompt reaches the model."""
         return True

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from regress_pipeline.logs.formats.bodies import require_known_body
 from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, read_call
 from regress_pipeline.logs.formats.values import Json, at, first, name, seconds, structured
 from regress_pipeline.logs.rejects import UnusableError
@@ -27,7 +28,9 @@ def _call(row: Json) -> ModelCall:
     request, response = (
         structured(at(row, path)) for path in ("input.inputBodyJson", "output.outputBodyJson")
     )
-    call = read_call(request, response, ending=name(row, "errorCode") and "error")
+    if not (failed := name(row, "errorCode")):
+        require_known_body(response)
+    call = read_call(request, response, ending=failed and "error")
     call.id, call.model = name(row, "requestId"), model or call.model
     call.time = seconds(row.get("timestamp"))
     latency = at(response, "metrics.latencyMs")

@@ -22,13 +22,17 @@ _OTHER_APIS = {
     "Mistral on Bedrock": ("outputs.0.text", "outputs.0.stop_reason"),
     "Anthropic's Text Completions": ("completion", "stop_reason"),
     "Cohere's first chat API": ("text", "generation_id"),
+    "Cohere's generate API": ("generations.0.text", "generations.0.finish_reason"),
     "Ollama's generate API": ("response", "done", "model"),
     "Hugging Face's text generation": ("0.generated_text",),
 }
 """Each with the paths that together tell its body."""
 _USAGE = ("usage", "usageMetadata", "usage_metadata", "token_usage", "tokenUsage")
+_GEMINI_ENDINGS = ("candidates.0.finishReason", "candidates.0.finish_reason")
+_GEMINI_NUMBERS = {0: "stop", 1: "stop", 2: "max_tokens", 3: "safety", 4: "recitation"}
+"""Vertex's SDK asks for its enums as numbers."""
 _ENDINGS = (
-    *("choices.0.finish_reason", "candidates.0.finishReason", "candidates.0.finish_reason"),
+    *("choices.0.finish_reason", *_GEMINI_ENDINGS),
     *("incomplete_details.reason", "promptFeedback.blockReason", "prompt_feedback.block_reason"),
     *("generations.0.0.generation_info.finish_reason", "generations.0.0.generationInfo.finish_reason"),
 )
@@ -44,7 +48,7 @@ _BAD_ENDINGS = {
     CUT_SHORT: r"length|max_(output_)?tokens|.*(context_window|deadline)_exceeded|max_messages|incomplete"
     r"|pause_turn",
     BLOCKED: r"content[_-]filter(ed)?|guardrail_intervened|safety|recitation|blocklist|prohibited_content"
-    r"|spii",
+    r"|spii|refusal|model_armor",
     FAILED: r"error|failed|cancell?ed|abort(ed)?|malformed_\w+|schema_enforcement_failed"
     r"|insufficient_system_resource",
 }
@@ -130,12 +134,29 @@ def require_whole(ending: Any) -> None:
             raise UnusableError(cause)
 
 
+def _require_gemini_stopped(response: Any) -> None:
+    """It has some twenty other endings, and after none of them is the reply whole."""
+    ending = first(response, *_GEMINI_ENDINGS) or "stop"
+    ending = _GEMINI_NUMBERS.get(ending, "other") if isinstance(ending, int) else str(ending)
+    require_whole(ending)
+    if not ending.lower().endswith(("stop", "unspecified")):
+        raise UnusableError(FAILED)
+
+
+def require_known_body(response: Any) -> None:
+    """For a log that holds nothing but bodies, so that other JSON cannot be a structured answer."""
+    if response and not is_body(unstreamed(response)):
+        api = _other_api(response) or "an unknown API"
+        raise UnusableError(f"the reply is a body of {api}, which is not read")
+
+
 def reply_of(response: Any, ending: Any = None) -> Message:
     """From a body, messages or bare text. `ending` is why it ended, if that was logged apart."""
     items = response
     if is_body(response) and "role" not in response:
         if first(response, "error", "choices.0.error"):
             raise UnusableError(FAILED)
+        _require_gemini_stopped(response)
         ending = ending or first(response, *_ENDINGS, "status")
         items = first(response, *_REPLIES)
     elif isinstance(response, dict) and not is_message(response):

@@ -21,6 +21,7 @@ _SYSTEMS = (
     *("config.system_instruction", "config.systemInstruction"),
 )
 _TOOLS = ("tools", "functions", "config.tools", "toolConfig.tools")
+_PRINTED = ("<function ", "<bound method ")
 _TRANSCRIPT = re.compile(r"(system|developer): .*\nuser: ", re.DOTALL)
 
 
@@ -106,7 +107,8 @@ def read_call(
     except UnusableError as cause:
         fault = str(cause)
     try:
-        messages = read_messages(_asked(request))
+        # Google's SDK can run the tools itself, and then gives the whole exchange with its last response.
+        messages = _whole_messages(_asked(first(response, "automatic_function_calling_history") or request))
     except UnusableError:
         if fault == FAILED:
             raise UnusableError(FAILED) from None
@@ -140,6 +142,13 @@ def tags_in(value: Any) -> list[str]:
     return [tag for tag in listed(value) if isinstance(tag, str)]
 
 
+def _whole_messages(items: list[Any]) -> list[Message]:
+    """A tracer that leaves tool results out must not turn a later round into the question again."""
+    if len(items) > 1 and at(items[-1], "role") == "user" and not read_messages(items[-1:]):
+        raise UnusableError(NO_CONTENT)
+    return read_messages(items)
+
+
 def _asked(request: Any) -> list[Any]:
     if isinstance(request, dict) and not is_message(request):
         inner = first(request, "messages", "input", "contents", "prompt")
@@ -161,6 +170,8 @@ def _asked(request: Any) -> list[Any]:
 
 def _read_tools(logged: Any) -> list[Tool] | None:
     """The app's own functions, in any vendor's shape. Hosted tools have no schema to offer another model."""
+    if any(isinstance(tool, str) and tool.startswith(_PRINTED) for tool in listed(logged)):
+        raise UnusableError("the SDK ran the tools itself, and their calls were not recorded")
     tools: dict[str, Tool] = {}
     for group in map(mapping, listed(logged)):
         for entry in first(group, "function_declarations", "functionDeclarations") or [group]:

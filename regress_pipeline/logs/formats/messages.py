@@ -23,6 +23,7 @@ from regress_pipeline.model.conversation import (
     ToolResult,
 )
 
+HAS_MEDIA = "the conversation holds an image, audio or a file, which cannot be scrubbed"
 _ROLES = {
     **{role: role for role in ("system", "user", "assistant", "tool")},
     **{"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"},
@@ -39,6 +40,8 @@ _UNTYPED_MEDIA = (
     *("inline_data", "inlineData", "file_data", "fileData"),
     *(f"{kind}.source" for kind in ("image", "document", "video", "audio")),
 )
+_TEXT_HOLDERS = ("text", "content", "value", "refusal", "guardContent.text.text")
+_CALL_HOLDERS = ("function", "custom", "function_call", "functionCall", "toolUse", "value")
 _RESULT_HOLDERS = ("function_response", "functionResponse", "toolResult")
 _REASONING = ("reasoning", "thinking", "redacted_thinking")
 """Signed for one model and one conversation, so no replay can use it."""
@@ -234,7 +237,7 @@ def _content(block: Any, strict: bool) -> Content:
     kind = _kind(block) or ""
     if not strict:
         if kind in _TEXTS:
-            return jsontext.as_text(first(block, "text", "content", "refusal", "guardContent.text.text"))
+            return jsontext.as_text(first(block, *_TEXT_HOLDERS))
         return Attachment(kind) if kind in _MEDIA else ""
     match block:
         case {"type": "text" | "input_text" | "output_text", "text": text}:
@@ -269,7 +272,7 @@ def _call(logged: Any, strict: bool) -> ToolCall:
         own = {key: logged[key] for key in ("result", "round") if key in logged}
         key = logged.get("call_id") or logged.get("id")
         return ToolCall.model_construct(id=key, name=call.name, args=call.args, **own)
-    body = mapping(first(logged, "function", "custom", "function_call", "functionCall", "toolUse")) or logged
+    body = mapping(first(logged, *_CALL_HOLDERS)) or logged
     tool = name(body, "name", "toolName")
     if tool is None:
         raise UnusableError("a tool call has no name")
@@ -310,5 +313,5 @@ def _is_result_block(block: Any, strict: bool) -> bool:
     if strict:
         return _is_typed(block) and block["type"] in (*_API_TEXTS, *_API_MEDIA)
     if _kind(block) in _TEXTS:
-        return "type" in block and first(block, "text", "content") is not None
+        return "type" in block and first(block, *_TEXT_HOLDERS[:3]) is not None
     return _kind(block) in _MEDIA and first(block, "source", "image_url", "data", *_UNTYPED_MEDIA) is not None

@@ -8,7 +8,8 @@ from regress_pipeline.logs.formats import spans
 from regress_pipeline.logs.formats.bodies import reply_in
 from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, read_call
 from regress_pipeline.logs.formats.values import Json, at, first, listed, mapping
-from regress_pipeline.logs.rejects import UnusableError
+from regress_pipeline.logs.rejects import CUT_SHORT, UnusableError
+from regress_pipeline.logs.turn import TOKEN_LIMIT
 
 RANK = 8
 KIND = "mlflow.spanType"
@@ -37,20 +38,19 @@ def call(span: Json) -> ModelCall:
         _value(span, "mlflow.chat.tools"),
         at(request, "params") or _value(span, "invocation_params"),
     )
-    return spans.timed(
-        read_call(request, response, tools=tools, settings=settings, ending=spans.ending(span)), span
-    )
+    found = read_call(request, response, tools=tools, settings=settings, ending=spans.ending(span))
+    # Its LangChain tracer drops the finish reason, so only the count of tokens shows a reply that was cut.
+    written = at(_value(span, "mlflow.chat.tokenUsage"), "output_tokens")
+    if not at(response, "choices.0.finish_reason") and written and written == found.settings.get(TOKEN_LIMIT):
+        found.fault = found.fault or CUT_SHORT
+    return spans.timed(found, span)
 
 
 def _value(span: Json, key: str) -> Any:
     logged = span["attributes"].get(key)
+    if not (isinstance(logged, str) and (logged[0] in '"{[' or logged == "null")):
+        return logged
     try:
-        return (
-            jsontext.loads(logged, nan_as_null=True)
-            if isinstance(logged, str) and logged[0] in '"{['
-            else None
-            if logged == "null"
-            else logged
-        )
+        return jsontext.loads(logged, nan_as_null=True)
     except jsontext.JsonError:
         raise UnusableError("the messages are JSON that is cut short or malformed") from None

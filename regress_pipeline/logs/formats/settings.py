@@ -37,9 +37,14 @@ _WORDS = {
 _SCHEMAS = (
     *("response_format.json_schema.schema", "response_format.schema", "text.format.schema"),
     *("output_config.format.schema", "response_json_schema", "response_schema"),
+    "output_config.textFormat.structure.jsonSchema.schema",
 )
 _JSON_MODE = ("response_format.type", "text.format.type", "response_mime_type", "output_type")
 _CHOICES = {"any": "required", "required": "required", "none": "none"}
+_WHOLE = ("top_k", "seed", TOKEN_LIMIT)
+_GEMINI_TYPES = dict(
+    enumerate(("string", "number", "integer", "boolean", "array", "object", "null"), start=1)
+)
 _CAPITAL = re.compile("(?<=[a-z])(?=[A-Z])")
 
 
@@ -56,7 +61,7 @@ def settings_in(*logged: Any) -> Json:
     for setting, (keys, most) in _NUMBERS.items():
         for key in keys:
             if (value := _number(request.get(key))) is not None and -2 <= value <= most:
-                settings[setting] = value
+                settings[setting] = int(value) if setting in _WHOLE else value
     for setting, paths in _WORDS.items():
         if (word := name(request, *paths)) and word.isalpha() and len(word) < 12:
             settings[setting] = word.lower()
@@ -78,12 +83,13 @@ def settings_in(*logged: Any) -> Json:
 
 
 def json_schema(schema: Any) -> Any:
-    """Gemini writes a schema's types in capitals."""
+    """Gemini writes a schema's types in capitals, or as numbers."""
     if isinstance(schema, list):
         return list(map(json_schema, schema))
     if not isinstance(schema, dict):
         return schema
     lowered = {"type": kind.lower()} if isinstance(kind := schema.get("type"), str) and kind.isupper() else {}
+    lowered |= {"type": _GEMINI_TYPES[kind]} if isinstance(kind, int) and kind in _GEMINI_TYPES else {}
     kept = ("enum", "const", "default", "examples", "example")
     return {
         key: value if key in kept and not _is_schema(value) else json_schema(value)

@@ -19,7 +19,7 @@ from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats.about import about
 from regress_pipeline.logs.formats.bodies import NO_CALLS, is_request, is_response
 from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, ToolRun, read_call
-from regress_pipeline.logs.formats.messages import has_media
+from regress_pipeline.logs.formats.messages import HAS_MEDIA, has_media
 from regress_pipeline.logs.formats.values import Json, decoded, name
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources import LogFile
@@ -361,7 +361,7 @@ def turn_of(chain: list[ModelCall], own: int, route: str | None) -> Turn:
         has_results = any(message.role == "tool" for message in messages)
         raise UnusableError(_EARLIER_MISSING if has_results else "there is no user message")
     if any(map(has_media, messages)):
-        raise UnusableError("the conversation holds an image, audio or a file, which cannot be scrubbed")
+        raise UnusableError(HAS_MEDIA)
     calls = chain[-own:]
     opening, reply = calls[0], calls[-1].reply
     after = [*messages[start + 1 :], reply]

@@ -49,6 +49,10 @@ class Budget:
     is_spent: bool = False
     _in_flight: list[float] = field(default_factory=list)
 
+    @property
+    def has_exact_cap(self) -> bool:
+        return self.is_exact and self.cap is not None
+
     def halt(self, reason: str) -> Halted:
         self.halted = self.halted or f"the run stopped. {reason}"
         return Halted(self.halted)

@@ -37,6 +37,9 @@ _LONGEST_PACE, _PATIENCE = 120, 1200
 # Attempts that fail in a row before a model counts as down: if it never answered, and if it did.
 _DOWN_FROM_THE_START, _GONE_DOWN = 50, 200
 _UNSEEN_OUTPUT_TOKENS = 1000
+_LIMIT_GROWTH = 4
+"""From 1,000, this stays just under the usual largest limits: 4,096, 16,384 and 64,000."""
+_TOOL_PROMPT_TOKENS = 600
 
 Keep = Callable[[ApiResponse], None]
 
@@ -66,6 +69,7 @@ class CachedClient:
         self.store, self.budget = store, budget
         self._identity, self._older_identity = _identities(api, store)
         self._dearest = 0.0
+        self._own_limit = _UNSEEN_OUTPUT_TOKENS
         self._throttle = Throttle(entry.concurrency, _pace, self._pause)
         self.batcher = Batcher(self, batches) if budget.batch and (batches := api.batches()) else None
         self.notes: list[str] = []
@@ -162,15 +166,20 @@ class CachedClient:
     async def _with_retries(self, model: str, body: Body, keep: Keep) -> ApiResponse:
         left, attempt = self.entry.deadline, 0
         while True:
+            sent = self._bounded(body)
             try:
                 # The time spent waiting for these is not the call's own.
-                async with self._throttle.slot(), self._room_for(model, body):
+                async with self._throttle.slot(), self._room_for(model, sent):
                     started = time.monotonic()
-                    return await self._attempt(keep, model, body, min(self.entry.timeout, left))
+                    answer = await self._attempt(model, sent, min(self.entry.timeout, left))
+                    if sent is not body and self._was_cut_by_us(answer, sent):
+                        continue
+                    keep(answer)
+                    return answer
             except Halted:
                 raise
             except FatalFailure as failure:
-                raise self.final(model, failure) from None
+                raise self.final(model, failure if sent is body else _about_our_limit(failure)) from None
             except CallFailed as failure:
                 if self._is_only_paced(failure):
                     continue
@@ -187,11 +196,24 @@ class CachedClient:
             await self._pause(wait)
             attempt += 1
 
+    def _bounded(self, body: Body) -> Body:
+        """Under an exact cap, a call that has no token limit is sent with one of ours."""
+        if self.budget.has_exact_cap and not any(isinstance(body.get(name), int) for name in TOKEN_LIMITS):
+            return self.api.limited(body, self._own_limit)
+        return body
+
+    def _was_cut_by_us(self, answer: ApiResponse, sent: Body) -> bool:
+        """Such a reply says nothing of the model, so it is asked for again with more room."""
+        limit = _most_output(sent)
+        if is_cut := bool(answer.unfinished) and answer.usage.get("output_tokens", 0) >= 0.9 * limit:
+            self._own_limit = max(self._own_limit, _LIMIT_GROWTH * limit)
+        return is_cut
+
     def _room_for(self, model: str, body: Body) -> AbstractAsyncContextManager[None]:
-        """It allows a token for every two bytes, and a reply with no limit is taken to be long."""
-        if not (self.budget.is_exact and self.budget.cap is not None):
+        """No token is shorter than a byte, but a vendor adds a prompt of its own about tools."""
+        if not self.budget.has_exact_cap:
             return nullcontext()
-        sent = len(jsontext.dumps(body).encode()) // 2
+        sent = len(jsontext.dumps(body).encode()) + _TOOL_PROMPT_TOKENS * ("tools" in body)
         usage = {"input_tokens": sent, "output_tokens": _most_output(body)}
         return self.budget.holding(max(cost_of(self.entry, model, usage) or 0, 2 * self._dearest))
 
@@ -211,7 +233,7 @@ class CachedClient:
         self._down = self._down or f"not called, as the rate limit let no call through for minutes. {failure}"
         return False
 
-    async def _attempt(self, keep: Keep, model: str, body: Body, seconds: float) -> ApiResponse:
+    async def _attempt(self, model: str, body: Body, seconds: float) -> ApiResponse:
         await in_step()
         self.admit()
         started = time.monotonic()
@@ -225,7 +247,6 @@ class CachedClient:
         if not self.batcher:  # The one call before a batch must not stand for the latency of all.
             answer.latency_ms = round((time.monotonic() - started) * 1000, 1)
         self.charge(model, body, answer)
-        keep(answer)
         return answer
 
     def charge(self, model: str, body: Body, answer: ApiResponse, rate: float = 1) -> None:
@@ -283,6 +304,16 @@ class CachedClient:
 def _most_output(body: Body) -> int:
     limits = (body[name] for name in TOKEN_LIMITS if isinstance(body.get(name), int))
     return next(limits, _UNSEEN_OUTPUT_TOKENS)
+
+
+def _about_our_limit(failure: FatalFailure) -> FatalFailure:
+    """To adapt to its refusal would be to give up the cap."""
+    if isinstance(failure, Unsupported) and not failure.adaptation.params.keys().isdisjoint(TOKEN_LIMITS):
+        return FatalFailure(
+            "It refused the token limit that was sent to keep max_cost_usd. "
+            "Give it one that it takes under `params`, such as `max_tokens`."
+        )
+    return failure
 
 
 def _identities(api: Api, store: ReplyStore) -> tuple[list[Any], list[Any]]:

@@ -84,6 +84,9 @@ class HttpApi(Api):
         chosen = {"tool_choice": request.tool_choice} if request.tool_choice and request.tools else {}
         return _merged(self._translate(request) | chosen, params)
 
+    def limited(self, body: Body, tokens: int) -> Body:
+        return body if self.name == "embeddings" else body | {"max_completion_tokens": tokens}
+
     def _system(self, body: Body) -> Any:
         return None
 

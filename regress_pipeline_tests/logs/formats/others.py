@@ -57,5 +57,10 @@ RECORDS = {
         "data": {"spans": [{"span_id": "s", "attributes": {k: json.dumps(v) for k, v in _MLFLOW.items()}}]},
     },
     "messages": {"messages": [*MESSAGES, {"role": "assistant", "content": ANSWER}]},
+    "alpaca": {"instruction": ASKED, "input": "", "output": ANSWER},
+    "preference": {
+        "conversations": [{"from": "human", "value": ASKED}],
+        "chosen": {"from": "gpt", "value": ANSWER},
+    },
     "sharegpt": {"conversations": [{"from": "human", "value": ASKED}, {"from": "gpt", "value": ANSWER}]},
 }

@@ -36,6 +36,9 @@ def test_every_format_gives_the_same_turn(tmp_path, record):
         {"choices": [{"message": {"role": "assistant", "content": "From ten... [truncated]"}}]},
         {"choices": [{"message": {"role": "assistant", "content": "[REDACTED]"}}]},
         {"generation": ANSWER, "generation_token_count": 4},
+        {"generations": [{"text": ANSWER, "finish_reason": "COMPLETE"}]},
+        {"role": "assistant", "content": [], "stop_reason": "refusal"},
+        *({"candidates": [GEMINI[1]["candidates"][0] | {"finishReason": why}]} for why in (2, 9, "LANGUAGE")),
         chunks({"content": "From"}, finish=None),
     ],
 )
@@ -60,6 +63,77 @@ def test_streamed_calls_with_one_index_or_none_stay_apart(tmp_path, index):
 def test_a_part_is_never_the_question_as_json(tmp_path, part, inputs):
     turns, _ = read(tmp_path, [others.pair({"messages": [{"role": "user", "content": [part]}]}, CONVERSE[1])])
     assert [turn.input for turn in turns] == inputs
+
+
+def test_other_json_in_an_invocation_log_is_no_structured_answer(tmp_path):
+    record = RECORDS["bedrock"] | {"output": {"outputBodyJson": {"choices": [{"text": ANSWER}]}}}
+    assert read(tmp_path, [record]) == ([], {"the reply is a body of an unknown API, which is not read": 1})
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        {
+            "messages": [
+                *others.MESSAGES,
+                {"role": "assistant", "content": ""},
+                {"role": "user", "content": ""},
+            ]
+        },
+        {"messages": others.MESSAGES, "config": {"tools": ["<function hours at 0x7f98>"]}},
+    ],
+)
+def test_a_tool_loop_that_the_tracer_left_out_is_no_plain_answer(tmp_path, inputs):
+    turns, rejects = read(tmp_path, [RECORDS["langsmith"] | {"inputs": inputs}])
+    assert not turns and "not recorded" in next(iter(rejects))
+
+
+def test_the_calls_that_googles_sdk_ran_are_read_from_its_response(tmp_path):
+    history = [
+        *GEMINI[0]["contents"],
+        {"role": "model", "parts": [{"function_call": {"name": "hours", "args": {}}}]},
+        {"role": "user", "parts": [{"function_response": {"name": "hours", "response": {"from": 10}}}]},
+    ]
+    response = GEMINI[1] | {"automatic_function_calling_history": history}
+    (turn,), _ = read(tmp_path, [others.pair(GEMINI[0], response)])
+    assert [(call.name, call.result) for call in turn.tool_calls] == [("hours", '{"from": 10}')]
+
+
+def test_vertex_numbers_are_read_as_what_they_stand_for(tmp_path):
+    tool = {"name": "hours", "parameters": {"type": 6, "properties": {"type": {"type": 1}}}}
+    request = GEMINI[0] | {"tools": [{"functionDeclarations": [tool]}], "generationConfig": {"topK": 2.0}}
+    response = {"candidates": [GEMINI[1]["candidates"][0] | {"finishReason": 1}]}
+    (turn,), _ = read(tmp_path, [others.pair(request, response)])
+    assert turn.tools[0].parameters == {"type": "object", "properties": {"type": {"type": "string"}}}
+    assert json.dumps(turn.settings) == '{"top_k": 2}'
+
+
+@pytest.mark.parametrize(("written", "kept"), [(4, 1), (5, 0)])
+def test_with_no_finish_reason_mlflows_count_of_tokens_shows_a_cut(tmp_path, written, kept):
+    attributes = {
+        "mlflow.spanType": "CHAT_MODEL",
+        "mlflow.spanInputs": CHAT[0] | {"max_tokens": 5},
+        "mlflow.spanOutputs": {"choices": [{"message": {"role": "assistant", "content": ANSWER}}]},
+        "mlflow.chat.tokenUsage": {"output_tokens": written},
+    }
+    span = {"span_id": "s", "attributes": {key: json.dumps(value) for key, value in attributes.items()}}
+    assert len(read(tmp_path, [{"data": {"spans": [span]}}])[0]) == kept
+
+
+def test_training_data_is_read_as_what_was_asked(tmp_path):
+    said = [
+        {"role": m["role"], "content": [{"type": "text", "value": m["content"]}]}
+        for m in RECORDS["messages"]["messages"]
+    ]
+    records = [
+        {"instruction": "Translate this.", "input": "Bonjour", "output": "Hello"},
+        {"messages": said, "label": False},
+        RECORDS["messages"] | {"images": ["door.jpg"]},
+    ]
+    (translated, disliked), rejects = read(tmp_path, records)
+    assert (translated.input, translated.output) == ("Translate this.\nBonjour", "Hello")
+    assert (disliked.input, disliked.feedback) == (ASKED, "down")
+    assert "an image" in next(iter(rejects))
 
 
 LINE = json.dumps(others.pair(*CHAT))

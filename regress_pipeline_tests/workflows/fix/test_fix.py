@@ -1,7 +1,11 @@
 """`regress fix` on scripted models."""
 
+import itertools
 import json
 import random
+import subprocess
+import threading
+import time
 
 import pytest
 
@@ -11,7 +15,7 @@ from regress_pipeline.workflows.fix.guards import Guards
 from regress_pipeline.workflows.fix.parts import Record, chance_at, conversations, split
 from regress_pipeline.workflows.fix.repair import Repair
 from regress_pipeline_tests.loopback import Fail, Say
-from regress_pipeline_tests.projects import live_project, materialize
+from regress_pipeline_tests.projects import BIN, live_project, materialize
 
 SYSTEM = "Sort the ticket for {{team}} as JSON."
 RIGHT = '{"ok": true}'
@@ -133,6 +137,69 @@ def test_the_cap_is_never_passed_and_a_stopped_search_pays_for_nothing_twice(pro
 
     assert codes[0] == 2 and codes[-1] == 0
     assert bought[-1] - bought[0] == 24 + 3 * 16
+
+
+def at_length(call):
+    """A reply of 3,000 tokens, as from a model that reasons, if it is left the room."""
+    if (room := call.body.get("max_completion_tokens", 3000)) < 3000:
+        return Say(finish="length", output_tokens=room)
+    return Say(RIGHT, output_tokens=3000)
+
+
+@pytest.mark.slow
+def test_the_cap_holds_for_a_model_with_no_token_limit(project, regress, server):
+    config = project(lambda call: at_length(call) if "no code fence" in system_of(call) else FENCED)
+    settings = json.loads(config.read_text())
+    for cap in (0.025, 0.2):
+        config.write_text(json.dumps(settings | {"max_cost_usd": cap}))
+        server.calls.clear()
+        found = regress("fix")
+        said = [server.answer(call) for call in server.calls]
+        spent = sum(100 + (reply.output_tokens if isinstance(reply, Say) else 20) for reply in said) / 1e5
+        assert found.code == 2 and "max_cost_usd" in found.err and 0 < spent <= cap
+
+    config.write_text(json.dumps(settings | {"max_cost_usd": 10}))
+    assert regress("fix").code == 0, "A reply that our own limit cut must not have been stored."
+
+
+@pytest.mark.slow
+def test_a_refusal_of_our_token_limit_says_what_to_set(project, regress, server):
+    project(fences, max_cost_usd=1)
+    refusal = Fail(400, "Unsupported parameter", param="max_completion_tokens")
+    server.answer = lambda call: refusal
+    found = regress("fix")
+    assert found.code == 2 and "such as `max_tokens`" in " ".join(found.err.split())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("answered", [10, 40], ids=["in the search", "in the proof"])
+def test_a_killed_run_pays_again_only_for_the_calls_in_flight(project, regress, server, tmp_path, answered):
+    project(fences)
+    usual, count = server.answer, itertools.count(1)
+    reached, released = threading.Event(), threading.Event()
+
+    def answer(call):
+        if next(count) > answered:
+            reached.set()
+            released.wait(60)
+        return usual(call)
+
+    def stored():
+        return len(list(tmp_path.glob("data/store/replies/*/*.json")))
+
+    server.answer, before = answer, stored()
+    with subprocess.Popen([BIN / "regress", "fix"], cwd=tmp_path) as process:
+        assert reached.wait(120)
+        while stored() < before + answered and process.poll() is None:
+            time.sleep(0.05)
+        process.kill()
+    released.set()
+
+    found = regress("fix")
+
+    assert found.code == 0 and "1 repair has been put" in found.out
+    assert stored() == before + 24 + 3 * 16
+    assert f"bought {24 + 3 * 16 - answered} calls" in found.out
 
 
 @pytest.mark.slow
