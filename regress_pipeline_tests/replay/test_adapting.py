@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import Counter
 
 import pytest
 
@@ -135,6 +136,23 @@ def test_a_slow_quota_finishes_with_no_errors(tmp_path, server, regress, headers
     done = regress("compare")
 
     assert done.code == 0 and "24 calls, 0 errors" in done.err
+
+
+def test_a_model_waits_for_as_long_as_another_takes_their_shared_quota(tmp_path, server, regress):
+    live_project(tmp_path, server, 30, old={"concurrency": 1})
+    answered = Counter()
+
+    def old_first(call):
+        if call.model == "new" and answered["new"] and answered["old"] < 30:
+            return Fail(429)
+        time.sleep(0.06 * (call.model == "old"))  # In all, longer than a model waits with no answer at all.
+        answered[call.model] += 1
+        return "yes"
+
+    server.answer = old_first
+    done = regress("compare")
+
+    assert done.code == 0 and "60 calls, 0 errors" in done.err
 
 
 @pytest.mark.parametrize(

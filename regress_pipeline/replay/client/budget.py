@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -35,6 +36,8 @@ class Budget:
     estimated: float = 0
     """The part of `spent` that is for failed attempts, and for replies that reported no tokens."""
     unpriced: int = 0
+    last_answered: float = -math.inf
+    """When any of the run's models last answered, on the monotonic clock."""
     halted: str | None = None
     ledger: Ledger | None = None
     """Set where the run's steps are on several workers."""
@@ -90,7 +93,7 @@ class Budget:
 
     def charge(self, model: str, cost: float | None, estimate: float | None = None) -> None:
         """For a call that was answered. The `estimate` stands in for a cost that is unknown."""
-        self.calls += 1
+        self.calls, self.last_answered = self.calls + 1, time.monotonic()
         self._add(cost, estimate)
         if cost is None and self.cap is not None:
             self.halt(

@@ -218,13 +218,16 @@ class CachedClient:
         return self.budget.holding(max(cost_of(self.entry, model, usage) or 0, 2 * self._dearest))
 
     def _is_only_paced(self, failure: CallFailed) -> bool:
-        """A rate limit uses up no retry while calls still get through, unless the user set `max_retries`."""
+        """A rate limit uses up no retry while calls still get through, unless the user set `max_retries`.
+
+        Another model's calls count too, as it may be taking all of a quota that the two share.
+        """
         if (
             not (isinstance(failure, TransientFailure) and failure.rate_limited)
             or self.entry.max_retries is not None
         ):
             return False
-        since = self._throttle.limited_since
+        since = self._throttle.limited_since and max(self._throttle.limited_since, self.budget.last_answered)
         if (failure.retry_after or 0) > self.entry.deadline:
             self._down = self._down or f"not called, as the wait is longer than its `deadline`. {failure}"
             return False
@@ -347,6 +350,6 @@ def _wait_after(failure: CallFailed, attempt: int) -> float | None:
     return max(backoff, min(failure.retry_after or 0, LONGEST_RETRY_AFTER))
 
 
-def _pace(failure: TransientFailure, in_a_row: int) -> float:
+def _pace(failure: TransientFailure, in_a_row: float) -> float:
     backoff = FIRST_WAIT * min(2.0 ** min(in_a_row, 20), _LONGEST_PACE)
     return max(backoff, min(failure.retry_after or 0, LONGEST_RETRY_AFTER))

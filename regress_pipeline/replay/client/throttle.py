@@ -7,18 +7,21 @@ from contextlib import asynccontextmanager
 
 from regress_pipeline.replay.api import TransientFailure
 
+_REMEMBERED = 7
+
 
 class Throttle:
     def __init__(
         self,
         most: int,
-        wait_after: Callable[[TransientFailure, int], float],
+        wait_after: Callable[[TransientFailure, float], float],
         pause: Callable[[float], Awaitable[None]],
     ) -> None:
-        """`wait_after` is given a 429, and how many came before it in a row."""
+        """`wait_after` is given a 429, and how many came before it, less a half for each success."""
         self._most, self._wait_after, self._pause = most, wait_after, pause
         self._limit = float(most)
-        self._active = self._halvings = self._in_a_row = 0
+        self._active = self._halvings = 0
+        self._in_a_row = 0.0
         self._resume_at = 0.0
         self._freed = asyncio.Event()
         self.limited_since: float | None = None
@@ -47,7 +50,8 @@ class Throttle:
             raise
         else:
             self._limit = min(self._most, self._limit + 1 / self._limit)
-            self._in_a_row, self.limited_since = 0, None
+            # Back to quick tries at once, and the refusals alone could use up a small quota.
+            self._in_a_row, self.limited_since = max(0, min(self._in_a_row, _REMEMBERED) - 0.5), None
         finally:
             self._active -= 1
             self._freed.set()

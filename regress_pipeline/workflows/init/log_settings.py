@@ -76,8 +76,12 @@ def usual_columns(file: LogFile, config: LogsConfig, mapped: dict[str, str]) -> 
         for field, names in _USUAL_COLUMNS.items()
         if (column := next((spelt[name] for name in names.split() if name in spelt), None))
     } | mapped
-    if not found.keys() >= {"input", "output"} or (found["input"], found["output"]) == ("input", "output"):
+    if not found.keys() >= {"input", "output"}:
         return mapped
+    if (found["input"], found["output"]) == ("input", "output"):
+        # Our own format needs an id on each line, and a table does not.
+        lacks_ids = "request_id" not in header and containers.is_json_lines(file)
+        return found if lacks_ids else mapped
     return {field: column for field, column in found.items() if field != column}
 
 

@@ -115,6 +115,14 @@ def test_files_folders_and_globs_outside_the_project(tmp_path, regress, monkeypa
     assert open_project(tmp_path / "new" / "project").config.logs.paths[1] == f"{tmp_path}/more/*.jsonl"
 
 
+def test_lines_with_an_input_and_an_output_need_no_id(tmp_path, regress):
+    write_lines(tmp_path / "log.jsonl", [{"input": f"Why {n}?", "output": "Because."} for n in range(3)])
+
+    done = regress("init", "log.jsonl", "--no-names")
+
+    assert done.code == 0 and "Drew 3 cases" in done.text
+
+
 def test_a_tables_usual_columns_are_found_and_others_can_be_named(tmp_path, regress):
     (tmp_path / "log.csv").write_text("Question,said,area\nWhy?,Because.,faq\n")
 
