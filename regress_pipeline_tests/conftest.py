@@ -54,3 +54,11 @@ def sonnet_upgrade(tmp_path):
     for file in source.iterdir():
         shutil.copyfile(file, tmp_path / file.name)
     return tmp_path
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from regress_pipeline_tests.browser import chromium_page  # Playwright is slow to import.
+
+    with chromium_page() as first:
+        yield first.context.browser

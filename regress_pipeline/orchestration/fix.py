@@ -6,7 +6,7 @@ import dagster as dg
 
 from regress_pipeline.orchestration import metadata
 from regress_pipeline.orchestration.resources import EngineParam
-from regress_pipeline.orchestration.step import selection, step
+from regress_pipeline.orchestration.step import is_asked_for_alone, step
 from regress_pipeline.workflows.fix.trials import MAX_REPLIES
 
 _ASSET = "prompt_repair"
@@ -31,7 +31,7 @@ def fix_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition:
         """
         from regress_pipeline.workflows.fix.run import fix  # Every comparison loads these definitions.
 
-        if set(selection(context)) != {dg.AssetKey(_ASSET)} or "dagster/backfill" in context.run.tags:
+        if not is_asked_for_alone(context):
             return dg.MaterializeResult(metadata={"skipped": _SKIPPED})
         with step(context, engine, owns_verdict=False):
             writer = not config.no_writer and (config.writer or True)

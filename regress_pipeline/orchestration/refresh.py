@@ -16,7 +16,7 @@ from regress_pipeline.model.diff import FORMAT, Diff
 from regress_pipeline.orchestration import advice, metadata, verdict_metadata
 from regress_pipeline.orchestration.metadata import Metadata
 from regress_pipeline.orchestration.resources import ProjectResource
-from regress_pipeline.orchestration.step import selection, step
+from regress_pipeline.orchestration.step import is_asked_for_alone, step
 from regress_pipeline.report.files import report_folder
 from regress_pipeline.storage.versions import read_stored
 from regress_pipeline.workflows.drift import TO_ADOPT, measure_drift
@@ -49,8 +49,7 @@ _SPEC = dg.AssetSpec(
 def baseline_drift(
     context: dg.AssetExecutionContext, project: ProjectResource
 ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-    # Dagster cannot leave an asset out of Materialize all, and a backfill may give it a run of its own.
-    if set(selection(context)) != {_SPEC.key} or "dagster/backfill" in context.run.tags:
+    if not is_asked_for_alone(context):
         if context.selected_asset_keys:  # A backfill would wait for ever for an asset that is not made.
             yield dg.MaterializeResult(metadata={"skipped": _SKIPPED})
         yield from _as_it_stands(Path(project.root))

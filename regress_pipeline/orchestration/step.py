@@ -47,6 +47,11 @@ def selection(context: dg.AssetExecutionContext) -> Collection[dg.AssetKey]:
     return context.job_def.asset_layer.selected_asset_keys
 
 
+def is_asked_for_alone(context: dg.AssetExecutionContext) -> bool:
+    """Dagster cannot leave an asset out of Materialize all, and a backfill may give it a run of its own."""
+    return set(selection(context)) == {context.asset_key} and "dagster/backfill" not in context.run.tags
+
+
 @contextmanager
 def step(
     context: dg.AssetExecutionContext, engine: Engine, *, owns_verdict: bool | None = None

@@ -6,19 +6,12 @@ import pytest
 from playwright.sync_api import expect
 
 from regress_pipeline.report import html
-from regress_pipeline_tests.browser import chromium_page
 from regress_pipeline_tests.projects import REPOSITORY, recorded_project, run
 from regress_pipeline_tests.report.diffs import case, change, diff_of, hostile_diff, rate
 
 pytestmark = pytest.mark.slow
 
 MARKUP = "</script><script>document.title = 'ran'</script><img src=x onerror=alert(1)> <b>bold</b> &amp; <!--"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium_page() as first:
-        yield first.context.browser
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from regress_pipeline_tests.browser import chromium_page
 from regress_pipeline_tests.loopback import Fail, Say
 from regress_pipeline_tests.projects import BIN, stored_diff
 from regress_pipeline_tests.rulings.shop import Shop, rulings_of
@@ -28,12 +27,6 @@ def served(root):
             yield process.stdout.readline().split()[-1]
         finally:
             process.terminate()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium_page() as first:
-        yield first.context.browser
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Values as exports spell them: under dotted keys, as JSON in a string, and as times."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from regress_pipeline.formats import jsontext
@@ -42,30 +43,40 @@ def listed(value: Any) -> list[Any]:
 
 def at(value: Any, path: str) -> Any:
     """The value at a dotted path, where a key may itself hold dots, and a number indexes a list."""
-    value = decoded(value)
-    if isinstance(value, list):
-        value = {str(index): item for index, item in enumerate(value)}
     if not isinstance(value, dict):
-        return None
+        value = decoded(value)
+        if isinstance(value, list):
+            value = {str(index): item for index, item in enumerate(value)}
+        elif not isinstance(value, dict):
+            return None
     if path in value:
         return value[path]
-    dot = len(path)
-    while (dot := path.rfind(".", 0, dot)) > 0:
-        if path[:dot] in value and (found := at(value[path[:dot]], path[dot + 1 :])) is not None:
+    for key, rest in _splits(path):
+        if key in value and (found := at(value[key], rest)) is not None:
             return found
     return None
 
 
+@lru_cache(maxsize=4096)
+def _splits(path: str) -> list[tuple[str, str]]:
+    """Each way to take a key off its front, the longest first."""
+    return [(path[:dot], path[dot + 1 :]) for dot in range(len(path) - 1, 0, -1) if path[dot] == "."]
+
+
 def first(value: Any, *paths: str) -> Any:
     """The first that is set. A table's empty cell is not."""
-    return next((found for path in paths if (found := at(value, path)) not in (None, "")), None)
+    value = decoded(value)
+    for path in paths if value else ():
+        if (found := at(value, path)) is not None and found != "":
+            return found
+    return None
 
 
 def name(value: Any, *paths: str) -> str | None:
     """The first that can serve as a name or an id."""
     for path in paths:
         found = at(value, path)
-        if isinstance(found, str | int) and str(found).strip():
+        if found is not None and isinstance(found, str | int) and str(found).strip():
             return str(found).strip()
     return None
 
