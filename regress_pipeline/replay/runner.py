@@ -86,11 +86,17 @@ async def _try_first(
 ) -> dict[tuple[str, str], str | None]:
     """One case for each model and route. It shows what the vendor refuses, and fills the vendor's cache."""
     untried: dict[LiveSource, list[Job[Reply]]] = defaultdict(list)
+    budget = sources.clients.budget
+    if budget.batch:  # A route that has answered before needs no call at the full price.
+        await from_store(jobs)
     for request, job in zip(requests, jobs, strict=True):
         source = sources.of(request.side, request.case)
-        if isinstance(source, LiveSource) and job.client and not (source.has_answered or request.sample):
+        if (
+            isinstance(source, LiveSource)
+            and job.client
+            and not (job.result or source.has_answered or request.sample)
+        ):
             untried[source] += [] if source.client.api.runs_own_tools else [job]
-    budget = sources.clients.budget
     retirements = await complete([job for own in untried.values() for job in own[:1]], budget, at_once=True)
     # A refusal may be about that one case. If another gets the same, it is about them all.
     seconds = {source: own[1] for source, own in untried.items() if source.refusals and own[1:]}
