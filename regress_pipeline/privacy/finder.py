@@ -58,7 +58,7 @@ def rewrite_texts(
                 new_key = rewrite_texts(key, rewrite, path)
             if new_key in copy:  # Two spellings of one value were both keys; neither entry may be lost.
                 new_key = f"{new_key} ({len(copy) + 1})"
-            copy[new_key] = rewrite_texts(item, rewrite, (*path, _step(value, key)), header)
+            copy[new_key] = rewrite_texts(item, rewrite, (*path, _step(value, key, path)), header)
         return copy
     if isinstance(value, list) and (labels := tables.labels_of(value, header)):
         return [
@@ -78,16 +78,17 @@ def rewrite_texts(
     return value
 
 
-def _step(holder: dict[Any, Any], key: Any) -> str:
+def _step(holder: dict[Any, Any], key: Any, path: tuple[str, ...]) -> str:
     """What says most about the value under a key."""
     if key == "name" and holder.get("role") in ("tool", "function", "user", "human"):
         return "tool_id" if holder["role"] in ("tool", "function") else "person name"
-    return _Label(label) if (label := tables.label_in(holder, key)) else str(key)
+    label = tables.label_in(holder, key) or (path[-1] if path and tables.says_nothing(key) else None)
+    return _Label(label) if label else str(key)
 
 
 def cells_of(passage: Passage) -> list[tuple[int, Passage]]:
-    """The labelled cells of the tables that a text holds, as CSV or as JSON, each with where it starts."""
-    cells: dict[int, Passage] = {}
+    """The labelled cells of the tables that a text holds, and its other labelled values, with their starts."""
+    cells = {start: Passage(value, (label,)) for label, start, value in tables.labelled_in(passage.text)}
     position = 0
 
     def locate(text: str, spot: Spot) -> str:

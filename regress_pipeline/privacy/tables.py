@@ -1,6 +1,7 @@
-"""Labels that stand apart from their values: a table's header, and the key of a key-and-value pair."""
+"""Labels that stand apart from their values: a table's header, a pair's key, and an element's tag."""
 
 import csv
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -9,6 +10,17 @@ _HEADERS = ("columns", "column_names", "columnNames", "headers", "header", "cols
 _PAIR_KEYS = ("key", "name", "field", "label", "attribute", "property", "column", "type", "k")
 _PAIR_VALUES = ("value", "values", "val", "v")
 _LONGEST_LABEL = 60
+_SAYS_NOTHING = re.compile(r"\d+|values?|line[ _]?\d?", re.IGNORECASE)
+_ELEMENT = re.compile(
+    r"<(?:\w{1,20}:)?(?P<label>[\w-]{1,60})(?: [^<>]{0,200})?>\s{0,40}(?P<value>[^<>\n]{1,200})\s{0,40}</"
+)
+_LINE = re.compile(
+    r"^[ \t*-]{0,20}(?P<label>[A-Za-z][\w -]{0,40})[*]{0,2} ?[:=][ *]{0,3}(?P<value>.{1,40})$", re.MULTILINE
+)
+_HTML_ROW = re.compile(r"<tr\b", re.IGNORECASE)
+_HTML_CELL = re.compile(
+    r"<t[dh]\b[^<>]{0,200}>(?:\s{0,40}<(?!/?t[dhr]\b)[^<>]{0,200}>){0,3}([^<>]*)", re.IGNORECASE
+)
 
 
 def header_in(table: dict[Any, Any]) -> list[str] | None:
@@ -27,6 +39,22 @@ def label_in(pair: dict[Any, Any], key: Any) -> str | None:
         return None
     named = {str(name).lower(): value for name, value in pair.items()}
     return next(filter(_is_label, map(named.get, _PAIR_KEYS)), None)
+
+
+def says_nothing(key: Any) -> bool:
+    """Such as a row's number in pandas' JSON. The key above it is then the label."""
+    return bool(_SAYS_NOTHING.fullmatch(str(key)))
+
+
+def labelled_in(text: str) -> Iterator[tuple[str, int, str]]:
+    """Labels, each with where its value starts and that value: XML elements, and lines such as YAML's.
+
+    A line in ASCII is left to the detectors, which can tell a value from a sentence.
+    """
+    lines = () if text.isascii() else (m for m in _LINE.finditer(text) if not m["value"].isascii())
+    for match in [*(_ELEMENT.finditer(text) if "</" in text else ()), *lines]:
+        if value := match["value"].rstrip():
+            yield match["label"].replace("-", " "), match.start("value"), value
 
 
 def labels_of(rows: list[Any], header: list[str] | None) -> list[list[str]] | None:
@@ -68,7 +96,10 @@ def _is_label(value: Any) -> bool:
 
 
 def tables_in(text: str) -> Iterator[list[list[str]]]:
-    """Each run of lines that a comma, a semicolon, a tab or a bar cuts into equally many cells."""
+    """HTML's tables, and each run of lines that a comma, a semicolon, a tab or a bar cuts alike."""
+    for table in text.split("</table>") if "</tr>" in text else ():
+        found = ([cell.strip() for cell in _HTML_CELL.findall(row)] for row in _HTML_ROW.split(table)[1:])
+        yield from filter(None, [list(filter(None, found))])
     lines = text.split("\n")
     for delimiter in (mark for mark in ",;\t|" if len(lines) > 1 and text.count(mark) > 1):
         rows: list[list[str]] = []

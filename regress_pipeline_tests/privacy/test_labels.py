@@ -53,6 +53,14 @@ def test_a_table_labels_its_cells(result):
         ('{"street": "Rose Cottage", "city": "Bath"}', "Rose", "Bath"),
         ('{"address_line1": "7 Elm"}', "Elm", "address_line1"),
         ("P.O. Box 242", "242", "input"),
+        ('{"shipping_address": {"line1": "5 Elm", "city": "Oslo"}}', "Elm", "Oslo"),
+        ('{"ssn": {"0": "536221478"}, "order": {"0": "536221479"}}', "536221478", "536221479"),
+        ("<user><password>hunter</password><plan>basic</plan></user>", "hunter", "basic"),
+        (
+            "<table><tr><th>SSN</th><th>Item</th></tr><tr><td><b>536221478</b></td><td>Lid</td></tr></table>",
+            "536221478",
+            "Lid",
+        ),
         ("I was born on March 14th, 1984, and paid on May 2, 2020", "14th", "May 2, 2020"),
         ('{"date_of_birth": "1984-03-14", "since": "14/03/1984"}', "14", "1984-"),
         ("DOB: 3/14/84", "14", "/84"),
@@ -84,10 +92,11 @@ def test_names_wherever_they_stand():
         "tool_calls": [{"name": "f", "args": {"first_name": "太郎"}, "result": {"Maria": 3, "Price": 4}}],
         "output": '太郎さん, {"Giovanni": 1}\nfirst_name,city\nXolani,Paris',
     }
-    scrubbed = scrub(row, names=True)
-    assert [
-        n for n in ("kowalczyk", "oyelaran", "太郎", "Maria", "Giovanni", "Xolani") if n in scrubbed
-    ] == []
+    scrubbed = scrub(
+        row | {"system": "city: 東京\nlast_name: 山田\n<given-name>Иван</given-name>"}, names=True
+    )
+    names = ("kowalczyk", "oyelaran", "太郎", "Maria", "Giovanni", "Xolani", "山田", "Иван")
+    assert [name for name in names if name in scrubbed] == [] and "東京" in scrubbed
     assert "Price" in scrubbed and "Paris" in scrubbed
 
 
