@@ -7,7 +7,7 @@ import hashlib
 import hmac
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -74,49 +74,54 @@ _REPETITIVE = ["route", "tools", "file"]
 
 def tables_of(scanned: Iterable[Scanned], file: str, key: bytes) -> Iterator[pa.Table]:
     """Rows in the index's schema, then `model` to filter by, and whether a time was logged at all."""
-    secret = hashlib.sha256(b"log index" + key).digest()
-    rows = (
-        (*_described(turn, secret), file, line, position, turn.model, turn.ts not in (None, ""))
-        for line, position, turn in _read_ahead(iter(scanned))
-    )
-    while batch := list(islice(rows, _BATCH_ROWS)):
-        columns = dict(zip(_SCANNED.names, zip(*batch, strict=True), strict=True))
+    secret, rest = hashlib.sha256(b"log index" + key).digest().decode("latin-1"), iter(scanned)
+    while True:
+        columns: dict[str, list[Any]] = {name: [] for name in _SCANNED.names}
+        while len(columns["id"]) < _BATCH_ROWS and (some := list(islice(rest, _TURNS_HELD))):
+            for name, values in _described(some, file, secret).items():
+                columns[name] += values
+        if not columns["id"]:
+            return
         yield pa.table(columns | {"time": timestamps(columns["time"])}, _SCANNED)
 
 
-def _read_ahead(scanned: Iterator[Scanned]) -> Iterator[Scanned]:
-    """To parse some turns and then hash them all is a tenth faster than to alternate."""
-    while some := list(islice(scanned, _TURNS_HELD)):
-        yield from some
-
-
-def _described(turn: TurnOutline, secret: bytes) -> tuple[Any, ...]:
-    """The columns from `id` to `value_hash`."""
-    output = turn.output.strip()
-    fields = fields_of(output)
-    history = [{k: v for k, v in message.items() if v is not None} for message in turn.history or ()]
-    return (
-        str(turn.request_id),
-        turn.ts,
-        (turn.route or "").strip() or DEFAULT_ROUTE,
-        ", ".join(sorted({call.name for call in turn.tool_calls})) if turn.tool_calls else "",
-        bool(history),
-        EDGE_TAG in (turn.tags or ()) or turn.feedback == "down",
-        fields is not None,
-        _hashed(secret, (history, turn.input.strip().casefold())),
-        _hashed(secret, output),
-        _hashed(secret, turn.conversation_id) if turn.conversation_id else 0,
-        [_hashed(secret, name) for name in fields] if fields else (),
-        [_hashed(secret, field) for field in fields.items()] if fields else (),
-    )
-
-
-def _hashed(secret: bytes, value: Any) -> int:
+def _described(scanned: list[Scanned], file: str, secret: str) -> dict[str, Sequence[Any]]:
     """Python's hash is SipHash, at a third of hashlib's cost. It holds for one process, and so one index.
 
     Its own key can be known, through `PYTHONHASHSEED`, so the secret goes before the value.
     """
-    return hash(secret + _canonical(value))
+    lines, positions, turns = zip(*scanned, strict=True)
+    outputs = [turn.output.strip() for turn in turns]
+    objects = list(map(fields_of, outputs))
+    encoded = secret.encode()
+    return {
+        "id": [str(turn.request_id) for turn in turns],
+        "time": [turn.ts for turn in turns],
+        "route": [(turn.route or "").strip() or DEFAULT_ROUTE for turn in turns],
+        "tools": [", ".join(sorted({c.name for c in t.tool_calls})) if t.tool_calls else "" for t in turns],
+        "multi_turn": [bool(turn.history) for turn in turns],
+        "edge": [EDGE_TAG in (turn.tags or ()) or turn.feedback == "down" for turn in turns],
+        "json": [fields is not None for fields in objects],
+        "input_hash": [hash(secret + _asked(turn)) for turn in turns],
+        "output_hash": [hash(secret + output) for output in outputs],
+        "conversation_hash": [hash(secret + t.conversation_id) if t.conversation_id else 0 for t in turns],
+        "field_hash": [[hash(secret + name) for name in fields] if fields else () for fields in objects],
+        "value_hash": [[hash(encoded + _canonical(i)) for i in f.items()] if f else () for f in objects],
+        "file": [file] * len(turns),
+        "line": lines,
+        "position": positions,
+        "model": [turn.model for turn in turns],
+        "timed": [turn.ts not in (None, "") for turn in turns],
+    }
+
+
+def _asked(turn: TurnOutline) -> str:
+    """The history is a line of its own, so that no input can pass for one."""
+    text: str = turn.input.strip().casefold()
+    if not turn.history:
+        return "\n" + text
+    history = [{k: v for k, v in message.items() if v is not None} for message in turn.history]
+    return f"{_canonical(history).decode()}\n{text}"
 
 
 def fields_of(output: str) -> dict[str, Any] | None:

@@ -87,7 +87,7 @@ def _step(holder: dict[Any, Any], key: Any, path: tuple[str, ...]) -> str:
 
 
 def cells_of(passage: Passage) -> list[tuple[int, Passage]]:
-    """The labelled cells of the tables that a text holds, and its other labelled values, with their starts."""
+    """The labelled values in a text, such as the cells of its tables, each with where it starts."""
     cells = {start: Passage(value, (label,)) for label, start, value in tables.labelled_in(passage.text)}
     position = 0
 

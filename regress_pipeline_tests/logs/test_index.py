@@ -147,6 +147,14 @@ def test_a_history_is_the_same_however_it_is_spelled(tmp_path):
     assert [found.index(each) for each in found] == [0, 0, 2, 3, 3, 5]
 
 
+def test_an_input_that_spells_a_history_is_not_that_history(tmp_path):
+    history = [{"content": "a", "role": "user"}]
+    spelled = json.dumps(history, separators=(",", ":"))
+    log = [turn(0, input="b", history=history), turn(1, input=f"{spelled}\nb")]
+    first, second = rows(project_with(tmp_path, log))
+    assert first["input_hash"] != second["input_hash"]
+
+
 def test_labels_that_differ_get_different_hashes(tmp_path):
     values = ["1", 1, 1.0, True, "true", None, "null", "", [], [1], "ok", b"ok".decode("utf-16")]
     log = [turn(n, output=json.dumps({"a": label})) for n, label in enumerate(values)]
@@ -157,6 +165,7 @@ def test_labels_that_differ_get_different_hashes(tmp_path):
 
 
 def test_a_file_saved_on_windows_is_read_across_batches(tmp_path, monkeypatch):
+    monkeypatch.setattr(index_rows, "_TURNS_HELD", 1)
     monkeypatch.setattr(index_rows, "_BATCH_ROWS", 2)
     (tmp_path / "log.jsonl").write_bytes(BOM_UTF8 + lines(GOOD).replace(b"\n", b"\r\n \r\n").rstrip())
     result = index_logs(project_with(tmp_path))
@@ -223,6 +232,7 @@ def test_filtered_turns_are_counted_by_cause(tmp_path):
 
 
 def test_the_file_holds_no_name_that_was_filtered_out_or_replaced(tmp_path, monkeypatch):
+    monkeypatch.setattr(index_rows, "_TURNS_HELD", 1)
     monkeypatch.setattr(index_rows, "_BATCH_ROWS", 1)  # So that a whole batch is left out,
     log = [
         turn(0, route="secret", tool_calls=[{"name": "secret"}]),
