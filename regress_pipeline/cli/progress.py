@@ -2,14 +2,14 @@
 
 import sys
 
-from rich import progress
-
 from regress_pipeline.cli.output import console
 from regress_pipeline.progress import PeriodicLines, Progress
 
 
 class Bar(Progress):
     def __init__(self) -> None:
+        from rich import progress
+
         self._bar = progress.Progress(
             progress.BarColumn(),
             progress.MofNCompleteColumn(),

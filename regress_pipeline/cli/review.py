@@ -1,7 +1,6 @@
 """`regress review`."""
 
 import sys
-import webbrowser
 from pathlib import Path
 from typing import Annotated
 
@@ -67,4 +66,6 @@ def review(
 def _announce(address: str) -> None:
     print(f"Review at {address}\nEach ruling is saved as you make it. Press Ctrl+C to stop.", flush=True)
     if sys.stdout.isatty():
+        import webbrowser
+
         webbrowser.open(address)

@@ -23,6 +23,8 @@ from regress_pipeline.promptfoo.cases import (
     row_as_test,
 )
 
+_OUR_KEYS = Case.model_fields.keys() - {"vars"}
+
 
 def read_cases(
     path: Path, root: Path | None = None, route: str | None = None, warn: Warn = lambda _: None
@@ -113,7 +115,7 @@ def _document_drafts(document: Node, reader: CaseReader) -> Iterator[Draft]:
 def _is_promptfoo(row: Any) -> bool:
     if not isinstance(row, dict):
         return is_reference(row)
-    ours = row.keys() & Case.model_fields.keys() - {"vars"}
+    ours = row.keys() & _OUR_KEYS
     if "assert" in row:
         return ours <= set(LABELS)
     return not ours and not row.keys().isdisjoint(KEYS)

@@ -180,12 +180,9 @@ def critical_cases(config: Config, cases: Sequence[Case]) -> set[str]:
     names: dict[str, set[str]] = defaultdict(set)
     for (route, _), gates in _check_gates(config, cases).items():
         names[route].update(name for gate in gates for name in gate.critical)
-    return {
-        case.id
-        for case in cases
-        if {case.id, *case.tags}
-        & {*config.gate.critical, *config.route(case.route).gate.critical, *names[case.route]}
-    }
+    for route in {case.route for case in cases}:
+        names[route].update(config.gate.critical, config.route(route).gate.critical)
+    return {case.id for case in cases if not names[case.route].isdisjoint((case.id, *case.tags))}
 
 
 def slices_of(config: Config, route: str) -> dict[str, Slice]:

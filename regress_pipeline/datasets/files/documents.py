@@ -5,7 +5,7 @@ import re
 from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +48,7 @@ class Node:
         """A list's items. Any other value is a list of one, and null of none."""
         if not isinstance(self.value, list):
             return [] if self.value is None else [self]
-        return [replace(self, value=item, key=(*self.key, n)) for n, item in enumerate(self.value)]
+        return [Node(item, self.locate, (*self.key, n)) for n, item in enumerate(self.value)]
 
     def mapping(self, what: str) -> dict[str, Any]:
         """Without its nulls."""

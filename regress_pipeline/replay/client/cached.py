@@ -91,8 +91,10 @@ class CachedClient:
         return [self.key(body, *parts), *(self.older_key(each, *parts) for each in older)]
 
     def stored(self, body: Body, *parts: object, older_body: Body | None = None) -> ApiResponse | None:
+        return self._under(*self.keys(body, *parts, older_body=older_body))
+
+    def _under(self, key: str, *older: str) -> ApiResponse | None:
         """An answer that is found under an older key is stored under today's too."""
-        key, *older = self.keys(body, *parts, older_body=older_body)
         answer = self.store.get(key)
         if answer is None and (answer := next(filter(None, map(self.store.get, older)), None)):
             self.store.put(key, answer)
@@ -129,9 +131,8 @@ class CachedClient:
     async def answer(
         self, model: str, body: Body, sample: int, generation: str, older_body: Body | None = None
     ) -> ApiResponse:
-        answer = self.stored(body, sample, generation, older_body=older_body)
-        if answer is None:
-            key = self.key(body, sample, generation)
+        key, *older = self.keys(body, sample, generation, older_body=older_body)
+        if (answer := self._under(key, *older)) is None:
             if not self._open:
                 self._want(key, body)
                 raise NotStored

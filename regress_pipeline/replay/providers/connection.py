@@ -28,15 +28,15 @@ _IDLE_SECONDS = 60
 _CLOUD_LIBRARIES = ("azure.", "botocore.", "google.auth.")
 
 
-async def read_text(response: Any) -> str:
+async def read_text(response: Any, encoding: str = "utf-8") -> str:
     """It is streamed, to be refused as soon as it is too long."""
-    texts, size = [], 0
-    async with aclosing(response.aiter_text()) as stream:
-        async for text in stream:
-            if (size := size + len(text.encode())) > MAX_REPLY_BYTES:
+    data = bytearray()
+    async with aclosing(response.aiter_bytes()) as stream:
+        async for chunk in stream:
+            data += chunk
+            if len(data) > MAX_REPLY_BYTES:
                 raise CallFailed(TOO_LONG, billable=True)
-            texts.append(text)
-    return "".join(texts)
+    return data.decode(encoding, errors="replace")
 
 
 def parsed(text: str) -> Any:

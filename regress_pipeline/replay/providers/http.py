@@ -104,7 +104,8 @@ class ServiceApi(Api):
                 headers={"Content-Type": "application/json", **self._headers},
                 timeout=None,
             ) as response:
-                text, kind = await read_text(response), response.headers.get("content-type", "")
+                text = await read_text(response, response.encoding)
+                kind = response.headers.get("content-type", "")
         except Unsuccessful as refusal:
             raise _failure(refusal.args[0]) from None
         except Exception as error:  # The transport lets some of aiohttp's own errors through.
