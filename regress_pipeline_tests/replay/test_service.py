@@ -54,6 +54,14 @@ def test_a_cases_text_stays_text_in_the_body_and_the_url(service, regress):
     )
 
 
+@pytest.mark.parametrize(("declared", "encoding"), [("", "utf-8"), ("; charset=ISO-8859-1", "latin-1")])
+def test_an_answer_is_read_in_the_encoding_that_it_declares(service, regress, declared, encoding):
+    service.project(config={"routes": {"default": {"checks": [{"type": "regex", "value": "^(yes|sí)$"}]}}})
+    service.reply = lambda: Raw(200, '{"answer": "sí"}'.encode(encoding), "application/json" + declared)
+
+    assert regress("compare").code == 0
+
+
 def test_events_give_text_calls_usage_and_context_for_the_judge(service, server, regress):
     events = [
         {"d": [{"t": "y"}], "docs": ["Fresh."]},
