@@ -62,6 +62,7 @@ _SCANNED = pa.schema([*SCHEMA, ("model", _NAMES), ("timed", pa.bool_())])
 _BATCH_ROWS = 16_384
 _TURNS_HELD = 64  # With their text, so few.
 _FIELD_DEPTH = 3
+_ASCII = bytes(range(128))
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -102,11 +103,13 @@ def _described(scanned: list[Scanned], file: str, secret: str) -> dict[str, Sequ
         "multi_turn": [bool(turn.history) for turn in turns],
         "edge": [EDGE_TAG in (turn.tags or ()) or turn.feedback == "down" for turn in turns],
         "json": [fields is not None for fields in objects],
-        "input_hash": [hash(secret + _asked(turn)) for turn in turns],
+        "input_hash": [hash(encoded + _asked(turn)) for turn in turns],
         "output_hash": [hash(secret + output) for output in outputs],
         "conversation_hash": [hash(secret + t.conversation_id) if t.conversation_id else 0 for t in turns],
-        "field_hash": [[hash(secret + name) for name in fields] if fields else () for fields in objects],
-        "value_hash": [[hash(encoded + _canonical(i)) for i in f.items()] if f else () for f in objects],
+        "field_hash": [tuple([hash(secret + name) for name in f]) if f else () for f in objects],
+        "value_hash": [
+            tuple([hash(encoded + _canonical(i)) for i in f.items()]) if f else () for f in objects
+        ],
         "file": [file] * len(turns),
         "line": lines,
         "position": positions,
@@ -115,13 +118,17 @@ def _described(scanned: list[Scanned], file: str, secret: str) -> dict[str, Sequ
     }
 
 
-def _asked(turn: TurnOutline) -> str:
+def _asked(turn: TurnOutline) -> bytes:
     """The history is a line of its own, so that no input can pass for one."""
-    text: str = turn.input.strip().casefold()
-    if not turn.history:
-        return "\n" + text
-    history = [{k: v for k, v in message.items() if v is not None} for message in turn.history]
-    return f"{_canonical(history).decode()}\n{text}"
+    history = turn.history and [{k: v for k, v in each.items() if v is not None} for each in turn.history]
+    return (_canonical(history) if history else b"") + b"\n" + _folded(turn.input.strip())
+
+
+def _folded(text: str) -> bytes:
+    """One accent makes `casefold` slow for the whole text, though it mostly changes only A to Z."""
+    data = text.encode()
+    others = data.translate(None, _ASCII).decode()
+    return data.lower() if others == others.casefold() else text.casefold().encode()
 
 
 def fields_of(output: str) -> dict[str, Any] | None:

@@ -351,6 +351,15 @@ def test_inputs_are_alike_without_case_outer_spaces_and_escapes(tmp_path):
     assert [found.index(each) for each in found] == [0, 0, 2, 3, 3]
 
 
+def test_inputs_are_alike_exactly_when_they_fold_alike(tmp_path):
+    rng = random.Random(0)
+    texts = ["".join(rng.choices("sSßẞéÉk\u212aﬁ日", k=rng.randint(1, 3))) for _ in range(500)]
+    log = [turn(n, input=text) for n, text in enumerate(texts)]
+    found = [row["input_hash"] for row in rows(project_with(tmp_path, log))]
+    folded = [text.casefold() for text in texts]
+    assert list(map(found.index, found)) == list(map(folded.index, folded))
+
+
 def test_an_outputs_fields_are_found_by_path_and_are_few():
     assert index_rows.fields_of('```json\n{"b": {"c": 1}, "a": [2]}\n```') == {"a": [2], "b.c": 1}
     assert index_rows.fields_of("So: {x}") is None
