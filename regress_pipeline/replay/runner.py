@@ -74,6 +74,7 @@ async def _bought(
     retirements: dict[tuple[str, str], str | None] = {}
     while True:
         jobs = jobs_for(sources, requests)
+        await from_store(jobs)  # The first try must know which routes have answered and what is shared.
         retirements |= await _try_first(sources, requests, jobs)
         if not sources.adapt():
             retirements |= await complete(jobs, sources.clients.budget)
@@ -86,24 +87,17 @@ async def _try_first(
 ) -> dict[tuple[str, str], str | None]:
     """One case for each model and route. It shows what the vendor refuses, and fills the vendor's cache."""
     untried: dict[LiveSource, list[Job[Reply]]] = defaultdict(list)
-    budget = sources.clients.budget
-    if budget.batch:  # A route that has answered before needs no call at the full price.
-        await from_store(jobs)
     for request, job in zip(requests, jobs, strict=True):
         source = sources.of(request.side, request.case)
-        if (
-            isinstance(source, LiveSource)
-            and job.client
-            and not (job.result or source.has_answered or request.sample)
-        ):
+        if isinstance(source, LiveSource) and not (job.result or source.has_answered or request.sample):
             untried[source] += [] if source.client.api.runs_own_tools else [job]
+    budget = sources.clients.budget
     retirements = await complete([job for own in untried.values() for job in own[:1]], budget, at_once=True)
     # A refusal may be about that one case. If another gets the same, it is about them all.
     seconds = {source: own[1] for source, own in untried.items() if source.refusals and own[1:]}
     retirements |= await complete(list(seconds.values()), budget, at_once=True)
     for source in seconds:
-        await from_store(untried[source])  # A stored reply shows that the request can be answered.
-        if not source.has_answered and len(source.refusals) == 2 and len(set(source.refusals)) == 1:
+        if len(source.refusals) == 2 and len(set(source.refusals)) == 1:
             fix = f"Check the model's `params`, and what is sent under routes.{source.route_name}."
             source.client.fatal(source.target.model, FatalFailure(f"{source.refusals[0]} {fix}"))
     return retirements
