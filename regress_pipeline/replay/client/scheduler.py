@@ -25,17 +25,18 @@ class Job(Generic[Result]):
     client: CachedClient | None = None
     model: str = ""
     result: Result | None = None
+    is_missing: bool = False
+    """The store has been asked, and lacked an answer."""
 
 
 async def from_store(jobs: Sequence[Job[Result]]) -> list[Job[Result]]:
     """Finish the jobs that need no call, and return the rest."""
-    missing = []
     for job in jobs:
         try:
-            job.result = job.result or await job.run()
+            job.result, job.is_missing = job.result or await job.run(), False
         except NotStored:
-            missing.append(job)
-    return missing
+            job.is_missing = True
+    return [job for job in jobs if job.is_missing]
 
 
 async def complete(
@@ -48,8 +49,10 @@ async def complete(
     for client in {job.client for job in jobs}:
         if client and client.batcher:
             client.batcher.wanted.clear()  # Whoever only looked at the store wants nothing bought.
+    # What is known to be missing is not looked up again, except that this is how a batch is filled.
+    await from_store([job for job in jobs if not job.is_missing or (job.client and job.client.batcher)])
     queues: dict[CachedClient, list[Job[Result]]] = defaultdict(list)
-    for job in await from_store(jobs):
+    for job in (job for job in jobs if job.is_missing):
         assert job.client is not None
         queues[job.client].append(job)
     if not queues:
@@ -109,7 +112,7 @@ async def _work(jobs: Iterator[Job[Result]], budget: Budget, delay: float) -> No
     await asyncio.sleep(delay)
     for job in jobs:
         try:
-            job.result = await job.run()
+            job.result, job.is_missing = await job.run(), False
         except BaseException:
             budget.halt("It broke.")
             raise

@@ -87,12 +87,12 @@ class Connection:
 
         self._endpoint, self._response, vendor = endpoint, httpx2.Response, endpoint.vendor
         sdk = importlib.import_module(vendor.sdk)
+        self._limits = {"max_retries": 0, "timeout": httpx2.Timeout(None, connect=_CONNECT_SECONDS)}
         try:
             options = {
                 "base_url": endpoint.url,
                 "default_query": endpoint.query,
-                "max_retries": 0,
-                "timeout": httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+                **self._limits,
                 "http_client": http_client(sdk),
             } | ({"open_telemetry": False} if vendor.sdk == "anthropic" else {"admin_api_key": ""})
             if vendor.cloud:
@@ -147,7 +147,8 @@ class Connection:
     async def request(self, method: str, path: str, about: Body | None = None, /, **sent: Any) -> Any:
         """A response whose body is still to be read. An error's message is kept from quoting `about`."""
         kind = "multipart/form-data" if "files" in sent else "application/json"
-        options = {"headers": {"Content-Type": kind, **self._headers}}
+        # For each option that is left out, the SDK makes a deep copy of its default.
+        options: dict[str, Any] = {"headers": {"Content-Type": kind, **self._headers}, **self._limits}
         sent |= {} if method == "delete" else {"stream": True}
         try:
             return await getattr(self._client, method)(path, cast_to=self._response, options=options, **sent)

@@ -119,8 +119,11 @@ class ReplySources:
         return self._by_route[key]
 
     def all_of(self, side: Side) -> list[ReplySource]:
-        cases = sorted(self.cases, key=lambda case: (case.route, case.id))
-        return list(dict.fromkeys(self.of(side, case) for case in cases))
+        return list(dict.fromkeys(self.of(side, case) for case in self._sorted_cases))
+
+    @cached_property
+    def _sorted_cases(self) -> list[Case]:
+        return sorted(self.cases, key=lambda case: (case.route, case.id))
 
     def target(self, side: Side, route: str) -> Target:
         return self._adaptations.applied(self._as_configured(side, route), route)
