@@ -63,6 +63,8 @@ class ModelConfig(Section):
 
     params: dict[str, Any] = Field(default_factory=dict)
     price: Price | None = None
+    max_call_usd: NonNegativeFloat | None = None
+    """The most that one call can cost, where its tokens do not tell."""
     concurrency: Count = 8
     max_retries: NonNegativeInt | None = None
     timeout: PositiveFloat = 300

@@ -9,6 +9,8 @@ from genai_prices.data_snapshot import get_snapshot
 
 from regress_pipeline import progress
 from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.replay.client.budget import Budget
+from regress_pipeline.replay.client.call_costs import CallCosts
 from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline_tests.loopback import DROP, Fail, Say
 from regress_pipeline_tests.projects import live_project
@@ -130,3 +132,23 @@ def test_a_priced_model_that_reports_no_tokens_is_not_free(tmp_path, server, reg
 
     assert outcome.code == 2 and "reported no token usage" in " ".join(outcome.text.split())
     assert "estimated)" in outcome.err and len(server.calls) <= 2
+
+
+def test_a_stated_bound_keeps_the_cap_for_a_model_with_no_price(tmp_path, server, regress):
+    server.answer = lambda call: "yes"
+    free, bounded = {"price": {"input": 0, "output": 0}}, {"max_call_usd": 0.25, "concurrency": 1}
+    live_project(tmp_path, server, 10, old=free, new=bounded, max_cost_usd=1)
+
+    outcome = regress("compare")
+
+    assert outcome.code == 2 and "reached max_cost_usd" in " ".join(outcome.text.split())
+    assert sum(call.model == "new" for call in server.calls) == 4
+
+
+def test_the_most_that_a_call_can_cost_is_at_the_tier_that_it_asks_for():
+    costs = CallCosts("new", ModelConfig(provider="openai"), Budget(), "new")
+    usual, priority, flex = (
+        costs.most("gpt-5.4-mini", {"max_tokens": 1000, "service_tier": tier})
+        for tier in ("auto", "priority", "flex")
+    )
+    assert priority > 1.5 * usual and flex == usual

@@ -72,6 +72,10 @@ class Judges:
             self._grader(judge).ask(question)
         await self._run_jobs()
 
+    def cap_obstacle(self, judge: str) -> str | None:
+        grader = self._grader(judge)
+        return grader.client.costs.obstacle(grader.model)
+
     def grade(self, judge: str, question: Question) -> Grade:
         return self._grader(judge).grade(question)
 

@@ -153,7 +153,7 @@ class Batcher:
             batch, size = Batch(model=model, keys=[], time=datetime.now(UTC)), 0
             for key in [key for key, body in left.items() if body["model"] == model][:_MOST_CALLS]:
                 size += len(jsontext.dumps(left[key]).encode())
-                cost = (self._client.likely_cost(model, left[key]) or 0) * BATCH_RATE
+                cost = (self._client.costs.likely(model, left[key]) or 0) * BATCH_RATE
                 if batch.estimate + cost > room or (batch.keys and size > _MOST_BYTES):
                     break
                 batch.keys.append(key)

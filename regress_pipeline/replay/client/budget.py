@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from regress_pipeline.errors import plural
+from regress_pipeline.errors import dollars, plural
 from regress_pipeline.progress import Progress
 from regress_pipeline.replay.api import CallFailed
 from regress_pipeline.replay.client.sharing import Ledger, Spend
@@ -49,7 +49,9 @@ class Budget:
     """By batch that has yet to be collected, what it is likely to cost."""
     is_exact: bool = False
     """A call starts only if the most that it could cost fits under the cap, beside those in flight."""
-    is_spent: bool = False
+    halted_for_the_cap: bool = False
+    dearest: dict[str, float] = field(default_factory=dict)
+    """By model, the most that a reply has cost, whether it was bought or stored."""
     _in_flight: list[float] = field(default_factory=list)
 
     @property
@@ -69,6 +71,10 @@ class Budget:
 
     @asynccontextmanager
     async def holding(self, most: float) -> AsyncIterator[None]:
+        if self.cap is not None and most > self.cap:
+            raise self.halt_for_the_cap(
+                f"One call could cost {dollars(most)}, which is over max_cost_usd ({self.cap:g}). Raise that."
+            )
         while most + sum(self._in_flight) > self.room():
             if not self._in_flight:
                 raise self.halt_at_the_cap()
@@ -84,21 +90,20 @@ class Budget:
         spoken_for = self.spent + self._spent_elsewhere() + sum(self.reserved.values())
         return math.inf if self.cap is None else self.cap - spoken_for
 
+    def halt_for_the_cap(self, reason: str) -> Halted:
+        self.halted_for_the_cap = True
+        return self.halt(reason)
+
     def halt_at_the_cap(self) -> Halted:
-        self.is_spent = True
         counting = ", counting what failed attempts may have cost" if self.estimated else ""
-        return self.halt(
+        return self.halt_for_the_cap(
             f"It reached max_cost_usd ({self.cap:g}){counting}. What it bought is stored: run again to go on."
         )
 
-    def charge(self, model: str, cost: float | None, estimate: float | None = None) -> None:
+    def charge(self, cost: float | None, estimate: float | None = None) -> None:
         """For a call that was answered. The `estimate` stands in for a cost that is unknown."""
         self.calls, self.last_answered = self.calls + 1, time.monotonic()
         self._add(cost, estimate)
-        if cost is None and self.cap is not None:
-            self.halt(
-                f"Model {model} reported no token usage, so max_cost_usd cannot be kept. Remove the cap."
-            )
 
     def charge_failure(self, estimate: float | None) -> None:
         """For an attempt that gave no reply, though the model may have worked on it."""

@@ -22,7 +22,8 @@ from regress_pipeline.replay.api import (
 )
 from regress_pipeline.replay.client.batching import Batcher
 from regress_pipeline.replay.client.budget import Budget, Halted
-from regress_pipeline.replay.client.prices import CHARACTERS_A_TOKEN, cost_of, is_priced
+from regress_pipeline.replay.client.call_costs import UNSEEN_OUTPUT_TOKENS, CallCosts, most_output
+from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline.replay.client.sharing import Slots
 from regress_pipeline.replay.client.store import ReplyStore
 from regress_pipeline.replay.client.throttle import Throttle
@@ -36,10 +37,8 @@ _LONGEST_PACE, _PATIENCE = 120, 1200
 """In first waits: the most between two tries under a rate limit, and the most without any call answered."""
 # Attempts that fail in a row before a model counts as down: if it never answered, and if it did.
 _DOWN_FROM_THE_START, _GONE_DOWN = 50, 200
-_UNSEEN_OUTPUT_TOKENS = 1000
 _LIMIT_GROWTH = 4
 """From 1,000, this stays just under the usual largest limits: 4,096, 16,384 and 64,000."""
-_TOOL_PROMPT_TOKENS = 600
 
 Keep = Callable[[ApiResponse], None]
 
@@ -68,8 +67,8 @@ class CachedClient:
         self.bought = 0
         self.store, self.budget = store, budget
         self._identity, self._older_identity = _identities(api, store)
-        self._dearest = 0.0
-        self._own_limit = _UNSEEN_OUTPUT_TOKENS
+        self.costs = CallCosts(name, entry, budget, self.key(name, entry.model))
+        self._own_limit = UNSEEN_OUTPUT_TOKENS
         self._throttle = Throttle(entry.concurrency, _pace, self._pause)
         self.batcher = Batcher(self, batches) if budget.batch and (batches := api.batches()) else None
         self.notes: list[str] = []
@@ -114,11 +113,8 @@ class CachedClient:
         self._throttle = Throttle(self.entry.concurrency, _pace, self._pause)  # It belongs to one event loop.
         if self.budget.ledger:
             self._slots = Slots(self.store.folder / "slots" / self.key(self.name), self.entry.concurrency)
-        if not is_priced(self.entry, model) and self.budget.cap is not None:
-            self._stop(
-                f"The price of {model} is unknown, so max_cost_usd cannot be kept. "
-                f"Give {self.name} a `price: {{input, output}}` per million tokens, or remove the cap."
-            )
+        if obstacle := self.costs.obstacle(model):
+            self._stop(obstacle)
         try:
             self.api.prepare()
         except FatalFailure as failure:
@@ -143,7 +139,7 @@ class CachedClient:
             answer.cost_usd = None  # The first release priced counts of zero.
         if answer.cost_usd is None and self.entry.price is not None:  # A price given after it was bought.
             answer.cost_usd = cost_of(self.entry, model, answer.usage)
-        self._dearest = max(self._dearest, answer.cost_usd or 0)
+        self.costs.see(answer.cost_usd)
         return answer
 
     def _want(self, key: str, body: Body) -> None:
@@ -188,7 +184,7 @@ class CachedClient:
                 self.budget.errors += 1
                 if failure.billable:
                     reported = cost_of(self.entry, model, failure.usage)
-                    self.budget.charge_failure(reported or self.likely_cost(model, body))
+                    self.budget.charge_failure(reported or self.costs.likely(model, sent))
                 wait = _wait_after(failure, attempt)
                 left -= time.monotonic() - started + (wait or 0)
                 if wait is None or attempt == self._retries or left <= 0:
@@ -205,18 +201,14 @@ class CachedClient:
 
     def _was_cut_by_us(self, answer: ApiResponse, sent: Body) -> bool:
         """Such a reply says nothing of the model, so it is asked for again with more room."""
-        limit = _most_output(sent)
+        limit = most_output(sent)
         if is_cut := bool(answer.unfinished) and answer.usage.get("output_tokens", 0) >= 0.9 * limit:
             self._own_limit = max(self._own_limit, _LIMIT_GROWTH * limit)
         return is_cut
 
     def _room_for(self, model: str, body: Body) -> AbstractAsyncContextManager[None]:
-        """No token is shorter than a byte, but a vendor adds a prompt of its own about tools."""
-        if not self.budget.has_exact_cap:
-            return nullcontext()
-        sent = len(jsontext.dumps(body).encode()) + _TOOL_PROMPT_TOKENS * ("tools" in body)
-        usage = {"input_tokens": sent, "output_tokens": _most_output(body)}
-        return self.budget.holding(max(cost_of(self.entry, model, usage) or 0, 2 * self._dearest))
+        is_exact = self.budget.has_exact_cap
+        return self.budget.holding(self.costs.most(model, body)) if is_exact else nullcontext()
 
     def _is_only_paced(self, failure: CallFailed) -> bool:
         """A rate limit uses up no retry while calls still get through, unless the user set `max_retries`.
@@ -260,8 +252,11 @@ class CachedClient:
             if answer.cost_usd is None:
                 cost = cost_of(self.entry, name, answer.usage, answer.tier if rate == 1 else None)
                 answer.cost_usd = cost and cost * rate
-        guess = self.likely_cost(model, body) if answer.cost_usd is None else None
-        self.budget.charge(self.name, answer.cost_usd, guess)
+        guess = self.costs.likely(model, body) if answer.cost_usd is None else None
+        self.budget.charge(answer.cost_usd, guess)
+        self.costs.see(answer.cost_usd)
+        if obstacle := self.costs.obstacle_after(answer.cost_usd):
+            self.budget.halt_for_the_cap(obstacle)
         self.bought, self._failures_in_a_row = self.bought + 1, 0
 
     def final(self, model: str, failure: CallFailed) -> CallFailed:
@@ -269,13 +264,6 @@ class CachedClient:
         if not isinstance(failure, FatalFailure) or (isinstance(failure, Unsupported) and self.entry.adapt):
             return failure
         return self.fatal(model, failure)
-
-    def likely_cost(self, model: str, body: Body) -> float | None:
-        """Of a call that reported no tokens. It errs on the high side, as the cap is kept with it."""
-        limit = 0 if self._dearest else _most_output(body)
-        usage = {"input_tokens": len(jsontext.dumps(body)) // CHARACTERS_A_TOKEN, "output_tokens": limit}
-        by_length = cost_of(self.entry, model, usage)
-        return max(self._dearest, by_length or 0) or by_length
 
     def admit(self) -> None:
         self.budget.admit()
@@ -303,11 +291,6 @@ class CachedClient:
         while (left := until - time.monotonic()) > 0:
             self.admit()
             await asyncio.sleep(min(left, 0.25))
-
-
-def _most_output(body: Body) -> int:
-    limits = (body[name] for name in TOKEN_LIMITS if isinstance(body.get(name), int))
-    return next(limits, _UNSEEN_OUTPUT_TOKENS)
 
 
 def _about_our_limit(failure: FatalFailure) -> FatalFailure:

@@ -16,7 +16,9 @@ from regress_pipeline.replay.api import Api
 ApiMaker = Callable[[Path, ModelConfig], Api]
 """It is given the project's folder and the model's entry."""
 
-LIVE_KEYS = frozenset({"routes", "params", "concurrency", "max_retries", "timeout", "deadline", "price"})
+LIVE_KEYS = frozenset(
+    {"routes", "params", "concurrency", "max_retries", "timeout", "deadline", "price", "max_call_usd"}
+)
 HTTP_KEYS = LIVE_KEYS | {"base_url", "api_key_env", "headers", "max_rounds", "answers_as", "adapt"}
 HTTP_RESERVED = frozenset({"model", "messages", "input", "system", "instructions", "tools", "stream"})
 

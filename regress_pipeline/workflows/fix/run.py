@@ -13,7 +13,9 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.statistics import sign_test
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import Diff
+from regress_pipeline.model.reply import SIDES
 from regress_pipeline.replay.providers.catalog import api_of
+from regress_pipeline.replay.sources.live import LiveSource
 from regress_pipeline.replay.target import LOGGED_SYSTEM
 from regress_pipeline.replay.tuning import tuned_on
 from regress_pipeline.workflows.fix.guards import Guards
@@ -47,6 +49,7 @@ def fix(
         raise RegressError(f"No case regressed, so no prompt can mend this. {' '.join(last.diff.reasons)}")
     if originals:
         _announce(engine, last.diff, originals, max_replies, writer_name)
+        _require_the_cap_to_hold(engine, originals)
     routes = [_fix_route(engine, r, own, last.diff, max_replies, writer_name) for r, own in originals.items()]
     found = Fix(partition.model, last.diff.baseline or project.config.baseline, routes, engine.budget.total())
     if write and found.proven:
@@ -114,6 +117,15 @@ def _announce(
         f"Estimate: at most about {replies:,} replies, {price}{writing}, and the judges' calls on new "
         "replies."
     )
+
+
+def _require_the_cap_to_hold(engine: Engine, routes: Collection[str]) -> None:
+    """Before the search is paid for, as the baseline is not called until the proof."""
+    cases = [case for case in engine.golden.cases if case.route in routes]
+    sources = dict.fromkeys(engine.own_sources.of(side, case) for side in SIDES for case in cases)
+    obstacles = (s.client.costs.obstacle(s.target.model) for s in sources if isinstance(s, LiveSource))
+    if found := dict.fromkeys(filter(None, obstacles)):
+        raise RegressError("\n".join(found))
 
 
 def _fix_route(

@@ -34,7 +34,7 @@ class Search:
         return len(self._tried) - 1
 
     def run(self, writer: str | None) -> None:
-        say, route = self._engine.budget.progress.say, self._learn[0].route
+        route = self._learn[0].route
         faults = {
             case: findings_of(f) for case, f in self._trials.faults(self._original, self._learn).items()
         }
@@ -42,14 +42,20 @@ class Search:
         try:
             self._try_all(repair for repair in cheap if not self._guards.fault(repair))
             if writer and any(self._faults):
-                writing = Writer(writer, self._engine.judges, self._trials, self._guards, self.best)
-                proposals = writing.search(self._learn, self._choose, say)
-                self.notes += [
-                    f"A proposal of {writer} was refused: {why}." for why in dict.fromkeys(writing.refused)
-                ]
-                self._try_all(proposals)
+                self._try_all(self._proposals(writer))
         except OutOfTrials:
             self.notes.append("The search used up --max-replies.")
+
+    def _proposals(self, writer: str) -> list[Repair]:
+        judges = self._engine.judges
+        if obstacle := judges.cap_obstacle(writer):
+            self.notes.append(f"The writer was not asked. {obstacle}")
+            return []
+        writing = Writer(writer, judges, self._trials, self._guards, self.best)
+        proposals = writing.search(self._learn, self._choose, self._engine.budget.progress.say)
+        refusals = dict.fromkeys(writing.refused)
+        self.notes += [f"A proposal of {writer} was refused: {why}." for why in refusals]
+        return proposals
 
     def _try_all(self, repairs: Iterable[Repair]) -> None:
         """The smallest edit first, so that a larger one has to do better."""
@@ -81,7 +87,7 @@ class Search:
         try:
             return len(self._trials.faults(repair, self._choose))
         except RegressError as error:
-            if repair.response_schema == self.best.response_schema or budget.is_spent:
+            if repair.response_schema == self.best.response_schema or budget.halted_for_the_cap:
                 raise
             budget.halted = None
             self.notes += [f"Structured output could not be tried. {error}"] * (not self.notes)

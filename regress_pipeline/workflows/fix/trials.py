@@ -82,7 +82,7 @@ class Trials:
         ]:
             raise RegressError(f"A check could not run: {errored[0]}")
         if self._engine.budget.halted:
-            raise RegressError(f"A grade is missing: {self._engine.budget.halted}")
+            raise RegressError(f"The repair is unfinished, as {self._engine.budget.halted}")
         figures = (
             [row[name] for row in rows if row["side"] == "candidate"] for name in ("input_tokens", "cost_usd")
         )

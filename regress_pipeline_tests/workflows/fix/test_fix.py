@@ -109,6 +109,16 @@ def test_a_writer_repairs_and_never_sees_a_sealed_case(project, regress, server,
 
 
 @pytest.mark.slow
+def test_a_writer_that_cannot_keep_the_cap_is_not_asked(project, regress, server):
+    project(needs_a_writer, lambda call: f"{SYSTEM} Be terse.", max_cost_usd=5)
+
+    found = regress("fix")
+
+    assert found.code == 1 and "The writer was not asked. The price of writer is unknown" in found.out
+    assert not any(call.model == "writer" for call in server.calls)
+
+
+@pytest.mark.slow
 def test_a_writer_that_copies_cases_is_refused(project, regress, server):
     project(needs_a_writer, lambda call: f"{SYSTEM} Be terse. Remember: {ticket(7)}.")
 
@@ -160,6 +170,32 @@ def test_the_cap_holds_for_a_model_with_no_token_limit(project, regress, server)
 
     config.write_text(json.dumps(settings | {"max_cost_usd": 10}))
     assert regress("fix").code == 0, "A reply that our own limit cut must not have been stored."
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("keys", "dear"),
+    [
+        ({"params": {"n": 3}}, Say(RIGHT, output_tokens=3000)),
+        ({"params": {"max_tokens": 3000}}, Fail(504)),
+        ({"max_call_usd": 0.04}, Say(RIGHT, input_tokens=3080)),
+    ],
+    ids=["several choices", "a gateway's timeout", "tokens that the request does not show"],
+)
+def test_the_cap_allows_for_all_that_a_call_may_be_billed(project, regress, server, keys, dear):
+    """The first reply costs $0.0012, and each later call $0.031."""
+    config = project(fences)
+    settings = json.loads(config.read_text())
+    settings["models"]["new"] |= keys
+    config.write_text(json.dumps(settings))
+    regress("compare")
+    config.write_text(json.dumps(settings | {"max_cost_usd": 0.1}))
+    first = iter([RIGHT])
+    server.answer = lambda call: next(first, None) or time.sleep(0.1) or dear
+    server.calls.clear()
+
+    assert regress("fix").code == 2
+    assert 0 < (len(server.calls) - 1) * 0.031 <= 0.1 - 0.0012
 
 
 @pytest.mark.slow
