@@ -17,11 +17,12 @@ class CallCosts:
     def __init__(self, name: str, entry: ModelConfig, budget: Budget, who: str) -> None:
         """Entries that differ only in their prompts are the same `who`, and so share their dearest reply."""
         self._name, self._entry, self._budget, self._who = name, entry, budget, who
-        budget.dearest.setdefault(who, 0)
+        # An app that states no bound is called under an exact cap only if it is free.
+        self._bound = (entry.max_call_usd or 0) if entry.is_an_app else entry.max_call_usd
 
     @property
     def _dearest(self) -> float:
-        return self._budget.dearest[self._who]
+        return self._budget.dearest.get(self._who, 0)
 
     def see(self, cost: float | None) -> None:
         if cost and cost > self._dearest:
@@ -40,15 +41,14 @@ class CallCosts:
 
     def most(self, model: str, body: Body) -> float:
         """No token is shorter than a byte, but a vendor adds a prompt of its own about tools."""
-        stated = self._entry.max_call_usd
         if self._entry.is_an_app:
-            return stated or 0
+            return self._bound or 0
         sent = len(jsontext.dumps(body).encode()) + _TOOL_PROMPT_TOKENS * ("tools" in body)
         choices = body["n"] if isinstance(body.get("n"), int) else 1
         usage = {"input_tokens": sent, "output_tokens": choices * most_output(body)}
         tiers = {None, body["service_tier"]} if isinstance(body.get("service_tier"), str) else {None}
         by_tokens = max(cost_of(self._entry, model, usage, tier) or 0 for tier in tiers)
-        return max(by_tokens, 2 * self._dearest if stated is None else stated)
+        return max(by_tokens, 2 * self._dearest if self._bound is None else self._bound)
 
     def obstacle(self, model: str) -> str | None:
         """Why the run's cap cannot be kept with this model, if it cannot."""
@@ -80,14 +80,12 @@ class CallCosts:
 
     def _excess(self) -> str | None:
         """Under an exact cap, that a reply has cost more than the user said that any could."""
-        stated = self._entry.max_call_usd
-        if stated is None and self._entry.is_an_app:
-            stated = 0  # It is called only if its price says that it is free.
-        if not self._budget.has_exact_cap or stated is None or self._dearest <= stated + _ROUNDING_USD:
+        bound = self._bound
+        if not self._budget.has_exact_cap or bound is None or self._dearest <= bound + _ROUNDING_USD:
             return None
         return (
             f"A call to {self._name} cost {dollars(self._dearest)}, where it was to cost at most "
-            f"{dollars(stated)}, so max_cost_usd cannot be kept. Set its `max_call_usd` to the most that "
+            f"{dollars(bound)}, so max_cost_usd cannot be kept. Set its `max_call_usd` to the most that "
             "one call can cost. What was bought is stored."
         )
 

@@ -120,10 +120,16 @@ def _announce(
 
 
 def _require_the_cap_to_hold(engine: Engine, routes: Collection[str]) -> None:
-    """Before the search is paid for, as the baseline is not called until the proof."""
-    cases = [case for case in engine.golden.cases if case.route in routes]
-    sources = dict.fromkeys(engine.own_sources.of(side, case) for side in SIDES for case in cases)
-    obstacles = (s.client.costs.obstacle(s.target.model) for s in sources if isinstance(s, LiveSource))
+    """Before the search is paid for, as the baseline is not called until the proof.
+
+    The estimate must come first, as the stored replies that it reads show what a call has cost so far.
+    """
+    obstacles = (
+        source.client.costs.obstacle(source.target.model)
+        for side in SIDES
+        for source in engine.own_sources.all_of(side)
+        if isinstance(source, LiveSource) and source.route_name in routes
+    )
     if found := dict.fromkeys(filter(None, obstacles)):
         raise RegressError("\n".join(found))
 

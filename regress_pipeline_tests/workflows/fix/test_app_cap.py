@@ -7,9 +7,8 @@ import pytest
 
 from regress_pipeline_tests.loopback import Loopback, Raw
 from regress_pipeline_tests.projects import write_config, write_lines
+from regress_pipeline_tests.workflows.fix.tickets import FENCED, RIGHT, ticket
 
-RIGHT = '{"ok": true}'
-FENCED = f"```json\n{RIGHT}\n```"
 APP = f"""
 import asyncio, json, pathlib
 
@@ -27,7 +26,7 @@ async def run(message, system, model):
     is_right = model == "old" or is_told or int(message.split()[1]) % 4 == 0
     return {{"output": {RIGHT!r} if is_right else {FENCED!r}, "cost_usd": cost}}
 """
-TICKETS = [f"Order {4000 + n} came with a broken lid" for n in range(40)]
+TICKETS = [ticket(n) for n in range(40)]
 FUNCTION = {"provider": "python", "function": "app:run"}
 PRICED = FUNCTION | {"price": {"input": 1, "output": 1}}
 
@@ -80,7 +79,7 @@ def test_both_models_are_asked_for_a_bound_before_anything_is_bought(app, entry)
 @pytest.mark.parametrize("seed", range(3))
 def test_no_run_passes_the_cap_and_together_they_finish(app, seed):
     rng, entry = random.Random(seed), FUNCTION | {"max_call_usd": 0.15}
-    app.costs({ticket: rng.choice([0.001, 0.001, rng.uniform(0, 0.15), 0.15]) for ticket in TICKETS})
+    app.costs({text: rng.choice([0.001, 0.001, rng.uniform(0, 0.15), 0.15]) for text in TICKETS})
     app.run("compare", FUNCTION)
     codes = []
     while len(codes) < 30 and 0 not in codes:

@@ -16,15 +16,10 @@ from regress_pipeline.workflows.fix.parts import Record, chance_at, conversation
 from regress_pipeline.workflows.fix.repair import Repair
 from regress_pipeline_tests.loopback import Fail, Say
 from regress_pipeline_tests.projects import BIN, live_project, materialize
+from regress_pipeline_tests.workflows.fix.tickets import FENCED, RIGHT, ticket
 
 SYSTEM = "Sort the ticket for {{team}} as JSON."
-RIGHT = '{"ok": true}'
-FENCED = f"```json\n{RIGHT}\n```"
 PRICE = {"price": {"input": 10, "output": 10}}
-
-
-def ticket(n):
-    return f"Order {4000 + n} came with a broken lid"
 
 
 def system_of(call):
