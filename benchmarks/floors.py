@@ -25,7 +25,7 @@ def main() -> None:
     floors = [kind(type=kind.type_name) for kind in FLOORS]
     print("| Model |", " | ".join(f"`{floor.type}`" for floor in floors), "|")
     for file in sorted((folder / "replies").iterdir()):
-        replies, shares = {row["id"]: Reply(row["output"]) for row in rows(file)}, []
+        replies, shares = {row["id"]: Reply.of(row["output"]) for row in rows(file)}, []
         for floor in floors:
             tripped = [any(floor.findings(c, replies[c.id])) for c in cases if floor.applies(c)]
             shares.append(f"{sum(tripped) / len(tripped):.1%}")

@@ -16,12 +16,13 @@ from operator import itemgetter
 
 from regress_pipeline.config.policy import GateConfig
 from regress_pipeline.config.schema import Config
-from regress_pipeline.gate.decision import CRITICAL_ON_RECORD, Draw, decide
+from regress_pipeline.gate.decision import CRITICAL_ON_RECORD, decide
 from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.gate.rules import rules_for
 from regress_pipeline.gate.statistics import sign_test
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import SIDES, Side
+from regress_pipeline.model.sample import Draw
 
 ROUTES, CHECKS = "abc", 4
 RECORDS = (6, 3)

@@ -24,8 +24,8 @@ from regress_pipeline.comparison.project import load_project
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.reply import COLUMNS, Reply
-from regress_pipeline.storage.tables import build_table
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.sample import Sample
 
 HERE = Path(__file__).parent
 SWAPPED = {"pass": "fail", "fail": "pass", "error": "error"}
@@ -74,11 +74,11 @@ def load_pairs() -> Iterator[Pair]:
 
 
 def our_verdicts(pairs: Sequence[Pair], folder: Path) -> list[tuple[str, str]]:
-    """Each pair's verdict and reason, from one run of the engine. A check refused at load is an error."""
+    """Each pair's verdict and reason, from one evaluation. A check refused at load is an error."""
     shutil.copy(HERE / "promptfoo_checks.py", folder)
     (folder / "regress.yaml").write_text(PROJECT)
     project = load_project(folder)
-    verdicts, assignments, rows = {}, [], []
+    verdicts, assignments, samples = {}, [], []
     for number, pair in enumerate(pairs):
         case = Case(id=str(number), input="q", vars=pair.variables, checks=[pair.assertion])
         try:
@@ -86,11 +86,12 @@ def our_verdicts(pairs: Sequence[Pair], folder: Path) -> list[tuple[str, str]]:
         except RegressError as error:
             verdicts[case.id] = ("error", str(error))
             continue
-        reply = Reply(pair.reply["output"], [], pair.reply.get("latencyMs"), pair.reply.get("cost"))
-        rows.append({"case_id": case.id, "route": case.route, "side": "candidate", "model": "m", "sample": 0})
-        rows[-1] |= reply.as_row()
-    for row in asyncio.run(evaluate(assignments, build_table(rows, COLUMNS))).to_pylist():
-        verdicts[row["case_id"]] = (OUR_WORDS[row["status"]], row["reason"] or "")
+        reply = Reply.of(
+            pair.reply["output"], latency_ms=pair.reply.get("latencyMs"), cost_usd=pair.reply.get("cost")
+        )
+        samples.append(Sample(case, "candidate", 0, "m", reply))
+    for sample in asyncio.run(evaluate(assignments, samples)):
+        verdicts |= {sample.case.id: (OUR_WORDS[o.status], o.reason or "") for o in sample.outcomes}
     return [verdicts[str(number)] for number in range(len(pairs))]
 
 

@@ -14,7 +14,8 @@ from pathlib import Path
 
 import openai
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.inputs import Inputs
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.stages import run_all
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.gate.statistics import sign_test
@@ -106,11 +107,11 @@ def null(runs: int) -> None:
                 root / "cases.jsonl",
                 [{"input": f"Ticket {n}", "expect": {"output": "{}"}} for n in range(40)],
             )
-            with Engine(root) as engine:
-                engine.begin()
-                engine.finish(run_sync(run_all(engine)))
-            with Engine(root) as engine:
-                routes = fix(engine).routes
+            with Run(Inputs(root)) as run:
+                run.begin()
+                run.finish(run_sync(run_all(run)))
+            with Run(Inputs(root)) as run:
+                routes = fix(run).routes
             searched, proofs = searched + len(routes), proofs + sum(bool(route.after) for route in routes)
             proven += sum(route.status == "proven" for route in routes)
             beyond = [route for route in routes if "beyond chance" in route.reason]

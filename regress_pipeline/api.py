@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from regress_pipeline.comparison import stages
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.comparison.latest import LastRun, last_run
 from regress_pipeline.comparison.project import load_project
 from regress_pipeline.comparison.rulings import read_rulings
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.config.project import project_root
 from regress_pipeline.errors import RegressError, describe
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.gate.evidence import every_check, read_rows
-from regress_pipeline.gate.rules import critical_cases
+from regress_pipeline.gate.policy import critical_cases
 from regress_pipeline.gate.rulings import apply_rulings
 from regress_pipeline.gate.verdict import case_statuses
 from regress_pipeline.model.diff import Metric, Rate
@@ -62,14 +63,16 @@ def compare(
     The defaults are those of `load_comparison`. A run that breaks before it has results raises RegressError.
     """
     progress = PeriodicLines(lambda line: print(line, file=sys.stderr))
-    with Engine(_root(project), dataset, model, progress=progress) as engine:
+    with Run(Inputs(_root(project), dataset, model, progress=progress)) as run:
         try:
-            engine.begin()
-            engine.finish(run_sync(stages.run_all(engine)))
+            run.begin()
+            run.finish(run_sync(stages.run_all(run)))
         except Exception as error:
-            engine.fail(message := describe(error))
+            run.fail(message := describe(error))
             raise RegressError(message) from None
-        return _comparison(last_run(engine.project, engine.partition))  # While no other run can replace it.
+        return _comparison(
+            last_run(run.inputs.project, run.inputs.partition)
+        )  # While no other run can replace it.
 
 
 def load_comparison(
@@ -89,7 +92,7 @@ def _root(project: str | os.PathLike[str] | None) -> Path:
 
 
 def _comparison(run: LastRun) -> Comparison:
-    diff, results = run.diff, run.table("results")
+    diff = run.diff
     return Comparison(
         dataset=run.partition.dataset,
         baseline=diff.baseline,
@@ -99,9 +102,9 @@ def _comparison(run: LastRun) -> Comparison:
         stale=run.is_stale(),
         rates=_figures(diff.rates, Rate),
         metrics=_figures(diff.metrics, Metric),
-        cases=_cases(run, results),
+        cases=_cases(run),
         replies=_in_order(run.table("replies")),
-        results=_in_order(results),
+        results=_in_order(run.table("results")),
         reply_files=[str(path) for path in run.files("replies")],
         result_files=[str(path) for path in run.files("results")],
     )
@@ -117,10 +120,11 @@ def _in_order(table: "pa.Table") -> pd.DataFrame:
     return table.to_pandas().sort_values(["case_id", "side", "sample"], kind="stable", ignore_index=True)
 
 
-def _cases(run: LastRun, results: "pa.Table") -> pd.DataFrame:
+def _cases(run: LastRun) -> pd.DataFrame:
     diff, cases, people = run.diff, run.cases(), read_rulings(run.project.root)
-    ruled = apply_rulings(results, cases, people, critical_cases(run.project.config, cases))
-    overall = every_check(read_rows(ruled.results))
+    config = run.project.config
+    ruled = apply_rulings(config, cases, run.samples(cases), people, critical_cases(config, cases))
+    overall = every_check(read_rows(ruled.samples))
     changes = {"regressed": diff.regressed_cases, "fixed": diff.fixed_cases, "flaky": diff.flaky_cases}
     rows, statuses = [], case_statuses(diff, cases, overall)
     for case in cases:

@@ -14,28 +14,31 @@ from regress_pipeline.config.section import Section
 from regress_pipeline.formats.differences import show
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
+from regress_pipeline.model.reference import reference_of
 from regress_pipeline.model.reply import Reply, Side
 from regress_pipeline.replay.api import Request
 
 NOT = "not-"
 
 
-class Outcome(NamedTuple):
+class Score(NamedTuple):
+    """What a check type says of a reply. The engine makes the sample's outcome of it."""
+
     passed: bool | None
     """None if the check could not run. Before `not-` is applied."""
     reason: str | None = None
     findings: Sequence[Finding] = ()
     """They are stored only if the check fails."""
-    score: float | None = None
+    value: float | None = None
     """What it counts for in an `assert-set`, if not just 1 or 0."""
 
     @classmethod
-    def of(cls, passed: bool, finding: Finding, score: float | None = None) -> Self:
+    def of(cls, passed: bool, finding: Finding, value: float | None = None) -> Self:
         """For a check with one thing to say, whether it passes or not."""
-        return cls(passed, finding.sentence, [finding], score)
+        return cls(passed, finding.sentence, [finding], value)
 
 
-_PASSED = Outcome(True)
+_PASSED = Score(True)
 
 
 class Check(Section):
@@ -122,7 +125,7 @@ class RouteCheck(Check):
 
     def trusts(self, case: Case) -> bool:
         """Whether what the case expects is fit to compare with."""
-        return not (case.is_disliked or case.invented_tools(self._route.tools))
+        return reference_of(case, self._route).is_trusted
 
 
 class OnText(Section):
@@ -151,11 +154,11 @@ class PythonCheck(Check):
         """Why the reply fails, or None. A type with no more to say gives this in place of `findings`."""
         raise NotImplementedError
 
-    def assess(self, case: Case, reply: Reply) -> Outcome:
+    def assess(self, case: Case, reply: Reply) -> Score:
         """A type that has a score gives this in place of `findings`."""
         if not (found := list(self.findings(case, reply))):
             return _PASSED
-        return Outcome(False, joined(finding.sentence for finding in found), found)
+        return Score(False, joined(finding.sentence for finding in found), found)
 
 
 class JudgedCheck(Check):
@@ -173,7 +176,6 @@ class Subject:
     case: Case
     check: Check
     side: Side
-    sample: int
     reply: Reply
     """With `field`, its output is that field's text."""
     other: Reply | None

@@ -1,56 +1,58 @@
-"""A suite, ready to run over any table of replies."""
+"""A suite, ready to run on any samples."""
 
-from collections.abc import Collection
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
-from regress_pipeline.checks.changes import with_changes
 from regress_pipeline.checks.completed import with_completed
 from regress_pipeline.checks.evaluation import evaluate
-from regress_pipeline.checks.judges.forecast import judged_only
 from regress_pipeline.checks.judges.judges import Judges
 from regress_pipeline.checks.judges.referee import Referee
-from regress_pipeline.checks.preferences import Preferences, is_preference
-from regress_pipeline.checks.suite import Suite
-from regress_pipeline.storage.tables import stacked
+from regress_pipeline.checks.preferences import Preferences
+from regress_pipeline.checks.suite import Assignment
+from regress_pipeline.model.rulings import Change, Ruling, change_in
+from regress_pipeline.model.sample import Sample
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+_READ_TEXT = ("fields", "equals")
 
 
 class Checker:
     def __init__(
         self,
-        suite: Suite,
+        assignments: Sequence[Assignment],
         live_routes: Collection[str],
         judges: Judges,
-        referee: Referee | None = None,
-        preferences: Preferences | None = None,
+        referee: Referee,
+        preferences: Preferences,
     ) -> None:
         """Live routes also get the built-in check `completed`, and so do others that have an empty reply."""
-        self.judges, self.referee, self._live_routes = judges, referee, live_routes
-        self._preferences = preferences
-        self.judged = list(judged_only(suite.assignments))
-        self.assignments = with_completed(suite.assignments, live_routes)
+        self._judges, self._referee, self._preferences = judges, referee, preferences
+        self._assignments, self._live_routes = assignments, live_routes
 
-    async def __call__(self, replies: "pa.Table") -> "pa.Table":
-        cases = set(replies["case_id"].to_pylist())
-        own = [assignment for assignment in self.assignments if assignment.case.id in cases]
-        if others := _routes_with_an_empty_reply(replies).difference(self._live_routes):
-            own = with_completed(own, others)
-        pairwise = list(filter(is_preference, own)) if self._preferences else []
-        own = [a for a in own if not is_preference(a)] if pairwise else own
-        results = await evaluate(own, replies, self.judges)
-        if self.referee:
-            results = await with_changes(results, replies, {a.case.id: a.case for a in own}, self.referee)
-        if self._preferences and pairwise and 0 in replies["sample"].to_pylist():
-            results = stacked([results, await self._preferences(pairwise, replies)])
-        return results
+    async def __call__(self, samples: Sequence[Sample]) -> list[Sample]:
+        """The samples with their outcomes, and each changed answer with the referee's ruling."""
+        cases = {sample.case.id for sample in samples}
+        routes = {*self._live_routes, *(sample.case.route for sample in samples if _is_empty(sample))}
+        own = with_completed([a for a in self._assignments if a.case.id in cases], routes)
+        pairwise = [a for a in own if a.is_preference]
+        own = [a for a in own if not a.is_preference] if pairwise else own
+        checked = await self._ruled(await evaluate(own, samples, self._judges))
+        return await self._preferences(pairwise, checked) if pairwise else checked
+
+    async def _ruled(self, samples: list[Sample]) -> list[Sample]:
+        changes = {place: change for place, sample in enumerate(samples) if (change := self._change(sample))}
+        rulings = await self._referee(list(changes.values()))
+        for place, change in changes.items():
+            samples[place] = replace(samples[place], ruling=rulings.get(change.key, Ruling(change.key)))
+        return samples
+
+    def _change(self, sample: Sample) -> Change | None:
+        """A reply that was cut short is no answer that anyone could accept."""
+        if not (differences := sample.differences) or sample.transcript.unfinished is not None:
+            return None
+        in_text = any(outcome.type in _READ_TEXT for outcome in differences)
+        route = self._referee.config.route(sample.case.route)
+        return change_in(sample.case, route, sample.transcript, in_text=in_text)
 
 
-def _routes_with_an_empty_reply(replies: "pa.Table") -> set[str]:
-    columns = (replies[name].to_pylist() for name in ("route", "output", "tool_calls", "error"))
-    return {
-        route
-        for route, text, calls, error in zip(*columns, strict=True)
-        if not (text.strip() or calls != "[]" or error)
-    }
+def _is_empty(sample: Sample) -> bool:
+    return not (sample.reply.output.strip() or sample.reply.tool_calls or sample.reply.error)

@@ -1,4 +1,4 @@
-"""Runs a suite over replies, in in-memory DuckDB."""
+"""Runs checks on samples, in in-memory DuckDB."""
 
 import json
 from collections import defaultdict
@@ -7,34 +7,33 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from regress_pipeline.checks.check import Check, JudgedCheck, Outcome, PythonCheck, SqlCheck, Subject
+from regress_pipeline.checks.check import Check, JudgedCheck, PythonCheck, Score, SqlCheck, Subject
 from regress_pipeline.checks.parser import Parsed
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.checks.types.assert_set import AssertSet
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.paths import ABSENT, at_path, split_path
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.finding import Finding, dump_findings, load_findings
-from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.finding import Finding, as_stored
+from regress_pipeline.model.reply import Reply, Side
+from regress_pipeline.model.sample import Outcome, OutcomeStatus, Sample
+from regress_pipeline.model.stored import REPLY_COLUMNS, reply_row
 from regress_pipeline.storage.database import connect, sql_file
-from regress_pipeline.storage.tables import build_table
+from regress_pipeline.storage.tables import build_table, spread
 
 if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
-Judge = Callable[[Sequence[Subject]], Awaitable[Sequence[Outcome]]]
+Judge = Callable[[Sequence[Subject]], Awaitable[Sequence[Score]]]
 
 _CALL_PYTHON = "select subject, o.* from (select subject, python_check(assignment, reply) as o from subjects)"
 _PASSED = {"passed": True, "failed": False}
 _MOST_FINDINGS = 20
 _CASE_COLUMNS = {"case_id": "string", "expected_names": "string[]", "expected_rounds": "int64[]"}
 _CHECK_COLUMNS = {
-    "check_name": "string",
     "check_type": "string",
-    "advisory": "bool",
-    "compares": "bool",
-    "usual_rate": "float64",
+    "is_floor": "bool",
     "negated": "bool",
     "held": "string",
     "needs_text": "bool",
@@ -44,40 +43,49 @@ _CHECK_COLUMNS = {
 
 
 async def evaluate(
-    assignments: Sequence[Assignment], outputs: "pa.Table", judge: Judge | None = None
-) -> "pa.Table":
-    """A row for each reply in `outputs` and each check on its case: see results.sql."""
-    return (await _Evaluation(assignments, outputs, judge).run()).drop_columns(["assignment", "reply"])
+    assignments: Sequence[Assignment], samples: Sequence[Sample], judge: Judge | None = None
+) -> list[Sample]:
+    """The samples, each with an outcome for each check on its case, in the order of the assignments."""
+    outcomes: list[list[Outcome]] = [[] for _ in samples]
+    for _, reply, outcome in await _Evaluation(assignments, samples, judge).run():
+        outcomes[reply].append(outcome)
+    return [replace(sample, outcomes=tuple(own)) for sample, own in zip(samples, outcomes, strict=True)]
 
 
 class _Evaluation:
-    def __init__(self, assignments: Sequence[Assignment], outputs: "pa.Table", judge: Judge | None) -> None:
-        self._assignments, self._outputs, self._judge = assignments, outputs, judge
-        self._rows = outputs.to_pylist()
-        self._replies = [Reply.from_row(row) for row in self._rows]
+    """DuckDB knows assignments and replies by their places in the two lists."""
+
+    def __init__(
+        self, assignments: Sequence[Assignment], samples: Sequence[Sample], judge: Judge | None
+    ) -> None:
+        self._assignments, self._samples, self._judge = assignments, samples, judge
+        self._replies = [sample.reply for sample in samples]
         parsers = {a.case.id: a.parser for a in assignments if a.parser}
         self._parsed = [
-            parsers[row["case_id"]](reply) if row["case_id"] in parsers else Parsed(reply.output)
-            for row, reply in zip(self._rows, self._replies, strict=True)
+            parser(sample.reply) if (parser := parsers.get(sample.case.id)) else Parsed(sample.reply.output)
+            for sample in samples
         ]
         self._cleaned = [
-            reply if parsed.text == reply.output else replace(reply, output=parsed.text)
+            reply if parsed.text == reply.output else reply.with_output(parsed.text)
             for reply, parsed in zip(self._replies, self._parsed, strict=True)
         ]
-        self._settled: dict[tuple[int, int], Outcome] = {}
-        """By assignment and reply, outcomes found in Python. Judges and sets go ahead of the queries."""
+        self._settled: dict[tuple[int, int], Score] = {}
+        """By assignment and reply, what was found in Python. Judges and sets go ahead of the queries."""
 
-    async def run(self) -> "pa.Table":
+    async def run(self) -> list[tuple[int, int, Outcome]]:
+        """With the assignment and the reply that each outcome is of."""
         import pyarrow as pa
-        import pyarrow.compute as pc
 
+        if not (self._assignments and self._samples):
+            return []
         await self._settle_sets()
         # One thread: the Python functions hold the interpreter's lock anyway.
         with connect(threads=1) as db:
-            numbers = pa.array(range(len(self._rows)), pa.int64())
+            numbers = pa.array(range(len(self._samples)), pa.int64())
             db.register(
                 "replies",
-                self._outputs.append_column("reply", numbers)
+                build_table(list(map(reply_row, self._samples)), REPLY_COLUMNS)
+                .append_column("reply", numbers)
                 .append_column("parsed_output", pa.array([p.text for p in self._parsed], pa.string()))
                 .append_column("parser_fault", pa.array([p.fault for p in self._parsed], pa.string())),
             )
@@ -103,12 +111,21 @@ class _Evaluation:
                     "insert into outcomes select subject, passed, reason, "
                     f"if(passed, null, to_json({finding})) from ({query})"
                 )
-            results = db.sql(sql_file(__package__, "results.sql")).to_arrow_table()
-        failed = results["finding"].is_valid().combine_chunks()
-        rows = results.select(["assignment", "reply", "reason", "finding"]).filter(failed).to_pylist()
-        stored = pa.array([dump_findings(self._findings(**row)) for row in rows], pa.string())
-        findings = pc.replace_with_mask(pa.nulls(len(results), pa.string()), failed, stored)
-        return results.drop_columns("finding").append_column("findings", findings)
+            return self._outcomes(db.sql(sql_file(__package__, "results.sql")).fetchall())
+
+    def _outcomes(self, results: list[tuple[Any, ...]]) -> list[tuple[int, int, Outcome]]:
+        """One that says nothing but its status is made once for its check."""
+        kinds = [(id(a.check), a.check.reads(a.case)) for a in self._assignments]
+        plain: dict[object, Outcome] = {}
+        outcomes = []
+        for number, reply, status, reason, finding in results:
+            key = (kinds[number], status) if reason is finding is None else None
+            if (outcome := plain.get(key)) is None:
+                found = as_stored(self._findings(number, reply, reason, finding)) if finding else ()
+                outcome = _outcome(self._assignments[number], status, reason, found)
+                plain |= {key: outcome} if key else {}
+            outcomes.append((number, reply, outcome))
+        return outcomes
 
     def _findings(self, assignment: int, reply: int, reason: str | None, finding: str) -> list[Finding]:
         """Of a failed row: what its `finding` says, or else what the check found in Python."""
@@ -139,9 +156,9 @@ class _Evaluation:
         whole, path = self._seen_by(number, reply), vars(self._assignments[number].check).get("field")
         if path is None:
             return whole
-        part = replace(whole, output=self._field(number, reply, path) or "")
+        part = whole.with_output(self._field(number, reply, path) or "")
         if (value := at_path(whole.json, path)) is not ABSENT:
-            vars(part)["json"] = value  # Parsed from its text, the field "1" would be a number.
+            vars(part.transcript)["json"] = value  # Parsed from its text, the field "1" would be a number.
         return part
 
     def _checks(self, numbers: Any, replies: Any) -> Any:
@@ -151,14 +168,14 @@ class _Evaluation:
         outcomes = [outcome[:2] for outcome in map(self._check, numbers.to_pylist(), replies.to_pylist())]
         return pa.array(outcomes, pa.struct({"passed": pa.bool_(), "reason": pa.string()}))
 
-    def _check(self, number: int, reply: int) -> Outcome:
+    def _check(self, number: int, reply: int) -> Score:
         if (number, reply) not in self._settled:
             case, check = self._assignments[number].case, self._assignments[number].check
             assert isinstance(check, PythonCheck)
             try:
                 self._settled[number, reply] = check.assess(case, self._aimed(number, reply))
             except Exception as error:  # A check that breaks says nothing about the model.
-                self._settled[number, reply] = Outcome(None, str(error) or type(error).__name__)
+                self._settled[number, reply] = Score(None, str(error) or type(error).__name__)
         return self._settled[number, reply]
 
     async def _settle_sets(self) -> None:
@@ -172,16 +189,14 @@ class _Evaluation:
         if not members:
             return
         found = defaultdict(list)
-        inner = _Evaluation([member for _, member in members], self._outputs, self._judge)
-        for row in (await inner.run()).to_pylist():
-            number, member = members[row["assignment"]]
-            score = own.score if (own := inner._settled.get((row["assignment"], row["reply"]))) else None
-            if score is not None and member.check.negated:
-                score = 1 - score
-            outcome = Outcome(
-                _PASSED.get(row["status"]), row["reason"], load_findings(row["findings"]), score
-            )
-            found[number, row["reply"]].append((member.check, outcome))
+        inner = _Evaluation([member for _, member in members], self._samples, self._judge)
+        for place, reply, outcome in await inner.run():
+            number, member = members[place]
+            value = own.value if (own := inner._settled.get((place, reply))) else None
+            if value is not None and member.check.negated:
+                value = 1 - value
+            score = Score(_PASSED.get(outcome.status), outcome.reason, outcome.findings, value)
+            found[number, reply].append((member.check, score))
         for (number, reply), outcomes in found.items():
             check = self._assignments[number].check
             assert isinstance(check, AssertSet)
@@ -199,49 +214,41 @@ class _Evaluation:
             "assignment in (select unnest(?))"
         )
         places = sorted(db.execute(query, [judged]).fetchall())
-        index = {(row["case_id"], row["side"], row["sample"]): n for n, row in enumerate(self._rows)}
-        firsts = {key[:2]: index[key] for key in sorted(index, reverse=True)}
+        index = {sample.draw: place for place, sample in enumerate(self._samples)}
+        firsts = {draw[:2]: index[draw] for draw in sorted(index, reverse=True)}
         subjects = []
         for number, reply in places:
-            case, check, row = (
-                self._assignments[number].case,
-                self._assignments[number].check,
-                self._rows[reply],
-            )
-            rival = (case.id, "candidate" if row["side"] == "baseline" else "baseline")
-            other = index.get((*rival, row["sample"]), firsts.get(rival))
+            (case, check, *_), sample = self._assignments[number], self._samples[reply]
+            rival: Side = "candidate" if sample.side == "baseline" else "baseline"
+            other = index.get((case.id, rival, sample.number), firsts.get((case.id, rival)))
             theirs = None if other is None else self._aimed(number, other)
-            subjects.append(
-                Subject(case, check, row["side"], row["sample"], self._aimed(number, reply), theirs)
-            )
+            subjects.append(Subject(case, check, sample.side, self._aimed(number, reply), theirs))
         self._settled.update(zip(places, await self._judge(subjects), strict=True))
+
+
+def _outcome(
+    assignment: Assignment, status: OutcomeStatus, reason: str | None, findings: Sequence[Finding]
+) -> Outcome:
+    check = assignment.check
+    compares, reads = check.compares and not check.advisory, check.reads(assignment.case)
+    usual_rate = 0.0 if check.negated else check.usual_rate
+    return Outcome(
+        check.row, check.type, check.advisory, compares, reads, usual_rate, status, reason, findings
+    )
 
 
 def _assignment_table(assignments: Sequence[Assignment]) -> "pa.Table":
     """What subjects.sql joins to the replies. Many assignments have a case in common, and many a check."""
     import pyarrow as pa
 
-    cases = _spread([a.case for a in assignments], _case_columns, _CASE_COLUMNS)
-    checks = _spread([a.check for a in assignments], _check_columns, _CHECK_COLUMNS)
+    cases = spread([a.case for a in assignments], _case_columns, _CASE_COLUMNS)
+    checks = spread([a.check for a in assignments], _check_columns, _CHECK_COLUMNS)
     own = {
         "assignment": pa.array(range(len(assignments)), pa.int64()),
         "applies": pa.array([a.applies for a in assignments], pa.bool_()),
-        "reads": pa.array([a.check.reads(a.case) for a in assignments], pa.bool_()),
         "reads_parsed": pa.array([a.reads_parsed for a in assignments], pa.bool_()),
     }
     return pa.table(own | cases | checks)
-
-
-def _spread(
-    items: list[Any], row_of: Callable[[Any], dict[str, Any]], columns: dict[str, str]
-) -> dict[str, Any]:
-    import pyarrow as pa
-
-    distinct = {id(item): item for item in items}
-    numbers = {key: number for number, key in enumerate(distinct)}
-    table = build_table([row_of(item) for item in distinct.values()], columns)
-    spread = table.take(pa.array([numbers[id(item)] for item in items], pa.int64()))
-    return {name: spread[name] for name in columns}
 
 
 def _case_columns(case: Case) -> dict[str, Any]:
@@ -255,11 +262,8 @@ def _case_columns(case: Case) -> dict[str, Any]:
 
 def _check_columns(check: Check) -> dict[str, Any]:
     return {
-        "check_name": check.row,
         "check_type": check.type,
-        "advisory": check.advisory,
-        "compares": check.compares and not check.advisory,
-        "usual_rate": 0.0 if check.negated else check.usual_rate,
+        "is_floor": check.usual_rate > 0 and not check.negated,
         "negated": check.negated,
         "held": check.held if check.negated else None,
         "needs_text": check.needs_text,

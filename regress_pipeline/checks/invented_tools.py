@@ -7,6 +7,7 @@ from regress_pipeline.config.schema import Config
 from regress_pipeline.errors import plural, some
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
+from regress_pipeline.model.reference import reference_of
 from regress_pipeline.model.reply import Reply
 
 
@@ -20,7 +21,7 @@ class ToolOffered(PythonCheck):
 
     def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
         called = [call.name for call in reply.tool_calls]
-        brings_its_own = case.is_disliked and not self.offered  # As a service does.
+        brings_its_own = reference_of(case).is_disliked and not self.offered  # As a service does.
         if not brings_its_own and (invented := sorted(set(called).difference(self.offered))):
             sentence = f"called {', '.join(invented)}, which was not offered"
             yield Finding("unoffered-call", sentence, self.offered, called)
@@ -29,7 +30,7 @@ class ToolOffered(PythonCheck):
 
 
 def notes_on_invented(cases: Sequence[Case], config: Config) -> Iterator[str]:
-    if disliked := [case.id for case in cases if case.is_disliked]:
+    if disliked := [case.id for case in cases if reference_of(case).is_disliked]:
         yield (
             f"In {plural(len(disliked), 'case')} ({some(disliked)}), the user gave production's answer a "
             "thumbs-down, so no reply has to equal it."

@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
-from regress_pipeline.checks.check import Outcome, Subject
+from regress_pipeline.checks.check import Score, Subject
 from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.judges.judges import Judges
 from regress_pipeline.checks.suite import Assignment
@@ -13,16 +13,9 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.preference import PreferenceRule, batch_size
 from regress_pipeline.model.pairs import JudgedPair
 from regress_pipeline.model.rulings import PersonsRulings, pair_key
-from regress_pipeline.storage.tables import rows_with
+from regress_pipeline.model.sample import Outcome, Sample
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-_NOT_JUDGED = Outcome(True)
-
-
-def is_preference(assignment: Assignment) -> bool:
-    return isinstance(assignment.check, Pairwise) and not assignment.check.negated
+_NOT_JUDGED = Score(True)
 
 
 class Preferences:
@@ -33,27 +26,19 @@ class Preferences:
         self._judges, self._people, self._rules = judges, people, rules
         self._pairs: dict[tuple[str, str], JudgedPair] = {}
 
-    async def __call__(self, assignments: Sequence[Assignment], replies: "pa.Table") -> "pa.Table":
-        """Results with a column `pair`. A case that was not judged is unscored."""
-        import pyarrow as pa
+    async def __call__(self, assignments: Sequence[Assignment], samples: Sequence[Sample]) -> list[Sample]:
+        """The samples, the first ones with a further outcome for each of these checks."""
+        firsts = await evaluate(assignments, [s for s in samples if s.number == 0], self._judge)
+        added = {s.draw: tuple(self._with_pair(s, outcome) for outcome in s.outcomes) for s in firsts}
+        return [replace(s, outcomes=s.outcomes + added.get(s.draw, ())) for s in samples]
 
-        results = await evaluate(assignments, rows_with(replies, "sample", {0}), self._judge)
-        pairs = [
-            self._pairs.get(key)
-            for key in zip(*(results[n].to_pylist() for n in ("case_id", "check")), strict=True)
-        ]
-        statuses = [
-            "unscored" if pair and pair.orders is None and status == "passed" else status
-            for pair, status in zip(pairs, results["status"].to_pylist(), strict=True)
-        ]
-        results = results.set_column(
-            results.schema.get_field_index("status"), "status", pa.array(statuses, pa.string())
-        )
-        return results.append_column(
-            "pair", pa.array([pair.model_dump_json() if pair else "" for pair in pairs], pa.string())
-        )
+    def _with_pair(self, sample: Sample, outcome: Outcome) -> Outcome:
+        """A case that was not judged is unscored."""
+        pair = self._pairs.get((sample.case.id, outcome.check))
+        status = "unscored" if pair and pair.orders is None and outcome.status == "passed" else outcome.status
+        return replace(outcome, status=status, is_preference=True, pair=pair)
 
-    async def _judge(self, subjects: Sequence[Subject]) -> list[Outcome]:
+    async def _judge(self, subjects: Sequence[Subject]) -> list[Score]:
         rows: dict[tuple[str, str], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         for number, subject in enumerate(subjects):
             rows[subject.case.route, subject.check.row][subject.case.id].append(number)

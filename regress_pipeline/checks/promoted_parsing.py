@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from regress_pipeline.checks.parser import Parsed, Parser, route_parsers
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.reply import Reply
 from regress_pipeline.replay.baseline import DistinctReply, Line
 from regress_pipeline.replay.sources.routing import ReplySources
 
@@ -103,4 +102,4 @@ def parser_notes(sources: ReplySources) -> Iterator[str]:
 
 
 def _parsed(parser: Parser, reply: DistinctReply) -> Parsed:
-    return parser.today(Reply(reply.output, reply.tool_calls))
+    return parser.today(reply.as_reply())

@@ -1,16 +1,7 @@
--- One row per case, side, sample and check. A check that gave no result is errored, also under `not-`.
+-- One row per reply and check. A check that gave no result is errored, also under `not-`.
 select
-    subjects.case_id,
-    subjects.route,
-    subjects.side,
-    subjects.model,
-    subjects.sample,
-    subjects.check_name as "check",
-    subjects.check_type as type,
-    subjects.advisory,
-    subjects.compares,
-    subjects.reads,
-    subjects.usual_rate,
+    subjects.assignment,
+    subjects.reply,
     coalesce(
         subjects.status,
         case outcomes.passed <> subjects.negated when true then 'passed' when false then 'failed' else 'errored' end
@@ -31,9 +22,7 @@ select
             then if(subjects.unparsed is null, '{"kind": "missing"}', '{"kind": "unparsed", "path": []}')
         when outcomes.passed = subjects.negated
             then if(subjects.negated, '{"kind": "negated"}', coalesce(outcomes.finding, '{}'))
-    end as finding,
-    subjects.assignment,
-    subjects.reply
+    end as finding
 from all_subjects as subjects
 left join outcomes using (subject)
-order by subjects.case_id, subjects.side, subjects.sample, subjects.assignment
+order by subjects.reply, subjects.assignment

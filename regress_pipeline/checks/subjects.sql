@@ -24,7 +24,7 @@ select
         -- The model did as production did, and the case has no result to go on with.
         when no_final_text and replies.unreached_round is not null then 'unscored'
         -- A floor is about text. Whether calls were right in its place is for other checks to say.
-        when usual_rate > 0 and (replies.stopped is not null or (len(tool_names) > 0 and trim(replies.output) = ''))
+        when is_floor and (replies.stopped is not null or (len(tool_names) > 0 and trim(replies.output) = ''))
             then 'unscored'
         -- A further look-up ended the loop before calls that these checks wait for.
         when replies.stop = 'look-up'

@@ -9,11 +9,13 @@ from regress_pipeline.checks.catalog import InvalidCheck, parse_check
 from regress_pipeline.checks.check import Check
 from regress_pipeline.checks.invented_tools import ToolOffered, notes_on_invented
 from regress_pipeline.checks.parser import Parser, route_parsers
+from regress_pipeline.checks.types.pairwise import Pairwise
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError, nearest, plural, some
 from regress_pipeline.formats.validation import Problem
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.reference import reference_of
 from regress_pipeline.model.templates import is_template
 
 _TEMPLATED = ("value", "assert")
@@ -28,6 +30,10 @@ class Assignment(NamedTuple):
     @property
     def reads_parsed(self) -> bool:
         return self.parser is not None and not self.check.reads_raw_text
+
+    @property
+    def is_preference(self) -> bool:
+        return isinstance(self.check, Pairwise) and not self.check.negated
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
         checks += [for_case(case, entry) for entry in case.checks]
         parser = parsers.get(case.route)
         own = [Assignment(case, check, check.applies(case), parser) for check in checks]
-        if case.invented_tools((route := project.config.route(case.route)).tools) or case.is_disliked:
+        if not reference_of(case, route := project.config.route(case.route)).is_trusted:
             offered = [tool.name for tool in case.offered(route)]
             own.append(Assignment(case, ToolOffered(type=ToolOffered.type_name, offered=offered), True))
         if not any(assignment.applies and not assignment.check.advisory for assignment in own):

@@ -24,14 +24,14 @@ def audit(
     from regress_pipeline.workflows.audit.report import show
     from regress_pipeline.workflows.audit.run import run_audit
 
-    with opened(dataset) as engine:
-        engine.build_golden()
-        found = run_audit(engine, engine.judges if judges else None, limit)
+    with opened(dataset, kind="audit") as run:
+        run.inputs.build_golden()
+        found = run_audit(run, judges=judges, limit=limit)
         if os.environ.get("DAGSTER_HOME"):
             from regress_pipeline.orchestration.audit import record
 
-            engine.default_to_baseline()
-            record(engine.partition, found)
+            run.inputs.default_to_baseline()
+            record(run.inputs.partition, found)
     if as_json:
         print(found.model_dump_json(indent=1))
     else:
@@ -57,8 +57,8 @@ def judge_audit(
         raise RegressError("Give either --write FILE, for a sample to label, or --read FILE, once you have.")
     if write and as_json:
         raise RegressError("--json goes with --read. Remove it.")
-    with opened(dataset, model) as engine:
-        calls = run_sync(audit.stored_calls(engine, check))
+    with opened(dataset, model) as run:
+        calls = run_sync(audit.stored_calls(run, check))
     if write:
         written = plural(audit.write_sheet(write, calls, size), "call")
         say(console(), f"Wrote {written} of {len(calls):,} to {write}.", "bold")

@@ -18,7 +18,7 @@ from regress_pipeline.cli.running import give_verdict, opened
 from regress_pipeline.errors import RegressError, describe
 
 if TYPE_CHECKING:
-    from regress_pipeline.comparison.engine import Engine
+    from regress_pipeline.comparison.run import Run
 
 
 def compare(
@@ -60,10 +60,10 @@ def compare(
     )
 
 
-def _materialize(engine: "Engine") -> None:
+def _materialize(run: "Run") -> None:
     from regress_pipeline.orchestration.launch import launch
 
-    launch("compare", engine)
+    launch("compare", run)
 
 
 def _compare_failing(
@@ -74,16 +74,16 @@ def _compare_failing(
     from regress_pipeline.workflows.only_failing import PartialRun, replay_failing
 
     try:
-        with opened(dataset, model, gate={"samples": samples}, batch=False) as engine:
-            report_only = report_only or engine.project.config.gate.report_only
-            run = run_sync(replay_failing(engine))
+        with opened(dataset, model, "only-failing", gate={"samples": samples}, batch=False) as run:
+            report_only = report_only or run.inputs.project.config.gate.report_only
+            found = run_sync(replay_failing(run))
     except Exception as error:
-        run = PartialRun(errors=describe(error).split("\n"))
+        found = PartialRun(errors=describe(error).split("\n"))
     if as_json:
-        sys.stdout.buffer.write(run.model_dump_json(indent=1).encode() + b"\n")
-    if not as_json or run.errors:
-        show_partial(console(stderr=as_json or run.dataset is None), run)
-    raise typer.Exit(run.exit_code(report_only))
+        sys.stdout.buffer.write(found.model_dump_json(indent=1).encode() + b"\n")
+    if not as_json or found.errors:
+        show_partial(console(stderr=as_json or found.dataset is None), found)
+    raise typer.Exit(found.exit_code(report_only))
 
 
 def gate(
@@ -107,7 +107,7 @@ def gate(
     }
     give_verdict(
         opened(dataset, model, gate=gate),
-        lambda engine: engine.finish(make_diff(engine)),
+        lambda run: run.finish(make_diff(run)),
         as_json,
         verbose=verbose,
     )
@@ -122,12 +122,12 @@ def plan(
 ) -> None:
     """Show how many replies a comparison would buy, and about what they would cost. Calls no model."""
     from regress_pipeline.cli.views.comparing import show_plan
+    from regress_pipeline.comparison.plan import make_plan
     from regress_pipeline.eventloop import run_sync
-    from regress_pipeline.workflows.plan import make_plan
 
-    with opened(dataset, model, refresh=refresh, gate={"samples": samples}) as engine:
-        engine.build_golden()
-        found = run_sync(make_plan(engine))
+    with opened(dataset, model, refresh=refresh, gate={"samples": samples}) as run:
+        run.inputs.build_golden()
+        found = run_sync(make_plan(run))
     if as_json:
         print(found.model_dump_json(indent=1))
     else:
@@ -146,8 +146,8 @@ def noise(
     from regress_pipeline.eventloop import run_sync
     from regress_pipeline.workflows.noise import measure_noise
 
-    with opened(dataset, refresh=refresh) as engine:
-        found = run_sync(measure_noise(engine, model, samples))
+    with opened(dataset, kind="noise", refresh=refresh) as run:
+        found = run_sync(measure_noise(run, model, samples))
     if as_json:
         print(found.model_dump_json(indent=1))
     else:

@@ -65,8 +65,8 @@ def _show_replaced(version: str) -> None:
     from regress_pipeline.report.tables import Table
     from regress_pipeline.report.terminal import say, show_table
 
-    with opened(version) as engine:
-        found = most_replaced(engine.project, version, engine.budget.progress)
+    with opened(version) as run:
+        found = most_replaced(run.inputs.project, version, run.inputs.progress)
     ranked = sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))[:_MOST_REPLACED]
     rows = [[kind, "(not shown)" if kind in _NEVER_SHOWN else value, str(n)] for (kind, value), n in ranked]
     show_table(console(), Table(["Kind", "Value", "Turns"], rows, names=2))
@@ -82,9 +82,9 @@ def traffic(dataset: DatasetOption = None) -> None:
     from regress_pipeline.report.terminal import say
     from regress_pipeline.workflows.traffic import measure_traffic
 
-    with opened(dataset) as engine:
-        engine.build_golden()
-        found = measure_traffic(engine)
+    with opened(dataset) as run:
+        run.inputs.build_golden()
+        found = measure_traffic(run.inputs)
     _show_traffic(found)
     if found.changes:
         say(console(), "Next: `regress update` drafts the next version from what is new.")
@@ -95,8 +95,8 @@ def update(dataset: DatasetOption = None) -> None:
     from regress_pipeline.report.terminal import say
     from regress_pipeline.workflows.update import draft_update
 
-    with opened(dataset) as engine:
-        done = draft_update(engine)
+    with opened(dataset) as run:
+        done = draft_update(run.inputs)
     _show_traffic(done.traffic)
     for edit in done.edits:
         say(console(), edit)
@@ -121,17 +121,17 @@ def built_golden(project: "Project", version: str) -> "GoldenSet":
     try:
         return load_golden(project, version)
     except StaleError:
-        with opened(version) as engine:
-            return engine.build_golden()
+        with opened(version) as run:
+            return run.inputs.build_golden()
 
 
 def _materialize_golden(version: str) -> None:
     from regress_pipeline.orchestration.launch import launch
 
-    with opened(version) as engine:
-        engine.default_to_baseline()
-        if not launch("build_golden_set", engine):
-            raise RegressError("\n".join(engine.diff.reasons) if engine.diff else "The run was stopped.")
+    with opened(version) as run:
+        run.inputs.default_to_baseline()
+        if not launch("build_golden_set", run):
+            raise RegressError("\n".join(run.diff.reasons) if run.diff else "The run was stopped.")
 
 
 def datasets(

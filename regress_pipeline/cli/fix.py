@@ -25,11 +25,12 @@ def fix(
 ) -> None:
     """Repair the prompt where the last run regressed, and prove it. Exits 0 if every repair is proven."""
     from regress_pipeline.report.terminal import say, show_table
-    from regress_pipeline.workflows.fix import run, trials
+    from regress_pipeline.workflows.fix import run as repair
+    from regress_pipeline.workflows.fix import trials
 
-    with opened(dataset, model) as engine:
+    with opened(dataset, model, "fix") as run:
         chosen = not no_writer and (writer or True)
-        found = run.fix(engine, writer=chosen, max_replies=max_replies or trials.MAX_REPLIES, write=write)
+        found = repair.fix(run, writer=chosen, max_replies=max_replies or trials.MAX_REPLIES, write=write)
     out = console()
     for route in found.routes:
         out.print()

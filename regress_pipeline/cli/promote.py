@@ -20,9 +20,9 @@ def promote(
     batch: BatchOption = None,
 ) -> None:
     """Make a model, with its prompts and replies, the baseline of record."""
+    from regress_pipeline.comparison import promotion
     from regress_pipeline.eventloop import run_sync
     from regress_pipeline.report.terminal import say
-    from regress_pipeline.workflows import promote as promotion
 
     if force and not (reason and reason.strip()):
         raise RegressError('--force needs --reason "why", which is kept in the record.')
@@ -30,16 +30,16 @@ def promote(
         raise RegressError(
             "Give only one of a model's name, --refreshed and --saved: each says what to promote."
         )
-    with opened(dataset, model, batch=batch) as engine:
-        engine.default_to_baseline()
-        engine.lock()
-        engine.build_golden()
+    with opened(dataset, model, "promote", batch=batch) as run:
+        run.inputs.default_to_baseline()
+        run.lock()
+        run.inputs.build_golden()
         if refreshed:
-            done = run_sync(promotion.adopt_refresh(engine, reason))
+            done = run_sync(promotion.adopt_refresh(run, reason))
         elif saved:
-            done = run_sync(promotion.extend_record(engine, reason))
+            done = run_sync(promotion.extend_record(run, reason))
         else:
-            done = run_sync(promotion.promote(engine, force=force, reason=reason))
+            done = run_sync(promotion.promote(run, force=force, reason=reason))
     header, out = done.header, console()
     for note in done.notes:
         say(out, f"Note: {note}", "dim")
@@ -50,7 +50,7 @@ def promote(
         say(out, "To take the replies of the last scheduled refresh instead, add --refreshed.")
         return
     say(out, f"{header.model} is now the baseline of record for {header.dataset}: {header.grounds}.", "bold")
-    path = done.path.relative_to(engine.root)
+    path = done.path.relative_to(run.inputs.root)
     say(out, f"Commit {path} ({plural(header.cases, 'case')}) and data/datasets/.")
-    if header.model != engine.project.config.baseline:
+    if header.model != run.inputs.project.config.baseline:
         say(out, f"Set `baseline: {header.model}` in regress.yaml, for versions that have no record.")

@@ -1,4 +1,4 @@
-"""How a command opens the engine, and how one that gives a verdict ends."""
+"""How a command starts a run, and how one that gives a verdict ends."""
 
 import os
 import sys
@@ -13,72 +13,67 @@ from regress_pipeline.cli.output import console
 from regress_pipeline.errors import describe
 
 if TYPE_CHECKING:
-    from regress_pipeline.comparison.engine import Engine
+    from regress_pipeline.comparison.run import Run
+    from regress_pipeline.model.run import RunKind
 
 
 @contextmanager
 def opened(
     dataset: str | None,
     model: str | None = None,
+    kind: "RunKind" = "compare",
     *,
     refresh: bool = False,
     gate: Mapping[str, object] | None = None,
     batch: bool | None = None,
     wait: bool = True,
-) -> Iterator["Engine"]:
-    """An engine that shows its progress, and at the end what it bought."""
+) -> Iterator["Run"]:
+    """A run that shows its progress, and at the end what it bought."""
     from regress_pipeline.cli.progress import progress_on_stderr
-    from regress_pipeline.comparison.engine import Engine
+    from regress_pipeline.comparison.inputs import Inputs
+    from regress_pipeline.comparison.run import Run
     from regress_pipeline.config.project import project_root
 
-    engine = Engine(
-        project_root(),
-        dataset,
-        model,
-        gate=gate,
-        refresh=refresh,
-        batch=batch,
-        wait=wait,
-        progress=progress_on_stderr(),
-    )
+    inputs = Inputs(project_root(), dataset, model, gate=gate, progress=progress_on_stderr())
+    run = Run(inputs, kind, refresh=refresh, batch=batch, wait=wait)
     try:
-        with engine, redirect_stdout(sys.stderr):  # Whatever else prints must not spoil --json.
-            yield engine
+        with run, redirect_stdout(sys.stderr):  # Whatever else prints must not spoil --json.
+            yield run
     finally:
-        if engine.budget.wanted:
-            print(f"Bought in this run: {engine.budget}", file=sys.stderr)
+        if run.budget.wanted:
+            print(f"Bought in this run: {run.budget}", file=sys.stderr)
 
 
 def give_verdict(
-    opening: AbstractContextManager["Engine"],
-    work: Callable[["Engine"], object],
+    opening: AbstractContextManager["Run"],
+    work: Callable[["Run"], object],
     as_json: bool,
     *,
     by_dagster: bool = False,
     verbose: bool = False,
 ) -> NoReturn:
     """Show the verdict that the work ends with, and exit with its code. Any fault makes it `error`."""
-    from regress_pipeline.comparison.engine import STOPPED
+    from regress_pipeline.comparison.run import STOPPED
     from regress_pipeline.report import files, terminal
     from regress_pipeline.report.decisions import command
 
-    with opening as engine:
+    with opening as run:
         try:
-            engine.begin()
-            work(engine)
+            run.begin()
+            work(run)
         except Exception as error:
-            engine.fail(describe(error))
+            run.fail(describe(error))
             by_dagster = False
         if not by_dagster and os.environ.get("DAGSTER_HOME"):
-            _show_in_dagster(engine)
-    diff = engine.diff or engine.broken(STOPPED)
+            _show_in_dagster(run)
+    diff = run.diff or run.broken(STOPPED)
     if as_json:
         sys.stdout.buffer.write(files.as_json(diff).encode())
     if not as_json or diff.verdict == "error":
         out = console(stderr=as_json or not diff.rates)
         terminal.show(out, diff, verbose=verbose)
-        if engine.reports and diff.rates:
-            report, root = engine.reports / "report.html", engine.root
+        if run.reports and diff.rates:
+            report, root = run.reports / "report.html", run.inputs.root
             terminal.say(out, f"Report: {report.relative_to(root) if root == Path.cwd() else report}", "dim")
             if diff.verdict == "fail" and any(change.ruling is None for change in diff.rulings.values()):
                 step = command("review", [], model=diff.candidate, dataset=diff.dataset)
@@ -86,11 +81,11 @@ def give_verdict(
     raise typer.Exit(diff.exit_code)
 
 
-def _show_in_dagster(engine: "Engine") -> None:
+def _show_in_dagster(run: "Run") -> None:
     from regress_pipeline.orchestration.launch import record
 
     try:
-        if engine.diff and engine.reports:
-            record(engine.diff, engine.reports)
+        if run.diff and run.reports:
+            record(run.diff, run.reports)
     except Exception:
         print("The Dagster UI could not be told of this verdict. Check DAGSTER_HOME.", file=sys.stderr)

@@ -87,12 +87,13 @@ def prune(
     keep: Annotated[int, typer.Option(min=0, help="How many runs stay, of each model on each dataset.")] = 50,
     yes: Annotated[bool, typer.Option("--yes", help="Remove them. Without this, nothing changes.")] = False,
 ) -> None:
-    """Show the old runs, and the stored replies that nothing current reads. With --yes, remove them."""
+    """Show the old runs, and the stored replies that only they read. With --yes, remove them."""
     from regress_pipeline.cli.views.history import show_pruning
+    from regress_pipeline.comparison.project import load_project
+    from regress_pipeline.comparison.pruning import plan_pruning
     from regress_pipeline.config.project import project_root
-    from regress_pipeline.workflows.prune import plan_pruning
 
-    pruning = plan_pruning(project_root(), keep)
+    pruning = plan_pruning(load_project(project_root()), keep)
     if yes:
         pruning.carry_out()
     show_pruning(console(), pruning, done=yes)

@@ -1,1 +1,1 @@
-"""The engine that runs every comparison, its stages, and the runs that it keeps."""
+"""The way in to a comparison: `Inputs` reads, a `Sampler` spends, and a `Run` writes."""

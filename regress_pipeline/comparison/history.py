@@ -1,12 +1,13 @@
 """The runs that are kept, each in a folder of `data/runs/` that is never changed.
 
-`run.json` has the run's summary, `cases.json` the status of every case, and `diff.json` the whole diff.
+`run.json` has the run's record, and `keys.json` the keys of the stored replies that it read. One with a
+verdict also has the whole diff in `diff.json`, and the status of every case in `cases.json`.
 """
 
 import shutil
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -15,8 +16,9 @@ from pydantic import BaseModel, Field
 
 from regress_pipeline.errors import RegressError, nearest
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.diff import CaseStatus, Diff, EarlierRun, Run, Verdict
-from regress_pipeline.replay.client.sharing import Spend
+from regress_pipeline.model.diff import CaseStatus, Diff
+from regress_pipeline.model.run import FORMAT as RECORD_FORMAT
+from regress_pipeline.model.run import RunRecord
 from regress_pipeline.storage.files import keep_out_of_git, unwritable, write_text
 from regress_pipeline.storage.versions import read_stored
 
@@ -25,27 +27,7 @@ _TREND = 10
 _MOST_OPENED = 200
 
 
-class KeptRun(BaseModel):
-    id: str
-    time: datetime
-    dataset: str | None
-    baseline: str | None
-    candidate: str | None
-    refresh: bool
-    verdict: Verdict
-    regressed: int
-    fixed: int
-    passing: float | None = None
-    """The share of cases on which the candidate passed every gating check."""
-    calls: int
-    cost_usd: float | None
-    """What this run bought. Null if a model that it called has no known price."""
-    estimated_usd: float = 0
-    """The part of the cost that is for failed attempts, and for replies that reported no tokens."""
-    commit: str | None
-
-
-class RunOfCase(KeptRun):
+class RunOfCase(RunRecord):
     status: CaseStatus
     checks: list[str]
     """Those on which the case regressed, was fixed or was flaky."""
@@ -56,11 +38,12 @@ class History(BaseModel):
     case: str | None
     cost_usd: float
     """Of all the runs whose cost is known."""
-    runs: list[RunOfCase | KeptRun]
+    runs: list[RunOfCase | RunRecord]
 
 
-class _Summary(KeptRun):
+class _Keys(BaseModel):
     format: int = FORMAT
+    keys: list[str]
 
 
 class _Cases(BaseModel):
@@ -77,62 +60,50 @@ def run_id(started: datetime, run: str) -> str:
     return f"{started:%Y%m%d-%H%M%S}-{jsontext.digest(run)[:6]}"
 
 
-def run_of(root: Path, name: str, started: datetime, diff: Diff, spend: Spend) -> Run:
-    return Run(
-        id=name,
-        time=started,
-        commit=git_says(root, "rev-parse", "--verify", "HEAD"),
-        calls=spend.calls,
-        cost_usd=spend.cost_usd,
-        estimated_usd=spend.estimated,
-        earlier=_earlier_runs(root, name, diff),
-    )
-
-
-def _earlier_runs(root: Path, name: str, diff: Diff) -> list[EarlierRun]:
-    """A folder's name starts with its run's time, so only the newest are opened."""
-    runs: list[KeptRun] = []
-    for folder in sorted(runs_folder(root).glob("*"), key=lambda path: path.name, reverse=True)[
-        :_MOST_OPENED
-    ]:
+def earlier_runs(root: Path, run: RunRecord) -> list[RunRecord]:
+    """The last few of its series. A folder's name starts with its time, so only the newest are opened."""
+    runs: list[RunRecord] = []
+    folders = sorted(runs_folder(root).glob("*"), key=lambda path: path.name, reverse=True)
+    for folder in folders[:_MOST_OPENED]:
         with suppress(RegressError):  # A damaged run must not cost this one its verdict.
-            run = read_stored(folder / "run.json", _Summary, FORMAT) if folder.is_dir() else None
-            if run and run.id != name and _compared(run) == _compared(diff):
-                runs.append(run)
+            other = _record_in(folder) if folder.is_dir() else None
+            if other and other.id != run.id and other.series == run.series:
+                runs.append(other)
         if len(runs) == _TREND:
             break
-    return [EarlierRun(**dict(run)) for run in sorted(runs, key=lambda run: run.time, reverse=True)]
+    return sorted(runs, key=lambda other: other.time, reverse=True)
 
 
-def _compared(run: KeptRun | Diff) -> tuple[str | None, str | None, bool]:
-    return run.dataset, run.candidate, run.refresh
-
-
-def keep_run(root: Path, run: Run, diff: Diff) -> None:
+def keep_run(root: Path, run: RunRecord, keys: Collection[str], diff: Diff | None) -> None:
     """`run.json` is written last, so a folder without one is no run. Of two verdicts, the first stays."""
     folder = runs_folder(root) / run.id
     if (folder / "run.json").exists():
         return
-    statuses = defaultdict(list)
-    for case, status in diff.case_statuses.items():
-        statuses[status].append(case)
-    cases = _Cases(statuses=statuses, checks=diff.flaky_cases | diff.fixed_cases | diff.regressed_cases)
-    summary = _Summary(
-        **run.model_dump(exclude={"earlier", "format"}),
-        **diff.model_dump(include={"dataset", "baseline", "candidate", "refresh", "verdict"}),
-        regressed=len(diff.regressed_cases),
-        fixed=len(diff.fixed_cases),
-        passing=diff.min_ratio.candidate if diff.min_ratio and diff.verdict != "error" else None,
-    )
+    contents: dict[str, BaseModel] = {"keys.json": _Keys(keys=sorted(keys))}
+    if diff:
+        statuses = defaultdict(list)
+        for case, status in diff.case_statuses.items():
+            statuses[status].append(case)
+        checks = diff.flaky_cases | diff.fixed_cases | diff.regressed_cases
+        contents |= {"diff.json": diff, "cases.json": _Cases(statuses=statuses, checks=checks)}
     keep_out_of_git(folder.parent)
-    for file, content in {"diff.json": diff, "cases.json": cases, "run.json": summary}.items():
+    for file, content in (contents | {"run.json": run}).items():
         write_text(folder / file, content.model_dump_json() + "\n")
 
 
-def kept_runs(root: Path) -> list[KeptRun]:
+def kept_runs(root: Path) -> list[RunRecord]:
     """Newest first."""
-    found = (read_stored(path, _Summary, FORMAT) for path in runs_folder(root).glob("*/run.json"))
+    found = (_record_in(path.parent) for path in runs_folder(root).glob("*/run.json"))
     return sorted(filter(None, found), key=lambda run: (run.time, run.id), reverse=True)
+
+
+def _record_in(folder: Path) -> RunRecord | None:
+    return read_stored(folder / "run.json", RunRecord, RECORD_FORMAT)
+
+
+def keys_read_by(root: Path, runs: Iterable[RunRecord]) -> set[str]:
+    lists = (read_stored(runs_folder(root) / run.id / "keys.json", _Keys, FORMAT) for run in runs)
+    return {key for listed in lists if listed for key in listed.keys}
 
 
 def read_history(root: Path, case: str | None = None) -> History:
@@ -156,7 +127,7 @@ def _runs_of_case(root: Path, case: str) -> list[RunOfCase]:
     return runs
 
 
-def remove_runs(root: Path, runs: Iterable[KeptRun]) -> None:
+def remove_runs(root: Path, runs: Iterable[RunRecord]) -> None:
     for run in runs:
         folder = runs_folder(root) / run.id
         try:

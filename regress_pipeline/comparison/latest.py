@@ -1,18 +1,22 @@
 """A finished comparison, read back from its files. This calls no model and changes no result."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from regress_pipeline.comparison.engine import Engine
-from regress_pipeline.comparison.stages import current_files
+from regress_pipeline.comparison import stages
+from regress_pipeline.comparison.inputs import Inputs
+from regress_pipeline.comparison.run import Run
+from regress_pipeline.comparison.sample_files import read_replies, with_outcomes
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.datasets.casefile import read_golden
 from regress_pipeline.datasets.versions.accepted import accepted_from
 from regress_pipeline.errors import RegressError, nearest, some
+from regress_pipeline.model import run as runs
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import FORMAT, Diff, Run
+from regress_pipeline.model.diff import FORMAT, Diff
+from regress_pipeline.model.sample import Sample
 from regress_pipeline.report.decisions import command
 from regress_pipeline.report.files import RUN_FILE, report_folder
 from regress_pipeline.storage.tables import read_stamp, read_table
@@ -22,8 +26,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _FILES = {
-    "replies": ("baseline_outputs", "candidate_outputs", "confirmation_outputs"),
-    "results": ("check_results", "confirmations"),
+    "replies": (*stages.OUTPUTS, stages.FURTHER_OUTPUTS),
+    "results": (stages.RESULTS, stages.FURTHER_RESULTS),
 }
 
 
@@ -46,10 +50,19 @@ class LastRun:
     def cases(self) -> list[Case]:
         return read_golden(self.project.golden_file(self.partition.dataset))
 
+    def samples(self, cases: Iterable[Case]) -> list[Sample]:
+        """Those of these cases, before any person's ruling."""
+        (*first, further), results = self.files("replies"), self.files("results")
+        by_id = {case.id: case for case in cases}
+        both = zip((read_replies(first, by_id), read_replies([further], by_id)), results, strict=True)
+        return [sample for samples, path in both for sample in with_outcomes(samples, path)]
+
     def is_stale(self) -> bool:
         """Whether a case, prompt, model, check or parser has changed since."""
         try:
-            current_files(Engine(self.project.root, self.partition.dataset, self.partition.model))
+            stages.require_all_current(
+                Run(Inputs(self.project.root, self.partition.dataset, self.partition.model))
+            )
         except RegressError:
             return True
         return False
@@ -58,7 +71,7 @@ class LastRun:
 def stored_diff(project: Project, partition: Partition) -> Diff | None:
     folder = report_folder(project.root, partition.dataset, partition.model)
     if diff := read_stored(folder / "diff.json", Diff, FORMAT):
-        diff.run = read_stored(folder / RUN_FILE, Run, FORMAT)
+        diff.run = read_stored(folder / RUN_FILE, runs.ReportedRun, runs.FORMAT)
     return diff
 
 

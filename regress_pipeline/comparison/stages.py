@@ -10,159 +10,178 @@ from pathlib import Path
 from regress_pipeline.checks.catalog import dependencies
 from regress_pipeline.checks.judges.kinds import ModelCheck
 from regress_pipeline.checks.parser import route_parsers
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.run import Run
+from regress_pipeline.comparison.sample_files import (
+    read_replies,
+    with_outcomes,
+    write_outcomes,
+    write_replies,
+)
 from regress_pipeline.formats import jsontext
-from regress_pipeline.gate.assessment import Samples
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.reply import SIDES, Side
+from regress_pipeline.model.sample import Sample
 from regress_pipeline.replay.runner import prefetch
-from regress_pipeline.replay.sources.routing import Candidate
 from regress_pipeline.storage.files import file_hash
-from regress_pipeline.storage.tables import (
-    Stamp,
-    read_table,
-    require_current,
-    rows_with,
-    stacked,
-    write_table,
-)
+from regress_pipeline.storage.tables import Stamp, require_current
+
+OUTPUTS = ("baseline_outputs", "candidate_outputs")
+RESULTS, FURTHER_OUTPUTS, FURTHER_RESULTS = "check_results", "confirmation_outputs", "confirmations"
 
 
 @dataclass(frozen=True)
-class Stored:
+class Made:
     """What a stage wrote."""
 
     paths: list[Path]
+    samples: list[Sample]
     notes: list[str]
 
 
-Stage = Callable[[Engine], Coroutine[None, None, Stored]]
+Stage = Callable[[Run], Coroutine[None, None, Made]]
 
 
-async def run_all(engine: Engine) -> Diff:
-    engine.build_golden()
-    return await run_after(engine, None)
+async def run_all(run: Run) -> Diff:
+    run.inputs.build_golden()
+    return await run_after(run, None)
 
 
-async def run_after(engine: Engine, done: Stage | None) -> Diff:
+async def run_after(run: Run, done: Stage | None) -> Diff:
     stages: list[Stage] = [make_outputs, make_results, make_confirmations]
     for stage in stages[stages.index(done) + 1 if done else 0 :]:
-        await stage(engine)
-    return make_diff(engine)
+        await stage(run)
+    return make_diff(run)
 
 
-async def prefetch_shard(engine: Engine, number: int, shards: int) -> int:
+async def prefetch_shard(run: Run, number: int, shards: int) -> int:
     """One worker's part of the outputs, into the reply store. Gives its number of cases."""
-    _ = engine.suite
-    cases = engine.golden.cases[number - 1 :: shards]  # In turn, so that each has its share of a slow route.
-    sources = engine.sources(
-        Candidate(engine.partition.model), cases=cases, refresh=engine.refresh, renew=True
-    )
+    inputs = run.inputs
+    _ = inputs.suite
+    cases = inputs.golden.cases[number - 1 :: shards]  # In turn, so that each has its share of a slow route.
+    sources = run.sampler(inputs.partition.model, cases=cases, refresh=run.refresh, renew=True).sources
     await prefetch(sources, sources.first_requests())
     return len(cases)
 
 
-async def make_outputs(engine: Engine) -> Stored:
+async def make_outputs(run: Run) -> Made:
     """The baseline and the candidate answer every case."""
-    fresh = None
-    if engine.refresh or engine.own_sources.change_unseen:
-        fresh = engine.sources(Candidate(engine.partition.model), refresh=engine.refresh, renew=True)
-    replies, notes = await engine.replay(fresh or engine.own_sources)
-    if fresh and replies["error"].null_count == len(replies):
-        fresh.adopt_refresh()
-    elif engine.refresh:
+    is_fresh = run.refresh or run.own.sources.change_unseen
+    sampler = (
+        run.sampler(run.inputs.partition.model, refresh=run.refresh, renew=True) if is_fresh else run.own
+    )
+    samples, notes = sorted(await sampler.first(), key=lambda sample: sample.side), sampler.take_notes()
+    if is_fresh and not any(sample.gap for sample in samples):
+        sampler.sources.adopt_refresh()
+    elif run.refresh:
         notes.append(
             "The refresh is not complete, so the old replies still stand. --refresh again carries on."
         )
-    paths = [_file(engine, f"{side}_outputs") for side in SIDES]
+    paths = [_file(run, name) for name in OUTPUTS]
     for side, path in zip(SIDES, paths, strict=True):
-        write_table(path, rows_with(replies, "side", {side}), Stamp(_outputs_inputs(engine, side), notes))
-    return Stored(paths, notes)
+        own = [sample for sample in samples if sample.side == side]
+        write_replies(path, own, _stamp(run, _outputs_inputs(run, side), notes))
+    run.staged["outputs"] = samples
+    return Made(paths, samples, notes)
 
 
-async def make_results(engine: Engine) -> Stored:
+async def make_results(run: Run) -> Made:
     """Every check runs on every reply."""
-    outputs, path = current_outputs(engine), _file(engine, "check_results")
-    inputs = _results_inputs(engine, outputs)
-    table = await engine.checker(engine.own_sources)(read_table(*outputs.paths))
-    notes = engine.suite.notes + engine.judges.notes
-    write_table(path, table, Stamp(inputs, notes))
-    return Stored([path], notes)
+    _require_outputs(run)
+    path, inputs = _file(run, RESULTS), _results_inputs(run)
+    samples = run.staged[RESULTS] = await run.own.check(_outputs(run))
+    notes = run.inputs.suite.notes + run.judges.notes
+    write_outcomes(path, samples, _stamp(run, inputs, notes))
+    return Made([path], samples, notes)
 
 
-async def make_confirmations(engine: Engine) -> Stored:
+async def make_confirmations(run: Run) -> Made:
     """The further samples that the gate asks for are bought and checked."""
-    outputs = current_outputs(engine)
-    (results,) = current_results(engine, outputs).paths
-    samples = Samples([read_table(*outputs.paths)], [read_table(results)], [])
-    await engine.confirm(engine.own_sources, samples)
-    notes = samples.notes + engine.judges.notes
-    replies, path = _file(engine, "confirmation_outputs"), _file(engine, "confirmations")
-    write_table(replies, stacked([samples.replies[0][:0], *samples.replies[1:]]), Stamp(file_hash(results)))
-    write_table(
-        path, stacked([samples.results[0][:0], *samples.results[1:]]), Stamp(file_hash(replies), notes)
-    )
-    engine.confirmed = samples
-    return Stored([path], notes)
+    samples = run.staged[FURTHER_RESULTS] = await run.own.confirm(first_samples(run))
+    notes = run.own.take_notes() + run.judges.notes
+    replies, path = _file(run, FURTHER_OUTPUTS), _file(run, FURTHER_RESULTS)
+    write_replies(replies, samples, Stamp(file_hash(_file(run, RESULTS))))
+    write_outcomes(path, samples, _stamp(run, file_hash(replies), notes))
+    return Made([path], samples, notes)
 
 
-def make_diff(engine: Engine) -> Diff:
+def make_diff(run: Run) -> Diff:
     """The gate decides on the stored results. This buys nothing."""
-    replies, results = current_files(engine)
-    samples = engine.confirmed or Samples([read_table(*replies.paths)], [read_table(*results.paths)], [])
-    samples.notes = replies.notes + results.notes
-    return engine.decide(engine.own_sources, samples)
+    notes = require_all_current(run)
+    if (further := run.staged.get(FURTHER_RESULTS)) is None:
+        further = with_outcomes(_replies(run, FURTHER_OUTPUTS), _file(run, FURTHER_RESULTS))
+    return run.own.decide([*_checked(run), *further], notes)
 
 
-def current_outputs(engine: Engine) -> Stored:
-    """The stored outputs, if they are what a replay would give now."""
-    paths = {side: _file(engine, f"{side}_outputs") for side in SIDES}
-    stamps = [require_current(path, _outputs_inputs(engine, side)) for side, path in paths.items()]
-    return Stored(list(paths.values()), [note for stamp in stamps for note in stamp.notes])
+def first_samples(run: Run) -> list[Sample]:
+    """Those that every case gets, with their outcomes, if the stored ones are current."""
+    _require_outputs(run)
+    _require(run, RESULTS, _results_inputs(run))
+    return _checked(run)
 
 
-def current_results(engine: Engine, outputs: Stored) -> Stored:
-    path = _file(engine, "check_results")
-    return Stored([path], list(require_current(path, _results_inputs(engine, outputs)).notes))
+def require_all_current(run: Run) -> list[str]:
+    """Refuse any stage's file that is not what the stage would make now. Gives their notes."""
+    of_outputs, of_results = _require_outputs(run), _require(run, RESULTS, _results_inputs(run))
+    _require(run, FURTHER_OUTPUTS, file_hash(_file(run, RESULTS)))
+    return of_outputs + _require(run, FURTHER_RESULTS, file_hash(_file(run, FURTHER_OUTPUTS))) + of_results
 
 
-def current_files(engine: Engine) -> tuple[Stored, Stored]:
-    """Those of every reply and those of every result, if all are current."""
-    outputs = current_outputs(engine)
-    results = current_results(engine, outputs)
-    replies, checked = _file(engine, "confirmation_outputs"), _file(engine, "confirmations")
-    require_current(replies, file_hash(results.paths[0]))
-    notes = require_current(checked, file_hash(replies)).notes
-    return (
-        Stored([*outputs.paths, replies], [*outputs.notes, *notes]),
-        Stored([*results.paths, checked], results.notes),
+def _require_outputs(run: Run) -> list[str]:
+    notes = (
+        _require(run, name, _outputs_inputs(run, side)) for side, name in zip(SIDES, OUTPUTS, strict=True)
     )
+    return [note for own in notes for note in own]
 
 
-def _file(engine: Engine, asset: str) -> Path:
-    return engine.project.run_file(engine.partition, asset)
+def _require(run: Run, name: str, inputs: str) -> list[str]:
+    """A run that builds on a file rests on the same stored replies, so it counts as having read them."""
+    stamp = require_current(_file(run, name), inputs)
+    run.clients.store.read.update(stamp.keys)
+    return list(stamp.notes)
 
 
-def _outputs_inputs(engine: Engine, side: Side) -> str:
-    sources = engine.own_sources
+def _stamp(run: Run, inputs: str, notes: list[str]) -> Stamp:
+    return Stamp(inputs, notes, sorted(run.clients.store.read))
+
+
+def _outputs(run: Run) -> list[Sample]:
+    return run.staged.get("outputs") or _replies(run, *OUTPUTS)
+
+
+def _checked(run: Run) -> list[Sample]:
+    if RESULTS not in run.staged:
+        run.staged[RESULTS] = with_outcomes(_outputs(run), _file(run, RESULTS))
+    return run.staged[RESULTS]
+
+
+def _replies(run: Run, *names: str) -> list[Sample]:
+    return read_replies([_file(run, name) for name in names], {c.id: c for c in run.inputs.golden.cases})
+
+
+def _file(run: Run, name: str) -> Path:
+    return run.inputs.project.run_file(run.inputs.partition, name)
+
+
+def _outputs_inputs(run: Run, side: Side) -> str:
+    sources = run.own.sources
     fingerprints = [source.fingerprint() for source in sources.all_of(side)]
     record = sources.record and sources.record.hash
-    return jsontext.digest([engine.golden.content_hash, sources.models[side], fingerprints, record])
+    return jsontext.digest([run.inputs.golden.content_hash, sources.models[side], fingerprints, record])
 
 
-def _results_inputs(engine: Engine, outputs: Stored) -> str:
+def _results_inputs(run: Run) -> str:
     """Without the checks' thresholds, which `regress gate` can change on stored results."""
-    project = engine.project
+    project = run.inputs.project
     checks = {
         name: [{key: value for key, value in entry.items() if key != "gate"} for entry in route.checks]
         for name, route in project.config.routes.items()
         if route.checks
     }
-    lists = [*checks.values(), *(case.checks for case in engine.golden.cases)]
+    lists = [*checks.values(), *(case.checks for case in run.inputs.golden.cases)]
     entries = {repr(entry): entry for listed in lists for entry in listed}
     beside = sorted({jsontext.digest(found) for found in dependencies(entries.values(), project)})
     beside += [jsontext.digest([route, p.name, p.version]) for route, p in route_parsers(project).items()]
-    for route in sorted({case.route for case in engine.golden.cases}):
+    for route in sorted({case.route for case in run.inputs.golden.cases}):
         if referee := project.config.referee_of(route):
             beside.append(jsontext.digest([route, ModelCheck.depends_on({"judge": referee}, project)]))
-    return jsontext.digest([checks, beside, [file_hash(path) for path in outputs.paths]])
+    return jsontext.digest([checks, beside, [file_hash(_file(run, name)) for name in OUTPUTS]])

@@ -1,1 +1,1 @@
-"""Check results in, a verdict out. It reads no file of the project, and spends nothing."""
+"""Samples in, a verdict out. It reads no file of the project, and spends nothing."""

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from typing import Any
 
 from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.evidence import Pair, Row
@@ -17,13 +16,14 @@ from regress_pipeline.model.diff import (
     ShownReply,
     Tally,
 )
-from regress_pipeline.model.finding import load_findings
+from regress_pipeline.model.reference import reference_of
 from regress_pipeline.model.reply import SIDES, Reply, Side
-from regress_pipeline.model.rulings import SheetKey, production_key
+from regress_pipeline.model.rulings import REFEREE, SheetKey, production_key
+from regress_pipeline.model.sample import Sample
 
 _Results = list[tuple[Row, Pair]]
 """Those of one case."""
-_Replies = dict[tuple[Side, int], dict[str, Any]]
+_Replies = dict[tuple[Side, int], Reply]
 """Those to one case, by side and sample."""
 
 
@@ -47,22 +47,37 @@ def shown_cases(
     ]
 
 
-def ruled_changes(assessment: Assessment, cases: Sequence[Case]) -> dict[str, RuledChange]:
+def ruled_changes(assessment: Assessment) -> dict[str, RuledChange]:
     """Of each case, the candidate's first changed answer that the baseline does not give too."""
-    changes, own = assessment.ruled.changes, defaultdict(list)
-    for (case_id, side, sample), change in sorted(changes.items()):
-        before = changes.get((case_id, "baseline", 0))
-        if side == "candidate" and not (before and before.answer == change.answer):
-            own[case_id].append((sample, change))
-    by_id, replies = {case.id: case for case in cases if case.id in own}, _replies_to(own, assessment)
-    for case_id, samples in own.items():
-        sample, first = samples[0]
-        alike = dict.fromkeys(other.answer for _, other in samples if other.difference == first.difference)
-        first.sheet_key = str(SheetKey(list(alike), production_key(by_id[case_id])))
-        first.reply = _shown_reply(Reply.from_row(replies[case_id]["candidate", sample]), sample)
-        for row in assessment.ruled.failures[case_id, "candidate", sample]:
-            first.findings.setdefault(row["check"], []).extend(load_findings(row["findings"]))
-    return {case_id: samples[0][1] for case_id, samples in own.items()}
+    rulings, own = assessment.ruled.rulings, defaultdict(list)
+    for sample in sorted((s for s in assessment.samples if s.draw in rulings), key=lambda s: s.draw):
+        before = rulings.get((sample.case.id, "baseline", 0))
+        if sample.side == "candidate" and not (before and before.answer == rulings[sample.draw].answer):
+            own[sample.case.id].append(sample)
+    changes = {}
+    for case_id, (first, *_) in own.items():
+        ruling, difference = rulings[first.draw], _difference(first)
+        alike = dict.fromkeys(rulings[s.draw].answer for s in own[case_id] if _difference(s) == difference)
+        by_referee = ruling.kind is not None and ruling.person is None
+        changes[case_id] = change = RuledChange(
+            route=first.case.route,
+            answer=ruling.answer,
+            difference=difference,
+            ruling=ruling.kind,
+            by=REFEREE if by_referee else ruling.person,
+            by_referee=by_referee,
+            reason=ruling.reason,
+            unruled=ruling.unruled,
+            sheet_key=str(SheetKey(list(alike), production_key(first.case))),
+            reply=ShownReply.of(first.reply, first.number),
+        )
+        for outcome in first.differences:
+            change.findings.setdefault(outcome.check, []).extend(outcome.findings)
+    return changes
+
+
+def _difference(sample: Sample) -> str:
+    return "; ".join(dict.fromkeys(outcome.reason for outcome in sample.differences if outcome.reason))
 
 
 def flaky_cases(rows: Sequence[Row], rates: Sequence[Rate], critical: set[str]) -> dict[str, list[str]]:
@@ -87,9 +102,9 @@ def cases_that(change: str, cases: Sequence[ChangedCase]) -> dict[str, list[str]
 
 def _replies_to(case_ids: Collection[str], assessment: Assessment) -> dict[str, _Replies]:
     replies: dict[str, _Replies] = defaultdict(dict)
-    for reply in assessment.replies if case_ids else ():
-        if reply["case_id"] in case_ids:
-            replies[reply["case_id"]][reply["side"], reply["sample"]] = reply
+    for sample in assessment.samples:
+        if sample.case.id in case_ids:
+            replies[sample.case.id][sample.side, sample.number] = sample.reply
     return replies
 
 
@@ -106,9 +121,8 @@ def _shown_case(
             own = sorted(number for number, passed in telling.of(side).items() if passed is should_pass)
         else:  # A sample that errored or failed tells more than one that passed.
             own.sort(key=lambda number: all(pair.of(side).get(number, True) for _, pair in results))
-        return _shown_reply(Reply.from_row(replies[side, own[0]]), own[0]) if own else _shown_reply(Reply())
+        return ShownReply.of(replies[side, own[0]], own[0]) if own else ShownReply.of(Reply())
 
-    expected = production_answer(case)
     return ChangedCase(
         id=case.id,
         route=case.route,
@@ -118,26 +132,21 @@ def _shown_case(
         checks=[_change(row, pair, row.check in flaky) for row, pair in moved],
         baseline=shown("baseline"),
         candidate=shown("candidate"),
-        production=_shown_reply(expected) if expected.output or case.expect.tools is not None else None,
-        accepted=case.is_accepted,
+        production=_shown_reference(case),
+        accepted=reference_of(case).is_replaced,
         can_accept=_can_accept(results),
         errors=_errors(results, replies),
         pair=pair_key,
     )
 
 
-def _shown_reply(reply: Reply, sample: int = 0) -> ShownReply:
-    rounds = reply.transcript
-    served = any(call.has_result for each in rounds for call in each.tool_calls)
-    return ShownReply(
-        sample=sample,
-        output=reply.output,
-        tool_calls=[call.as_json() for call in reply.tool_calls],
-        rounds=[each.as_json() for each in rounds] if served else [],
-        stopped=reply.stopped,
-        unfinished=reply.unfinished,
-        error=reply.error,
-    )
+def _shown_reference(case: Case) -> ShownReply | None:
+    """Its calls stand as the case has them, with their results."""
+    expected = production_answer(case)
+    if not expected.output and case.expect.tools is None:
+        return None
+    calls = [call.as_json() for call in expected.tool_calls]
+    return ShownReply.of(Reply(expected)).model_copy(update={"tool_calls": calls})
 
 
 def _can_accept(results: _Results) -> bool:
@@ -152,8 +161,7 @@ def _can_accept(results: _Results) -> bool:
     mended = False
     for row, pair in gating:
         if pair.candidate.get(sample) is False:
-            stored = pair.findings.get(("candidate", sample), [])
-            kinds = {finding.kind for text in stored for finding in load_findings(text)}
+            kinds = {finding.kind for finding in pair.findings.get(("candidate", sample), [])}
             if row.compares and kinds.isdisjoint({"ruled-wrong", "broken-arguments", "no-json", "unparsed"}):
                 mended = True
             elif pair.passes("baseline"):
@@ -162,13 +170,13 @@ def _can_accept(results: _Results) -> bool:
 
 
 def _errors(results: _Results, replies: _Replies) -> list[CaseError]:
-    found = [(side, None, reply["error"]) for (side, _), reply in sorted(replies.items()) if reply["error"]]
+    found = [(side, None, reply.error) for (side, _), reply in sorted(replies.items()) if reply.error]
     unchecked = [
         (side, row.check, pair.reasons.get((side, sample), "it gave no result"))
         for row, pair in results
         for side in SIDES
         for sample, passed in pair.of(side).items()
-        if passed is None and not replies[side, sample]["error"]
+        if passed is None and not replies[side, sample].error
     ]
     distinct = dict.fromkeys([*found, *unchecked])
     return [CaseError(side=side, check=check, message=message) for side, check, message in distinct]
@@ -191,5 +199,5 @@ def _tally(pair: Pair, side: Side) -> Tally:
         passed=pair.passes(side),
         samples=len(pair.of(side)),
         reason=pair.reasons.get(first),
-        findings=[finding for stored in pair.findings.get(first, []) for finding in load_findings(stored)],
+        findings=pair.findings.get(first, []),
     )

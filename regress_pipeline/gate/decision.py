@@ -12,6 +12,7 @@ from typing import Literal
 from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.gate.statistics import Table, sign_test, stratified_test
 from regress_pipeline.model.reply import SIDES, Side
+from regress_pipeline.model.sample import Draw
 
 GLANCE = range(1, 3)
 CONFIRM = range(1, 6)
@@ -40,8 +41,6 @@ _OFTEN_FAILS = Fraction(1, 3)
 Conclusion = Literal["confirmed", "threshold", "cleared"]
 """A drop that samples confirmed; one that the threshold alone judged; or no drop that counts."""
 
-Draw = tuple[str, Side, int]
-"""A case, a side and a sample's number."""
 Take = Callable[[Iterable[str], range, Sequence[Side]], bool]
 
 

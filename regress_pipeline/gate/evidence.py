@@ -1,24 +1,23 @@
-"""Check results arranged as the gate reads them: by row, then by case, with the two sides paired."""
+"""Samples' outcomes arranged as the gate reads them: by row, then by case, with the two sides paired."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
-from operator import countOf, itemgetter
-from typing import TYPE_CHECKING, Any
+from operator import countOf
 
+from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import SIDES, Side
-from regress_pipeline.storage.database import query, sql_file
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from regress_pipeline.model.sample import Outcome, Sample
 
 Passes = dict[int, bool | None]
 """Whether each sample passed, by its number. None is an error."""
 
 _NONE = Fraction()
+
+_Outcomes = tuple[tuple[Side, int, tuple[Outcome, ...]], ...]
+"""Of one case: each sample's side, number and outcomes. Most cases have theirs in common with others."""
 
 
 @dataclass(slots=True, eq=False)
@@ -28,10 +27,7 @@ class Pair:
     baseline: Passes = field(default_factory=dict)
     candidate: Passes = field(default_factory=dict)
     reasons: dict[tuple[Side, int], str] = field(default_factory=dict)
-    findings: dict[tuple[Side, int], list[str]] = field(default_factory=dict)
-    """As stored, a text for each failed check. Only those of changed cases are ever loaded."""
-    checks: int = 1
-    """How many share the row."""
+    findings: dict[tuple[Side, int], list[Finding]] = field(default_factory=dict)
 
     def of(self, side: Side) -> Passes:
         return self.baseline if side == "baseline" else self.candidate
@@ -107,66 +103,81 @@ class Row:
         return total / max(1, len(self.cases))
 
 
-def read_rows(results: "pa.Table") -> list[Row]:
-    import pyarrow as pa
-
-    rows: dict[tuple[str, str], Row] = {}
-    added = {"findings": pa.string(), "compares": pa.bool_(), "reads": pa.bool_(), "usual_rate": pa.float64()}
-    for name, kind in added.items():
-        if name not in results.schema.names:  # The first release stored no such column.
-            results = results.append_column(name, pa.nulls(len(results), kind))
-    outcomes = query(sql_file(__package__, "outcomes.sql"), results=results)
-    pair_of = cache(_pair)
-    shared: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for route, check, advisory, compares, reads, usual_rate, case_id, samples in outcomes:
-        row = rows.get((route, check)) or rows.setdefault((route, check), Row(route, check, advisory))
-        row.compares &= compares
-        row.reads |= reads
-        row.usual_rate = max(row.usual_rate, usual_rate)
-        row.add(case_id, pair := pair_of(samples))
-        if pair.checks > 1:
-            shared[route, check][case_id] = samples
-    for (route, check), cases in shared.items():
-        row = rows[route, check]
-        for place in sorted({place for samples in set(cases.values()) for place in _hidden(samples)}):
-            rows[route, f"{check} #{place + 1}"] = part = Row(
-                route, f"{check} #{place + 1}", row.advisory, compares=row.compares, part_of=check
-            )
-            part.usual_rate = row.usual_rate
-            for case_id, whole in row.cases.items():
-                if place < whole.checks:
-                    part.add(case_id, pair_of(cases[case_id], place) if case_id in cases else whole)
-    return list(rows.values())
+def read_rows(samples: Iterable[Sample]) -> list[Row]:
+    """A row for each route and check name, in that order, and then the checks that are shown apart."""
+    by_case = defaultdict(list)
+    for sample in samples:
+        by_case[sample.case.route, sample.case.id].append((sample.side, sample.number, sample.outcomes))
+    by_check, cases = cache(_by_check), defaultdict[tuple[str, str], dict[str, _OnRow]](dict)
+    for (route, case_id), own in sorted(by_case.items()):
+        for check, found in by_check(tuple(own)).items():
+            cases[route, check][case_id] = found
+    rows = [(_row(route, check, own), own) for (route, check), own in sorted(cases.items())]
+    return [row for row, _ in rows] + [part for row, own in rows for part in _parts(row, own)]
 
 
-def _by_sample(samples: str) -> dict[tuple[Side, int], list[list[Any]]]:
-    """Each check's status, reason and findings."""
-    results = defaultdict(list)
-    for side, sample, *check in json.loads(samples):
-        results[side, sample].append(check)
-    return results
+class _OnRow:
+    """One case's outcomes on one row. Several checks may share the row, and keep their order."""
+
+    def __init__(self, by_sample: dict[tuple[Side, int], list[Outcome]]) -> None:
+        self._by_sample = dict(sorted(by_sample.items()))
+        self.outcomes = [outcome for own in self._by_sample.values() for outcome in own]
+        self.checks = len(by_sample[max(by_sample)])
+        self.pair = self.pair_of(slice(None))
+
+    def pair_of(self, checks: slice) -> Pair:
+        """A sample passes only if all these checks do."""
+        pair = Pair()
+        for (side, number), outcomes in self._by_sample.items():
+            scored = [outcome for outcome in outcomes[checks] if outcome.status != "unscored"]
+            if statuses := {outcome.status for outcome in scored}:
+                pair.of(side)[number] = None if "errored" in statuses else "failed" not in statuses
+            if found := {outcome.reason: outcome.findings for outcome in scored if outcome.reason}:
+                pair.reasons[side, number] = "; ".join(sorted(found))
+                pair.findings[side, number] = [each for why in sorted(found) for each in found[why]]
+        return pair
+
+    def hidden(self) -> list[int]:
+        """The checks that only the candidate fails, where the baseline fails the row for another."""
+        before, after = ([o.status for o in self._by_sample.get((side, 0), [])] for side in SIDES)
+        both = enumerate(zip(before, after, strict=False))
+        return [place for place, statuses in both if statuses == ("passed", "failed") and "failed" in before]
 
 
-def _pair(samples: str, place: int | None = None) -> Pair:
-    """A sample passes only if every check that shares the row does, or the one in that `place`."""
-    pair = Pair()
-    for (side, sample), checks in sorted(_by_sample(samples).items()):
-        pair.checks = len(checks)
-        scored = [c for c in (checks if place is None else checks[place : place + 1]) if c[0] != "unscored"]
-        if statuses := {status for status, _, _ in scored}:
-            pair.of(side)[sample] = None if "errored" in statuses else "failed" not in statuses
-        if found := dict(sorted(((why, found) for _, why, found in scored if why), key=itemgetter(0))):
-            pair.reasons[side, sample] = "; ".join(found)
-            pair.findings[side, sample] = list(filter(None, found.values()))
-    return pair
+def _by_check(samples: _Outcomes) -> dict[str, _OnRow]:
+    found: dict[str, dict[tuple[Side, int], list[Outcome]]] = defaultdict(lambda: defaultdict(list))
+    for side, number, outcomes in samples:
+        for outcome in outcomes:
+            if outcome.status != "not_applicable":
+                found[outcome.check][side, number].append(outcome)
+    return {check: _OnRow(by_sample) for check, by_sample in found.items()}
 
 
-def _hidden(samples: str) -> list[int]:
-    """The checks that only the candidate fails, in a row that the baseline fails too, for another check."""
-    results = _by_sample(samples)
-    before, after = ([check[0] for check in results[side, 0]] for side in SIDES)
-    both = enumerate(zip(before, after, strict=False))
-    return [place for place, statuses in both if statuses == ("passed", "failed") and "failed" in before]
+def _row(route: str, check: str, cases: dict[str, _OnRow]) -> Row:
+    distinct = set(cases.values())
+    outcomes = [outcome for own in distinct for outcome in own.outcomes]
+    row = Row(
+        route,
+        check,
+        advisory=any(outcome.advisory for outcome in outcomes),
+        compares=all(outcome.compares for outcome in outcomes),
+        is_preference=any(outcome.is_preference for outcome in outcomes),
+        reads=any(outcome.reads for outcome in outcomes),
+        usual_rate=max(min(outcome.usual_rate for outcome in own.outcomes) for own in distinct),
+    )
+    for case_id, own in cases.items():
+        row.add(case_id, own.pair)
+    return row
+
+
+def _parts(row: Row, cases: dict[str, _OnRow]) -> Iterator[Row]:
+    for place in sorted({place for own in set(cases.values()) for place in own.hidden()}):
+        part = Row(row.route, f"{row.check} #{place + 1}", row.advisory, compares=row.compares)
+        part.part_of, part.usual_rate = row.check, row.usual_rate
+        for case_id in row.cases:
+            if place < cases[case_id].checks:
+                part.add(case_id, cases[case_id].pair_of(slice(place, place + 1)))
+        yield part
 
 
 def every_check(rows: Iterable[Row], route: str = "all routes", check: str = "every check") -> Row:

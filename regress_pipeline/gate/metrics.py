@@ -1,38 +1,39 @@
 """Latency and cost per route, and the budgets on them."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
 
 from regress_pipeline.config.policy import MetricBudget
 from regress_pipeline.config.schema import Config
-from regress_pipeline.gate.rules import first_set, slices_of
+from regress_pipeline.gate.policy import first_set, slices_of
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import Metric
-from regress_pipeline.storage.database import query, sql_file
-from regress_pipeline.storage.tables import rows_with
+from regress_pipeline.model.reply import SIDES, Reply, Side
+from regress_pipeline.model.sample import Sample
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-_COLUMNS = ("route", "metric", "baseline", "candidate", "measured_apart")
 _ROUNDING = 1 + 1e-9
 """A mean that is exactly at its limit may come out a hair above it."""
+_MOST_TIMED_APART = 0.1
+"""Of a route's cases. An endpoint's speed varies by the hour, so different runs compare poorly."""
+
+_Replies = dict[Side, list[Reply]]
+"""Those to one case."""
 
 
-def route_metrics(config: Config, replies: "pa.Table") -> list[Metric]:
-    metrics = _measured(replies)
+def route_metrics(config: Config, samples: Sequence[Sample]) -> list[Metric]:
+    metrics = list(_measured(samples))
     for metric in metrics:
         gates = (config.route(metric.route).gate, config.gate)
         _hold_to(first_set(*(getattr(gate.budgets, metric.metric) for gate in gates)), metric)
     return metrics
 
 
-def slice_metrics(config: Config, cases: Sequence[Case], replies: "pa.Table") -> list[Metric]:
+def slice_metrics(config: Config, cases: Sequence[Case], samples: Sequence[Sample]) -> list[Metric]:
     """Only those that have a budget."""
     metrics = []
     for tag in sorted({tag for route in {case.route for case in cases} for tag in slices_of(config, route)}):
-        tagged = {case.id for case in cases if tag in case.tags}
-        for metric in _measured(rows_with(replies, "case_id", tagged)):
+        for metric in _measured([sample for sample in samples if tag in sample.case.tags]):
             policy = slices_of(config, metric.route).get(tag)
             if policy and (budget := getattr(policy.budgets, metric.metric)):
                 metric.tag = tag
@@ -41,9 +42,43 @@ def slice_metrics(config: Config, cases: Sequence[Case], replies: "pa.Table") ->
     return metrics
 
 
-def _measured(replies: "pa.Table") -> list[Metric]:
-    found = query(sql_file(__package__, "metrics.sql"), replies=replies)
-    return [Metric(**dict(zip(_COLUMNS, row, strict=True))) for row in found]
+def _measured(samples: Sequence[Sample]) -> Iterator[Metric]:
+    """Over cases. One on which either side failed is left out of both, so that a failure is no saving."""
+    failed = {sample.case.id for sample in samples if sample.reply.error is not None}
+    routes: dict[str, dict[str, _Replies]] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+    for sample in samples:
+        if sample.case.id not in failed:
+            routes[sample.case.route][sample.case.id][sample.side].append(sample.reply)
+    for route, cases in sorted(routes.items()):
+        times, costs = (_by_side(cases.values(), figure) for figure in ("latency_ms", "cost_usd"))
+        apart = fmean(map(_timed_apart, cases.values())) > _MOST_TIMED_APART
+        for name, summary, values in (
+            ("latency_ms", fmean, times),
+            ("latency_p95_ms", _p95, times),
+            ("cost_usd", fmean, costs),
+        ):
+            sides = {side: summary(values[side]) if values[side] else None for side in SIDES}
+            yield Metric(route=route, metric=name, measured_apart=apart and values is times, **sides)
+
+
+def _by_side(cases: Iterable[_Replies], figure: str) -> dict[Side, list[float]]:
+    """The mean of each case for which it is known."""
+    means: dict[Side, list[float]] = {side: [] for side in SIDES}
+    for case in cases:
+        for side, replies in case.items():
+            if known := [value for reply in replies if (value := getattr(reply, figure)) is not None]:
+                means[side].append(sum(known) / len(known))
+    return means
+
+
+def _p95(values: Iterable[float]) -> float:
+    ordered = sorted(values)
+    return ordered[-(-95 * len(ordered) // 100) - 1]
+
+
+def _timed_apart(case: _Replies) -> bool:
+    runs = {min((reply.bought_in for reply in own if reply.bought_in), default="") for own in case.values()}
+    return len(runs) > 1
 
 
 def _hold_to(budget: MetricBudget | None, metric: Metric) -> None:

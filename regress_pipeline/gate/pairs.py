@@ -1,19 +1,15 @@
-"""The pairs behind each preference row: people's rulings laid over the judge's, and their totals."""
+"""The pairs of replies behind each preference row, and their totals."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from regress_pipeline.gate.preference import PreferenceRule
 from regress_pipeline.gate.statistics import paired_interval, sign_test
 from regress_pipeline.model.diff import Preference
-from regress_pipeline.model.finding import Finding, dump_findings
 from regress_pipeline.model.pairs import JudgedPair
 from regress_pipeline.model.rulings import PersonsRulings
-from regress_pipeline.storage.tables import stacked
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from regress_pipeline.model.sample import Sample
 
 Pairs = dict[tuple[str, str], dict[str, JudgedPair]]
 """By route and row, and then by case."""
@@ -22,33 +18,14 @@ _UNLIKELY = 0.05
 _MOSTLY = 0.7
 
 
-def read_pairs(results: "pa.Table", people: PersonsRulings) -> tuple["pa.Table", Pairs]:
-    """Also gives the results with a person's ruling in place of the judge's, wherever there is one."""
-    import pyarrow as pa
-
+def read_pairs(samples: Iterable[Sample]) -> Pairs:
     pairs: Pairs = defaultdict(dict)
-    if "pair" not in results.schema.names:
-        return results, {}
-    rows = results.filter(results["pair"].is_valid()).to_pylist()
-    for row in rows:
-        own = pairs[row["route"], row["check"]]
-        if not row["pair"]:  # The candidate gave no text to compare.
-            continue
-        own[row["case_id"]] = pair = JudgedPair.model_validate_json(row["pair"])
-        if ruled := pair.persons_result(people):
-            result, ruling = ruled
-            row |= {"status": "passed", "reason": None, "findings": None}
-            if result == ("loss" if row["side"] == "candidate" else "win"):
-                reason = f"ruled the worse reply by {ruling.author}" + (
-                    f": {ruling.reason}" if ruling.reason else ""
-                )
-                row |= {
-                    "status": "failed",
-                    "reason": reason,
-                    "findings": dump_findings([Finding("ruled-worse", reason)]),
-                }
-    rest = results.filter(results["pair"].is_null())
-    return stacked([rest, pa.Table.from_pylist(rows, results.schema)]), dict(pairs)
+    for sample in samples:
+        for outcome in sample.outcomes:
+            if outcome.is_preference:
+                own = pairs[sample.case.route, outcome.check]
+                own |= {sample.case.id: outcome.pair} if outcome.pair else {}
+    return dict(pairs)
 
 
 def preference_of(

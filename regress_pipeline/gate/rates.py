@@ -7,8 +7,9 @@ from math import floor
 
 from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.evidence import Row
+from regress_pipeline.gate.policy import exact
 from regress_pipeline.gate.ratios import RatioRule
-from regress_pipeline.gate.rules import RowRule, exact
+from regress_pipeline.gate.rules import RowRule
 from regress_pipeline.gate.statistics import paired_interval, sign_test, wilson
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import Rate, Ratio, RouteShare, Status

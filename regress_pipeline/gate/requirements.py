@@ -9,20 +9,21 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 from regress_pipeline.config.schema import Config
 from regress_pipeline.errors import plural, some
 from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.evidence import Row
+from regress_pipeline.gate.policy import critical_cases, exact, route_setting
 from regress_pipeline.gate.rates import lost_and_gained
-from regress_pipeline.gate.rules import critical_cases, exact, first_set
 from regress_pipeline.gate.statistics import cases_to_prove, paired_interval
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import COMPLETED, Diff, Verdict
+from regress_pipeline.model.diff import COMPLETED, Diff
 from regress_pipeline.model.model_names import is_dated, resolves_to
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.model.rulings import accepts_change
+from regress_pipeline.model.run import Verdict
+from regress_pipeline.model.sample import Sample
 from regress_pipeline.model.sides import Sides
 
 _MOST_CAUSES = 5
@@ -49,17 +50,17 @@ def verdict_on(evidence: Evidence) -> tuple[Verdict, list[str]]:
 
 
 def _every_reply_arrived(evidence: Evidence) -> Iterator[str]:
-    return missing_replies(evidence.assessment.replies)
+    return missing_replies(evidence.assessment.samples)
 
 
-def missing_replies(replies: Sequence[dict[str, Any]]) -> Iterator[str]:
+def missing_replies(samples: Sequence[Sample]) -> Iterator[str]:
     causes = defaultdict(list)
-    for reply in replies:
-        if reply["error"] is not None:
-            causes[reply["error"]].append(reply)
+    for sample in samples:
+        if sample.reply.error is not None:
+            causes[sample.reply.error].append(sample)
     commonest = sorted(causes.items(), key=lambda item: -len(item[1]))
     for cause, failed in commonest[:_MOST_CAUSES]:
-        models, ids = (sorted({reply[key] for reply in failed}) for key in ("model", "case_id"))
+        models, ids = sorted({s.model for s in failed}), sorted({s.case.id for s in failed})
         yield f"{' and '.join(models)} gave no reply to {plural(len(ids), 'case')} ({some(ids, 3)}): {cause}"
     if left_out := len(commonest[_MOST_CAUSES:]):
         yield f"Replies are missing for {plural(left_out, 'more cause')}: see the `error` column."
@@ -105,8 +106,7 @@ def broken_checks(row: Row, unanswered: set[str]) -> Iterator[str]:
 
 
 def _the_baseline_works_on_every_route(evidence: Evidence) -> Iterator[str]:
-    accepted = {case.id for case in evidence.cases if case.is_accepted}
-    accepted |= evidence.assessment.ruled.wrong_in_production
+    accepted = evidence.assessment.ruled.accepted | evidence.assessment.ruled.wrong_in_production
     outcomes: dict[str, set[bool | None]] = defaultdict(set)
     for row in _own_rows(evidence):
         pairs = (
@@ -210,16 +210,15 @@ def _the_baselines_changes_were_ruled_on(evidence: Evidence) -> Iterator[str]:
     """An unruled change counts as wrong. On the baseline's side, that would flatter the candidate."""
     ruled = evidence.assessment.ruled
     unruled = {
-        case: why
-        for (case, side, sample), why in ruled.referee_failed.items()
+        case: failed.reason
+        for (case, side, sample), failed in ruled.referee_failed.items()
         if side == "baseline"
-        if (after := ruled.changes.get((case, "candidate", 0))) is None
-        or after.answer != ruled.changes[case, side, sample].answer
-        if not sample or (after and not accepts_change(after.ruling))
+        if (after := ruled.rulings.get((case, "candidate", 0))) is None or after.answer != failed.answer
+        if not sample or (after and not accepts_change(after.kind))
     }
     # Where the candidate changed nothing that counts against it, no ruling could turn the verdict.
     if unruled and any(
-        side == "candidate" and not accepts_change(c.ruling) for (_, side, _), c in ruled.changes.items()
+        side == "candidate" and not accepts_change(r.kind) for (_, side, _), r in ruled.rulings.items()
     ):
         yield (
             f"The referee gave no ruling on the baseline's answer to {plural(len(unruled), 'case')} "
@@ -229,12 +228,12 @@ def _the_baselines_changes_were_ruled_on(evidence: Evidence) -> Iterator[str]:
 
 
 def _the_baselines_loops_were_ruled_on(evidence: Evidence) -> Iterator[str]:
-    return unruled_loops([reply for reply in evidence.assessment.replies if reply["side"] == "baseline"])
+    return unruled_loops([sample for sample in evidence.assessment.samples if sample.side == "baseline"])
 
 
-def unruled_loops(replies: Sequence[dict[str, Any]]) -> Iterator[str]:
+def unruled_loops(samples: Sequence[Sample]) -> Iterator[str]:
     """Such a loop fails every check on its text, however good that would have been."""
-    if stopped := sorted({reply["case_id"] for reply in replies if reply.get("stop") == "unruled"}):
+    if stopped := sorted({sample.case.id for sample in samples if sample.transcript.stopped_at("unruled")}):
         yield (
             f"The referee gave no ruling on a changed call in {plural(len(stopped), 'case')} "
             f"({some(stopped)}), so the baseline's tool loop could not go on. Run this again once it answers."
@@ -242,14 +241,12 @@ def unruled_loops(replies: Sequence[dict[str, Any]]) -> Iterator[str]:
 
 
 def _every_excused_loop_was_played_on(evidence: Evidence) -> Iterator[str]:
-    ruled, cases = evidence.assessment.ruled, {case.id: case for case in evidence.cases}
-    waiting = set()
-    for reply in evidence.assessment.replies if ruled.changes else ():
-        change = ruled.changes.get(draw := (reply["case_id"], reply["side"], reply["sample"]))
-        can_go_on = reply.get("stop") in ("resumable", "unruled")
-        if change and change.ruling == "same" and can_go_on and draw[1] == "candidate":
-            has_more = len(cases[draw[0]].expect.tools or []) > len(reply["tool_names"])
-            waiting |= {draw[0]} if has_more or draw in ruled.text_unknown else set()
+    ruled, waiting = evidence.assessment.ruled, set()
+    for sample in ruled.samples:
+        is_excused = sample.ruling and sample.ruling.kind == "same" and sample.side == "candidate"
+        if is_excused and sample.transcript.stopped_at("resumable", "unruled"):
+            has_more = len(sample.case.expect.tools or []) > len(sample.reply.tool_calls)
+            waiting |= {sample.case.id} if has_more or sample.draw in ruled.text_unknown else set()
     if waiting:
         yield (
             f"The tool loop of {plural(len(waiting), 'case')} ({some(sorted(waiting))}) stopped on a "
@@ -259,14 +256,8 @@ def _every_excused_loop_was_played_on(evidence: Evidence) -> Iterator[str]:
 
 def _the_candidate_escaped_no_check(evidence: Evidence) -> Iterator[str]:
     """A further look-up is allowed, but the log has no result for it, so nothing after it is seen."""
-    looked = {
-        side: {
-            r["case_id"]
-            for r in evidence.assessment.replies
-            if r["side"] == side and r.get("stop") == "look-up"
-        }
-        for side in SIDES
-    }
+    stopped = [sample for sample in evidence.assessment.samples if sample.transcript.stopped_at("look-up")]
+    looked = {side: {sample.case.id for sample in stopped if sample.side == side} for side in SIDES}
     for row in _own_rows(evidence):
         escaped = sorted((looked["candidate"] - looked["baseline"]).intersection(row.unscored))
         if len(escaped) > _allowed(evidence.config, row.route, len(row.cases) + len(row.unscored)):
@@ -278,7 +269,7 @@ def _the_candidate_escaped_no_check(evidence: Evidence) -> Iterator[str]:
 
 
 def _allowed(config: Config, route: str, cases: int) -> Fraction:
-    return exact(first_set(config.route(route).gate.max_drop, config.gate.max_drop) or 0) * cases
+    return exact(route_setting(config, route, "max_drop")) * cases
 
 
 _UNSCORED = (
@@ -310,14 +301,13 @@ def _the_cases_were_compared(evidence: Evidence) -> Iterator[str]:
 def _there_are_enough_cases(evidence: Evidence) -> Iterator[str]:
     config, sizes = evidence.config, Counter(case.route for case in evidence.cases)
     for route in sorted({*sizes, *config.routes}):
-        gates = (config.route(route).gate, config.gate)
-        fewest = first_set(*(gate.min_cases for gate in gates)) or 0
+        fewest = route_setting(config, route, "min_cases") or 0
         if sizes[route] < fewest:
             yield (
                 f"Route {route} has {plural(sizes[route], 'case')}, and min_cases is {fewest}. "
                 f"Add {fewest - sizes[route]:,} more."
             )
-        if first_set(*(gate.prove for gate in gates)):
+        if route_setting(config, route, "prove"):
             yield from _unproven(route, evidence.assessment)
 
 

@@ -1,4 +1,4 @@
-"""Check results in, a diff with a verdict out."""
+"""An assessment in, a diff with a verdict out."""
 
 import json
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 from regress_pipeline.config.schema import Config
 from regress_pipeline.errors import plural, some
-from regress_pipeline.gate.assessment import Assessment, Samples, assess
+from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.changes import cases_that, flaky_cases, ruled_changes, shown_cases
 from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.metrics import route_metrics, slice_metrics
@@ -15,18 +15,15 @@ from regress_pipeline.gate.requirements import Evidence, broken_checks, verdict_
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import CaseStatus, Diff, ModelUse
 from regress_pipeline.model.reply import SIDES
-from regress_pipeline.model.rulings import PersonsRulings
+from regress_pipeline.model.sample import Sample
 from regress_pipeline.model.sides import Sides
 
 
-def diff_of(
-    config: Config, cases: Sequence[Case], sides: Sides, samples: Samples, people: PersonsRulings
-) -> Diff:
-    assessment = samples.assessment or assess(config, cases, sides, samples, people)
+def diff_of(config: Config, cases: Sequence[Case], sides: Sides, assessment: Assessment) -> Diff:
     diff = _described(config, cases, assessment, sides.record)
     diff.baseline, diff.candidate = sides.models["baseline"], sides.models["candidate"]
     recorded = sorted({c.route for c in cases} - sides.both_live)
-    if recorded and config.gate.samples == "auto" and not same_replies(assessment.replies):
+    if recorded and config.gate.samples == "auto" and not _same_replies(assessment.samples):
         diff.notes.append(
             "Recorded replies cannot be sampled again, so changes could not be confirmed: "
             f"the thresholds alone decide on {some(recorded)}."
@@ -36,14 +33,14 @@ def diff_of(
 
 
 def _described(config: Config, cases: Sequence[Case], assessment: Assessment, record: str | None) -> Diff:
-    rules, findings, replies = assessment.rules, assessment.decision.findings, assessment.replies
+    rules, findings, samples = assessment.rules, assessment.decision.findings, assessment.samples
     rates = [rate_of(rule, assessment) for rule in rules.rows]
     overall, *slice_ratios = (ratio_of(rule, assessment) for rule in rules.ratios)
     critical = {
         case for c in rules.critical if findings.get(c, "cleared") != "cleared" for case in c.row.cases
     }
     flaky = flaky_cases(assessment.rows, rates, critical)
-    rulings = ruled_changes(assessment, cases)
+    rulings = ruled_changes(assessment)
     shown = shown_cases(assessment, cases, flaky, rulings)
     changed = [case for case in shown if case.checks]
     # Good models trip a floor now and then, so within its tolerance that is no regression.
@@ -78,17 +75,16 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
         ),
         metrics=route_metrics(config, assessment.first),
         slice_metrics=slice_metrics(config, cases, assessment.first),
-        errors={side: sum(r["side"] == side and r["error"] is not None for r in replies) for side in SIDES},
-        models=model_uses(replies),
+        errors={side: sum(s.side == side and s.reply.error is not None for s in samples) for side in SIDES},
+        models=_model_uses(samples),
         policy=_policy(config),
         cases=changed,
         other_cases=[case for case in shown if not case.checks],
     )
     diff.case_statuses = case_statuses(diff, cases, rules.ratios[0].row)
-    if same_replies(replies):
+    if _same_replies(samples):
         diff.notes.append("Both sides are the same stored replies: the checks ran, but nothing was compared.")
-    accepted = {case.id for case in cases if case.is_accepted}
-    if waived := accepted & diff.fixed_cases.keys():
+    if waived := assessment.ruled.accepted & diff.fixed_cases.keys():
         diff.notes.append(
             f"The baseline fails {plural(len(waived), 'accepted case')}. That lowers its rates, but makes "
             "up for no regression. Until `regress promote`, only `min_pass_rate` guards them."
@@ -106,8 +102,8 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
             "stopped on a call that has a ruling, but no logged result. The checks on that text are unscored."
         )
     if failed := ruled.referee_failed:
-        changes = plural(len({ruled.changes[draw].answer for draw in failed}), "change")
-        diff.notes.append(f"The referee gave no ruling on {changes}: {next(iter(failed.values()))}")
+        changes = plural(len({ruling.answer for ruling in failed.values()}), "change")
+        diff.notes.append(f"The referee gave no ruling on {changes}: {next(iter(failed.values())).reason}")
     for row in assessment.rows:
         diff.notes.extend(broken_checks(row, assessment.unanswered) if row.advisory else ())
     return diff
@@ -137,21 +133,20 @@ def _policy(config: Config) -> dict[str, Any]:
     return always | own | {"routes": {name: gate for name, gate in routes.items() if gate}}
 
 
-def model_uses(replies: Sequence[dict[str, Any]]) -> list[ModelUse]:
+def _model_uses(samples: Sequence[Sample]) -> list[ModelUse]:
     uses: dict[tuple[str, str], ModelUse] = {}
-    for reply in replies:
-        if reply["params"] is not None:
-            key = (reply["side"], reply["route"])
-            if key not in uses:
-                uses[key] = ModelUse(side=key[0], route=key[1], params=json.loads(reply["params"]))
-            if reply["answered_by"] and reply["answered_by"] not in uses[key].answered_by:
-                uses[key].answered_by.append(reply["answered_by"])
+    for sample in samples:
+        if (reply := sample.reply).params is not None:
+            if (key := (sample.side, sample.case.route)) not in uses:
+                uses[key] = ModelUse(side=key[0], route=key[1], params=json.loads(reply.params))
+            if reply.answered_by and reply.answered_by not in uses[key].answered_by:
+                uses[key].answered_by.append(reply.answered_by)
     return [uses[key] for key in sorted(uses)]
 
 
-def same_replies(replies: Sequence[dict[str, Any]]) -> bool:
-    sources: dict[str, set[tuple[str, str, str]]] = {"baseline": set(), "candidate": set()}
-    for reply in replies:
-        if reply["error"] is None and reply["sample"] == 0:
-            sources[reply["side"]].add((reply["case_id"], reply["source"], reply["bought_in"]))
-    return bool(sources["baseline"]) and sources["baseline"] == sources["candidate"]
+def _same_replies(samples: Sequence[Sample]) -> bool:
+    firsts = [sample for sample in samples if sample.reply.error is None and sample.number == 0]
+    old, new = (
+        {(s.case.id, s.reply.source, s.reply.bought_in) for s in firsts if s.side == side} for side in SIDES
+    )
+    return bool(old) and old == new

@@ -11,19 +11,19 @@ from regress_pipeline.formats.equality import Declared
 from regress_pipeline.formats.paths import ABSENT, JsonPath
 from regress_pipeline.model.calls import CallMatcher
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.reply import Reply, rounds_of
+from regress_pipeline.model.transcript import Transcript, rounds_of
 
 _LABEL_WORDS = 4
 _LABEL_LENGTH = 40
 
 
-def production_answer(case: Case) -> Reply:
-    """What the case expects, as a reply."""
+def production_answer(case: Case) -> Transcript:
+    """What the case expects, as a transcript."""
     text = jsontext.as_text(case.expect.json_) if case.expected_text is None else case.expected_text
-    return Reply(text, case.expect.tools or [])
+    return Transcript.of(text, case.expect.tools or [])
 
 
-def answer_key(case: Case, route: RouteConfig, reply: Reply) -> str:
+def answer_key(case: Case, route: RouteConfig, reply: Transcript) -> str:
     """The same for answers that are certainly equal. Rulings hold it, so the way it is made cannot change."""
     matcher, output = CallMatcher(case.offered(route)), reply.output
     with suppress(jsontext.JsonError):
@@ -36,12 +36,14 @@ def answer_key(case: Case, route: RouteConfig, reply: Reply) -> str:
     return jsontext.digest([output, rounds])[:16]
 
 
-def label_moved(case: Case, route: RouteConfig, before: Reply, after: Reply) -> Difference | None:
+def label_moved(case: Case, route: RouteConfig, before: Transcript, after: Transcript) -> Difference | None:
     """The first label, enum or boolean that has one value in one answer and another in the other."""
     return next(_moved_labels(case, route, before, after), None)
 
 
-def _moved_labels(case: Case, route: RouteConfig, before: Reply, after: Reply) -> Iterator[Difference]:
+def _moved_labels(
+    case: Case, route: RouteConfig, before: Transcript, after: Transcript
+) -> Iterator[Difference]:
     matcher = CallMatcher(case.offered(route))
     for old, new in matcher.pairs(before.tool_calls, after.tool_calls)[0]:
         if new is not None and old.has_args:

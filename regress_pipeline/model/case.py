@@ -96,16 +96,6 @@ class Case(Record):
         expected = {call.name for call in self.expect.tools or []}
         return sorted(expected - {tool.name for tool in offered} - set(self.invented_tools()))
 
-    @property
-    def is_accepted(self) -> bool:
-        """`regress accept` made it expect a candidate's reply, which the baseline may well not give."""
-        return isinstance((self.model_extra or {}).get("accepted"), dict)
-
-    @property
-    def is_disliked(self) -> bool:
-        """Its user gave production's answer a thumbs-down, and no other has been accepted in its place."""
-        return (self.model_extra or {}).get("feedback") == "down" and not self.is_accepted
-
     def tool_choice(self, number: int) -> Any:
         """What production's request had in that round of its tool loop, in the words of Chat Completions."""
         logged = (self.model_extra or {}).get("tool_choice")

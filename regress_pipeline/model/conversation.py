@@ -69,6 +69,13 @@ class ToolCall(Record):
     def has_result(self) -> bool:
         return "result" in self.model_fields_set
 
+    @property
+    def bare(self) -> "ToolCall":
+        """The call as the model made it, without a result."""
+        return (
+            ToolCall(**self.model_dump(exclude_unset=True, exclude={"result"})) if self.has_result else self
+        )
+
     def as_chat(self, arguments: str) -> dict[str, Any]:
         """In the shape of OpenAI's chat messages, given its arguments as text."""
         return {"id": self.id, "type": "function", "function": {"name": self.name, "arguments": arguments}}

@@ -1,13 +1,13 @@
 """The result of a comparison, as `diff.json` holds it."""
 
-from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, PlainSerializer
 
 from regress_pipeline.model.finding import Finding
-from regress_pipeline.model.reply import Side
-from regress_pipeline.model.rulings import Ruling, Unruled
+from regress_pipeline.model.reply import Reply, Side
+from regress_pipeline.model.rulings import RulingKind, Unruled
+from regress_pipeline.model.run import ReportedRun, Verdict
 
 FORMAT = 1
 ALL_COMPARISONS = "all comparisons"
@@ -15,7 +15,6 @@ ALL_COMPARISONS = "all comparisons"
 COMPLETED = "completed"
 """The built-in row of every live route."""
 
-Verdict = Literal["pass", "fail", "error", "inconclusive"]
 Status = Literal["regressed", "improved", "unchanged", "noise", "error", "unscored", "undecided"]
 CaseStatus = Literal["regressed", "fixed", "flaky", "error", "unscored", "unchanged"]
 Interval = tuple[float, float]
@@ -154,6 +153,19 @@ class ShownReply(BaseModel):
     unfinished: str | None = None
     error: str | None = None
 
+    @classmethod
+    def of(cls, reply: Reply, sample: int = 0) -> Self:
+        transcript = reply.transcript
+        return cls(
+            sample=sample,
+            output=transcript.output,
+            tool_calls=[call.bare.as_json() for call in transcript.tool_calls],
+            rounds=[each.as_json() for each in transcript.rounds] if transcript.has_results else [],
+            stopped=transcript.stopped,
+            unfinished=transcript.unfinished,
+            error=reply.error,
+        )
+
 
 class CaseError(BaseModel):
     side: Side
@@ -188,7 +200,7 @@ class RuledChange(BaseModel):
     answer: str
     """Its key."""
     difference: str
-    ruling: Ruling | None = None
+    ruling: RulingKind | None = None
     by: str | None = None
     """A person's name, or `referee`."""
     by_referee: bool = False
@@ -200,33 +212,6 @@ class RuledChange(BaseModel):
     reply: ShownReply | None = None
     findings: dict[str, Findings] = Field(default_factory=dict)
     """By check."""
-
-
-class EarlierRun(BaseModel):
-    id: str
-    time: datetime
-    verdict: Verdict
-    regressed: int
-    fixed: int
-    passing: float | None
-    """The share of cases on which the candidate passed every gating check."""
-    cost_usd: float | None
-    commit: str | None
-
-
-class Run(BaseModel):
-    """All that differs between two runs on the same replies."""
-
-    format: int = FORMAT
-    id: str
-    time: datetime
-    commit: str | None
-    calls: int
-    cost_usd: float | None
-    """What this run bought. Null if a model that it called has no known price."""
-    estimated_usd: float
-    earlier: list[EarlierRun]
-    """The last few of the same model on the same dataset version, newest first."""
 
 
 class Diff(BaseModel):
@@ -265,7 +250,7 @@ class Diff(BaseModel):
     cases: list[ChangedCase] = Field(default_factory=list)
     other_cases: list[ChangedCase] = Field(default_factory=list)
     """Those that neither regressed nor were fixed, but are in `rulings`, errored or are flaky."""
-    run: Run | None = Field(default=None, exclude=True)
+    run: ReportedRun | None = Field(default=None, exclude=True)
     """Of a published diff. It is in `run.json`, so that the same replies always give the same `diff.json`."""
     case_statuses: dict[str, CaseStatus] = Field(default_factory=dict, exclude=True)
     """Of every case. The history keeps them, and `diff.json` does not."""

@@ -26,6 +26,11 @@ def dump_findings(findings: Iterable[Finding]) -> str:
     return jsontext.well_formed(json.dumps([f._asdict() for f in findings], ensure_ascii=False, default=str))
 
 
+def as_stored(findings: Iterable[Finding]) -> list[Finding]:
+    """With values that JSON can hold, so that a verdict is the same from memory as from its files."""
+    return load_findings(dump_findings(findings))
+
+
 def load_findings(text: str | None) -> list[Finding]:
     stored = json.loads(text) if text else []
     return [Finding(**found | {"path": tuple(found["path"])}) for found in stored]

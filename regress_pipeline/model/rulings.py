@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
@@ -13,14 +13,14 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.model.answers import answer_key, production_answer
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.model.reply import Reply, Round, rounds_of
+from regress_pipeline.model.transcript import Round, Transcript, rounds_of
 
 FORMAT = 1
 REFEREE = "referee"
 _KEY = "[0-9a-f]{20}"
 
-Ruling = Literal["same", "better", "worse", "neither"]
-RULINGS: dict[tuple[bool, bool], Ruling] = {
+RulingKind = Literal["same", "better", "worse", "neither"]
+RULINGS: dict[tuple[bool, bool], RulingKind] = {
     (True, True): "same",
     (True, False): "better",
     (False, True): "worse",
@@ -32,11 +32,23 @@ Unruled = Literal["orders", "label", "critical", "failed"]
 or it could not be reached or read."""
 
 
-def accepts_change(ruling: Ruling | None) -> bool:
+class Ruling(NamedTuple):
+    """The word on one changed answer: the referee's, until the gate lays a person's over it."""
+
+    answer: str
+    """The change's key."""
+    kind: RulingKind | None = None
+    reason: str | None = None
+    """That of the ruling, or why the referee gave none."""
+    unruled: Unruled | None = None
+    person: str | None = None
+
+
+def accepts_change(ruling: RulingKind | None) -> bool:
     return ruling in ("same", "better")
 
 
-def rejects_production(ruling: Ruling | None) -> bool:
+def rejects_production(ruling: RulingKind | None) -> bool:
     return ruling in ("better", "neither")
 
 
@@ -47,13 +59,13 @@ class Change:
     case: Case
     key: str
     """Of the question and the answer. Rulings hold it, so the way it is made cannot change."""
-    answer: Reply
-    production: Reply
+    answer: Transcript
+    production: Transcript
     earlier_calls: list[ToolCall]
     """Those that both made before they parted, with their results."""
 
 
-def change_in(case: Case, route: RouteConfig, reply: Reply, *, in_text: bool = False) -> Change:
+def change_in(case: Case, route: RouteConfig, reply: Transcript, *, in_text: bool = False) -> Change:
     """Unless the change is `in_text`, prose beside the calls is left out: it is new in every sample.
 
     A loop that stopped at a changed call thus has the same key as one that went on as production did.
@@ -61,11 +73,11 @@ def change_in(case: Case, route: RouteConfig, reply: Reply, *, in_text: bool = F
     production = production_answer(case)
     ours, theirs = rounds_of(reply.tool_calls), rounds_of(production.tool_calls)
     if not ours or (in_text and not reply.stopped):
-        answer = Reply(reply.output, reply.tool_calls)
+        answer = Transcript.of(reply.output, reply.tool_calls)
         return Change(case, _key(case, answer_key(case, route, answer)), answer, production, [])
 
     def key_of(rounds: Sequence[Round]) -> str:
-        return answer_key(case, route, Reply("", _calls(rounds)))
+        return answer_key(case, route, Transcript.of("", _calls(rounds)))
 
     theirs = theirs[: len(ours)] if reply.stopped else theirs
     both = enumerate(zip_longest(ours, theirs))
@@ -75,8 +87,8 @@ def change_in(case: Case, route: RouteConfig, reply: Reply, *, in_text: bool = F
     return Change(
         case,
         _key(case, [key_of(ours[:end]), end]),
-        Reply("", _calls(ours[:end])),
-        replace(production, output=answered_instead, tool_calls=_calls(theirs[:end])),
+        Transcript.of("", _calls(ours[:end])),
+        Transcript.of(answered_instead, _calls(theirs[:end])),
         _calls(theirs[: differing[0]]),
     )
 
@@ -129,7 +141,7 @@ class PersonsRuling(BaseModel):
     format: int = FORMAT
     case: str
     """For people to read. The keys say what the ruling holds for."""
-    ruling: Ruling
+    ruling: RulingKind
     reason: str | None
     author: str
     time: AwareDatetime

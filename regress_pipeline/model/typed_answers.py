@@ -8,7 +8,7 @@ from typing import Any
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.transcript import Transcript
 
 _CALL = re.compile(r"\s*([\w.-]+)\((.*)\)\s*")
 
@@ -22,7 +22,7 @@ def calls_text(calls: Sequence[dict[str, Any]]) -> str:
     return "\n\n".join("\n".join(map(call_text, made)) for _, made in rounds)
 
 
-def read_answer(text: str, tools: Sequence[str]) -> Reply:
+def read_answer(text: str, tools: Sequence[str]) -> Transcript:
     """With no `tools` to call, all of it is text."""
     lines, calls, number = text.strip().splitlines(), list[ToolCall](), 0
     while lines and tools and ((found := _CALL.fullmatch(lines[0])) or not lines[0].strip()):
@@ -40,4 +40,4 @@ def read_answer(text: str, tools: Sequence[str]) -> Reply:
                 f"the right answer's arguments to {found[1]} are not a JSON object. "
                 f'Write them as in {found[1]}({{"name": "value"}}), with straight quotes.'
             )
-    return Reply("\n".join(lines), calls)
+    return Transcript.of("\n".join(lines), calls)

@@ -4,8 +4,8 @@ import dagster as dg
 
 from regress_pipeline.config.project import Partition
 from regress_pipeline.orchestration.metadata import Metadata
-from regress_pipeline.orchestration.partitions import partition_key
-from regress_pipeline.orchestration.resources import EngineParam
+from regress_pipeline.orchestration.partitions import names_in, partition_key
+from regress_pipeline.orchestration.resources import ProjectResource
 from regress_pipeline.orchestration.step import step
 from regress_pipeline.workflows.audit import report
 from regress_pipeline.workflows.audit.result import LIMIT, SuiteAudit
@@ -27,7 +27,7 @@ def audit_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition
         kinds={"duckdb"},
     )
     def suite_audit(
-        context: dg.AssetExecutionContext, config: AuditConfig, engine: EngineParam
+        context: dg.AssetExecutionContext, config: AuditConfig, project: ProjectResource
     ) -> dg.MaterializeResult[None]:
         """One row per route and kind of damage: how many damaged replies the checks caught.
 
@@ -35,9 +35,9 @@ def audit_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition
         """
         from regress_pipeline.workflows.audit.run import run_audit  # Every comparison loads this module.
 
-        with step(context, engine, owns_verdict=False):
-            judges = engine.judges if config.judges else None
-            found = run_audit(engine, judges, max(config.limit, 1))
+        run = project.run(project.inputs(*names_in(context.run)), "audit")
+        with run, step(context, run, owns_verdict=False):
+            found = run_audit(run, judges=config.judges, limit=max(config.limit, 1))
         context.log.info(report.headline(found))
         return dg.MaterializeResult(metadata=_shown(found))
 

@@ -4,23 +4,23 @@ from pathlib import Path
 
 import dagster as dg
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.orchestration.audit import audit_asset, audit_job
 from regress_pipeline.orchestration.comparison_assets import comparison_assets
 from regress_pipeline.orchestration.dataset_assets import dataset_assets
 from regress_pipeline.orchestration.fix import fix_asset, fix_job
 from regress_pipeline.orchestration.partitions import partitions_of
 from regress_pipeline.orchestration.refresh import baseline_drift, refresh_job, refresh_schedule
-from regress_pipeline.orchestration.resources import ProjectResource, engine_resource
+from regress_pipeline.orchestration.resources import ProjectResource, run_resource
 from regress_pipeline.orchestration.sensor import arrivals_sensor
 from regress_pipeline.orchestration.traffic import traffic, traffic_job, traffic_schedule
 from regress_pipeline.orchestration.workers.broker import broker_url, is_configured
 from regress_pipeline.orchestration.workers.shard_assets import shard_assets
 
 
-def build_definitions(root: Path, engine: Engine | None = None) -> dg.Definitions:
-    """Given an `engine`, the definitions serve its one run, in this process."""
-    partitions, on_workers = partitions_of(root), engine is None and is_configured()
+def build_definitions(root: Path, run: Run | None = None) -> dg.Definitions:
+    """Given a `run`, the definitions serve that one alone, in this process."""
+    partitions, on_workers = partitions_of(root), run is None and is_configured()
     shards = shard_assets(root, partitions) if on_workers else []
     return dg.Definitions(
         assets=[
@@ -42,7 +42,7 @@ def build_definitions(root: Path, engine: Engine | None = None) -> dg.Definition
         ],
         schedules=[refresh_schedule(root), traffic_schedule],
         sensors=[arrivals_sensor(root, partitions)],
-        resources={"project": ProjectResource(root=str(root)), "engine": engine or engine_resource},
+        resources={"project": ProjectResource(root=str(root)), "run": run or run_resource},
         # The stages run in a line, and a process for each would import Dagster again.
         executor=_workers() if on_workers else dg.in_process_executor,
     )

@@ -6,12 +6,12 @@ from typing import TypedDict
 import dagster as dg
 
 from regress_pipeline.comparison import stages
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.orchestration import advice, metadata, verdict_metadata
 from regress_pipeline.orchestration.gate import GATE
 from regress_pipeline.orchestration.partitions import partitioned_check
-from regress_pipeline.orchestration.resources import EngineParam
+from regress_pipeline.orchestration.resources import RunParam
 from regress_pipeline.orchestration.step import run_stage, step
 
 _ABOUT_GATE = "The verdict: red when the candidate regressed, or the run cannot be trusted."
@@ -37,24 +37,22 @@ def comparison_assets(
     ]
 
     @dg.multi_asset(specs=output_specs, **shared)
-    def outputs(
-        context: dg.AssetExecutionContext, engine: EngineParam
-    ) -> Iterator[dg.MaterializeResult[None]]:
-        with step(context, engine):
-            made = run_stage(context, engine, stages.make_outputs)
-            shown = list(metadata.of_outputs(made.paths, engine.budget.run))
+    def outputs(context: dg.AssetExecutionContext, run: RunParam) -> Iterator[dg.MaterializeResult[None]]:
+        with step(context, run):
+            made = run_stage(context, run, stages.make_outputs)
+            shown = list(metadata.of_outputs(made.paths, made.samples, run.budget.run))
         for side, own in zip(SIDES, shown, strict=True):
             yield dg.MaterializeResult(asset_key=f"{side}_outputs", metadata=own | metadata.notes(made.notes))
 
     @dg.asset(deps=output_specs, kinds={"duckdb", "parquet"}, **shared)
-    def check_results(context: dg.AssetExecutionContext, engine: EngineParam) -> dg.MaterializeResult[None]:
+    def check_results(context: dg.AssetExecutionContext, run: RunParam) -> dg.MaterializeResult[None]:
         """One row per case, model, sample and check: passed, failed, errored or not applicable, and why."""
-        return _checked(context, engine, stages.make_results)
+        return _checked(context, run, stages.make_results)
 
     @dg.asset(deps=[check_results], kinds={"parquet"}, **shared)
-    def confirmations(context: dg.AssetExecutionContext, engine: EngineParam) -> dg.MaterializeResult[None]:
+    def confirmations(context: dg.AssetExecutionContext, run: RunParam) -> dg.MaterializeResult[None]:
         """One row per check of each further sample that the gate asked for."""
-        return _checked(context, engine, stages.make_confirmations)
+        return _checked(context, run, stages.make_confirmations)
 
     @dg.asset(
         deps=[confirmations],
@@ -62,18 +60,18 @@ def comparison_assets(
         kinds={"json"},
         **shared,
     )
-    def diff(context: dg.AssetExecutionContext, engine: EngineParam) -> Iterator[dg.MaterializeResult[None]]:
+    def diff(context: dg.AssetExecutionContext, run: RunParam) -> Iterator[dg.MaterializeResult[None]]:
         """One row per route and check: both models' pass rates, with the cases that changed.
 
         It is green once it is made, whatever it found. The verdict is its check, `gate`.
         """
-        with step(context, engine):
-            found = stages.make_diff(engine)
-            folder = engine.finish(found)
+        with step(context, run):
+            found = stages.make_diff(run)
+            folder = run.finish(found)
             say = context.log.info if found.verdict == "pass" else context.log.error
             say("%s: %s Reports are in %s", found.verdict, " ".join(found.reasons), folder)
-            more = metadata.of_run(engine.budget.total())
-            more |= {"next": advice.after_comparison(found, engine.partition)}
+            more = metadata.of_run(run.budget.total())
+            more |= {"next": advice.after_comparison(found, run.inputs.partition)}
         yield dg.MaterializeResult(
             metadata=verdict_metadata.of_diff(found, folder) | more,
             check_results=[verdict_metadata.check_of(GATE.name, found, folder, more)],
@@ -82,13 +80,11 @@ def comparison_assets(
     return [outputs, check_results, confirmations, diff]
 
 
-def _checked(
-    context: dg.AssetExecutionContext, engine: Engine, stage: stages.Stage
-) -> dg.MaterializeResult[None]:
-    with step(context, engine):
-        before = engine.budget.total()
-        made = run_stage(context, engine, stage)
-        bought = metadata.of_step(before, engine.budget.total())
+def _checked(context: dg.AssetExecutionContext, run: Run, stage: stages.Stage) -> dg.MaterializeResult[None]:
+    with step(context, run):
+        before = run.budget.total()
+        made = run_stage(context, run, stage)
+        bought = metadata.of_step(before, run.budget.total())
         return dg.MaterializeResult(
             metadata=metadata.of_results(*made.paths) | bought | metadata.notes(made.notes)
         )

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from regress_pipeline.comparison.engine import LeakError
+from regress_pipeline.comparison.inputs import LeakError
 from regress_pipeline.datasets.sampling import coverage, drawing
 from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.datasets.versions.manifest import FEWEST_ON_A_ROUTE
 from regress_pipeline.orchestration import metadata
 from regress_pipeline.orchestration.partitions import names_in, partitioned_check
-from regress_pipeline.orchestration.resources import EngineParam
+from regress_pipeline.orchestration.resources import RunParam
 from regress_pipeline.orchestration.step import show_leak, step
 from regress_pipeline.report.datasets import mix_table
 
@@ -19,12 +19,12 @@ _NOTHING_TO_DRAW = "No dataset version is waiting to be drawn, so the logs were 
 
 
 @dg.asset(group_name="dataset", kinds={"parquet"})
-def production_logs(context: dg.AssetExecutionContext, engine: EngineParam) -> dg.MaterializeResult[None]:
+def production_logs(context: dg.AssetExecutionContext, run: RunParam) -> dg.MaterializeResult[None]:
     """One row per logged turn: its id, time, route, behaviour and place. Text only as keyed hashes."""
-    with step(context, engine):
-        if not drawing.versions_to_draw(engine.project, names_in(context.run)[0]):
+    with step(context, run):
+        if not drawing.versions_to_draw(run.inputs.project, names_in(context.run)[0]):
             return dg.MaterializeResult(metadata={"skipped": _NOTHING_TO_DRAW})
-        index = drawing.index_logs(engine.project)
+        index = drawing.index_logs(run.inputs.project)
         counts: metadata.Metadata = {
             "rejected_lines": sum(reject.count for reject in index.totals.rejects),
             "turns_per_route": metadata.counts("Route", index.totals.routes),
@@ -46,19 +46,17 @@ def production_logs(context: dg.AssetExecutionContext, engine: EngineParam) -> d
         )
     ],
 )
-def scrubbed_logs(
-    context: dg.AssetExecutionContext, engine: EngineParam
-) -> Iterator[dg.MaterializeResult[None]]:
+def scrubbed_logs(context: dg.AssetExecutionContext, run: RunParam) -> Iterator[dg.MaterializeResult[None]]:
     """One row per turn that a dataset version still to be built draws, with its PII replaced."""
     shown: metadata.Metadata = {"skipped": _NOTHING_TO_DRAW}
     check = dg.AssetCheckResult(passed=True, description="Nothing was drawn, so there was nothing to scan.")
-    with step(context, engine):
+    with step(context, run):
         replaced: Counter[str] = Counter()
-        for version in drawing.versions_to_draw(engine.project, names_in(context.run)[0]):
+        for version in drawing.versions_to_draw(run.inputs.project, names_in(context.run)[0]):
             try:
-                scrubbed = engine.draw(version)
+                scrubbed = run.inputs.draw(version)
             except LeakError as leak:
-                show_leak(context, engine, str(leak))
+                show_leak(context, run, str(leak))
                 shown, check = {"version": version}, dg.AssetCheckResult(passed=False, description=str(leak))
                 break
             replaced.update(scrubbed.draw.replaced)
@@ -81,13 +79,11 @@ def dataset_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.AssetsDe
         kinds={"json"},
         check_specs=[partitioned_check("coverage", "golden_set", thin, partitions, blocking=False)],
     )
-    def golden_set(
-        context: dg.AssetExecutionContext, engine: EngineParam
-    ) -> Iterator[dg.MaterializeResult[None]]:
+    def golden_set(context: dg.AssetExecutionContext, run: RunParam) -> Iterator[dg.MaterializeResult[None]]:
         """One row per case of the dataset version: what to ask, and what production did."""
-        with step(context, engine):
-            golden = engine.golden = build_golden(engine.project, engine.version)
-            mix = coverage.mix_of(engine.project, golden.version)
+        with step(context, run):
+            golden = run.inputs.golden = build_golden(run.inputs.project, run.inputs.version)
+            mix = coverage.mix_of(run.inputs.project, golden.version)
             spots = coverage.thin_spots(golden, mix)
             shown = metadata.of_golden(golden) | ({"mix": metadata.table(mix_table(mix))} if mix else {})
         check = dg.AssetCheckResult(

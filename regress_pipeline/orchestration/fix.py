@@ -5,7 +5,8 @@ import textwrap
 import dagster as dg
 
 from regress_pipeline.orchestration import metadata
-from regress_pipeline.orchestration.resources import EngineParam
+from regress_pipeline.orchestration.partitions import names_in
+from regress_pipeline.orchestration.resources import ProjectResource
 from regress_pipeline.orchestration.step import is_asked_for_alone, step
 from regress_pipeline.workflows.fix.trials import MAX_REPLIES
 
@@ -23,7 +24,7 @@ class FixConfig(dg.Config):
 def fix_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition:
     @dg.asset(name=_ASSET, deps=["diff"], partitions_def=partitions, group_name="repair")
     def prompt_repair(
-        context: dg.AssetExecutionContext, config: FixConfig, engine: EngineParam
+        context: dg.AssetExecutionContext, config: FixConfig, project: ProjectResource
     ) -> dg.MaterializeResult[None]:
         """One row per route that regressed: a repaired prompt and its proof on sealed cases.
 
@@ -33,9 +34,10 @@ def fix_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition:
 
         if not is_asked_for_alone(context):
             return dg.MaterializeResult(metadata={"skipped": _SKIPPED})
-        with step(context, engine, owns_verdict=False):
+        run = project.run(project.inputs(*names_in(context.run)), "fix")
+        with run, step(context, run, owns_verdict=False):
             writer = not config.no_writer and (config.writer or True)
-            found = fix(engine, writer=writer, max_replies=config.max_replies, write=config.write)
+            found = fix(run, writer=writer, max_replies=config.max_replies, write=config.write)
         shown: metadata.Metadata = {
             "dagster/row_count": len(found.routes),
             "proven": not found.exit_code,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.config.project import Partition
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.orchestration import advice, gate
@@ -15,9 +15,9 @@ from regress_pipeline.orchestration.partitions import partition_key
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-def launch(job: str, engine: Engine) -> bool:
+def launch(job: str, run: Run) -> bool:
     """Whether the run succeeded. With DAGSTER_HOME set, it is recorded there and shows in the UI."""
-    definition = build_definitions(engine.root, engine).resolve_job_def(job)
+    definition = build_definitions(run.inputs.root, run).resolve_job_def(job)
     with (
         dg.DagsterInstance.get()
         if os.environ.get("DAGSTER_HOME")
@@ -26,7 +26,7 @@ def launch(job: str, engine: Engine) -> bool:
         return definition.execute_in_process(
             run_config=_QUIET,
             instance=instance,
-            partition_key=partition_key(engine.partition),
+            partition_key=partition_key(run.inputs.partition),
             raise_on_error=False,
         ).success
 

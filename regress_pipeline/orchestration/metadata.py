@@ -14,11 +14,12 @@ from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.reply import SIDES
+from regress_pipeline.model.sample import Sample
 from regress_pipeline.replay.client.sharing import Spend
 from regress_pipeline.report import markdown
 from regress_pipeline.report.escaping import code, grid, prose
 from regress_pipeline.report.tables import Table
-from regress_pipeline.storage.tables import Overview, overview, read_table, rows_with
+from regress_pipeline.storage.tables import Overview, overview, read_table
 
 Metadata = dict[str, Any]
 
@@ -68,19 +69,19 @@ def of_golden(golden: GoldenSet) -> Metadata:
     }
 
 
-def of_outputs(paths: Sequence[Path], run: str) -> Iterator[Metadata]:
+def of_outputs(paths: Sequence[Path], samples: Sequence[Sample], run: str) -> Iterator[Metadata]:
     """For each side, with what the run bought for it. A reply that both sides share counts for the first."""
-    counted: set[tuple[str, int, str]] = set()
-    for path in paths:
-        table = read_table(path)
-        bought = rows_with(table, "bought_in", {run}).select(["case_id", "sample", "source", "cost_usd"])
-        costs = {(r["case_id"], r["sample"], r["source"]): r["cost_usd"] for r in bought.to_pylist()}
+    counted: set[tuple[str, int, str | None]] = set()
+    for side, path in zip(SIDES, paths, strict=True):
+        of_side = [sample for sample in samples if sample.side == side]
+        bought = (sample for sample in of_side if sample.reply.bought_in == run)
+        costs = {(s.case.id, s.number, s.reply.source): s.reply.cost_usd for s in bought}
         own = [cost for reply, cost in costs.items() if reply not in counted]
         counted.update(costs)
         spend = Spend(calls=len(own), spent=sum(filter(None, own)), unpriced=own.count(None))
         yield {
-            "model": table["model"][0].as_py(),
-            "errors": len(table) - table["error"].null_count,
+            "model": of_side[0].model,
+            "errors": sum(sample.reply.error is not None for sample in of_side),
             "bought_in_this_run": _in_words(spend, "reply", "replies"),
             **_of_table(path, overview(path, _PREVIEW_ROWS), _OUTPUTS_PREVIEW),
         }

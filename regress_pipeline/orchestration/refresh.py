@@ -54,18 +54,18 @@ def baseline_drift(
             yield dg.MaterializeResult(metadata={"skipped": _SKIPPED})
         yield from _as_it_stands(Path(project.root))
         return
-    with project.engine(drift=True) as engine:
+    with project.run(project.inputs(), drift=True) as run:
         try:
-            with step(context, engine, owns_verdict=True):
-                found = run_sync(measure_drift(engine))
-                folder = engine.finish(found)
+            with step(context, run, owns_verdict=True):
+                found = run_sync(measure_drift(run))
+                folder = run.finish(found)
         except dg.Failure:
-            assert engine.diff is not None
-            yield verdict_metadata.check_of(_CHECK.name, engine.diff, None, _about(engine.diff))
+            assert run.diff is not None
+            yield verdict_metadata.check_of(_CHECK.name, run.diff, None, _about(run.diff))
             raise
     say = context.log.info if found.verdict == "pass" else context.log.error
     say("%s: %s Reports are in %s", found.verdict, " ".join(found.reasons), folder)
-    more = _about(found) | metadata.of_run(engine.budget.total())
+    more = _about(found) | metadata.of_run(run.budget.total())
     yield dg.MaterializeResult(
         metadata=verdict_metadata.of_diff(found, folder) | more,
         check_results=[verdict_metadata.check_of(_CHECK.name, found, folder, more)],

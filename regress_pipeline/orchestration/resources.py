@@ -1,4 +1,4 @@
-"""What the assets are given: an engine for the run, made from the project's settings."""
+"""What the assets are given: a run, made from the project's settings."""
 
 from collections.abc import Iterator
 from datetime import UTC
@@ -6,12 +6,14 @@ from pathlib import Path
 
 import dagster as dg
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.inputs import Inputs
+from regress_pipeline.comparison.run import Run
+from regress_pipeline.model.run import RunKind
 from regress_pipeline.orchestration.partitions import names_in
 from regress_pipeline.orchestration.workers import broker
 from regress_pipeline.progress import PeriodicLines
 
-EngineParam = dg.ResourceParam[Engine]
+RunParam = dg.ResourceParam[Run]
 
 
 class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
@@ -26,26 +28,22 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     min_ratio: float | None = None
     samples: str | None = None
 
-    def engine(self, dataset: str | None = None, model: str | None = None, *, drift: bool = False) -> Engine:
+    def inputs(self, dataset: str | None = None, model: str | None = None) -> Inputs:
         gate = {"max_drop": self.max_drop, "min_ratio": self.min_ratio, "samples": self.samples}
-        return Engine(
-            Path(self.root),
-            dataset,
-            model,
-            gate=gate | {"report_only": self.report_only or None},
-            refresh=self.refresh,
-            drift=drift,
-            batch=self.batch,
-            wait=self.wait,
-            progress=PeriodicLines(dg.get_dagster_logger().info),
-        )
+        progress = PeriodicLines(dg.get_dagster_logger().info)
+        gate |= {"report_only": self.report_only or None}
+        return Inputs(Path(self.root), dataset, model, gate=gate, progress=progress)
+
+    def run(self, inputs: Inputs, kind: RunKind = "compare", *, drift: bool = False) -> Run:
+        return Run(inputs, kind, refresh=self.refresh, drift=drift, batch=self.batch, wait=self.wait)
 
 
 @dg.resource(required_resource_keys={"project"})
-def engine_resource(context: dg.InitResourceContext) -> Iterator[Engine]:
-    """One engine for each run, so an edit takes effect without reloading the code location."""
+def run_resource(context: dg.InitResourceContext) -> Iterator[Run]:
+    """One for each of Dagster's runs, so an edit takes effect without reloading the code location."""
     assert context.run and context.instance
-    with context.resources.project.engine(*names_in(context.run)) as engine:
+    project = context.resources.project
+    with project.run(project.inputs(*names_in(context.run))) as run:
         if broker.is_configured() and (record := context.instance.get_run_record_by_id(context.run.run_id)):
-            engine.as_step_of(context.run.run_id, record.create_timestamp.astimezone(UTC))
-        yield engine
+            run.as_step_of(context.run.run_id, record.create_timestamp.astimezone(UTC))
+        yield run

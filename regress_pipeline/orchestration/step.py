@@ -6,8 +6,7 @@ from contextlib import contextmanager
 import dagster as dg
 
 from regress_pipeline.comparison import stages
-from regress_pipeline.comparison.engine import STOPPED, Engine
-from regress_pipeline.comparison.gaps import first_gap
+from regress_pipeline.comparison.run import STOPPED, Run
 from regress_pipeline.config.project import Partition
 from regress_pipeline.errors import RegressError, describe
 from regress_pipeline.eventloop import run_sync
@@ -53,9 +52,7 @@ def is_asked_for_alone(context: dg.AssetExecutionContext) -> bool:
 
 
 @contextmanager
-def step(
-    context: dg.AssetExecutionContext, engine: Engine, *, owns_verdict: bool | None = None
-) -> Iterator[None]:
+def step(context: dg.AssetExecutionContext, run: Run, *, owns_verdict: bool | None = None) -> Iterator[None]:
     """By default, a step owns the partition's verdict, and `gate` with it, if its run compares anything."""
     gated = _gated(context) if owns_verdict is None else None
     message, resumable = None, True
@@ -65,8 +62,8 @@ def step(
                 "This asset needs a partition. Pick a dataset and a model when you click Materialize, "
                 "or add --partition 'DATASET|MODEL'."
             )
-        if (compares(selection(context)) if owns_verdict is None else owns_verdict) and not engine.reports:
-            engine.begin()
+        if (compares(selection(context)) if owns_verdict is None else owns_verdict) and not run.reports:
+            run.begin()
             if gated and not _reaches_diff(context):
                 _log(context, gate.withdrawn(context.instance, gated))
         yield
@@ -76,44 +73,44 @@ def step(
     except Exception as error:
         message, resumable = describe(error), not isinstance(error, StaleError)
     except BaseException:
-        _show_error(context, engine, engine.broken(STOPPED), gated)
+        _show_error(context, run, run.broken(STOPPED), gated)
         raise
     finally:
-        engine.budget.progress.close()
+        run.inputs.progress.close()
     if message is None:
-        diff = engine.diff
+        diff = run.diff
     else:
-        diff = engine.broken(message) if owns_verdict is False else engine.fail(message)
+        diff = run.broken(message) if owns_verdict is False else run.fail(message)
     assert diff is not None
-    said = [*diff.reasons, *filter(None, [_show_error(context, engine, diff, gated, resumable=resumable)])]
+    said = [*diff.reasons, *filter(None, [_show_error(context, run, diff, gated, resumable=resumable)])]
     # Raised out here so that Dagster does not store the original exception, which may hold log text.
     raise dg.Failure("\n".join(said), allow_retries=False) from None
 
 
-def run_stage(context: dg.AssetExecutionContext, engine: Engine, stage: stages.Stage) -> stages.Stored:
+def run_stage(context: dg.AssetExecutionContext, run: Run, stage: stages.Stage) -> stages.Made:
     """A stage that lacks a reply or a grade fails its own step, so that a retry starts there and buys it.
 
     Dagster then skips the later steps. So this one does their work first, to leave the full `error` diff.
     """
-    made = run_sync(stage(engine))
-    if gap := first_gap(made):
+    made = run_sync(stage(run))
+    if gap := next(filter(None, (sample.gap for sample in made.samples)), None):
         if not _reaches_diff(context):
             raise RegressError(gap)
-        diff = run_sync(stages.run_after(engine, stage))
+        diff = run_sync(stages.run_after(run, stage))
         if diff.verdict == "error":  # If not, the gate had no use for what is missing.
-            engine.finish(diff)
+            run.finish(diff)
             raise _Concluded
     return made
 
 
-def show_leak(context: dg.AssetExecutionContext, engine: Engine, message: str) -> None:
+def show_leak(context: dg.AssetExecutionContext, run: Run, message: str) -> None:
     """For `no_pii`, which ends the run by failing as a check, with no exception."""
-    _show_error(context, engine, engine.fail(message), _gated(context), resumable=False)
+    _show_error(context, run, run.fail(message), _gated(context), resumable=False)
 
 
 def _show_error(
     context: dg.AssetExecutionContext,
-    engine: Engine,
+    run: Run,
     diff: Diff,
     partition: Partition | None,
     *,
@@ -125,10 +122,10 @@ def _show_error(
     # A retry repeats only what its run selected, which may have left out what has to be bought.
     resumable = resumable and _FIRST_TO_BUY in selection(context) and _reaches_diff(context)
     next_step = f"To go on, {(advice.to_resume if resumable else advice.to_compare)(partition)}"
-    more = {"next": next_step} | metadata.of_run(engine.budget.total())
+    more = {"next": next_step} | metadata.of_run(run.budget.total())
     _log(
         context,
-        gate.decided(context.instance, partition, diff, engine.reports if engine.diff else None, more),
+        gate.decided(context.instance, partition, diff, run.reports if run.diff else None, more),
     )
     return next_step
 

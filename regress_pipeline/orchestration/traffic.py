@@ -21,17 +21,16 @@ def traffic(project: ProjectResource) -> Iterator[dg.MaterializeResult[None]]:
     """One row per way in which today's logs differ from the current dataset version. It calls no model."""
     shown: metadata.Metadata = {}
     try:
-        with project.engine() as engine:
-            if engine.project.config.logs is None:
-                passed, said = True, "regress.yaml names no logs, so there is nothing to match."
-            else:
-                found = measure_traffic(engine)
-                passed, said = not found.changes, found.headline
-                said += " `regress update` drafts the next version." * (not passed)
-                shown = metadata.notes(found.changes) | {
-                    "dagster/row_count": len(found.changes),
-                    "without_a_case": found.without_a_case / found.turns,
-                }
+        if (inputs := project.inputs()).project.config.logs is None:
+            passed, said = True, "regress.yaml names no logs, so there is nothing to match."
+        else:
+            found = measure_traffic(inputs)
+            passed, said = not found.changes, found.headline
+            said += " `regress update` drafts the next version." * (not passed)
+            shown = metadata.notes(found.changes) | {
+                "dagster/row_count": len(found.changes),
+                "without_a_case": found.without_a_case / found.turns,
+            }
     except RegressError as error:  # It must not turn a run red that also has a verdict to give.
         passed, said = False, str(error)
     check = dg.AssetCheckResult(

@@ -16,6 +16,7 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import Record, ToolCall
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.templates import is_template, render
+from regress_pipeline.model.transcript import Transcript
 from regress_pipeline.promptfoo.cases import is_reference, one_file, variable_text
 from regress_pipeline.storage.files import read_text
 
@@ -73,13 +74,13 @@ class ResultRow(Record):
         # The row's own `error` also holds a failed assertion's reason, so it does not tell.
         if self.failure == _ERRORED or response.error or response.output is None:
             return Reply(error=f"the call failed in promptfoo (testIdx {self.test}). Run it there again.")
-        text, calls = _text_and_calls(response.output)
+        said = Transcript.of(*_text_and_calls(response.output))
         # promptfoo writes 0 for a price that it does not know, and for what a cached reply cost or used.
         cost = self.cost or None if response.cost is None else response.cost
         read, written = response.input_tokens, response.output_tokens
         if response.cached:
-            return Reply(text, calls, None, cost or None, read or None, written or None, source=source)
-        return Reply(text, calls, self.latency_ms, cost, read, written, source=source)
+            return Reply(said, None, cost or None, read or None, written or None, source=source)
+        return Reply(said, self.latency_ms, cost, read, written, source=source)
 
 
 def read_rows(path: Path) -> list[ResultRow] | None:

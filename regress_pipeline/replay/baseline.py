@@ -19,7 +19,9 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import can_be_read, read_objects, validated
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.model.reply import Reply, Round, Stop
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.stored import stop_fields, transcript_of
+from regress_pipeline.model.transcript import Round, StopKind
 from regress_pipeline.replay.providers.catalog import api_of
 from regress_pipeline.replay.providers.endpoint import without_credentials
 from regress_pipeline.replay.target import Target
@@ -116,7 +118,9 @@ def _endpoint(entry: ModelConfig) -> dict[str, Any]:
     return entry.model_dump(include=_ENDPOINT)
 
 
-Sample = tuple[NonNegativeInt, float | None, float | None, int | None, int | None]
+_KEPT_FACTS = ("answered_by", "promoted_text", "promoted_fault", "context")
+
+StoredSample = tuple[NonNegativeInt, float | None, float | None, int | None, int | None]
 """Its place in `replies`, then latency_ms, cost_usd, input_tokens and output_tokens."""
 
 
@@ -125,13 +129,28 @@ class DistinctReply(BaseModel, defer_build=True):
     tool_calls: list[ToolCall] = Field(default_factory=list)
     unfinished: str | None = None
     stopped: str | None = None
-    stop: Stop | None = None
+    stop: StopKind | None = None
     unreached_round: int | None = None
     answered_by: str | None = None
     tool_rounds: list[Round] = Field(default_factory=list)
     promoted_text: str | None = None
     promoted_fault: str | None = None
     context: str | None = None
+
+    @classmethod
+    def of(cls, reply: Reply) -> Self:
+        transcript = reply.transcript
+        return cls(
+            output=transcript.output,
+            tool_calls=[call.bare for call in transcript.tool_calls],
+            tool_rounds=list(transcript.rounds[:-1]) if transcript.has_results else [],
+            **stop_fields(transcript),
+            **{name: getattr(reply, name) for name in _KEPT_FACTS},
+        )
+
+    def as_reply(self, **facts: Any) -> Reply:
+        transcript = transcript_of(vars(self), self.tool_calls, self.tool_rounds)
+        return Reply(transcript, **{name: getattr(self, name) for name in _KEPT_FACTS}, **facts)
 
     @field_serializer("tool_rounds")
     def _whole(self, rounds: list[Round]) -> list[dict[str, Any]]:
@@ -145,7 +164,7 @@ class Line(BaseModel, defer_build=True):
     id: str
     asked: str
     replies: list[DistinctReply]
-    samples: Annotated[list[Sample], Field(min_length=1)]
+    samples: Annotated[list[StoredSample], Field(min_length=1)]
     route: str | None = None
     """Given where the route had a parser."""
     source: str | None = None
@@ -163,11 +182,9 @@ class Line(BaseModel, defer_build=True):
     @classmethod
     def of(cls, case_id: str, asked: str, results: dict[str, list[str]], replies: Sequence[Reply]) -> Self:
         distinct: dict[str, DistinctReply] = {}
-        samples: list[Sample] = []
+        samples: list[StoredSample] = []
         for reply in replies:
-            distinct_reply = DistinctReply(
-                **{name: getattr(reply, name) for name in DistinctReply.model_fields}
-            )
+            distinct_reply = DistinctReply.of(reply)
             text = distinct_reply.model_dump_json()  # As text, where true is not 1.
             distinct.setdefault(text, distinct_reply)
             figures = (
@@ -194,8 +211,7 @@ class Line(BaseModel, defer_build=True):
 
     def reply(self, sample: int, params: str | None) -> Reply:
         place, latency_ms, cost_usd, input_tokens, output_tokens = self.samples[sample]
-        return Reply(
-            **dict(self.replies[place]),
+        return self.replies[place].as_reply(
             latency_ms=latency_ms,
             cost_usd=cost_usd,
             input_tokens=input_tokens,

@@ -10,11 +10,12 @@ from pydantic import BaseModel
 from regress_pipeline.config.models import JudgeConfig, ModelConfig
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.sample import SampleRequest
 from regress_pipeline.replay.client.prices import BATCH_RATE, CHARACTERS_A_TOKEN, cost_of
 from regress_pipeline.replay.client.scheduler import from_store
 from regress_pipeline.replay.runner import jobs_for
 from regress_pipeline.replay.sources.live import LiveSource
-from regress_pipeline.replay.sources.routing import ReplySources, SampleRequest
+from regress_pipeline.replay.sources.routing import ReplySources
 
 USUAL_OUTPUT_TOKENS = 200
 

@@ -6,36 +6,36 @@ from collections.abc import Iterator, Sequence
 from regress_pipeline.errors import plural, some
 from regress_pipeline.model.case import UNMATCHED
 from regress_pipeline.model.reply import SIDES
+from regress_pipeline.model.sample import Sample
 from regress_pipeline.model.templates import names_in
-from regress_pipeline.replay.runner import ReplyRow
 from regress_pipeline.replay.sources.routing import ReplySources
 from regress_pipeline.replay.target import LOGGED_SYSTEM, Target
 from regress_pipeline.replay.tuning import tuned_on
 
 
-def notes_on(sources: ReplySources, rows: Sequence[ReplyRow]) -> Iterator[str]:
+def notes_on(sources: ReplySources, samples: Sequence[Sample]) -> Iterator[str]:
     yield from _confounds(sources)
     yield from _unfilled(sources)
     yield from _tuned(sources)
-    yield from _reused(sources, rows)
+    yield from _reused(sources, samples)
     if sources.promoted and not sources.promoted.lines:  # It answers no case, so `all_of` lacks it.
         yield from sources.promoted.notes()
     wanted = sources.project.config.gate.samples
     for side, model in sources.models.items():
         for source in sources.all_of(side):
             yield from source.notes()
-        samples = Counter(row["case_id"] for row in rows if row["side"] == side)
-        if short := sum(wanted != "auto" and count < wanted for count in samples.values()):
+        taken = Counter(sample.case.id for sample in samples if sample.side == side)
+        if short := sum(wanted != "auto" and count < wanted for count in taken.values()):
             yield f"{model} has fewer than {wanted} samples of {plural(short, 'case')}."
 
 
-def _reused(sources: ReplySources, rows: Sequence[ReplyRow]) -> Iterator[str]:
+def _reused(sources: ReplySources, samples: Sequence[Sample]) -> Iterator[str]:
     """A candidate whose replies can change with nothing in the project changing."""
     entries = {route: sources.target("candidate", route).entry for route in sources.routes}
     old = [
-        entries[row["route"]]
-        for row in rows
-        if row["side"] == "candidate" and row["bought_in"] not in (None, sources.clients.budget.run)
+        entries[sample.case.route]
+        for sample in samples
+        if sample.side == "candidate" and sample.reply.bought_in not in (None, sources.clients.budget.run)
     ]
     if old := [entry for entry in old if entry.is_an_app]:
         why = "its code is unchanged. If it calls out, give it a `version`, or `reuse: false`"

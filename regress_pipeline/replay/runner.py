@@ -4,33 +4,29 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from regress_pipeline.errors import plural, some
 from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.sample import Sample, SampleRequest
 from regress_pipeline.replay.api import FatalFailure
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.scheduler import Job, complete, from_store
 from regress_pipeline.replay.client.snapshots import note_retirement, snapshot_notes
 from regress_pipeline.replay.sources.live import LiveSource
-from regress_pipeline.replay.sources.routing import ReplySources, SampleRequest
-
-ReplyRow = dict[str, Any]
+from regress_pipeline.replay.sources.routing import ReplySources
 
 
-async def replay(
-    sources: ReplySources, requests: Sequence[SampleRequest]
-) -> tuple[list[ReplyRow], list[str]]:
-    """A row of outputs for each request, and notes for the report."""
+async def replay(sources: ReplySources, requests: Sequence[SampleRequest]) -> tuple[list[Sample], list[str]]:
+    """A sample for each request, and notes for the report."""
     store, budget = sources.clients.store, sources.clients.budget
     jobs, retirements = await _bought(sources, requests)
     store.sweep()
-    rows = []
+    samples = []
     answered_by: dict[tuple[CachedClient, str], set[str]] = defaultdict(set)
     bought: set[CachedClient] = set()
     for request, job in zip(requests, jobs, strict=True):
         assert job.result is not None
-        rows.append(_row(sources, request, job.result))
+        samples.append(_sample(sources, request, job.result))
         if job.client and job.result.error is None:
             answered_by[job.client, job.model].update(filter(None, [job.result.answered_by]))
             if job.result.bought_in == budget.run:  # Here, or by another of the run's workers.
@@ -44,18 +40,14 @@ async def replay(
         count = plural(len(damaged), "stored reply", "stored replies")
         notes.append(f"{count} could not be read, and counted as missing: {some(damaged)}.")
         store.damaged.clear()
-    return rows, notes
+    return samples, notes
 
 
-async def look_up(
-    sources: ReplySources, requests: Sequence[SampleRequest]
-) -> tuple[list[ReplyRow], list[SampleRequest]]:
-    """The rows of the replies that need no call, and the other requests."""
+async def look_up(sources: ReplySources, requests: Sequence[SampleRequest]) -> list[Sample]:
+    """The samples that need no call."""
     jobs = jobs_for(sources, requests)
     await from_store(jobs)
-    found = [(request, job.result) for request, job in zip(requests, jobs, strict=True)]
-    rows = [_row(sources, request, reply) for request, reply in found if reply]
-    return rows, [request for request, reply in found if not reply]
+    return [_sample(sources, r, job.result) for r, job in zip(requests, jobs, strict=True) if job.result]
 
 
 async def prefetch(sources: ReplySources, requests: Sequence[SampleRequest]) -> None:
@@ -118,10 +110,8 @@ def jobs_for(sources: ReplySources, requests: Sequence[SampleRequest]) -> list[J
 
 
 async def _given(output: str) -> Reply:
-    return Reply(output, source="the case")
+    return Reply.of(output, source="the case")
 
 
-def _row(sources: ReplySources, request: SampleRequest, reply: Reply) -> ReplyRow:
-    case, side = request.case, request.side
-    place = {"case_id": case.id, "route": case.route, "side": side, "model": sources.models[side]}
-    return place | {"sample": request.sample} | reply.as_row()
+def _sample(sources: ReplySources, request: SampleRequest, reply: Reply) -> Sample:
+    return Sample(request.case, request.side, request.sample, sources.models[request.side], reply)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from regress_pipeline.errors import plural
 from regress_pipeline.model.diff import Diff, RuledChange
-from regress_pipeline.model.rulings import Ruling
+from regress_pipeline.model.rulings import RulingKind
 from regress_pipeline.report.decisions import command
 
-_WORDS: dict[Ruling | None, str] = {
+_WORDS: dict[RulingKind | None, str] = {
     "worse": "worse",
     "better": "better",
     "same": "same",

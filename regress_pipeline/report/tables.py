@@ -9,13 +9,12 @@ from regress_pipeline.model.diff import (
     ChangedCase,
     CheckChange,
     Diff,
-    EarlierRun,
     Interval,
     Metric,
     Rate,
-    Run,
     ShownReply,
 )
+from regress_pipeline.model.run import RunRecord
 from regress_pipeline.model.typed_answers import calls_text
 
 METRICS = {"latency_ms": "Mean latency", "latency_p95_ms": "p95 latency", "cost_usd": "Mean cost"}
@@ -159,7 +158,7 @@ def unconfirmed(diff: Diff) -> bool:
     return diff.verdict == "error"
 
 
-def run_line(run: Run | EarlierRun) -> str:
+def run_line(run: RunRecord) -> str:
     cost = "cost unknown" if run.cost_usd is None else f"spent {dollars(run.cost_usd)}"
     parts = [f"{run.time:%Y-%m-%d %H:%M} UTC", run.commit and f"commit {run.commit[:8]}", cost]
     return ", ".join(filter(None, parts))

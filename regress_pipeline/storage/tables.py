@@ -1,9 +1,9 @@
 """Parquet files between stages. Each is stamped with a hash of what it was made from."""
 
 import json
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -34,11 +34,14 @@ class Stamp:
     inputs: str
     notes: Sequence[str] = ()
     """What the stage wants the report to say."""
+    keys: Sequence[str] = ()
+    """Of the stored replies that it rests on."""
 
 
 class _StoredStamp(Versioned):
     inputs: str
     notes: list[str]
+    keys: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,21 @@ def build_table(rows: Sequence[dict[str, Any]], columns: dict[str, str]) -> "pa.
     return pa.Table.from_pylist(rows, pa.schema({name: arrow_type(kind) for name, kind in columns.items()}))
 
 
+def spread(
+    items: Sequence[Any], row_of: Callable[[Any], dict[str, Any]], columns: dict[str, str]
+) -> dict[str, Any]:
+    """Arrow columns with a row for each item. An item that recurs is turned into a row only once."""
+    import pyarrow as pa
+
+    distinct = {id(item): item for item in items}
+    numbers = {key: number for number, key in enumerate(distinct)}
+    table = build_table([row_of(item) for item in distinct.values()], columns)
+    rows = table.take(pa.array([numbers[id(item)] for item in items], pa.int64()))
+    return {name: rows[name] for name in columns}
+
+
 def stamp_metadata(stamp: Stamp) -> dict[bytes, str]:
-    return {_STAMP_KEY: json.dumps({"format": FORMAT, **asdict(stamp)})}
+    return {_STAMP_KEY: json.dumps({"format": FORMAT, **vars(stamp)})}
 
 
 def write_table(path: Path, table: "pa.Table", stamp: Stamp) -> None:
@@ -80,28 +96,17 @@ def read_table(*paths: Path) -> "pa.Table":
         except (pa.ArrowInvalid, OSError):
             raise stale(path.stem, "is damaged") from None
 
-    return stacked([read(path) for path in paths])
+    return pa.concat_tables([read(path) for path in paths], promote_options="permissive")
 
 
-def stacked(tables: Sequence["pa.Table"]) -> "pa.Table":
-    """The rows of all the tables. A column is null in those that were stored before it was added."""
-    import pyarrow as pa
+def read_columns(path: Path, names: Collection[str]) -> dict[str, list[Any]]:
+    table = read_table(path)
+    columns = {name: table[name].to_pylist() for name in names if name in table.schema.names}
+    if len(columns) < len(names):
+        from regress_pipeline.storage.migrations.tables import later_columns
 
-    return pa.concat_tables(tables, promote_options="permissive")
-
-
-def rows_where(table: "pa.Table", wanted: Sequence[bool]) -> "pa.Table":
-    """From a buffer: given a list, pyarrow would import pandas, which `regress gate` can do without."""
-    import pyarrow as pa
-
-    if all(wanted):
-        return table
-    mask = pa.Array.from_buffers(pa.uint8(), len(wanted), [None, pa.py_buffer(bytes(wanted))])
-    return table.filter(mask.cast(pa.bool_()))
-
-
-def rows_with(table: "pa.Table", column: str, values: Container[object]) -> "pa.Table":
-    return rows_where(table, [value in values for value in table[column].to_pylist()])
+        columns = later_columns(names, len(table)) | columns
+    return columns
 
 
 def require_current(path: Path, inputs: str) -> Stamp:
@@ -124,7 +129,7 @@ def read_stamp(path: Path) -> Stamp:
         stamp = _StoredStamp.model_validate_json(text)
     except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
         raise stale(path.stem, "is damaged") from None
-    return Stamp(stamp.inputs, stamp.notes)
+    return Stamp(stamp.inputs, stamp.notes, stamp.keys)
 
 
 def stale(asset: str, cause: str) -> StaleError:

@@ -1,1 +1,1 @@
-"""What a user does with the engine, one module or package for each command."""
+"""What a user does with the run, one module or package for each command."""

@@ -7,12 +7,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from regress_pipeline.checks.checker import Checker
 from regress_pipeline.checks.suite import Assignment, build_suite
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.comparison.latest import compare_command, find_case, nearest_run
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.datasets.versions.accepted import add_accepted, latest_accepted
 from regress_pipeline.datasets.versions.golden_set import GoldenSet, load_golden, merged
@@ -26,13 +26,11 @@ from regress_pipeline.gate.evidence import Pair, Row, read_rows
 from regress_pipeline.model.calls import CallMatcher
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.model.reply import COLUMNS, Reply
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.sample import Sample
 from regress_pipeline.model.templates import is_template
+from regress_pipeline.model.transcript import Stop
 from regress_pipeline.report.decisions import real_reason
-from regress_pipeline.storage.tables import build_table, rows_with
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _OTHER_WAYS = "Fix the prompt, add a parser, pin the old model on the route, or change the check."
 
@@ -65,11 +63,10 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
     golden = load_golden(project, done.base)
     by_id = {case.id: case for case in golden.cases}
     asked = [find_case(by_id, case_id, done.base) for case_id in dict.fromkeys(ids)]
-    engine = Engine(project.root, run.partition.dataset, partition.model)
-    sides, judges = engine.own_sources.sides, engine.stored_judges().seeing(engine.own_sources.request)
-    replies = rows_with(run.table("replies"), "route", {case.route for case in asked})
-    before = run_sync(Checker(build_suite(project, golden), sides.either_live, judges)(replies))
-    was = _by_case(before)
+    inputs = Inputs(project.root, run.partition.dataset, partition.model)
+    sampler, routes = Run(inputs).sampler(partition.model, buys=False), {case.route for case in asked}
+    replies = run.samples(case for case in golden.cases if case.route in routes)
+    was = _by_case(run_sync(sampler.check(replies, build_suite(project, golden).assignments)))
 
     proposed, samples = _proposals(project, golden, asked, replies, was, done)
     if not proposed:
@@ -78,7 +75,7 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
         suite = build_suite(project, replace(golden, cases=merged(golden.cases, proposed)))
     except RegressError as error:
         raise RegressError(f"Nothing was accepted, as the new version could not be run. {error}") from None
-    after = run_sync(Checker(suite, sides.either_live, judges)(_as_replayed(replies, samples)))
+    after = run_sync(sampler.check(_as_replayed(replies, proposed, samples), suite.assignments))
     now, old, accepted = _by_case(after), {case.id: case for case in asked}, []
     stamp = {"model": partition.model, "on": datetime.now(UTC).date().isoformat(), "reason": reason}
     for case in proposed:
@@ -88,7 +85,7 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
             continue
         done.changes[case.id] = changes
         done.warnings += _warnings(
-            case, now[case.id], samples[case.id], case.route in sides.live["candidate"]
+            case, now[case.id], samples[case.id], case.route in sampler.sources.sides.live["candidate"]
         )
         accepted.append(Case.model_validate(case.as_json() | {"accepted": stamp}))
     if accepted:
@@ -96,21 +93,23 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
     return done
 
 
-def _as_replayed(replies: "pa.Table", samples: dict[str, int]) -> "pa.Table":
+def _as_replayed(replies: Sequence[Sample], cases: Sequence[Case], taken: dict[str, int]) -> list[Sample]:
     """A loop that stopped at a changed call will stop there for want of a result, once that is expected."""
-    rows = rows_with(replies, "case_id", set(samples)).to_pylist()
-    for row in rows:
-        if (row["side"], row["sample"]) == ("candidate", samples[row["case_id"]]) and row["stopped"]:
-            last = max((call.round or 0 for call in Reply.from_row(row).tool_calls), default=0)
-            row |= {"stop": "no-result", "unreached_round": last + 1}
-    return build_table([dict.fromkeys(COLUMNS) | row for row in rows], COLUMNS)
+    by_id, samples = {case.id: case for case in cases}, []
+    for sample in (sample for sample in replies if sample.case.id in by_id):
+        reply = sample.reply
+        if (sample.side, sample.number) == ("candidate", taken[sample.case.id]) and reply.transcript.stopped:
+            last = max((call.round or 0 for call in reply.tool_calls), default=0)
+            reply = reply.with_stop(Stop("no-result", reply.transcript.stopped, last + 1))
+        samples.append(Sample(by_id[sample.case.id], sample.side, sample.number, sample.model, reply))
+    return samples
 
 
 def _proposals(
     project: Project,
     golden: GoldenSet,
     asked: list[Case],
-    replies: "pa.Table",
+    replies: Sequence[Sample],
     was: dict[str, CaseRows],
     done: Acceptance,
 ) -> tuple[list[Case], dict[str, int]]:
@@ -118,9 +117,9 @@ def _proposals(
     assignments, answers = defaultdict(list), defaultdict[str, dict[int, Reply]](dict)
     for assignment in build_suite(project, golden).assignments:
         assignments[assignment.case.id].append(assignment)
-    for row in rows_with(replies, "side", {"candidate"}).to_pylist():
-        if row["error"] is None:
-            answers[row["case_id"]][row["sample"]] = Reply.from_row(row)
+    for held in replies:
+        if held.side == "candidate" and held.reply.error is None:
+            answers[held.case.id][held.number] = held.reply
     proposed, samples = [], {}
     for case in asked:
         failures = {number: _failures(was[case.id], number) for number in sorted(answers[case.id])}
@@ -149,8 +148,8 @@ def _expecting(case: Case, reply: Reply, assignments: Sequence[Assignment], matc
         expect["tools"] = _calls(reply.tool_calls, case.expect.tools, matcher)
     parser = next((a.parser for a in assignments if a.parser), None)
     text, fault = parser(reply) if parser else (reply.output, None)
-    if reply.stopped is None and fault is None:
-        cleaned = replace(reply, output=text)
+    if reply.transcript.stopped is None and fault is None:
+        cleaned = reply.with_output(text)
         if case.expect.json_ is not None and cleaned.json is not NO_JSON and cleaned.json is not None:
             expect["json"] = cleaned.json
         if case.expect.output is not None:
@@ -233,9 +232,9 @@ def _warnings(case: Case, now: CaseRows, sample: int, live: bool) -> Iterator[st
         )
 
 
-def _by_case(results: "pa.Table") -> dict[str, CaseRows]:
+def _by_case(samples: Sequence[Sample]) -> dict[str, CaseRows]:
     found: dict[str, CaseRows] = defaultdict(dict)
-    for row in read_rows(results):
+    for row in read_rows(samples):
         for case_id, pair in row.cases.items():
             found[case_id][row.check] = (row, pair)
     return found

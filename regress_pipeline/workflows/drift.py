@@ -1,31 +1,31 @@
 """Whether the model of record still answers as it did when it was promoted."""
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.model.diff import Diff
+from regress_pipeline.model.sample import DRIFT
 from regress_pipeline.replay.baseline import promoted_baseline
-from regress_pipeline.replay.sources.routing import DRIFT
 
 TO_ADOPT = "To take today's replies as the record, run `regress promote --refreshed`."
 
 
-async def measure_drift(engine: Engine) -> Diff:
+async def measure_drift(run: Run) -> Diff:
     """Each refresh is a generation of its own. One that breaks is carried on by the next, if that is soon."""
-    version = engine.version
-    if promoted_baseline(engine.project, version) is None:
+    version = run.inputs.version
+    if promoted_baseline(run.inputs.project, version) is None:
         raise RegressError(
             f"{version} has no baseline of record to set a refresh against. "
-            f"Run `regress promote {engine.project.config.baseline}`, and commit data/baselines/."
+            f"Run `regress promote {run.inputs.project.config.baseline}`, and commit data/baselines/."
         )
-    if not (on_record := engine.sources(None).on_record):
+    if not (on_record := run.sampler(None).sources.on_record):
         raise RegressError(f"The baseline of record holds no case of {version}. Promote the baseline on it.")
-    held = [case for case in engine.golden.cases if case.id in on_record]
-    sources = engine.sources(None, cases=held, refresh=True, purpose=DRIFT)
-    diff = await engine.compare(sources)
+    held = [case for case in run.inputs.golden.cases if case.id in on_record]
+    sampler = run.sampler(None, cases=held, refresh=True, purpose=DRIFT)
+    diff = await sampler.compare()
     diff.refresh = True
     if not any(diff.errors.values()):
-        sources.adopt_refresh()
+        sampler.sources.adopt_refresh()
     diff.notes.insert(0, f"This is a refresh: the candidate is the baseline as it is today. {TO_ADOPT}")
-    if left_out := len(engine.golden.cases) - len(held):
+    if left_out := len(run.inputs.golden.cases) - len(held):
         diff.notes.append(f"The refresh left out {plural(left_out, 'case')} that the record lacks.")
     return diff

@@ -8,18 +8,17 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from regress_pipeline.checks.check import Outcome, Subject
+from regress_pipeline.checks.check import Score, Subject
 from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.judges.forecast import judged_only
 from regress_pipeline.checks.judges.kinds import Blocks, ModelCheck
-from regress_pipeline.comparison.engine import Engine
-from regress_pipeline.comparison.stages import current_outputs, current_results
+from regress_pipeline.comparison.run import Run
+from regress_pipeline.comparison.stages import first_samples
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.csv_reading import CsvFault, read_rows
 from regress_pipeline.formats.csv_writing import write_csv
 from regress_pipeline.storage.files import read_text
-from regress_pipeline.storage.tables import read_table
 
 FORMAT = 1
 _ID = f"audit{FORMAT}-"
@@ -59,18 +58,17 @@ class Audit(BaseModel):
     """Labels on calls that this comparison did not make."""
 
 
-async def stored_calls(engine: Engine, only: str | None) -> list[Call]:
+async def stored_calls(run: Run, only: str | None) -> list[Call]:
     """The distinct grades on the comparison's first replies. It buys nothing."""
-    judged = list(judged_only(engine.suite.assignments))
+    judged = list(judged_only(run.inputs.suite.assignments))
     if not (rows := {assignment.check.row for assignment in judged}):
-        raise RegressError(f"No check on {engine.version} asks a judge, so there is nothing to audit.")
+        raise RegressError(f"No check on {run.inputs.version} asks a judge, so there is nothing to audit.")
     if only is not None and only not in rows:
         raise RegressError(f"--check {only!r} is not a check that asks a judge. {suggest(only, rows)}")
-    current_results(engine, outputs := current_outputs(engine))
-    replies = read_table(*outputs.paths)
-    judges, calls = engine.checker(engine.own_sources, engine.stored_judges()).judges, {}
+    samples, calls = first_samples(run), {}
+    judges = run.sampler(run.inputs.partition.model, buys=False).judges
 
-    async def listen(subjects: Sequence[Subject]) -> list[Outcome]:
+    async def listen(subjects: Sequence[Subject]) -> list[Score]:
         outcomes = await judges(subjects)
         for subject, (passed, reason, *_) in zip(subjects, outcomes, strict=True):
             check = subject.check
@@ -83,7 +81,7 @@ async def stored_calls(engine: Engine, only: str | None) -> list[Call]:
         return outcomes
 
     await evaluate(
-        [assignment for assignment in judged if only in (None, assignment.check.row)], replies, listen
+        [assignment for assignment in judged if only in (None, assignment.check.row)], samples, listen
     )
     if not calls:
         raise RegressError("The store has no grade for this comparison. Run `regress compare` first.")

@@ -6,18 +6,14 @@ from fractions import Fraction
 
 from pydantic import BaseModel, Field
 
-from regress_pipeline.checks.preferences import is_preference
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.config.project import Partition
-from regress_pipeline.errors import RegressError
-from regress_pipeline.gate import requirements
+from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.gate.evidence import Passes, Row, read_rows
-from regress_pipeline.gate.rules import exact
-from regress_pipeline.model.reply import COLUMNS, SIDES
-from regress_pipeline.replay.baseline import promoted_baseline
-from regress_pipeline.replay.runner import replay
-from regress_pipeline.replay.sources.routing import NOISE, Candidate, SampleRequest
-from regress_pipeline.storage.tables import build_table
+from regress_pipeline.gate.policy import exact
+from regress_pipeline.gate.requirements import broken_checks, missing_replies
+from regress_pipeline.model.reply import SIDES
+from regress_pipeline.model.sample import NOISE, SampleRequest
 
 FORMAT = 1
 THRESHOLDS = (0, 0.01, 0.02, 0.05, 0.1)
@@ -57,16 +53,16 @@ class Noise(BaseModel):
     notes: list[str] = Field(default_factory=list)
 
 
-async def measure_noise(engine: Engine, model: str | None, samples: int) -> Noise:
+async def measure_noise(run: Run, model: str | None, samples: int) -> Noise:
     """The samples are a generation of their own, so they are fresh, and no comparison ever reads them."""
-    project, config = engine.project, engine.project.config
-    if model is None and (record := promoted_baseline(project, engine.version)):
+    project, config = run.inputs.project, run.inputs.project.config
+    cases = run.inputs.build_golden().cases
+    if model is None and (record := run.sampler(None).sources.record):
         model = record.header.model if record.header.model in config.models else None
-    partition = project.partition(engine.version, model or config.baseline)
-    model, cases = partition.model, engine.build_golden().cases
-    sources = engine.sources(Candidate(model), refresh=engine.refresh, renew=True, purpose=NOISE)
-    check, requests = engine.checker(sources), []
-    check.assignments = [a for a in check.assignments if not is_preference(a)]  # It varies by case.
+    partition = project.partition(run.inputs.version, model or config.baseline)
+    model = run.inputs.model = partition.model
+    sampler = run.sampler(model, refresh=run.refresh, renew=True, purpose=NOISE)
+    sources, requests = sampler.sources, []
     for case in cases:
         held = sources.of("candidate", case).samples_held(case)
         if held is not None and held < samples:
@@ -75,19 +71,17 @@ async def measure_noise(engine: Engine, model: str | None, samples: int) -> Nois
                 "Name a live model, record more samples, or lower --samples."
             )
         requests += [SampleRequest(SIDES[number % 2], case, number) for number in range(samples)]
-    replies, _ = await replay(sources, requests)
-    if errors := list(requirements.missing_replies(replies)):
+    replies = await sampler.replies(requests)
+    if errors := list(missing_replies(replies)):
         raise RegressError("\n".join(errors))
     sources.adopt_refresh()
-    rows = read_rows(await check(build_table(replies, COLUMNS)))
-    if errors := [
-        error for row in rows if not row.advisory for error in requirements.broken_checks(row, set())
-    ]:
+    steady = [a for a in run.inputs.suite.assignments if not a.is_preference]  # That varies by case.
+    rows = read_rows(await sampler.check(replies, steady))
+    if errors := [error for row in rows if not row.advisory for error in broken_checks(row, set())]:
         raise RegressError("\n".join(errors))
     noise = _summary(partition, samples, [row for row in rows if row.cases])
-    noise.notes = [
-        note for row in rows for note in requirements.broken_checks(row, set())
-    ] + engine.judges.notes
+    noise.notes = [note for row in rows for note in broken_checks(row, set())] + run.judges.notes
+    run.result = f"{plural(len({flaky.case for flaky in noise.flaky_cases}), 'case')} flaky."
     return noise
 
 

@@ -4,11 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.comparison.latest import compare_command, nearest_run
-from regress_pipeline.errors import RegressError
+from regress_pipeline.comparison.run import Run
+from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.model.diff import ChangedCase, Diff
-from regress_pipeline.replay.sources.routing import Candidate
 
 
 class PartialRun(BaseModel):
@@ -31,12 +30,12 @@ class PartialRun(BaseModel):
         return 2 if self.errors else int(bool(self.still_regressed) and not report_only)
 
 
-async def replay_failing(engine: Engine) -> PartialRun:
-    engine.lock()
-    partition = engine.partition
-    last, golden = nearest_run(engine.project, partition).diff, engine.build_golden()
+async def replay_failing(run: Run) -> PartialRun:
+    run.lock()
+    partition = run.inputs.partition
+    last, golden = nearest_run(run.inputs.project, partition).diff, run.inputs.build_golden()
     cases = [case for case in golden.cases if case.id in last.regressed_cases]
-    run = PartialRun(
+    found = PartialRun(
         dataset=partition.dataset,
         baseline=last.baseline,
         candidate=partition.model,
@@ -49,23 +48,21 @@ async def replay_failing(engine: Engine) -> PartialRun:
                 f"No case to replay: the last verdict was {last.verdict}, but no case of the dataset "
                 f"regressed. {' '.join(last.reasons)} Run {compare_command(partition)}."
             )
-        return run
-    sources = engine.sources(Candidate(partition.model), cases=cases, renew=True, purpose=_purpose(engine))
-    diff = await engine.compare(sources)
-    sources.adopt_refresh()
-    run.baseline, run.still_regressed = diff.baseline, diff.regressed_cases
-    run.cases = [case for case in diff.cases if case.id in diff.regressed_cases]
+        return found
+    # A service's new replies are kept apart, so that those of the last verdict stay current.
+    purpose = "partial" if run.own.sources.change_unseen else ""
+    sampler = run.sampler(partition.model, cases=cases, renew=True, purpose=purpose)
+    diff = await sampler.compare()
+    sampler.sources.adopt_refresh()
+    run.result = f"{len(diff.regressed_cases):,} of {plural(len(cases), 'case')} still regressed."
+    found.baseline, found.still_regressed = diff.baseline, diff.regressed_cases
+    found.cases = [case for case in diff.cases if case.id in diff.regressed_cases]
     if diff.verdict == "error":
-        run.errors = diff.reasons
+        found.errors = diff.reasons
     else:
-        run.no_longer_regressed = [case.id for case in cases if case.id not in diff.regressed_cases]
-    run.warnings = _failing_on_both_sides(diff)
-    return run
-
-
-def _purpose(engine: Engine) -> str:
-    """A service's new replies are kept apart, so that those of the last verdict stay current."""
-    return "partial" if engine.own_sources.change_unseen else ""
+        found.no_longer_regressed = [case.id for case in cases if case.id not in diff.regressed_cases]
+    found.warnings = _failing_on_both_sides(diff)
+    return found
 
 
 def _failing_on_both_sides(diff: Diff) -> list[str]:

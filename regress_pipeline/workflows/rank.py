@@ -9,8 +9,9 @@ from regress_pipeline.comparison.latest import LastRun, stored_diff
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.errors import RegressError
 from regress_pipeline.gate.verdict import is_under_policy
-from regress_pipeline.model.diff import Diff, Verdict
+from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.reply import Side
+from regress_pipeline.model.run import Verdict
 
 _ORDER: list[Verdict] = ["pass", "inconclusive", "fail", "error"]
 

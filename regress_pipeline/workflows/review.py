@@ -21,13 +21,13 @@ from regress_pipeline.formats.csv_writing import unguarded
 from regress_pipeline.formats.jsonl import read_objects
 from regress_pipeline.model.answers import answer_key, production_answer
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.pairs import JudgedPair
-from regress_pipeline.model.rulings import PersonsRuling, Ruling, SheetKey, change_in, production_key
+from regress_pipeline.model.rulings import PersonsRuling, RulingKind, SheetKey, change_in, production_key
+from regress_pipeline.model.sample import Sample
 from regress_pipeline.model.typed_answers import read_answer
 from regress_pipeline.storage.files import read_text
 
 _COLUMNS = ("case", "ruling", "reason", "answer", "author", "right_answer")
-_OTHER_WORDS: dict[str, Ruling] = {"both wrong": "neither"}
+_OTHER_WORDS: dict[str, RulingKind] = {"both wrong": "neither"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class SheetRow:
 
 @dataclass
 class Review:
-    rulings: dict[str, Ruling] = field(default_factory=dict)
+    rulings: dict[str, RulingKind] = field(default_factory=dict)
     """By case."""
     path: Path | None = None
     unchanged: list[str] = field(default_factory=list)
@@ -58,7 +58,7 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
     """All of them, or none if a row is wrong. A row that names its answer needs nothing of the last run."""
     review, root, cases = Review(), run.project.root, {case.id: case for case in run.cases()}
     author, now = git_says(root, "config", "user.name") or getpass.getuser(), datetime.now(UTC)
-    answers, pairs = cache(partial(_changed_answers, run)), cache(partial(_pair_keys, run))
+    samples = cache(partial(_candidates_samples, run))
     given: dict[str, PersonsRuling] = {}
 
     def named_by(row: SheetRow) -> SheetKey:
@@ -68,8 +68,11 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
         if named.production is not None:
             return named
         case = find_case(cases, row.case, run.partition.dataset)
-        keys = named.answers or answers().get(case.id) or pairs().get(case.id, [])
-        return SheetKey(keys, "" if set(keys) <= set(pairs().get(case.id, [])) else production_key(case))
+        pairs = [
+            outcome.pair.key for sample in samples()[case.id] for outcome in sample.outcomes if outcome.pair
+        ]
+        keys = named.answers or _changed_answers(samples()[case.id]) or pairs
+        return SheetKey(keys, "" if set(keys) <= set(pairs) else production_key(case))
 
     def add(row: SheetRow) -> None:
         ruling, named = _ruling(row.ruling or "neither"), named_by(row)
@@ -144,33 +147,26 @@ def _csv_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
         yield row.line, row.cells
 
 
-def _ruling(word: str) -> Ruling:
-    known: dict[str, Ruling] = {ruling: ruling for ruling in get_args(Ruling)} | _OTHER_WORDS
+def _ruling(word: str) -> RulingKind:
+    known: dict[str, RulingKind] = {ruling: ruling for ruling in get_args(RulingKind)} | _OTHER_WORDS
     if word.casefold() not in known:
         raise RegressError(f"{word[:40]!r} is not a ruling. {suggest(word, known)}")
     return known[word.casefold()]
 
 
-def _changed_answers(run: LastRun) -> dict[str, list[str]]:
-    """By case: the candidate's first changed answer, and its other samples that differ in just that way."""
-    results = run.table("results")
-    if "answer" not in results.schema.names:
+def _changed_answers(samples: Sequence[Sample]) -> list[str]:
+    """The first changed answer, and the other samples that differ in just that way."""
+    reasons: dict[str, set[str | None]] = defaultdict(set)
+    for sample in sorted(samples, key=lambda sample: sample.number):
+        if sample.ruling:
+            reasons[sample.ruling.answer].update(outcome.reason for outcome in sample.differences)
+    return [key for key, why in reasons.items() if why == next(iter(reasons.values()))]
+
+
+def _candidates_samples(run: LastRun) -> dict[str, list[Sample]]:
+    if "answer" not in run.table("results").schema.names:
         raise RegressError(f"The last run is older than rulings. Run {compare_command(run.partition)} first.")
-    reasons: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for row in results.filter(results["answer"].is_valid()).sort_by("sample").to_pylist():
-        if row["side"] == "candidate":
-            reasons[row["case_id"]][row["answer"]].add(row["reason"])
-    return {
-        case: [key for key, why in own.items() if why == next(iter(own.values()))]
-        for case, own in reasons.items()
-    }
-
-
-def _pair_keys(run: LastRun) -> dict[str, list[str]]:
-    """By case, the pairs of replies that `pairwise` compares."""
-    results, keys = run.table("results"), defaultdict(list)
-    if "pair" in results.schema.names:
-        for row in results.select(["case_id", "side", "pair"]).to_pylist():
-            if row["pair"] and row["side"] == "candidate":
-                keys[row["case_id"]].append(JudgedPair.model_validate_json(row["pair"]).key)
-    return dict(keys)
+    by_case = defaultdict[str, list[Sample]](list)
+    for sample in run.samples(run.cases()):
+        by_case[sample.case.id] += [sample] * (sample.side == "candidate")
+    return by_case

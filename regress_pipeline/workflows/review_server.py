@@ -18,12 +18,13 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.comparison.latest import LastRun, last_run
 from regress_pipeline.comparison.rulings import read_rulings
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.stages import make_diff
 from regress_pipeline.errors import RegressError, describe
-from regress_pipeline.model.rulings import Ruling
+from regress_pipeline.model.rulings import RulingKind
 from regress_pipeline.report import html, rulings
 from regress_pipeline.report.escaping import visible
 from regress_pipeline.storage.files import unwritable
@@ -48,7 +49,7 @@ class Decision(BaseModel):
     """One ruling, on a case or a group. It names the answers that were shown, whatever has run since."""
 
     id: str
-    ruling: Ruling
+    ruling: RulingKind
     answers: list[_Answer] = Field(min_length=1)
     reason: str = ""
     right_answer: str = ""
@@ -101,8 +102,8 @@ class ReviewSession:
     def verdict(self) -> dict[str, Any]:
         """What `regress gate` would say now. It buys nothing, and writes no report."""
         root, partition = self._run.project.root, self._run.partition
-        with self._deciding, Engine(root, partition.dataset, partition.model) as engine:
-            diff = make_diff(engine)
+        with self._deciding, Run(Inputs(root, partition.dataset, partition.model)) as run:
+            diff = make_diff(run)
         said = [*diff.reasons, rulings.headline(diff) or ""]
         return {"verdict": diff.verdict, "reasons": visible(" ".join(said))}
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.datasets.sampling import coverage, drawing
 from regress_pipeline.datasets.sampling.behaviours import UNNAMED, behaviours_of
 from regress_pipeline.datasets.versions.manifest import MULTI_TURN, SINGLE_TURN, Stratum
@@ -34,9 +34,9 @@ class Traffic:
         return f"{self.version} {state} the logs. No case stands for {share}."
 
 
-def measure_traffic(engine: Engine) -> Traffic:
+def measure_traffic(inputs: Inputs) -> Traffic:
     """It reads the logs, and calls no model."""
-    project, golden = engine.project, engine.golden
+    project, golden = inputs.project, inputs.golden
     if project.config.logs is None:
         raise RegressError("regress.yaml has no `logs`, so there is no traffic to read. Add `logs.paths`.")
     drawing.index_logs(project)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from regress_pipeline.checks.suite import build_suite
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.writing import all_or_none
 from regress_pipeline.datasets.sampling import drawing
@@ -30,15 +30,15 @@ class Update:
     edits: Sequence[str] = ()
 
 
-def draft_update(engine: Engine) -> Update:
+def draft_update(inputs: Inputs) -> Update:
     """regress.yaml is changed last, and only by adding to it."""
-    project, old, traffic = engine.project, engine.build_golden(), measure_traffic(engine)
+    project, old, traffic = inputs.project, inputs.build_golden(), measure_traffic(inputs)
     version, editor = next_version(project, old.version), YamlEditor(project.source.path)
     size = drawing.draw_settings(project, old.version).per_route
     editor.set(("datasets", version), {"extends": old.version, "per_route": size, "only_new": True})
     if project.config.dataset:
         editor.set(("dataset",), version)
-    draw, cases = drawn(project_of(project.root, editor.text), version, engine.budget.progress)
+    draw, cases = drawn(project_of(project.root, editor.text), version, inputs.progress)
     if not (cases or traffic.changes):
         return Update(traffic)
     literals, edits = SafeLiterals(names_scrubbed=project.config.pii.names), []

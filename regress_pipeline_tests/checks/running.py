@@ -1,4 +1,4 @@
-"""Checks on replies, through the real engine."""
+"""Checks on replies, through DuckDB."""
 
 import asyncio
 
@@ -9,9 +9,9 @@ from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.model.finding import load_findings
-from regress_pipeline.model.reply import COLUMNS, Reply
-from regress_pipeline.storage.tables import build_table
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.sample import Sample
+from regress_pipeline.model.transcript import Stop, Transcript
 
 PASSED = ("passed", None)
 NOT_APPLICABLE = ("not_applicable", None)
@@ -25,25 +25,33 @@ def call(name, **args):
     return {"name": name, "args": args}
 
 
+def reply_of(
+    output="", calls=(), stopped=None, unfinished=None, unreached_round=None, stop="changed", **facts
+):
+    ended = Stop("unfinished", unfinished) if unfinished else stopped and Stop(stop, stopped, unreached_round)
+    return Reply(Transcript.of(output, calls, ended), **facts)
+
+
 def judge(entry, output="", calls=(), expect=None, **reply):
-    answer = Reply(output, [ToolCall.model_validate(c) for c in calls], **reply)
+    answer = reply_of(output, [ToolCall.model_validate(c) for c in calls], **reply)
     return judge_all([(entry, answer)], expect=expect or {})[0]
 
 
 def judge_all(pairs, **case):
-    """The status and reason of each entry on its own reply or text, in one run of the engine."""
-    assignments, rows = [], []
+    """The status and reason of each entry on its own reply or text, in one evaluation."""
+    assignments, samples = [], []
     for number, (entry, reply) in enumerate(pairs):
         own = Case.model_validate({"id": f"c{number:05}", "input": "q", **case})
         check = parse_check(entry, variables=own.variables if own.vars else None)
         assignments.append(Assignment(own, check, check.applies(own)))
-        row = {"case_id": own.id, "route": "default", "side": "candidate", "model": "m", "sample": 0}
-        rows.append(row | (Reply(reply) if isinstance(reply, str) else reply).as_row())
-    results = asyncio.run(evaluate(assignments, build_table(rows, COLUMNS))).to_pylist()
-    for result in results:
-        kinds = [finding.kind for finding in load_findings(result["findings"])]
-        assert bool(kinds) == (result["status"] == "failed") and "other" not in kinds, result
-    return [(result["status"], result["reason"]) for result in results]
+        samples.append(Sample(own, "candidate", 0, "m", Reply.of(reply) if isinstance(reply, str) else reply))
+    outcomes = [
+        outcome for sample in asyncio.run(evaluate(assignments, samples)) for outcome in sample.outcomes
+    ]
+    for outcome in outcomes:
+        kinds = [finding.kind for finding in outcome.findings]
+        assert bool(kinds) == (outcome.status == "failed") and "other" not in kinds, outcome
+    return [(outcome.status, outcome.reason) for outcome in outcomes]
 
 
 def assert_outcomes(rows, **case):

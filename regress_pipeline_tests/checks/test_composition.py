@@ -1,4 +1,4 @@
-"""What every check type gets from the engine: `not-`, `field`, sets and variables."""
+"""What every check type gets from the evaluation: `not-`, `field`, sets and variables."""
 
 import pytest
 

@@ -15,6 +15,7 @@ from regress_pipeline.model.answers import answer_key, label_moved
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.transcript import Transcript
 from regress_pipeline_tests.checks.running import PASSED, call, failed, judge, refusal
 from regress_pipeline_tests.projects import recorded_project
 
@@ -39,13 +40,13 @@ CASE = Case(input="q")
 
 
 def calling(args):
-    return Reply("", [ToolCall(name="t", args=args)])
+    return Reply.of("", [ToolCall(name="t", args=args)])
 
 
 def passes(before, after, **keys):
     """By `tool-args`, `fields` and `equals`, which must agree."""
     case = Case(input="q", expect={"tools": [{"name": "t", "args": before}], "json": before})
-    reply = Reply(json.dumps(after), calling(after).tool_calls)
+    reply = Reply.of(json.dumps(after), calling(after).tool_calls)
     entries = [
         {"type": "tool-args"},
         {"type": "fields", "value": list(before | after)},
@@ -79,7 +80,7 @@ def passes(before, after, **keys):
 )
 def test_only_what_is_certainly_equal_passes_and_shares_a_key(before, after, equal):
     assert passes(before, after) is passes(after, before) is equal
-    for as_reply in (calling, lambda value: Reply(json.dumps(value))):
+    for as_reply in (calling, lambda value: Reply.of(json.dumps(value))):
         assert len({answer_key(CASE, ROUTE, as_reply(value)) for value in (before, after)}) == 2 - equal
 
 
@@ -130,7 +131,9 @@ def test_values_have_no_differences_exactly_if_their_canonical_forms_agree(befor
 
 def test_an_answers_key_never_changes_and_ignores_only_the_order_of_parallel_calls():
     def key(*calls):
-        return answer_key(CASE, ROUTE, Reply("Done.", [ToolCall(name=name, round=n) for name, n in calls]))
+        return answer_key(
+            CASE, ROUTE, Transcript.of("Done.", [ToolCall(name=name, round=n) for name, n in calls])
+        )
 
     assert key(("a", 0), ("b", 0)) == key(("b", None), ("a", None)) == "86d6426794cb9716"
     assert key(("a", 0), ("b", 1)) != key(("b", 0), ("a", 1))
@@ -143,16 +146,16 @@ def test_an_answers_key_never_changes_and_ignores_only_the_order_of_parallel_cal
         (calling({}), calling({"open": True}), "t.open: absent -> true"),
         (calling({"x": [{"y": True}]}), calling({"x": [{"y": False}]}), "t.x[0].y: true -> false"),
         (calling({"levels": []}), calling({"levels": ["low"]}), 't.levels: [] -> ["low"]'),
-        (Reply('{"rank": "urgent"}'), Reply('```\n{"rank": "high"}\n```'), "rank: 'urgent' -> 'high'"),
-        (Reply("urgent"), Reply("not urgent"), "'urgent' -> 'not urgent'"),
-        (Reply("urgent"), Reply("Urgent."), None),
-        (Reply("It is on its way to you."), Reply("It will be with you soon."), None),
+        (Reply.of('{"rank": "urgent"}'), Reply.of('```\n{"rank": "high"}\n```'), "rank: 'urgent' -> 'high'"),
+        (Reply.of("urgent"), Reply.of("not urgent"), "'urgent' -> 'not urgent'"),
+        (Reply.of("urgent"), Reply.of("Urgent."), None),
+        (Reply.of("It is on its way to you."), Reply.of("It will be with you soon."), None),
         (calling({"city": "NYC"}), calling({"city": "Manhattan", "level": "low"}), None),
         (calling({"levels": ["low", "high"]}), calling({"levels": ["high", "low"]}), None),
     ],
 )
 def test_a_label_that_moved_is_found(before, after, moved):
-    found = label_moved(CASE, ROUTE, before, after)
+    found = label_moved(CASE, ROUTE, before.transcript, after.transcript)
     assert (found and str(found)) == moved
 
 

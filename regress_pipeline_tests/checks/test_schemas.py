@@ -113,4 +113,4 @@ def test_json_is_found_in_prose_and_never_repaired():
 @given(st.text('a "\\\n'), st.dictionaries(st.text('a"{}\\'), st.text('a"{}\\'), max_size=3))
 def test_an_object_is_found_after_any_prose(prose, value):
     check = parse_check(ANY_OBJECT | {"value": {"const": value}})
-    assert check.assess(Case(input="q"), Reply(prose + json.dumps(value) + prose)).passed
+    assert check.assess(Case(input="q"), Reply.of(prose + json.dumps(value) + prose)).passed

@@ -2,11 +2,11 @@ from regress_pipeline.checks.catalog import parse_check
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply
-from regress_pipeline_tests.checks.running import assert_outcomes, call
+from regress_pipeline_tests.checks.running import assert_outcomes, call, reply_of
 
 
 def calling(*names):
-    return Reply(tool_calls=[ToolCall.model_validate(call(name)) for name in names])
+    return Reply.of("", [ToolCall.model_validate(call(name)) for name in names])
 
 
 def test_tool_rules():
@@ -21,7 +21,7 @@ def test_tool_rules():
             (required, Reply(error="down"), ("errored", "down")),
             (forbidden, calling(), True),
             (forbidden, calling("find", "wipe"), "called wipe, which is forbidden"),
-            (forbidden, Reply(tool_calls=[ToolCall(name="pay", args="{broken")], stopped="no result"), False),
+            (forbidden, reply_of(calls=[ToolCall(name="pay", args="{broken")], stopped="no result"), False),
             (order, calling("pay", "find", "ask", "pay", "find"), True),
             (order, calling("find", "pay"), "did not call find after pay; called find, pay"),
             (count, calling("a", "a"), True),

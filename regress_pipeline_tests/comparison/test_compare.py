@@ -1,4 +1,4 @@
-"""`regress_pipeline.compare()`, and the engine that it shares with the assets."""
+"""`regress_pipeline.compare()`, and the run that it shares with the assets."""
 
 import asyncio
 import importlib
@@ -9,9 +9,9 @@ import pytest
 
 import regress_pipeline
 from regress_pipeline import RegressError
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.inputs import Inputs
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.orchestration.build import build_definitions
-from regress_pipeline.replay.sources.routing import Candidate
 from regress_pipeline_tests.projects import (
     live_project,
     numbered_cases,
@@ -45,8 +45,8 @@ def test_the_assets_and_compare_give_the_same_diff(tmp_path, server):
     loaded = regress_pipeline.load_comparison(project=tmp_path)
     assert (compared.verdict, compared.stale) == ("fail", False)
     assert compared.cases.equals(loaded.cases) and compared.results.equals(loaded.results)
-    engine = Engine(tmp_path)
-    in_memory = asyncio.run(engine.compare(engine.sources(Candidate("new"))))
+    run = Run(Inputs(tmp_path))
+    in_memory = asyncio.run(run.sampler("new").compare())
     assert in_memory.model_dump(mode="json") == of_assets
 
 
@@ -101,11 +101,11 @@ def test_a_python_model_runs_the_code_that_is_on_disk_now(tmp_path, monkeypatch)
 def test_a_candidate_from_memory_on_some_cases_changes_neither_the_baseline_nor_the_reports(tmp_path, server):
     live_project(tmp_path, server, cases=6, gate={"samples": 1})
     server.answer = lambda call: "no" if call.model == "other" else "yes"
-    engine = Engine(tmp_path)
-    cases = engine.build_golden().cases[:2]
-    entry = engine.project.config.models["old"].model_copy(update={"model": "other"})
+    run = Run(Inputs(tmp_path))
+    cases = run.inputs.build_golden().cases[:2]
+    entry = run.inputs.project.config.models["old"].model_copy(update={"model": "other"})
 
-    diff = asyncio.run(engine.compare(engine.sources(Candidate("old", entry), cases=cases)))
+    diff = asyncio.run(run.sampler("old", entry, cases=cases).compare())
 
     assert (diff.verdict, list(diff.regressed_cases)) == ("fail", ["c0", "c1"])
     assert sorted(call.model for call in server.calls) == ["old", "old", "other", "other"]
@@ -114,12 +114,12 @@ def test_a_candidate_from_memory_on_some_cases_changes_neither_the_baseline_nor_
 
 def test_a_run_that_dagster_launches_waits_for_the_partitions_lock(tmp_path, monkeypatch):
     recorded_project(tmp_path, ["yes"], ["yes"])
-    holder, seen = Engine(tmp_path), []
+    holder, seen = Run(Inputs(tmp_path)), []
     holder.lock()
 
     def while_waiting(_, line):
         seen.append((line, (tmp_path / "data/reports").exists()))
-        threading.Thread(target=holder.__exit__).start()
+        threading.Thread(target=holder.__exit__, args=[None] * 3).start()
 
     monkeypatch.setattr("regress_pipeline.progress.PeriodicLines.say", while_waiting)
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -106,24 +107,59 @@ def test_prune_removes_only_when_told_and_only_what_nothing_reads(tmp_path, serv
     assert files(tmp_path / "data") == before
 
     assert "Removed 2 runs" in regress("prune", "--keep", "1", "--yes").out
-    assert len(runs(regress)) == 1
+    assert [run["kind"] for run in runs(regress)] == ["compare", "promote", "audit", "noise"]
     server.calls.clear()
     assert ([regress(*command).code for command in commands], server.calls) == (codes, [])
 
 
-@pytest.mark.parametrize("fault", ["endpoint", "cases"])
-def test_prune_keeps_every_reply_where_it_cannot_tell_what_is_read(
-    tmp_path, server, regress, monkeypatch, fault
-):
+def test_prune_does_not_depend_on_the_shell_or_the_reports(tmp_path, server, regress, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.entry("chat", "new")["base_url"])
     monkeypatch.setenv("OPENAI_API_KEY", "made-up")
     live_project(tmp_path, server, new={"base_url": None, "api": "chat"})
-    assert regress("compare").code == 0
+    assert [regress("compare").code, regress("compare").code] == [0, 0]
     stored = files(tmp_path / "data/store")
-    if fault == "endpoint":
-        monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
-    else:
-        write_lines(tmp_path / "cases.jsonl", ["{"])
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    shutil.rmtree(tmp_path / "data/reports")
 
-    assert "Every stored reply stays" in regress("prune", "--yes").out
+    assert "Removed 1 run and 0 stored replies" in regress("prune", "--keep", "1", "--yes").out
     assert files(tmp_path / "data/store") == stored
+
+
+@pytest.mark.parametrize("later", ["gate", "broken"])
+def test_prune_keeps_what_the_last_comparison_read_whatever_ran_since(tmp_path, server, regress, later):
+    live_project(tmp_path, server)
+    regress("compare")
+    stored = files(tmp_path / "data/store")
+    if later == "broken":
+        write_lines(tmp_path / "cases.jsonl", ["{"])
+    assert regress("gate" if later == "gate" else "compare").code == 2 * (later == "broken")
+
+    assert "Removed 1 run" in regress("prune", "--keep", "1", "--yes").out
+    assert files(tmp_path / "data/store") == stored
+
+
+def test_prune_keeps_a_reply_that_no_run_lists(tmp_path, server, regress):
+    live_project(tmp_path, server)
+    regress("compare")
+    shutil.rmtree(tmp_path / "data/runs")
+    stored = files(tmp_path / "data/store")
+    live_project(tmp_path, server, new={"model": "newer"})
+    regress("compare")
+
+    regress("prune", "--keep", "0", "--yes")
+
+    assert stored.items() <= files(tmp_path / "data/store").items()
+
+
+def test_the_history_totals_every_command_that_spends(tmp_path, server, regress):
+    server.answer = lambda call: "no" if call.model == "new" else "yes"
+    live_project(tmp_path, server, old=PRICE, new=PRICE)
+    for command in ("compare", "compare --only-failing", "noise", "promote old", "plan", "audit"):
+        regress(*command.split())
+
+    listed = runs(regress)
+
+    assert [run["kind"] for run in listed] == ["promote", "noise", "only-failing", "compare"]
+    assert sum(run["calls"] for run in listed) == len(server.calls)
+    assert all(run["result"] and {"config", "cases"} <= run["inputs"].keys() for run in listed)
+    assert [run["verdict"] for run in listed] == [None, None, None, "fail"]

@@ -6,10 +6,10 @@ from collections import Counter
 
 import pytest
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.comparison.project import load_project
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.datasets.versions.building import build_golden
-from regress_pipeline.replay.sources.routing import Candidate
 from regress_pipeline.report import markdown
 from regress_pipeline.workflows.drift import measure_drift
 from regress_pipeline_tests.loopback import Fail
@@ -35,12 +35,12 @@ def bought(server):
 
 
 def compare(root, model="new", version="v1"):
-    engine = Engine(root, version)
-    return asyncio.run(engine.compare(engine.sources(Candidate(model))))
+    run = Run(Inputs(root, version))
+    return asyncio.run(run.sampler(model).compare())
 
 
 def drift(root):
-    return asyncio.run(measure_drift(Engine(root, "v1")))
+    return asyncio.run(measure_drift(Run(Inputs(root, "v1"))))
 
 
 def record(root, version="v1"):

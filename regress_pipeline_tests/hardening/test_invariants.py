@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regress_pipeline.comparison.engine import Engine
-from regress_pipeline.gate.assessment import Samples
+from regress_pipeline.comparison.inputs import Inputs
+from regress_pipeline.comparison.run import Run
 from regress_pipeline_tests.projects import write_config, write_lines
 
 pytestmark = pytest.mark.slow
@@ -35,13 +35,10 @@ def compared(tmp_path_factory):
         for side, name in enumerate(("old", "new")):
             lines = [[{"id": f"c{n}", "output": text} for text in pair[side]] for n, pair in enumerate(suite)]
             write_lines(root / f"{name}.jsonl", [line for own in order(lines) for line in own])
-        engine = Engine(root)
-        engine.build_golden()
-        table, _ = asyncio.run(engine.replay(engine.own_sources))
-        table = table.take(order(range(table.num_rows)))
-        results = asyncio.run(engine.checker(engine.own_sources)(table))
-        results = results.take(order(range(results.num_rows)))
-        return engine.decide(engine.own_sources, Samples([table], [results], []))
+        Inputs(root).build_golden()
+        sampler = Run(Inputs(root)).own
+        checked = asyncio.run(sampler.check(order(asyncio.run(sampler.first()))))
+        return sampler.decide(order(checked))
 
     return run
 

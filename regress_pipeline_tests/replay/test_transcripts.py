@@ -5,9 +5,12 @@ import sys
 
 import pytest
 
-from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.model.reply import COLUMNS, Reply, Round
-from regress_pipeline.storage.tables import build_table, read_table, stacked
+from regress_pipeline.comparison.sample_files import read_replies
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.sample import Sample
+from regress_pipeline.model.stored import reply_in, reply_row
+from regress_pipeline.storage.tables import read_table
 from regress_pipeline_tests.hardening.stored import KEY_VARIABLE, RELEASES
 from regress_pipeline_tests.loopback import Say
 from regress_pipeline_tests.projects import live_project, recorded_project
@@ -28,7 +31,7 @@ def rows(root, side):
 
 
 def transcript(root, side):
-    return [each.as_json() for each in Reply.from_row(rows(root, side)[0]).transcript]
+    return [each.as_json() for each in reply_in(rows(root, side)[0]).transcript.rounds]
 
 
 def test_a_live_reply_keeps_what_it_was_served_also_once_promoted(tmp_path, server, regress):
@@ -70,9 +73,9 @@ def test_recorded_replies_and_functions_give_what_they_know(tmp_path, regress, m
 
 
 def test_a_plain_reply_stores_nothing_more():
-    reply = Reply("yes")
-    assert reply.as_row()["transcript"] is None
-    assert reply.transcript == [Round(text="yes", tool_calls=[])]
+    sample = Sample(Case(input="q"), "candidate", 0, "new", Reply.of("yes"))
+    assert reply_row(sample)["transcript"] is None
+    assert reply_in(reply_row(sample)) == sample.reply
 
 
 @pytest.fixture
@@ -81,15 +84,15 @@ def released(tmp_path, monkeypatch):
     return shutil.copytree(RELEASES / "0.1.0", tmp_path, dirs_exist_ok=True)
 
 
-def test_the_first_releases_outputs_stack_with_new_ones(released):
-    old = read_table(released / "data/work/runs/v1/new/candidate_outputs.parquet")
-    reply = Reply("yes", [ToolCall(name="find")], tool_rounds=[Round(text="Looking.", tool_calls=[FIND])])
-    new = build_table([reply.as_row()], COLUMNS)
-    before = [Reply.from_row(row) for row in old.to_pylist()]
+def test_the_first_releases_outputs_are_read_though_they_have_no_transcript(released):
+    path = released / "data/work/runs/v1/new/candidate_outputs.parquet"
+    old = read_table(path)
+
+    samples = read_replies([path], {name: Case(id=name, input="q") for name in old["case_id"].to_pylist()})
 
     assert "transcript" not in old.column_names
-    assert [Reply.from_row(row) for row in stacked([old, new]).to_pylist()] == [*before, reply]
-    assert [Reply.from_row(row) for row in stacked([new, old]).to_pylist()] == [reply, *before]
+    assert [sample.reply.output for sample in samples] == old["output"].to_pylist()
+    assert [[call.name for call in s.reply.tool_calls] for s in samples] == old["tool_names"].to_pylist()
 
 
 def test_promoting_the_first_releases_baseline_again_leaves_its_file_alone(released, regress):

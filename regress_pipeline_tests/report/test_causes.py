@@ -18,40 +18,38 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.finding import Finding
-from regress_pipeline.model.reply import COLUMNS, Reply
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.sample import Sample
 from regress_pipeline.report.causes import causes, groups
-from regress_pipeline.storage.tables import build_table, stacked
 from regress_pipeline_tests.report.diffs import diff_of
 
 
 def calls(*names, **args):
-    return Reply("", [ToolCall(name=name, args=args) for name in names])
+    return Reply.of("", [ToolCall(name=name, args=args) for name in names])
 
 
 def as_reply(answer):
     if isinstance(answer, Reply):
         return answer
-    return Reply(answer if isinstance(answer, str) else json.dumps(answer))
+    return Reply.of(answer if isinstance(answer, str) else json.dumps(answer))
 
 
-def compared(checks, pairs, stored=lambda results: results, **fields):
+def compared(checks, pairs, stored=list, **fields):
     """The diff of a case for each pair of answers. The first is production's, and the baseline's too."""
     listed = checks if isinstance(checks, list) else [checks]
     parsed = [parse_check(check) if isinstance(check, dict) else check for check in listed]
-    cases, rows = [], []
+    cases, samples = [], []
     for number, pair in enumerate(pairs):
         old, new = map(as_reply, pair)
         expect = {"tools": [call.as_json() for call in old.tool_calls], "output": old.output}
         expect |= {"json": pair[0]} if isinstance(pair[0], dict) else {}
         cases.append(case := Case.model_validate({"id": f"c{number}", "input": "q", "expect": expect}))
         for side, reply in (("baseline", old), ("candidate", new)):
-            place = {"case_id": case.id, "route": case.route, "side": side, "model": side, "sample": 0}
-            rows.append(place | reply.as_row())
+            samples.append(Sample(case, side, 0, side, reply))
     assignments = [Assignment(case, check, check.applies(case)) for case in cases for check in parsed]
-    results = stored(asyncio.run(evaluate(assignments, build_table(rows, COLUMNS))))
-    diff = diff_of(
-        shown_cases(SimpleNamespace(rows=read_rows(results), replies=rows, pairs={}), cases, {}, ()), **fields
-    )
+    samples = stored(asyncio.run(evaluate(assignments, samples)))
+    assessment = SimpleNamespace(rows=read_rows(samples), samples=samples, pairs={})
+    diff = diff_of(shown_cases(assessment, cases, {}, ()), **fields)
     return Diff.model_validate_json(diff.model_dump_json())
 
 

@@ -6,8 +6,8 @@ import pytest
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.rulings import change_in, production_key
+from regress_pipeline.model.transcript import Stop, Transcript
 from regress_pipeline_tests.checks.judges.hearing import blocks
 from regress_pipeline_tests.loopback import Fail, Say
 from regress_pipeline_tests.rulings.shop import Shop, rulings_of
@@ -165,11 +165,11 @@ def test_the_keys_that_rulings_hold_stay_as_they_are():
         return change_in(case, RouteConfig(), reply).key
 
     assert (
-        key(Reply("", [find], stopped="changed"))
-        == key(Reply("Done.", [find, book]))
-        != key(Reply("", [find]))
+        key(Transcript.of("", [find], Stop("changed", "Why.")))
+        == key(Transcript.of("Done.", [find, book]))
+        != key(Transcript.of("", [find]))
     )
-    assert [key(Reply("", [find, book])), key(Reply("No.")), production_key(case)] == [
+    assert [key(Transcript.of("", [find, book])), key(Transcript.of("No.")), production_key(case)] == [
         "de90c041494696d6435a",
         "7a2f4f0d14736e230a97",
         "5d6a8110547218aa4497",

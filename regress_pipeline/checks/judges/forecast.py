@@ -7,9 +7,9 @@ from regress_pipeline.checks.check import JudgedCheck, Subject
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.checks.types.assert_set import AssertSet
 from regress_pipeline.model.reply import SIDES, Reply
+from regress_pipeline.model.sample import SampleRequest
 from regress_pipeline.replay.client.prices import CHARACTERS_A_TOKEN
 from regress_pipeline.replay.estimate import USUAL_OUTPUT_TOKENS
-from regress_pipeline.replay.sources.routing import SampleRequest
 
 
 def judged_only(assignments: Iterable[Assignment]) -> Iterator[Assignment]:
@@ -31,11 +31,8 @@ def imagined(judged: Iterable[Assignment], requests: Sequence[SampleRequest]) ->
     subjects = []
     for request in requests:
         text = request.case.expected_text or "x" * CHARACTERS_A_TOKEN * USUAL_OUTPUT_TOKENS
-        replies = {side: Reply(f"{text} {request.case.id} {side} {request.sample}") for side in SIDES}
+        replies = {side: Reply.of(f"{text} {request.case.id} {side} {request.sample}") for side in SIDES}
         own = replies.pop(request.side)
         (other,) = replies.values()
-        subjects += [
-            Subject(request.case, c, request.side, request.sample, own, other)
-            for c in checks[request.case.id]
-        ]
+        subjects += [Subject(request.case, c, request.side, own, other) for c in checks[request.case.id]]
     return subjects

@@ -5,7 +5,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 
-from regress_pipeline.checks.check import Outcome, Subject
+from regress_pipeline.checks.check import Score, Subject
 from regress_pipeline.checks.judges.client import JudgeClient
 from regress_pipeline.checks.judges.embedder import Embedder
 from regress_pipeline.checks.judges.grader import Grader
@@ -22,7 +22,7 @@ from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.client.scheduler import complete, from_store
 from regress_pipeline.replay.estimate import Estimate
 
-Pending = Callable[[], Outcome]
+Pending = Callable[[], Score]
 
 
 class Judges:
@@ -53,7 +53,7 @@ class Judges:
         graders = (judge for judge in self._judges.values() if isinstance(judge, Grader))
         return {key: text for grader in graders for key, text in grader.responses.items()}
 
-    async def __call__(self, subjects: Sequence[Subject]) -> list[Outcome]:
+    async def __call__(self, subjects: Sequence[Subject]) -> list[Score]:
         subjects = list(map(self._with_request, subjects))
         for subject in subjects:
             with suppress(NoGrade):  # It is raised again below.
@@ -94,7 +94,7 @@ class Judges:
             grader = self._grader(check.judge)
             questions = check.questions(subject, self._prepared(check, subject))
         except NoGrade as lack:
-            outcome = Outcome(None, str(lack))
+            outcome = Score(None, str(lack))
             return lambda: outcome
         for question in questions:
             grader.ask(question)
@@ -145,8 +145,8 @@ class Judges:
             judge.retirement = retirements.get((judge.name, judge.model)) or judge.retirement
 
 
-def _settled(pending: Pending) -> Outcome:
+def _settled(pending: Pending) -> Score:
     try:
         return pending()
     except NoGrade as lack:
-        return Outcome(None, str(lack))
+        return Score(None, str(lack))

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field, ValidationInfo, model_validator
 
-from regress_pipeline.checks.check import JudgedCheck, OnText, Outcome, Subject
+from regress_pipeline.checks.check import JudgedCheck, OnText, Score, Subject
 from regress_pipeline.checks.judges.question import LOSSES, Grade, NoGrade, Question
 from regress_pipeline.config.models import DEFAULT, find_judge
 from regress_pipeline.config.project import Project
@@ -129,7 +129,7 @@ class AskedCheck(ModelCheck):
     def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
         raise NotImplementedError
 
-    def outcome(self, grades: Sequence[Grade]) -> Outcome:
+    def outcome(self, grades: Sequence[Grade]) -> Score:
         raise NotImplementedError
 
 
@@ -140,7 +140,7 @@ def asked(case: Case) -> Blocks:
 
 def served_to(case: Case, reply: Reply) -> list[dict[str, Any]]:
     """Its calls with their results. A reply that kept none, such as a recorded one, had production's."""
-    own = [call for played in reply.transcript for call in played.tool_calls if call.has_result]
+    own = [call for call in reply.tool_calls if call.has_result]
     called = {call.name for call in reply.tool_calls}
     logged = [call for call in case.expect.tools or [] if call.has_result and call.name in called]
     return [{"name": call.name, "args": call.args, "result": call.result} for call in own or logged]

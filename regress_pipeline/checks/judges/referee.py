@@ -1,7 +1,6 @@
 """The referee: a judge that rules on changed answers, without knowing which answer is production's."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
 
 from regress_pipeline.checks.judges.judges import Judges
 from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, reason_in
@@ -9,8 +8,8 @@ from regress_pipeline.config.schema import Config
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.answers import label_moved
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.reply import Reply
-from regress_pipeline.model.rulings import RULINGS, Change, PersonsRulings, Ruling, Unruled
+from regress_pipeline.model.rulings import RULINGS, Change, PersonsRulings, Ruling, RulingKind
+from regress_pipeline.model.transcript import Transcript
 from regress_pipeline.replay.api import Request
 
 _TASK = """An assistant was given the same request twice, and gave two different replies.
@@ -25,13 +24,6 @@ Answer with one JSON object and nothing else:
 _ACCEPTABLE = {"A": (True, False), "B": (False, True), "BOTH": (True, True), "NEITHER": (False, False)}
 
 
-class Opinion(NamedTuple):
-    ruling: Ruling | None
-    reason: str | None = None
-    """The referee's, or why it gave no ruling."""
-    unruled: Unruled | None = None
-
-
 class Referee:
     def __init__(
         self,
@@ -42,19 +34,19 @@ class Referee:
         critical: Collection[str],
     ) -> None:
         """`request_for` gives the baseline's request: a broken prompt must not vouch for its own replies."""
-        self.config, self.people = config, people
+        self.config, self._people = config, people
         self._judges, self._request_for, self._critical = judges, request_for, critical
 
-    async def __call__(self, changes: Sequence[Change]) -> dict[str, Opinion]:
+    async def __call__(self, changes: Sequence[Change]) -> dict[str, Ruling]:
         """By key, on the changes that are its to rule on."""
         asked = {
             change.key: (change, judge, self._questions(change))
             for change in changes
             if (judge := self.config.referee_of(change.case.route))
-            if change.case.id not in self._critical and change.key not in self.people.by_answer
+            if change.case.id not in self._critical and change.key not in self._people.by_answer
         }
         await self._judges.ask([(judge, q) for _, judge, questions in asked.values() for q in questions])
-        return {key: self._opinion(*about) for key, about in asked.items()}
+        return {key: self._ruling(*about) for key, about in asked.items()}
 
     def _questions(self, change: Change) -> list[Question]:
         """With the changed answer first, and then second."""
@@ -74,21 +66,22 @@ class Referee:
             for a, b in ((new, old), (old, new))
         ]
 
-    def _opinion(self, change: Change, judge: str, questions: list[Question]) -> Opinion:
+    def _ruling(self, change: Change, judge: str, questions: list[Question]) -> Ruling:
         try:
             first, second = (self._judges.grade(judge, question) for question in questions)
         except NoGrade as lack:
-            return Opinion(None, str(lack), "failed")
+            return Ruling(change.key, None, str(lack), "failed")
         old_is_fine, new_is_fine = _acceptable(second)
         rulings = {RULINGS[_acceptable(first)]: first, RULINGS[new_is_fine, old_is_fine]: second}
         if "worse" in rulings and len(rulings) > 1:
-            return Opinion(None, "the referee called it a loss in one order, but not in the other", "orders")
+            why = "the referee called it a loss in one order, but not in the other"
+            return Ruling(change.key, None, why, "orders")
         # Where the orders differ otherwise, the change is no loss, but no gain either.
-        ruling: Ruling = min(rulings, key=["same", "neither", "better", "worse"].index)
+        ruling: RulingKind = min(rulings, key=["same", "neither", "better", "worse"].index)
         route = self.config.route(change.case.route)
         if ruling == "same" and (moved := label_moved(change.case, route, change.production, change.answer)):
-            return Opinion(None, f"the referee cannot excuse a change of label ({moved})", "label")
-        return Opinion(ruling, reason_in(rulings[ruling]))
+            return Ruling(change.key, None, f"the referee cannot excuse a change of label ({moved})", "label")
+        return Ruling(change.key, ruling, reason_in(rulings[ruling]))
 
 
 def _acceptable(grade: Grade) -> tuple[bool, bool]:
@@ -97,6 +90,6 @@ def _acceptable(grade: Grade) -> tuple[bool, bool]:
     return _ACCEPTABLE[word]
 
 
-def _shown(reply: Reply) -> str:
+def _shown(reply: Transcript) -> str:
     calls = [{"name": call.name, "args": call.args} for call in reply.tool_calls]
     return jsontext.dumps({"output": reply.output, "tool_calls": calls})

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
 from regress_pipeline.checks.catalog import InvalidCheck, dependencies, parse_check
-from regress_pipeline.checks.check import Check, Outcome
+from regress_pipeline.checks.check import Check, Score
 from regress_pipeline.checks.findings import joined
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.section import Share
@@ -66,12 +66,12 @@ class AssertSet(Check):
         )
         return list(dependencies(entries, project)) or None
 
-    def outcome(self, members: Sequence[tuple[Check, Outcome]]) -> Outcome:
+    def outcome(self, members: Sequence[tuple[Check, Score]]) -> Score:
         """From the members that apply. One that could not run leaves the set without a result."""
         weighted = [(Fraction(str(check.weight)), check, found) for check, found in members if check.weight]
         for _, check, found in weighted:
             if found.passed is None:
-                return Outcome(None, f"{check.row}: {found.reason}")
+                return Score(None, f"{check.row}: {found.reason}")
         share = Fraction(sum(w * _score(found) for w, _, found in weighted), sum(w for w, _, _ in weighted))
         failed = [(check.row, found) for _, check, found in weighted if not found.passed]
         faults = joined(f"{row}: {found.reason}" for row, found in failed)
@@ -79,12 +79,12 @@ class AssertSet(Check):
             f._replace(sentence=f"{row}: {f.sentence}") for row, found in failed for f in found.findings
         ]
         if self.threshold is None:
-            return Outcome(not failed, faults or None, findings, float(share))
+            return Score(not failed, faults or None, findings, float(share))
         reason = f"scored {float(share):.4g}, below {self.threshold:g}" + (f"; {faults}" if faults else "")
         findings = findings or [Finding("low-score", reason, self.threshold, float(share))]
-        return Outcome(share >= Fraction(str(self.threshold)), reason, findings, float(share))
+        return Score(share >= Fraction(str(self.threshold)), reason, findings, float(share))
 
 
-def _score(found: Outcome) -> Fraction:
+def _score(found: Score) -> Fraction:
     """As a fraction, so that 0.7 and 0.1 reach 0.8."""
-    return Fraction(bool(found.passed) if found.score is None else found.score).limit_denominator()
+    return Fraction(bool(found.passed) if found.value is None else found.value).limit_denominator()

@@ -132,7 +132,8 @@ class ToolArgs(_ComparesValues):
         for expected, actual in pairs:
             name = expected.name
             if actual is None:
-                if reply.unreached_round is None or (expected.round or 0) < reply.unreached_round:
+                unreached = reply.transcript.unreached_round
+                if unreached is None or (expected.round or 0) < unreached:
                     yield Finding("missing-call", f"missing call to {name}", [name], called, tool=name)
             elif found := matcher.differences(expected, actual):
                 whole = isinstance(actual.args, dict)

@@ -2,11 +2,12 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from regress_pipeline.checks.check import Outcome, Subject
+from regress_pipeline.checks.check import Score, Subject
 from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, expected
 from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, reason_in
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
+from regress_pipeline.model.reference import reference_of
 
 _TASK = """Compare the facts in the output, an assistant's reply to the input, with those in the reference.
 Wording and style do not matter. Choose one category:
@@ -34,7 +35,7 @@ class Factuality(AskedCheck):
     value: str | None = Field(default=None, min_length=1)
 
     def applies(self, case: Case) -> bool:
-        return bool(self.value) or not case.is_disliked
+        return bool(self.value) or not reference_of(case).is_disliked
 
     def standard(self, case: Case) -> Blocks:
         return {"reference": self.value or expected(case)}
@@ -42,5 +43,5 @@ class Factuality(AskedCheck):
     def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
         return [self.question(_TASK, self.material(subject), "category", _category, subject)]
 
-    def outcome(self, grades: Sequence[Grade]) -> Outcome:
-        return Outcome.of(_category(grades[0]) != "D", Finding("contradiction", reason_in(grades[0])))
+    def outcome(self, grades: Sequence[Grade]) -> Score:
+        return Score.of(_category(grades[0]) != "D", Finding("contradiction", reason_in(grades[0])))

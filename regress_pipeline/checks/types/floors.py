@@ -15,6 +15,7 @@ from regress_pipeline.checks.findings import in_text
 from regress_pipeline.formats.differences import show
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
+from regress_pipeline.model.reference import reference_of
 from regress_pipeline.model.reply import Reply
 
 _MOST_READ = 20_000
@@ -77,7 +78,12 @@ class Floor(PythonCheck):
 
     def applies(self, case: Case) -> bool:
         text = (case.expected_text or "").strip()
-        return bool(text) and case.expect.json_ is None and not case.is_disliked and self.suits(text)
+        return (
+            bool(text)
+            and case.expect.json_ is None
+            and not reference_of(case).is_disliked
+            and self.suits(text)
+        )
 
     def suits(self, production: str) -> bool:
         return not production.startswith(("{", '["', "[{", "```json"))

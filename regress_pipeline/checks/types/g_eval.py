@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from regress_pipeline.checks.check import Outcome, Subject
+from regress_pipeline.checks.check import Score, Subject
 from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, asked, calls_of
 from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, loss_in, reason_in, score_in
 from regress_pipeline.config.section import Share, Texts
@@ -109,8 +109,8 @@ class GEval(AskedCheck):
         steps = {"evaluation_steps": _numbered(self.evaluation_steps or prepared.get("steps", []))}
         return [self.question(_SCORE, steps | self.material(subject), "score", _score, subject, "the output")]
 
-    def outcome(self, grades: Sequence[Grade]) -> Outcome:
+    def outcome(self, grades: Sequence[Grade]) -> Score:
         score = _score(grades[0])
         reason = f"score {float(score):g}; the threshold is {self.threshold:g}: {reason_in(grades[0])}"
         finding = Finding(loss_in(grades[0]) or "low-score", reason, self.threshold, float(score))
-        return Outcome.of(score >= Fraction(str(self.threshold)), finding)
+        return Score.of(score >= Fraction(str(self.threshold)), finding)

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from regress_pipeline.checks.check import Outcome, Subject
+from regress_pipeline.checks.check import Score, Subject
 from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks
 from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, loss_in, reason_in, score_in
 from regress_pipeline.config.section import Share
@@ -42,11 +42,11 @@ class LlmRubric(AskedCheck):
         validate = _has_pass if self.threshold is None else _has_pass_and_score
         return [self.question(_TASK, self.material(subject), "pass", validate, subject, "the output")]
 
-    def outcome(self, grades: Sequence[Grade]) -> Outcome:
+    def outcome(self, grades: Sequence[Grade]) -> Score:
         (grade,) = grades
         if self.threshold is not None and score_in(grade, 1) < Fraction(str(self.threshold)):
             reason = f"score {grade['score']:g}, under {self.threshold:g}: {reason_in(grade)}"
-            return Outcome.of(
+            return Score.of(
                 False, Finding(loss_in(grade) or "low-score", reason, self.threshold, grade["score"])
             )
-        return Outcome.of(grade["pass"], Finding(loss_in(grade) or "rejected", reason_in(grade)))
+        return Score.of(grade["pass"], Finding(loss_in(grade) or "rejected", reason_in(grade)))

@@ -3,7 +3,7 @@ from typing import Any
 
 from pydantic import Field
 
-from regress_pipeline.checks.check import Outcome, Subject
+from regress_pipeline.checks.check import Score, Subject
 from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, served_to
 from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, loss_in, reason_in
 from regress_pipeline.formats import jsontext
@@ -46,7 +46,7 @@ class Pairwise(AskedCheck):
         """The other side asks the same two, so a pair costs two calls."""
         shared = self.material(subject)
         own, other = shared.pop("output"), shared.pop("other_output")
-        if own == other or (subject.other and subject.other.stopped):
+        if own == other or (subject.other and subject.other.transcript.stopped):
             return []
         orders = [shared | {"reply_A": a, "reply_B": b} for a, b in ((own, other), (other, own))]
         return [
@@ -59,13 +59,13 @@ class Pairwise(AskedCheck):
         both = {jsontext.dumps(call): call for reply in replies for call in served_to(subject.case, reply)}
         return [both[text] for text in sorted(both)]
 
-    def outcome(self, grades: Sequence[Grade]) -> Outcome:
+    def outcome(self, grades: Sequence[Grade]) -> Score:
         """Its finding's `actual` is the reply's result in each order."""
         orders = [_RESULTS[place][_winner(grade)] for place, grade in enumerate(grades)]
         if orders == ["loss", "loss"]:
             kind = loss_in(grades[0]) or loss_in(grades[1]) or "lost-pairwise"
-            return Outcome.of(
+            return Score.of(
                 False,
                 Finding(kind, f"lost in both orders. As reply A: {reason_in(grades[0])}", actual=orders),
             )
-        return Outcome.of(True, Finding("lost-pairwise", "did not lose in both orders", actual=orders))
+        return Score.of(True, Finding("lost-pairwise", "did not lose in both orders", actual=orders))

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
-from regress_pipeline.checks.check import OnText, Outcome, PythonCheck
+from regress_pipeline.checks.check import OnText, PythonCheck, Score
 from regress_pipeline.checks.values import project_root
 from regress_pipeline.checks.worker import worker
 from regress_pipeline.config.project import Project
@@ -58,7 +58,7 @@ class Python(PythonCheck, OnText):
             return None
         return [entry.get("value"), code_hash(project.root, name, file)]
 
-    def assess(self, case: Case, reply: Reply) -> Outcome:
+    def assess(self, case: Case, reply: Reply) -> Score:
         context = {
             "prompt": case.question,
             "vars": case.variables,
@@ -68,7 +68,7 @@ class Python(PythonCheck, OnText):
         }
         return self._outcome(worker(*self._function).call([reply.output, context], self.timeout))
 
-    def _outcome(self, result: Any) -> Outcome:
+    def _outcome(self, result: Any) -> Score:
         if isinstance(result, str):  # promptfoo reads "True", "0.5" and a dict as JSON text too.
             with suppress(jsontext.JsonError):
                 result = jsontext.loads(result if result.startswith("{") else result.lower())
@@ -89,7 +89,7 @@ class Python(PythonCheck, OnText):
             reason = f"scored {score:g}, below {self.threshold:g}" + (f": {reason}" if reason else "")
         reason = clip(jsontext.as_text(reason or f"{self.value} returned {show(result)}"), 300)
         finding = Finding(kind, reason, self.threshold, score)
-        return Outcome.of(passed, finding, float(passed if score is None else score))
+        return Score.of(passed, finding, float(passed if score is None else score))
 
 
 def _is_score(value: Any) -> bool:

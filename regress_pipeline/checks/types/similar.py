@@ -2,11 +2,12 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from regress_pipeline.checks.check import Outcome
+from regress_pipeline.checks.check import Score
 from regress_pipeline.checks.judges.kinds import Blocks, ModelCheck, expected
 from regress_pipeline.config.section import Share, Texts
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
+from regress_pipeline.model.reference import reference_of
 
 _ROUNDING = 1e-6
 
@@ -21,14 +22,14 @@ class Similar(ModelCheck):
     threshold: Share = 0.8
 
     def applies(self, case: Case) -> bool:
-        return bool(self.value) or not case.is_disliked
+        return bool(self.value) or not reference_of(case).is_disliked
 
     def standard(self, case: Case) -> Blocks:
         return {f"reference_{n}": text for n, text in enumerate(self.value or [expected(case)])}
 
-    def outcome(self, similarities: Sequence[float]) -> Outcome:
+    def outcome(self, similarities: Sequence[float]) -> Score:
         best = max(similarities)
         reason = f"similarity {best:.3f}; the threshold is {self.threshold:g}"
-        return Outcome.of(
+        return Score.of(
             best >= self.threshold - _ROUNDING, Finding("low-score", reason, self.threshold, best)
         )

@@ -12,22 +12,18 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.model.reply import SIDES, Reply
+from regress_pipeline.model.reply import SIDES
+from regress_pipeline.model.sample import Sample
 from regress_pipeline.report import rulings
 from regress_pipeline.report.decisions import NextStep, accept_command, route_decisions
 from regress_pipeline.report.terminal import say
-
-Rows = list[dict[str, Any]]
 
 _STYLES = {"passed": "green", "failed": "bold red", "errored": "magenta", "unscored": "yellow"}
 
 
 def show_case(out: Console, run: LastRun, asked: Partition, case_id: str) -> None:
     case = find_case({case.id: case for case in run.cases()}, case_id, run.partition.dataset)
-    replies, results = (
-        [row for row in run.table(kind).to_pylist() if row["case_id"] == case.id]
-        for kind in ("replies", "results")
-    )
+    samples = run.samples([case])
     say(out, f"{case.id}: {_standing(run.diff, case.id)}", "bold")
     tags = f", tagged {', '.join(case.tags)}" if case.tags else ""
     say(out, f"Route {case.route} of {run.partition.dataset}{tags}", "dim")
@@ -35,7 +31,7 @@ def show_case(out: Console, run: LastRun, asked: Partition, case_id: str) -> Non
         say(out, f"The candidate's answer: {rulings.mark(run.diff.rulings[case.id])}")
     show_question(out, case)
     for side in SIDES:
-        _show_side(out, side, *([row for row in rows if row["side"] == side] for rows in (replies, results)))
+        _show_side(out, side, [sample for sample in samples if sample.side == side])
     out.print()
     if run.partition != asked:
         say(out, f"{asked.dataset} has yet to be compared. Run {compare_command(asked)}.", "yellow")
@@ -77,25 +73,29 @@ def _standing(diff: Diff, case_id: str) -> str:
     return "; ".join(said) or "no gating check changed"
 
 
-def _show_side(out: Console, side: str, replies: Rows, results: Rows) -> None:
+def _show_side(out: Console, side: str, samples: list[Sample]) -> None:
     """Samples that said the same and fared the same are shown once."""
-    alike: dict[tuple[Any, ...], Rows] = defaultdict(list)
-    for row in sorted(replies, key=lambda row: row["sample"]):
+    alike: dict[tuple[Any, ...], list[Sample]] = defaultdict(list)
+    for sample in sorted(samples, key=lambda sample: sample.number):
+        reply = sample.reply
         checks = tuple(
-            (r["status"], r["check"] + " (advisory)" * r["advisory"], r["reason"])
-            for r in results
-            if r["sample"] == row["sample"] and r["status"] != "not_applicable" and row["error"] is None
+            (outcome.status, outcome.check + " (advisory)" * outcome.advisory, outcome.reason)
+            for outcome in sample.outcomes
+            if outcome.status != "not_applicable" and reply.error is None
         )
-        alike[checks, row["output"], row["tool_calls"], row["error"]].append(row)
-    for (checks, *_), rows in alike.items():
-        reply = Reply.from_row(rows[0])
-        facts = [rows[0]["model"]]
+        alike[checks, reply.output, tuple(map(_call, reply.tool_calls)), reply.error].append(sample)
+    for (checks, *_), same in alike.items():
+        reply, transcript, facts = same[0].reply, same[0].transcript, [same[0].model]
         facts += [f"answered by {reply.answered_by}"] * (reply.answered_by not in (None, facts[0]))
-        facts += [f"{len(rows)} of {plural(len(replies), 'sample')}"] * (len(replies) > 1)
+        facts += [f"{len(same)} of {plural(len(samples), 'sample')}"] * (len(samples) > 1)
         facts += [] if reply.latency_ms is None else [f"{reply.latency_ms:,.0f} ms"]
         facts += [] if reply.cost_usd is None else [f"${reply.cost_usd:.5f}"]
         lines = [*map(_call, reply.tool_calls), *filter(None, [reply.output])]
-        ends = {"no reply": reply.error, "unfinished": reply.unfinished, "tool loop stopped": reply.stopped}
+        ends = {
+            "no reply": reply.error,
+            "unfinished": transcript.unfinished,
+            "tool loop stopped": transcript.stopped,
+        }
         lines += [f"({what}: {why})" for what, why in ends.items() if why]
         _section(out, f"{side.capitalize()} ({', '.join(facts)})", lines or ["(empty)"])
         for status, check, reason in checks:

@@ -6,11 +6,12 @@ from itertools import takewhile
 
 from rich.console import Console
 
-from regress_pipeline.comparison.history import History, KeptRun, RunOfCase
+from regress_pipeline.comparison.history import History, RunOfCase
+from regress_pipeline.comparison.pruning import Pruning
 from regress_pipeline.errors import plural
+from regress_pipeline.model.run import RunRecord
 from regress_pipeline.report.tables import Table
 from regress_pipeline.report.terminal import say, show_table
-from regress_pipeline.workflows.prune import Pruning
 
 _MOST_ROWS = 30
 
@@ -31,16 +32,18 @@ def show_history(console: Console, history: History) -> None:
     say(console, f"{plural(len(runs), 'run')} cost {about}${history.cost_usd:.4f} in total{but}.", "bold")
 
 
-def _row(run: KeptRun) -> list[str]:
-    outcome = "" if run.verdict == "error" else f"{run.regressed:,}"
+def _row(run: RunRecord) -> list[str]:
+    outcome = "" if run.verdict in ("error", None) else f"{run.regressed:,}"
     if isinstance(run, RunOfCase):
         outcome = f"{run.status} ({', '.join(run.checks)})" if run.checks else run.status
     cost = "unknown" if run.cost_usd is None else f"{'about ' * bool(run.estimated_usd)}${run.cost_usd:.4f}"
-    return [run.id, run.dataset or "", _who(run), (run.commit or "")[:8], run.verdict, outcome, cost]
+    return [run.id, run.dataset or "", _who(run), (run.commit or "")[:8], run.verdict or "", outcome, cost]
 
 
-def _who(run: KeptRun) -> str:
-    return f"{run.candidate or 'the baseline'} (refresh)" if run.refresh else run.candidate or ""
+def _who(run: RunRecord) -> str:
+    if run.refresh or run.kind != "compare":
+        return f"{run.candidate or 'the baseline'} ({'refresh' if run.refresh else run.kind})"
+    return run.candidate or ""
 
 
 def _when_it_broke(runs: list[RunOfCase]) -> Iterator[str]:
@@ -56,7 +59,7 @@ def _when_it_broke(runs: list[RunOfCase]) -> Iterator[str]:
             yield f"On {model}, it has been regressed since {_named(streak[-1])}. {then}."
 
 
-def _named(run: KeptRun) -> str:
+def _named(run: RunRecord) -> str:
     return f"run {run.id}" + (f" (commit {run.commit[:8]})" if run.commit else "")
 
 
@@ -65,10 +68,8 @@ def show_pruning(console: Console, pruning: Pruning, *, done: bool) -> None:
         say(console, f"  {plural(count, 'old run')} of {model} on {dataset}")
     for model, count in pruning.answered_by.most_common():
         say(console, f"  {plural(count, 'stored reply', 'stored replies')} from {model}")
-    for note in pruning.notes:
-        say(console, note, "yellow")
-    if not (pruning.runs or pruning.replies):
+    if not (pruning.runs or pruning.keys):
         return say(console, "There is nothing to remove.", "bold")
-    replies = plural(len(pruning.replies), "stored reply", "stored replies")
+    replies = plural(len(pruning.keys), "stored reply", "stored replies")
     what = f"{plural(len(pruning.runs), 'run')} and {replies}, which cost ${pruning.cost_usd:.4f} to buy"
     say(console, f"Removed {what}." if done else f"This would remove {what}. To do so, add --yes.", "bold")

@@ -15,7 +15,8 @@ from dagster_celery.make_app import make_app
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.inputs import Inputs
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.config.project import project_root
 from regress_pipeline.errors import RegressError
 from regress_pipeline.orchestration import advice, gate
@@ -32,28 +33,28 @@ _LOST = "The run lost a worker or its broker, and has no verdict. What it bought
 class WatchedExecutor(CeleryExecutor):
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
         progress = PeriodicLines(plan_context.log.info)
-        engine = Engine(project_root(), *names_in(plan_context.dagster_run), progress=progress)
-        with engine, _Watch(make_app(self.app_args())).running():
+        run = Run(Inputs(project_root(), *names_in(plan_context.dagster_run), progress=progress))
+        with run, _Watch(make_app(self.app_args())).running():
             owns_verdict = compares(plan_context.job.get_definition().asset_layer.selected_asset_keys)
             if owns_verdict:
                 with suppress(RegressError):  # The first step reports it.
-                    engine.lock()  # Here, as no worker is there for the whole run.
+                    run.lock()  # Here, as no worker is there for the whole run.
             try:
                 yield from super().execute(plan_context, execution_plan)  # type: ignore[no-untyped-call]
             except Exception:
                 if owns_verdict:
-                    _show_loss(plan_context.instance, plan_context.dagster_run, engine)
+                    _show_loss(plan_context.instance, plan_context.dagster_run, run)
                 raise
 
 
-def _show_loss(instance: dg.DagsterInstance, run: dg.DagsterRun, engine: Engine) -> None:
+def _show_loss(instance: dg.DagsterInstance, lost: dg.DagsterRun, run: Run) -> None:
     """Turn `gate` red, as a step whose worker was lost cannot."""
-    if partition := partition_of(run):
+    if partition := partition_of(lost):
         more = {"next": f"To go on, {advice.to_resume(partition)}"}
-        check, observation = gate.decided(instance, partition, engine.broken(_LOST), None, more)
+        check, observation = gate.decided(instance, partition, run.broken(_LOST), None, more)
         kind = dg.DagsterEventType.ASSET_CHECK_EVALUATION.value
         instance.report_dagster_event(
-            dg.DagsterEvent(kind, run.job_name, event_specific_data=check), run.run_id
+            dg.DagsterEvent(kind, lost.job_name, event_specific_data=check), lost.run_id
         )
         instance.report_runless_asset_event(observation)
 

@@ -8,7 +8,7 @@ from regress_pipeline.comparison.project import load_project
 from regress_pipeline.comparison.stages import prefetch_shard
 from regress_pipeline.errors import RegressError
 from regress_pipeline.eventloop import run_sync
-from regress_pipeline.orchestration.resources import EngineParam
+from regress_pipeline.orchestration.resources import RunParam
 from regress_pipeline.orchestration.step import step
 
 
@@ -27,10 +27,10 @@ def _shard_asset(number: int, shards: int, partitions: dg.MultiPartitionsDefinit
         partitions_def=partitions,
         group_name="shards",
     )
-    def shard(context: dg.AssetExecutionContext, engine: EngineParam) -> dg.MaterializeResult[None]:
+    def shard(context: dg.AssetExecutionContext, run: RunParam) -> dg.MaterializeResult[None]:
         """Both models' replies to a share of the cases, in the reply store."""
-        with step(context, engine):
-            cases = run_sync(prefetch_shard(engine, number, shards))
-            return dg.MaterializeResult(metadata={"cases": cases, "bought_in_this_step": str(engine.budget)})
+        with step(context, run):
+            cases = run_sync(prefetch_shard(run, number, shards))
+            return dg.MaterializeResult(metadata={"cases": cases, "bought_in_this_step": str(run.budget)})
 
     return shard

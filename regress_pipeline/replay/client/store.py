@@ -4,7 +4,7 @@ A file is written whole and never changed, so any number of runs and hosts can s
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,6 +24,8 @@ _POLL_SECONDS = 0.05
 
 class _Stored(Versioned):
     round: ApiResponse
+    listed: bool = False
+    """The run that bought it lists the keys that it reads, and so does every later one."""
 
 
 class _FirstSeen(Versioned):
@@ -36,7 +38,7 @@ class ReplyStore:
         self.damaged: set[str] = set()
         """Files that could not be read, and were treated as missing."""
         self.read: set[str] = set()
-        """Keys whose files were found."""
+        """The keys of the replies that were found here, or put here."""
 
     def get(self, key: str) -> ApiResponse | None:
         path = self._path(key)
@@ -61,9 +63,20 @@ class ReplyStore:
         return RegressError(f"{self._path(key)}: is damaged. Remove it, and that reply is bought again.")
 
     def put(self, key: str, answer: ApiResponse) -> None:
-        text = _Stored(format=FORMAT, round=answer).model_dump_json(exclude_unset=True)
+        text = _Stored(format=FORMAT, round=answer, listed=True).model_dump_json(exclude_unset=True)
         # Waiting for the disk would count as other calls' latency, and a reply that is lost is bought again.
         small_files.write_small(self._path(key), text)
+        self.read.add(key)
+
+    def listed(self, key: str) -> ApiResponse | None:
+        """A reply, if the runs' lists of keys can tell who reads it. They cannot for one that is older."""
+        with suppress(ValidationError):
+            stored = _Stored.model_validate_json(small_files.read_small(self._path(key)) or b"")
+            return stored.round if stored.listed else None
+        return None
+
+    def remove(self, key: str) -> None:
+        small_files.remove(self._path(key))
 
     def bought_at(self, key: str) -> datetime | None:
         """By its run's start where that is a time, as copying a store may reset its files' dates."""
@@ -96,10 +109,6 @@ class ReplyStore:
         finally:
             lock.release()
             self._clear(key)
-
-    def files(self) -> Iterator[tuple[str, Path]]:
-        """Every reply's key and file."""
-        return ((path.parent.name + path.stem, path) for path in self.folder.glob("replies/*/*.json"))
 
     def sweep(self) -> None:
         """Clear the claims that a killed run left. They hold nobody up, but would pile up."""

@@ -12,8 +12,9 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.model.calls import CallMatcher, loosened_arguments, unserved
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.model.reply import Reply, Round, rounds_of
+from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.rulings import change_in
+from regress_pipeline.model.transcript import Round, Stop, Transcript, rounds_of
 from regress_pipeline.replay.api import Adaptation, ApiResponse, Body, CallFailed, Refused, Unsupported
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.generations import Generations
@@ -94,24 +95,22 @@ class LiveSource(ReplySource):
             while True:
                 last = await self._answer(body, sample, generation, older_body)
                 rounds.append(last)
-                if last.unfinished or not last.calls or self.client.api.runs_own_tools:
-                    ending: dict[str, Any] = {"unfinished": last.unfinished}
+                calls = [_in_round(call, len(played)) for call in last.calls]
+                stop = Stop("unfinished", last.unfinished) if last.unfinished else None
+                if stop or not calls or self.client.api.runs_own_tools:
                     break
                 logged = [self._serve(case, call, served) for call in last.calls]
                 if (stand_ins := self._stand_ins(case, last.calls, logged, served)) is not None:
-                    so_far = self._summed(rounds, played, "", {"stopped": "changed"})
+                    so_far = Transcript([*played, Round(last.text, calls)], Stop("changed", "a changed call"))
                     if change_in(case, self._route, so_far).key in self._ruled_same:
                         served += unserved(stand_ins, served)
                         logged = list(stand_ins)
-                if ending := self._stop(case, last.calls, logged, served, len(rounds)):
-                    ending |= {"stop": "resumable"} if stand_ins and ending.get("stop") == "changed" else {}
+                if stop := self._stop(case, last.calls, logged, served, len(rounds)):
+                    stop = stop._replace(kind="resumable") if stand_ins and stop.kind == "changed" else stop
                     break
                 results = [call.result for call in logged if call]
-                calls = [
-                    ToolCall(name=call.name, args=call.args, result=result, round=len(played))
-                    for call, result in zip(last.calls, results, strict=True)
-                ]
-                played.append(Round(text=last.text, tool_calls=calls))
+                answered = (c.model_copy(update={"result": r}) for c, r in zip(calls, results, strict=True))
+                played.append(Round(last.text, list(answered)))
                 try:
                     body = self._for_round(self.client.api.continued(body, last, results), case, len(rounds))
                 except (LookupError, TypeError, ValueError):
@@ -121,9 +120,8 @@ class LiveSource(ReplySource):
                 )
         except CallFailed as failure:
             return Reply(error=str(failure), params=self._params)
-        if self.client.api.runs_own_tools and any(call.has_result for call in last.calls):
-            played = rounds_of(last.calls)
-        return self._summed(rounds, played, f"{request}.{generation}", ending)
+        transcript = Transcript([*played, *Transcript.of(last.text, calls, stop).rounds], stop)
+        return self._summed(transcript, rounds, f"{request}.{generation}")
 
     async def _answer(self, body: Body, sample: int, generation: str, older_body: Body | None) -> ApiResponse:
         if self.unsupported:
@@ -213,42 +211,30 @@ class LiveSource(ReplySource):
         logged: list[ToolCall | None],
         served: list[ToolCall],
         rounds: int,
-    ) -> dict[str, Any]:
-        """Why the loop cannot go on, as fields of the Reply; empty if it can."""
+    ) -> Stop | None:
+        """Why the loop cannot go on, if it cannot."""
         if unlogged := [call.name for call, match in zip(calls, logged, strict=True) if match is None]:
             to_come = unserved(case.expect.tools or [], served)
             # A look-up in place of a logged one, or of an answer, is not a further one.
             further = set(self._route.read_only if case.expect.tools else ()) - {c.name for c in to_come}
             if changed := [name for name in unlogged if name not in further]:
-                return {"stopped": f"called {changed[0]} in a way that production did not", "stop": "changed"}
+                return Stop("changed", f"called {changed[0]} in a way that production did not")
             last = max(call.round or 0 for call in case.expect.tools or [])
-            return {
-                "stopped": f"a further look-up with {unlogged[0]} has no result in the case",
-                "stop": "look-up",
-                "unreached_round": min((call.round or 0 for call in to_come), default=last + 1),
-            }
+            unreached = min((call.round or 0 for call in to_come), default=last + 1)
+            return Stop(
+                "look-up", f"a further look-up with {unlogged[0]} has no result in the case", unreached
+            )
         matched = [call for call in logged if call is not None]
         if bare := [call.name for call in matched if not call.has_result]:
             reached = max(call.round or 0 for call in matched)
-            return {
-                "stopped": f"the case has no result for {bare[0]}",
-                "stop": "no-result",
-                "unreached_round": reached + 1,
-            }
+            return Stop("no-result", f"the case has no result for {bare[0]}", reached + 1)
         if rounds >= self.target.entry.max_rounds:
-            return {"unfinished": f"still calling tools after {rounds} rounds (max_rounds)"}
-        return {}
+            return Stop("unfinished", f"still calling tools after {rounds} rounds (max_rounds)")
+        return None
 
-    def _summed(
-        self, rounds: Sequence[ApiResponse], played: list[Round], source: str, ending: dict[str, Any]
-    ) -> Reply:
+    def _summed(self, transcript: Transcript, rounds: Sequence[ApiResponse], source: str) -> Reply:
         return Reply(
-            output=rounds[-1].text,
-            tool_calls=[
-                ToolCall(name=call.name, args=call.args, round=number if call.round is None else call.round)
-                for number, answer in enumerate(rounds)
-                for call in answer.calls
-            ],
+            transcript,
             latency_ms=_total([answer.latency_ms for answer in rounds]),
             cost_usd=_total([answer.cost_usd for answer in rounds]),
             input_tokens=_total([answer.usage.get("input_tokens") for answer in rounds]),
@@ -258,9 +244,15 @@ class LiveSource(ReplySource):
             bought_in=rounds[-1].bought_in,
             params=self._params,
             source=source,
-            tool_rounds=played,
-            **ending,
         )
+
+
+def _in_round(call: ToolCall, number: int) -> ToolCall:
+    """An app that runs its own tools may give the round and the result itself."""
+    result = {"result": call.result} if call.has_result else {}
+    return ToolCall(
+        name=call.name, args=call.args, round=number if call.round is None else call.round, **result
+    )
 
 
 def _total(amounts: list[Any]) -> Any:

@@ -1,7 +1,6 @@
 """Recorded replies hold the personal data that their cases were scrubbed of, so both sides would fail."""
 
 import os
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -57,9 +56,7 @@ class Originals:
             return replies
         mapped = (stand_ins.put_in(text, self._key) for text in texts)
         return [
-            replace(
-                reply, output=new["output"], tool_calls=[*map(ToolCall.model_validate, new["tool_calls"])]
-            )
+            reply.with_output(new["output"]).with_calls([*map(ToolCall.model_validate, new["tool_calls"])])
             for reply, new in zip(replies, mapped, strict=True)
         ]
 

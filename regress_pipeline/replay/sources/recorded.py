@@ -15,6 +15,7 @@ from regress_pipeline.formats.jsonl import read_models
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import Name, Record, Text, ToolCall
 from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.transcript import Transcript
 from regress_pipeline.promptfoo.results import Amount, Tokens, column_of, read_rows, rows_by_case
 from regress_pipeline.replay.sources.originals import Originals
 from regress_pipeline.replay.sources.source import ReplySource
@@ -45,7 +46,7 @@ class RecordedLine(Answer):
 
     def reply(self, source: str) -> Reply:
         figures = (self.latency_ms, self.cost_usd, self.input_tokens, self.output_tokens)
-        return Reply(self.output, self.tool_calls, *figures, source=source)
+        return Reply(Transcript.of(self.output, self.tool_calls), *figures, source=source)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Who answers each case on each side."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache, cached_property
@@ -12,6 +12,7 @@ from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats.validation import Problem
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import SIDES, Side
+from regress_pipeline.model.sample import DRIFT, NOISE, SampleRequest
 from regress_pipeline.model.sides import Sides
 from regress_pipeline.replay.adaptations import Adaptations
 from regress_pipeline.replay.api import Request
@@ -25,10 +26,6 @@ from regress_pipeline.replay.sources.recorded import RecordedSource
 from regress_pipeline.replay.sources.source import ReplySource
 from regress_pipeline.replay.target import Target, resolve
 
-NOISE = "noise"
-"""The purpose for which both sides are the candidate, whatever was promoted."""
-DRIFT = "drift"
-"""The purpose of a scheduled refresh."""
 DRIFT_RESUMES_FOR = timedelta(hours=6)
 """Older replies of a scheduled refresh, or of a service's run, that broke no longer say how the model answers
 today.
@@ -40,13 +37,6 @@ class Candidate:
     name: str
     entry: ModelConfig | None = None
     """Takes the place of what regress.yaml has under that name, on the candidate's side only."""
-
-
-@dataclass(frozen=True)
-class SampleRequest:
-    side: Side
-    case: Case
-    sample: int
 
 
 class ReplySources:
@@ -206,6 +196,12 @@ class ReplySources:
                     "sides would get the change. Compare and promote it with "
                     f"--dataset {header.dataset} first, or undo the change and run `regress promote --saved`."
                 )
+
+    def cap_obstacles(self, routes: Collection[str]) -> list[str]:
+        """Why the cost cap could not be kept on these routes."""
+        sources = (source for side in SIDES for source in self.all_of(side))
+        live = (s for s in sources if isinstance(s, LiveSource) and s.route_name in routes)
+        return list(dict.fromkeys(filter(None, (s.client.costs.obstacle(s.target.model) for s in live))))
 
     def adopt_refresh(self) -> None:
         for generations in self._generations.values():

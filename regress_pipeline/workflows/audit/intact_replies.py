@@ -6,14 +6,13 @@ from functools import cached_property
 from typing import Any, Literal
 
 from regress_pipeline.checks.parser import Parser, route_parsers
+from regress_pipeline.comparison.sampler import Sampler
 from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.model.answers import production_answer
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply
-from regress_pipeline.replay.runner import look_up
-from regress_pipeline.replay.sources.routing import ReplySources, SampleRequest
+from regress_pipeline.model.sample import SampleRequest
 
 Source = Literal["record", "recorded", "store", "case", "production"]
 
@@ -39,14 +38,15 @@ class IntactReply:
         return value if isinstance(value, dict | list) else None
 
 
-async def find_intact_replies(sources: ReplySources, version: str) -> tuple[list[IntactReply], list[str]]:
+async def find_intact_replies(stored: Sampler) -> tuple[list[IntactReply], list[str]]:
     """The baseline's first sample of each case, or else what production did. With notes for the report."""
+    sources, version = stored.sources, stored.inputs.version
     parsers, live = route_parsers(sources.project), sources.live_routes("baseline")
     held: dict[str, Reply] = {}
     on_record, notes = sources.on_record, []
     for route in sources.routes:
         try:
-            held |= await _held(sources, [case for case in sources.cases if case.route == route])
+            held |= await _held(stored, [case for case in sources.cases if case.route == route])
         except RegressError as error:
             if route not in live:
                 raise
@@ -60,7 +60,7 @@ async def find_intact_replies(sources: ReplySources, version: str) -> tuple[list
             source = "case"
         elif case.id in on_record:
             source = "record"
-        reply = held.get(case.id) or _lean(production_answer(case))
+        reply = held.get(case.id) or _lean(Reply(production_answer(case)))
         if reply.output.strip() or reply.tool_calls:
             originals.append(IntactReply(case, reply, source, parsers.get(case.route)))
         else:
@@ -75,12 +75,12 @@ async def find_intact_replies(sources: ReplySources, version: str) -> tuple[list
     return originals, notes
 
 
-async def _held(sources: ReplySources, cases: Sequence[Case]) -> dict[str, Reply]:
-    rows, _ = await look_up(sources, [SampleRequest("baseline", case, 0) for case in cases])
-    return {row["case_id"]: _lean(Reply.from_row(row)) for row in rows if row["error"] is None}
+async def _held(stored: Sampler, cases: Sequence[Case]) -> dict[str, Reply]:
+    samples = await stored.replies([SampleRequest("baseline", case, 0) for case in cases])
+    return {sample.case.id: _lean(sample.reply) for sample in samples if sample.reply.error is None}
 
 
 def _lean(reply: Reply) -> Reply:
     """Without the tools' results, which no check reads, or what an earlier parser made of the text."""
-    calls = [ToolCall(name=c.name, args=c.args, round=c.round) for c in reply.tool_calls]
-    return replace(reply, tool_calls=calls, promoted_text=None, promoted_fault=None)
+    calls = [call.bare for call in reply.tool_calls]
+    return replace(reply.with_calls(calls), promoted_text=None, promoted_fault=None)

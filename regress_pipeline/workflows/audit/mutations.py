@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice, product
 from random import Random
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from regress_pipeline.formats.paths import ABSENT, JsonPath, dotted, keys_of, le
 from regress_pipeline.model.answers import answer_key
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.transcript import Stop
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
 from regress_pipeline.workflows.audit.route_profile import TEXT, Place, RouteProfile, expected_values
 
@@ -81,9 +82,15 @@ def _as_replayed(kind: str, damage: Damage) -> Damage:
     """An API says that it cut a reply short, and a call that the log cannot answer stops the tool loop."""
     reply = damage.reply
     if kind == "truncated":
-        reply = replace(reply, unfinished="cut off at the token limit")
+        reply = reply.with_stop(Stop("unfinished", "cut off at the token limit"))
     elif damage.tool and kind not in ("tool-dropped", "call-repeated"):
-        reply = replace(reply, stopped=f"called {damage.tool} in a way that production did not")
+        reply = reply.with_stop(
+            Stop(
+                "changed",
+                f"called {damage.tool} in a way that production did not",
+                reply.transcript.unreached_round,
+            )
+        )
     return damage._replace(reply=reply)
 
 
@@ -91,7 +98,9 @@ def _reaches_the_app(original: IntactReply, damage: Damage, profile: RouteProfil
     """Not if the answer is certainly the same, or if the route's parser undoes the change."""
     intact, damaged = original.reply, damage.reply
     if damaged.tool_calls != intact.tool_calls or damage.path:
-        before, after = (answer_key(original.case, profile.route, reply) for reply in (intact, damaged))
+        before, after = (
+            answer_key(original.case, profile.route, reply.transcript) for reply in (intact, damaged)
+        )
         if before == after:
             return False
     return damaged.tool_calls != intact.tool_calls or original.as_read(damaged) != original.as_read(intact)
@@ -100,9 +109,7 @@ def _reaches_the_app(original: IntactReply, damage: Damage, profile: RouteProfil
 def _tool_added(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
     reply = original.reply
     if reply.tool_calls and (call := _stray_call(original, profile, random, profile.route.read_only)):
-        yield Damage(
-            replace(reply, tool_calls=[*reply.tool_calls, call]), f"also calls {call.name}", call.name
-        )
+        yield Damage(reply.with_calls([*reply.tool_calls, call]), f"also calls {call.name}", call.name)
 
 
 def _call_repeated(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
@@ -119,7 +126,7 @@ def _call_as_text(original: IntactReply, profile: RouteProfile, random: Random) 
     """As a server gives it that does not know the model's markup for a call."""
     if call := next(iter(original.reply.tool_calls), None) or _stray_call(original, profile, random):
         text = f"<tool_call>{jsontext.dumps({'name': call.name, 'arguments': call.args})}</tool_call>"
-        reply = replace(original.reply, output=text, tool_calls=[], stopped=None, unreached_round=None)
+        reply = Reply.of(text)
         yield Damage(reply, f"writes a call to {call.name} as text")
 
 
@@ -140,7 +147,7 @@ def _tool_swapped(original: IntactReply, profile: RouteProfile, random: Random) 
 
 def _tool_for_answer(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
     if not original.reply.tool_calls and (call := _stray_call(original, profile, random)):
-        reply = replace(original.reply, output="", tool_calls=[call])
+        reply = original.reply.with_output("").with_calls([call])
         yield Damage(reply, f"calls {call.name} in place of answering or refusing", call.name)
 
 
@@ -159,7 +166,7 @@ def _argument_format(original: IntactReply, profile: RouteProfile, random: Rando
 
 
 def _with_call(reply: Reply, index: int, *calls: ToolCall) -> Reply:
-    return replace(reply, tool_calls=[*reply.tool_calls[:index], *calls, *reply.tool_calls[index + 1 :]])
+    return reply.with_calls([*reply.tool_calls[:index], *calls, *reply.tool_calls[index + 1 :]])
 
 
 def _stray_call(
@@ -209,13 +216,13 @@ def _fenced(original: IntactReply, profile: RouteProfile, random: Random) -> Ite
     text = original.reply.output
     if text.strip() and "```" not in text:
         language = "" if original.document is None else "json"
-        yield Damage(replace(original.reply, output=f"```{language}\n{text}\n```"), "is in a code fence")
+        yield Damage(original.reply.with_output(f"```{language}\n{text}\n```"), "is in a code fence")
 
 
 def _truncated(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
     reply = original.reply
     if len(text := reply.output.strip()) > 1:
-        yield Damage(replace(reply, output=_cut(text, random)), "is cut short")
+        yield Damage(reply.with_output(_cut(text, random)), "is cut short")
     elif reply.tool_calls:
         last = reply.tool_calls[-1]
         cut = last.model_copy(update={"args": _cut(jsontext.dumps(last.args), random)})
@@ -224,7 +231,7 @@ def _truncated(original: IntactReply, profile: RouteProfile, random: Random) -> 
 
 
 def _emptied(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
-    yield Damage(replace(original.reply, output="", tool_calls=[]), "is empty")
+    yield Damage(original.reply.with_output("").with_calls([]), "is empty")
 
 
 def _doubled(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
@@ -300,7 +307,7 @@ def _with(original: IntactReply, path: JsonPath, new: Any, change: str) -> Damag
     else:
         before, old, after = reply.output.rpartition((original.as_read(reply) or "").strip())
         output = before + new + after if old else new
-    return Damage(replace(reply, output=output), change, path=path)
+    return Damage(reply.with_output(output), change, path=path)
 
 
 def _cut(text: str, random: Random) -> str:

@@ -4,15 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
-from regress_pipeline.checks.checker import Checker
+from regress_pipeline.checks.completed import with_completed
 from regress_pipeline.checks.judges.forecast import judged_only
-from regress_pipeline.checks.judges.judges import Judges
 from regress_pipeline.checks.suite import Assignment
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.run import Run
+from regress_pipeline.comparison.sampler import Sampler
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.workflows.audit.intact_replies import IntactReply, find_intact_replies
 from regress_pipeline.workflows.audit.mutations import KINDS, Mutation, mutate
+from regress_pipeline.workflows.audit.report import headline
 from regress_pipeline.workflows.audit.result import LIMIT, SuiteAudit
 from regress_pipeline.workflows.audit.route_profile import RouteProfile
 from regress_pipeline.workflows.audit.suggestions import Suggester
@@ -27,14 +28,14 @@ from regress_pipeline.workflows.audit.summary import (
 from regress_pipeline.workflows.audit.trial import Trial
 
 
-def run_audit(engine: Engine, judges: Judges | None = None, limit: int = LIMIT) -> SuiteAudit:
-    """`judges` are asked about what the other checks miss. Nothing else calls a model."""
-    project, sources = engine.project, engine.sources(None)
+def run_audit(run: Run, *, judges: bool = False, limit: int = LIMIT) -> SuiteAudit:
+    """With `judges`, they are asked about what the other checks miss. Nothing else calls a model."""
+    project, sampler = run.inputs.project, run.sampler(None, buys=judges)
+    sources = sampler.sources
     live = sources.live_routes("baseline")
-    checker = Checker(engine.suite, live, (judges or engine.stored_judges()).seeing(sources.request))
-    assignments = checker.assignments
+    assignments = with_completed(run.inputs.suite.assignments, live)
     judged = [assignment for assignment in assignments if _is_judged(assignment)]
-    originals, notes = run_sync(find_intact_replies(sources, engine.version))
+    originals, notes = run_sync(find_intact_replies(run.sampler(None, buys=False)))
 
     groups: list[tuple[list[Mutation], Suggester]] = []
     profiles: dict[str, RouteProfile] = {}
@@ -53,13 +54,13 @@ def run_audit(engine: Engine, judges: Judges | None = None, limit: int = LIMIT) 
         notes.append(f"Only a seeded sample of {limit:,} was run of {some(sorted(sampled))}. See --limit.")
 
     mutations = [mutation for group, _ in groups for mutation in group]
-    trials = _trials(checker, originals, mutations, {a.case.id for a in judged} if judges else set())
-    if judges and engine.budget.halted:
-        raise RegressError(f"The judges were not all heard: {engine.budget.halted}")
+    trials = _trials(sampler, assignments, originals, mutations)
+    if judges and run.budget.halted:
+        raise RegressError(f"The judges were not all heard: {run.budget.halted}")
     trial_of = {mutation: trial for trial in trials for mutation in trial.mutations}
     entries = [entry_of(group, trial_of, suggester) for group, suggester in groups]
-    return SuiteAudit(
-        dataset=engine.version,
+    audit = SuiteAudit(
+        dataset=run.inputs.version,
         baseline=sources.models["baseline"],
         caught=sum(entry.caught for entry in entries),
         total=len(mutations),
@@ -73,21 +74,27 @@ def run_audit(engine: Engine, judges: Judges | None = None, limit: int = LIMIT) 
             *notes_on_checks(assignments, [] if judges else judged),
             *notes_on_errors(trial_of),
             *notes_on_suggestions(project, assignments, entries),
-            *checker.judges.notes,
+            *sampler.judges.notes,
         ],
     )
+    run.result = headline(audit) if judges else None
+    return audit
 
 
 def _trials(
-    checker: Checker, originals: Sequence[IntactReply], mutations: Sequence[Mutation], judged_cases: set[str]
+    sampler: Sampler,
+    assignments: Sequence[Assignment],
+    originals: Sequence[IntactReply],
+    mutations: Sequence[Mutation],
 ) -> list[Trial]:
-    """Without the judges, and then with them on what was missed in `judged_cases`."""
-    first = Trial([a for a in checker.assignments if not _is_judged(a)], originals, mutations)
+    """Without the judges, and then, if the sampler buys, with them on what was missed."""
+    judged_cases = {a.case.id for a in assignments if sampler.judges.buys and _is_judged(a)}
+    first = Trial([a for a in assignments if not _is_judged(a)], originals, mutations)
     left = [m for m in mutations if m.original.case.id in judged_cases and not first.noticed_by(m)]
     if not left:
         return [first]
     own = list({mutation.original.case.id: mutation.original for mutation in left}.values())
-    return [first, Trial(checker.assignments, own, left, checker.judges)]
+    return [first, Trial(assignments, own, left, sampler.judges)]
 
 
 def _is_judged(assignment: Assignment) -> bool:

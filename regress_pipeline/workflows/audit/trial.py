@@ -2,14 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from regress_pipeline.checks.evaluation import evaluate
-from regress_pipeline.checks.judges.judges import Judges
+from regress_pipeline.checks.evaluation import Judge, evaluate
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.eventloop import run_sync
-from regress_pipeline.model.reply import COLUMNS, Reply, Side
-from regress_pipeline.storage.tables import build_table
+from regress_pipeline.model.reply import Side
+from regress_pipeline.model.sample import Sample
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
 from regress_pipeline.workflows.audit.mutations import Mutation
 
@@ -20,7 +18,7 @@ class Trial:
         assignments: Sequence[Assignment],
         originals: Sequence[IntactReply],
         mutations: Sequence[Mutation],
-        judges: Judges | None = None,
+        judges: Judge | None = None,
     ) -> None:
         """`judges` are given the intact reply as the other model's."""
         self.originals, self.mutations = originals, mutations
@@ -29,16 +27,16 @@ class Trial:
             self._checks[assignment.case.id].append(assignment)
         self._samples = {mutation: sample for sample, mutation in enumerate(mutations, 1)}
         sides: list[Side] = ["candidate", "baseline"] if judges else ["candidate"]
-        rows = [_row(original, original.reply, side, 0) for original in originals for side in sides]
-        rows += [_row(m.original, m.damage.reply, "candidate", n) for m, n in self._samples.items()]
-        self._statuses: dict[tuple[str, int], list[str]] = defaultdict(list)
-        if assignments:
-            # A reply's rows come in the order of its checks.
-            results = run_sync(evaluate(assignments, build_table(rows, COLUMNS), judges))
-            columns = (results[name].to_pylist() for name in ("case_id", "side", "sample", "status"))
-            for case, side, sample, status in zip(*columns, strict=True):
-                if side == "candidate":
-                    self._statuses[case, sample].append(status)
+        samples = [Sample(o.case, side, 0, side, o.reply) for o in originals for side in sides]
+        samples += [
+            Sample(m.original.case, "candidate", n, "candidate", m.damage.reply)
+            for m, n in self._samples.items()
+        ]
+        self._statuses = {
+            (sample.case.id, sample.number): [outcome.status for outcome in sample.outcomes]
+            for sample in run_sync(evaluate(assignments, samples, judges))
+            if sample.side == "candidate"
+        }
 
     def intact(self, original: IntactReply) -> list[tuple[Assignment, str]]:
         """Each check on the case, and its status."""
@@ -67,8 +65,3 @@ class Trial:
 
 def _rows(results: Iterable[tuple[Assignment, str]], *statuses: str) -> set[str]:
     return {assignment.check.row for assignment, status in results if status in statuses}
-
-
-def _row(original: IntactReply, reply: Reply, side: Side, sample: int) -> dict[str, Any]:
-    place = {"case_id": original.case.id, "route": original.case.route, "side": side, "model": side}
-    return place | {"sample": sample} | reply.as_row()

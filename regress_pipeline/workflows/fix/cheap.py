@@ -12,6 +12,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.paths import keys_of, walk
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
+from regress_pipeline.model.reference import reference_of
 from regress_pipeline.model.templates import is_template
 from regress_pipeline.model.typed_answers import call_text
 from regress_pipeline.workflows.fix.repair import Repair
@@ -126,7 +127,7 @@ def _examples(learn: Sequence[Case], faults: Mapping[str, Sequence[Finding]]) ->
         if (
             answer
             and len(text) <= _LONGEST_EXAMPLE
-            and not (case.history or case.is_disliked or is_template(text))
+            and not (case.history or reference_of(case).is_disliked or is_template(text))
         ):
             by_answer[answer].append(text)
     return tuple(text for texts in zip_longest(*by_answer.values()) for text in texts if text)

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
-from regress_pipeline.comparison.engine import Engine
 from regress_pipeline.comparison.latest import compare_command, last_run
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.config.models import DEFAULT
 from regress_pipeline.errors import RegressError, dollars, plural, suggest
 from regress_pipeline.eventloop import run_sync
@@ -13,9 +13,6 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.statistics import sign_test
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.model.reply import SIDES
-from regress_pipeline.replay.providers.catalog import api_of
-from regress_pipeline.replay.sources.live import LiveSource
 from regress_pipeline.replay.target import LOGGED_SYSTEM
 from regress_pipeline.replay.tuning import tuned_on
 from regress_pipeline.workflows.fix.guards import Guards
@@ -31,34 +28,33 @@ _PROOF_REPLIES = 1.2
 """For each case of the route: its sealed two fifths, on the baseline, and before and after the repair."""
 
 
-def fix(
-    engine: Engine, *, writer: str | bool = True, max_replies: int = MAX_REPLIES, write: bool = False
-) -> Fix:
+def fix(run: Run, *, writer: str | bool = True, max_replies: int = MAX_REPLIES, write: bool = False) -> Fix:
     """`writer` is an entry of `judges`, or True for the project's usual one, if it has one."""
-    engine.lock()
-    project, partition = engine.project, engine.partition
-    engine.budget.is_exact, engine.budget.batch = True, False
-    writer_name, last = _writer(engine, writer), last_run(project, partition)
+    run.lock()
+    project, partition = run.inputs.project, run.inputs.partition
+    run.clients.budget.is_exact, run.clients.budget.batch = True, False
+    writer_name, last = _writer(run, writer), last_run(project, partition)
     if last.diff.verdict == "error" or last.is_stale():
         state = "ended in an error" if last.diff.verdict == "error" else "is out of date"
         raise RegressError(
             f"The last comparison of {partition.model} {state}. Run {compare_command(partition)}."
         )
-    originals = {route: _original(engine, route) for route in _regressed_routes(last.diff)}
+    originals = {route: _original(run, route) for route in _regressed_routes(last.diff)}
     if not originals and last.diff.verdict != "pass":
         raise RegressError(f"No case regressed, so no prompt can mend this. {' '.join(last.diff.reasons)}")
     if originals:
-        _announce(engine, last.diff, originals, max_replies, writer_name)
-        _require_the_cap_to_hold(engine, originals)
-    routes = [_fix_route(engine, r, own, last.diff, max_replies, writer_name) for r, own in originals.items()]
-    found = Fix(partition.model, last.diff.baseline or project.config.baseline, routes, engine.budget.total())
+        _announce(run, last.diff, originals, max_replies, writer_name)
+        _require_the_cap_to_hold(run, originals)
+    routes = [_fix_route(run, r, own, last.diff, max_replies, writer_name) for r, own in originals.items()]
+    found = Fix(partition.model, last.diff.baseline or project.config.baseline, routes, run.budget.total())
     if write and found.proven:
         found.written = write_fixed(project, found)
+    run.result = " ".join(found.closing())
     return found
 
 
-def _writer(engine: Engine, asked: str | bool) -> str | None:
-    config = engine.project.config
+def _writer(run: Run, asked: str | bool) -> str | None:
+    config = run.inputs.project.config
     able = [name for name, entry in config.judges.items() if not entry.resolved(name).embeds]
     if isinstance(asked, str) and asked not in able:
         advice = suggest(asked, able) if able else "Add it there, as you would a model."
@@ -76,41 +72,38 @@ def _regressed_routes(diff: Diff) -> list[str]:
     return sorted(with_cases & failed or with_cases) if diff.verdict != "pass" else []
 
 
-def _original(engine: Engine, route: str) -> Repair:
-    target = engine.own_sources.target("candidate", route)
+def _original(run: Run, route: str) -> Repair:
+    target = run.own.sources.target("candidate", route)
     if target.entry.path is not None:
         raise RegressError(
             f"{target.name} is recorded, so it cannot be asked with another prompt. Give it a live "
             "`provider`."
         )
-    if not api_of(engine.root, target.entry).takes_system():
+    if not run.clients.of(target.name, target.entry).api.takes_system():
         how = "`{{system}}` in its `body`" if target.entry.url else "a parameter `system`"
         raise RegressError(
             f"{target.name} is sent no prompt of ours, so there is none to repair. Give it {how}."
         )
-    is_logged = any(case.system for case in engine.golden.cases if case.route == route)
+    is_logged = any(case.system for case in run.inputs.golden.cases if case.route == route)
     system = f"{{{{{LOGGED_SYSTEM}}}}}" * is_logged if target.system is None else target.system
     return Repair(system, target.tools, target.response_schema)
 
 
-def _announce(
-    engine: Engine, diff: Diff, routes: Collection[str], max_replies: int, writer: str | None
-) -> None:
-    say, cases = engine.budget.progress.say, [case for case in engine.golden.cases if case.route in routes]
+def _announce(run: Run, diff: Diff, routes: Collection[str], max_replies: int, writer: str | None) -> None:
+    say, cases = run.inputs.progress.say, [case for case in run.inputs.golden.cases if case.route in routes]
     faults = [case.id for case in cases if case.id in diff.regressed_cases]
     unreviewed = sum(case in diff.rulings and diff.rulings[case].ruling is None for case in faults)
     said = f"Treating {plural(len(faults), 'regressed case')} as faults."
     if unreviewed:
         said += f" Nobody has ruled on {unreviewed} of them, which may be improvements: see `regress review`."
     say(said)
-    sources = engine.own_sources
-    rows, _ = run_sync(engine.stored_replies(sources, sources.first_requests(), engine.stored_judges()))
-    costs = [row["cost_usd"] for row in rows if row["route"] in routes and row["side"] == "candidate"]
+    stored = run_sync(run.sampler(run.inputs.partition.model, buys=False).first())
+    costs = [s.reply.cost_usd for s in stored if s.case.route in routes and s.side == "candidate"]
     replies = max_replies * len(routes) + round(_PROOF_REPLIES * len(cases))
     price = (
         "of unknown cost"
         if None in costs or not costs
-        else f"or {dollars(replies * sum(costs) / len(costs))}"
+        else f"or {dollars(replies * sum(filter(None, costs)) / len(costs))}"
     )
     writing = f", up to {MOST_PROPOSALS * len(routes)} calls to {writer}" if writer else ""
     say(
@@ -119,31 +112,23 @@ def _announce(
     )
 
 
-def _require_the_cap_to_hold(engine: Engine, routes: Collection[str]) -> None:
+def _require_the_cap_to_hold(run: Run, routes: Collection[str]) -> None:
     """Before the search is paid for, as the baseline is not called until the proof.
 
     The estimate must come first, as the stored replies that it reads show what a call has cost so far.
     """
-    obstacles = (
-        source.client.costs.obstacle(source.target.model)
-        for side in SIDES
-        for source in engine.own_sources.all_of(side)
-        if isinstance(source, LiveSource) and source.route_name in routes
-    )
-    if found := dict.fromkeys(filter(None, obstacles)):
+    if found := run.own.sources.cap_obstacles(routes):
         raise RegressError("\n".join(found))
 
 
-def _fix_route(
-    engine: Engine, route: str, original: Repair, last: Diff, most: int, writer: str | None
-) -> RouteFix:
-    cases = [case for case in engine.golden.cases if case.route == route]
-    record = Record.read(path := _record_file(engine, route))
-    earlier = tuned_on(engine.project, engine.partition.model, route)
+def _fix_route(run: Run, route: str, original: Repair, last: Diff, most: int, writer: str | None) -> RouteFix:
+    cases = [case for case in run.inputs.golden.cases if case.route == route]
+    record = Record.read(path := _record_file(run, route))
+    earlier = tuned_on(run.inputs.project, run.inputs.partition.model, route)
     parts = split(cases, last.regressed_cases, record, earlier)
     record.write(path)
     seen = sorted({*earlier, *(case.id for case in parts["learn"] + parts["choose"])})
-    found, trials = RouteFix(route, original, original, seen), Trials(engine, route, original, most)
+    found, trials = RouteFix(route, original, original, seen), Trials(run, route, original, most)
     talks = conversations(cases)
     faulty = {name: {talks[c.id] for c in own if c.id in last.regressed_cases} for name, own in parts.items()}
     more = "Draw more: raise `per_route` in a version that `extends` this one, and compare again."
@@ -153,7 +138,7 @@ def _fix_route(
             f"Too few conversations regressed to make three parts. {more}",
         )
         return found
-    search = Search(engine, trials, Guards(original, cases), original, parts["learn"], parts["choose"])
+    search = Search(run, trials, Guards(original, cases), original, parts["learn"], parts["choose"])
     search.run(writer)
     found.repair, found.notes = search.best, search.notes
     if search.best == original:
@@ -171,7 +156,7 @@ def _fix_route(
     else:
         record.proofs += [proof] * (proof not in record.proofs)
         record.write(path)  # Before any reply is seen, so that stopping a run does not undo its look.
-        _prove(engine, trials, found, parts["sealed"], talks, look)
+        _prove(run, trials, found, parts["sealed"], talks, look)
     if record.proofs:
         found.notes.append(
             f"{plural(len(record.proofs), 'repair has', 'repairs have')} been put to these sealed cases. "
@@ -180,17 +165,17 @@ def _fix_route(
     return found
 
 
-def _record_file(engine: Engine, route: str) -> Path:
-    target = engine.own_sources.target("candidate", route)
+def _record_file(run: Run, route: str) -> Path:
+    target = run.own.sources.target("candidate", route)
     who = [target.entry.provider, target.entry.function or target.entry.url or target.model, route]
-    return engine.project.store_folder() / "repairs" / f"{jsontext.digest(who)[:32]}.json"
+    return run.inputs.project.store_folder() / "repairs" / f"{jsontext.digest(who)[:32]}.json"
 
 
 def _prove(
-    engine: Engine, trials: Trials, found: RouteFix, sealed: list[Case], talks: dict[str, str], look: int
+    run: Run, trials: Trials, found: RouteFix, sealed: list[Case], talks: dict[str, str], look: int
 ) -> None:
     """The gate must pass, and the repair must beat the old prompt, as a flaky case mends itself."""
-    engine.budget.progress.say(
+    run.inputs.progress.say(
         f"{found.route}: proving the best repair on {plural(len(sealed), 'sealed case')}."
     )
     purpose = f"proof{look}-"
@@ -198,7 +183,7 @@ def _prove(
     gains = Counter(talks[case] for case in found.before.regressed)
     gains.subtract(talks[case] for case in found.after.regressed)
     mended, broken = sum(gain > 0 for gain in gains.values()), sum(gain < 0 for gain in gains.values())
-    gate = run_sync(engine.compare(trials.sources(found.repair, sealed, purpose)))
+    gate = run_sync(trials.sampler(found.repair, sealed, purpose).compare())
     if gate.verdict == "error":
         raise RegressError("\n".join(gate.reasons))
     counts = f"It mended {plural(mended, 'conversation')} and broke {broken}"

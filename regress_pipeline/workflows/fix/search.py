@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.errors import RegressError
 from regress_pipeline.model.case import Case
 from regress_pipeline.workflows.fix.cheap import cheap_repairs
@@ -16,14 +16,14 @@ from regress_pipeline.workflows.fix.writer import Writer
 class Search:
     def __init__(
         self,
-        engine: Engine,
+        run: Run,
         trials: Trials,
         guards: Guards,
         original: Repair,
         learn: list[Case],
         choose: list[Case],
     ) -> None:
-        self._engine, self._trials, self._guards, self._original = engine, trials, guards, original
+        self._run, self._trials, self._guards, self._original = run, trials, guards, original
         self._learn, self._choose = learn, choose
         self.best, self._tried = original, {original.key}
         self._faults = tuple(len(trials.faults(original, cases)) for cases in (choose, learn))
@@ -38,7 +38,9 @@ class Search:
         faults = {
             case: findings_of(f) for case, f in self._trials.faults(self._original, self._learn).items()
         }
-        cheap = cheap_repairs(self._original, self._engine.project.config.route(route), self._learn, faults)
+        cheap = cheap_repairs(
+            self._original, self._run.inputs.project.config.route(route), self._learn, faults
+        )
         try:
             self._try_all(repair for repair in cheap if not self._guards.fault(repair))
             if writer and any(self._faults):
@@ -47,12 +49,12 @@ class Search:
             self.notes.append("The search used up --max-replies.")
 
     def _proposals(self, writer: str) -> list[Repair]:
-        judges = self._engine.judges
+        judges = self._run.judges
         if obstacle := judges.cap_obstacle(writer):
             self.notes.append(f"The writer was not asked. {obstacle}")
             return []
         writing = Writer(writer, judges, self._trials, self._guards, self.best)
-        proposals = writing.search(self._learn, self._choose, self._engine.budget.progress.say)
+        proposals = writing.search(self._learn, self._choose, self._run.inputs.progress.say)
         refusals = dict.fromkeys(writing.refused)
         self.notes += [f"A proposal of {writer} was refused: {why}." for why in refusals]
         return proposals
@@ -66,7 +68,7 @@ class Search:
             if (left := self._faults_on_choosing(repair)) is None:
                 continue
             self._tried.add(repair.key)
-            self._engine.budget.progress.say(
+            self._run.inputs.progress.say(
                 f"{self._learn[0].route}: repair {self.tried} leaves {left} of {len(self._choose)} cases "
                 "regressed."
             )
@@ -83,7 +85,7 @@ class Search:
 
     def _faults_on_choosing(self, repair: Repair) -> int | None:
         """None if the server takes no structured output, which must not stop the run."""
-        budget = self._engine.budget
+        budget = self._run.budget
         try:
             return len(self._trials.faults(repair, self._choose))
         except RegressError as error:

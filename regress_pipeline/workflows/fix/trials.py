@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.run import Run
+from regress_pipeline.comparison.sampler import Sampler
 from regress_pipeline.errors import RegressError
 from regress_pipeline.eventloop import run_sync
-from regress_pipeline.gate.assessment import Samples
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import ChangedCase, Diff
 from regress_pipeline.model.finding import Finding
-from regress_pipeline.replay.sources.routing import Candidate, ReplySources
 from regress_pipeline.workflows.fix.repair import Repair
 
 MAX_REPLIES = 600
@@ -44,14 +43,14 @@ def findings_of(case: ChangedCase) -> list[Finding]:
 class Trials:
     """Replies count towards `most` whether stored or bought, so a run that is resumed searches no further."""
 
-    def __init__(self, engine: Engine, route: str, original: Repair, most: int) -> None:
-        self._engine, self._route, self._original, self.left = engine, route, original, most
+    def __init__(self, run: Run, route: str, original: Repair, most: int) -> None:
+        self._run, self._route, self._original, self.left = run, route, original, most
         self._known: dict[tuple[str, str], ChangedCase | None] = {}
 
-    def sources(self, repair: Repair, cases: Sequence[Case], purpose: str = "") -> ReplySources:
-        name = self._engine.partition.model
-        entry = repair.applied(self._engine.project.config.models[name], self._route, self._original)
-        return self._engine.sources(Candidate(name, entry), cases=cases, purpose=purpose)
+    def sampler(self, repair: Repair, cases: Sequence[Case], purpose: str = "") -> Sampler:
+        name = self._run.inputs.partition.model
+        entry = repair.applied(self._run.inputs.project.config.models[name], self._route, self._original)
+        return self._run.sampler(name, entry, cases=cases, purpose=purpose)
 
     def faults(self, repair: Repair, cases: Sequence[Case]) -> dict[str, ChangedCase]:
         """The cases that regress under it."""
@@ -65,15 +64,13 @@ class Trials:
         return {case.id: fault for case in cases if (fault := self._known[repair.key, case.id])}
 
     def run(self, repair: Repair, cases: Sequence[Case], purpose: str = "") -> Trial:
-        return run_sync(self._run(self.sources(repair, cases, purpose)))
+        return run_sync(self._trial(self.sampler(repair, cases, purpose)))
 
-    async def _run(self, sources: ReplySources) -> Trial:
-        replies, _ = await self._engine.replay(sources)
-        rows = replies.to_pylist()
-        if error := next(filter(None, (row["error"] for row in rows)), None):
+    async def _trial(self, sampler: Sampler) -> Trial:
+        samples = await sampler.first()
+        if error := next(filter(None, (sample.reply.error for sample in samples)), None):
             raise RegressError(f"A reply is missing: {error}")
-        results = await self._engine.checker(sources)(replies)
-        diff = self._engine.decide(sources, Samples([replies], [results], []))
+        diff = sampler.decide(await sampler.check(samples))
         if errored := [
             e.message
             for case in diff.shown_cases.values()
@@ -81,9 +78,11 @@ class Trials:
             if "error" in diff.case_statuses.values()
         ]:
             raise RegressError(f"A check could not run: {errored[0]}")
-        if self._engine.budget.halted:
-            raise RegressError(f"The repair is unfinished, as {self._engine.budget.halted}")
-        figures = (
-            [row[name] for row in rows if row["side"] == "candidate"] for name in ("input_tokens", "cost_usd")
-        )
-        return Trial(diff, *(None if None in own else fmean(own) for own in figures))
+        if self._run.budget.halted:
+            raise RegressError(f"The repair is unfinished, as {self._run.budget.halted}")
+        replies = [sample.reply for sample in samples if sample.side == "candidate"]
+        return Trial(diff, _mean([r.input_tokens for r in replies]), _mean([r.cost_usd for r in replies]))
+
+
+def _mean(figures: Sequence[float | None]) -> float | None:
+    return None if None in figures else fmean(figure or 0 for figure in figures)

@@ -23,9 +23,9 @@ def hear(root, judges, entry, outputs, *, other=None, budget=None, **case):
     project = load_project(root)
     check, asked = parse_check(entry, project), Case.model_validate({"input": "Well?", **case})
     judged_by = Judges(project, Clients(project, budget or Budget()))
-    rival = None if other is None else Reply(other)
+    rival = None if other is None else Reply.of(other)
     return asyncio.run(
-        judged_by([Subject(asked, check, "candidate", 0, Reply(text), rival) for text in outputs])
+        judged_by([Subject(asked, check, "candidate", Reply.of(text), rival) for text in outputs])
     ), judged_by
 
 

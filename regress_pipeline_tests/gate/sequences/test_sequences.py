@@ -12,7 +12,8 @@ import sys
 import pytest
 import yaml
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.inputs import Inputs
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.stages import run_all
 from regress_pipeline.errors import RegressError
 from regress_pipeline.eventloop import run_sync
@@ -252,8 +253,8 @@ class Sequence:
         trouble = ("drift", "both", "two") if drifts else self.some_trouble()
         self.refresh_drifted |= bool(drifts) or self.truth.baseline_today() != self.truth.baseline
         try:
-            with Engine(self.root, drift=True) as engine:
-                found = self.under(trouble, lambda: run_sync(measure_drift(engine))).verdict
+            with Run(Inputs(self.root), drift=True) as started:
+                found = self.under(trouble, lambda: run_sync(measure_drift(started))).verdict
         except RegressError as error:
             found = str(error)
         self.log.append(f"drift {trouble or ''} -> {found}")
@@ -307,7 +308,8 @@ def test_no_sequence_passes_a_clearly_worse_candidate(seed, tmp_path, server, re
     monkeypatch.setattr(sys, "path", list(sys.path))
     # The same stages as Dagster's assets call, without the second that a run of Dagster costs.
     monkeypatch.setattr(
-        "regress_pipeline.cli.comparing._materialize", lambda engine: engine.finish(run_sync(run_all(engine)))
+        "regress_pipeline.cli.comparing._materialize",
+        lambda started: started.finish(run_sync(run_all(started))),
     )
     sequence = Sequence(seed, tmp_path, server, regress, monkeypatch)
     sequence.play()

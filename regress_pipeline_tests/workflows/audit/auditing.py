@@ -4,7 +4,8 @@ import json
 
 import yaml
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.inputs import Inputs
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.datasets.casefile import read_golden
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.workflows.audit.run import run_audit
@@ -46,9 +47,9 @@ def project_with(root, expectations, checks, replies=(), **route):
 
 def audit(root, **options):
     path = root / "cases.jsonl"
-    engine = Engine(root)
-    engine.golden = GoldenSet("v1", path, read_golden(path), "", None, [])
-    return run_audit(engine, **options)
+    run = Run(Inputs(root))
+    run.inputs.golden = GoldenSet("v1", path, read_golden(path), "", None, [])
+    return run_audit(run, **options)
 
 
 def entries(found):

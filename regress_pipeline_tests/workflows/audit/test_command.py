@@ -1,7 +1,8 @@
 import dagster as dg
 import pytest
 
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.inputs import Inputs
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.errors import RegressError
 from regress_pipeline.example import write_example
 from regress_pipeline.orchestration.build import build_definitions
@@ -77,11 +78,11 @@ def test_judges_are_left_out_unless_asked_for_and_then_hear_only_the_misses(tmp_
 
 def test_the_cost_cap_stops_the_judges_and_gives_no_figure(tmp_path, server):
     judged_project(tmp_path, server, INERT)
-    engine = Engine(tmp_path)
-    engine.build_golden()
-    engine.budget.cap = 1e-9
+    run = Run(Inputs(tmp_path))
+    run.inputs.build_golden()
+    run.clients.budget.cap = 1e-9
     with pytest.raises(RegressError, match="max_cost_usd"):
-        run_audit(engine, engine.judges)
+        run_audit(run, judges=True)
     assert len(server.calls) == 1
 
 

@@ -30,7 +30,7 @@ def damage(kind, originals, tools=None):
 
 
 def calling(values):
-    return [Reply("", [ToolCall(name="t", args={"a": value})]) for value in values]
+    return [Reply.of("", [ToolCall(name="t", args={"a": value})]) for value in values]
 
 
 @pytest.mark.parametrize(
@@ -68,21 +68,23 @@ def test_formats_change_as_they_do_in_upgrades(value, changed):
 
 
 def test_a_step_towards_what_production_did_is_no_damage():
-    labels = specimens_of([Reply(word) for word in "aabb"], [{"output": "b"}] * 4)
+    labels = specimens_of([Reply.of(word) for word in "aabb"], [{"output": "b"}] * 4)
     assert sorted(made.reply.output for made in damage("label-moved", labels)) == ["a", "a", "other", "other"]
 
-    extra = specimens_of([Reply("", [ToolCall(name="t"), ToolCall(name="u")])], [{"tools": [{"name": "t"}]}])
+    extra = specimens_of(
+        [Reply.of("", [ToolCall(name="t"), ToolCall(name="u")])], [{"tools": [{"name": "t"}]}]
+    )
     assert [made.change for made in damage("tool-dropped", extra)] == ["does not call t"]
 
 
 def test_json_keeps_its_wrapping_and_layout_and_is_not_fenced_twice():
-    fenced = specimens_of([Reply('See [1]:\n```json\n{"a":1,"b":"\\u00e9"}\n```')])
+    fenced = specimens_of([Reply.of('See [1]:\n```json\n{"a":1,"b":"\\u00e9"}\n```')])
     assert damage("field-lost", fenced)[0].reply.output == 'See [1]:\n```json\n{"b":"\\u00e9"}\n```'
     assert damage("fenced", fenced) == []
 
 
 def test_doubling_counts_only_past_the_longest_good_reply():
-    texts = specimens_of([Reply("Yes, it is."), Reply("No, that one is not free today.")])
+    texts = specimens_of([Reply.of("Yes, it is."), Reply.of("No, that one is not free today.")])
     assert [made.change for made in damage("doubled", texts)] == ["is twice as long, at 14 words"]
 
 
@@ -104,6 +106,6 @@ def test_every_mutation_changes_its_reply_and_the_order_of_cases_changes_none(re
         assert [m.damage for m in made] == [m.damage for m in mutate(kind, originals[::-1], profile)]
         for mutation in made:
             intact, damaged = mutation.original.reply, mutation.damage.reply
-            assert intact.as_row() != damaged.as_row()
+            assert intact != damaged
             if mutation.damage.path and not mutation.damage.tool:
                 assert len(list(differences(intact.json, damaged.json))) == 1

@@ -14,6 +14,7 @@ from regress_pipeline.formats.paths import dotted, keys_of, walk
 from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.calls import WRITTEN_CALL
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.reference import reference_of
 from regress_pipeline.workflows.init.inference.evidence import (
     FOR_A_LOOSE_CONTRACT,
     FOR_A_TIGHT_CONTRACT,
@@ -78,7 +79,7 @@ class InferredChecks:
 
 def infer_checks(cases: Sequence[Case], literals: SafeLiterals, *, refereed: bool = False) -> InferredChecks:
     """`cases` are those of one route, drawn from logs. If `refereed`, there is a judge."""
-    cases = [case for case in cases if not (case.invented_tools() or case.is_disliked)] or cases
+    cases = [case for case in cases if reference_of(case).is_trusted] or cases
     replies = Evidence.of(cases, lambda case: [case.expect.output or ""])
     uses_tools = any(case.expect.tools or case.tools for case in cases)
     written = [case for case in cases if _ends_in_text(case)]

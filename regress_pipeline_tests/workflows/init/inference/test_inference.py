@@ -197,8 +197,8 @@ def test_text_without_spaces_is_prose_and_is_measured_in_characters():
     length = parse_check(inferred["length"])
 
     assert "equals" not in inferred
-    assert length.assess(cases[0], Reply(cases[0].expect.output)).passed
-    assert not length.assess(cases[0], Reply(cases[0].expect.output * 2)).passed
+    assert length.assess(cases[0], Reply.of(cases[0].expect.output)).passed
+    assert not length.assess(cases[0], Reply.of(cases[0].expect.output * 2)).passed
 
 
 _TEXT = st.text(max_size=8) | st.sampled_from(["a", "b", "a.b", "{{x}}", "0"])
@@ -218,5 +218,5 @@ def test_whatever_production_did_the_checks_load_and_it_passes_them(values, time
     for entry in plain(infer_checks(cases, SafeLiterals(names_scrubbed=True)).checks):
         check = parse_check(entry, None, {})
         if isinstance(check, PythonCheck) and not getattr(check, "field", None):
-            passed = {check.assess(c, Reply(c.expect.output, c.expect.tools)).passed for c in cases}
+            passed = {check.assess(c, Reply.of(c.expect.output, c.expect.tools)).passed for c in cases}
             assert passed == {not check.negated}

@@ -1,7 +1,7 @@
 """Making a model the baseline of record."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,16 +13,15 @@ from regress_pipeline.checks.judges.kinds import AskedCheck
 from regress_pipeline.checks.judges.promoted_grades import write_responses
 from regress_pipeline.checks.parser import route_parsers
 from regress_pipeline.checks.promoted_parsing import ParserChanged, parser_changes, with_parsed
-from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.checks.types.pairwise import Pairwise
-from regress_pipeline.comparison.engine import Engine
+from regress_pipeline.comparison.run import Run
+from regress_pipeline.comparison.sampler import Sampler
 from regress_pipeline.comparison.stages import make_diff
 from regress_pipeline.datasets.versions.building import freeze
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.gate import requirements
 from regress_pipeline.gate.decision import CRITICAL_ON_RECORD
-from regress_pipeline.gate.rules import critical_cases
-from regress_pipeline.model.reply import COLUMNS, Reply
+from regress_pipeline.model.sample import DRIFT, SampleRequest
 from regress_pipeline.replay.baseline import (
     FORMAT,
     Header,
@@ -32,8 +31,8 @@ from regress_pipeline.replay.baseline import (
 )
 from regress_pipeline.replay.runner import look_up
 from regress_pipeline.replay.sources.live import LiveSource
-from regress_pipeline.replay.sources.routing import DRIFT, ReplySources, SampleRequest
-from regress_pipeline.storage.tables import StaleError, build_table
+from regress_pipeline.replay.sources.routing import ReplySources
+from regress_pipeline.storage.tables import StaleError
 
 _WAS_THE_BASELINE = "it was the baseline"
 
@@ -47,38 +46,42 @@ class Promotion:
     notes: list[str]
 
 
-async def promote(engine: Engine, *, force: bool = False, reason: str | None = None) -> Promotion:
-    sources = engine.own_sources
+async def promote(run: Run, *, force: bool = False, reason: str | None = None) -> Promotion:
+    sources = run.own.sources
     if _is_present_baseline(sources):
         grounds = _WAS_THE_BASELINE
-    elif (obstacle := _obstacle(engine)) is None:
+    elif (obstacle := _obstacle(run)) is None:
         grounds = "it passed the gate"
     elif force:
         grounds = "it was forced"
     else:
         raise RegressError(f'{obstacle}\nTo promote it all the same, add --force --reason "why".')
-    return await _record(engine, sources, grounds, reason)
+    return await _record(run, run.own, grounds, reason)
 
 
-async def adopt_refresh(engine: Engine, reason: str | None) -> Promotion:
+async def adopt_refresh(run: Run, reason: str | None) -> Promotion:
     """The record's own requests, with the replies that the last scheduled refresh got to them."""
-    sources = engine.sources(None, purpose=DRIFT)
+    sampler = run.sampler(None, purpose=DRIFT)
+    sources = sampler.sources
     on_record = sources.on_record
     requests = [SampleRequest("candidate", case, 0) for case in sources.cases if case.id in on_record]
-    if not requests or (await look_up(sources, requests))[1]:
+    if not requests or len(await look_up(sources, requests)) < len(requests):
         raise RegressError(
-            f"There is no complete refresh of {engine.version} in data/store/ since its promotion. "
+            f"There is no complete refresh of {run.inputs.version} in data/store/ since its promotion. "
             "Run the Dagster job `refresh_baseline` first."
         )
     _require_same_parser(sources)
-    return await _record(engine, sources, "a refresh was adopted", reason)
+    return await _record(run, sampler, "a refresh was adopted", reason)
 
 
-async def extend_record(engine: Engine, reason: str | None) -> Promotion:
+async def extend_record(run: Run, reason: str | None) -> Promotion:
     """The record's own requests, whatever regress.yaml says now, on the cases that it lacks."""
-    sources = engine.sources(None)
+    sampler = run.sampler(None)
+    sources = sampler.sources
     if sources.record is None:
-        raise RegressError(f"{engine.version} has no baseline of record to extend. Name a model to promote.")
+        raise RegressError(
+            f"{run.inputs.version} has no baseline of record to extend. Name a model to promote."
+        )
     refreshed = _other_replies(sources)
     if not (_asks_as_saved(sources) and all(refreshed.values())):
         raise RegressError(
@@ -86,7 +89,7 @@ async def extend_record(engine: Engine, reason: str | None) -> Promotion:
             "so it is a candidate. Compare it, and promote it by name."
         )
     _require_same_parser(sources)
-    return await _record(engine, sources, _WAS_THE_BASELINE, reason, untouched=refreshed)
+    return await _record(run, sampler, _WAS_THE_BASELINE, reason, untouched=refreshed)
 
 
 def _saved_requests(sources: ReplySources) -> dict[str, SavedRequest]:
@@ -137,11 +140,11 @@ def _require_same_parser(sources: ReplySources) -> None:
         )
 
 
-def _obstacle(engine: Engine) -> str | None:
+def _obstacle(run: Run) -> str | None:
     """The gate is decided again from stored results, so a verdict on an older prompt counts for nothing."""
-    partition = engine.partition
+    partition = run.inputs.partition
     try:
-        diff = make_diff(engine)
+        diff = make_diff(run)
     except StaleError:
         return (
             f"{partition.model}, as it is now, has not been compared on {partition.dataset}. "
@@ -155,11 +158,11 @@ def _obstacle(engine: Engine) -> str | None:
 
 
 async def _record(
-    engine: Engine, sources: ReplySources, grounds: str, reason: str | None, *, untouched: Container[str] = ()
+    run: Run, sampler: Sampler, grounds: str, reason: str | None, *, untouched: Container[str] = ()
 ) -> Promotion:
-    project, golden, requests = engine.project, engine.golden, _saved_requests(sources)
-    judged = judged_only(engine.suite.assignments)
-    lines, notes = await _lines(engine, sources, requests, untouched)
+    sources, project, golden = sampler.sources, run.inputs.project, run.inputs.golden
+    requests = _saved_requests(sources)
+    lines = await _lines(sampler, requests, untouched)
     if (old := sources.record) and old.header.reason and reason is None and grounds == _WAS_THE_BASELINE:
         reason = old.header.reason  # It still says why this request is on record.
     header = Header(
@@ -179,7 +182,10 @@ async def _record(
     else:
         write_baseline(path, header, lines.values())
         changed = True
-    return Promotion(header, path, changed, frozen, notes + await _grade_record(engine, judged))
+    notes = sampler.take_notes() + await _grade_record(run)
+    run.inputs.model = header.model
+    run.result = f"{header.model} is the baseline of record: {header.grounds}."
+    return Promotion(header, path, changed, frozen, notes)
 
 
 def _subject(header: Header) -> dict[str, object]:
@@ -188,30 +194,26 @@ def _subject(header: Header) -> dict[str, object]:
     return header.model_dump(include=what, exclude={"routes": {"__all__": {"identity"}}})
 
 
-async def _grade_record(engine: Engine, judged: Iterable[Assignment]) -> list[str]:
+async def _grade_record(run: Run) -> list[str]:
     """Store the judges' grades with the baseline, so that other clones need not pay for them. Gives notes.
 
     Only first samples are graded, which every comparison reads: few of the others are ever looked at.
     The referee rules on all, as few of them are distinct changes.
     """
+    assignments, sampler, notes = run.inputs.suite.assignments, run.sampler(None), []
+    sources, judged = sampler.sources, judged_only(assignments)
     asked = [a for a in judged if isinstance(a.check, AskedCheck) and not isinstance(a.check, Pairwise)]
-    sources, notes, results = engine.sources(None), [], []
-    if any(map(engine.project.config.referee_of, sources.routes)):
+    if any(map(run.inputs.project.config.referee_of, sources.routes)):
         held = sources.on_record
         requests = [SampleRequest("baseline", c, n) for c in sources.cases for n in range(held.get(c.id, 0))]
-        check = engine.checker(sources)
-        check.assignments = [assignment for assignment in check.assignments if assignment.check.compares]
-        await check(build_table((await look_up(sources, requests))[0], COLUMNS))
+        await sampler.check(await look_up(sources, requests), [a for a in assignments if a.check.compares])
     elif not asked:
         return []
-    if asked:
-        rows, _ = await look_up(sources, [SampleRequest("baseline", case, 0) for case in sources.cases])
-        results = (
-            await evaluate(asked, build_table(rows, COLUMNS), engine.checker(sources).judges)
-        ).to_pylist()
-    if write_responses(engine.project, engine.version, engine.judges.responses):
+    firsts = await look_up(sources, [SampleRequest("baseline", case, 0) for case in sources.cases])
+    graded = await evaluate(asked, firsts, sampler.judges)
+    if write_responses(run.inputs.project, run.inputs.version, run.judges.responses):
         notes.append("The judges' grades on the record are in data/baselines/verdicts/. Commit them too.")
-    if lacking := [row["reason"] for row in results if row["status"] == "errored"]:
+    if lacking := [o.reason for sample in graded for o in sample.outcomes if o.status == "errored"]:
         notes.append(
             f"The record lacks {plural(len(lacking), 'grade')}, which comparisons will buy: {lacking[0]}"
         )
@@ -219,17 +221,17 @@ async def _grade_record(engine: Engine, judged: Iterable[Assignment]) -> list[st
 
 
 async def _lines(
-    engine: Engine, sources: ReplySources, requests: dict[str, SavedRequest], untouched: Container[str]
-) -> tuple[dict[str, Line], list[str]]:
+    sampler: Sampler, requests: dict[str, SavedRequest], untouched: Container[str]
+) -> dict[str, Line]:
     """What the record already holds for the same request is kept, and never bought again.
 
     The lines of the `untouched` cases are kept though the store has newer replies.
     """
+    sources = sampler.sources
     held = sources.promoted.lines if sources.promoted else {}
     lines, lacking_samples, replies, config = {}, [], defaultdict(list), sources.project.config
-    critical = critical_cases(config, sources.cases)
     for case in sources.cases:
-        wanted = max(config.promote.samples, CRITICAL_ON_RECORD * (case.id in critical))
+        wanted = max(config.promote.samples, CRITICAL_ON_RECORD * (case.id in sampler.inputs.critical))
         source, line = sources.of("candidate", case), held.get(case.id)
         if line and case.id in untouched:
             lines[case.id] = line
@@ -243,15 +245,15 @@ async def _lines(
             count = source.samples_held(case)
             count = wanted if count is None else count
             lacking_samples += [SampleRequest("candidate", case, sample) for sample in range(count or 1)]
-    rows, notes = await engine.replies(sources, lacking_samples)
-    if errors := [*requirements.missing_replies(rows), *requirements.unruled_loops(rows)]:
+    samples = await sampler.replies(lacking_samples)
+    if errors := [*requirements.missing_replies(samples), *requirements.unruled_loops(samples)]:
         raise RegressError("\n".join([*errors, "Nothing was promoted. What was bought is stored."]))
     parsers = route_parsers(sources.project)
-    for row in rows:
-        replies[row["case_id"]].append(Reply.from_row(row))
+    for sample in samples:
+        replies[sample.case.id].append(sample.reply)
     for case in sources.cases:
         if case.id in replies:
             saved = requests[case.route]
             lines[case.id] = Line.of(case.id, saved.question(case), saved.results(case), replies[case.id])
         lines[case.id] = with_parsed(lines[case.id], case.route, parsers.get(case.route))
-    return lines, notes
+    return lines

@@ -1,0 +1,91 @@
+"""What a comparison would buy."""
+
+from pydantic import BaseModel, computed_field
+
+from regress_pipeline.checks.judges.forecast import imagined, judged_only
+from regress_pipeline.comparison.run import Run
+from regress_pipeline.comparison.sampler import Sampler
+from regress_pipeline.model.rulings import change_in
+from regress_pipeline.model.sample import Sample, SampleRequest
+from regress_pipeline.model.transcript import Transcript
+from regress_pipeline.replay.estimate import Estimate, Estimator
+
+USUAL_CONFIRMATIONS = 0.35
+"""For each first reply, as benchmarks/gate.py finds for an unchanged model that is flaky on 11% of checks."""
+USUAL_CHANGE_IN = 7
+"""One answer in so many differed from production's, on the upgrade in docs/benchmarks.md."""
+
+
+class Plan(BaseModel):
+    format: int = 1
+    dataset: str
+    models: list[Estimate]
+    confirmations: Estimate | None
+    confirmations_guessed: bool
+    """They depend on first replies that have yet to be bought. Otherwise they are the gate's next step."""
+    judges: list[Estimate]
+    """In grades, or in texts to embed. Replies that have yet to be bought are taken to be all different."""
+    max_cost_usd: float | None
+
+    @property
+    def parts(self) -> list[Estimate]:
+        return [*self.replies, *self.judges]
+
+    @property
+    def replies(self) -> list[Estimate]:
+        return [*self.models, *filter(None, [self.confirmations])]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def cost_usd(self) -> float | None:
+        return Estimate.total("", self.parts).cost_usd
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def batch_cost_usd(self) -> float | None:
+        return Estimate.total("", self.parts).batch_cost_usd
+
+
+async def make_plan(run: Run) -> Plan:
+    inputs, config = run.inputs, run.inputs.project.config
+    sampler = run.sampler(inputs.partition.model, refresh=run.refresh, renew=True, buys=False)
+    requests, estimate = sampler.sources.first_requests(), Estimator(sampler.sources)
+    follows_gate = config.gate.samples == "auto" and bool(sampler.sources.sides.both_live)
+    samples = await _count_judge_calls(sampler, requests)
+    models = await estimate(requests)
+    first, further = Estimate.total("confirmations", models), None
+    if follows_gate:
+        further = first.times(USUAL_CONFIRMATIONS).model_copy(update={"stored": 0})
+        while not further.to_buy and (requests := sampler.wanted(samples)):  # While the store has them.
+            samples += await _count_judge_calls(sampler, requests)
+            further = Estimate.total(first.model, [further, *await estimate(requests)])
+    guessed = further is not None and first.to_buy > 0
+    return Plan(
+        dataset=inputs.version,
+        models=models,
+        confirmations=further,
+        confirmations_guessed=guessed,
+        judges=[judge.times(1 + USUAL_CONFIRMATIONS * guessed) for judge in sampler.judges.estimates],
+        max_cost_usd=config.max_cost_usd,
+    )
+
+
+async def _count_judge_calls(sampler: Sampler, requests: list[SampleRequest]) -> list[Sample]:
+    """Put the stored replies to the judges, and imagined ones for the rest. Gives the stored samples."""
+    config, assignments = sampler.inputs.project.config, sampler.inputs.suite.assignments
+    stored = await sampler.check(await sampler.replies(requests))
+    held, judged = {sample.draw for sample in stored}, list(judged_only(assignments))
+    missing = [r for r in requests if (r.case.id, r.side, r.sample) not in held]
+    await sampler.judges(imagined([a for a in judged if not a.is_preference], missing))
+    await sampler.judges(
+        imagined([a for a in judged if a.is_preference], [r for r in missing if r.sample == 0])
+    )
+    comparable = {a.case.id for a in assignments if a.applies and a.check.compares}
+    unknown = [r.case for r in missing if r.side == "candidate" and r.case.id in comparable]
+    await sampler.referee(
+        [
+            change_in(case, config.route(case.route), Transcript.of(f"{case.expected_text} {number}"))
+            for number, case in enumerate(unknown[::USUAL_CHANGE_IN])
+        ]
+    )
+    return stored
