@@ -209,8 +209,8 @@ class Loopback(ThreadingHTTPServer):
 
     request_queue_size = 1024
 
-    def __init__(self, answer: Callable[[Call], Any] = lambda call: "ok") -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, answer: Callable[[Call], Any] = lambda call: "ok", port: int = 0) -> None:
+        super().__init__(("127.0.0.1", port), _Handler)
         self.answer = answer
         self.calls: list[Call] = []
         self.models: dict[str, dict] = {}
@@ -244,6 +244,8 @@ class Loopback(ThreadingHTTPServer):
 
     def server_bind(self) -> None:
         """HTTPServer would look up this host's name, which can be slow."""
+        if self.server_address[1]:  # The last server on that port may have only just closed.
+            self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         self.socket.bind(self.server_address)
         self.server_name, self.server_port = self.server_address = self.socket.getsockname()
 

@@ -35,8 +35,8 @@ def _cached_part(call):
 
 
 class Vendor(Loopback):
-    def __init__(self, answer=lambda call: "yes", prices=PRICES, heeds_marks=True):
-        super().__init__(answer)
+    def __init__(self, answer=lambda call: "yes", prices=PRICES, heeds_marks=True, port=0):
+        super().__init__(answer, port)
         self.prices, self.bill, self.heeds_marks = prices, 0.0, heeds_marks
         self.files, self.batches, self.batched = {}, {}, []
         self.is_busy = self.loses_the_receipt = False
