@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -27,32 +28,17 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (
-    init,
-    compare,
-    show,
-    review,
-    fix,
-    accept,
-    rank,
-    history,
-    plan,
-    gate,
-    promote,
-    noise,
-    audit,
-    judge_audit,
-    golden,
-    traffic,
-    update,
-    datasets,
-    export,
-    prune,
-    partition,
-    worker,
-):
-    app.command()(command)
-app.command("import")(import_promptfoo)
+_GROUPS: dict[str, list[Callable[..., None]]] = {
+    "Test an upgrade": [init, compare, review, fix],
+    "Read the results": [show, rank, history],
+    "Decide what ships": [gate, accept, promote],
+    "Keep the cases": [golden, datasets, traffic, update, export, import_promptfoo],
+    "Test the checks": [audit, judge_audit, noise],
+    "Manage cost, storage and Dagster": [plan, prune, partition, worker],
+}
+for heading, commands in _GROUPS.items():
+    for command in commands:
+        app.command("import" if command is import_promptfoo else None, rich_help_panel=heading)(command)
 
 
 def main() -> None:
