@@ -9,7 +9,8 @@ from markdown_it import MarkdownIt
 from regress_pipeline_tests.projects import REPOSITORY
 
 DOCS = REPOSITORY / "docs"
-PAGES = [REPOSITORY / "README.md", REPOSITORY / "data" / "README.md", *sorted(DOCS.glob("*.md"))]
+PAGES = [REPOSITORY / name for name in ("README.md", "CHANGELOG.md", "data/README.md")]
+PAGES += sorted(DOCS.glob("*.md"))
 
 
 def name_of(page):
