@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from regress_pipeline.cli.main import main
+from regress_pipeline_tests.comparison.fixtures import compare  # noqa: F401
 from regress_pipeline_tests.loopback import Loopback
 from regress_pipeline_tests.projects import REFERENCE, Outcome
 

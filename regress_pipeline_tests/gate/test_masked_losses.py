@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from regress_pipeline_tests.gate.test_promotion import record
-from regress_pipeline_tests.gate.test_stale_records import UNRELATED, other_cases
+from regress_pipeline_tests.checks.judges.refereed import Shop
 from regress_pipeline_tests.loopback import Fail
 from regress_pipeline_tests.projects import live_project, write_lines
-from regress_pipeline_tests.rulings.shop import Shop
+from regress_pipeline_tests.replay.test_stale_records import UNRELATED, other_cases
+from regress_pipeline_tests.workflows.test_promote import record
 
 pytestmark = pytest.mark.slow
 

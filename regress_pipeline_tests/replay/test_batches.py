@@ -3,9 +3,9 @@
 import pytest
 
 from benchmarks import live
+from regress_pipeline_tests.checks.judges.refereed import Shop
 from regress_pipeline_tests.loopback import APIS, Fail, Say
 from regress_pipeline_tests.projects import live_project
-from regress_pipeline_tests.rulings.shop import Shop
 from regress_pipeline_tests.vendor import PRICES, Vendor
 
 pytestmark = pytest.mark.slow

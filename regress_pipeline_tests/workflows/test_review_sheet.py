@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
+from regress_pipeline_tests.checks.judges.refereed import Shop, rulings_of
 from regress_pipeline_tests.projects import recorded_project
-from regress_pipeline_tests.rulings.shop import Shop, rulings_of
 
 pytestmark = pytest.mark.slow
 

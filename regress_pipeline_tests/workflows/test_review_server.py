@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from regress_pipeline_tests.checks.judges.refereed import Shop, rulings_of
 from regress_pipeline_tests.loopback import Fail, Say
 from regress_pipeline_tests.projects import BIN, stored_diff
-from regress_pipeline_tests.rulings.shop import Shop, rulings_of
 
 pytestmark = pytest.mark.slow
 

@@ -6,8 +6,8 @@ import regress_pipeline
 from regress_pipeline.comparison.latest import last_run
 from regress_pipeline.comparison.project import load_project
 from regress_pipeline.workflows.accept import accept_cases
+from regress_pipeline_tests.checks.judges.refereed import Shop
 from regress_pipeline_tests.loopback import Say
-from regress_pipeline_tests.rulings.shop import Shop
 
 
 def compared(root):

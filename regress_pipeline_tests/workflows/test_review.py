@@ -3,8 +3,8 @@ import json
 import pytest
 
 import regress_pipeline
+from regress_pipeline_tests.checks.judges.refereed import Shop, rulings_of
 from regress_pipeline_tests.projects import write_lines
-from regress_pipeline_tests.rulings.shop import Shop, rulings_of
 
 pytestmark = pytest.mark.slow
 

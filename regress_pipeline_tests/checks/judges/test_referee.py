@@ -9,8 +9,8 @@ from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.rulings import change_in, production_key
 from regress_pipeline.model.transcript import Stop, Transcript
 from regress_pipeline_tests.checks.judges.hearing import blocks
+from regress_pipeline_tests.checks.judges.refereed import Shop, rulings_of
 from regress_pipeline_tests.loopback import Fail, Say
-from regress_pipeline_tests.rulings.shop import Shop, rulings_of
 
 ONE_SAMPLE = {"gate": {"samples": 1}}
 FOUND = {"type": "contains", "value": "Found it"}
