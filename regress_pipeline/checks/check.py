@@ -147,11 +147,6 @@ class PythonCheck(Check):
 
     def findings(self, case: Case, reply: Reply) -> Iterable[Finding]:
         """The reply's faults. With none it passes. Raising makes the check errored, not failed."""
-        reason = self.failure(case, reply)
-        return [] if reason is None else [Finding("other", reason)]
-
-    def failure(self, case: Case, reply: Reply) -> str | None:
-        """Why the reply fails, or None. A type with no more to say gives this in place of `findings`."""
         raise NotImplementedError
 
     def assess(self, case: Case, reply: Reply) -> Score:

@@ -224,8 +224,8 @@ def test_hundreds_of_pairs_of_values_stay_a_short_list():
 
 
 class Short(PythonCheck):
-    def failure(self, case, reply):
-        return f"{len(reply.output)} letters" if reply.output else None
+    def findings(self, case, reply):
+        return [Finding("other", f"{len(reply.output)} letters")] if reply.output else []
 
 
 class ShortInSql(SqlCheck):

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from regress_pipeline.checks.check import PythonCheck, RouteCheck, SqlCheck
+from regress_pipeline.checks.check import Check, PythonCheck, RouteCheck, SqlCheck
 from regress_pipeline.checks.findings import broken_arguments, unknown_arguments, unknown_tools
 from regress_pipeline.checks.schemas import JsonSchema
 from regress_pipeline.checks.tool_schemas import argument_schemas
@@ -18,7 +18,7 @@ from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
 
 
-class _NamesTools(SqlCheck):
+class _NamesTools(Check):
     reads_final_text = False
 
     value: Terms
@@ -27,7 +27,7 @@ class _NamesTools(SqlCheck):
         return unknown_tools(self.value, cases)
 
 
-class ToolRequired(_NamesTools):
+class ToolRequired(SqlCheck, _NamesTools):
     type_name = "tool-required"
     reads_content = True
 
@@ -43,7 +43,7 @@ class ToolRequired(_NamesTools):
     finding = "{kind: 'missing-call', expected: missing, actual: tool_names}"
 
 
-class ToolForbidden(_NamesTools):
+class ToolForbidden(SqlCheck, _NamesTools):
     type_name = "tool-forbidden"
 
     sql = """
@@ -58,17 +58,11 @@ class ToolForbidden(_NamesTools):
     finding = "{kind: 'forbidden-call', expected: called, actual: tool_names}"
 
 
-class ToolOrder(PythonCheck):
+class ToolOrder(PythonCheck, _NamesTools):
     """The tools in `value` are all called, in that order. Other calls may come between."""
 
     type_name = "tool-order"
     reads_content = True
-    reads_final_text = False
-
-    value: Terms
-
-    def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
-        return unknown_tools(self.value, cases)
 
     def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
         called = [call.name for call in reply.tool_calls]
