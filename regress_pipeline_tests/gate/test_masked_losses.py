@@ -5,10 +5,10 @@ import json
 import pytest
 
 from regress_pipeline_tests.checks.judges.refereed import Shop
+from regress_pipeline_tests.comparison.test_promotion import record
 from regress_pipeline_tests.loopback import Fail
 from regress_pipeline_tests.projects import live_project, write_lines
 from regress_pipeline_tests.replay.test_stale_records import UNRELATED, other_cases
-from regress_pipeline_tests.workflows.test_promote import record
 
 pytestmark = pytest.mark.slow
 

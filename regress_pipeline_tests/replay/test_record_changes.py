@@ -5,9 +5,9 @@ import pytest
 from regress_pipeline.comparison.project import load_project
 from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.errors import RegressError
+from regress_pipeline_tests.comparison.test_promotion import as_a_fresh_clone, bought, compare, record, routes
 from regress_pipeline_tests.loopback import Say
 from regress_pipeline_tests.projects import live_project, write_lines
-from regress_pipeline_tests.workflows.test_promote import as_a_fresh_clone, bought, compare, record, routes
 
 pytestmark = pytest.mark.slow
 

@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from regress_pipeline_tests.comparison.test_promotion import bought, drift, record, routes
 from regress_pipeline_tests.loopback import Fail, Loopback
 from regress_pipeline_tests.projects import live_project, write_lines
-from regress_pipeline_tests.workflows.test_promote import bought, drift, record, routes
 
 pytestmark = pytest.mark.slow
 
