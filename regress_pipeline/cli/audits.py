@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from regress_pipeline.cli.options import DatasetOption, JsonOption, ModelArgument
-from regress_pipeline.cli.output import console
+from regress_pipeline.cli.output import print_result, say
 from regress_pipeline.cli.running import opened
 from regress_pipeline.errors import RegressError, plural
 
@@ -32,10 +32,7 @@ def audit(
 
             run.inputs.default_to_baseline()
             record(run.inputs.partition, found)
-    if as_json:
-        print(found.model_dump_json(indent=1))
-    else:
-        show(console(), found)
+    print_result(found, show, as_json)
 
 
 def judge_audit(
@@ -50,7 +47,6 @@ def judge_audit(
     """Label a sample of the judges' calls, and see how often they agree with you. Calls no model."""
     from regress_pipeline.cli.views.judge_audit import show_audit
     from regress_pipeline.eventloop import run_sync
-    from regress_pipeline.report.terminal import say
     from regress_pipeline.workflows import judge_audit as audit
 
     if (write is None) == (read is None):
@@ -61,16 +57,12 @@ def judge_audit(
         calls = run_sync(audit.stored_calls(run, check))
     if write:
         written = plural(audit.write_sheet(write, calls, size), "call")
-        say(console(), f"Wrote {written} of {len(calls):,} to {write}.", "bold")
+        say(f"Wrote {written} of {len(calls):,} to {write}.", "bold")
         say(
-            console(),
             "Under `label`, write pass if `output` meets the row's rubric, criteria or reference, and fail "
             "if not. Where there is an `other_output`, write fail only if `output` is worse. "
             "Then run this again with --read.",
         )
     elif read:
         found = audit.audit(calls, audit.read_labels(read))
-        if as_json:
-            print(found.model_dump_json(indent=1))
-        else:
-            show_audit(console(), found)
+        print_result(found, show_audit, as_json)

@@ -1,20 +1,12 @@
 """The commands that compare, or prepare a comparison."""
 
-import sys
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from regress_pipeline.cli import options
-from regress_pipeline.cli.options import (
-    DatasetOption,
-    JsonOption,
-    ModelArgument,
-    RefreshOption,
-    SamplesOption,
-)
-from regress_pipeline.cli.output import console
-from regress_pipeline.cli.running import give_verdict, opened
+from regress_pipeline.cli.output import console, print_json, print_result
+from regress_pipeline.cli.running import current_project, give_verdict, opened
 from regress_pipeline.errors import RegressError, describe
 
 if TYPE_CHECKING:
@@ -80,7 +72,7 @@ def _compare_failing(
     except Exception as error:
         found = PartialRun(errors=describe(error).split("\n"))
     if as_json:
-        sys.stdout.buffer.write(found.model_dump_json(indent=1).encode() + b"\n")
+        print_json(found.model_dump_json(indent=1))
     if not as_json or found.errors:
         show_partial(console(stderr=as_json or found.dataset is None), found)
     raise typer.Exit(found.exit_code(report_only))
@@ -114,11 +106,11 @@ def gate(
 
 
 def plan(
-    model: ModelArgument = None,
-    dataset: DatasetOption = None,
-    refresh: RefreshOption = False,
-    samples: SamplesOption = None,
-    as_json: JsonOption = False,
+    model: options.ModelArgument = None,
+    dataset: options.DatasetOption = None,
+    refresh: options.RefreshOption = False,
+    samples: options.SamplesOption = None,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Show how many replies a comparison would buy, and about what they would cost. Calls no model."""
     from regress_pipeline.cli.views.comparing import show_plan
@@ -128,18 +120,15 @@ def plan(
     with opened(dataset, model, refresh=refresh, gate={"samples": samples}) as run:
         run.inputs.build_golden()
         found = run_sync(make_plan(run))
-    if as_json:
-        print(found.model_dump_json(indent=1))
-    else:
-        show_plan(console(), found)
+    print_result(found, show_plan, as_json)
 
 
 def noise(
     model: Annotated[str | None, typer.Argument(help="A key under `models`. Default: the baseline.")] = None,
-    dataset: DatasetOption = None,
+    dataset: options.DatasetOption = None,
     samples: Annotated[int, typer.Option(min=2, help="Samples of each case.")] = 6,
     refresh: Annotated[bool, typer.Option("--refresh", help="Buy them again.")] = False,
-    as_json: JsonOption = False,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Run a model against itself, to see its flaky cases and how often a fixed threshold would cry wolf."""
     from regress_pipeline.cli.views.comparing import show_noise
@@ -148,27 +137,20 @@ def noise(
 
     with opened(dataset, kind="noise", refresh=refresh) as run:
         found = run_sync(measure_noise(run, model, samples))
-    if as_json:
-        print(found.model_dump_json(indent=1))
-    else:
-        show_noise(console(), found)
+    print_result(found, show_noise, as_json)
 
 
-def partition(model: ModelArgument = None, dataset: DatasetOption = None) -> None:
+def partition(model: options.ModelArgument = None, dataset: options.DatasetOption = None) -> None:
     """Print the comparison's Dagster partition, DATASET|MODEL, for `dagster asset materialize`."""
-    from regress_pipeline.comparison.project import load_project
-    from regress_pipeline.config.project import project_root
 
-    print(load_project(project_root()).partition(dataset, model).key)
+    print(current_project().partition(dataset, model).key)
 
 
 def worker(
     steps: Annotated[int, typer.Option(min=1, help="Steps to run at once, one core each.")] = 1,
 ) -> None:
     """Take steps of Dagster runs from the Redis server in REGRESS_BROKER, until stopped."""
-    from regress_pipeline.comparison.project import load_project
-    from regress_pipeline.config.project import project_root
     from regress_pipeline.orchestration.workers.worker import serve
 
-    load_project(project_root())  # In the wrong folder, it would take steps and fail each one.
+    current_project()  # In the wrong folder, it would take steps and fail each one.
     serve(steps)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from regress_pipeline.cli.options import DatasetOption, JsonOption
-from regress_pipeline.cli.output import console
-from regress_pipeline.cli.running import opened
+from regress_pipeline.cli.options import DatasetArgument, DatasetOption, JsonOption
+from regress_pipeline.cli.output import console, print_json, print_result, say
+from regress_pipeline.cli.running import current_project, opened
 from regress_pipeline.errors import RegressError, plural, some
 
 if TYPE_CHECKING:
@@ -21,9 +21,7 @@ _NEVER_SHOWN = ("secret", "card", "cvv", "ssn")
 
 
 def golden(
-    version: Annotated[
-        str | None, typer.Argument(help="A key under `datasets`. Default: the current one.")
-    ] = None,
+    version: DatasetArgument = None,
     freeze: Annotated[bool, typer.Option("--freeze", help="Make any later change to it an error.")] = False,
     note: Annotated[str | None, typer.Option(help="With --freeze: what changed in this version.")] = None,
     redraw: Annotated[bool, typer.Option("--redraw", help="Build a draft anew, without your edits.")] = False,
@@ -32,19 +30,16 @@ def golden(
     ] = False,
 ) -> None:
     """Build a dataset version's golden set, and stop there."""
-    from regress_pipeline.comparison.project import load_project
-    from regress_pipeline.config.project import project_root
     from regress_pipeline.datasets.sampling import coverage
     from regress_pipeline.datasets.versions import building
     from regress_pipeline.datasets.versions.golden_set import load_golden
     from regress_pipeline.report.datasets import show_golden
-    from regress_pipeline.report.terminal import say
 
     if note and not freeze:
         raise RegressError(
             "--note goes with --freeze. For a draft, set `note` on the version in regress.yaml."
         )
-    project, out = load_project(project_root()), console()
+    project = current_project()
     version = project.dataset(version)
     if replaced:
         _show_replaced(version)
@@ -53,17 +48,17 @@ def golden(
         _materialize_golden(version)
     frozen = building.freeze(project, version, note) if freeze else []
     built, mix = load_golden(project, version), coverage.mix_of(project, version)
-    show_golden(out, built, mix, coverage.thin_spots(built, mix))
+    show_golden(console(), built, mix, coverage.thin_spots(built, mix))
     if frozen:
-        say(out, f"Froze {', '.join(frozen)}. Commit data/datasets/.")
+        say(f"Froze {', '.join(frozen)}. Commit data/datasets/.")
     elif freeze:
-        say(out, f"{version} was frozen already, and stays as it was.")
+        say(f"{version} was frozen already, and stays as it was.")
 
 
 def _show_replaced(version: str) -> None:
     from regress_pipeline.datasets.sampling.drawing import most_replaced
     from regress_pipeline.report.tables import Table
-    from regress_pipeline.report.terminal import say, show_table
+    from regress_pipeline.report.terminal import show_table
 
     with opened(version) as run:
         found = most_replaced(run.inputs.project, version, run.inputs.progress)
@@ -71,7 +66,6 @@ def _show_replaced(version: str) -> None:
     rows = [[kind, "(not shown)" if kind in _NEVER_SHOWN else value, str(n)] for (kind, value), n in ranked]
     show_table(console(), Table(["Kind", "Value", "Turns"], rows, names=2))
     say(
-        console(),
         "These are raw values, and no file has them. To keep one, list it under `pii.allow`, and run "
         "`regress golden --redraw`.",
     )
@@ -79,7 +73,6 @@ def _show_replaced(version: str) -> None:
 
 def traffic(dataset: DatasetOption = None) -> None:
     """Set today's logs against the golden set: what is new, and what has shifted. Calls no model."""
-    from regress_pipeline.report.terminal import say
     from regress_pipeline.workflows.traffic import measure_traffic
 
     with opened(dataset) as run:
@@ -87,30 +80,28 @@ def traffic(dataset: DatasetOption = None) -> None:
         found = measure_traffic(run.inputs)
     _show_traffic(found)
     if found.changes:
-        say(console(), "Next: `regress update` drafts the next version from what is new.")
+        say("Next: `regress update` drafts the next version from what is new.")
 
 
 def update(dataset: DatasetOption = None) -> None:
     """Draft the next dataset version from what is new in the logs, with checks for new routes and tools."""
-    from regress_pipeline.report.terminal import say
     from regress_pipeline.workflows.update import draft_update
 
     with opened(dataset) as run:
         done = draft_update(run.inputs)
     _show_traffic(done.traffic)
     for edit in done.edits:
-        say(console(), edit)
+        say(edit)
     drafted = f"Drafted {done.version}, with {plural(done.added, 'new case')}."
     drafted += " Look over regress.yaml, then run `regress compare`."
-    say(console(), drafted if done.version else "There is nothing to add.", "bold")
+    say(drafted if done.version else "There is nothing to add.", "bold")
 
 
 def _show_traffic(found: "Traffic") -> None:
-    from regress_pipeline.report.terminal import say
 
     for change in found.changes:
-        say(console(), change, "yellow")
-    say(console(), found.headline, "bold")
+        say(change, "yellow")
+    say(found.headline, "bold")
 
 
 def built_golden(project: "Project", version: str) -> "GoldenSet":
@@ -140,45 +131,35 @@ def datasets(
     as_json: JsonOption = False,
 ) -> None:
     """List the dataset versions, or show what changed between two."""
-    from regress_pipeline.comparison.project import load_project
-    from regress_pipeline.config.project import project_root
     from regress_pipeline.datasets.versions.catalogue import list_versions, version_changes
     from regress_pipeline.formats import jsontext
     from regress_pipeline.replay.baseline import with_record
     from regress_pipeline.report.datasets import show_changes, show_versions
 
-    project = load_project(project_root())
+    project = current_project()
     if old is None:
         versions = [with_record(project, version) for version in list_versions(project)]
         if as_json:
-            print(jsontext.dumps([version.model_dump() for version in versions], indent=1))
+            print_json(jsontext.dumps([version.model_dump() for version in versions], indent=1))
         else:
             show_versions(console(), versions)
         return
     found = version_changes(*(built_golden(project, project.dataset(version)) for version in (old, new)))
-    if as_json:
-        print(found.model_dump_json(indent=1))
-    else:
-        show_changes(console(), found)
+    print_result(found, show_changes, as_json)
 
 
 def export(
-    version: Annotated[
-        str | None, typer.Argument(help="A key under `datasets`. Default: the current one.")
-    ] = None,
+    version: DatasetArgument = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The file to write. Default: review-VERSION.csv.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write a dataset as CSV for review in a spreadsheet. It reads back as a `file:` with nothing lost."""
-    from regress_pipeline.comparison.project import load_project
-    from regress_pipeline.config.project import project_root
     from regress_pipeline.datasets.files.review_csv import EXCEL_CELL_LIMIT, write_review
-    from regress_pipeline.report.terminal import say
     from regress_pipeline.storage.files import path_part
 
-    project = load_project(project_root())
+    project = current_project()
     version = project.dataset(version)
     path = output or Path(f"review-{path_part(version)}.csv")
     if path.suffix.lower() != ".csv":
@@ -187,11 +168,11 @@ def export(
         raise RegressError(f"{path}: exists, and may hold a review. Name another with -o, or add --force.")
     cases = built_golden(project, version).cases
     too_long = write_review(path, cases)
-    say(console(), f"Wrote {plural(len(cases), 'case')} of {version} to {path}.")
-    say(console(), "To use it once reviewed, add a version under `datasets` with it as the `file`.")
+    say(f"Wrote {plural(len(cases), 'case')} of {version} to {path}.")
+    say("To use it once reviewed, add a version under `datasets` with it as the `file`.")
     if too_long:
         say(
-            console(stderr=True),
             f"Warning: Excel damages a cell of over {EXCEL_CELL_LIMIT:,} characters, as in {some(too_long)}. "
             "Use LibreOffice or a text editor.",
+            stderr=True,
         )

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from regress_pipeline.cli.options import DatasetOption, ModelArgument
-from regress_pipeline.cli.output import console
+from regress_pipeline.cli.output import console, say
 from regress_pipeline.cli.running import opened
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
@@ -24,26 +24,25 @@ def fix(
     ] = None,
 ) -> None:
     """Repair the prompt where the last run regressed, and prove it. Exits 0 if every repair is proven."""
-    from regress_pipeline.report.terminal import say, show_table
+    from regress_pipeline.report.terminal import show_table
     from regress_pipeline.workflows.fix import run as repair
     from regress_pipeline.workflows.fix import trials
 
     with opened(dataset, model, "fix") as run:
         chosen = not no_writer and (writer or True)
         found = repair.fix(run, writer=chosen, max_replies=max_replies or trials.MAX_REPLIES, write=write)
-    out = console()
     for route in found.routes:
-        out.print()
-        say(out, f"{route.route}: {route.status}. {route.reason}", "bold")
+        say()
+        say(f"{route.route}: {route.status}. {route.reason}", "bold")
         for line in route.diff.splitlines():
-            say(out, f"  {line}", _DIFF_STYLES.get(line[:1], ""))
+            say(f"  {line}", _DIFF_STYLES.get(line[:1], ""))
         if table := route.table():
-            show_table(out, table)
+            show_table(console(), table)
         if route.diff:
-            say(out, route.overhead())
+            say(route.overhead())
         for note in route.notes:
-            say(out, f"Note: {note}", "dim")
-    out.print()
+            say(f"Note: {note}", "dim")
+    say()
     for line in found.closing():
-        say(out, line)
+        say(line)
     raise typer.Exit(found.exit_code)

@@ -1,6 +1,5 @@
 """`regress import`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -34,5 +33,4 @@ def import_promptfoo(
     paths = [made.models[name].path for name in (made.baseline, made.candidate) if name]
     if absent := [path for path in paths if path and not (project_root() / path).exists()]:
         step = f"run `promptfoo eval -o {absent[0]}`. Then {step}"
-    encoding = sys.stdout.encoding or "utf-8"  # The files are written by now, so printing must not fail.
-    print("\n".join([*lines, "", f"Next: {step}."]).encode(encoding, "replace").decode(encoding))
+    print("\n".join([*lines, "", f"Next: {step}."]))

@@ -1,18 +1,15 @@
 """`regress init`."""
 
-import sys
 from collections.abc import Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from regress_pipeline.cli.output import console
+from regress_pipeline.cli.output import console, say
 from regress_pipeline.errors import RegressError, plural
 
 if TYPE_CHECKING:
-    from rich.console import Console
-
     from regress_pipeline.model.case import Case
     from regress_pipeline.workflows.init.project import InitResult
 
@@ -64,28 +61,25 @@ def init(
 
     given = {"format": log_format, "route_field": route_field, "max_rejected": max_rejected}
     log_keys = {key: value for key, value in given.items() if value is not None}
-    out = console()
     if not logs:
         if baseline or candidate or column or log_keys:
             raise RegressError(
                 "Name your logs, as in `regress init logs.jsonl`. The example takes only --ci."
             )
         written, notes = start_example(project_root(), ci=ci)
-        _say(out, "No logs were named, so this is the synthetic example. It needs no key.")
-        _show_files(out, written, notes)
-        _say(
-            out, "Next: run `regress compare`, which fails, and `regress compare good`, which passes.", "bold"
-        )
+        _say("No logs were named, so this is the synthetic example. It needs no key.")
+        _show_files(written, notes)
+        _say("Next: run `regress compare`, which fails, and `regress compare good`, which passes.", "bold")
         return
     options = InitOptions(
         logs, baseline, candidate, not no_names, ci, per_route, column or (), log_keys, judge=not no_judge
     )
     with closing(progress_on_stderr()) as progress:
         started = start_project(project_root(), options, progress)
-    _show(out, started)
+    _show(started)
 
 
-def _show(out: "Console", started: "InitResult") -> None:
+def _show(started: "InitResult") -> None:
     from regress_pipeline.report.tables import Table
     from regress_pipeline.report.terminal import show_table
 
@@ -94,28 +88,27 @@ def _show(out: "Console", started: "InitResult") -> None:
         ", ".join(f"{kind} {count:,}" for kind, count in draw.replaced.items() if count) or "none found"
     )
     _say(
-        out,
         f"Drew {plural(sum(route.cases for route in routes), 'case')} from "
         f"{plural(sum(draw.logs.routes.values()), 'turn')} in {plural(draw.logs.files, 'file')}. "
         f"Personal data replaced: {replaced}.",
     )
     rows = [[r.name, r.inferred.kind, str(r.cases), ", ".join(r.inferred.rows)] for r in routes]
-    show_table(out, Table(["Route", "Kind", "Cases", "Inferred checks"], rows, names=1))
-    _say(out, "One case from each route, as it was understood:")
+    show_table(console(), Table(["Route", "Kind", "Cases", "Inferred checks"], rows, names=1))
+    _say("One case from each route, as it was understood:")
     for route in routes[:_MOST_EXAMPLES]:
-        _show_case(out, route.example)
-    out.print()
-    _show_files(out, started.written, started.notes)
+        _show_case(route.example)
+    say()
+    _show_files(started.written, started.notes)
     if started.to_do:
-        _say(out, "Before a live run:", "bold")
+        _say("Before a live run:", "bold")
         for number, step in enumerate(started.to_do, 1):
-            _say(out, f"  {number}. {step}")
-        out.print()
+            _say(f"  {number}. {step}")
+        say()
     first = "do the above" if started.to_do else "look over regress.yaml"
-    _say(out, f"Next: {first}, then run `regress compare`.", "bold")
+    _say(f"Next: {first}, then run `regress compare`.", "bold")
 
 
-def _show_case(out: "Console", case: "Case") -> None:
+def _show_case(case: "Case") -> None:
     from regress_pipeline.formats.differences import clip
     from regress_pipeline.model.typed_answers import call_text
 
@@ -126,25 +119,24 @@ def _show_case(out: "Console", case: "Case") -> None:
         "calls": ", ".join(call_text(call.as_json()) for call in case.expect.tools or []),
         "output": case.expect.output,
     }
-    _say(out, f"  {case.route}: {case.id}", "cyan")
+    _say(f"  {case.route}: {case.id}", "cyan")
     for label, text in parts.items():
         if text:
-            _say(out, f"    {label:<8}{clip(' '.join(str(text).split()), 100)}")
+            _say(f"    {label:<8}{clip(' '.join(str(text).split()), 100)}")
 
 
-def _show_files(out: "Console", written: Sequence[str], notes: Sequence[str]) -> None:
+def _show_files(written: Sequence[str], notes: Sequence[str]) -> None:
     for line in ("Wrote:", *(f"  {name}" for name in written)):
-        _say(out, line)
-    out.print()
+        _say(line)
+    say()
     for note in notes:
-        _say(out, f"Note: {note}", "dim")
+        _say(f"Note: {note}", "dim")
     if notes:
-        out.print()
+        say()
 
 
-def _say(out: "Console", text: str, style: str = "") -> None:
+def _say(text: str, style: str = "") -> None:
+    """On one line, as names from the logs may hold line breaks."""
     from regress_pipeline.formats.yaml_writing import printable
-    from regress_pipeline.report.terminal import say
 
-    encoding = sys.stdout.encoding or "utf-8"  # The files are written by now, so printing must not fail.
-    say(out, printable(text).encode(encoding, "replace").decode(encoding), style)
+    say(printable(text), style)

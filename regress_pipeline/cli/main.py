@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -48,6 +49,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Pydantic would read every installed package's metadata for plugins, which exist to report on its use.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The work is done by the time it is printed.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except Exception as error:  # Python would exit with 1, which here means a regression.

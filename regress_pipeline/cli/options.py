@@ -6,6 +6,9 @@ import typer
 
 ModelArgument = Annotated[str | None, typer.Argument(help="A key under `models`. Default: `candidate`.")]
 ModelOption = Annotated[str | None, typer.Option(help="A key under `models`. Default: `candidate`.")]
+DatasetArgument = Annotated[
+    str | None, typer.Argument(help="A key under `datasets`. Default: the current one.")
+]
 DatasetOption = Annotated[str | None, typer.Option(help="A key under `datasets`. Default: the current one.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout.")]
 VerboseOption = Annotated[bool, typer.Option("--verbose", help="Print every pass rate, and the cases.")]

@@ -1,10 +1,14 @@
-"""Where commands print."""
+"""How commands print. What they need of the package is imported late, so that --help stays quick."""
 
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
     from rich.console import Console
+
+Result = TypeVar("Result", bound="BaseModel")
 
 
 def console(*, stderr: bool = False) -> "Console":
@@ -13,3 +17,21 @@ def console(*, stderr: bool = False) -> "Console":
     # A CI log has no width, and rich's guess of 80 would fold the tables.
     wide = None if (sys.stderr if stderr else sys.stdout).isatty() else 160
     return Console(stderr=stderr, width=wide, highlight=False)
+
+
+def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
+    from regress_pipeline.report import terminal
+
+    terminal.say(console(stderr=stderr), text, style)
+
+
+def print_json(text: str) -> None:
+    """In UTF-8, whatever the terminal's encoding."""
+    sys.stdout.buffer.write(text.encode() + b"\n")
+
+
+def print_result(result: Result, view: Callable[["Console", Result], None], as_json: bool) -> None:
+    if as_json:
+        print_json(result.model_dump_json(indent=1))
+    else:
+        view(console(), result)

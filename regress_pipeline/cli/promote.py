@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from regress_pipeline.cli.options import BatchOption, DatasetOption, ModelArgument
-from regress_pipeline.cli.output import console
+from regress_pipeline.cli.output import say
 from regress_pipeline.cli.running import opened
 from regress_pipeline.errors import RegressError, plural
 
@@ -22,7 +22,6 @@ def promote(
     """Make a model, with its prompts and replies, the baseline of record."""
     from regress_pipeline.comparison import promotion
     from regress_pipeline.eventloop import run_sync
-    from regress_pipeline.report.terminal import say
 
     if force and not (reason and reason.strip()):
         raise RegressError('--force needs --reason "why", which is kept in the record.')
@@ -40,17 +39,17 @@ def promote(
             done = run_sync(promotion.extend_record(run, reason))
         else:
             done = run_sync(promotion.promote(run, force=force, reason=reason))
-    header, out = done.header, console()
+    header = done.header
     for note in done.notes:
-        say(out, f"Note: {note}", "dim")
+        say(f"Note: {note}", "dim")
     if done.frozen:
-        say(out, f"Froze {', '.join(done.frozen)}.")
+        say(f"Froze {', '.join(done.frozen)}.")
     if not done.changed:
-        say(out, f"{header.model} is the baseline of record for {header.dataset} already.", "bold")
-        say(out, "To take the replies of the last scheduled refresh instead, add --refreshed.")
+        say(f"{header.model} is the baseline of record for {header.dataset} already.", "bold")
+        say("To take the replies of the last scheduled refresh instead, add --refreshed.")
         return
-    say(out, f"{header.model} is now the baseline of record for {header.dataset}: {header.grounds}.", "bold")
+    say(f"{header.model} is now the baseline of record for {header.dataset}: {header.grounds}.", "bold")
     path = done.path.relative_to(run.inputs.root)
-    say(out, f"Commit {path} ({plural(header.cases, 'case')}) and data/datasets/.")
+    say(f"Commit {path} ({plural(header.cases, 'case')}) and data/datasets/.")
     if header.model != run.inputs.project.config.baseline:
-        say(out, f"Set `baseline: {header.model}` in regress.yaml, for versions that have no record.")
+        say(f"Set `baseline: {header.model}` in regress.yaml, for versions that have no record.")

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from regress_pipeline.cli.options import DatasetOption, ModelOption
-from regress_pipeline.cli.output import console
+from regress_pipeline.cli.output import console, say
+from regress_pipeline.cli.running import current_project
 from regress_pipeline.errors import RegressError, plural
 
 
@@ -29,11 +30,8 @@ def review(
     """Rule on answers that differ from production's: in your browser, or by naming cases. Calls no model."""
     from regress_pipeline.cli.views.review import show_changes, show_review
     from regress_pipeline.comparison.latest import nearest_run
-    from regress_pipeline.comparison.project import load_project
-    from regress_pipeline.config.project import project_root
     from regress_pipeline.report.decisions import command, real_reason
     from regress_pipeline.report.sheet import write_sheet
-    from regress_pipeline.report.terminal import say
     from regress_pipeline.workflows.review import SheetRow, read_sheet, record_rulings
 
     if sheet and (cases or ruling or reason):
@@ -42,25 +40,25 @@ def review(
         raise RegressError("Give both the cases and their ruling, as in `regress review CASE --as same`.")
     if sum(map(bool, (sheet or cases, export, as_list))) > 1:
         raise RegressError("--export and --list record no rulings. Use each by itself.")
-    project, out = load_project(project_root()), console()
+    project = current_project()
     run = nearest_run(project, project.partition(dataset, model))
     if sheet or cases:
         given = [SheetRow("", case, ruling or "", real_reason(reason or "")) for case in cases or []]
         done = record_rulings(run, read_sheet(sheet) if sheet else given)
-        show_review(out, run, done)
+        show_review(console(), run, done)
         raise typer.Exit(0 if done.path else 2)
     if export:
-        say(out, f"Wrote {plural(write_sheet(export, run.diff), 'change')} to {export}.", "bold")
-        say(out, "Under `ruling`, write same, better, worse or neither, and save the file as CSV UTF-8.")
-        say(out, f"Next: `{command('review', [], apply=str(export), model=model, dataset=dataset)}`.")
+        say(f"Wrote {plural(write_sheet(export, run.diff), 'change')} to {export}.", "bold")
+        say("Under `ruling`, write same, better, worse or neither, and save the file as CSV UTF-8.")
+        say(f"Next: `{command('review', [], apply=str(export), model=model, dataset=dataset)}`.")
     elif as_list:
-        show_changes(out, run.diff)
+        show_changes(console(), run.diff)
     else:
         from regress_pipeline.workflows.review_server import serve
 
         serve(run, port, _announce)
         step = command("gate", [run.partition.model], dataset=run.partition.dataset)
-        say(out, f"Next: `{step}` writes the reports again. Commit data/rulings/.")
+        say(f"Next: `{step}` writes the reports again. Commit data/rulings/.")
 
 
 def _announce(address: str) -> None:

@@ -14,7 +14,15 @@ from regress_pipeline.errors import describe
 
 if TYPE_CHECKING:
     from regress_pipeline.comparison.run import Run
+    from regress_pipeline.config.project import Project
     from regress_pipeline.model.run import RunKind
+
+
+def current_project() -> "Project":
+    from regress_pipeline.comparison.project import load_project
+    from regress_pipeline.config.project import project_root
+
+    return load_project(project_root())
 
 
 @contextmanager

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from regress_pipeline.cli.options import DatasetOption, JsonOption, ModelOption
-from regress_pipeline.cli.output import console
+from regress_pipeline.cli.output import console, print_result, say
+from regress_pipeline.cli.running import current_project
 
 
 def show(
@@ -16,10 +17,8 @@ def show(
     """Print one case in full: what it asks and expects, both models' replies, and every check."""
     from regress_pipeline.cli.views.case import show_case
     from regress_pipeline.comparison.latest import nearest_run
-    from regress_pipeline.comparison.project import load_project
-    from regress_pipeline.config.project import project_root
 
-    project = load_project(project_root())
+    project = current_project()
     partition = project.partition(dataset, model)
     show_case(console(), nearest_run(project, partition), partition, case)
 
@@ -35,36 +34,30 @@ def accept(
     from regress_pipeline.comparison.project import load_project, open_project
     from regress_pipeline.config.project import project_root
     from regress_pipeline.report.decisions import command
-    from regress_pipeline.report.terminal import say
     from regress_pipeline.storage.locks import locked
     from regress_pipeline.workflows.accept import accept_cases
 
-    root, out = project_root(), console()
+    root = project_root()
     with locked(load_project(root).work_folder() / "accept.claim"):
         project = open_project(root)  # Read again, in case we waited for another acceptance.
         partition = project.partition(dataset, model)
         done = accept_cases(project, partition, cases, reason)
-    show_acceptance(out, done)
+    show_acceptance(console(), done)
     if done.version:
         where = None if load_project(root).dataset() == done.version else done.version
         step = command("compare", [partition.model], dataset=where)
-        say(out, f"Next: `{step}`, then commit regress.yaml and data/datasets/.")
+        say(f"Next: `{step}`, then commit regress.yaml and data/datasets/.")
     raise typer.Exit(1 if done.refused else 0)
 
 
 def rank(dataset: DatasetOption = None, as_json: JsonOption = False) -> None:
     """Set the compared models side by side on verdict, quality, latency and cost. Calls no model."""
     from regress_pipeline.cli.views.triage import show_ranking
-    from regress_pipeline.comparison.project import load_project
-    from regress_pipeline.config.project import project_root
     from regress_pipeline.workflows.rank import rank_models
 
-    project = load_project(project_root())
+    project = current_project()
     ranking = rank_models(project, project.dataset(dataset))
-    if as_json:
-        print(ranking.model_dump_json(indent=1))
-    else:
-        show_ranking(console(), ranking)
+    print_result(ranking, show_ranking, as_json)
 
 
 def history(
@@ -77,10 +70,7 @@ def history(
     from regress_pipeline.config.project import config_file, project_root
 
     found = read_history(config_file(project_root()).parent, case)
-    if as_json:
-        print(found.model_dump_json(indent=1))
-    else:
-        show_history(console(), found)
+    print_result(found, show_history, as_json)
 
 
 def prune(
@@ -89,11 +79,9 @@ def prune(
 ) -> None:
     """Show the old runs, and the stored replies that only they read. With --yes, remove them."""
     from regress_pipeline.cli.views.history import show_pruning
-    from regress_pipeline.comparison.project import load_project
     from regress_pipeline.comparison.pruning import plan_pruning
-    from regress_pipeline.config.project import project_root
 
-    pruning = plan_pruning(load_project(project_root()), keep)
+    pruning = plan_pruning(current_project(), keep)
     if yes:
         pruning.carry_out()
     show_pruning(console(), pruning, done=yes)

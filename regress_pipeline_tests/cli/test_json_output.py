@@ -4,7 +4,7 @@ import json
 from typer.main import get_command
 
 from regress_pipeline.cli.main import app
-from regress_pipeline_tests.projects import live_project
+from regress_pipeline_tests.projects import live_project, recorded_project, run
 
 _ARGUMENTS = {
     "compare": [[], ["--only-failing"]],
@@ -36,3 +36,14 @@ def test_every_json_output_carries_its_format(tmp_path, regress, server):
 
     assert formats.keys() >= {"compare", "gate", "audit", "datasets"}
     assert [command for command, found in formats.items() if found != {1}] == []
+
+
+def test_a_terminal_that_lacks_a_letter_stops_no_command_and_spoils_no_json(tmp_path, regress):
+    recorded_project(tmp_path, ["yes"], ["yes"], datasets={"v1": {"file": "cases.jsonl", "note": "日本語"}})
+    assert regress("golden").code == 0
+
+    shown = run(tmp_path, "regress", "datasets", PYTHONIOENCODING="ascii")
+    printed = run(tmp_path, "regress", "datasets", "--json", PYTHONIOENCODING="ascii")
+
+    assert shown.code == 0 and "???" in shown.out
+    assert json.loads(printed.out)[0]["note"] == "日本語"
