@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from regress_pipeline.errors import RegressError
-from regress_pipeline.formats.csv_writing import write_csv
 from regress_pipeline.formats.differences import clip
+from regress_pipeline.formats.sheet import write_blank
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.rulings import SheetKey
 from regress_pipeline.report import replies, tables
@@ -20,8 +20,6 @@ _LONGEST_CELL = 30_000
 
 def write_sheet(path: Path, diff: Diff) -> int:
     """In the page's order, and without the referee's word. Gives the number of rows."""
-    if path.exists():
-        raise RegressError(f"{path}: exists already, and may hold someone's rulings. Name another file.")
     cases, rows = diff.shown_cases, dict[str, list[str]]()
     for group in (group for groups in sections(diff).values() for group in groups):
         for case in (cases[case_id] for case_id in group.case_ids if case_id not in rows):
@@ -43,5 +41,5 @@ def write_sheet(path: Path, diff: Diff) -> int:
                 ]
     if not rows:
         raise RegressError("No answer has changed, so there is nothing to rule on.")
-    write_csv(path, _HEADER, rows.values())
+    write_blank(path, _HEADER, rows.values())
     return len(rows)

@@ -1,6 +1,5 @@
 """A judge's calls against a person's labels. The sheet hides the grades, which would sway the labels."""
 
-import io
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain, zip_longest
@@ -16,9 +15,7 @@ from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.stages import first_samples
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.csv_reading import CsvFault, read_rows
-from regress_pipeline.formats.csv_writing import write_csv
-from regress_pipeline.storage.files import read_text
+from regress_pipeline.formats.sheet import read_filled, write_blank
 
 FORMAT = 1
 _ID = f"audit{FORMAT}-"
@@ -90,8 +87,6 @@ async def stored_calls(run: Run, only: str | None) -> list[Call]:
 
 def write_sheet(path: Path, calls: Sequence[Call], size: int) -> int:
     """Each check's passes and fails take turns, so that the rarer kind is seen too."""
-    if path.exists():
-        raise RegressError(f"{path}: exists, and may hold labels. Name another file, or remove it.")
     kinds = defaultdict(list)
     for call in calls:
         kinds[call.check, call.passed].append(call)
@@ -102,19 +97,14 @@ def write_sheet(path: Path, calls: Sequence[Call], size: int) -> int:
         key=lambda name: (name == "other_output", name == "output"),
     )
     rows = [[c.id, c.case, c.check, *(c.material.get(name, "") for name in blocks), ""] for c in chosen]
-    write_csv(path, ["id", "case", "check", *blocks, "label"], rows)
+    write_blank(path, ["id", "case", "check", *blocks, "label"], rows)
     return len(chosen)
 
 
 def read_labels(path: Path) -> dict[str, bool | None]:
     labels: dict[str, bool | None] = {}
-    for row in read_rows(io.StringIO(read_text(path), newline=""), ("id", "case", "check", "label")):
-        where = f"{path}:{row.line}"
-        if isinstance(row, CsvFault):
-            raise RegressError(f"{where}: {row.cause}. {row.fix}")
-        if missing := sorted({"id", "label"} - row.cells.keys()):
-            raise RegressError(f"{path}: has no `{missing[0]}` column. Keep the header that --write gave it.")
-        key, word = row.cells["id"].strip(), row.cells["label"].strip().casefold()
+    for where, (key, label, *_) in read_filled(path, ("id", "label"), ("case", "check")):
+        word = label.casefold()
         if not key.startswith(_ID):
             raise RegressError(f"{where}: its `id` is not one that this release writes. Restore it.")
         if word and word not in _LABELS:

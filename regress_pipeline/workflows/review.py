@@ -1,32 +1,26 @@
 """Recording a person's rulings on the candidate's changed answers. This buys nothing."""
 
 import getpass
-import io
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from regress_pipeline.comparison.history import git_says
 from regress_pipeline.comparison.latest import LastRun, compare_command, find_case
 from regress_pipeline.comparison.rulings import read_rulings, write_rulings
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.errors import RegressError, suggest
-from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows, require_no_workbook
-from regress_pipeline.formats.csv_writing import unguarded
-from regress_pipeline.formats.jsonl import read_objects
+from regress_pipeline.formats.sheet import read_filled
 from regress_pipeline.model.answers import answer_key, production_answer
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.rulings import PersonsRuling, RulingKind, SheetKey, change_in, production_key
 from regress_pipeline.model.sample import Sample
 from regress_pipeline.model.typed_answers import read_answer
-from regress_pipeline.storage.files import read_text
 
-_COLUMNS = ("case", "ruling", "reason", "answer", "author", "right_answer")
 _OTHER_WORDS: dict[str, RulingKind] = {"both wrong": "neither"}
 
 
@@ -125,26 +119,11 @@ def _right_answer_key(case: Case, route: RouteConfig, row: SheetRow, named: Shee
 
 
 def read_sheet(path: Path) -> list[SheetRow]:
-    """CSV, or JSON Lines if its name says so."""
-    require_no_workbook(path)
-    is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json")
-    rows = []
-    for line, given in read_objects(path) if is_json else _csv_rows(path):
-        cells = {folded(name): jsontext.as_text(value).strip() for name, value in given.items()}
-        cells = cells if is_json else {name: unguarded(cell) for name, cell in cells.items()}
-        if missing := [name for name in ("case", "ruling") if name not in cells]:
-            raise RegressError(f"{path}:{line}: has no `{missing[0]}`. A sheet needs `case` and `ruling`.")
-        rows.append(SheetRow(f"{path}:{line}: ", *(cells.get(folded(name), "") for name in _COLUMNS)))
+    filled = read_filled(path, ("case", "ruling"), ("reason", "answer", "author", "right_answer"))
+    rows = [SheetRow(f"{where}: ", *cells) for where, cells in filled]
     if not any(row.ruling or row.right_answer for row in rows):
         raise RegressError(f"{path}: has no rulings. Under `ruling`, write same, better, worse or neither.")
     return rows
-
-
-def _csv_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    for row in read_rows(io.StringIO(read_text(path), newline=""), _COLUMNS):
-        if isinstance(row, CsvFault):
-            raise RegressError(f"{path}:{row.line}: {row.cause}. {row.fix}")
-        yield row.line, row.cells
 
 
 def _ruling(word: str) -> RulingKind:

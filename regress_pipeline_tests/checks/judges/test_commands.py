@@ -26,7 +26,7 @@ def test_judges_are_planned_bought_once_and_audited(regress, server, tmp_path):
     assert regress("gate").code == 1
 
     assert "Wrote 5 calls" in regress("judge-audit", "--write", "audit.csv").out
-    assert "may hold labels" in regress("judge-audit", "--write", "audit.csv").err
+    assert "exists already" in regress("judge-audit", "--write", "audit.csv").err
     with (tmp_path / "audit.csv").open(encoding="utf-8-sig", newline="") as sheet:
         header, *rows = csv.reader(sheet)
     assert header == ["id", "case", "check", "rubric", "input", "output", "label"]
@@ -91,7 +91,7 @@ def test_confirmations_and_noise_are_judged_too(regress, server, tmp_path):
     [
         ("", "has no labels"),
         ("id,label\naudit1-a,\n", "has no labels"),
-        ("id,case\naudit1-a,c0\n", "no `label` column"),
+        ("id,case\naudit1-a,c0\n", ":2: has no `label`"),
         ("id,label\naudit1-a,maybe\n", ":2: the label 'maybe' is unknown"),
         ("id,label\naudit2-a,pass\n", ":2: its `id`"),
         ("id,label\naudit1-a,pass\naudit1-a,fail\n", ":3: an earlier row"),

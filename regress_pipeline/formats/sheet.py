@@ -1,0 +1,41 @@
+"""A sheet that we hand to a person to fill in, and read back."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from regress_pipeline.errors import RegressError
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows, require_no_workbook
+from regress_pipeline.formats.csv_writing import unguarded, write_csv
+from regress_pipeline.formats.jsonl import read_objects
+from regress_pipeline.storage.files import read_text
+
+
+def write_blank(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """As CSV, and never over a file."""
+    if path.exists():
+        raise RegressError(f"{path}: exists already, and may hold someone's work. Name another file.")
+    write_csv(path, header, rows)
+
+
+def read_filled(
+    path: Path, needed: Sequence[str], optional: Sequence[str]
+) -> Iterator[tuple[str, list[str]]]:
+    """Each row's file and line, and its cells in the order named. CSV, or JSON Lines if its name says so."""
+    require_no_workbook(path)
+    columns, is_json = [*needed, *optional], path.suffix.lower() in (".jsonl", ".ndjson", ".json")
+    for line, given in read_objects(path) if is_json else _csv_rows(path, columns):
+        cells = {folded(name): jsontext.as_text(value).strip() for name, value in given.items()}
+        if missing := [name for name in needed if folded(name) not in cells]:
+            names = " and ".join(f"`{name}`" for name in needed)
+            raise RegressError(f"{path}:{line}: has no `{missing[0]}`. A sheet needs {names}.")
+        texts = [cells.get(folded(name), "") for name in columns]
+        yield f"{path}:{line}", texts if is_json else list(map(unguarded, texts))
+
+
+def _csv_rows(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
+    for row in read_rows(io.StringIO(read_text(path), newline=""), columns):
+        if isinstance(row, CsvFault):
+            raise RegressError(f"{path}:{row.line}: {row.cause}. {row.fix}")
+        yield row.line, row.cells
