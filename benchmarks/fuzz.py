@@ -28,6 +28,7 @@ import pyarrow.parquet as pq
 from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.comparison.project import load_project
 from regress_pipeline.datasets.casefile import read_cases
+from regress_pipeline.datasets.files.promptfoo_tests import SUPPORTED
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
@@ -36,7 +37,6 @@ from regress_pipeline.logs.index import tables_of
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import Rejects
 from regress_pipeline.logs.sources import find_logs
-from regress_pipeline.promptfoo.cases import SUPPORTED
 from regress_pipeline_tests.logs.formats import exports, others
 from regress_pipeline_tests.projects import write_config
 

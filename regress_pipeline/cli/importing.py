@@ -18,7 +18,7 @@ def import_promptfoo(
     """Write a regress.yaml from a promptfoo configuration, and list what could not be carried over."""
     from regress_pipeline.config.project import project_root
     from regress_pipeline.errors import plural
-    from regress_pipeline.promptfoo.importing.project import import_config
+    from regress_pipeline.workflows.importing.project import import_config
 
     done = import_config(config, project_root(), results or ())
     made = done.config

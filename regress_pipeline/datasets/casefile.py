@@ -8,12 +8,7 @@ from typing import Any
 from regress_pipeline.datasets.files import deepeval, review_csv, sheets
 from regress_pipeline.datasets.files.bodies import without_bodies
 from regress_pipeline.datasets.files.documents import Draft, Node, Place, identified, on_line, read_document
-from regress_pipeline.datasets.files.sheets import SHEETS, SheetRow, read_sheet
-from regress_pipeline.errors import FileError, RegressError
-from regress_pipeline.formats.csv_reading import require_no_workbook
-from regress_pipeline.formats.jsonl import as_lines, read_objects
-from regress_pipeline.model.case import Case
-from regress_pipeline.promptfoo.cases import (
+from regress_pipeline.datasets.files.promptfoo_tests import (
     KEYS,
     LABELS,
     CaseReader,
@@ -22,6 +17,11 @@ from regress_pipeline.promptfoo.cases import (
     is_reference,
     row_as_test,
 )
+from regress_pipeline.datasets.files.sheets import SHEETS, SheetRow, read_sheet
+from regress_pipeline.errors import FileError, RegressError
+from regress_pipeline.formats.csv_reading import require_no_workbook
+from regress_pipeline.formats.jsonl import as_lines, read_objects
+from regress_pipeline.model.case import Case
 
 _OUR_KEYS = Case.model_fields.keys() - {"vars"}
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.casefile import cases_text, read_cases, read_golden
+from regress_pipeline.datasets.files.promptfoo_tests import Warn
 from regress_pipeline.datasets.versions.manifest import Manifest, read_manifest
 from regress_pipeline.errors import PlacedError, RegressError, some, with_fix
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
-from regress_pipeline.promptfoo.cases import Warn
 from regress_pipeline.storage.files import read_bytes
 from regress_pipeline.storage.tables import stale
 

@@ -9,6 +9,13 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from regress_pipeline.datasets.files.promptfoo_results import (
+    Amount,
+    Tokens,
+    column_of,
+    read_rows,
+    rows_by_case,
+)
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import read_models
@@ -16,7 +23,6 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import Name, Record, Text, ToolCall
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.transcript import Transcript
-from regress_pipeline.promptfoo.results import Amount, Tokens, column_of, read_rows, rows_by_case
 from regress_pipeline.replay.sources.originals import Originals
 from regress_pipeline.replay.sources.source import ReplySource
 from regress_pipeline.storage.files import MAX_TEXT_BYTES, file_hash

@@ -4,8 +4,8 @@ import pytest
 
 from regress_pipeline.checks.catalog import check_types
 from regress_pipeline.datasets.files.documents import identified, placed
+from regress_pipeline.datasets.files.promptfoo_tests import SUPPORTED, CaseReader, to_assertion
 from regress_pipeline.errors import RegressError
-from regress_pipeline.promptfoo.cases import SUPPORTED, CaseReader, to_assertion
 from regress_pipeline_tests.projects import live_project
 
 

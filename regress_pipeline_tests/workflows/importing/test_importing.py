@@ -12,8 +12,8 @@ from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.yaml_writing import yaml_text
 from regress_pipeline.formats.yamlfile import parse_yaml
-from regress_pipeline.promptfoo.importing.project import import_config
 from regress_pipeline.replay.target import resolve
+from regress_pipeline.workflows.importing.project import import_config
 
 ECHOED = {"type": "contains", "value": "{{city}}"}
 SCRIPT = {"type": "javascript", "value": "output.length < 9"}

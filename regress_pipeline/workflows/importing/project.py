@@ -17,16 +17,16 @@ from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.validation import explain
 from regress_pipeline.formats.yaml_writing import comment, yaml_text
 from regress_pipeline.model.case import Case
-from regress_pipeline.promptfoo.importing.models import (
+from regress_pipeline.workflows.importing.models import (
     PromptfooProvider,
     connection,
     from_providers,
     from_results,
     read_providers,
 )
-from regress_pipeline.promptfoo.importing.prompts import fit_to_route, read_prompts
-from regress_pipeline.promptfoo.importing.source import PromptfooConfig, Unsupported, listed
-from regress_pipeline.promptfoo.importing.tests import AssertionImporter, read_tests, transforms
+from regress_pipeline.workflows.importing.prompts import fit_to_route, read_prompts
+from regress_pipeline.workflows.importing.source import PromptfooConfig, Unsupported, listed
+from regress_pipeline.workflows.importing.tests import AssertionImporter, read_tests, transforms
 
 CASES_NAME = "regress-cases.jsonl"
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AliasPath, Field
 
+from regress_pipeline.datasets.files.promptfoo_tests import is_reference, one_file, variable_text
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import read_models, validated
@@ -17,7 +18,6 @@ from regress_pipeline.model.conversation import Record, ToolCall
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.templates import is_template, render
 from regress_pipeline.model.transcript import Transcript
-from regress_pipeline.promptfoo.cases import is_reference, one_file, variable_text
 from regress_pipeline.storage.files import read_text
 
 _ERRORED = 2

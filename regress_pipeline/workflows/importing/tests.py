@@ -13,13 +13,7 @@ from regress_pipeline.config.project import Project
 from regress_pipeline.config.schema import Config
 from regress_pipeline.config.writing import unique_name
 from regress_pipeline.datasets.files.documents import Draft, Place, identified, on_line, read_document
-from regress_pipeline.datasets.files.sheets import SHEETS, read_sheet
-from regress_pipeline.errors import PlacedError, RegressError
-from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.yamlfile import YamlFile
-from regress_pipeline.model.case import Case
-from regress_pipeline.model.templates import fill, is_template, render
-from regress_pipeline.promptfoo.cases import (
+from regress_pipeline.datasets.files.promptfoo_tests import (
     ALIASES,
     FILE,
     JAVASCRIPT,
@@ -31,8 +25,14 @@ from regress_pipeline.promptfoo.cases import (
     suffix_of,
     to_assertion,
 )
-from regress_pipeline.promptfoo.importing.models import live_entry, read_providers
-from regress_pipeline.promptfoo.importing.source import PromptfooConfig, Unsupported, listed
+from regress_pipeline.datasets.files.sheets import SHEETS, read_sheet
+from regress_pipeline.errors import PlacedError, RegressError
+from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.yamlfile import YamlFile
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.templates import fill, is_template, render
+from regress_pipeline.workflows.importing.models import live_entry, read_providers
+from regress_pipeline.workflows.importing.source import PromptfooConfig, Unsupported, listed
 
 _ASKED = ("llm-rubric", "factuality", "g-eval")
 

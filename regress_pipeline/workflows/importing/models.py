@@ -13,14 +13,14 @@ from pydantic import ValidationError
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.routes import DEFAULT_ROUTE, Tool
 from regress_pipeline.config.writing import COMPATIBLE_VENDORS, unique_name
+from regress_pipeline.datasets.files.promptfoo_results import headings_of, read_rows
+from regress_pipeline.datasets.files.promptfoo_tests import FILE
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.validation import explain
 from regress_pipeline.model.templates import is_template
-from regress_pipeline.promptfoo.cases import FILE
-from regress_pipeline.promptfoo.importing.prompts import Prompt
-from regress_pipeline.promptfoo.importing.source import PromptfooConfig, Unsupported, listed
-from regress_pipeline.promptfoo.results import headings_of, read_rows
 from regress_pipeline.replay.providers.catalog import entry_problems
+from regress_pipeline.workflows.importing.prompts import Prompt
+from regress_pipeline.workflows.importing.source import PromptfooConfig, Unsupported, listed
 
 _APIS = {"chat": "chat", "messages": "chat", "responses": "responses"}
 _APIS |= dict.fromkeys(("embedding", "embeddings"), "embeddings")

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from regress_pipeline.datasets.files.promptfoo_tests import FILE, is_reference
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.yaml_writing import printable
 from regress_pipeline.formats.yamlfile import read_yaml
-from regress_pipeline.promptfoo.cases import FILE, is_reference
 from regress_pipeline.storage.files import read_text
 
 DATA = (".yaml", ".yml", ".json")

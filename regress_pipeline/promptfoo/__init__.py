@@ -1,1 +1,0 @@
-"""Everything that reads promptfoo's files."""
