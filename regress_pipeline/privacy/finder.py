@@ -1,12 +1,13 @@
 """Finding personal data in the strings, keys and whole numbers of rows, less what the user allows."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import regex
 
 from regress_pipeline.formats.json_extraction import extract_json
+from regress_pipeline.formats.paths import walk
 from regress_pipeline.privacy import tables
 from regress_pipeline.privacy.kinds.base import Kind, Mention, occurrences
 from regress_pipeline.privacy.kinds.names import Names
@@ -112,19 +113,14 @@ def cells_of(passage: Passage) -> list[tuple[int, Passage]]:
     return list(cells.items())
 
 
-def enum_values(schema: Any) -> Iterator[str]:
+def enum_values(schema: Any) -> list[str]:
     """The texts that tools offer as choices."""
-    if isinstance(schema, dict):
-        if isinstance(choices := schema.get("enum"), list):
-            yield from (choice for choice in choices if isinstance(choice, str) and choice)
-        schema = list(schema.values())
-    if isinstance(schema, list):
-        for item in schema:
-            yield from enum_values(item)
+    enums = (value for path, value in walk(schema) if path[-1] == "enum" and isinstance(value, list))
+    return [choice for choices in enums for choice in choices if isinstance(choice, str) and choice]
 
 
 Detection = tuple[Kind, Mention]
-Site = tuple[str, Spot]
+Forms = Mapping[Kind, Mapping[str, str]]
 
 
 class Finder:
@@ -133,33 +129,29 @@ class Finder:
     def __init__(self, kinds: Sequence[Kind], allow: Sequence[str]) -> None:
         self.kinds = kinds
         self._allow = allow
-        self._passages: dict[Site, Passage] = {}
+        self._passages: dict[tuple[str, Spot], Passage] = {}
         self._detected: dict[tuple[Passage, Kind], list[Mention]] = {}
         self._cells = cache(cells_of)
 
-    def passages(self, row: Mapping[str, Any]) -> dict[Site, Passage]:
+    def passages(self, row: Mapping[str, Any]) -> list[Passage]:
         found = {}
 
         def collect(text: str, spot: Spot) -> str:
-            if (text, spot) not in self._passages:
-                self._passages[text, spot] = Passage(text, spot.keys, is_structure=spot.is_structure)
-            found[text, spot] = self._passages[text, spot]
+            found[text, spot] = self._passage(text, spot)
             return text
 
         rewrite_texts(row, collect)
-        return found
+        return list(found.values())
 
     def prepare(self, rows: Iterable[Mapping[str, Any]], on_progress: OnProgress | None = None) -> None:
         for kind in self.kinds:
             if isinstance(kind, Names):
-                passages = dict.fromkeys(passage for row in rows for passage in self.passages(row).values())
+                passages = dict.fromkeys(passage for row in rows for passage in self.passages(row))
                 kind.prepare(
                     [*passages, *(cell for p in passages for _, cell in self._cells(p))], on_progress
                 )
 
-    def find(
-        self, passage: Passage, choices: Sequence[str], known: Mapping[Kind, Mapping[str, str]] | None = None
-    ) -> list[Detection]:
+    def find(self, passage: Passage, choices: Sequence[str], known: Forms | None = None) -> list[Detection]:
         """What the passage gives away by itself and, given the row's `known` values, their other mentions.
 
         `choices` are the app's own words, such as the row's enum values, which are not names.
@@ -193,6 +185,24 @@ class Finder:
             and not (isinstance(kind, Names) and _within(mention, offered))
         ]
 
+    def replaced(self, row: Mapping[str, Any], choices: Sequence[str], known: Forms, stand_ins: Forms) -> Any:
+        """A copy of the row, with its stand-in wherever a `known` value is mentioned."""
+
+        def replace(text: str, spot: Spot) -> str:
+            passage = self._passage(text, spot)
+            return passage.replace(
+                (start, end, kind.spell(stand_ins[kind][known[kind][value]], passage.text[start:end]))
+                for kind, (start, end, value) in (self.find(passage, choices, known) if known else [])
+                if value in known.get(kind, ())
+            )
+
+        return rewrite_texts(row, replace)
+
+    def _passage(self, text: str, spot: Spot) -> Passage:
+        if (text, spot) not in self._passages:
+            self._passages[text, spot] = Passage(text, spot.keys, is_structure=spot.is_structure)
+        return self._passages[text, spot]
+
     @cached_property
     def _allowed_texts(self) -> list[regex.Pattern[str]]:
         return [regex.compile(regex.escape(text), regex.IGNORECASE) for text in self._allow]
@@ -209,10 +219,6 @@ class Finder:
             if mention.end - mention.start == len(text)
             for form in kind.aliases([mention.value])
         }
-
-
-def choices_of(row: Mapping[str, Any]) -> list[str]:
-    return list(enum_values(row.get("tools")))
 
 
 def _within(mention: Mention, spans: Iterable[Sequence[int]]) -> bool:

@@ -6,7 +6,7 @@ which leaves everything else in the reply as it was.
 
 from typing import Any
 
-from regress_pipeline.privacy.finder import Finder, Spot, rewrite_texts
+from regress_pipeline.privacy.finder import Finder
 from regress_pipeline.privacy.kinds.base import Kind, Mention, choose_stand_ins
 from regress_pipeline.privacy.kinds.names import STAND_INS, Names
 from regress_pipeline.privacy.ner.tagger import WORD
@@ -19,7 +19,7 @@ class StandIns:
     def __init__(self, case: dict[str, Any], finder: Finder) -> None:
         self._names = [kind for kind in finder.kinds if isinstance(kind, Names)]
         self._forms = Finder([kind for kind in finder.kinds if kind not in self._names], ())
-        passages = self._forms.passages(case).values()
+        passages = self._forms.passages(case)
         self._words = {word[0].casefold() for passage in passages for word in find_all(WORD, passage.text)}
         self._held = {
             (kind.name, form)
@@ -32,7 +32,7 @@ class StandIns:
     def lack_in(self, reply: dict[str, Any]) -> bool:
         """Whether the reply seems to hold an original of one. This needs no key, and no model."""
         kinds = {kind for kind, _ in self._held}
-        passages = self._forms.passages(reply).values()
+        passages = self._forms.passages(reply)
         words = {word[0].casefold() for passage in passages for word in find_all(WORD, passage.text)}
         return ("name" in kinds and words.isdisjoint(STAND_INS)) or any(
             kind.name in kinds and not kind.is_stand_in(mention.value)
@@ -43,25 +43,15 @@ class StandIns:
     def put_in(self, reply: dict[str, Any], key: bytes) -> dict[str, Any]:
         if not self._held:
             return reply
-        passages = self._forms.passages(reply)
         known: dict[Kind, dict[str, str]] = {}
-        for passage in passages.values():
+        for passage in self._forms.passages(reply):
             for kind, mention in self._mentions(passage, key):
                 if stand_in := self._of(kind, mention.value, key):
                     known.setdefault(kind, {}).update(dict.fromkeys(kind.aliases([mention.value]), stand_in))
         finder = Finder([*self._forms.kinds, *(kind for kind in self._names if kind in known)], ())
         finder.prepare([reply])
         aliases = {kind: {form: form for form in forms} for kind, forms in known.items()}
-
-        def replace(text: str, spot: Spot) -> str:
-            passage = passages[text, spot]
-            return passage.replace(
-                (start, end, kind.spell(known[kind][value], passage.text[start:end]))
-                for kind, (start, end, value) in finder.find(passage, (), aliases)
-                if value in known.get(kind, ())
-            )
-
-        replaced: dict[str, Any] = rewrite_texts(reply, replace) if known else reply
+        replaced: dict[str, Any] = finder.replaced(reply, (), aliases, known) if known else reply
         return replaced
 
     def _mentions(self, passage: Passage, key: bytes) -> list[tuple[Kind, Mention]]:

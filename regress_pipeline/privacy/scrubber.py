@@ -15,13 +15,12 @@ from typing import Any
 
 from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.errors import RegressError
-from regress_pipeline.privacy.finder import Finder, Spot, choices_of, rewrite_texts
+from regress_pipeline.privacy.finder import Finder, enum_values
 from regress_pipeline.privacy.kinds.addresses import Addresses
 from regress_pipeline.privacy.kinds.base import Kind, choose_stand_ins
 from regress_pipeline.privacy.kinds.births import Births
-from regress_pipeline.privacy.kinds.cards import Cards
+from regress_pipeline.privacy.kinds.cards import Cards, Cvvs
 from regress_pipeline.privacy.kinds.custom import Custom
-from regress_pipeline.privacy.kinds.cvvs import Cvvs
 from regress_pipeline.privacy.kinds.emails import Emails
 from regress_pipeline.privacy.kinds.ibans import Ibans
 from regress_pipeline.privacy.kinds.ips import IpAddresses
@@ -95,7 +94,7 @@ class Scrubber:
         finder, fixed = self._finder(_FIRST_LOOK), fixed if self._tagger else []
         finder.prepare([{"system": text} for text in fixed])
         for text in fixed:
-            *_, passage = finder.passages({"system": text}).values()
+            *_, passage = finder.passages({"system": text})
             spans: list[list[int]] = []
             for kind, (start, end, _value) in finder.find(passage, ()):
                 if kind.name == "name" and spans and start - spans[-1][1] == 1:
@@ -155,11 +154,11 @@ class Scrubber:
         with _bounded_nesting():
             finder.prepare(rows, on_progress)
             for index, row in enumerate(rows):
-                choices = choices_of(row) + self._own_words
+                choices = enum_values(row.get("tools")) + self._own_words
                 leaks += [
                     Leak(index, name, kind.name)
                     for name in row
-                    for passage in finder.passages({name: row[name]}).values()
+                    for passage in finder.passages({name: row[name]})
                     for kind, mention in finder.find(passage, choices)
                     if not kind.is_stand_in(mention.value)
                 ]
@@ -188,9 +187,9 @@ class Scrubber:
         self, row: dict[str, Any], finder: Finder, taken: dict[str, set[str]], *, first: bool
     ) -> Scrubbed:
         """One look. In the first, a value that looks like a stand-in is somebody's own, and is replaced."""
-        passages, choices = finder.passages(row), choices_of(row) + self._own_words
+        passages, choices = finder.passages(row), enum_values(row.get("tools")) + self._own_words
         values: dict[Kind, set[str]] = {kind: set() for kind in finder.kinds}
-        for passage in passages.values():
+        for passage in passages:
             for kind, mention in finder.find(passage, choices):
                 if first or not kind.is_stand_in(mention.value):
                     values[kind].add(mention.value)
@@ -199,18 +198,9 @@ class Scrubber:
             kind: choose_stand_ins(self._key, kind, known, taken[kind.name])
             for kind, known in aliases.items()
         }
-
-        def replace(text: str, spot: Spot) -> str:
-            passage = passages[text, spot]
-            return passage.replace(
-                (start, end, kind.spell(stand_ins[kind][aliases[kind][value]], passage.text[start:end]))
-                for kind, (start, end, value) in (finder.find(passage, choices, aliases) if aliases else [])
-                if value in aliases.get(kind, ())
-            )
-
         counts = Counter({kind.name: len(chosen) for kind, chosen in stand_ins.items()})
         originals = frozenset((kind.name, value) for kind, chosen in stand_ins.items() for value in chosen)
-        return Scrubbed(rewrite_texts(row, replace), counts, originals)
+        return Scrubbed(finder.replaced(row, choices, aliases, stand_ins), counts, originals)
 
 
 @contextmanager

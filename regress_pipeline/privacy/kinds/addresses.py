@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import regex
 
-from regress_pipeline.privacy.kinds.base import Kind, Mention
+from regress_pipeline.privacy.kinds.base import Kind, Mention, cased_like
 from regress_pipeline.privacy.passage import Passage, find_all, pattern, spaced
 
 _NUMBER = r"(?<![\w$€£\#.:/\-]) [0-9]{1,6} (?: [a-z] | [\-/][0-9]{1,4} )?"
@@ -80,7 +80,4 @@ class Addresses(Kind):
     def is_stand_in(self, value: str) -> bool:
         return bool(_STAND_IN.fullmatch(value))
 
-    def spell(self, stand_in: str, original: str) -> str:
-        return (
-            stand_in if original.islower() else stand_in.upper() if original.isupper() else stand_in.title()
-        )
+    spell = staticmethod(cased_like)

@@ -93,3 +93,7 @@ def _draws(key: bytes, kind: Kind, value: str) -> Iterator[int]:
     for attempt in range(_ATTEMPTS):
         message = f"stand-in\0{kind.name}\0{attempt}\0{value}".encode(errors="surrogatepass")
         yield int.from_bytes(hmac.digest(key, message, "sha256"))
+
+
+def cased_like(stand_in: str, original: str) -> str:
+    return stand_in if original.islower() else stand_in.upper() if original.isupper() else stand_in.title()

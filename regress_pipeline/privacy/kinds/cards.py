@@ -1,11 +1,11 @@
-"""Payment card numbers of 12 to 19 digits."""
+"""Payment cards: their numbers of 12 to 19 digits, and their security codes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from regress_pipeline.privacy import presidio
 from regress_pipeline.privacy.kinds import numbers
-from regress_pipeline.privacy.kinds.base import Mention
-from regress_pipeline.privacy.passage import Passage, pattern
+from regress_pipeline.privacy.kinds.base import Kind, Mention
+from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
 _LAYOUT = pattern(
     r"\d++ | \d{4} (?: [ ]?[ .\-\n][ ]? \d{3,6} ){1,3} (?: [ .\-] \d{1,3} )? | \d{8} [ \-] \d{8}"
@@ -30,6 +30,12 @@ _TEST_RANGES = {"34": "378282", "37": "378282", "35": "353011", "3": "305693", "
 _TEST_RANGES |= {"5": "555555", "6": "601111", "": "411111"}
 # Whoever tries the scan for leaks reaches for one of these, and should see it work.
 _WELL_KNOWN = {"4111111111111111", "5555555555554444", "378282246310005", "6011111111111117"}
+
+_CODE = pattern(r"(?<![0-9.]) [0-9]{3,4} (?! [0-9] | [./][0-9] )")
+_CODE_NAMED = pattern(r"""
+    \b (?: cv[vcn] 2? | csc | (?: security | card [ ] verification ) [ ] (?: code | value | number ) )
+    (?: \W+ (?: code | number | is | was ) )* \W* $
+""")
 
 
 class Cards(numbers.Digits):
@@ -73,3 +79,25 @@ def _is_card(mention: Mention, passage: Passage) -> bool:
     if glued or numbers.is_called_something_else(passage, start, end):
         return False
     return bool(_ISSUED.fullmatch(digits) or _CUE.search(before) or _CUE.search(passage.after(end)))
+
+
+class Cvvs(Kind):
+    """Security codes. Three digits can be anything, so one counts only beside its label."""
+
+    name = "cvv"
+
+    def detect(self, passage: Passage) -> Iterator[Mention]:
+        folded = (passage.key + passage.text).lower()
+        has_label = any(word in folded for word in ("cv", "csc", "security", "verification"))
+        for match in find_all(_CODE, passage.text) if has_label else []:
+            if _CODE_NAMED.search(passage.before(match.start())):
+                yield Mention(*match.span(), match[0])
+
+    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
+        return iter(())
+
+    def stand_in(self, value: str, draw: int) -> str:
+        return f"{'9' * (len(value) - 2)}{draw % 100:02}"
+
+    def is_stand_in(self, value: str) -> bool:
+        return set(value[:-2]) == {"9"}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
-from regress_pipeline.privacy.kinds.base import Kind, Mention, occurrences
+from regress_pipeline.privacy.kinds.base import Kind, Mention, cased_like, occurrences
 from regress_pipeline.privacy.ner.tagger import (
     AS_KEY,
     WORD,
@@ -158,10 +158,7 @@ class Names(Kind):
     def is_stand_in(self, value: str) -> bool:
         return value in STAND_INS
 
-    def spell(self, stand_in: str, original: str) -> str:
-        return (
-            stand_in if original.islower() else stand_in.upper() if original.isupper() else stand_in.title()
-        )
+    spell = staticmethod(cased_like)
 
     def _tags(self, segment: Segment, found: list[Token]) -> list[Tag]:
         return self._tagger[_words(found)] if _is_read(segment, found) else [Tag(0, 0)] * len(found)
