@@ -15,7 +15,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.gate.rates import THIN
 from regress_pipeline.model.diff import Diff, Metric
-from regress_pipeline.report import causes, decisions, preferences, replies, routes, rulings, tables
+from regress_pipeline.report import causes, decisions, replies, rulings, tables
 from regress_pipeline.report.escaping import visible
 from regress_pipeline.report.page_data import page_data
 from regress_pipeline.report.sections import sections
@@ -42,7 +42,7 @@ def render(diff: Diff, *, served: bool = False) -> str:
         data=data,
         reviewable=any(case["change"] for case in data["cases"]) and not diff.refresh,
         can_accept={case.id for case in cases.values() if case.can_accept},
-        route_lines=routes.route_lines(diff),
+        route_lines=tables.route_lines(diff),
         critical=set(diff.critical_cases),
         charts=_charts(diff),
         choices={
@@ -82,9 +82,7 @@ def _template() -> Template:
         decisions=decisions,
         replies=replies,
         rulings=rulings,
-        preferences=preferences,
         status_of=causes.status_of,
-        route_headers=routes.HEADERS,
         plural=plural,
         clip=clip,
         dumps=jsontext.dumps,

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.diff import Diff, Metric, Rate
-from regress_pipeline.report import preferences, rulings, tables
+from regress_pipeline.report import rulings, tables
 from regress_pipeline.report.escaping import visible
 
 FORMAT = 1
@@ -30,7 +30,7 @@ def render(diff: Diff) -> str:
     said = diff.verdict.upper() + tables.caveat(diff)
     outcome = (kind, f"{said}: {' '.join(diff.reasons)}") if kind else None
     notes = [*filter(None, [rulings.headline(diff)]), *(f"Note: {note}" for note in diff.notes)]
-    notes += preferences.lines(diff)
+    notes += rulings.preference_lines(diff)
     if line := rulings.excused_line(diff):
         notes.append(f"{line}: {', '.join(rulings.excused(diff))}")
     _test(diff, gate, "verdict", outcome, [*[said] * bool(diff.unread_routes), *diff.reasons, *notes])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from regress_pipeline.errors import plural
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.diff import ChangedCase, Diff
-from regress_pipeline.report import causes, decisions, preferences, rulings, tables
+from regress_pipeline.report import causes, decisions, rulings, tables
 from regress_pipeline.report.escaping import code, fenced, grid, prose
 
 MAX_BYTES = 60_000
@@ -90,7 +90,7 @@ def _figures(diff: Diff) -> list[str]:
         ]
         blocks += _cut_table(tables.rate_table(diff), ranks, _RATE_BYTES, "pass rate")
         blocks += filter(None, [prose(tables.legend(diff)), tables.overall_line(diff)])
-        blocks += _fitting(map(prose, preferences.lines(diff)), _PROSE_BYTES)
+        blocks += _fitting(map(prose, rulings.preference_lines(diff)), _PROSE_BYTES)
     if any(metric.baseline is not None or metric.candidate is not None for metric in diff.metrics):
         metrics = tables.metric_table(diff)
         ranks = [0 if metrics.statuses.get(n) == "exceeded" else 1 for n in range(len(metrics.rows))]

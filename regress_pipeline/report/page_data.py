@@ -1,12 +1,13 @@
-"""What the page's script knows of a run: each case's statuses, and the answer that a ruling is about."""
+"""What the page's script knows of a run: its cases, the answers to rule on, and the gate's thresholds."""
 
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
-from regress_pipeline.model.diff import ChangedCase, Diff, RuledChange
+from regress_pipeline.model.diff import ALL_COMPARISONS, ChangedCase, Diff, Rate, RuledChange
 from regress_pipeline.model.rulings import SheetKey
 from regress_pipeline.model.typed_answers import calls_text
-from regress_pipeline.report import estimate, rulings, tables
+from regress_pipeline.report import rulings, tables
 from regress_pipeline.report.escaping import visible
 from regress_pipeline.report.sections import OTHER_CASES, ShownGroup
 
@@ -18,7 +19,7 @@ def page_data(diff: Diff, sections: dict[str, list[ShownGroup]], *, served: bool
     causes = Counter(case for group in groups if group.checks for case in group.case_ids)
     wanted = {c for title, own in sections.items() if title != OTHER_CASES for g in own for c in g.case_ids}
     lists = {status: set(ids) for status, ids in tables.case_lists(diff).items()}
-    limits = estimate.limits(diff)
+    limits = _limits(diff)
     return {
         "served": served,
         "verdict": diff.verdict,
@@ -61,3 +62,70 @@ def _to_rule_on(case: ChangedCase, change: RuledChange | None, wanted: bool) -> 
         "wanted": wanted or change.ruling is None,
         "calls": calls_text((change.reply or case.candidate).tool_calls),
     }
+
+
+@dataclass(frozen=True)
+class _Limit:
+    """A threshold of the gate as a plain sum, so that a page with no gate can estimate a verdict."""
+
+    room: float
+    """How many more cases may be lost. Under zero, the run fails."""
+    case_ids: list[str]
+    """Those whose rulings move it."""
+
+
+def _limits(diff: Diff) -> list[_Limit] | None:
+    """None if the run's evidence was incomplete. Fresh samples and the baseline's changes are left out."""
+    if diff.verdict not in ("pass", "fail"):
+        return None
+    cases = diff.shown_cases
+    ruled = {case: change for case, change in diff.rulings.items() if case in cases}
+    compared = {(change.route, check) for change in ruled.values() for check in change.findings}
+    # A loop that stopped at a changed call fails every check on its text, until that call is ruled on.
+    stopped = [case for case, change in ruled.items() if change.reply and change.reply.stopped]
+    excusable = [
+        case
+        for case, change in ruled.items()
+        if (change.reply and change.reply.stopped)
+        or set(diff.regressed_cases.get(case, ())) <= change.findings.keys()
+    ]
+    found = [_Limit(-1, [case] if case in excusable else []) for case in diff.critical_cases]
+    found += [_Limit(-1, []) for metric in diff.metrics + diff.slice_metrics if metric.budget == "exceeded"]
+
+    def within(ids: list[str], route: str | None, tag: str | None) -> list[str]:
+        return [c for c in ids if route in (None, cases[c].route) and tag in (None, *cases[c].tags)]
+
+    netted: dict[tuple[str, str | None], list[Rate]] = {}
+    for rate in diff.rates + diff.slices:
+        movable = rate.check == ALL_COMPARISONS or (rate.route, rate.check) in compared
+        if movable and rate.tolerated is not None and not rate.advisory:
+            netted.setdefault((rate.route, rate.tag), []).append(rate)
+        if movable and rate.min_pass_rate is not None and not rate.advisory:
+            room = ((rate.candidate or 0) - rate.min_pass_rate) * rate.n
+            own = [case for case in ruled if rate.check in ruled[case].findings]
+            found.append(_Limit(room, within(own, rate.route, rate.tag)))
+        if not movable and tables.fails_gate(rate):
+            own = [case for case in stopped if rate.check in diff.regressed_cases.get(case, ())]
+            room = min(-1, (rate.tolerated or 0) + rate.fixed - rate.regressed)
+            found.append(_Limit(room, within(own, rate.route, rate.tag)))
+    for (route, tag), rates in netted.items():
+        names = {rate.check for rate in rates}
+        if whole := next((rate for rate in rates if rate.check == ALL_COMPARISONS), None):
+            lost = whole.regressed - whole.fixed
+        else:
+            lost, gained = (
+                sum(not names.isdisjoint(listed[case]) for case in within(list(listed), route, tag))
+                for listed in (diff.regressed_cases, diff.fixed_cases)
+            )
+            lost -= gained
+        room = max(rate.tolerated or 0 for rate in rates) - lost
+        found.append(
+            _Limit(max(room, 0) if diff.verdict == "pass" else room, within(list(ruled), route, tag))
+        )
+    routes = {rate.route for rate in diff.rates}
+    for ratio in filter(None, (diff.min_ratio, *diff.slice_ratios)):
+        room = (ratio.candidate - ratio.threshold * ratio.baseline) * ratio.n
+        room = min(room, -1) if ratio.hidden_by else room
+        own = within(excusable, ratio.route if ratio.route in routes else None, ratio.tag)
+        found.append(_Limit(max(room, 0) if ratio.passed else room, own))
+    return found

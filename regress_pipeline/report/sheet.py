@@ -30,15 +30,8 @@ def write_sheet(path: Path, diff: Diff) -> int:
                 said = [f"{message['role']}: {replies.message_text(message)}" for message in case.history]
                 question = "\n".join([*said, f"user: {case.input}" if said else case.input])[-_LONGEST_CELL:]
                 texts = [cause, question, tables.reply_text(before), tables.reply_text(after)]
-                rows[case.id] = [
-                    case.id,
-                    case.route,
-                    *(clip(t, _LONGEST_CELL) for t in texts),
-                    "",
-                    "",
-                    "",
-                    key,
-                ]
+                cells = [clip(text, _LONGEST_CELL) for text in texts]
+                rows[case.id] = [case.id, case.route, *cells, "", "", "", key]
     if not rows:
         raise RegressError("No answer has changed, so there is nothing to rule on.")
     write_blank(path, _HEADER, rows.values())

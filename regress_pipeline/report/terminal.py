@@ -8,7 +8,7 @@ from rich.text import Text
 from regress_pipeline.errors import plural, some
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.report import causes, preferences, routes, rulings, tables
+from regress_pipeline.report import causes, rulings, tables
 from regress_pipeline.report.escaping import visible
 
 _MOST_CASES = 20
@@ -54,11 +54,11 @@ def _say_some(console: Console, lines: list[str], most: int | None, style: str =
 
 
 def _show_brief(console: Console, diff: Diff) -> None:
-    lines = routes.route_lines(diff)
-    show_table(console, routes.route_table(lines[:_MOST_LINES]))
+    lines = tables.route_lines(diff)
+    show_table(console, tables.route_table(lines[:_MOST_LINES]))
     if rest := lines[_MOST_LINES:]:
         say(console, f"and {plural(len(rest), 'more route')}, none of them worse", "dim")
-    _say_some(console, preferences.lines(diff), _MOST_LINES)
+    _say_some(console, rulings.preference_lines(diff), _MOST_LINES)
     say(console, _counted(diff), "bold")
     if found := causes.groups(diff):
         _show_causes(console, found)
@@ -77,7 +77,7 @@ def _show_all(console: Console, diff: Diff, verbose: bool) -> None:
         show_table(console, tables.rate_table(diff, intervals=console.width >= _WIDE))
         say(console, tables.legend(diff), "dim")
         say(console, tables.overall_line(diff) or "")
-    for found in preferences.lines(diff):
+    for found in rulings.preference_lines(diff):
         say(console, found)
     if diff.metrics:
         show_table(console, tables.metric_table(diff))
