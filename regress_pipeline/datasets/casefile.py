@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from regress_pipeline.datasets.files import deepeval, review_csv, sheets
-from regress_pipeline.datasets.files.bodies import without_bodies
 from regress_pipeline.datasets.files.documents import Draft, Node, Place, identified, on_line, read_document
 from regress_pipeline.datasets.files.promptfoo_tests import (
     KEYS,
@@ -21,6 +20,8 @@ from regress_pipeline.datasets.files.sheets import SHEETS, SheetRow, read_sheet
 from regress_pipeline.errors import FileError, RegressError
 from regress_pipeline.formats.csv_reading import require_no_workbook
 from regress_pipeline.formats.jsonl import as_lines, read_objects
+from regress_pipeline.logs.formats.bodies import may_be_a_body
+from regress_pipeline.logs.rejects import UnusableError
 from regress_pipeline.model.case import Case
 
 _OUR_KEYS = Case.model_fields.keys() - {"vars"}
@@ -36,7 +37,7 @@ def read_cases(
     drafts = _sheet_drafts(path, reader) if is_sheet else _document_drafts(read_document(path), reader)
     if route is not None:
         drafts = (replace(d, fields=d.fields | {"route": d.fields.get("route") or route}) for d in drafts)
-    return _at_least_one(path, map(without_bodies, drafts))
+    return _at_least_one(path, map(_without_bodies, drafts))
 
 
 def read_golden(path: Path) -> list[Case]:
@@ -119,3 +120,28 @@ def _is_promptfoo(row: Any) -> bool:
     if "assert" in row:
         return ours <= set(LABELS)
     return not ours and not row.keys().isdisjoint(KEYS)
+
+
+def _without_bodies(draft: Draft) -> Draft:
+    """The last user message is its input, and those before that are its history."""
+    fields = dict(draft.fields)
+    asked, answered = fields.get("input"), fields.get("expected_output")
+    if not (may_be_a_body(asked) or may_be_a_body(answered)):
+        return draft
+    from regress_pipeline.logs.formats.traces import read_bodies  # It brings pyarrow, which is slow to load.
+
+    try:
+        read = read_bodies(asked, answered)
+    except UnusableError as cause:
+        raise RegressError(
+            f"{draft.where}: holds messages or an API's body, but {cause}. "
+            "Write the question as `input`, and the messages before it as `history`."
+        ) from None
+    if "output" in read:
+        fields["expected_output"] = read["output"]
+    if read.get("tool_calls") and isinstance(expect := fields.get("expect") or {}, dict):
+        fields["expect"] = {"tools": read["tool_calls"]} | expect
+    return replace(
+        draft,
+        fields=fields | {key: read[key] for key in ("input", "history", "system", "tools") if key in read},
+    )

@@ -13,7 +13,7 @@ from typing import Any
 
 from regress_pipeline.errors import suggest
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.paths import ABSENT, JsonPath
+from regress_pipeline.formats.paths import ABSENT, JsonPath, listed
 
 ALLOWANCES = ("letter-case", "white-space", "unicode-form", "list-order", "null-or-absent")
 ANYTHING = "anything"
@@ -32,7 +32,7 @@ def read_loosened(written: Any) -> dict[str, list[Allowance]]:
     """A check's `loosen`. Allowances that stand without a name are for every value."""
     named = written if isinstance(written, dict) else {EVERYWHERE: written}
     loosened = {str(name): one if isinstance(one, list) else [one] for name, one in named.items()}
-    for allowance in (allowance for listed in loosened.values() for allowance in listed):
+    for allowance in (allowance for own in loosened.values() for allowance in own):
         if not (0 <= allowance < inf if _is_number(allowance) else allowance in ALLOWANCES):
             raise ValueError(
                 f"has {allowance!r}, which is neither a tolerance of 0 or more nor a known difference. "
@@ -58,7 +58,7 @@ class Declared:
     def at(self, key: str | int) -> "Declared":
         if not self.possible:
             return self
-        required = any(key in _listed(part.get("required")) for part in self.possible)
+        required = any(key in listed(part.get("required")) for part in self.possible)
         certain, possible = ([_inner(part, key) for part in parts] for parts in (self.certain, self.possible))
         return replace(self._holding(certain, possible), required=required)
 
@@ -71,7 +71,7 @@ class Declared:
     @property
     def is_label(self) -> bool:
         """Whether it is one of a fixed set of values."""
-        return any("enum" in p or "const" in p or "boolean" in _listed(p.get("type")) for p in self.possible)
+        return any("enum" in p or "const" in p or "boolean" in listed(p.get("type")) for p in self.possible)
 
     def canonical(self, value: Any) -> Any:
         """One spelling for all the values that are certainly equal to this one."""
@@ -102,9 +102,9 @@ class Declared:
         for schema in waiting:
             if isinstance(schema, dict) and id(schema) not in found:
                 found[id(schema)] = schema
-                options = _listed(schema.get("anyOf") or schema.get("oneOf"))
+                options = listed(schema.get("anyOf") or schema.get("oneOf"))
                 options = [option for option in options if option != {"type": "null"}]
-                waiting += [referenced(schema.get("$ref"), self.root), *_listed(schema.get("allOf"))]
+                waiting += [referenced(schema.get("$ref"), self.root), *listed(schema.get("allOf"))]
                 waiting += options if every or len(options) == 1 else []
         return list(found.values())
 
@@ -195,7 +195,7 @@ def _inner(schema: dict[str, Any], key: str | int) -> Any:
     if isinstance(properties := schema.get("properties"), dict) and key in properties:
         return properties[key]
     if str(key).isdecimal() and schema.keys() & {"items", "prefixItems"}:
-        first = _listed(schema.get("prefixItems"))
+        first = listed(schema.get("prefixItems"))
         return first[int(key)] if int(key) < len(first) else schema.get("items")
     return None if "patternProperties" in schema else schema.get("additionalProperties")
 
@@ -207,10 +207,6 @@ def _in_utc(text: str) -> str:
             instant = datetime.fromisoformat(parts[1] + parts[3]).astimezone(UTC).replace(tzinfo=None)
             return instant.isoformat() + f".{parts[2] or ''}".rstrip("0").rstrip(".") + "Z"
     return text
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def _is_number(value: Any) -> bool:

@@ -66,3 +66,8 @@ def with_value(value: Any, path: JsonPath, new: Any) -> Any:
     if copy[path[0]] is ABSENT:
         del copy[path[0]]
     return copy
+
+
+def listed(value: Any) -> list[Any]:
+    """A value where a list is expected: a single one is a list of one, and null a list of none."""
+    return value if isinstance(value, list) else [] if value is None else [value]

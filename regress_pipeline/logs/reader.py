@@ -12,7 +12,6 @@ from regress_pipeline.errors import LogSettingsError, some
 from regress_pipeline.logs.catalog import trace_formats
 from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats import table
-from regress_pipeline.logs.formats.function import FunctionReader
 from regress_pipeline.logs.formats.traces import Format, TraceReader, unpaged
 from regress_pipeline.logs.formats.values import Json
 from regress_pipeline.logs.rejects import Rejects, UnusableError
@@ -34,14 +33,12 @@ class LogReader(Protocol):
 def reader_for(file: LogFile, config: LogsConfig) -> LogReader:
     """In the format that `logs.format` names, or else the one that most of the first rows are in."""
     traces = trace_formats()
-    if config.names_a_function:
-        return FunctionReader(config)
     if config.format in traces:
         return TraceReader([traces[config.format]], config.route_field)
     if config.format == "auto" and (found := _trace_format(file, config)):
         # One app may log calls to several APIs in one file.
         return TraceReader([*traces.values(), found], config.route_field)
-    is_ours = config.format != "table" and config.columns is None
+    is_ours = config.format in ("auto", "regress") and config.columns is None
     if is_ours and containers.is_json_lines(file):
         return table.NativeReader(config.route_field)
     return table.TableReader(config)

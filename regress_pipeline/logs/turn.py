@@ -43,10 +43,7 @@ class Turn(Record):
     conversation_id: Name | None = None
     retrieval_context: list[str] | None = None
     feedback: Literal["down"] | None = None
-
-
-class TurnWithSettings(Turn):
-    settings: dict[str, Any] = Field(exclude=True)
+    settings: dict[str, Any] = Field(default_factory=dict, exclude=True)
     """How the request was set, apart from its messages and tools. Its tool choice is a list, by round."""
 
 

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from regress_pipeline.config.logs import LogColumns
 from regress_pipeline.datasets.sampling.drawing import log_names
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
@@ -285,7 +286,7 @@ def test_the_quick_paths_agree_with_the_judge_of_odd_lines(tmp_path, monkeypatch
     values = [None, True, 0, 1.0, 10**30, 10**400, float("nan"), "", "É", "\ud83d", "edge", ["edge"], {}, []]
     values += [[{"role": "user", "content": None}], [{"name": "a", "round": 1.0}], [{"name": 1}], '{"a": 1}']
     values += [json.loads("[" * depth + "]" * depth) for depth in (99, 100)]
-    fields = [*Turn.model_fields, "other"]
+    fields = [*LogColumns.model_fields, "other"]
     log = lines([turn(n) | {rng.choice(fields): rng.choice(values)} for n in range(2000)]).splitlines()
     for n in range(0, len(log), 3):
         at = rng.randrange(len(log[n]))
@@ -310,7 +311,7 @@ VALUES = st.recursive(
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.sampled_from(list(Turn.model_fields)), VALUES)
+@given(st.sampled_from(list(LogColumns.model_fields)), VALUES)
 def test_whatever_is_indexed_can_be_fetched(field, value):
     record = turn(0) | {field: value}
     try:

@@ -142,12 +142,13 @@ def survey(project: Project, version: str, cases: Sequence[Case]) -> Survey:
 
 def most_replaced(project: Project, version: str, progress: Progress) -> Counter[tuple[str, str]]:
     """Raw values, by kind, from a draw that is made in memory and kept nowhere."""
-    from regress_pipeline.datasets.sampling import scrubbed
+    from regress_pipeline.datasets.sampling.scrubbed import scrub_texts
     from regress_pipeline.privacy.scrubber import Scrubber
 
     index_logs(project)
     scrubber = Scrubber(load_key(project.key_file()), project.config.pii, project.root)
-    return scrubbed.most_replaced(_sample(project, draw_settings(project, version)).turns, scrubber, progress)
+    turns = _sample(project, draw_settings(project, version)).turns
+    return Counter(value for clean in scrub_texts(turns, scrubber, progress) for value in clean.originals)
 
 
 def _sample(project: Project, settings: DatasetConfig, **limits: Any) -> "Sample":

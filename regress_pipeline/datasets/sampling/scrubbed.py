@@ -13,7 +13,7 @@ from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.formats.jsonl import can_be_read
 from regress_pipeline.formats.paths import walk
 from regress_pipeline.logs.formats.values import Json
-from regress_pipeline.logs.turn import SCHEMA, TOOL_CHOICE, Turn, TurnWithSettings
+from regress_pipeline.logs.turn import SCHEMA, TOOL_CHOICE, Turn
 from regress_pipeline.model.case import Case
 from regress_pipeline.privacy.scrubber import Scrubbed, Scrubber
 from regress_pipeline.progress import Progress
@@ -32,23 +32,16 @@ def scrub_turns(
 
     Ids and routes stay as the index has them, since recorded replies and regress.yaml refer to them.
     """
-    scrubbed = _scrubbed(turns, scrubber, progress)
-    for turn, clean in zip(turns, scrubbed, strict=True):
+    rows, replaced = [], Counter[str]()
+    for turn, clean in zip(turns, scrub_texts(turns, scrubber, progress), strict=True):
         if turn.conversation_id:
             clean.row["more"]["conversation"] = scrubber.pseudonym(turn.conversation_id)
-    rows = [
-        {"id": turn.request_id, "route": turn.route, **clean.row}
-        for turn, clean in zip(turns, scrubbed, strict=True)
-    ]
-    return rows, dict(sorted(sum((clean.counts for clean in scrubbed), Counter()).items()))
+        rows.append({"id": turn.request_id, "route": turn.route, **clean.row})
+        replaced += clean.counts
+    return rows, dict(sorted(replaced.items()))
 
 
-def most_replaced(turns: list[Turn], scrubber: Scrubber, progress: Progress) -> Counter[tuple[str, str]]:
-    """In how many turns each raw value was replaced."""
-    return Counter(original for clean in _scrubbed(turns, scrubber, progress) for original in clean.originals)
-
-
-def _scrubbed(turns: list[Turn], scrubber: Scrubber, progress: Progress) -> list[Scrubbed]:
+def scrub_texts(turns: list[Turn], scrubber: Scrubber, progress: Progress) -> list[Scrubbed]:
     scrubber.spare(_fixed_sentences(turns))
     return scrubber.scrub(
         [_text_of(turn) for turn in turns],
@@ -60,7 +53,7 @@ def _fixed_sentences(turns: list[Turn]) -> list[str]:
     """Those of the prompt, the tools and the schema that nearly all of a route's conversations have."""
     said: dict[str, dict[str, set[str]]] = defaultdict(dict)
     for turn in turns:
-        schemas = [[tool.model_dump() for tool in turn.tools or []], _settings_of(turn).get(SCHEMA)]
+        schemas = [[tool.model_dump() for tool in turn.tools or []], turn.settings.get(SCHEMA)]
         texts = [turn.system or "", *(value for _, value in walk(schemas) if isinstance(value, str))]
         sentences = said[turn.route].setdefault(turn.conversation_id or turn.request_id, set())
         sentences.update(part.strip() for text in texts for part in _SENTENCE_END.split(text) if " " in part)
@@ -114,14 +107,10 @@ def scrubbed_cases(path: Path) -> list[Case]:
     return [Case.model_validate(_case(row)) for row in rows]
 
 
-def _settings_of(turn: Turn) -> Json:
-    return turn.settings if isinstance(turn, TurnWithSettings) else {}
-
-
 def _text_of(turn: Turn) -> Json:
     """`more` has the keys that only some cases get."""
     more = {
-        TOOL_CHOICE: _settings_of(turn).get(TOOL_CHOICE),
+        TOOL_CHOICE: turn.settings.get(TOOL_CHOICE),
         "feedback": turn.feedback,
         "retrieval_context": turn.retrieval_context,
     }
@@ -154,7 +143,7 @@ def shared_settings(turns: Sequence[Turn], scrubber: Scrubber) -> dict[str, dict
     """The request settings that each route's turns share. One is None if it varies or holds personal data."""
     logged = defaultdict(list)
     for turn in turns:
-        logged[turn.route].append(_settings_of(turn))
+        logged[turn.route].append(turn.settings)
     routes = {}
     for route, (first, *others) in logged.items():
         names = sorted(set(first).union(*others) - {TOOL_CHOICE})

@@ -1,14 +1,13 @@
 """Writing a version's golden file and manifest: building, freezing and drawing again."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.casefile import cases_text
 from regress_pipeline.datasets.sampling.drawing import current_draw, drawn_cases, versions_to_build
-from regress_pipeline.datasets.sampling.variables import with_variables
 from regress_pipeline.datasets.versions.golden_set import (
     GoldenSet,
     case_hashes,
@@ -28,7 +27,8 @@ from regress_pipeline.datasets.versions.manifest import (
 )
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.case import Case
+from regress_pipeline.model.case import UNMATCHED, Case
+from regress_pipeline.model.templates import values_in
 from regress_pipeline.storage.files import read_text, write_text
 from regress_pipeline.storage.locks import locked
 
@@ -108,7 +108,7 @@ def _build_draft(project: Project, version: str) -> None:
         held = {key for case in cases for key in (case.id, _question(case))}
         fresh = [case for case in drawn if case.id not in held and _question(case) not in held]
         draw.repeats += len(drawn) - len(fresh)
-        cases += with_variables(project, fresh, cases)
+        cases += _with_variables(project, fresh, cases)
     # The manifest goes first: once the golden file exists, nothing comes back to write it.
     write_manifest(project.manifest_file(version), _manifest(project, version, cases, draw))
     write_text(project.golden_file(version), cases_text(cases))
@@ -161,3 +161,26 @@ def _manifest(
         inherited_notes=[NAMES_NOT_SCRUBBED] if parent and parent.may_hold_names else [],
         draw=draw,
     )
+
+
+def _with_variables(project: Project, cases: Sequence[Case], inherited: Sequence[Case]) -> list[Case]:
+    """A case that a template cannot give back exactly is marked, and is then sent its own text."""
+    fields = {case.id: case.as_json() for case in cases}
+    for name in {case.route for case in cases}:
+        route, own = project.config.route(name), [case for case in cases if case.route == name]
+        file = route.system_file and read_text(project.resolve(route.system_file)).replace("\r\n", "\n")
+        for key, template in (("system", file or route.system), ("prompt", route.prompt)):
+            texts = {case.id: case.system if key == "system" else case.input for case in own}
+            found = {case: values_in(template or "", text or "") for case, text in texts.items()}
+            had = (case for case in inherited if case.route == name and case.vars)
+            if not (
+                any(found.values()) or any(f"{{{{{v}}}}}" in (template or "") for c in had for v in c.vars)
+            ):
+                continue
+            for case, values in found.items():
+                held = fields[case].get("vars", {})
+                if values and all(held.get(variable, value) == value for variable, value in values.items()):
+                    fields[case]["vars"] = held | values
+                else:
+                    fields[case].setdefault(UNMATCHED, []).append(key)
+    return [Case.model_validate(fields[case.id]) for case in cases]

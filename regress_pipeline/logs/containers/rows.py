@@ -1,19 +1,21 @@
-"""A log file as rows, whatever holds them: JSON Lines, JSON, CSV or Parquet, perhaps gzipped."""
+"""A log file as rows, whatever holds them: JSON, CSV or Parquet, perhaps gzipped or in a wrapper."""
 
 import gzip
 import io
 import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any, BinaryIO
 
+from regress_pipeline.config.logs import LogColumns
 from regress_pipeline.errors import RegressError, nearest
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows, require_no_workbook
-from regress_pipeline.logs.containers import jsonstream, parquet, wrappers
-from regress_pipeline.logs.rejects import Rejects, UnusableError
+from regress_pipeline.logs.containers import jsonstream, parquet
+from regress_pipeline.logs.rejects import NO_RECORD, Rejects, UnusableError
 from regress_pipeline.logs.sources import LogFile
-from regress_pipeline.logs.turn import Turn
 
 _HEAD_BYTES = 1 << 16
 _GZIP = b"\x1f\x8b"
@@ -31,6 +33,13 @@ MAX_GZIP_RATIO = 500
 """Deflate cannot go far past 1,000, which takes a run of one character."""
 _GZIP_GRACE_BYTES = 32_000_000
 
+LINE = "line"
+"""The value of `logs.record` for JSON that ends a line of text."""
+
+_OPENING = re.compile(rb'\{\s*"')
+_MOST_OPENINGS = 5
+_DEEPEST = 4
+
 
 def rows(file: LogFile, rejects: Rejects, columns: Iterable[str] = ()) -> _Rows:
     """Each row with its line, or in Parquet its number. Rows of a JSON array may share a line.
@@ -38,13 +47,13 @@ def rows(file: LogFile, rejects: Rejects, columns: Iterable[str] = ()) -> _Rows:
     `columns` are names, besides our own, to know a CSV file's header by. A fault that costs the whole
     file is an error: as one reject, it would pass for one lost line.
     """
-    if file.record in (None, wrappers.LINE):
+    if file.record in (None, LINE):
         yield from _rows(file, rejects, columns)
         return
     for number, wrapper in _rows(file, rejects, ()):
-        for value in wrappers.wrapped(wrapper, file.record or ""):
+        for value in _wrapped(wrapper, file.record or ""):
             with rejects.counting(file.name, number):
-                yield number, wrappers.record_in(value)
+                yield number, _record_in(value)
 
 
 def _rows(file: LogFile, rejects: Rejects, columns: Iterable[str]) -> _Rows:
@@ -86,12 +95,12 @@ def _is_parquet(file: LogFile, head: bytes) -> bool:
 def _json(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects) -> _Rows:
     lines = ((number, line) for number, _, line in jsonstream.lines(stream))
     try:
-        is_text = file.record == wrappers.LINE
+        is_text = file.record == LINE
         for number, data in (
             jsonstream.members(stream) if jsonstream.is_document(head) and not is_text else lines
         ):
             with rejects.counting(file.name, number):
-                yield number, wrappers.after_prefix(data) if is_text else jsonstream.parse(data)
+                yield number, _after_prefix(data) if is_text else jsonstream.parse(data)
     except jsonstream.EndlessError as error:
         raise RegressError(
             f"{file.path}:{error.args[0]}: a record is longer than {jsonstream.MAX_ROW_BYTES:,} bytes. "
@@ -104,7 +113,7 @@ def _csv(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects, columns
         raise RegressError(f"{file.path}:1: is not UTF-8 text. Save the file as CSV in UTF-8.")
     with io.TextIOWrapper(stream, "utf-8", "surrogateescape", newline="") as text:
         # A path such as `meta.route` may lead into the JSON of a column `meta`.
-        expected = [*Turn.model_fields, *(column.partition(".")[0] for column in columns), *columns]
+        expected = [*LogColumns.model_fields, *(column.partition(".")[0] for column in columns), *columns]
         aliases = None
         for row in read_rows(text, expected):
             if isinstance(row, CsvFault):
@@ -192,3 +201,38 @@ class Gunzipped(io.RawIOBase):
                 "If it really is a log, unpack it first."
             )
         return size
+
+
+def _after_prefix(data: bytes) -> dict[str, Any]:
+    starts = [found.start() for found in islice(_OPENING.finditer(data), _MOST_OPENINGS)]
+    if not starts:
+        raise UnusableError(NO_RECORD)
+    for start in starts:
+        with suppress(UnusableError):
+            return jsonstream.parse(data[start:])
+    return jsonstream.parse(data[starts[0] :])
+
+
+def _wrapped(value: Any, path: str) -> list[Any]:
+    """What stands at a dotted path, in every item of each list on the way."""
+    if isinstance(value, list):
+        return [found for item in value for found in _wrapped(item, path)]
+    if not path or not isinstance(value, dict):
+        return [None if path else value]
+    key, _, rest = (path, "", "") if path in value else path.partition(".")
+    return _wrapped(value.get(key), rest)
+
+
+def _record_in(value: Any) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    return _after_prefix(value.encode(errors="surrogatepass") if isinstance(value, str) else b"")
+
+
+def paths_in(value: Any, depth: int = 0) -> Iterator[str]:
+    """Where a record might be, the shortest paths of each key first."""
+    for item in value[:50] if isinstance(value, list) else [value]:
+        for key, inner in item.items() if isinstance(item, dict) and depth < _DEEPEST else ():
+            if isinstance(inner, dict | list) or (isinstance(inner, str) and "{" in inner):
+                yield key
+                yield from (f"{key}.{path}" for path in paths_in(inner, depth + 1))

@@ -38,14 +38,10 @@ def about(record: Json) -> Json:
     def paths(*keys: str) -> list[str]:
         return [holder + key for holder in holders for key in keys]
 
-    scores = (
-        s
-        for s in listed(first(record, "scores", "trace.scores"))
-        if any(w in str(at(s, "name")).lower() for w in ("feedback", "thumb"))
-    )
-    is_down = _is_down(first(record, *paths(*_FEEDBACK))) or str(
-        first(record, *paths("thumbs_down"))
-    ).lower() in ("true", "1")
+    scores = listed(first(record, "scores", "trace.scores"))
+    scores = [s for s in scores if any(w in str(at(s, "name")).lower() for w in ("feedback", "thumb"))]
+    is_flagged = str(first(record, *paths("thumbs_down"))).lower() in ("true", "1")
+    is_down = is_flagged or _is_down(first(record, *paths(*_FEEDBACK)))
     found = {
         "conversation_id": name(record, *paths(*_CONVERSATIONS)),
         "retrieval_context": [_passage(item) for item in listed(first(record, *paths("retrieval_context")))],

@@ -16,7 +16,7 @@ def recognises(row: Json) -> bool:
 
 def _call(row: Json) -> ModelCall:
     call = pairs.call(row)
-    if call.messages and call.messages[-1].role == "assistant" and not call.messages[-1].calls:
+    if call.ends_in_a_reply:
         call.reply.parts.insert(0, call.messages.pop().text)  # The app began the reply itself.
     return call
 

@@ -59,6 +59,17 @@ _SIGN = re.compile(
 )
 """Every body has one of these keys, so a text that lacks them need not be parsed."""
 
+_REDACTED = re.compile(
+    r"redacted-by-litellm|[\[<_*]{1,3} ?(?:redacted|masked|hidden)[\]>_*]{1,3}|<fully masked [^>]*>",
+    re.IGNORECASE,
+)
+_CUT = re.compile(
+    r"litellm_truncated|<truncated due to [^>]*>"
+    r"|(?:\.\.\.|…) ?[\[(<]truncated[^\n]{0,40}[\])>]\s*\Z|[\[<]truncated[\]>]\s*\Z",
+    re.IGNORECASE,
+)
+_LONGEST_MASK = 60
+
 
 def may_be_a_body(value: Any) -> bool:
     if isinstance(value, str):
@@ -182,3 +193,11 @@ def reply_of(response: Any, ending: Any = None) -> Message:
     if not reply.calls and any(said in _CALLED for said in endings):
         raise UnusableError(NO_CALLS)
     return reply
+
+
+def require_unmasked(text: str) -> None:
+    """Refuses what a logger put in place of a text that it hid or cut."""
+    if len(text) <= _LONGEST_MASK and _REDACTED.fullmatch(text):
+        raise UnusableError("the messages are redacted")
+    if ("runcated" in text or "RUNCATED" in text) and _CUT.search(text):
+        raise UnusableError("the logger cut the messages short")

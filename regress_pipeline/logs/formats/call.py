@@ -3,15 +3,24 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from regress_pipeline.config.routes import Tool
-from regress_pipeline.logs.formats.bodies import NO_REPLY, is_body, reply_of, require_whole
-from regress_pipeline.logs.formats.masks import require_unmasked
+from regress_pipeline.logs.formats.bodies import NO_REPLY, is_body, reply_of, require_unmasked, require_whole
 from regress_pipeline.logs.formats.messages import is_message, read_messages, text_of
 from regress_pipeline.logs.formats.settings import json_schema, settings_in
 from regress_pipeline.logs.formats.streams import unstreamed
-from regress_pipeline.logs.formats.values import Json, at, decoded, first, listed, mapping, name, seconds
+from regress_pipeline.logs.formats.values import (
+    Json,
+    at,
+    decoded,
+    elapsed_ms,
+    first,
+    listed,
+    mapping,
+    name,
+    seconds,
+)
 from regress_pipeline.logs.rejects import FAILED, UnusableError
 from regress_pipeline.model.conversation import Message, ToolResult
 
@@ -52,6 +61,17 @@ class ModelCall:
     about: Json = field(default_factory=dict)
     results: list[ToolResult] = field(default_factory=list)
     """Of its reply's calls, where spans of their own have them."""
+
+    @property
+    def ends_in_a_reply(self) -> bool:
+        """Whether the last message of its request is a text of the model's own."""
+        last = self.messages[-1] if self.messages else None
+        return last is not None and last.role == "assistant" and not last.calls
+
+    def timed(self, key: str | None, start: Any, end: Any) -> Self:
+        """Gives the call the id and the times that its tracer logged."""
+        self.id, self.time, self.latency_ms = key or self.id, seconds(start), elapsed_ms(start, end)
+        return self
 
 
 @dataclass

@@ -6,19 +6,11 @@ from typing import Any
 
 from regress_pipeline.logs.formats import openinference, spans
 from regress_pipeline.logs.formats.bodies import reply_in
-from regress_pipeline.logs.formats.call import (
-    Entry,
-    ModelCall,
-    NotChatError,
-    ToolRun,
-    read_call,
-    tags_in,
-)
+from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, ToolRun, read_call, tags_in
 from regress_pipeline.logs.formats.values import (
     Json,
     at,
     decoded,
-    elapsed_ms,
     first,
     listed,
     mapping,
@@ -76,11 +68,11 @@ def _call(observation: Json) -> ModelCall:
             raise
         shown = {"input.value": observation.get("input"), "output.value": observation.get("output")}
         call = openinference.call({"attributes": shown | attributes})
-    call.id = name(observation, "id") or call.id
     call.model = call.model or model
-    call.time = seconds(first(observation, *_START))
     # The unit of `latency` depends on the kind of export.
-    call.latency_ms = elapsed_ms(first(observation, *_START), first(observation, "end_time", "endTime"))
+    call.timed(
+        name(observation, "id"), first(observation, *_START), first(observation, "end_time", "endTime")
+    )
     call.tags = tags_in(first(observation, "tags", "trace_tags", "trace.tags"))
     return call
 

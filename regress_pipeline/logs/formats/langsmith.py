@@ -4,17 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, read_call, tags_in
-from regress_pipeline.logs.formats.values import (
-    Json,
-    at,
-    elapsed_ms,
-    first,
-    listed,
-    mapping,
-    name,
-    seconds,
-    structured,
-)
+from regress_pipeline.logs.formats.values import Json, at, first, listed, mapping, name, seconds, structured
 
 RANK = 35
 
@@ -51,13 +41,8 @@ def _call(run: Json, kind: str) -> ModelCall:
     failed = run.get("error") or name(run, "status") == "error"
     tools = first(run, f"{_PARAMETERS}.tools", f"{_PARAMETERS}.functions")
     call = read_call(request, response, tools=tools, settings=at(run, _PARAMETERS), ending=failed and "error")
-    call.id = name(run, "id") or call.id
     call.model = call.model or name(
         run, "extra.metadata.ls_model_name", f"{_PARAMETERS}.model", f"{_PARAMETERS}.model_name"
     )
-    call.time, call.latency_ms = (
-        seconds(run.get("start_time")),
-        elapsed_ms(run.get("start_time"), run.get("end_time")),
-    )
     call.tags = [tag for tag in tags_in(run.get("tags")) if not tag.startswith("seq:")]
-    return call
+    return call.timed(name(run, "id"), run.get("start_time"), run.get("end_time"))

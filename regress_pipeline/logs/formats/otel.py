@@ -1,13 +1,25 @@
-"""OpenTelemetry spans under the GenAI conventions, both today's and the indexed ones before them."""
+"""OpenTelemetry spans: under the GenAI conventions, today's and the indexed ones, or the Vercel AI SDK's."""
 
 from functools import partial
 from typing import Any
 
-from regress_pipeline.logs.formats import mlflow, openinference, spans, vercel
+from regress_pipeline.logs.formats import mlflow, openinference, spans
 from regress_pipeline.logs.formats.call import ModelCall, NotChatError, read_call
-from regress_pipeline.logs.formats.values import Json, at, decoded, listed, mapping, name, structured, under
+from regress_pipeline.logs.formats.values import (
+    Json,
+    at,
+    decoded,
+    first,
+    listed,
+    mapping,
+    name,
+    structured,
+    under,
+)
 
 RANK = 20
+
+_VERCEL_OPERATION = "ai.operationId"
 
 
 def recognises(row: Json) -> bool:
@@ -16,12 +28,11 @@ def recognises(row: Json) -> bool:
 
 def _call(span: Json) -> ModelCall:
     attributes = span["attributes"]
-    if spans.KIND in attributes and "gen_ai.input.messages" not in attributes:
-        return openinference.call(span)  # One collector takes the spans of every library.
-    if vercel.OPERATION in attributes and "gen_ai.input.messages" not in attributes:
-        return vercel.call(span)
-    if mlflow.KIND in attributes and "gen_ai.input.messages" not in attributes:
-        return mlflow.call(span)
+    # One collector takes the spans of every library.
+    others = {spans.KIND: openinference.call, _VERCEL_OPERATION: _vercel_call, mlflow.KIND: mlflow.call}
+    for sign, read in others.items():
+        if sign in attributes and "gen_ai.input.messages" not in attributes:
+            return read(span)
     asked = structured(attributes.get("gen_ai.input.messages") or under(attributes, "gen_ai.prompt"))
     operation = name(attributes, "gen_ai.operation.name", "llm.request.type")
     is_chat = (
@@ -51,6 +62,27 @@ def _first_choice(answered: Any) -> Any:
         return answered
     messages = [{"role": "assistant"} | m if isinstance(m, dict) else m for m in listed(answered)]
     return messages[:1] if all(at(message, "finish_reason") for message in messages) else messages
+
+
+def _vercel_call(span: Json) -> ModelCall:
+    attributes = span["attributes"]
+    operation = name(attributes, _VERCEL_OPERATION) or ""
+    if not operation.endswith((".doGenerate", ".doStream")):
+        raise NotChatError(embedding="embed" in operation)
+    text = first(attributes, "ai.response.text", "ai.response.object")
+    calls = listed(structured(attributes.get("ai.response.toolCalls")))
+    settings = mapping(under(attributes, "ai.settings")) | {
+        "tool_choice": attributes.get("ai.prompt.toolChoice")
+    }
+    result = read_call(
+        structured(attributes.get("ai.prompt.messages")),
+        {"role": "assistant", "content": text, "tool_calls": calls} if text or calls else None,
+        tools=attributes.get("ai.prompt.tools"),
+        settings=settings,
+        ending=spans.ending(span) or name(attributes, "ai.response.finishReason"),
+    )
+    result.model = name(attributes, "ai.response.model", "ai.model.id", "gen_ai.request.model")
+    return spans.timed(result, span)
 
 
 entries = partial(spans.entries, read=_call)

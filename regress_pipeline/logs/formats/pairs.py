@@ -3,13 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from regress_pipeline.logs.formats.call import (
-    Entry,
-    ModelCall,
-    NotChatError,
-    read_call,
-    tags_in,
-)
+from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, read_call, tags_in
 from regress_pipeline.logs.formats.values import Json, at, decoded, elapsed_ms, first, mapping, name, seconds
 from regress_pipeline.logs.rejects import FAILED, UnusableError
 

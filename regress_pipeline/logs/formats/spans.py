@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from regress_pipeline.logs.formats.call import Entry, ModelCall, ToolRun
-from regress_pipeline.logs.formats.values import Json, at, elapsed_ms, first, listed, mapping, name, seconds
+from regress_pipeline.logs.formats.values import Json, at, first, listed, mapping, name, seconds
 from regress_pipeline.logs.rejects import UnusableError
 
 KIND = "openinference.span.kind"
@@ -81,10 +81,7 @@ def ending(span: Json) -> str | None:
 
 
 def timed(call: ModelCall, span: Json) -> ModelCall:
-    call.id = name(span, *_SPAN_ID) or call.id
-    call.time = seconds(first(span, *_START))
-    call.latency_ms = elapsed_ms(first(span, *_START), first(span, *_END))
-    return call
+    return call.timed(name(span, *_SPAN_ID), first(span, *_START), first(span, *_END))
 
 
 def _tool_run(attributes: Json) -> ToolRun | None:

@@ -1,4 +1,4 @@
-"""A row that is a whole turn: our own format in any container, or any table through `logs.columns`."""
+"""A row that is a whole turn: in our own format, through `logs.columns`, or through a team's function."""
 
 import ast
 import re
@@ -10,22 +10,22 @@ from typing import Any
 import msgspec
 from pydantic import ValidationError
 
-from regress_pipeline.config.logs import LogsConfig
+from regress_pipeline.config.logs import LogColumns, LogsConfig
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.containers import jsonstream
 from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats import about
-from regress_pipeline.logs.formats.bodies import may_be_a_body, require_whole
-from regress_pipeline.logs.formats.masks import require_unmasked
+from regress_pipeline.logs.formats.bodies import may_be_a_body, require_unmasked, require_whole
 from regress_pipeline.logs.formats.pairs import ending_of
 from regress_pipeline.logs.formats.traces import read_bodies
 from regress_pipeline.logs.formats.values import Json, at, decoded, first
-from regress_pipeline.logs.rejects import Rejects, UnusableError
+from regress_pipeline.logs.rejects import NO_RECORD, Rejects, UnusableError
 from regress_pipeline.logs.sources import LogFile
 from regress_pipeline.logs.times import standard
-from regress_pipeline.logs.turn import Scanned, Turn, TurnOutline, TurnWithSettings, made_up_id, outline_of
+from regress_pipeline.logs.turn import Scanned, Turn, TurnOutline, made_up_id, outline_of
+from regress_pipeline.usercode import load_function
 
-_FIELDS = tuple(Turn.model_fields)
+_FIELDS = tuple(LogColumns.model_fields)
 _DISPENSABLE = ("ts", "tags", "model", "latency_ms")
 """A turn asks and answers the same without these."""
 _SIGNS = frozenset({"error", "status_code", "status", "finish_reason", "stop_reason"})
@@ -87,24 +87,39 @@ class NativeReader:
 
 
 class TableReader:
-    """A turn's position is its row's number in the file."""
+    """Any table, or what a team's function makes of one. A turn's position is its row's number."""
 
     def __init__(self, config: LogsConfig) -> None:
-        self._config, self._columns = config, _mapped(config).values()
+        self._config = config
 
     def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
-        for position, (line, row) in enumerate(containers.rows(file, rejects, self._columns)):
+        for position, (line, row) in enumerate(self._rows(file, rejects)):
             with rejects.counting(file.name, line):
-                yield line, position, outline_of(turn(row, self._config, rejects))
+                yield line, position, outline_of(self._turn(row, rejects))
 
     def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
-        rows = enumerate(containers.rows(file, Rejects(), self._columns))
+        rows = enumerate(self._rows(file, Rejects()))
         for wanted in positions:
             try:
                 row = next(row for position, (_, row) in rows if position == wanted)
-                yield turn(row, self._config)
+                yield self._turn(row, Rejects())
             except (StopIteration, UnusableError):
                 raise file.changed() from None
+
+    def _rows(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, Json | Turn]]:
+        """Each row after its line. A function's turns are read at once, as one bad turn costs its record."""
+        config = self._config
+        if not config.names_a_function:
+            yield from containers.rows(file, rejects, _mapped(config).values())
+            return
+        function = load_function(file.root, config.format, newer_than=file.found_at)
+        for line, record in containers.rows(file, rejects):
+            with rejects.counting(file.name, line):
+                given = _given(function, config.format, record)
+                yield from [(line, turn(fields, config, rejects)) for fields in given]
+
+    def _turn(self, row: Json | Turn, rejects: Rejects) -> Turn:
+        return row if isinstance(row, Turn) else turn(row, self._config, rejects)
 
 
 def recognises(row: Json, config: LogsConfig) -> bool:
@@ -155,9 +170,7 @@ def _understood(fields: Json, row: Json) -> Json:
 def _validated(fields: Json, paths: dict[str, str], rejects: Rejects) -> Turn:
     """Names the first field at fault as the log does: `paths` says where each field was read from."""
     try:
-        return (
-            TurnWithSettings if isinstance(fields.get("settings"), dict) and fields["settings"] else Turn
-        ).model_validate(fields)
+        return Turn.model_validate(fields)
     except ValidationError as error:
         fault = error.errors()[0]
     field = str(fault["loc"][0])
@@ -237,3 +250,18 @@ _FROM_TEXT: dict[str, Callable[[str], Any]] = {
     "tags": _tags,
     "latency_ms": _number,
 }
+
+
+def _given(function: Any, name: str, record: Json) -> list[Json]:
+    """The turns that a team's function makes of a record. An exception may quote it, so only a type shows."""
+    try:
+        returned = function(record)
+        turns = [returned] if isinstance(returned, dict) else list(returned or ())
+        given: list[Json] = jsontext.loads(jsontext.dumps(turns))
+    except (Exception, SystemExit) as error:
+        raise UnusableError(f"{name} failed with {type(error).__name__}") from None
+    if not given:
+        raise UnusableError(NO_RECORD)
+    if not all(isinstance(fields, dict) for fields in given):
+        raise UnusableError(f"{name} gave a turn that is not a dict")
+    return given

@@ -23,7 +23,7 @@ from regress_pipeline.logs.formats.messages import HAS_MEDIA, has_media
 from regress_pipeline.logs.formats.values import Json, decoded, name
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources import LogFile
-from regress_pipeline.logs.turn import TOOL_CHOICE, Scanned, Turn, TurnWithSettings, made_up_id, outline_of
+from regress_pipeline.logs.turn import TOOL_CHOICE, Scanned, Turn, made_up_id, outline_of
 from regress_pipeline.model.conversation import Message, ToolCall, ToolResult
 
 _REPEAT = "a span that repeats the model call of another"
@@ -146,10 +146,8 @@ class TraceReader:
         halved = tree.last_before(faults.keys() - placed, links)
         plans = []
         for chain, own in ends:
-            line, ran = (
-                tree.spans[chain[-own]].line,
-                [runs[key] for key in links[chain[-1]].runs if key in runs],
-            )
+            line = tree.spans[chain[-own]].line
+            ran = [runs[key] for key in links[chain[-1]].runs if key in runs]
             if chain[-1] in halved:
                 rejects.add(_LATER_UNREAD, file.name, line)
             else:
@@ -191,15 +189,11 @@ def _run_key(trace: str | None, tool: str, args: Any) -> int:
 
 
 def _with_results(call: ModelCall, runs: list[ToolRun]) -> ModelCall:
+    if not runs:
+        return call
     results = {_run_key(None, run.name, run.args): jsontext.as_text(run.result) for run in runs}
-    found = (
-        [(tool, results.get(_run_key(None, tool.name, tool.args))) for tool in call.reply.calls]
-        if runs
-        else []
-    )
-    return replace(
-        call, results=[ToolResult(tool.id, tool.name, [text]) for tool, text in found if text is not None]
-    )
+    found = ((tool, results.get(_run_key(None, tool.name, tool.args))) for tool in call.reply.calls)
+    return replace(call, results=[ToolResult(t.id, t.name, [text]) for t, text in found if text is not None])
 
 
 def unpaged(row: Json) -> list[Json]:
@@ -301,11 +295,7 @@ def link_of(call: ModelCall, trace: str | None) -> Link:
     elif trace and not call.fault:
         offers.append(hash((asked, made, call.reply.text)))
     seeks = [hash(("response", call.follows))] if call.follows else []
-    goes_on = (
-        bool(trace and call.messages)
-        and call.messages[-1].role == "assistant"
-        and not call.messages[-1].calls
-    )
+    goes_on = bool(trace) and call.ends_in_a_reply
     if goes_on:  # An agent may ask again after a reply, as when it wants that as a call.
         seeks.append(hash((asked, made, call.messages[-1].text)))
     if tool_calls or results:
@@ -388,8 +378,7 @@ def turn_of(chain: list[ModelCall], own: int, route: str | None) -> Turn:
     fields["request_id"] = opening.id or made_up_id("turn", content)
     # The rounds whose calls are known only from a later request have no setting of their own.
     choices = [*[None] * (rounds - len(calls)), *(call.settings.get(TOOL_CHOICE) for call in calls)]
-    if settings := opening.settings | ({TOOL_CHOICE: choices} if any(choices) else {}):
-        return TurnWithSettings.model_validate(fields | {"settings": settings})
+    fields["settings"] = opening.settings | ({TOOL_CHOICE: choices} if any(choices) else {})
     return Turn.model_validate(fields)
 
 
@@ -403,19 +392,12 @@ def read_bodies(asked: Any, answered: Any) -> Json:
         call = read_call(request if has_request else "?", response if has_response else "?")
         if call.fault:
             raise UnusableError(call.fault)
-        if (
-            has_request
-            and not has_response
-            and call.messages
-            and call.messages[-1].role == "assistant"
-            and not call.messages[-1].calls
-        ):
+        if has_request and not has_response and call.ends_in_a_reply:
             call.messages.pop()  # The whole conversation was logged, with its reply.
         turn = turn_of([call], 1, None)
     wanted = ["tool_calls", "model", *["input", "history", "system", "tools"] * has_request]
     fields = {name: value for name, value in turn.as_json().items() if name in wanted and value}
-    settings = {"settings": turn.settings} if isinstance(turn, TurnWithSettings) else {}
-    return fields | settings | ({"output": turn.output} if has_response else {})
+    return fields | {"settings": turn.settings} | ({"output": turn.output} if has_response else {})
 
 
 def _conversation(chain: list[ModelCall]) -> list[Message]:

@@ -16,11 +16,12 @@ from regress_pipeline.config.writing import COMPATIBLE_VENDORS, unique_name
 from regress_pipeline.datasets.files.promptfoo_results import headings_of, read_rows
 from regress_pipeline.datasets.files.promptfoo_tests import FILE
 from regress_pipeline.errors import RegressError
-from regress_pipeline.formats.validation import explain
+from regress_pipeline.formats.jsonl import validated
+from regress_pipeline.formats.paths import listed
 from regress_pipeline.model.templates import is_template
 from regress_pipeline.replay.providers.catalog import entry_problems
 from regress_pipeline.workflows.importing.prompts import Prompt
-from regress_pipeline.workflows.importing.source import PromptfooConfig, Unsupported, listed
+from regress_pipeline.workflows.importing.source import PromptfooConfig, Unsupported
 
 _APIS = {"chat": "chat", "messages": "chat", "responses": "responses"}
 _APIS |= dict.fromkeys(("embedding", "embeddings"), "embeddings")
@@ -181,10 +182,8 @@ def live_entry(
         entry["params"] = params
     if "maxRetries" in config:
         entry["max_retries"] = config.pop("maxRetries")
-    try:
-        checked = ModelConfig.model_validate(entry | {"api": "chat"} if api == "embeddings" else entry)
-    except ValidationError as error:
-        raise source.error(provider.place, str(explain(error, ModelConfig)[0])) from None
+    as_chat = entry | {"api": "chat"} if api == "embeddings" else entry
+    checked = validated(f"{source.path}: {provider.place}", as_chat, ModelConfig)
     if problem := next(entry_problems(checked), None):
         raise Unsupported(f"sets `{problem.key[-1]}` itself")
     for key in [*(f"config.{key}" for key in config), *sorted(provider.others.keys() - {"prompts", "env"})]:

@@ -14,6 +14,7 @@ from regress_pipeline.config.schema import Config
 from regress_pipeline.config.writing import require_absent, write_new_files
 from regress_pipeline.datasets.casefile import cases_text, read_cases
 from regress_pipeline.errors import RegressError
+from regress_pipeline.formats.paths import listed
 from regress_pipeline.formats.validation import explain
 from regress_pipeline.formats.yaml_writing import comment, yaml_text
 from regress_pipeline.model.case import Case
@@ -25,7 +26,7 @@ from regress_pipeline.workflows.importing.models import (
     read_providers,
 )
 from regress_pipeline.workflows.importing.prompts import fit_to_route, read_prompts
-from regress_pipeline.workflows.importing.source import PromptfooConfig, Unsupported, listed
+from regress_pipeline.workflows.importing.source import PromptfooConfig, Unsupported
 from regress_pipeline.workflows.importing.tests import AssertionImporter, read_tests, transforms
 
 CASES_NAME = "regress-cases.jsonl"

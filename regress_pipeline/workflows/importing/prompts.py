@@ -11,12 +11,13 @@ from typing import Any
 from regress_pipeline.datasets.files.promptfoo_tests import FILE
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.paths import listed
 from regress_pipeline.formats.yamlfile import parse_yaml
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import RawMessage
 from regress_pipeline.model.templates import is_template, render
 from regress_pipeline.storage.files import read_text
-from regress_pipeline.workflows.importing.source import PromptfooConfig, listed
+from regress_pipeline.workflows.importing.source import PromptfooConfig
 
 _PATH = re.compile(r"[^\s{}]+\.(txt|md|j2|jsonl?|ya?ml|csv)", re.IGNORECASE)
 _CODE = re.compile(r"(exec:.*|[^\s{}]+\.(py|[cm]?[jt]s|sh|rb)(:[\w.]+)?|[a-z]+://\S+)", re.IGNORECASE)

@@ -119,7 +119,3 @@ class PromptfooConfig:
         target = self._expanded(target, holder, depth + 1)
         del own["$ref"]
         return target | own if isinstance(target, dict) else target
-
-
-def listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]

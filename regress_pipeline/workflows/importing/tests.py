@@ -28,11 +28,12 @@ from regress_pipeline.datasets.files.promptfoo_tests import (
 from regress_pipeline.datasets.files.sheets import SHEETS, read_sheet
 from regress_pipeline.errors import PlacedError, RegressError
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.paths import listed
 from regress_pipeline.formats.yamlfile import YamlFile
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.templates import fill, is_template, render
 from regress_pipeline.workflows.importing.models import live_entry, read_providers
-from regress_pipeline.workflows.importing.source import PromptfooConfig, Unsupported, listed
+from regress_pipeline.workflows.importing.source import PromptfooConfig, Unsupported
 
 _ASKED = ("llm-rubric", "factuality", "g-eval")
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from regress_pipeline.config.logs import LogColumns, LogsConfig
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.logs.containers import rows as containers
-from regress_pipeline.logs.containers import wrappers
 from regress_pipeline.logs.formats import table
 from regress_pipeline.logs.formats.traces import TraceReader, unpaged
 from regress_pipeline.logs.formats.values import Json
@@ -59,9 +58,9 @@ def usual_record(file: LogFile, config: LogsConfig) -> str | None:
 
     if config.names_a_function or holds_turns(outer := rows(None)):
         return None
-    paths = dict.fromkeys(path for row in outer for path in wrappers.paths_in(row))
+    paths = dict.fromkeys(path for row in outer for path in containers.paths_in(row))
     return next(
-        (path for path in [*islice(paths, _ROWS_TRIED), wrappers.LINE] if holds_turns(rows(path))), None
+        (path for path in [*islice(paths, _ROWS_TRIED), containers.LINE] if holds_turns(rows(path))), None
     )
 
 

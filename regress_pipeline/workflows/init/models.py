@@ -172,10 +172,9 @@ def model_sections(
                 f"The name {name} does not say who serves it. Under models.{key}, set `base_url` and "
                 "`api_key_env` for an OpenAI-compatible server, or change `provider`."
             )
-        models[key], entries[key] = (
-            model,
-            entries.get(key) or _entry_with_params(model, key, settings, is_baseline=role == "baseline"),
-        )
+        if key not in models:
+            entries[key] = _entry_with_params(model, key, settings, is_baseline=role == "baseline")
+        models[key] = model
         result.sections[role] = Commented(key, note)
 
     if baseline:

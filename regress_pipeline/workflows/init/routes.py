@@ -55,9 +55,8 @@ def infer_route(name: str, cases: Sequence[Case], literals: SafeLiterals, *, ref
             "system", [s or None for s in systems], "system prompt"
         )
     taken = names_in(entry["system"].value) if "system" in entry else set()
-    if (prompt := _templated("prompt", [case.input for case in cases], taken)) and "\n" in prompt[
-        "prompt"
-    ].value:
+    prompt = _templated("prompt", [case.input for case in cases], taken)
+    if prompt and "\n" in prompt["prompt"].value:
         entry |= prompt  # People's own questions may be alike too, but then have one line.
     if lacks_tools:
         note = "The logs do not define these tools. Uncomment this sketch, and put in your own definitions."
