@@ -73,7 +73,7 @@ def _named(patterns: Any) -> Any:
 
 
 def _as_texts(values: Any) -> Any:
-    """YAML reads an unquoted phone or card as a number."""
+    """The values as a list of texts. YAML reads an unquoted phone or card as a number."""
     listed = [values] if isinstance(values, str | int) else values
     return (
         [str(each) if type(each) is int else each for each in listed] if isinstance(listed, list) else listed

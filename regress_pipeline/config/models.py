@@ -112,14 +112,14 @@ class ModelConfig(Section):
 
     @property
     def deployed_version(self) -> str | None:
-        """None also where it names a variable that is not set."""
+        """Its `version` with variables filled in. None if it has none, or one of them is not set."""
         if not self.version or not all(map(os.environ.get, VARIABLE.findall(self.version))):
             return None
         return VARIABLE.sub(lambda variable: os.environ[variable[1]], self.version)
 
     @property
     def changes_unseen(self) -> bool:
-        """Nothing says whether it is what answered last time, so each run asks it anew."""
+        """Whether each run must ask it anew, as nothing says that it is what answered last time."""
         is_watched = self.url is None and self.version is None
         return not self.reuse or not (is_watched or self.deployed_version)
 
@@ -135,7 +135,7 @@ class JudgeConfig(ModelConfig):
         return self.provider == "openai" and _EMBEDDING_NAME.search(self.model or "") is not None
 
     def resolved(self, name: str) -> "JudgeConfig":
-        """With its defaults filled in."""
+        """The judge with its defaults filled in."""
         if self.provider != "local":
             return self.model_copy(update={"model": self.model or name})
         free = {"price": Price(input=0, output=0), "concurrency": 1, "max_retries": 0}

@@ -13,7 +13,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _empty_is_default(cls, data: Any) -> Any:
-        """`checks:` with every entry commented out is null to YAML, and means the default to people."""
+        """Reads an empty key as its default, as `checks:` with every entry commented out is null to YAML."""
         if data is None:
             return {}
         if isinstance(data, dict):

@@ -43,7 +43,7 @@ def require_absent(path: Path) -> None:
 
 
 def write_new_files(root: Path, files: dict[str, str]) -> None:
-    """Replaces no file. regress.yaml is written last, so that a project is whole once it exists."""
+    """Writes a new project, and replaces no file. regress.yaml goes last, so a project is whole with it."""
     for name in files:
         require_absent(root / name)
     with all_or_none([root / name for name in files]):
@@ -53,7 +53,7 @@ def write_new_files(root: Path, files: dict[str, str]) -> None:
 
 @contextmanager
 def all_or_none(paths: Sequence[Path]) -> Iterator[None]:
-    """If the block fails, removes those of the paths that it created, and their new parent folders."""
+    """Undoes a block that fails: removes those of the paths that it created, and their new parent folders."""
     new = [path for path in paths if not is_taken(path)]
     parents = {parent for path in new for parent in path.parents if not is_taken(parent)}
     try:

@@ -75,7 +75,7 @@ def _sheet_drafts(path: Path, reader: CaseReader) -> Iterator[Draft]:
 
 
 def _promptfoo_rows(rows: list[SheetRow], reader: CaseReader) -> Iterator[Draft]:
-    """To promptfoo an `id` column is a variable like any other, so it names the cases only if it can."""
+    """promptfoo's rows as drafts. To it `id` is just a variable, so that names the cases only if it can."""
     labels = list(map(sheets.labels, rows))
     ids = [label["id"] for label in labels if "id" in label]
     repeated = len(set(ids)) < len(ids)
@@ -123,7 +123,7 @@ def _is_promptfoo(row: Any) -> bool:
 
 
 def _without_bodies(draft: Draft) -> Draft:
-    """The last user message is its input, and those before that are its history."""
+    """A draft with any API body or messages read: the last user message is its input, the rest history."""
     fields = dict(draft.fields)
     asked, answered = fields.get("input"), fields.get("expected_output")
     if not (may_be_a_body(asked) or may_be_a_body(answered)):

@@ -81,7 +81,7 @@ def read_rows(
 
 
 def _lines(stream: TextIO) -> Iterator[tuple[int, str]]:
-    """A line past the limit is cut just after it, so that it is never held whole."""
+    """Each line after its number. One past the limit is cut just after it, so that it is never held whole."""
     number = 0
     while line := stream.readline(MAX_ROW_CHARACTERS + 1):
         number += 1

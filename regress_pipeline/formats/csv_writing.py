@@ -18,7 +18,7 @@ _WORD_OF_A_VALUE = re.compile(
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """With the byte-order mark by which Excel knows UTF-8. A cell at risk gets an apostrophe in front."""
+    """Writes a sheet that Excel knows for UTF-8. A cell at risk gets an apostrophe in front."""
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as stream:
         writer = csv.writer(stream, quoting=csv.QUOTE_ALL)
         writer.writerow(map(_guarded, header))
@@ -36,7 +36,7 @@ def _guarded(cell: str) -> str:
 
 
 def _at_risk(cell: str) -> bool:
-    """Apostrophes in front are looked past, so that the user's own can be told from the guard."""
+    """Whether a spreadsheet would run or rewrite it. Apostrophes are looked past, so a user's own survive."""
     text = cell.lstrip("'")
     if _FORMULA.match(text) or text.strip().casefold() in ("true", "false"):
         return True

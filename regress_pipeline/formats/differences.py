@@ -47,7 +47,7 @@ class Difference:
 def differences(
     before: Any, after: Any, path: JsonPath = (), rules: Equality | None = None
 ) -> Iterator[Difference]:
-    """Without `rules`, only key order, the spelling of a number and a UUID's case make no difference."""
+    """Where two values differ. Key order, a number's spelling and a UUID's case never count."""
     return (Difference(*found) for found in (rules or Equality()).unequal(before, after, path))
 
 
@@ -71,7 +71,7 @@ def _may_pass_for(one: str, other: str) -> bool:
 
 
 def _code_points(text: str, other: str) -> str:
-    """Of the characters that only this text has."""
+    """The code points of the characters that only this text has."""
     points = [f"U+{ord(sign):04X}" for sign in Counter(text) - Counter(other)]
     return " ".join(points[:_MOST_CODE_POINTS]) or "nothing"
 

@@ -87,7 +87,7 @@ class Declared:
         return int(value) if isinstance(value, float) and value.is_integer() else value
 
     def is_default(self, value: Any) -> bool:
-        """An object has to match as it is written: its members' own defaults could lead round in a circle."""
+        """Whether it equals the default. An object must match as written, as inner defaults could loop."""
         if isinstance(default := self.default, dict | list) or isinstance(value, dict | list):
             return jsontext.same(default, value)
         return default is not ABSENT and jsontext.same(self.canonical(default), self.canonical(value))
@@ -96,7 +96,7 @@ class Declared:
         return Declared(self.root, self._parts(certain, every=False), self._parts(possible, every=True))
 
     def _parts(self, schemas: list[Any], *, every: bool) -> list[dict[str, Any]]:
-        """With those that they refer to or combine. Of alternatives, `every` one or the sole non-null."""
+        """The schemas and those they refer to or combine. Of options, `every` one or the sole non-null."""
         found: dict[int, dict[str, Any]] = {}
         waiting = list(schemas)
         for schema in waiting:
@@ -121,7 +121,7 @@ class Equality:
         return reduce(Equality._step, path, self)
 
     def _step(self, key: str | int) -> "Equality":
-        """A name may leave out the indexes of lists."""
+        """The rules one key further in. A name may leave out the indexes of lists."""
         inner: dict[str, list[Allowance]] = {}
         for name, allowances in self.loosened.items():
             if name == str(key) or name.startswith(f"{key}."):
@@ -150,7 +150,7 @@ class Equality:
             yield path, before, after
 
     def _same_items(self, before: list[Any], after: list[Any]) -> bool:
-        """Numbers are taken in rising order, so that under a tolerance none takes another's partner."""
+        """Whether the items pair off. Numbers go in rising order, so that none takes another's partner."""
         wanted, spare = (sorted(items, key=lambda v: v if _is_number(v) else 0) for items in (before, after))
         rules = self._step(0)
         for item in wanted:
@@ -201,7 +201,7 @@ def _inner(schema: dict[str, Any], key: str | int) -> Any:
 
 
 def _in_utc(text: str) -> str:
-    """A time without an offset is no certain instant, and stays as it is."""
+    """An instant in one spelling. A time without an offset is no certain instant, and stays as it is."""
     if parts := _INSTANT.fullmatch(text.upper()):
         with suppress(ValueError, OverflowError):
             instant = datetime.fromisoformat(parts[1] + parts[3]).astimezone(UTC).replace(tzinfo=None)

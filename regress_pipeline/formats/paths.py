@@ -30,12 +30,12 @@ def at_path(value: Any, path: str) -> Any:
 
 
 def dotted(path: JsonPath) -> str:
-    """As `at_path` reads it: `items.0.sku`."""
+    """A path as `at_path` reads it: `items.0.sku`."""
     return ".".join(map(str, path))
 
 
 def show_path(path: JsonPath, *, indexes: bool = True) -> str:
-    """As messages have it: `items[0].sku`, or without indexes `items[].sku`."""
+    """A path as messages have it: `items[0].sku`, or without indexes `items[].sku`."""
     steps = (f"[{key if indexes else ''}]" if isinstance(key, int) else f".{key}" for key in path)
     return "".join(steps).removeprefix(".")
 
@@ -53,7 +53,7 @@ def leaves(value: Any) -> Iterator[tuple[JsonPath, Any]]:
 
 
 def keys_of(path: JsonPath) -> tuple[str, ...]:
-    """Without its indexes, so that the items of a list are one place."""
+    """A path without its indexes, so that the items of a list are one place."""
     return tuple(key for key in path if isinstance(key, str))
 
 

@@ -27,7 +27,7 @@ class Problem:
 
 
 def explain(error: ValidationError, model: type[BaseModel]) -> list[Problem]:
-    """Unknown keys come first: a misspelt key also shows up as a missing one. No value is quoted."""
+    """An error's problems, with no value quoted. Unknown keys lead: a misspelt one is also a missing one."""
     details = sorted(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
     return [Problem(detail["loc"], _cause(detail, model)) for detail in details]
 

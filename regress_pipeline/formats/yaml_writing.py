@@ -99,7 +99,7 @@ class YamlEditor:
         self.set((*key, len(_pairs(items))), item)
 
     def save(self) -> None:
-        """Keeps the file's byte-order mark, its permissions and any link to it."""
+        """Writes the file, and keeps its byte-order mark, its permissions and any link to it."""
         path = self.path.resolve()
         mark = codecs.BOM_UTF8 if read_bytes(path).startswith(codecs.BOM_UTF8) else b""
         with replacing(path) as scratch:
@@ -150,7 +150,7 @@ class YamlEditor:
 
 
 def _in_flow(value: Any, text: str) -> str:
-    """A file that is JSON stays JSON."""
+    """A value on one line, as JSON if the file's `text` is JSON."""
     if not text.lstrip().startswith("{"):
         return yaml_line(plain(value))
     as_json = jsontext.dumps(plain(value))  # It leaves bare some characters that YAML refuses.
@@ -170,7 +170,7 @@ class _Composer(Composer):
 
 
 def _children(node: Any) -> dict[str | int, tuple[Any, Any]]:
-    """By key or index: the node at which each entry starts, and the node of its value."""
+    """A node's entries by key or index: the node at which each starts, and the node of its value."""
     if isinstance(node, MappingNode):
         return {name.value: (name, inner) for name, inner in node.value}
     return {index: (item, item) for index, item in _pairs(node.value)}
@@ -206,7 +206,7 @@ def _members(value: Any, indent: str, step: str = "  ") -> Iterator[str]:
 
 
 def _entry(head: str, value: Any, indent: str, step: str) -> list[str]:
-    """`head` is a key with its colon, or a list's dash. A section such as `models` has a line per entry."""
+    """The lines of one entry. `head` is a key with its colon, or a dash. A section has a line per entry."""
     has_entries = not indent and any(isinstance(inner, dict) for _, inner in _pairs(value))
     if not (has_entries or _has_comments(value)):
         line = f"{indent}{head} {yaml_line(value)}"

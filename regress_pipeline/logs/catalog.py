@@ -17,7 +17,7 @@ _OTHER_VALUES = ("auto", "regress", "table")
 
 @cache
 def trace_formats() -> "dict[str, Format]":
-    """In the order in which they are tried."""
+    """The formats by name, in the order in which they are tried."""
     found = {
         name: cast("Format", file) for name, file in modules_of(formats).items() if hasattr(file, "RANK")
     }

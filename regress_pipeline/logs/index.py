@@ -87,8 +87,9 @@ def tables_of(scanned: Iterable[Scanned], file: str, key: bytes) -> Iterator[pa.
 
 
 def _described(scanned: list[Scanned], file: str, secret: str) -> dict[str, Sequence[Any]]:
-    """Python's hash is SipHash, at a third of hashlib's cost. It holds for one process, and so one index.
+    """The index's columns for some turns.
 
+    Python's hash is SipHash, at a third of hashlib's cost. It holds for one process, and so one index.
     Its own key can be known, through `PYTHONHASHSEED`, so the secret goes before the value.
     """
     lines, positions, turns = zip(*scanned, strict=True)
@@ -119,13 +120,13 @@ def _described(scanned: list[Scanned], file: str, secret: str) -> dict[str, Sequ
 
 
 def _asked(turn: TurnOutline) -> bytes:
-    """The history is a line of its own, so that no input can pass for one."""
+    """What a turn asks, to be hashed. The history is a line of its own, so that no input passes for one."""
     history = turn.history and [{k: v for k, v in each.items() if v is not None} for each in turn.history]
     return (_canonical(history) if history else b"") + b"\n" + _folded(turn.input.strip())
 
 
 def _folded(text: str) -> bytes:
-    """One accent makes `casefold` slow for the whole text, though it mostly changes only A to Z."""
+    """The text without case. One accent makes `casefold` slow, so it is used only where it matters."""
     data = text.encode()
     others = data.translate(None, _ASCII).decode()
     return data.lower() if others == others.casefold() else text.casefold().encode()
@@ -143,7 +144,7 @@ def fields_of(output: str) -> dict[str, Any] | None:
 
 
 def _json_in(output: str) -> Any:
-    """Most outputs are bare or in a plain fence, and need no search."""
+    """The JSON in an output. Most are bare or in a plain fence, and need no search."""
     is_fenced = output.startswith("```json") and output.endswith("```")
     try:
         return jsontext.loads(output[7:-3] if is_fenced else output)
@@ -192,13 +193,13 @@ class NameScrubber:
         return replace(logs, files=list(files.values()))
 
     def _recurring(self, names: pa.ChunkedArray) -> pa.DictionaryArray:
-        """The dictionary is written whole, so it keeps no name of a row that was filtered out."""
+        """A column of few names, scrubbed. Its dictionary keeps no name of a row that was filtered out."""
         column = names.combine_chunks()
         used = column.indices.dictionary_encode()
         return self._column(column.dictionary.take(used.dictionary)).dictionary_encode().take(used.indices)
 
     def _column(self, names: pa.Array) -> pa.Array:
-        """Usually no name is in doubt, which one search of them all, a line each, shows soonest."""
+        """The names, scrubbed. Usually none is in doubt, which one search of them all shows soonest."""
         pattern = f"{UNKEYED}|{self.sieve}"
         lines = pc.binary_join(pa.ListArray.from_arrays([0, len(names)], names), "\n")
         if not pc.match_substring_regex(lines, f"(?m){pattern}")[0].as_py():
@@ -211,7 +212,7 @@ class NameScrubber:
 def write_index(
     path: Path, logs: LogFiles, config: LogsConfig, names: NameScrubber, inputs: str
 ) -> LogTotals:
-    """Memory is bounded by a batch of rows, which hold no text, whatever the size of the logs."""
+    """Indexes the logs. Memory is bounded by a batch of rows, which hold no text, whatever their size."""
     logs, rejects = names.files(logs), Rejects()
     routes: Counter[str] = Counter()
     filtered: Counter[str] = Counter()
@@ -253,7 +254,7 @@ def write_index(
 
 
 class Index:
-    """Read by the column, which takes less memory than reading it whole."""
+    """An open index. It is read by the column, which takes less memory than reading it whole."""
 
     def __init__(self, file: pq.ParquetFile) -> None:
         self._file = file
@@ -271,7 +272,7 @@ class Index:
 
 @contextmanager
 def reading_index(path: Path, logs: LogFiles) -> Iterator[Index]:
-    """Provided that the logs still begin with what was indexed. They may have grown since."""
+    """Opens the index, provided that the logs still begin with what was indexed. They may have grown."""
     files = {file.name: file for file in logs.files}
     with pq.ParquetFile(path, read_dictionary=_REPETITIVE, pre_buffer=False) as file:
         for name, (size, mark) in jsontext.loads(file.metadata.metadata[_MARKS].decode()).items():
@@ -307,7 +308,7 @@ def _conditions(rows: pa.Table, settings: LogFilter) -> Iterator[tuple[str, pa.C
 
 
 def _matching(names: pa.ChunkedArray, patterns: list[str]) -> pa.ChunkedArray:
-    """Only `*` is special: a model's name may hold brackets."""
+    """Which names match a pattern. Only `*` is special: a model's name may hold brackets."""
     wanted = re.compile("|".join(".*".join(map(re.escape, pattern.split("*"))) for pattern in patterns))
     found = [name for name in names.unique().drop_null().to_pylist() if wanted.fullmatch(name)]
     return pc.is_in(names, pa.array(found, pa.string()))

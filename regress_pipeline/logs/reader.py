@@ -31,7 +31,7 @@ class LogReader(Protocol):
 
 
 def reader_for(file: LogFile, config: LogsConfig) -> LogReader:
-    """In the format that `logs.format` names, or else the one that most of the first rows are in."""
+    """A reader of the format that `logs.format` names, or else the one that most of the first rows are in."""
     traces = trace_formats()
     if config.format in traces:
         return TraceReader([traces[config.format]], config.route_field)
@@ -51,7 +51,7 @@ def format_of(row: Json) -> Format | None:
 
 
 def _trace_format(file: LogFile, config: LogsConfig) -> Format | None:
-    """None for our own format or a table, and for a file with no row, whose lines are then rejected."""
+    """The format of traces that most of the first rows are in. None for ours, a table or an empty file."""
     pages = islice(containers.rows(file, Rejects()), _ROWS_TRIED)
     votes: Counter[Format | None] = Counter()
     unknown: list[Json] = []
@@ -73,6 +73,6 @@ def _trace_format(file: LogFile, config: LogsConfig) -> Format | None:
 
 
 def _keys_of(row: Json) -> str:
-    """Only those that look like a program's: in a table with no header, they are what somebody wrote."""
+    """A sentence on the row's keys, if they look like a program's: with no header, they are users' text."""
     keys = [key for key in row if re.fullmatch(r"[a-z_@][A-Za-z0-9_.]{0,30}", key)]
     return f" Their keys include {some(keys, 15)}." if keys else ""

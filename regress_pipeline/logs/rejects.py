@@ -55,14 +55,14 @@ class Rejects:
             self.add(str(cause), file, line)
 
     def by_cause(self) -> list[Reject]:
-        """The main cause first."""
+        """The rejected lines by cause, the main one first."""
         return [
             Reject(cause=cause, count=count, places=self._places[cause])
             for cause, count in self._counts.most_common()
         ]
 
     def require_enough(self, turns: int, max_share: float) -> None:
-        """A sample of what happened to parse would not stand for production."""
+        """Refuses logs with too many rejects: what happened to parse would not stand for production."""
         rejected = self._counts.total() - sum(self._counts[cause] for cause in _NO_FAULT_OF_THE_LOG)
         if turns and rejected / (turns + rejected) <= max_share:
             return

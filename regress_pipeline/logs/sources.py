@@ -89,7 +89,7 @@ class StoredObject:
 
 @lru_cache(maxsize=4)
 def _download(stored: StoredObject, start: int, end: int) -> bytes:
-    """The last ranges are kept, as a log is opened several times in a row to tell its format."""
+    """A range of an object. The last few are kept, as a log is opened repeatedly to tell its format."""
     with _explained(str(stored), stored.store):
         with stored.store.open(stored.key, size=stored.size, cache_type="none") as file:
             # Each range is checked against these, so that no two versions are ever mixed.
@@ -168,7 +168,7 @@ def _connect(url: str) -> Any:
 
 @contextmanager
 def _explained(url: str, store: Any = None) -> Iterator[None]:
-    """The driver's failures are reworded, as they may quote a signed request."""
+    """Rewords the driver's failures, as they may quote a signed request."""
     try:
         yield
     except RegressError:
@@ -221,7 +221,7 @@ class LogFile:
 
     @contextmanager
     def open(self, *, scattered: bool = False) -> Iterator[BinaryIO]:
-        """`scattered` is for reading here and there, when it would be wasteful to download ahead."""
+        """The file's bytes. A `scattered` reader jumps about, so nothing is downloaded ahead for it."""
         path = self.path
         try:
             stream = path.open("rb", 1 << 16) if isinstance(path, Path) else path.open(scattered=scattered)
@@ -253,7 +253,7 @@ class LogFiles:
 
     @property
     def state(self) -> list[tuple[str, int, int | str]]:
-        """Changes when a log does, and costs no reading."""
+        """A mark of the logs that changes when one of them does, and costs no reading."""
         return [(file.name, file.size, file.version) for file in self.files]
 
 

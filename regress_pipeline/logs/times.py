@@ -38,12 +38,12 @@ def timestamps(times: Sequence[str | float | None]) -> "pa.Array":
 
 
 def milliseconds(ts: str | float | None) -> int | None:
-    """From any spelling that has one reading."""
+    """The time since the epoch, from any spelling that has one reading."""
     return _plain(standard(ts))
 
 
 def _plain(ts: str | float | None) -> int | None:
-    """From ISO 8601, which is UTC if it names no zone, or from an epoch in s, ms, us or ns."""
+    """Milliseconds from ISO 8601, which is UTC if it names no zone, or from an epoch in s, ms, us or ns."""
     if ts is None:
         return None
     if isinstance(ts, str):
@@ -63,7 +63,7 @@ def since_epoch(time: datetime) -> int:
 
 
 def standard(value: Any) -> Any:
-    """As ISO 8601 or an epoch, or None if it has no single reading, as 01/02/2024 has none."""
+    """A time as ISO 8601 or an epoch, or None if it has no single reading, as 01/02/2024 has none."""
     if isinstance(value, str):
         value = value.strip()
         if len(value) > 60:

@@ -18,12 +18,12 @@ _Name = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 def made_up_id(kind: Literal["row", "turn"], content: Any) -> str:
-    """For a turn that has none. Guesses at the text can be tested against it, so the index keys it."""
+    """An id for a turn that has none. Guesses at the text can be tested on it, so the index keys it."""
     return f"{kind}-{jsontext.digest(content)[:16]}{UNKEYED}"
 
 
 def _finite(number: float | None) -> float | None:
-    """Text such as "inf" reads as a number, which JSON then cannot hold."""
+    """The number if JSON can hold it. Text such as "inf" reads as one that it cannot."""
     return number if number is not None and math.isfinite(number) else None
 
 

@@ -14,7 +14,7 @@ from regress_pipeline.privacy.passage import Passage, find_all
 
 
 class StandIns:
-    """Those of one case."""
+    """The stand-ins of one case."""
 
     def __init__(self, case: dict[str, Any], finder: Finder) -> None:
         self._names = [kind for kind in finder.kinds if isinstance(kind, Names)]
@@ -55,7 +55,7 @@ class StandIns:
         return replaced
 
     def _mentions(self, passage: Passage, key: bytes) -> list[tuple[Kind, Mention]]:
-        """The name model is asked only about a text with a word that would get one of the case's names."""
+        """What may be an original. The name model reads only a text with a word that could be one."""
         found = self._forms.find(passage, ())
         for kind in (kind for kind in self._forms.kinds if kind.name in ("phone", "ssn", "card")):
             found += [(kind, mention) for mention in kind.detect(Passage(passage.text, (kind.name,)))]
@@ -67,7 +67,7 @@ class StandIns:
         return found
 
     def _of(self, kind: Kind, value: str, key: bytes) -> str | None:
-        """A phone number may have been logged with its country, or without."""
+        """The case's stand-in for a value. A phone may have been logged with its country, or without."""
         if (kind.name, value) in self._held:
             return None
         forms = [

@@ -105,7 +105,7 @@ class Scrubber:
                 self._own_words += [passage.text, *(passage.text[start:end] for start, end in spans)]
 
     def pseudonym(self, name: str) -> str:
-        """For an id that is only ever compared.
+        """A stand-in for an id that is only ever compared.
 
         It has letters alone, so that it looks like nothing personal.
         """

@@ -24,7 +24,7 @@ _HTML_CELL = re.compile(
 
 
 def header_in(table: dict[Any, Any]) -> list[str] | None:
-    """Of an object that has its columns under one key, and its rows under another."""
+    """The header of an object that has its columns under one key, and its rows under another."""
     for columns in (table.get(key) for key in _HEADERS):
         if isinstance(columns, list) and columns:
             names = [column.get("name") if isinstance(column, dict) else column for column in columns]
@@ -34,7 +34,7 @@ def header_in(table: dict[Any, Any]) -> list[str] | None:
 
 
 def label_in(pair: dict[Any, Any], key: Any) -> str | None:
-    """Of the value in `{"key": "ssn", "value": ...}`."""
+    """The label of the value in `{"key": "ssn", "value": ...}`."""
     if str(key).lower() not in _PAIR_VALUES:
         return None
     named = {str(name).lower(): value for name, value in pair.items()}
@@ -42,7 +42,7 @@ def label_in(pair: dict[Any, Any], key: Any) -> str | None:
 
 
 def says_nothing(key: Any) -> bool:
-    """Such as a row's number in pandas' JSON. The key above it is then the label."""
+    """Whether a key is no label, as a row's number in pandas' JSON is not. The key above it then is."""
     return bool(_SAYS_NOTHING.fullmatch(str(key)))
 
 
@@ -73,7 +73,7 @@ def labels_of(rows: list[Any], header: list[str] | None) -> list[list[str]] | No
 
 
 def _is_telling(column: str) -> bool:
-    """Above the second of two columns, a value of the first pair says nothing, and nor does "value"."""
+    """Whether a header says what its column holds, as "value" or the first pair's value does not."""
     words = (
         "ssn",
         "social",

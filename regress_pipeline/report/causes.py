@@ -120,7 +120,7 @@ class Cause:
 
 
 def causes(diff: Diff) -> list[Cause]:
-    """Largest first. A case is under each of its findings, and under none where it is merely flaky."""
+    """The causes of regressions, largest first. A case is under each of its findings, unless merely flaky."""
     rows: dict[tuple[str, bool], dict[str, list[_Found]]] = defaultdict(lambda: defaultdict(list))
     for case in diff.cases:
         for change in case.checks:
@@ -186,7 +186,7 @@ def _change_labels(finding: Finding, place: str) -> _Labels:
 
 
 def _broad_change(finding: Finding) -> str:
-    """A field that took another value has none: that is how a label drifts, and it is to stay in sight."""
+    """A change's widest label. A field's new value has none, so that a drifting label stays in sight."""
     kind, before, after = finding.kind, finding.expected, finding.actual
     noun = "argument" if finding.tool else "field"
     if kind == "added":
@@ -206,7 +206,7 @@ def _broad_change(finding: Finding) -> str:
 
 
 def _widened(by_route: dict[str, list[_Found]]) -> dict[tuple[str | None, str], list[_Found]]:
-    """By route and label. The route is None for a fault that is spread over several tools or fields."""
+    """Findings by route and label. The route is None for a fault spread over several tools or fields."""
     cases: dict[tuple[str, str, str], set[str]] = defaultdict(set)
     for route, found in by_route.items():
         for case_id, labels in found:
@@ -227,7 +227,7 @@ def _widened(by_route: dict[str, list[_Found]]) -> dict[tuple[str | None, str], 
 
 
 def _by_place(found: list[_Found]) -> dict[str, list[_Found]]:
-    """A group is named by its finding exactly if all of its cases have the same one."""
+    """One route's findings in groups. A group is named by its exact finding if all its cases have that."""
     families: dict[str, list[_Found]] = defaultdict(list)
     for case_id, labels in found:
         families[labels.shared[-1]].append((case_id, labels))
@@ -244,7 +244,7 @@ def _example(label: str, members: list[_Found]) -> str | None:
 
 
 def _narrowed(family: list[_Found]) -> Iterator[tuple[str, list[_Found]]]:
-    """Each finding goes under the narrowest label that it shares with another case, or else the widest."""
+    """Groups each finding under the narrowest label that it shares with another case, or else the widest."""
     for level in range(max(len(labels.shared) for _, labels in family) - 1):
         groups: dict[str, list[_Found]] = defaultdict(list)
         rest: list[_Found] = []
@@ -275,7 +275,7 @@ class Group:
 
 
 def groups(diff: Diff) -> list[Group]:
-    """Largest first, but those with a critical case lead, and those that cannot fail the gate trail."""
+    """The groups of causes, largest first. Those with a critical case lead, and advisory ones trail."""
     alike: dict[tuple[str, tuple[str, ...]], list[Cause]] = {}
     for cause in causes(diff):
         alike.setdefault((cause.route, tuple(cause.case_ids)), []).append(cause)

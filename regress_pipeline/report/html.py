@@ -31,7 +31,7 @@ class _Chart:
 
 
 def render(diff: Diff, *, served: bool = False) -> str:
-    """A page that is `served` sends its rulings to the server. A file keeps them in the browser."""
+    """The page. One that is `served` sends its rulings to the server. A file keeps them in the browser."""
     cases, grouped = diff.shown_cases, sections(diff)
     data = page_data(diff, grouped, served=served)
     return _template().render(
@@ -55,7 +55,7 @@ def render(diff: Diff, *, served: bool = False) -> str:
 
 
 def _charts(diff: Diff) -> list[_Chart]:
-    """One for each figure that is known anywhere, with one scale for all routes."""
+    """A chart for each figure that is known anywhere, with one scale for all routes."""
     charts = []
     for name, title in tables.METRICS.items():
         metrics = [metric for metric in diff.metrics + diff.slice_metrics if metric.metric == name]
@@ -97,7 +97,7 @@ def _shown(value: Any) -> Any:
 
 
 def _inlined(*names: str) -> dict[str, str]:
-    """The page's policy allows these by their hash, and no other script, style or request."""
+    """Files as one text with its hash, by which the page's policy allows it and nothing else."""
     text = "".join((files(__package__) / "page" / name).read_text(encoding="utf-8") for name in names)
     digest = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
     return {"text": Markup(text), "hash": f"sha256-{digest}"}

@@ -107,6 +107,6 @@ def _test(diff: Diff, suite: Element, name: str, outcome: _TestResult, lines: li
 
 
 def _add(parent: Element | None, tag: str, **attributes: str) -> Element:
-    """XML has no way to write most control characters, so they are spelt out."""
+    """Adds an element. XML has no way to write most control characters, so they are spelt out."""
     shown = {name: visible(value) for name, value in attributes.items()}
     return Element(tag, shown) if parent is None else SubElement(parent, tag, shown)

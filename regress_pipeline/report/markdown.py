@@ -27,7 +27,7 @@ def summary(diff: Diff) -> str:
 
 
 def render(diff: Diff) -> str:
-    """Each part before the cases has a size of its own, and the cases take what is left."""
+    """The whole report. Each part before the cases has a size of its own, and the cases take what is left."""
     found = causes.groups(diff)
     text = "\n\n".join([*_verdict(diff), *_causes(diff, found), *_figures(diff)])
     regressed = causes.examples_first(diff, found)
@@ -112,7 +112,7 @@ def _figures(diff: Diff) -> list[str]:
 
 
 def _cut_table(cells: tables.Table, ranks: list[int], room: int, noun: str) -> list[str]:
-    """Rows of a lower rank are kept first, and all that are kept stay in their order."""
+    """A table that fits the room. Rows of a lower rank are kept first, and stay in their order."""
     rows = _cells(cells)
     order = sorted(range(len(rows)), key=ranks.__getitem__)
     kept = sorted(order[: len(_fitting((f"| {' | '.join(rows[n])} |" for n in order), room))])

@@ -75,7 +75,7 @@ class _Limit:
 
 
 def _limits(diff: Diff) -> list[_Limit] | None:
-    """None if the run's evidence was incomplete. Fresh samples and the baseline's changes are left out."""
+    """The thresholds, without fresh samples and the baseline's changes. None if evidence was incomplete."""
     if diff.verdict not in ("pass", "fail"):
         return None
     cases = diff.shown_cases

@@ -41,7 +41,7 @@ class ShownCall:
 
 
 def pairs_to_show(case: ChangedCase, change: RuledChange | None) -> list[tuple[str, ShownReply, ShownReply]]:
-    """A ruling is about production's answer, so that leads. The baseline's follows if it is another."""
+    """The pairs of replies to show. Production's leads, as rulings are on it; then a differing baseline's."""
     against_baseline = "Baseline", case.baseline, case.candidate
     if not (change and case.production):
         return [against_baseline]
@@ -101,7 +101,7 @@ def message_text(message: dict[str, Any]) -> str:
 
 
 def _calls(reply: ShownReply) -> list[_Call]:
-    """The last round's text is the output, and is shown as that."""
+    """A reply's calls, with each round's text. The last round's is the output, and is shown as that."""
     return [
         call | {"said": "" if place or each is reply.rounds[-1] else each["text"]}
         for each in reply.rounds

@@ -35,7 +35,7 @@ class ShownGroup:
 
 
 def sections(diff: Diff) -> dict[str, list[ShownGroup]]:
-    """By title. Every case of the page is in some group, and may be in several."""
+    """The page's groups by title. Every case is in some group, and may be in several."""
     lists, cases, excused = tables.case_lists(diff), diff.shown_cases, rulings.excused(diff)
     deciding, others = _regressions(diff)
 
@@ -74,7 +74,7 @@ def sections(diff: Diff) -> dict[str, list[ShownGroup]]:
 
 
 def sample(diff: Diff) -> list[str]:
-    """Of what the referee excused. Keys are hashes, so their order is as good as random, and stays put."""
+    """A sample of what the referee excused. Keys are hashes, so their order is random, and stays put."""
     excused = rulings.excused(diff)
     return sorted(excused, key=lambda case: excused[case].answer)[:_SAMPLE]
 

@@ -47,7 +47,7 @@ def subject(diff: Diff) -> str:
 
 
 def caveat(diff: Diff) -> str:
-    """It ends the verdict's own line, wherever that is shown."""
+    """What ends the verdict's own line, wherever that is shown."""
     return f"; {nothing_read(diff.unread_routes)}" if diff.unread_routes else ""
 
 
@@ -72,7 +72,7 @@ def percent(share: float | None) -> str:
 
 
 def rate_table(diff: Diff, *, intervals: bool = True) -> Table:
-    """Slices come last. A narrow terminal goes without the rates' own intervals."""
+    """The pass rates, with slices last. A narrow terminal goes without the rates' own intervals."""
 
     def share(rate: float | None, interval: Interval | None) -> str:
         return percent(rate) + (
@@ -102,7 +102,7 @@ def legend(diff: Diff) -> str:
 
 
 def change_of(rate: Rate) -> str:
-    """A missing reply is no failure, so a row that lacks one has no change to show."""
+    """A rate's change in points. A missing reply is no failure, so a row that lacks one shows none."""
     if rate.baseline is None or rate.candidate is None or rate.difference_interval is None or rate.errored:
         return "-"
     low, high = rate.difference_interval
@@ -136,7 +136,7 @@ def cases_with(diff: Diff, change: str) -> list[ChangedCase]:
 
 
 def case_lists(diff: Diff) -> dict[str, list[str]]:
-    """By status. Every count and filter goes by these, so that all agree with diff.json."""
+    """Case ids by status. Every count and filter goes by these, so that all agree with diff.json."""
     advisory = (c for c in diff.cases if any(k.advisory and k.change == "regressed" for k in c.checks))
     return {
         "regressed": list(diff.regressed_cases),
@@ -158,7 +158,7 @@ def counts(diff: Diff) -> list[tuple[int, str]]:
 
 
 def unconfirmed(diff: Diff) -> bool:
-    """A run that broke buys no further samples, so what looks worse in it may be a flake."""
+    """Whether what looks worse may be a flake, as a run that broke buys no further samples."""
     return diff.verdict == "error"
 
 
@@ -209,7 +209,7 @@ def status_of(rate: Rate) -> str:
 
 
 def _points(share: float) -> str:
-    """An interval's end keeps a decimal where rounding would hide which side of zero it is on."""
+    """A share in points. It keeps a decimal where rounding would hide which side of zero it is on."""
     return f"{share * 100:+z.{1 if 0 < abs(share) <= 0.005 else 0}f}"
 
 

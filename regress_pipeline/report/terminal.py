@@ -28,7 +28,7 @@ def say(console: Console, text: str, style: str = "") -> None:
 
 
 def show(console: Console, diff: Diff, *, verbose: bool = False) -> None:
-    """About one screen, unless it is `verbose`. The verdict comes last, where the eye is."""
+    """Prints a diff on about one screen, unless `verbose`. The verdict comes last, where the eye is."""
     is_small = len(diff.rates + diff.slices) + 2 * len(diff.shown_cases) <= _SMALL
     if verbose or is_small:
         _show_all(console, diff, verbose)

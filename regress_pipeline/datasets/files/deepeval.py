@@ -23,7 +23,7 @@ _FOLDED_TELLING = set(map(folded, _TELLING))
 
 
 def is_golden(names: Iterable[str]) -> bool:
-    """A golden with no key but `input`, `expected_output` and `context` is a case of ours as it stands."""
+    """Whether the keys are DeepEval's. With only `input`, `expected_output` and `context`, it is our case."""
     return not _FOLDED_TELLING.isdisjoint(map(folded, names))
 
 

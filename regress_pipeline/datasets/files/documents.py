@@ -51,7 +51,7 @@ class Node:
         return [Node(item, self.locate, (*self.key, n)) for n, item in enumerate(self.value)]
 
     def mapping(self, what: str) -> dict[str, Any]:
-        """Without its nulls."""
+        """The value as a mapping, without its nulls."""
         if self.value is not None and not isinstance(self.value, dict):
             raise PlacedError(self.where, f"{what} should be a mapping of keys to values.")
         return {key: value for key, value in (self.value or {}).items() if value is not None}
@@ -90,7 +90,7 @@ def _starts_an_object(path: Path) -> bool:
 
 
 def _is_one_object(text: str) -> bool:
-    """JSON Lines are often saved as `.json`."""
+    """Whether it is one JSON value. JSON Lines are often saved as `.json` too."""
     return bool(text.strip()) and not re.search(r"\}\s*\n\s*\{", text)
 
 
@@ -128,7 +128,7 @@ def identified(drafts: Iterable[Draft]) -> list[Case]:
 
 
 def _tell_apart(cases: list[Case]) -> None:
-    """By all that they hold. Only exact copies are numbered, and their order makes no difference."""
+    """Gives cases ids from all that they hold. Only exact copies are numbered, so order does not matter."""
     copies: Counter[str] = Counter()
     for case in cases:
         name = f"{case.id}-{jsontext.digest(json.dumps(case.as_json(), sort_keys=True))[:6]}"

@@ -157,7 +157,7 @@ def rows_by_case(
 
 
 def _spelling(variables: dict[str, Any], known: set[Variables], folders: Sequence[Path]) -> Variables:
-    """A row keeps a file's name where its case has the text, and one variable's use of another unfilled."""
+    """A row's variables as its case has them. The row keeps a file's name, and templates unfilled."""
     if (as_kept := _comparable(variables)) in known:
         return as_kept
     variables = dict(variables)
@@ -175,14 +175,14 @@ def _spelling(variables: dict[str, Any], known: set[Variables], folders: Sequenc
 
 
 def _with_its_affixes(rows: list[ResultRow], case: Case) -> list[ResultRow]:
-    """Tests that differ only in their prefix or suffix ask different things."""
+    """The rows with the case's prefix and suffix, as tests that differ only there ask different things."""
     if len({row.affixes for row in rows}) < 2:
         return rows
     return [row for row in rows if row.affixes == (case.prefix, case.suffix)]
 
 
 def _comparable(variables: dict[str, Any]) -> Variables:
-    """promptfoo trims cells and files, a CSV cell is text where YAML has a number, and empty is as unset."""
+    """Variables in a form that can be matched: trimmed, as text, and without the empty ones."""
     return frozenset((name.strip(), text) for name, value in variables.items() if (text := _plain(value)))
 
 
@@ -192,7 +192,7 @@ def _plain(value: Any) -> str:
 
 
 def _text_and_calls(output: Any) -> tuple[str, list[ToolCall]]:
-    """promptfoo keeps tool calls inside `output`, in each vendor's own shape."""
+    """An output's text and its tool calls, which promptfoo keeps inside it in each vendor's own shape."""
     if isinstance(output, str):
         # Anthropic's blocks and the items of Responses each stand on a line, as JSON.
         lines = [(line, _call_in(line)) for line in output.split("\n")]

@@ -139,7 +139,7 @@ def variable_text(path: Path) -> str:
 
 
 def check_of(node: Node, folders: Sequence[Path], judge: Any = None) -> dict[str, Any]:
-    """`judge` is the test's grader, for an assertion that names none."""
+    """An assertion as a check. `judge` is the test's grader, for an assertion that names none."""
     raw, where = node.mapping("an assertion"), node.where
     kind, prefix = _type(raw, where) if "$ref" not in raw else ("", "")
     for key in raw:
@@ -168,7 +168,7 @@ def check_of(node: Node, folders: Sequence[Path], judge: Any = None) -> dict[str
 
 
 def standing_alone(check: dict[str, Any]) -> dict[str, Any]:
-    """Outside a set a weight decides nothing, except that promptfoo never fails on one of 0."""
+    """A check for use outside a set, where a weight decides nothing, except that one of 0 never fails."""
     plain = {key: value for key, value in check.items() if key != "weight"}
     if check.get("weight") == 0:
         return plain | {"advisory": True, "name": f"{check.get('name', check['type'])} (weight 0)"}
@@ -312,7 +312,7 @@ def _listed(cell: str) -> list[str]:
 
 
 def _number(cell: str, column: str, where: Place) -> float:
-    """A decimal comma is read as one, unless it could as well set off thousands."""
+    """A cell's number. A decimal comma is read as one, unless it could as well set off thousands."""
     text = cell.strip()
     if not _NUMBER.fullmatch(text) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise PlacedError(where, f"`{column}` is {text[:40]!r}. Write a plain number, such as 0.8.")
@@ -405,7 +405,7 @@ class CaseReader:
     def _combinations(
         self, variables: dict[str, Any], where: Place, expand: bool
     ) -> Iterator[dict[str, Any]]:
-        """A list of texts, or a pattern of files, makes one case of each."""
+        """The variables of each case. A list of texts, or a pattern of files, makes one case of each."""
         choices = []
         for value in variables.values():
             listed = expand and isinstance(value, list) and value and isinstance(value[0], str)

@@ -34,7 +34,7 @@ _COLUMN_NAME = re.compile(r"\w+(?:[ .-]\w+)*")
 
 
 def write_review(path: Path, cases: Sequence[Case]) -> list[str]:
-    """Gives the ids of the cases with a cell too long for Excel."""
+    """Writes the cases, and gives the ids of those with a cell too long for Excel."""
     columns: dict[str, int] = {"id": 0}
     rows = []
     for case in cases:
@@ -81,7 +81,7 @@ def from_review(row: SheetRow) -> dict[str, Any]:
 
 
 def _require_format(cell: str, where: Place) -> None:
-    """A spreadsheet may write 1 as 1.0, or add the column up in a row of totals."""
+    """Refuses another format's row. A spreadsheet may write 1 as 1.0, or add the column up in a total."""
     if not re.fullmatch(rf"{FORMAT}([.,]0+)?", cell):
         raise RegressError(
             f"{where}: `{_VERSION}` is {cell[:40]!r}, and this release reads format {FORMAT}. "
@@ -90,7 +90,7 @@ def _require_format(cell: str, where: Place) -> None:
 
 
 def _flattened(case: Case, columns: dict[str, int]) -> dict[str, Any]:
-    """A mapping gets a column a key, if its keys can be column names and keep their order as such."""
+    """A case by column. A mapping gets one a key, if its keys can be column names and keep their order."""
     fields = {key: value for key, value in case.as_json().items() if key in Case.model_fields}
     if case.model_extra:
         fields["extra"] = case.model_extra

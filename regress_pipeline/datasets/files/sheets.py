@@ -60,7 +60,7 @@ def own_columns(row: SheetRow) -> dict[str, str]:
 
 
 def only_variables(row: SheetRow) -> bool:
-    """Without an input or an expectation, a column such as `history` is one more variable for a prompt."""
+    """Whether it has no input or expectation, so that a column such as `history` is one more variable."""
     return own_columns(row).keys() <= {*_LABELS, "system", "history", "tools"}
 
 

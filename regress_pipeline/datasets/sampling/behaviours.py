@@ -40,7 +40,7 @@ class Aspect:
 
 
 def aspects_of(rows: pa.Table) -> list[Aspect]:
-    """`rows` are the turns of one route."""
+    """The ways to divide `rows`, which are the turns of one route."""
     is_json = rows["json"].to_numpy()
     is_multi_turn = rows["multi_turn"].to_numpy()
     aspects = [Aspect("tools", coded(rows["tools"])), Aspect("turns", _two_ways(is_multi_turn))]
@@ -140,7 +140,7 @@ def strata_of(
 
 
 def behaviours_of(case: Case) -> set[str]:
-    """In the same words. Any value of its output may be a label."""
+    """A case's behaviours, in the words of `strata_of`. Any value of its output may be a label."""
     output = (case.expected_text or jsontext.as_text(case.expect.json_)).strip()
     fields = fields_of(output)
     return {

@@ -32,7 +32,7 @@ def latest_mix(project: Project, version: str) -> list[Stratum]:
 
 
 def thin_spots(golden: GoldenSet, mix: list[Stratum]) -> list[str]:
-    """Routes are counted in the set as it stands, which may come from a file or have been edited."""
+    """Warnings of too few cases. Routes are counted in the set as it stands, which may have been edited."""
     routes = sorted(Counter(case.route for case in golden.cases).items())
     return [
         *(

@@ -78,7 +78,7 @@ def versions_to_draw(project: Project, version: str | None = None) -> list[str]:
 
 
 def versions_to_build(project: Project, version: str) -> list[str]:
-    """Oldest first. A version that is built and follows no file needs nothing of what it extends."""
+    """What a version needs built, oldest first. One that is built and follows no file needs nothing."""
     dataset = project.config.datasets[version]
     if dataset.file is None and project.golden_file(version).exists():
         return []
@@ -118,13 +118,13 @@ def current_draw(project: Project, version: str) -> Draw:
 
 
 def draw_settings(project: Project, version: str) -> DatasetConfig:
-    """Those of the last draw in a version's line."""
+    """The settings of the last draw in a version's line."""
     datasets = (project.config.datasets[name] for name in reversed(project.config.lineage(version)))
     return next((dataset for dataset in datasets if dataset.per_route), _USUAL_DRAW)
 
 
 def survey(project: Project, version: str, cases: Sequence[Case]) -> Survey:
-    """The index holds labels as hashes, so turns are drawn, in memory, to put them into words."""
+    """Sets today's logs against some cases. Turns are drawn, in memory, to put hashed labels into words."""
     import numpy as np
 
     from regress_pipeline.datasets.sampling.behaviours import behaviours_of
@@ -141,7 +141,7 @@ def survey(project: Project, version: str, cases: Sequence[Case]) -> Survey:
 
 
 def most_replaced(project: Project, version: str, progress: Progress) -> Counter[tuple[str, str]]:
-    """Raw values, by kind, from a draw that is made in memory and kept nowhere."""
+    """In how many turns each raw value is replaced, from a draw that is made in memory and kept nowhere."""
     from regress_pipeline.datasets.sampling.scrubbed import scrub_texts
     from regress_pipeline.privacy.scrubber import Scrubber
 
@@ -227,7 +227,7 @@ def _is_frozen(project: Project, version: str) -> bool:
 
 
 def _current_index(project: Project, key: bytes) -> LogIndex:
-    """Whatever state the logs were in, since they may grow while a run goes on: `draw` checks the rest."""
+    """The index for today's settings. The logs may grow while a run goes on, so `draw` checks those."""
 
     path = index_file(project)
     state = read_stamp(path).inputs.partition("/")[2]

@@ -72,8 +72,9 @@ def draw(
     exclude: Collection[str] = (),
     among: NDArray[np.bool_] | None = None,
 ) -> Sample:
-    """Neither the turns whose ids are in `exclude` nor their repeats are drawn, so there may be none.
+    """Draws a version's turns from the index, and fetches them.
 
+    Neither the turns whose ids are in `exclude` nor their repeats are drawn, so there may be none.
     With `among`, a route gives its edge cases and those rows alone, and fewer the rarer they are.
     """
     logs = names.files(logs)
@@ -126,7 +127,7 @@ def _chances(
 
 
 def _logged_ids(written: pa.ChunkedArray, index: Index, fetch: _Fetch) -> pa.ChunkedArray:
-    """An id that the index had to rewrite depends on the secret key, and the draw must not."""
+    """The ids as logged. One that the index rewrote depends on the secret key, and the draw must not."""
     are_new = index.column("new_id").to_numpy()
     if not are_new.any():
         return written
@@ -241,7 +242,7 @@ def _cells(aspects: list[Aspect]) -> Numbers:
 
 
 def _one_per_input(rows: pa.Table, repeats: Numbers, cells: Numbers) -> Numbers:
-    """Chosen by a lot of its own, so that an input's chance does not grow with its repeats.
+    """One row for each input, by a lot of its own, so that its chance does not grow with its repeats.
 
     An input that met with several behaviours stays a candidate for each.
     """
@@ -258,7 +259,7 @@ def _one_per_input(rows: pa.Table, repeats: Numbers, cells: Numbers) -> Numbers:
 
 
 def _few_per_conversation(rows: pa.Table, candidates: Numbers, budget: int) -> Numbers:
-    """Each conversation keeps its turns of the best rank, and as few as will still fill the budget."""
+    """The candidates, with as few of each conversation as still fill the budget, by rank."""
     if (
         "conversation_hash" not in rows.column_names
         or not pc.any(pc.not_equal(rows["conversation_hash"], 0)).as_py()
@@ -277,7 +278,7 @@ def _few_per_conversation(rows: pa.Table, candidates: Numbers, budget: int) -> N
 def _within_reach(
     candidates: Numbers, cells: Numbers, edge: NDArray[np.bool_], rank: Numbers, budget: int
 ) -> Numbers:
-    """By rank. A cell's inputs all differ, so the budget is spent before any but its first are looked at."""
+    """The candidates that the budget can reach, by rank: a cell's first few, as its inputs all differ."""
     kept, ranks, reach = edge[candidates], rank[candidates], max(budget, _TIE_BREAKERS)
     for places in places_of(cells[candidates]):
         kept[places if len(places) <= reach else places[np.argpartition(ranks[places], reach)[:reach]]] = True
@@ -286,7 +287,7 @@ def _within_reach(
 
 
 def _behaviours(aspects: list[Aspect], candidates: Numbers) -> list[_Behaviour]:
-    """The commonest first, as those are the ones to cover if the budget runs out."""
+    """The behaviours to cover, the commonest first in case the budget runs out."""
     found = []
     for aspect in aspects:
         logged = np.bincount(aspect.codes + 1)[1:]

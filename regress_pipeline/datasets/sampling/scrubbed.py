@@ -50,7 +50,7 @@ def scrub_texts(turns: list[Turn], scrubber: Scrubber, progress: Progress) -> li
 
 
 def _fixed_sentences(turns: list[Turn]) -> list[str]:
-    """Those of the prompt, the tools and the schema that nearly all of a route's conversations have."""
+    """The sentences of prompt, tools and schema that nearly all of a route's conversations have."""
     said: dict[str, dict[str, set[str]]] = defaultdict(dict)
     for turn in turns:
         schemas = [[tool.model_dump() for tool in turn.tools or []], turn.settings.get(SCHEMA)]
@@ -66,7 +66,7 @@ def _fixed_sentences(turns: list[Turn]) -> list[str]:
 
 
 def scrub_mix(mix: list[Stratum], scrubber: Scrubber) -> list[Stratum]:
-    """A behaviour may quote a label from the logs. Routes were scrubbed for the index."""
+    """The mix, scrubbed, as a behaviour may quote a label. Routes were scrubbed for the index."""
     scrubbed = scrubber.scrub([{"output": stratum.behaviour} for stratum in mix])
     return [
         stratum.model_copy(update={"behaviour": clean.row["output"]})
@@ -75,7 +75,7 @@ def scrub_mix(mix: list[Stratum], scrubber: Scrubber) -> list[Stratum]:
 
 
 def counted(mix: list[Stratum], rows: list[Json]) -> list[Stratum]:
-    """With the number of these scrubbed turns that have each behaviour."""
+    """The mix with the number of these scrubbed turns that have each behaviour."""
     cases = (Case.model_validate(_case(row)) for row in rows)
     drawn = Counter((case.route, behaviour) for case in cases for behaviour in behaviours_of(case))
     return [s.model_copy(update={"drawn": drawn[s.route, s.behaviour]}) for s in mix]
@@ -88,7 +88,7 @@ def leaks_in(rows: list[Json], scrubber: Scrubber, progress: Progress) -> list[s
 
 
 def fits_a_dataset(turn: Turn) -> bool:
-    """A case nests deeper than its turn and holds JSON output twice, so it may exceed a limit."""
+    """Whether its case is within the limits. A case nests deeper, and holds JSON output twice."""
     return can_be_read(jsontext.dumps(_case({"id": turn.request_id, "route": turn.route, **_text_of(turn)})))
 
 
@@ -108,7 +108,7 @@ def scrubbed_cases(path: Path) -> list[Case]:
 
 
 def _text_of(turn: Turn) -> Json:
-    """`more` has the keys that only some cases get."""
+    """A turn's parts that are to be scrubbed. `more` has the keys that only some cases get."""
     more = {
         TOOL_CHOICE: turn.settings.get(TOOL_CHOICE),
         "feedback": turn.feedback,

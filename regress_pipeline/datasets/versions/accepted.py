@@ -56,7 +56,7 @@ def add_accepted(project: Project, base: str, cases: list[Case], reason: str) ->
 
 
 def next_version(project: Project, name: str) -> str:
-    """v1.0.0 gives v1.0.1, v1 gives v2, and `march` gives march.1."""
+    """A free name for the next version: v1.0.0 gives v1.0.1, v1 gives v2, and `march` gives march.1."""
     while True:
         numbered = _NUMBERED.fullmatch(name)
         name = f"{numbered[1]}{int(numbered[2]) + 1}" if numbered else f"{name}.1"

@@ -164,7 +164,7 @@ def _manifest(
 
 
 def _with_variables(project: Project, cases: Sequence[Case], inherited: Sequence[Case]) -> list[Case]:
-    """A case that a template cannot give back exactly is marked, and is then sent its own text."""
+    """The cases with the `vars` of their route's templates. One that does not fit exactly is marked."""
     fields = {case.id: case.as_json() for case in cases}
     for name in {case.route for case in cases}:
         route, own = project.config.route(name), [case for case in cases if case.route == name]

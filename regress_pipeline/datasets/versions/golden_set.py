@@ -60,7 +60,7 @@ def load_golden(project: Project, version: str) -> GoldenSet:
 
 
 def stored_cases(project: Project, version: str, manifest: Manifest | None) -> list[Case]:
-    """Only a draft of its own is to be mended by hand, so for the others a fault gets another remedy."""
+    """The golden file's cases. Only a draft is mended by hand, so other faults get another remedy."""
     try:
         return read_golden(project.golden_file(version))
     except RegressError as error:
@@ -82,7 +82,7 @@ def followed_cases(project: Project, version: str, warn: Warn = lambda _: None) 
 
 
 def merged(inherited: list[Case], own: list[Case]) -> list[Case]:
-    """A case with an inherited id takes that case's place."""
+    """A version's cases. One with an inherited id takes that case's place."""
     return list({case.id: case for case in (*inherited, *own)}.values())
 
 

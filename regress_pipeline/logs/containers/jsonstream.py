@@ -116,13 +116,13 @@ def _past(pattern: re.Pattern[bytes], data: bytes, start: int, limit: int) -> in
 
 
 def _sibling(data: bytes, start: int) -> bytes:
-    """How the next row starts, if this one starts a line: with a brace that is indented alike."""
+    """The bytes that start the next row, if this one starts a line: a brace that is indented alike."""
     indent = _INDENT.search(data, max(0, start - 256), start)
     return indent[0] + b"{" if indent else b""
 
 
 def _object_end(data: bytes, start: int, limit: int, sibling: bytes) -> int:
-    """After the closing brace. An object that has none ends where the next row starts."""
+    """Where an object ends: after its closing brace or, if it has none, where the next row starts."""
     depth, at = 0, start
     flat = data.startswith((sibling[:-1] + b'"', b"\r" + sibling[:-1] + b'"'), start + 1)  # Nothing indented.
     while (at := _past(_TO_BRACE, data, at, limit)) < limit:

@@ -41,7 +41,7 @@ def rows(stream: BinaryIO) -> Iterator[dict[str, Any] | UnusableError]:
 
 
 def _plain_field(field: pa.Field) -> pa.Field:
-    """Python's times end at microseconds, and Arrow would import pandas for finer ones."""
+    """The field with times in microseconds, as Arrow would import pandas for finer ones."""
     if pa.types.is_timestamp(field.type):
         return field.with_type(pa.timestamp("us", field.type.tz and "UTC"))
     return field
@@ -61,7 +61,7 @@ def _rows(batch: pa.RecordBatch) -> Iterator[dict[str, Any] | UnusableError]:
 
 
 def _value(value: Any, listed: bool = False) -> Any:
-    """Parquet gives all items of a list the same keys, so there a null stands for a key that was absent."""
+    """A value as JSON. All items of a list get the same keys, so there a null stands for an absent one."""
     match value:
         case None | str() | int():
             return value
@@ -101,7 +101,7 @@ def _batch_rows(stream: BinaryIO, metadata: pq.FileMetaData, size: int) -> int:
 
 
 def _row_bytes(stream: BinaryIO, metadata: pq.FileMetaData, number: int) -> float:
-    """An estimate for one row group. A dictionary stores a value once, and comes whole with the first row."""
+    """A row's estimated size in one group. A dictionary comes whole with the group's first row."""
     group = metadata.row_group(number)
     stored = _bounded(group.total_byte_size / group.num_rows)
     chunks = [group.column(column) for column in range(group.num_columns)]

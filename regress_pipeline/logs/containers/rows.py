@@ -130,7 +130,7 @@ def _csv(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects, columns
 
 
 def _require_columns(file: LogFile, header: Collection[str], columns: list[str]) -> None:
-    """A slip would leave a field empty in every row. A file with none of the columns is another log."""
+    """Refuses a slip in a column's name. A file with none of the columns is just another log."""
     absent = [c for c in columns if not any(c == name or c.startswith(f"{name}.") for name in header)]
     if absent and len(absent) < len(columns):
         close = nearest(absent[0], header)
@@ -162,7 +162,7 @@ def _aliases(header: Collection[str]) -> dict[str, str]:
 
 
 class Gunzipped(io.RawIOBase):
-    """Ends where the data is damaged, as a log that is still being written is, and refuses a bomb."""
+    """A gzipped log, unpacked. It ends at any damage, as in a log still being written, and refuses a bomb."""
 
     def __init__(self, raw: BinaryIO, file: LogFile) -> None:
         self._raw, self._file = raw, file

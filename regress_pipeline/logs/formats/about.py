@@ -30,7 +30,7 @@ KEYS = frozenset({*_CONVERSATIONS, *_FEEDBACK, "retrieval_context", "thumbs_down
 
 
 def about(record: Json) -> Json:
-    """Under the names of a turn's fields."""
+    """The record's conversation, retrieval context and feedback, under the names of a turn's fields."""
     holders = [holder for holder in _HOLDERS if not holder or holder.partition(".")[0] in record]
     if "run_type" in record:  # To LangSmith, a session is a whole project.
         holders.remove("")

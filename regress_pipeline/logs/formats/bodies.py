@@ -88,14 +88,14 @@ def is_request(value: Any) -> bool:
 
 
 def _is_spoken(item: Any) -> bool:
-    """A person's `role` in an app's own JSON is no speaker's."""
+    """Whether it is a speaker's message. A person's `role` in an app's own JSON is not."""
     roles = ("system", "developer", "user", "human", "assistant", "model")
     has_content = isinstance(item, dict) and item.keys() & {"content", "parts", "tool_calls"}
     return bool(has_content and item.get("role") in roles) or (is_message(item) and "lc" in item)
 
 
 def is_response(value: Any) -> bool:
-    """As opposed to a model's structured answer, which may have any keys. It may raise UnusableError."""
+    """Whether it is an API's response, and not a model's structured answer. It may raise UnusableError."""
     value = unstreamed(value)
     return is_body(value) or _other_api(value) is not None or any(map(_is_spoken, listed(value)))
 
@@ -127,7 +127,7 @@ def _other_api(response: Any) -> str | None:
 
 
 def reply_in(logged: Any) -> Any:
-    """For a field of text that may hold a reply's JSON. A structured answer stays the text that it was."""
+    """The reply in a field of text that may hold its JSON. A structured answer stays the text that it was."""
     value = decoded(logged)
     items = value if isinstance(value, list) else [value]
     wrapped = [value.get("message"), value.get("content")] if isinstance(value, dict) else []
@@ -139,14 +139,14 @@ def reply_in(logged: Any) -> Any:
 
 
 def require_whole(ending: Any) -> None:
-    """For why a reply ended, in any vendor's words."""
+    """Refuses a reply that was cut short, blocked or failed, by its ending in any vendor's words."""
     for cause, words in _BAD_ENDINGS.items() if isinstance(ending, str) else ():
         if re.fullmatch(words, ending.rpartition(".")[2].lower()):
             raise UnusableError(cause)
 
 
 def _require_gemini_stopped(response: Any) -> None:
-    """It has some twenty other endings, and after none of them is the reply whole."""
+    """Refuses a reply of Gemini's that did not just stop. None of its twenty other endings is whole."""
     ending = first(response, *_GEMINI_ENDINGS) or "stop"
     ending = _GEMINI_NUMBERS.get(ending, "other") if isinstance(ending, int) else str(ending)
     require_whole(ending)
@@ -155,14 +155,14 @@ def _require_gemini_stopped(response: Any) -> None:
 
 
 def require_known_body(response: Any) -> None:
-    """For a log that holds nothing but bodies, so that other JSON cannot be a structured answer."""
+    """Refuses a body that we cannot read, in a log where other JSON cannot be a structured answer."""
     if response and not is_body(unstreamed(response)):
         api = _other_api(response) or "an unknown API"
         raise UnusableError(f"the reply is a body of {api}, which is not read")
 
 
 def reply_of(response: Any, ending: Any = None) -> Message:
-    """From a body, messages or bare text. `ending` is why it ended, if that was logged apart."""
+    """The reply in a body, messages or bare text. `ending` is why it ended, if that was logged apart."""
     items = response
     if is_body(response) and "role" not in response:
         if first(response, "error", "choices.0.error"):

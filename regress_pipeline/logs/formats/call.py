@@ -109,10 +109,10 @@ def read_call(
     settings: Any = None,
     ending: Any = None,
 ) -> ModelCall:
-    """Each side is a body, messages, one message or bare text. The rest is what was logged apart from them.
+    """A model call from its request and response, each a body, messages, one message or bare text.
 
-    `ending` is why the reply ended, or `error`. A call whose reply is unusable still has its request, and
-    a `fault`, so that the turn which it belongs to can be told.
+    The rest is what was logged apart from them. `ending` is why the reply ended, or `error`. A call whose
+    reply is unusable still has its request, and a `fault`, so that the turn which it belongs to can be told.
     """
     if at(response, "data.0.embedding") is not None:
         raise NotChatError(embedding=True)
@@ -163,7 +163,7 @@ def tags_in(value: Any) -> list[str]:
 
 
 def _whole_messages(items: list[Any]) -> list[Message]:
-    """A tracer that leaves tool results out must not turn a later round into the question again."""
+    """A request's messages. One whose tool results were left out must not pass for the question again."""
     if len(items) > 1 and at(items[-1], "role") == "user" and not read_messages(items[-1:]):
         raise UnusableError(NO_CONTENT)
     return read_messages(items)

@@ -32,7 +32,7 @@ def recognises(row: Json) -> bool:
 
 
 def _is_alpaca(row: Json) -> bool:
-    """Its `input` is only what the instruction is about, and is no question by itself."""
+    """Whether it is in Alpaca's form, whose `input` is only what the instruction is about."""
     return {"instruction", "output"} <= row.keys() <= _ALPACA
 
 

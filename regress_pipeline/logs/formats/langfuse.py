@@ -96,7 +96,7 @@ def _as_shown(observation: Json) -> ModelCall:
 
 
 def _without_tools(asked: Any) -> tuple[Any, list[Any]]:
-    """The LangChain integration lists the tools on offer as if they were messages."""
+    """The messages and the tools on offer, which the LangChain integration lists among them."""
     if not isinstance(asked, list):
         return asked, []
     offers = [
@@ -111,7 +111,7 @@ def _without_tools(asked: Any) -> tuple[Any, list[Any]]:
 
 
 def _definitions(observation: Json) -> list[Any]:
-    """By name, as an object or, in Parquet, as a map's pairs."""
+    """The tools on offer. They are logged by name, as an object or, in Parquet, as a map's pairs."""
     logged = decoded(first(observation, "tool_definitions", "toolDefinitions"))
     pairs = logged.items() if isinstance(logged, dict) else listed(logged)
     return [p if isinstance(p, dict) else {"name": p[0]} | mapping(p[1]) for p in pairs]

@@ -145,7 +145,7 @@ def _is_bare_block(item: Json, strict: bool) -> bool:
 
 
 def _history_messages(item: Json, role: str) -> list[Message]:
-    """Where one message ends and the next begins shows in a request's body, so it must never change."""
+    """A history's message as ours. Where they part shows in a request's body, so it must never change."""
     logged = listed(item.get("tool_calls") or item.get("function_call") or None)
     calls = [_call(call, strict=True) for call in logged]
     if item.get("audio") or (item["content"] is None and not calls and any(map(item.get, _OTHER_CONTENT))):
@@ -169,7 +169,7 @@ def _history_messages(item: Json, role: str) -> list[Message]:
 
 
 def _kind(part: Any) -> str | None:
-    """Gemini's and Bedrock's parts have no `type`, nor do the calls in the Vercel AI SDK's replies."""
+    """A part's type, told by its keys where it has none, as with Gemini, Bedrock and the Vercel AI SDK."""
     if not isinstance(part, dict):
         return None
     if isinstance(part.get("type"), str):
@@ -193,7 +193,7 @@ def _kind(part: Any) -> str | None:
 
 
 def _as_block(part: Any) -> Any:
-    """A part with no type is text whatever else it has, or if it has nothing."""
+    """A part as a typed block. One with no type is text if it has `text`, or has nothing."""
     is_text = isinstance(part, dict) and _kind(part) is None and ("text" in part or not part)
     return {"type": "text", "text": part.get("text") or ""} if is_text else part
 
@@ -203,7 +203,7 @@ def _is_typed(block: Any) -> bool:
 
 
 def _blocks(content: Any, strict: bool) -> list[Any]:
-    """JSON that is not made of blocks, such as a structured reply, is its own text."""
+    """Content as a list of blocks. Other JSON, such as a structured reply, is its own text."""
     items = content if isinstance(content, list) else [] if content is None else [content]
     if strict:
         lone_text = _is_typed(content) and content["type"] in _API_TEXTS and "text" in content
@@ -231,7 +231,7 @@ def _part(block: Any, strict: bool) -> Part:
 
 
 def _content(block: Any, strict: bool) -> Content:
-    """What a log holds of an unknown kind is left out. A history keeps it, to be refused by name."""
+    """A block's text or attachment. Of an unknown kind, a log's is left out and a history's refused later."""
     if isinstance(block, str):
         return block
     kind = _kind(block) or ""
@@ -262,7 +262,7 @@ def _content(block: Any, strict: bool) -> Content:
 
 
 def _call(logged: Any, strict: bool) -> ToolCall:
-    """A log's arguments stay as they were written, which may be as JSON text. A history's are decoded."""
+    """A tool call. A log's arguments stay as written, which may be as JSON text. A history's are decoded."""
     logged = mapping(logged)
     if strict:
         try:
@@ -309,7 +309,7 @@ def _result(logged: Any, value: Any, strict: bool) -> ToolResult:
 
 
 def _is_result_block(block: Any, strict: bool) -> bool:
-    """A tool's own JSON may have `type` keys too, such as a listing of files."""
+    """Whether it is a block of a result. A tool's own JSON, such as a listing, may have a `type` too."""
     if strict:
         return _is_typed(block) and block["type"] in (*_API_TEXTS, *_API_MEDIA)
     if _kind(block) in _TEXTS:

@@ -57,7 +57,7 @@ def _call(span: Json) -> ModelCall:
 
 
 def _first_choice(answered: Any) -> Any:
-    """Each choice has a finish reason. Messages without one are the parts of a single reply."""
+    """The reply among several choices. Messages with no finish reason are the parts of a single one."""
     if not isinstance(answered, list):
         return answered
     messages = [{"role": "assistant"} | m if isinstance(m, dict) else m for m in listed(answered)]

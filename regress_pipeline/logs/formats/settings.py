@@ -49,7 +49,7 @@ _CAPITAL = re.compile("(?<=[a-z])(?=[A-Z])")
 
 
 def settings_in(*logged: Any) -> Json:
-    """From a request's body, and from wherever else a tracer keeps its parameters. The earlier ones win."""
+    """A request's settings, from its body and wherever else a tracer keeps them. Earlier sources win."""
     request: Json = {}
     for source in map(_snake_case, reversed(logged)):
         for holder in _HOLDERS:
@@ -83,7 +83,7 @@ def settings_in(*logged: Any) -> Json:
 
 
 def json_schema(schema: Any) -> Any:
-    """Gemini writes a schema's types in capitals, or as numbers."""
+    """A schema as JSON Schema has it. Gemini writes its types in capitals, or as numbers."""
     if isinstance(schema, list):
         return list(map(json_schema, schema))
     if not isinstance(schema, dict):
@@ -108,7 +108,7 @@ def _snake_case(logged: Any) -> Json:
 
 
 def _number(value: Any) -> float | None:
-    """A tracer may have made it a text."""
+    """A setting's number, which a tracer may have made a text."""
     if isinstance(value, str) and len(value) < 12:
         with suppress(ValueError):
             return int(value) if value.isdecimal() else float(value)
@@ -116,7 +116,7 @@ def _number(value: Any) -> float | None:
 
 
 def _tool_choice(request: Json) -> Any:
-    """None for `auto`."""
+    """The tool choice as Chat Completions has it, or None for `auto`."""
     choice = decoded(first(request, "tool_choice", "function_call", "function_calling_config"))
     if not isinstance(choice, dict):
         return _CHOICES.get(choice) if isinstance(choice, str) else None

@@ -33,7 +33,7 @@ def is_span(row: Json) -> bool:
 
 
 def attributes_of(span: Json) -> Json:
-    """By dotted key, whether they came as a list of pairs, as nested objects or as columns."""
+    """A span's attributes by dotted key, whether they came as pairs, as nested objects or as columns."""
     logged = span.get("attributes")
     attributes = _pairs(logged) if isinstance(logged, list) else _flat(mapping(logged))
     columns = {key.removeprefix("attributes."): v for key, v in span.items() if key.startswith("attributes.")}
@@ -41,7 +41,7 @@ def attributes_of(span: Json) -> Json:
 
 
 def entries(row: Json, read: Callable[[Json], ModelCall]) -> Iterator[Entry]:
-    """`read` is given the span, with its `attributes` and its `resource` by dotted key."""
+    """An entry for each span. `read` is given the span, with `attributes` and `resource` by dotted key."""
     for resource, logged in _spans(row):
         attributes = attributes_of(logged)
         span = logged | {"attributes": attributes, "resource": resource | {"attributes": resource}}

@@ -10,7 +10,7 @@ _UNFINISHED = "the reply's stream ended early"
 
 
 def unstreamed(response: Any) -> Any:
-    """Anything but a stream comes back as it is."""
+    """The body that a stream's events make up. Anything but a stream comes back as it is."""
     events = response
     if isinstance(response, str) and response.lstrip().startswith(("data: {", "data:{", "event:")):
         events = [mapping(line[5:]) for line in response.split("\n") if line.startswith("data:")]

@@ -46,7 +46,7 @@ class NativeReader:
         self._route_field = route_field
 
     def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
-        """Stops at the line that the file ended in when it was found, as a log may still be growing."""
+        """Each turn, up to where the file ended when it was found, as a log may still be growing."""
         with file.open() as stream:
             for number, position, line in jsonstream.lines(stream):
                 if position >= file.size:
@@ -69,14 +69,14 @@ class NativeReader:
                     raise file.changed() from None
 
     def _row(self, line: bytes) -> Json:
-        """A row with nothing at `route_field` is on the default route."""
+        """A line's fields. One with nothing at `route_field` is on the default route."""
         row = jsonstream.parse(line)
         row.pop("settings", None)  # A log's own key of that name is no request's, and would go unscrubbed.
         row = row | {"route": first(row, self._route_field)} if self._route_field else row
         return _understood(row, row)
 
     def _outline(self, row: Json, rejects: Rejects) -> TurnOutline:
-        """`Turn` is slow, so it judges only the rows that are not in the usual shape."""
+        """A row's outline. `Turn` is slow, so it judges only the rows that are not in the usual shape."""
         try:
             return msgspec.convert(row, TurnOutline)
         except msgspec.ValidationError:
@@ -153,7 +153,7 @@ def turn(row: Json, config: LogsConfig, rejects: Rejects | None = None) -> Turn:
 
 
 def _understood(fields: Json, row: Json) -> Json:
-    """With any API body in them read, and with what the `row` says about the turn."""
+    """The fields with any API body in them read, and with what the `row` says about the turn."""
     asked, answered = fields.get("input"), fields.get("output")
     if not _SIGNS.isdisjoint(row):
         require_whole(ending_of(row))
@@ -168,7 +168,7 @@ def _understood(fields: Json, row: Json) -> Json:
 
 
 def _validated(fields: Json, paths: dict[str, str], rejects: Rejects) -> Turn:
-    """Names the first field at fault as the log does: `paths` says where each field was read from."""
+    """The turn. A fault names its field as the log does: `paths` says where each was read from."""
     try:
         return Turn.model_validate(fields)
     except ValidationError as error:
@@ -187,7 +187,7 @@ def _mapped(config: LogsConfig) -> dict[str, str]:
 
 
 def _has(row: Json, path: str) -> bool:
-    """Also where the value is null."""
+    """Whether the row has the path, even with a null there."""
     if path in row or at(row, path) is not None:
         return True
     parent, _, key = path.rpartition(".")
@@ -196,7 +196,7 @@ def _has(row: Json, path: str) -> bool:
 
 
 def _field(field: str, value: Any) -> Any:
-    """None where the cell is empty. An empty output is a reply, and `NULL` may be what a user typed."""
+    """A cell's value, or None if it is empty. An empty output is a reply, and a user may type `NULL`."""
     if not isinstance(value, str) or field == "output":
         return value
     if field in ("input", "system"):
@@ -207,7 +207,7 @@ def _field(field: str, value: Any) -> Any:
 
 
 def _stable_id(fields: Json) -> str:
-    """From what the row says, so that it survives sorting, new rows and another container."""
+    """An id from what the row says, so that it survives sorting, new rows and another container."""
     said = [jsontext.as_text(fields.get(field)) for field in ("ts", "route", "input", "output")]
     return made_up_id("row", [*said, fields.get("history") or None])
 
@@ -230,7 +230,7 @@ def _tags(text: str) -> Any:
 
 
 def _number(text: str) -> float | str:
-    """With a decimal point or comma, and grouped or not. `1,234` could be either, and stays text."""
+    """A cell's number, with a decimal point or comma, grouped or not. `1,234` is unclear, and stays text."""
     plain = re.sub(r"[\s'’]", "", text).removesuffix("ms")
     if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,}", plain):
         plain = plain.replace(",", "")

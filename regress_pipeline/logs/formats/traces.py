@@ -73,7 +73,7 @@ class Link:
 
 
 class TraceReader:
-    """A turn's position is the number, among the file's entries, of the call that ends it."""
+    """Reads turns out of model calls. A turn's position is the number of the entry that ends it."""
 
     def __init__(self, formats: Sequence[Format], route_field: str | None) -> None:
         """Each row is read in the first of `formats` that recognises it, or else in the last."""
@@ -215,7 +215,7 @@ def unpaged(row: Json) -> list[Json]:
 
 @contextmanager
 def _shaped() -> Iterator[None]:
-    """Any field of a row may hold any type, and one such row must not stop the rest."""
+    """Rejects a row whose field has an unexpected type, so that it does not stop the rest."""
     try:
         yield
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError, OverflowError):
@@ -263,7 +263,7 @@ class _Tree:
         return found
 
     def ancestors(self, number: int) -> Iterator[int]:
-        """The nearest first."""
+        """The spans above one, the nearest first."""
         for _ in range(_MAX_ANCESTORS):
             parent = self.spans[number].parent
             if parent is None or parent not in self._numbers:
@@ -327,7 +327,7 @@ def chains(links: dict[int, Link]) -> Iterator[tuple[list[int], int]]:
 
 
 def _predecessors(links: dict[int, Link]) -> dict[int, int]:
-    """Equal conversations are paired off in the order of time. A retry shares its predecessor."""
+    """The call before each. Equal conversations pair off in the order of time, and a retry shares one."""
     in_time = sorted(links, key=lambda number: links[number].time)
     sought = {key for link in links.values() for key in link.seeks}
     offered: defaultdict[int, list[int]] = defaultdict(list)
@@ -344,7 +344,7 @@ def _predecessors(links: dict[int, Link]) -> dict[int, int]:
 
 
 def turn_of(chain: list[ModelCall], own: int, route: str | None) -> Turn:
-    """The last `own` calls are the turn's. Those before them hold history that the provider kept."""
+    """The turn that the last `own` calls make. Those before them hold history that the provider kept."""
     messages = _conversation(chain)
     start = _last_user(messages)
     if start < 0:
@@ -401,7 +401,7 @@ def read_bodies(asked: Any, answered: Any) -> Json:
 
 
 def _conversation(chain: list[ModelCall]) -> list[Message]:
-    """Most calls repeat all that came before. The others hold only what is new."""
+    """The messages that lead to the last reply. Most calls repeat them all, and some hold only the new."""
     messages: list[Message] | None = None if chain[0].follows else chain[0].messages
     for earlier, call in pairwise(chain):
         if not call.follows and _last_user(call.messages) >= 0:
@@ -415,7 +415,7 @@ def _conversation(chain: list[ModelCall]) -> list[Message]:
 
 
 def _paired(messages: list[Message]) -> list[Message]:
-    """With an id on every call and on its result, which some logs leave out or give differently."""
+    """The messages with one id on each call and its result, which some logs leave out or give differently."""
     paired: list[Message] = []
     waiting: list[ToolCall] = []
     answered = {result.call_id for message in messages for result in message.results}
@@ -435,7 +435,7 @@ def _paired(messages: list[Message]) -> list[Message]:
 
 
 def _as_chat(message: Message) -> Json:
-    """In the shape of OpenAI's chat messages, which is that of a turn's history."""
+    """A message in the shape of OpenAI's chat, which is that of a turn's history."""
     if calls := [call.as_chat(jsontext.as_text(call.args or {})) for call in message.calls]:
         return {"role": message.role, "content": message.text or None, "tool_calls": calls}
     answers = {"tool_call_id": message.results[0].call_id} if message.role == "tool" else {}

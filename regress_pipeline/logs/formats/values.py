@@ -14,7 +14,7 @@ _OPENS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\["\]])')
 
 
 def decoded(value: Any) -> Any:
-    """For known fields only, since a user's text can look like JSON. Other text stays as it is."""
+    """The JSON in a text, or else the value as it is. For known fields only: a user's text can look alike."""
     if isinstance(value, str) and _OPENS_JSON.match(value):
         try:
             return jsontext.loads(value, nan_as_null=True)
@@ -64,7 +64,7 @@ def _splits(path: str) -> list[tuple[str, str]]:
 
 
 def first(value: Any, *paths: str) -> Any:
-    """The first that is set. A table's empty cell is not."""
+    """The value at the first of the paths that is set. A table's empty cell is not."""
     value = decoded(value)
     for path in paths if value else ():
         if (found := at(value, path)) is not None and found != "":
@@ -73,7 +73,7 @@ def first(value: Any, *paths: str) -> Any:
 
 
 def name(value: Any, *paths: str) -> str | None:
-    """The first that can serve as a name or an id."""
+    """The first value at the paths that can serve as a name or an id."""
     for path in paths:
         found = at(value, path)
         if found is not None and isinstance(found, str | int) and str(found).strip():
@@ -109,7 +109,7 @@ def _nested(flat: Any, deep: bool = True) -> Any:
 
 
 def seconds(time: Any) -> float | None:
-    """None for what is no time, and for the zero that stands for an unset one."""
+    """A time since the epoch. None for what is no time, and for the zero that stands for an unset one."""
     if isinstance(time, list) and len(time) == 2 and all(type(part) is int for part in time):  # Node's own.
         time = time[0] + time[1] / 1e9
     since = milliseconds(time) if isinstance(time, str | float) or type(time) is int else None

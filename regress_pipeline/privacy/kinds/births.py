@@ -41,7 +41,7 @@ class Births(Kind):
         return f"{value[:4]}-{draw % 12 + 1:02}-{draw % 12 + 1:02}"
 
     def candidates(self, value: str, draws: Iterator[int]) -> Iterator[str]:
-        """A row with more than twelve people of one year goes on to the years before it."""
+        """Dates in the same year, and then in those before it, for a row with over twelve people of one."""
         for attempt, draw in enumerate(draws):
             yield self.stand_in(str(1901 + (int(value[:4]) - 1901 - attempt // 50) % 199), draw)
 
@@ -64,7 +64,7 @@ class Births(Kind):
 
 
 def _dates(passage: Passage) -> Iterator[Mention]:
-    """The standard form has the smaller of day and month first, as 03/04 may mean either."""
+    """Each date. Its standard form has the smaller of day and month first, as 03/04 may mean either."""
     for match in find_all(_DATE, passage.text) if regex.search(r"[0-9]{2}", passage.text) else []:
         parts, year = [int(part) for part in match.captures("part")], int(match["year"])
         if month := match["month"]:

@@ -14,7 +14,7 @@ _ANCHORS = regex.compile(r"^(?:\(\?[a-z]+\)|\\b|\^)*")
 
 
 class Custom(Kind):
-    """A stand-in has the value's shape, so it fits the pattern too. A keyed checksum tells the two apart."""
+    """A user's pattern. A stand-in has the value's shape, so it fits too. A keyed checksum marks it."""
 
     def __init__(self, name: str, source: str, key: bytes) -> None:
         self.name = name

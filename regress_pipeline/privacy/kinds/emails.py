@@ -63,7 +63,7 @@ def _candidates(passage: Passage) -> Iterator[Mention]:
 
 
 def _without_next_sentence(address: str) -> str:
-    """`bob@corp.io.Thanks` is an address and a missing space."""
+    """The address without a sentence that runs on from it, as in `bob@corp.io.Thanks`."""
     head, _, last = address.rpartition(".")
     runs_on = last.istitle() and "@" in head and presidio.is_public_email(head)
     return head if runs_on and not presidio.is_public_email(address) else address

@@ -49,7 +49,7 @@ class Ibans(Kind):
 
 
 def _readings(text: str, start: int, end: int) -> Iterator[Mention]:
-    """The next word may look like one more group, so the number may end wherever a group does."""
+    """Each way to read an IBAN. The next word may look like a group, so it may end wherever one does."""
     for stop in range(end, start + 14, -1):
         following = text[stop : stop + 1]
         ends_group = text[stop - 1].isalnum() and not (following.isascii() and following.isalnum())

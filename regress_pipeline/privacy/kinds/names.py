@@ -177,7 +177,7 @@ class Names(Kind):
         return [found[n] for n in sorted(sure)]
 
     def _hyphenated(self, found: list[Token], chosen: list[Token]) -> list[Token]:
-        """With the other half of "smith-jones", but not that of "Obama-era"."""
+        """The chosen words with the other half of "smith-jones", but not that of "Obama-era"."""
         both = set(chosen)
         for left, joint, right in zip(found, found[1:], found[2:], strict=False):
             if joint.text == "-" and left.end + 1 == right.start and left.is_word and right.is_word:
@@ -213,7 +213,7 @@ def _parts(passage: Passage) -> Iterator[tuple[Segment, list[Token]]]:
 
 
 def _every_word(text: str, segment: Segment) -> list[Token]:
-    """In any script, and also where underscores join them. An address or an id has none."""
+    """A segment's words, in any script and also between underscores. An address or an id has none."""
     value = text[segment.start : segment.end]
     words = [] if "@" in value or "://" in value else [*find_all(WORD, value), *find_all(_UNSPACED, value)]
     spans = [(segment.start + word.start(), segment.start + word.end()) for word in words]
@@ -238,7 +238,7 @@ def _is_date(text: str, start: int, end: int) -> bool:
 
 
 def _in_an_id(text: str, start: int, end: int) -> bool:
-    """Short names turn up by chance between the digits of a hash."""
+    """Whether it is part of an id: short names turn up by chance between the digits of a hash."""
     return end - start < 4 and (text[start - 1 : start].isdecimal() or text[end : end + 1].isdecimal())
 
 

@@ -88,7 +88,7 @@ class Credentials(Kind):
 
 
 def _is_secret(value: str, lead: str, *, delimited: bool) -> bool:
-    """A password may be a plain word, but only quotes or a field of its own tell it from a sentence."""
+    """Whether it is a secret. A password may be a plain word, but only in quotes or a field of its own."""
     if len(value) < 4 or _NO_SECRET.fullmatch(value):
         return False
     if _PASSWORD.search(lead):

@@ -216,7 +216,7 @@ def _response_format(source: PromptfooConfig, given: dict[str, Any], *, nested: 
 
 
 def _for_responses(params: dict[str, Any]) -> dict[str, Any]:
-    """promptfoo takes Chat Completions' names for both APIs."""
+    """Parameters under the Responses API's names. promptfoo takes Chat Completions' for both."""
     for old, group, new in [
         ("reasoning_effort", "reasoning", "effort"),
         ("response_format", "text", "format"),
@@ -291,7 +291,7 @@ def _takes(provider: PromptfooProvider, prompt: Prompt) -> bool:
 
 
 def _with_instructions(provider: PromptfooProvider, prompt: Prompt) -> tuple[PromptfooProvider, Prompt]:
-    """`instructions` is the system prompt of the Responses API."""
+    """Moves `instructions`, the Responses API's system prompt, from the provider to the prompt."""
     config = provider.config | prompt.config
     text = config.pop("instructions", None)
     is_fixed = isinstance(text, str) and not (is_template(text) or text.startswith(FILE))
@@ -304,7 +304,7 @@ def _with_instructions(provider: PromptfooProvider, prompt: Prompt) -> tuple[Pro
 def _live(
     source: PromptfooConfig, route: dict[str, Any], provider: PromptfooProvider, prompt: Prompt
 ) -> dict[str, Any]:
-    """The first live model's prompt and tools become the route's."""
+    """The entry for a provider with a prompt. The first one's prompt and tools become the route's."""
     if prompt.obstacle:
         raise Unsupported(prompt.obstacle)
     provider, prompt = _with_instructions(provider, prompt)

@@ -52,7 +52,7 @@ def transforms(options: dict[str, Any]) -> bool:
 
 
 def _cause(error: RegressError, place: str) -> str:
-    """For a note that names the place already. A fault in another file keeps its own."""
+    """An error's cause, for a note that names the place already. A fault in another file keeps its own."""
     return error.cause if isinstance(error, PlacedError) and error.where == place else str(error)
 
 
@@ -272,7 +272,7 @@ def _merged(source: PromptfooConfig, base: PromptfooTest, test: PromptfooTest, p
 
 
 def _variables(source: PromptfooConfig, given: Any, place: str, folders: tuple[Path, ...]) -> dict[str, Any]:
-    """A file of variables is looked for beside the test first, as promptfoo does."""
+    """A test's variables. A file of them is looked for beside the test first, as promptfoo does."""
     found: dict[str, Any] = {}
     for item in listed(given):
         files = matches(item, folders[::-1], f"{source.path}: {place}.vars") if isinstance(item, str) else []

@@ -85,7 +85,7 @@ class ModelName:
 
 
 def parse_model_name(name: str) -> ModelName:
-    """A vendor may stand before the name, as in groq:llama-3.3-70b or LiteLLM's openai/gpt-4o."""
+    """A model's id and vendor. That may stand first, as in groq:llama-3.3-70b or LiteLLM's openai/gpt-4o."""
     if prefixed := _PREFIXED.fullmatch(name):
         vendor = _ALIASES.get(prefixed[1], prefixed[1])
         if name.startswith("anthropic/") and _DOTTED_CLAUDE.match(prefixed[2]):
@@ -102,7 +102,7 @@ def parse_model_name(name: str) -> ModelName:
 
 
 def _params_for(model: ModelName, logged: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """Under the names of the model's API, and those that it has no name for."""
+    """The logged parameters under the names of the model's API, and those that it has no name for."""
     names = {TOKEN_LIMIT: "max_completion_tokens"} if model.vendor in ("openai", "azure") else {}
     params = {names.get(n, n): value for n, value in logged.items() if n != SCHEMA and value is not None}
     lost = lacking(params, model.api)
@@ -154,7 +154,7 @@ def model_sections(
     *,
     judge: bool,
 ) -> ModelSections:
-    """`logged` counts the drawn turns by their model, commonest first."""
+    """The sections on models. `logged` counts the drawn turns by their model, commonest first."""
     result, entries = ModelSections(to_do=_left_out(settings)), dict[str, Any]()
     models: dict[str, ModelName] = {}
 
@@ -214,7 +214,7 @@ def model_sections(
 
 
 def _add_referee(result: ModelSections, baseline: ModelName) -> None:
-    """Without the logged parameters: a token limit that suits the app could cut a ruling short."""
+    """Makes the baseline the referee, without its parameters: the app's token limit could cut a ruling."""
     entry = baseline.entry(DEFAULT)
     result.sections["judges"] = {
         DEFAULT: Commented(entry, "the baseline's model; a stronger third one is better")

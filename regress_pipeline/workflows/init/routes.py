@@ -118,7 +118,7 @@ def _templated(key: str, texts: Sequence[str], taken: Collection[str] = ()) -> d
 
 
 def _shared(key: str, logged: Sequence[Any], what: str) -> dict[str, Commented]:
-    """What every turn was sent goes where it can be edited. Anything else stays with its case."""
+    """A route's key for what every turn was sent, so that it can be edited. What varies stays with cases."""
     versions = {jsontext.digest(each) for each in logged}
     if not any(logged):
         return {}
@@ -138,7 +138,7 @@ def _look_ups(cases: Sequence[Case]) -> list[str]:
 
 
 def _sketches(cases: Sequence[Case], literals: SafeLiterals) -> list[dict[str, Any]]:
-    """With the tools that some turns do define, as a route's `tools` replace those of all its cases."""
+    """Draft definitions of the tools. Logged ones are included, as a route's replace its cases' own."""
     tools = {tool.name: tool.model_dump(exclude_none=True) for case in cases for tool in case.tools or []}
     for name, arguments in calls_by_tool(cases).items():
         properties = {key: schema_of(each, literals) for key, each in literals.fields(arguments).items()}

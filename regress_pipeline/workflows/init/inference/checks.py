@@ -78,7 +78,7 @@ class InferredChecks:
 
 
 def infer_checks(cases: Sequence[Case], literals: SafeLiterals, *, refereed: bool = False) -> InferredChecks:
-    """`cases` are those of one route, drawn from logs. If `refereed`, there is a judge."""
+    """The checks for one route, from its logged `cases`. If `refereed`, there is a judge."""
     cases = [case for case in cases if reference_of(case).is_trusted] or cases
     replies = Evidence.of(cases, lambda case: [case.expect.output or ""])
     uses_tools = any(case.expect.tools or case.tools for case in cases)
@@ -236,7 +236,7 @@ def _json_checks(cases: Sequence[Case], replies: Evidence, literals: SafeLiteral
 
 
 def _field_comparison(values: Evidence, literals: SafeLiterals) -> Iterator[Commented]:
-    """It applies only where production gave JSON, so a route that sometimes does can have it too."""
+    """The check that fields equal production's. It suits a route that gives JSON only sometimes, too."""
     compared, left_out = [], []
     for path, field in _fields(values, literals):
         if why := _why_not_compared(field):
@@ -315,7 +315,7 @@ def _label_check(replies: Evidence) -> Commented:
 
 
 def _prose_checks(replies: Evidence) -> Iterator[Commented]:
-    """Long replies vary too much for tight rules: a good one may be a line, or end in a list."""
+    """Checks on prose. Long replies get loose ones: a good one may be a line, or end in a list."""
     is_long = median(words(text) for text in replies.values if text) > _LONG_REPLY
     is_rendered = any(map(pattern(_MARKDOWN).found_in, replies.values))
     yield from _length_check(replies, loose=is_long)
@@ -359,7 +359,7 @@ def _lacking(replies: Evidence, sign: Pattern) -> Fit:
 
 
 def _length_check(texts: Evidence, field: str | None = None, *, loose: bool = False) -> Iterator[Commented]:
-    """In words, or in characters for a script without spaces."""
+    """A check on length: in words, or in characters for a script without spaces."""
     aim = {"name": f"{field}-length", "field": field} if field else {"name": "length"}
     entry: dict[str, Any]
     measure: Callable[[str], int]

@@ -143,7 +143,7 @@ def are_labels(texts: Sequence[str]) -> bool:
 
 
 def role_of(evidence: Evidence) -> Role:
-    """Only an `exact` value has one right answer, and so can be compared with production's."""
+    """What kind of value it is. Only an `exact` one has one right answer, to compare with production's."""
     if (texts := evidence.only(str)).observations:
         if are_labels([text for text in texts.values if text]):
             return "exact"

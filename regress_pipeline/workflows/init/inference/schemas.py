@@ -55,8 +55,9 @@ def schema_of(
     bounded: Callable[[FieldPath], bool] = lambda path: False,
     path: FieldPath = (),
 ) -> dict[str, Any]:
-    """Each keyword needs enough turns, and has to hold on those held out. So the schema may be empty.
+    """A schema for the values.
 
+    Each keyword needs enough turns, and has to hold on those held out. So the schema may be empty.
     `bounded` says of the prose at a path whether it is to get a `maxLength`.
     """
     if evidence.turns < FOR_A_TYPE or len(path) > _DEEPEST:
@@ -102,7 +103,7 @@ def length_bounds(texts: Evidence, measure: Callable[[str], int], *, loose: bool
 
 
 def _variants(objects: Evidence, known: Collection[str]) -> dict[str, Any]:
-    """Where no field is always there, as with a result or an error, there may be a few sets of fields."""
+    """The few sets of fields that objects have where none is always there, as with a result or an error."""
     seen = {frozenset(key for key in value if key in known) for value in objects.not_held_out}
     least = sorted(sorted(keys) for keys in seen if not any(other < keys for other in seen))
     if not (2 <= len(least) <= _MOST_VARIANTS):
@@ -155,7 +156,7 @@ def _proposals(texts: Evidence, literals: SafeLiterals, may_be_enum: bool) -> It
 
 
 def _is_closed(texts: Evidence) -> bool:
-    """A value that was seen once is a sign of others that were not seen."""
+    """Whether the values are a closed set. One that was seen once is a sign of others that were not seen."""
     counts = Counter(value for value, _ in {(each.value, each.turn) for each in texts.observations})
     few = 2 <= len(counts) <= min(_MOST_CHOICES, texts.turns // _TURNS_A_CHOICE)
     identifiers = any(re.search(r"\d{2}", value) for value in counts)
@@ -192,7 +193,7 @@ def _repeat(runs: list[str], exact: bool) -> str:
 
 
 def declared_arguments(tool: str, cases: Sequence[Case], literals: SafeLiterals) -> dict[str, dict[str, Any]]:
-    """Only the arguments on which every logged version of the tool agrees."""
+    """The rules for the arguments on which every logged version of the tool agrees."""
     offered = (each.parameters for case in cases for each in case.tools or [] if each.name == tool)
     versions = {jsontext.digest(parameters): parameters for parameters in offered}.values()
     rules = [argument_rules(parameters, literals.has_stand_in) for parameters in versions]

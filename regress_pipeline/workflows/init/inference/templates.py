@@ -47,7 +47,7 @@ _Run = tuple[str, ...]
 
 
 def shared_template(texts: Sequence[str], taken: Collection[str] = ()) -> str | None:
-    """One that gives back most of the texts exactly.
+    """A template that gives back most of the texts exactly.
 
     Its variables have none of the names that are `taken`.
     """
@@ -65,7 +65,7 @@ def shared_template(texts: Sequence[str], taken: Collection[str] = ()) -> str | 
 
 
 def _tokens(text: str) -> list[str]:
-    """With empty ones at either end, so that a short opening or ending can be a run too."""
+    """A text's tokens, with empty ones at either end, so that a short opening or ending can be a run too."""
     return [*[""] * (_RUN - 1), *_TOKEN.findall(text), *[""] * (_RUN - 1)]
 
 
@@ -74,7 +74,7 @@ def _runs(tokens: list[str]) -> list[_Run]:
 
 
 def _template(text: str, common: Collection[tuple[_Run, int]], taken: Collection[str]) -> str | None:
-    """A run is fixed if most texts have it as often as this one has."""
+    """A template from one text. A run is fixed if most texts have it as often as this one has."""
     tokens = _tokens(text)
     runs, is_fixed = _runs(tokens), [False] * len(tokens)
     times = Counter(runs)
