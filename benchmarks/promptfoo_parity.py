@@ -91,7 +91,8 @@ def our_verdicts(pairs: Sequence[Pair], folder: Path) -> list[tuple[str, str]]:
         )
         samples.append(Sample(case, "candidate", 0, "m", reply))
     for sample in asyncio.run(evaluate(assignments, samples)):
-        verdicts |= {sample.case.id: (OUR_WORDS[o.status], o.reason or "") for o in sample.outcomes}
+        for outcome in sample.outcomes:
+            verdicts[sample.case.id] = (OUR_WORDS[outcome.status], outcome.reason or "")
     return [verdicts[str(number)] for number in range(len(pairs))]
 
 

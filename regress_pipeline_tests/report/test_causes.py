@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -241,11 +242,11 @@ def test_a_check_that_gives_only_a_reason_is_grouped_by_it(kind):
 
 
 def test_results_from_before_findings_are_grouped_by_reason_also_beside_newer_ones():
-    def old(results):
-        return results.drop_columns("findings")
+    def old(samples):
+        return [replace(s, outcomes=tuple(replace(o, findings=()) for o in s.outcomes)) for s in samples]
 
-    def mixed(results):
-        return stacked([old(results[:4]), results[4:], old(results[:0])])
+    def mixed(samples):
+        return old(samples[:4]) + samples[4:]
 
     pairs = [("a", "b")] * 2 + [("a", "c")] * 2
 

@@ -97,7 +97,7 @@ CALLS = st.lists(st.builds(ToolCall, name=st.sampled_from("tuv"), args=VALUES, r
 
 
 @settings(max_examples=50)
-@given(st.lists(st.builds(Reply, st.text() | VALUES.map(json.dumps), CALLS), min_size=1, max_size=4))
+@given(st.lists(st.builds(Reply.of, st.text() | VALUES.map(json.dumps), CALLS), min_size=1, max_size=4))
 def test_every_mutation_changes_its_reply_and_the_order_of_cases_changes_none(replies):
     originals = specimens_of(replies)
     profile = RouteProfile(originals, RouteConfig())
