@@ -121,7 +121,7 @@ def _in_order(table: "pa.Table") -> pd.DataFrame:
 
 
 def _cases(run: LastRun) -> pd.DataFrame:
-    diff, cases, people = run.diff, run.cases(), read_rulings(run.project.root)
+    diff, cases, people = run.diff, run.cases(), read_rulings(run.project.data)
     config = run.project.config
     ruled = apply_rulings(config, cases, run.samples(cases), people, critical_cases(config, cases))
     overall = every_check(read_rows(ruled.samples))

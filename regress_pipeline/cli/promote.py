@@ -49,7 +49,7 @@ def promote(
         say("To take the replies of the last scheduled refresh instead, add --refreshed.")
         return
     say(f"{header.model} is now the baseline of record for {header.dataset}: {header.grounds}.", "bold")
-    path = done.path.relative_to(run.inputs.root)
+    path = run.inputs.project.shown(done.path)
     say(f"Commit {path} ({plural(header.cases, 'case')}) and data/datasets/.")
     if header.model != run.inputs.project.config.baseline:
         say(f"Set `baseline: {header.model}` in regress.yaml, for versions that have no record.")

@@ -81,8 +81,10 @@ def give_verdict(
         out = console(stderr=as_json or not diff.rates)
         terminal.show(out, diff, verbose=verbose)
         if run.reports and diff.rates:
-            report, root = run.reports / "report.html", run.inputs.root
-            terminal.say(out, f"Report: {report.relative_to(root) if root == Path.cwd() else report}", "dim")
+            report, project = run.reports / "report.html", run.inputs.project
+            terminal.say(
+                out, f"Report: {project.shown(report) if project.root == Path.cwd() else report}", "dim"
+            )
             if diff.verdict == "fail" and any(change.ruling is None for change in diff.rulings.values()):
                 step = command("review", [], model=diff.candidate, dataset=diff.dataset)
                 terminal.say(out, f"To rule on the changes in your browser: {step}", "dim")

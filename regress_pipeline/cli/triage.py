@@ -67,9 +67,9 @@ def history(
     """List past runs, newest first, and what they cost. Calls no model."""
     from regress_pipeline.cli.views.history import show_history
     from regress_pipeline.comparison.history import read_history
-    from regress_pipeline.config.project import config_file, project_root
+    from regress_pipeline.config.project import config_file, data_folder, project_root
 
-    found = read_history(config_file(project_root()).parent, case)
+    found = read_history(data_folder(config_file(project_root()).parent), case)
     print_result(found, show_history, as_json)
 
 

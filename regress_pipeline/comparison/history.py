@@ -14,6 +14,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from regress_pipeline.config.project import DataFolder
 from regress_pipeline.errors import RegressError, nearest
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.diff import CaseStatus, Diff
@@ -52,18 +53,18 @@ class _Cases(BaseModel):
     checks: dict[str, list[str]] = Field(default_factory=dict)
 
 
-def runs_folder(root: Path) -> Path:
-    return root / "data" / "runs"
+def runs_folder(data: DataFolder) -> Path:
+    return data / "runs"
 
 
 def run_id(started: datetime, run: str) -> str:
     return f"{started:%Y%m%d-%H%M%S}-{jsontext.digest(run)[:6]}"
 
 
-def earlier_runs(root: Path, run: RunRecord) -> list[RunRecord]:
+def earlier_runs(data: DataFolder, run: RunRecord) -> list[RunRecord]:
     """The last few of its series. A folder's name starts with its time, so only the newest are opened."""
     runs: list[RunRecord] = []
-    folders = sorted(runs_folder(root).glob("*"), key=lambda path: path.name, reverse=True)
+    folders = sorted(runs_folder(data).glob("*"), key=lambda path: path.name, reverse=True)
     for folder in folders[:_MOST_OPENED]:
         with suppress(RegressError):  # A damaged run must not cost this one its verdict.
             other = _record_in(folder) if folder.is_dir() else None
@@ -74,9 +75,9 @@ def earlier_runs(root: Path, run: RunRecord) -> list[RunRecord]:
     return sorted(runs, key=lambda other: other.time, reverse=True)
 
 
-def keep_run(root: Path, run: RunRecord, keys: Collection[str], diff: Diff | None) -> None:
+def keep_run(data: DataFolder, run: RunRecord, keys: Collection[str], diff: Diff | None) -> None:
     """`run.json` is written last, so a folder without one is no run. Of two verdicts, the first stays."""
-    folder = runs_folder(root) / run.id
+    folder = runs_folder(data) / run.id
     if (folder / "run.json").exists():
         return
     contents: dict[str, BaseModel] = {"keys.json": _Keys(keys=sorted(keys))}
@@ -91,9 +92,9 @@ def keep_run(root: Path, run: RunRecord, keys: Collection[str], diff: Diff | Non
         write_text(folder / file, content.model_dump_json() + "\n")
 
 
-def kept_runs(root: Path) -> list[RunRecord]:
+def kept_runs(data: DataFolder) -> list[RunRecord]:
     """Newest first."""
-    found = (_record_in(path.parent) for path in runs_folder(root).glob("*/run.json"))
+    found = (_record_in(path.parent) for path in runs_folder(data).glob("*/run.json"))
     return sorted(filter(None, found), key=lambda run: (run.time, run.id), reverse=True)
 
 
@@ -101,21 +102,21 @@ def _record_in(folder: Path) -> RunRecord | None:
     return read_stored(folder / "run.json", RunRecord, RECORD_FORMAT)
 
 
-def keys_read_by(root: Path, runs: Iterable[RunRecord]) -> set[str]:
-    lists = (read_stored(runs_folder(root) / run.id / "keys.json", _Keys, FORMAT) for run in runs)
+def keys_read_by(data: DataFolder, runs: Iterable[RunRecord]) -> set[str]:
+    lists = (read_stored(runs_folder(data) / run.id / "keys.json", _Keys, FORMAT) for run in runs)
     return {key for listed in lists if listed for key in listed.keys}
 
 
-def read_history(root: Path, case: str | None = None) -> History:
-    runs = kept_runs(root) if case is None else _runs_of_case(root, case)
+def read_history(data: DataFolder, case: str | None = None) -> History:
+    runs = kept_runs(data) if case is None else _runs_of_case(data, case)
     return History(case=case, cost_usd=sum(run.cost_usd or 0 for run in runs), runs=list(runs))
 
 
-def _runs_of_case(root: Path, case: str) -> list[RunOfCase]:
+def _runs_of_case(data: DataFolder, case: str) -> list[RunOfCase]:
     """The runs that had the case, newest first."""
     runs, others = [], set[str]()
-    for run in kept_runs(root):
-        cases = read_stored(runs_folder(root) / run.id / "cases.json", _Cases, FORMAT)
+    for run in kept_runs(data):
+        cases = read_stored(runs_folder(data) / run.id / "cases.json", _Cases, FORMAT)
         for status, ids in cases.statuses.items() if cases else ():
             if cases and case in ids:
                 runs.append(RunOfCase(**dict(run), status=status, checks=cases.checks.get(case, [])))
@@ -127,9 +128,9 @@ def _runs_of_case(root: Path, case: str) -> list[RunOfCase]:
     return runs
 
 
-def remove_runs(root: Path, runs: Iterable[RunRecord]) -> None:
+def remove_runs(data: DataFolder, runs: Iterable[RunRecord]) -> None:
     for run in runs:
-        folder = runs_folder(root) / run.id
+        folder = runs_folder(data) / run.id
         try:
             (folder / "run.json").unlink()
             shutil.rmtree(folder)

@@ -7,7 +7,7 @@ from pathlib import Path
 from regress_pipeline.checks.suite import Suite, build_suite
 from regress_pipeline.comparison.project import open_project
 from regress_pipeline.comparison.rulings import read_rulings
-from regress_pipeline.config.project import Partition, Project
+from regress_pipeline.config.project import DataFolder, Partition, Project, data_folder
 from regress_pipeline.datasets.sampling import drawing
 from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.datasets.versions.golden_set import GoldenSet, load_golden
@@ -31,17 +31,19 @@ class Inputs:
         dataset: str | None = None,
         model: str | None = None,
         *,
+        data: DataFolder | None = None,
         gate: Mapping[str, object] | None = None,
         progress: Progress | None = None,
     ) -> None:
         """`dataset` and `model` default to those of regress.yaml, and `gate` overrides its settings."""
         self.root, self.dataset, self.model = root, dataset, model
+        self.data = data or data_folder(root)
         self.progress = progress or Progress()
         self._gate = gate or {}
 
     @cached_property
     def project(self) -> Project:
-        return open_project(self.root).with_gate(**self._gate)
+        return open_project(self.root, self.data).with_gate(**self._gate)
 
     @property
     def is_open(self) -> bool:
@@ -93,7 +95,7 @@ class Inputs:
 
     @cached_property
     def rulings(self) -> PersonsRulings:
-        return read_rulings(self.root)
+        return read_rulings(self.data)
 
     @cached_property
     def critical(self) -> set[str]:

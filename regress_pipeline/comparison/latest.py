@@ -61,7 +61,14 @@ class LastRun:
         """Whether a case, prompt, model, check or parser has changed since."""
         try:
             stages.require_all_current(
-                Run(Inputs(self.project.root, self.partition.dataset, self.partition.model))
+                Run(
+                    Inputs(
+                        self.project.root,
+                        self.partition.dataset,
+                        self.partition.model,
+                        data=self.project.data,
+                    )
+                )
             )
         except RegressError:
             return True
@@ -69,7 +76,7 @@ class LastRun:
 
 
 def stored_diff(project: Project, partition: Partition) -> Diff | None:
-    folder = report_folder(project.root, partition.dataset, partition.model)
+    folder = report_folder(project.data, partition.dataset, partition.model)
     if diff := read_stored(folder / "diff.json", Diff, FORMAT):
         diff.run = read_stored(folder / RUN_FILE, runs.ReportedRun, runs.FORMAT)
     return diff

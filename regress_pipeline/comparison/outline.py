@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from regress_pipeline.config.project import DATASET_VARIABLE, Project, read_source
+from regress_pipeline.config.project import DATASET_VARIABLE, DataFolder, Project, read_source
 from regress_pipeline.config.schema import is_partition_key
 from regress_pipeline.errors import RegressError
 from regress_pipeline.storage.files import write_text
@@ -27,21 +27,21 @@ class Outline(BaseModel):
     candidate: str | None
 
 
-def read_outline(root: Path) -> Outline:
+def read_outline(root: Path, data: DataFolder) -> Outline:
     """Where not even the names can be read, those that the last run saw stand in."""
     outline = _outline({})
     with suppress(RegressError):
         outline = _outline(read_source(root).data)
     if not (outline.datasets and outline.models):
-        outline = _remembered(root) or outline
+        outline = _remembered(data) or outline
     if asked := os.environ.get(DATASET_VARIABLE):
         outline.dataset = asked if asked in outline.datasets else None
     return outline
 
 
 def remember_outline(project: Project) -> None:
-    if (outline := _outline(project.source.data)) != _remembered(project.root):
-        write_text(_file(project.root), outline.model_dump_json())
+    if (outline := _outline(project.source.data)) != _remembered(project.data):
+        write_text(_file(project.data), outline.model_dump_json())
 
 
 def _outline(data: object) -> Outline:
@@ -60,9 +60,9 @@ def _names(section: object) -> list[str]:
     return [name for name in section if is_partition_key(name)] if isinstance(section, dict) else []
 
 
-def _remembered(root: Path) -> Outline | None:
-    return read_stored(_file(root), Outline, FORMAT, expendable=True)
+def _remembered(data: DataFolder) -> Outline | None:
+    return read_stored(_file(data), Outline, FORMAT, expendable=True)
 
 
-def _file(root: Path) -> Path:
-    return root / "data" / "work" / "outline.json"
+def _file(data: DataFolder) -> Path:
+    return data / "work" / "outline.json"

@@ -23,18 +23,18 @@ class Pruning:
         store = ReplyStore(self.project.store_folder())
         for key in self.keys:
             store.remove(key)
-        remove_runs(self.project.root, self.runs)
+        remove_runs(self.project.data, self.runs)
 
 
 def plan_pruning(project: Project, keep: int) -> Pruning:
     """A reply that no run lists stays, as nothing says that it is no longer read."""
     by_series = defaultdict(list)
-    for run in kept_runs(project.root):
+    for run in kept_runs(project.data):
         by_series[run.series].append(run)
     old = [run for runs in by_series.values() for run in runs[keep:]]
     needed = [run for runs in by_series.values() for run in (*runs[:keep], *_in_use(project, runs))]
     pruning, store = Pruning(project, old, [], Counter()), ReplyStore(project.store_folder())
-    for key in sorted(keys_read_by(project.root, old) - keys_read_by(project.root, needed)):
+    for key in sorted(keys_read_by(project.data, old) - keys_read_by(project.data, needed)):
         if response := store.listed(key):
             pruning.keys.append(key)
             pruning.answered_by[response.model or "an unnamed model"] += 1

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from regress_pipeline.config.project import DataFolder
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import read_objects, validated
 from regress_pipeline.model.rulings import FORMAT, PersonsRuling, PersonsRulings
@@ -10,13 +11,13 @@ from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.versions import require_known
 
 
-def read_rulings(root: Path) -> PersonsRulings:
-    return PersonsRulings(ruling for path in sorted(_folder(root).glob("*.jsonl")) for ruling in _read(path))
+def read_rulings(data: DataFolder) -> PersonsRulings:
+    return PersonsRulings(ruling for path in sorted(_folder(data).glob("*.jsonl")) for ruling in _read(path))
 
 
-def write_rulings(root: Path, rulings: Sequence[PersonsRuling]) -> Path:
+def write_rulings(data: DataFolder, rulings: Sequence[PersonsRuling]) -> Path:
     text = "".join(ruling.model_dump_json() + "\n" for ruling in rulings)
-    path = _folder(root) / f"{rulings[0].time:%Y%m%d-%H%M%S}-{jsontext.digest(text)[:8]}.jsonl"
+    path = _folder(data) / f"{rulings[0].time:%Y%m%d-%H%M%S}-{jsontext.digest(text)[:8]}.jsonl"
     write_text(path, text)
     return path
 
@@ -27,5 +28,5 @@ def _read(path: Path) -> Iterator[PersonsRuling]:
         yield validated(f"{path}:{number}", row, PersonsRuling)
 
 
-def _folder(root: Path) -> Path:
-    return root / "data" / "rulings"
+def _folder(data: DataFolder) -> Path:
+    return data / "rulings"

@@ -153,7 +153,7 @@ class Run:
         try:
             project = inputs.project
         except RegressError:
-            outline = read_outline(inputs.root)
+            outline = read_outline(inputs.root, inputs.data)
             self._withdraw(inputs.dataset or outline.dataset, inputs.model or outline.candidate)
             raise
         names = inputs.version, None if self._drift else inputs.partition.model
@@ -168,7 +168,7 @@ class Run:
         """Publish the verdict and keep the run. Gives the folder of its reports."""
         assert self.reports is not None
         record = self._record(diff)
-        diff.run = ReportedRun(**dict(record), earlier=history.earlier_runs(self.inputs.root, record))
+        diff.run = ReportedRun(**dict(record), earlier=history.earlier_runs(self.inputs.data, record))
         files.publish(self.reports, diff)
         self._keep(diff, record)
         self.diff = diff
@@ -194,12 +194,12 @@ class Run:
     def _withdraw(self, dataset: str | None, model: str | None) -> None:
         self.inputs.dataset, self.inputs.model = dataset, None if self._drift else model
         if dataset and (self.inputs.model or self._drift):
-            self.reports = files.report_folder(self.inputs.root, dataset, self.inputs.model)
+            self.reports = files.report_folder(self.inputs.data, dataset, self.inputs.model)
             files.withdraw(self.reports)
 
     def _keep(self, diff: Diff | None, record: RunRecord | None = None) -> None:
         keys = self.clients.store.read if self.inputs.is_open else set()
-        history.keep_run(self.inputs.root, record or self._record(diff), keys, diff)
+        history.keep_run(self.inputs.data, record or self._record(diff), keys, diff)
 
     def _record(self, diff: Diff | None) -> RunRecord:
         inputs, spend = self.inputs, self.budget.total()

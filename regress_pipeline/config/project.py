@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NewType
 
 from pydantic import ValidationError
 
@@ -17,6 +17,10 @@ from regress_pipeline.storage.files import keep_out_of_git, path_part
 
 CONFIG_NAME = "regress.yaml"
 DATASET_VARIABLE = "REGRESS_DATASET"
+DATA_VARIABLE = "REGRESS_DATA"
+
+DataFolder = NewType("DataFolder", Path)
+"""Holds all that a project stores. It is `data/` unless it was put elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,15 @@ class Project:
     root: Path
     config: Config
     source: YamlFile
+    data: DataFolder
 
     def resolve(self, path: str) -> Path:
         """A path from regress.yaml: relative to the project, or absolute."""
         return self.root / Path(path).expanduser()
+
+    def shown(self, path: Path) -> str:
+        """A path for a message: from the project's folder, if it lies there."""
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
     def dataset(self, version: str | None = None) -> str:
         """The version asked for, or else the current one."""
@@ -74,23 +83,23 @@ class Project:
         return replace(self, config=self.config.model_copy(update={"gate": gate}))
 
     def golden_file(self, version: str) -> Path:
-        return self.root / "data" / "datasets" / f"golden-{path_part(version)}.jsonl"
+        return self.data / "datasets" / f"golden-{path_part(version)}.jsonl"
 
     def manifest_file(self, version: str) -> Path:
         return self.golden_file(version).with_suffix(".manifest.json")
 
     def record_file(self, version: str) -> Path:
-        return self.root / "data" / "baselines" / f"{path_part(version)}.jsonl"
+        return self.data / "baselines" / f"{path_part(version)}.jsonl"
 
     def verdicts_folder(self) -> Path:
-        return self.root / "data" / "baselines" / "verdicts"
+        return self.data / "baselines" / "verdicts"
 
     def key_file(self) -> Path:
-        return self.root / "data" / "private" / "hash.key"
+        return self.data / "private" / "hash.key"
 
     def work_folder(self) -> Path:
         """Files between stages. All of it can be made again, and none of it is committed."""
-        folder = self.root / "data" / "work"
+        folder = self.data / "work"
         keep_out_of_git(folder)
         return folder
 
@@ -99,7 +108,7 @@ class Project:
 
     def store_folder(self) -> Path:
         """Replies that were paid for. Worth keeping, and caching in CI, but too many files for git."""
-        folder = self.root / "data" / "store"
+        folder = self.data / "store"
         keep_out_of_git(folder)
         return folder
 
@@ -117,6 +126,11 @@ class Project:
 
 def project_root() -> Path:
     return Path(os.environ.get("REGRESS_PROJECT") or ".").expanduser().resolve()
+
+
+def data_folder(root: Path, named: str | None = None) -> DataFolder:
+    """Where a project's data is. A relative name starts at the project."""
+    return DataFolder(root / Path(named or os.environ.get(DATA_VARIABLE) or "data").expanduser())
 
 
 def config_file(root: Path) -> Path:
@@ -142,7 +156,9 @@ def read_source(root: Path) -> YamlFile:
     return source
 
 
-def read_project(root: Path, further: Callable[[Config], Iterable[Problem]] = lambda config: ()) -> Project:
+def read_project(
+    root: Path, data: DataFolder, further: Callable[[Config], Iterable[Problem]] = lambda config: ()
+) -> Project:
     """Reads and validates regress.yaml. `further` adds the validation that needs a higher layer."""
     source = read_source(root)
     try:
@@ -151,4 +167,4 @@ def read_project(root: Path, further: Callable[[Config], Iterable[Problem]] = la
         raise source.error(explain(error, Config)) from None
     if problems := [*config.problems(), *further(config)]:
         raise source.error(problems)
-    return Project(root, config, source)
+    return Project(root, config, source, data)

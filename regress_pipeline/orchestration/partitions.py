@@ -7,12 +7,12 @@ import dagster as dg
 
 from regress_pipeline.comparison.outline import read_outline
 from regress_pipeline.comparison.project import load_project
-from regress_pipeline.config.project import Partition
+from regress_pipeline.config.project import Partition, data_folder
 
 
 def partitions_of(root: Path) -> dg.MultiPartitionsDefinition:
     """Other faults in regress.yaml wait for a run, which can then report them on its partition."""
-    outline = read_outline(root)
+    outline = read_outline(root, data_folder(root))
     if not (outline.datasets and outline.models):
         load_project(root)  # Raises, and says what is wrong.
     return dg.MultiPartitionsDefinition(

@@ -8,7 +8,7 @@ import dagster as dg
 from pydantic import ValidationError
 
 from regress_pipeline.comparison.project import load_project
-from regress_pipeline.config.project import read_source
+from regress_pipeline.config.project import data_folder, read_source
 from regress_pipeline.config.schema import ScheduleConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.eventloop import run_sync
@@ -80,7 +80,7 @@ def _about(found: Diff) -> Metadata:
 def _as_it_stands(root: Path) -> Iterator[dg.AssetCheckResult]:
     """The last refresh's verdict, if there is one. It must neither fail this run nor turn green."""
     with suppress(RegressError):  # The run's other assets report a broken project.
-        folder = report_folder(root, load_project(root).dataset(), None)
+        folder = report_folder(data_folder(root), load_project(root).dataset(), None)
         if last := read_stored(folder / "diff.json", Diff, FORMAT):
             check = verdict_metadata.check_of(_CHECK.name, last, folder, _about(last))
             yield dg.AssetCheckResult(

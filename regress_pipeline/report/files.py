@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from regress_pipeline.config.project import DataFolder
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.report import html, junit, markdown
 from regress_pipeline.storage.files import path_part, unwritable, write_text
@@ -20,11 +21,11 @@ _FILES = {
 }
 
 
-def report_folder(root: Path, dataset: str, model: str | None) -> Path:
+def report_folder(data: DataFolder, dataset: str, model: str | None) -> Path:
     """With no model, that of the scheduled refresh."""
     if model is None:
-        return root / "data" / "drift" / path_part(dataset)
-    return root / "data" / "reports" / path_part(dataset) / path_part(model)
+        return data / "drift" / path_part(dataset)
+    return data / "reports" / path_part(dataset) / path_part(model)
 
 
 def publish(folder: Path, diff: Diff) -> None:

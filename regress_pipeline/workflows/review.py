@@ -98,10 +98,10 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
             add(row)
         except RegressError as error:
             raise RegressError(f"{row.where}{error} Nothing was recorded.") from None
-    earlier = read_rulings(root).by_answer
+    earlier = read_rulings(run.project.data).by_answer
     replaced = (old for key, new in given.items() if (old := earlier.get(key)) and old.ruling != new.ruling)
     review.overruled = list(dict.fromkeys(f"{old.case} ({old.ruling}, by {old.author})" for old in replaced))
-    review.path = write_rulings(root, list(given.values())) if given else None
+    review.path = write_rulings(run.project.data, list(given.values())) if given else None
     return review
 
 

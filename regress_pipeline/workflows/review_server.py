@@ -70,7 +70,7 @@ class ReviewSession:
 
     def state(self) -> dict[str, Any]:
         with self._saving:
-            given = read_rulings(self._run.project.root).by_answer
+            given = read_rulings(self._run.project.data).by_answer
             return {
                 "recorded": {
                     answer: {"ruling": r.ruling, "by": visible(r.author), "reason": visible(r.reason or "")}

@@ -38,7 +38,7 @@ def draft_update(inputs: Inputs) -> Update:
     editor.set(("datasets", version), {"extends": old.version, "per_route": size, "only_new": True})
     if project.config.dataset:
         editor.set(("dataset",), version)
-    draw, cases = drawn(project_of(project.root, editor.text), version, inputs.progress)
+    draw, cases = drawn(project_of(project.root, editor.text, project.data), version, inputs.progress)
     if not (cases or traffic.changes):
         return Update(traffic)
     literals, edits = SafeLiterals(names_scrubbed=project.config.pii.names), []
@@ -57,7 +57,7 @@ def draft_update(inputs: Inputs) -> Update:
         )
         edits += _add_tools(editor, project, name, before, new, literals)
     with all_or_none([project.golden_file(version), project.manifest_file(version)]):
-        edited = project_of(project.root, editor.text)
+        edited = project_of(project.root, editor.text, project.data)
         build_suite(edited, golden := build_golden(edited, version))
         editor.save()
     return Update(traffic, version, len(golden.cases) - len(old.cases), [*edits, *routes_to_do(routes)])

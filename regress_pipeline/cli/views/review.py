@@ -39,7 +39,7 @@ def show_review(console: Console, run: LastRun, review: Review) -> None:
     if review.path is None:
         return say(console, "Nothing was recorded.", "bold")
     counts = ", ".join(f"{count:,} {ruling}" for ruling, count in Counter(review.rulings.values()).items())
-    path = review.path.relative_to(run.project.root)
+    path = run.project.shown(review.path)
     say(console, f"Recorded rulings on {plural(len(review.rulings), 'case')} ({counts}) in {path}.", "bold")
     step = command("gate", [run.partition.model], dataset=run.partition.dataset)
     say(console, f"Next: `{step}` decides again. Commit data/rulings/.")

@@ -51,7 +51,7 @@ def add_accepted(project: Project, base: str, cases: list[Case], reason: str) ->
     except RegressError:
         path.unlink()
         raise
-    build_golden(read_project(project.root), version)
+    build_golden(read_project(project.root, project.data), version)
     return version
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
 from regress_pipeline.config.models import DEFAULT, JudgeConfig
-from regress_pipeline.config.project import Project
+from regress_pipeline.config.project import Project, data_folder
 from regress_pipeline.config.schema import Config
 from regress_pipeline.config.writing import unique_name
 from regress_pipeline.datasets.files.documents import Draft, Place, identified, on_line, read_document
@@ -87,7 +87,8 @@ class AssertionImporter:
     def require_valid(self, check: dict[str, Any], variables: dict[str, Any]) -> None:
         judges = {name: JudgeConfig.model_validate(entry) for name, entry in self.judges.items()}
         config = Config.model_construct(datasets={}, baseline="", models={}, judges=judges)
-        project = Project(self._source.root, config, YamlFile(self._source.path, None, None))
+        root = self._source.root
+        project = Project(root, config, YamlFile(self._source.path, None, None), data_folder(root))
         try:
             parse_check(
                 check | {k: fill(check[k], variables) for k in ("value", "assert") if k in check}, project

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from regress_pipeline.checks.invented_tools import notes_on_invented
 from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.comparison.project import catalog_problems
-from regress_pipeline.config.project import CONFIG_NAME, Project
+from regress_pipeline.config.project import CONFIG_NAME, DataFolder, Project, data_folder
 from regress_pipeline.config.schema import Config
 from regress_pipeline.config.writing import all_or_none, require_absent
 from regress_pipeline.datasets.sampling import drawing
@@ -93,7 +93,7 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
         logs["columns"] = columns
         told = ", ".join(f"{field} from {column}" for field, column in columns.items())
         extras.notes.insert(0, f"Read as a table: {told}.")
-    scratch = [root / "data" / "work", project.key_file().parent]
+    scratch = [project.data / "work", project.key_file().parent]
     with all_or_none([*own, *scratch, *(root / name for name in extras.files)]):
         draw, cases = _draw(project_of(root, yaml_text(sections | _NO_MODELS_YET)), progress)
         literals = SafeLiterals(names_scrubbed=options.names)
@@ -109,13 +109,13 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
         build_suite(project, build_golden(project, VERSION))
         for name, content in (extras.files | {CONFIG_NAME: text}).items():
             write_text(root / name, content)
-    written = [CONFIG_NAME, own[1].relative_to(root).as_posix(), *extras.files]
+    written = [CONFIG_NAME, project.shown(own[1]), *extras.files]
     invented = notes_on_invented(cases, project.config)
     notes = [*draw.notes, *route_warnings(draw, routes), *invented, *models.notes, *extras.notes]
     return InitResult(draw, routes, written, notes, [*routes_to_do(routes), *models.to_do])
 
 
-def project_of(root: Path, text: str) -> Project:
+def project_of(root: Path, text: str, data: DataFolder | None = None) -> Project:
     """A project whose regress.yaml is not on disk yet."""
     source = parse_yaml(root / CONFIG_NAME, text)
     try:
@@ -124,7 +124,7 @@ def project_of(root: Path, text: str) -> Project:
         raise RegressError(f"In {CONFIG_NAME}, {explain(error, Config)[0]}") from None
     if problem := next(catalog_problems(config), None):
         raise RegressError(f"In {CONFIG_NAME}, {problem}")
-    return Project(root, config, source)
+    return Project(root, config, source, data or data_folder(root))
 
 
 def _draw(project: Project, progress: Progress) -> tuple[Draw, list[Case]]:
