@@ -81,6 +81,11 @@ class Check(Section):
         return False
 
     @property
+    def uses_expected_output(self) -> bool:
+        """Whether it holds a reply to the case's expected output, which then needs no `equals`."""
+        return False
+
+    @property
     def needs_text(self) -> bool:
         return self.reads_final_text
 

@@ -1,5 +1,6 @@
 """Which checks stand on which case. This is settled before any model is called."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from regress_pipeline.model.reference import reference_of
 from regress_pipeline.model.templates import is_template
 
 _TEMPLATED = ("value", "assert")
+_EXPECTED_VARIABLE = re.compile(r"\{[{%][^{}]*\bexpected(_output)?\b")
 
 
 class Assignment(NamedTuple):
@@ -88,11 +90,11 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
         if not reference_of(case, route := project.config.route(case.route)).is_trusted:
             offered = [tool.name for tool in case.offered(route)]
             own.append(Assignment(case, ToolOffered(type=ToolOffered.type_name, offered=offered), True))
+        if case.expected_output is not None and not _uses_expected([*route.checks, *case.checks], checks):
+            equals = for_case(case, {"type": "equals"})
+            own.append(Assignment(case, equals, equals.applies(case), parser))
         if not any(assignment.applies and not assignment.check.advisory for assignment in own):
-            if case.expected_output is None:
-                unchecked.append(case)
-            else:
-                own.append(Assignment(case, for_case(case, {"type": "equals"}), True, parser))
+            unchecked.append(case)
         assignments += own
     if unchecked:
         raise _unchecked(project, unchecked)
@@ -100,6 +102,15 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
     return Suite(
         assignments,
         [*_notes(project, by_route, golden.cases), *notes_on_invented(golden.cases, project.config)],
+    )
+
+
+def _uses_expected(entries: Sequence[dict[str, Any]], checks: Sequence[Check]) -> bool:
+    """Whether a check gates on the expected output, or the user has made its `equals` advisory."""
+    return any(
+        check.uses_expected_output or _EXPECTED_VARIABLE.search(repr(entry))
+        for entry, check in zip(entries, checks, strict=True)
+        if not check.advisory or check.row == "equals"
     )
 
 

@@ -17,7 +17,7 @@ from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.policy import critical_cases, exact, route_setting
 from regress_pipeline.gate.rates import lost_and_gained
 from regress_pipeline.gate.statistics import cases_to_prove, paired_interval
-from regress_pipeline.model.case import Case
+from regress_pipeline.model.case import HAS_TEXT, Case
 from regress_pipeline.model.diff import COMPLETED, Diff
 from regress_pipeline.model.model_names import is_dated, resolves_to
 from regress_pipeline.model.reply import SIDES
@@ -298,6 +298,17 @@ def _the_cases_were_compared(evidence: Evidence) -> Iterator[str]:
             )
 
 
+def _most_imported_tests_have_a_check(evidence: Evidence) -> Iterator[str]:
+    checked = {case for row in _own_rows(evidence) if row.check != HAS_TEXT["name"] for case in row.cases}
+    bare = {case.id for case in evidence.cases if HAS_TEXT in case.checks} - checked
+    for route, cases in _by_route(evidence).items():
+        if 2 * len(unchecked := [case for case in cases if case in bare]) >= len(cases):
+            yield (
+                f"Any text passes {plural(len(unchecked), 'case')} of {route} ({some(unchecked)}), which "
+                "were imported with no assertion. Add a check to the route or to those cases."
+            )
+
+
 def _there_are_enough_cases(evidence: Evidence) -> Iterator[str]:
     config, sizes = evidence.config, Counter(case.route for case in evidence.cases)
     for route in sorted({*sizes, *config.routes}):
@@ -386,6 +397,7 @@ REQUIREMENTS: dict[Verdict, list[Callable[[Evidence], Iterator[str]]]] = {
         _every_excused_loop_was_played_on,
         _the_cases_were_compared,
         _the_candidate_escaped_no_check,
+        _most_imported_tests_have_a_check,
         _there_are_enough_cases,
     ],
 }

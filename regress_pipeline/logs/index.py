@@ -46,6 +46,7 @@ _COLUMNS = {
     "tools": _NAMES,  # Their names in order, with commas between.
     "multi_turn": pa.bool_(),
     "edge": pa.bool_(),
+    "disliked": pa.bool_(),
     "json": pa.bool_(),
     "input_hash": pa.int64(),  # With the history, and without case and outer spaces.
     "output_hash": pa.int64(),
@@ -102,7 +103,8 @@ def _described(scanned: list[Scanned], file: str, secret: str) -> dict[str, Sequ
         "route": [(turn.route or "").strip() or DEFAULT_ROUTE for turn in turns],
         "tools": [", ".join(sorted({c.name for c in t.tool_calls})) if t.tool_calls else "" for t in turns],
         "multi_turn": [bool(turn.history) for turn in turns],
-        "edge": [EDGE_TAG in (turn.tags or ()) or turn.feedback == "down" for turn in turns],
+        "edge": [EDGE_TAG in (turn.tags or ()) for turn in turns],
+        "disliked": [turn.feedback == "down" for turn in turns],
         "json": [fields is not None for fields in objects],
         "input_hash": [hash(encoded + _asked(turn)) for turn in turns],
         "output_hash": [hash(secret + output) for output in outputs],

@@ -15,6 +15,9 @@ UNMATCHED = "unmatched"
 """A case's key that lists which of its route's templates, `system` and `prompt`, its logged text did not fit.
 """
 
+HAS_TEXT = {"type": "regex", "value": r"\S", "name": "has-text"}
+"""The check of an imported test that has no assertion. It lets the case run, and is no evidence."""
+
 
 class Expect(Record):
     model_config = ConfigDict(extra="forbid")
@@ -53,7 +56,7 @@ class Case(Record):
     checks: list[dict[str, Any]] = Field(default_factory=list)
     expect: Expect = Field(default_factory=Expect)
     expected_output: Text | None = None
-    """Stands for `expect.output`, and is compared with `equals` when nothing else checks the case."""
+    """Stands for `expect.output`, and is compared with `equals` unless another check uses it."""
 
     @model_validator(mode="after")
     def _fill_in(self) -> Self:

@@ -30,6 +30,7 @@ _MEANINGS = {
     "advisory": "True if the check is reported but never fails the gate.",
     "case_id": "The case's id in golden_set.",
     "check": "The check's name, which is its row in the report.",
+    "disliked": "True if its user gave production's answer a thumbs-down.",
     "edge": "True if tagged `edge`. Such turns are always drawn.",
     "error": "Why there is no reply, if there is none.",
     "expect": "What a reply is checked against: tools, JSON or output.",

@@ -13,6 +13,28 @@ def test_expected_output_is_compared_when_nothing_else_checks_the_case(tmp_path,
     assert regress("compare", "--json").diff["regressed_cases"] == {"c0": ["equals"]}
 
 
+@pytest.mark.parametrize(
+    ("added", "regressed"),
+    [
+        ({"type": "word-count", "value": {"max": 9}}, {"c0": ["equals"]}),
+        ({"type": "contains", "value": "Oslo"}, {"c0": ["equals"]}),
+        ({"type": "python", "value": "short:check"}, {"c0": ["equals"]}),
+        ({"type": "contains", "value": "{{expected}}", "advisory": True}, {"c0": ["equals"]}),
+        ({"type": "contains", "value": "{{ expected_output }}"}, {}),
+        ({"type": "python", "value": "within:check"}, {}),
+    ],
+)
+def test_only_a_check_that_uses_the_expected_output_takes_the_place_of_equals(
+    tmp_path, regress, added, regressed
+):
+    (tmp_path / "short.py").write_text("def check(output, context):\n    return len(output) < 99\n")
+    (tmp_path / "within.py").write_text("def check(output, c):\n    return c['vars']['expected'] in output\n")
+    cases = numbered_cases(1, expected_output="Oslo")
+    recorded_project(tmp_path, ["Oslo"], ["Not Oslo"], cases, **checks(added))
+
+    assert regress("compare", "--json").diff["regressed_cases"] == regressed
+
+
 def test_checks_that_share_a_name_share_a_row(tmp_path, regress):
     own = [{"type": "word-count", "name": "shape", "value": {"max": 1}}]
     cases = numbered_cases(2, checks=own)

@@ -179,3 +179,16 @@ def test_a_made_up_id_depends_on_the_key_and_the_draw_does_not(tmp_path, monkeyp
     assert len(sets[0]) == 20
     assert sets[0].keys() == sets[1].keys()
     assert set(sets[0].values()).isdisjoint(sets[1].values())
+
+
+@pytest.mark.parametrize(("per_route", "expected"), [(20, 5), (100, 25), (400, 60)])
+def test_thumbs_down_turns_take_at_most_a_quarter_of_a_route(tmp_path, per_route, expected):
+    log = [turn(n, feedback="down" if n % 10 == 0 else None) for n in range(600)]
+    cases = [case.as_json() for case in drawn(tmp_path, log, per_route=per_route).cases]
+    assert (len(cases), sum("feedback" in case for case in cases)) == (per_route, expected)
+
+
+def test_one_thumbs_down_on_each_common_question_leaves_most_with_an_answer(tmp_path):
+    log = [turn(n, input=f"Q{n % 12}", feedback="down" if n < 12 else None) for n in range(120)]
+    cases = [case.as_json() for case in drawn(tmp_path, log).cases]
+    assert (len(cases), sum("feedback" in case for case in cases)) == (12, 3)

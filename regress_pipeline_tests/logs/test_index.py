@@ -64,6 +64,7 @@ def test_a_row_has_behaviour_and_location_but_no_text(tmp_path):
         "json": True,
         "multi_turn": True,
         "edge": True,
+        "disliked": False,
         "file": "log.jsonl",
         "line": 2,
         "position": len(lines([turn(0)])),

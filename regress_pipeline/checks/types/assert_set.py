@@ -46,6 +46,10 @@ class AssertSet(Check):
     def needs_text(self) -> bool:
         return any(member.needs_text for member in self.members)
 
+    @property
+    def uses_expected_output(self) -> bool:
+        return any(member.weight and member.uses_expected_output for member in self.members)
+
     def applies(self, case: Case) -> bool:
         return any(member.weight and member.applies(case) for member in self.members)
 

@@ -213,6 +213,10 @@ class Equals(_ComparesValues, OnText):
     def compares(self) -> bool:
         return self.value is None and not self.negated
 
+    @property
+    def uses_expected_output(self) -> bool:
+        return not self.negated and (self.value is None or self.field is None)
+
     def applies(self, case: Case) -> bool:
         return self.value is not None or self.trusts(case)
 

@@ -34,6 +34,10 @@ class Factuality(AskedCheck):
 
     value: str | None = Field(default=None, min_length=1)
 
+    @property
+    def uses_expected_output(self) -> bool:
+        return not self.value
+
     def applies(self, case: Case) -> bool:
         return bool(self.value) or not reference_of(case).is_disliked
 

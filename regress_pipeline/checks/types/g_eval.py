@@ -73,6 +73,10 @@ class GEval(AskedCheck):
             raise ValueError("needs `criteria` or `evaluation_steps`. Add one.")
         return self
 
+    @property
+    def uses_expected_output(self) -> bool:
+        return "expected_output" in self.evaluation_params
+
     def standard(self, case: Case) -> Blocks:
         blocks = {"criteria": "\n".join(criteria)} if (criteria := self.criteria or self.value) else {}
         if self.evaluation_steps:

@@ -16,11 +16,14 @@ from regress_pipeline.formats.differences import clip, show
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
+from regress_pipeline.storage.files import read_bytes
 from regress_pipeline.usercode import code_hash, module_file
 
 _NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _IN_MODULE = re.compile(rf"{_NAME}:{_NAME}")
 _IN_FILE = re.compile(rf"file://(.+\.py)(?::({_NAME}))?")
+_EXPECTED_KEY = re.compile(rb"""["'](?:expect|expected|expected_output)["']""")
+"""How a function takes the expected output from its context."""
 
 
 class Python(PythonCheck, OnText):
@@ -36,6 +39,7 @@ class Python(PythonCheck, OnText):
     timeout: float = Field(default=30, gt=0, le=3600)
 
     _function: tuple[Path, str, Path, str] = PrivateAttr()
+    _names_expected: bool = PrivateAttr()
 
     @field_validator("value")
     @classmethod
@@ -48,6 +52,7 @@ class Python(PythonCheck, OnText):
         root = project_root(info).absolute()
         folder, name, file = _located(self.value, root)
         self._function = (folder, name, root, code_hash(root, name, file))
+        self._names_expected = _EXPECTED_KEY.search(read_bytes(file)) is not None
         return self
 
     @classmethod
@@ -57,6 +62,10 @@ class Python(PythonCheck, OnText):
         except ValueError:
             return None
         return [entry.get("value"), code_hash(project.root, name, file)]
+
+    @property
+    def uses_expected_output(self) -> bool:
+        return self._names_expected
 
     def assess(self, case: Case, reply: Reply) -> Score:
         context = {

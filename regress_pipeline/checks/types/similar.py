@@ -21,6 +21,10 @@ class Similar(ModelCheck):
     value: Texts | None = Field(default=None, min_length=1)
     threshold: Share = 0.8
 
+    @property
+    def uses_expected_output(self) -> bool:
+        return not self.value
+
     def applies(self, case: Case) -> bool:
         return bool(self.value) or not reference_of(case).is_disliked
 

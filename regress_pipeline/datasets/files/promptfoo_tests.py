@@ -18,6 +18,7 @@ from regress_pipeline.datasets.files.sheets import SHEETS, SheetRow, read_sheet
 from regress_pipeline.errors import PlacedError, nearest, suggest
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.csv_reading import folded
+from regress_pipeline.formats.paths import listed
 from regress_pipeline.storage.files import read_text
 
 FILE = "file://"
@@ -165,6 +166,15 @@ def check_of(node: Node, folders: Sequence[Path], judge: Any = None) -> dict[str
     if raw.get("metric"):
         check["name"] = str(raw["metric"])
     return check
+
+
+def misplaced_assertions(variables: dict[str, Any]) -> str | None:
+    """The variable that is really a test's assertions, indented too far."""
+    for name in ("assert", "asserts", "assertions"):
+        items = listed(variables.get(name))
+        if items and all(isinstance(item, dict) and item.keys() & {"type", "$ref"} for item in items):
+            return name
+    return None
 
 
 def standing_alone(check: dict[str, Any]) -> dict[str, Any]:
@@ -364,6 +374,10 @@ class CaseReader:
             options |= _known(layer.child("options"), "a test's `options`", _OPTIONS)
             metadata |= layer.child("metadata").mapping("`metadata`")
             variables |= self._variables(layer.child("vars"))
+        if key := misplaced_assertions(variables):
+            raise PlacedError(
+                node.where, f"`{key}` is indented under `vars`, so it checks nothing. Move it out."
+            )
         asserting = [node] if options.get("disableDefaultAsserts") else layers
         checks = [
             check_of(assertion, self.folders, options.get("provider"))
@@ -408,8 +422,8 @@ class CaseReader:
         """The variables of each case. A list of texts, or a pattern of files, makes one case of each."""
         choices = []
         for value in variables.values():
-            listed = expand and isinstance(value, list) and value and isinstance(value[0], str)
-            choices.append([v for item in (value if listed else [value]) for v in self._loaded(item, where)])
+            is_list = expand and isinstance(value, list) and value and isinstance(value[0], str)
+            choices.append([v for item in (value if is_list else [value]) for v in self._loaded(item, where)])
         if math.prod(map(len, choices)) > MAX_COMBINATIONS:
             raise PlacedError(
                 where,

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from regress_pipeline.logs.index import NameScrubber
 
 _USUAL_DRAW = DatasetConfig(per_route=100)
-_INDEX_FORMAT = 3
+_INDEX_FORMAT = 4
 """An index in another format is stale, and is made again."""
 
 

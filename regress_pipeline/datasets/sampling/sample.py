@@ -1,7 +1,7 @@
 """Drawing turns from the index, and fetching just those from the logs.
 
-A route gives its edge cases, then two of each behaviour, then the log's mix. Hashes made with the secret
-key only ever group turns. Every order comes from `rank` and `lot`.
+A route gives its edge cases, some thumbs-down turns, two of each behaviour, and then the log's mix. Hashes
+made with the secret key only ever group turns. Every order comes from `rank` and `lot`.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -43,6 +43,9 @@ _BEHAVIOUR = ["field_hash", "value_hash", "input_hash", "output_hash", "tools", 
 _CONVERSATIONS = 10
 """No conversation gives more than one in so many of a route's cases, while there are others to draw from."""
 
+_DISLIKED = 4
+"""Thumbs-down turns are at most one in so many of a route's cases: they have no answer to compare with."""
+
 _TIE_BREAKERS = 8
 """Of two behaviours that are equally common, the one whose first candidates rank higher goes first."""
 
@@ -75,7 +78,7 @@ def draw(
     """Draws a version's turns from the index, and fetches them.
 
     Neither the turns whose ids are in `exclude` nor their repeats are drawn, so there may be none.
-    With `among`, a route gives its edge cases and those rows alone, and fewer the rarer they are.
+    With `among`, a route gives its edge and thumbs-down turns and those rows alone: fewer, the rarer.
     """
     logs = names.files(logs)
     fetch = partial(_fetch, logs, config, names)
@@ -148,7 +151,9 @@ def _routes(index: Index, chances: dict[str, np.ndarray]) -> Iterator[tuple[str,
     members = {names[rows[0]].as_py(): rows for rows in places_of(coded(names))}
     routes = sorted(members)
     order = np.concatenate([members[route] for route in routes])
-    columns = {name: index.column(name).take(order) for name in (*_BEHAVIOUR, "conversation_hash")}
+    columns = {
+        name: index.column(name).take(order) for name in (*_BEHAVIOUR, "disliked", "conversation_hash")
+    }
     grouped = pa.table(columns | {name: values[order] for name, values in chances.items()})
     for route in routes:
         yield route, members[route], grouped.slice(0, len(members[route]))
@@ -205,11 +210,14 @@ def allocate(rows: pa.Table, aspects: list[Aspect], repeats: Numbers, budget: in
     """Row numbers, no two of them with the same input. `repeats` are the rows whose input recurs."""
     cells = _cells(aspects)
     inputs, edge, rank = (rows[name].to_numpy() for name in ("input_hash", "edge", "rank"))
-    candidates = _one_per_input(rows, repeats, cells)
+    is_disliked = rows["disliked"].to_numpy() & ~edge
+    candidates = _one_per_input(rows, repeats, cells, is_disliked)
+    disliked, candidates = candidates[is_disliked[candidates]], candidates[~is_disliked[candidates]]
     if "wanted" in rows.column_names:
         candidates = candidates[rows["wanted"].to_numpy()[candidates]]
+    disliked = _few_disliked(disliked[np.argsort(rank[disliked])], candidates, inputs, budget)
     if not len(candidates):
-        return []
+        return list(map(int, disliked))
     candidates = _within_reach(_few_per_conversation(rows, candidates, budget), cells, edge, rank, budget)
     drawn: dict[int, int] = {}
 
@@ -221,10 +229,14 @@ def allocate(rows: pa.Table, aspects: list[Aspect], repeats: Numbers, budget: in
 
     def cover(behaviours: list[_Behaviour], until: int) -> None:
         for wanted, behaviour in product(range(1, ENOUGH_FOR_A_BEHAVIOUR + 1), behaviours):
-            if len(drawn) < until and behaviour.count_in(list(drawn.values())) < wanted:
+            if (
+                len(drawn) < until
+                and behaviour.count_in([t for t in drawn.values() if not is_disliked[t]]) < wanted
+            ):
                 take(behaviour.candidates, len(drawn) + 1)
 
     take(candidates[edge[candidates]], len(rows))
+    take(disliked, budget)
     behaviours, notable = _behaviours(aspects, candidates), NOTABLE_SHARE * len(rows)
     cover([behaviour for behaviour in behaviours if behaviour.logged >= notable], budget)
     # A long tail of oddities must leave room for ordinary traffic.
@@ -241,14 +253,15 @@ def _cells(aspects: list[Aspect]) -> Numbers:
     return cells
 
 
-def _one_per_input(rows: pa.Table, repeats: Numbers, cells: Numbers) -> Numbers:
+def _one_per_input(rows: pa.Table, repeats: Numbers, cells: Numbers, disliked: NDArray[np.bool_]) -> Numbers:
     """One row for each input, by a lot of its own, so that its chance does not grow with its repeats.
 
-    An input that met with several behaviours stays a candidate for each.
+    An input that met with several behaviours stays a candidate for each, and so does one that was disliked.
     """
     inputs = rows["input_hash"].to_numpy()
     stays = ~np.isin(inputs, inputs[rows["excluded"].to_numpy()])
-    groups = coded(coded(inputs[repeats]) * (cells.max() + 1) + cells[repeats])
+    kinds = np.where(disliked[repeats], 0, cells[repeats] + 1)
+    groups = coded(coded(inputs[repeats]) * (cells.max() + 2) + kinds)
     lots = (np.where(rows["edge"].to_numpy(), 0, 1 << 62) + rows["lot"].to_numpy())[repeats]
     best = np.full(len(repeats), np.iinfo(np.int64).max)
     np.minimum.at(best, groups, lots)
@@ -256,6 +269,16 @@ def _one_per_input(rows: pa.Table, repeats: Numbers, cells: Numbers) -> Numbers:
     winners = winners[np.unique(groups[winners], return_index=True)[1]]  # A line logged twice wins twice.
     stays[np.delete(repeats, winners)] = False
     return np.flatnonzero(stays)
+
+
+def _few_disliked(disliked: Numbers, others: Numbers, inputs: Numbers, budget: int) -> Numbers:
+    """The first of the disliked turns: their share of the budget, and of the inputs that others have too."""
+    if not len(disliked):
+        return disliked
+    asked = np.unique(inputs[others])
+    displaces = np.isin(inputs[disliked], asked)
+    kept: Numbers = disliked[~displaces | (displaces.cumsum() <= -(-len(asked) // _DISLIKED))]
+    return kept[: -(-budget // _DISLIKED)]
 
 
 def _few_per_conversation(rows: pa.Table, candidates: Numbers, budget: int) -> Numbers:

@@ -21,6 +21,7 @@ from regress_pipeline.datasets.files.promptfoo_tests import (
     MAX_NESTED_FILES,
     CaseReader,
     matches,
+    misplaced_assertions,
     row_as_test,
     suffix_of,
     to_assertion,
@@ -30,14 +31,12 @@ from regress_pipeline.errors import PlacedError, RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.paths import listed
 from regress_pipeline.formats.yamlfile import YamlFile
-from regress_pipeline.model.case import Case
+from regress_pipeline.model.case import HAS_TEXT, Case
 from regress_pipeline.model.templates import fill, is_template, render
 from regress_pipeline.workflows.importing.models import live_entry, read_providers
 from regress_pipeline.workflows.importing.source import PromptfooConfig, Unsupported
 
 _ASKED = ("llm-rubric", "factuality", "g-eval")
-
-HAS_TEXT = {"type": "regex", "value": r"\S", "name": "has-text"}
 
 _OPTIONS = ("prefix", "suffix", "disableVarExpansion")
 _FOR_ASSERTIONS = ("provider", "transform", "postprocess", "rubricPrompt", "disableDefaultAsserts")
@@ -171,6 +170,7 @@ def read_tests(
 ) -> tuple[list[Case], list[dict[str, Any]]]:
     """The cases, and the checks of `defaultTest` that stand on every one of them and so on the route."""
     default = source.mapping(source.data.get("defaultTest"), "defaultTest")
+    default = _with_variables(source, default, "defaultTest", (source.folder,))
     _note_other_keys(source, "defaultTest", default)
     usual = source.mapping(default.get("options"), "defaultTest.options").get("transform")
     drafts, inherited = list[Draft](), dict[str, list[PromptfooTest]]()
@@ -241,7 +241,7 @@ def _found(
         name = item.get("path") if isinstance(item, dict) else item
         if not isinstance(name, str):
             test = source.mapping(item, at)
-            yield at, test | {"vars": _variables(source, test.get("vars"), at, folders)}, folders
+            yield at, _with_variables(source, test, at, folders), folders
         elif "://" in name.removeprefix(FILE) or suffix_of(name) in (*JAVASCRIPT, ".py", ".xlsx", ".xls"):
             source.lost.add(at, "tests from code, a workbook or an address are left out. Save them as CSV.")
         elif len(folders) > MAX_NESTED_FILES:
@@ -270,6 +270,19 @@ def _merged(source: PromptfooConfig, base: PromptfooTest, test: PromptfooTest, p
         merged[key] = source.mapping(base.get(key), at) | source.mapping(test.get(key), at)
     given = [*listed(base.get("vars")), *listed(test.get("vars"))]
     return merged | {"vars": _variables(source, given, place, (source.folder,))}
+
+
+def _with_variables(
+    source: PromptfooConfig, test: PromptfooTest, place: str, folders: tuple[Path, ...]
+) -> PromptfooTest:
+    """The test with its variables loaded, and with any assertions that stand among them put right."""
+    variables = _variables(source, test.get("vars"), place, folders)
+    if key := misplaced_assertions(variables):
+        source.changed.add(
+            place, f"`{key}` is indented under `vars`, where promptfoo ignores it. Here its assertions count."
+        )
+        test = test | {"assert": listed(test.get("assert")) + listed(variables.pop(key))}
+    return test | {"vars": variables}
 
 
 def _variables(source: PromptfooConfig, given: Any, place: str, folders: tuple[Path, ...]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.comparison.project import open_project
+from regress_pipeline.datasets.casefile import read_cases
 from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.yaml_writing import yaml_text
@@ -76,6 +77,37 @@ def test_an_imported_project_runs_and_finds_the_regression(tmp_path, regress, se
     )
     asked = [(call.message, call.body["temperature"]) for call in server.calls if call.model == "new"]
     assert asked == [("Say Oslo", 0.3)] * 2
+
+
+SLIPPED = {"vars": {"city": "Rome", "assert": [ECHOED]}}
+
+
+@pytest.mark.parametrize(
+    ("tests", "code", "said"),
+    [
+        ([{"vars": {"city": "Rome"}, "assert": [SCRIPT]}], 3, "Any text passes 1 case"),
+        ([OSLO, {"vars": {"city": "Rome"}}], 3, "Any text passes 1 case"),
+        ([OSLO, OSLO | {"vars": {"city": "Bern"}}, {"vars": {"city": "Rome"}}], 0, "no assertion gates it"),
+        ([SLIPPED], 1, "`assert` is indented under `vars`"),
+    ],
+)
+def test_a_suite_that_lost_its_assertions_is_no_pass(
+    tmp_path, regress, server, monkeypatch, tests, code, said
+):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+    server.answer = lambda call: "Paris" if (call.model, call.message) == ("b", "Say Rome") else call.message
+    write(tmp_path, tests=tests)
+
+    imported, compared = regress("import"), regress("compare")
+
+    assert compared.code == code
+    assert said in " ".join((imported.out + compared.out).split())
+
+
+def test_a_dataset_with_assertions_among_its_variables_is_refused(tmp_path):
+    (tmp_path / "tests.jsonl").write_text(json.dumps(SLIPPED))
+    with pytest.raises(RegressError, match=r"tests\.jsonl:1: `assert` is indented under `vars`"):
+        read_cases(tmp_path / "tests.jsonl")
 
 
 @pytest.mark.parametrize("name", ["regress.yaml", "regress-cases.jsonl"])
