@@ -35,6 +35,16 @@ class Expect(Record):
         return self.json_
 
 
+class LoggedTurn(Record):
+    """One of the user's messages in a logged conversation, and all that production did and said to it."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    input: Text
+    tools: list[ToolCall] = Field(default_factory=list)
+    output: Text = ""
+
+
 class Case(Record):
     model_config = ConfigDict(extra="allow")
 
@@ -49,6 +59,11 @@ class Case(Record):
     provider_output: Text | None = None
     """Stands for both models' reply, so that neither is asked."""
     history: list[RawMessage] = Field(default_factory=list)
+    logged_turns: list[LoggedTurn] = Field(default_factory=list)
+    """Given where the case is a whole conversation, which starts at `input` and has no `expect`.
+
+    The key `conversation` is another thing: the id that a log gave the conversation of a single turn.
+    """
     system: str | None = None
     tools: list[Tool] | None = None
     """With `system`, what the request held in production. The route's own settings win."""
