@@ -3,12 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from regress_pipeline.checks.completed import with_completed
 from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.judges.judges import Judges
 from regress_pipeline.checks.judges.referee import Referee
 from regress_pipeline.checks.preferences import Preferences
-from regress_pipeline.checks.suite import Assignment
+from regress_pipeline.checks.suite import Assignment, with_completed
 from regress_pipeline.model.rulings import Change, Ruling, change_in
 from regress_pipeline.model.sample import Sample
 

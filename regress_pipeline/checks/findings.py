@@ -11,20 +11,11 @@ from regress_pipeline.formats.paths import ABSENT
 from regress_pipeline.model.calls import argument_names
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.model.finding import Finding
+from regress_pipeline.model.finding import QUOTED_NUMBER, Finding, format_of
 from regress_pipeline.model.reply import Reply
 
 _MOST_SENTENCES = 5
 _EXCERPT = 200
-_QUOTED_NUMBER = "a number in quotes"
-_TEXT_FORMATS = {
-    "a date": r"\d{4}-\d\d-\d\d",
-    "a date and time": r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*",
-    "a time": r"\d\d?:\d\d(?::\d\d)?",
-    _QUOTED_NUMBER: r"-?\d++(?:\.\d++)?(?:[eE][-+]?\d++)?",
-    "empty text": r"\s*+",
-}
-_OTHER_FORMATS = {list: "a list", dict: "an object", type(None): "null", bool: "a boolean"}
 
 
 def joined(sentences: Iterable[str]) -> str:
@@ -54,15 +45,8 @@ def _kind_of_change(before: Any, after: Any) -> str:
         if before.casefold() == after.casefold():
             return "letter-case"
         if (letters := re.sub(r"[\W_]+", "", before)) and letters == re.sub(r"[\W_]+", "", after):
-            return "changed" if format_of(before) == _QUOTED_NUMBER else "punctuation"  # -5 is not 5.
+            return "changed" if format_of(before) == QUOTED_NUMBER else "punctuation"  # -5 is not 5.
     return "changed" if format_of(before) == format_of(after) else "format"
-
-
-def format_of(value: Any) -> str:
-    """What sort of JSON value it is, in words such as `a date`."""
-    if isinstance(value, str):
-        return next((name for name, form in _TEXT_FORMATS.items() if re.fullmatch(form, value)), "text")
-    return _OTHER_FORMATS.get(type(value), "a number")
 
 
 def in_text(kind: str, sentence: str, reply: Reply, expected: Any = None) -> Finding:

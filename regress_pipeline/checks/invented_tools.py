@@ -1,10 +1,8 @@
 """Cases where production's answer is no guide: it called a tool that it lacked, or got a thumbs-down."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from regress_pipeline.checks.check import PythonCheck
-from regress_pipeline.config.schema import Config
-from regress_pipeline.errors import plural, some
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reference import reference_of
@@ -27,19 +25,3 @@ class ToolOffered(PythonCheck):
             yield Finding("unoffered-call", sentence, self.offered, called)
         elif not (called or reply.output.strip()):
             yield Finding("empty", "the reply is empty")
-
-
-def notes_on_invented(cases: Sequence[Case], config: Config) -> Iterator[str]:
-    if disliked := [case.id for case in cases if reference_of(case).is_disliked]:
-        yield (
-            f"In {plural(len(disliked), 'case')} ({some(disliked)}), the user gave production's answer a "
-            "thumbs-down, so no reply has to equal it."
-        )
-    invented = {c.id: names for c in cases if (names := c.invented_tools(config.route(c.route).tools))}
-    if invented:
-        tools = sorted({name for names in invented.values() for name in names})
-        yield (
-            f"In {plural(len(invented), 'case')} ({some(list(invented))}), production called a tool that its "
-            f"request did not offer: {some(tools)}. That answer is taken as wrong, so replies are not "
-            "compared with it. If the tool is real, define it under the route's `tools`."
-        )

@@ -2,21 +2,24 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
-from regress_pipeline.checks.check import Check
-from regress_pipeline.checks.invented_tools import ToolOffered, notes_on_invented
+from regress_pipeline.checks.check import Check, JudgedCheck
+from regress_pipeline.checks.completed import Completed
+from regress_pipeline.checks.invented_tools import ToolOffered
 from regress_pipeline.checks.parser import Parser, route_parsers
+from regress_pipeline.checks.types.assert_set import AssertSet
 from regress_pipeline.checks.types.pairwise import Pairwise
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError, nearest, plural, some
 from regress_pipeline.formats.validation import Problem
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.reference import reference_of
+from regress_pipeline.model.diff import COMPLETED
+from regress_pipeline.model.reference import notes_on_invented, reference_of
 from regress_pipeline.model.templates import is_template
 
 _TEMPLATED = ("value", "assert")
@@ -112,6 +115,31 @@ def _uses_expected(entries: Sequence[dict[str, Any]], checks: Sequence[Check]) -
         for entry, check in zip(entries, checks, strict=True)
         if not check.advisory or check.row == "equals"
     )
+
+
+def judged_only(assignments: Iterable[Assignment]) -> Iterator[Assignment]:
+    """The checks that ask a model, also from within sets."""
+    for assignment in assignments:
+        case, check = assignment.case, assignment.check
+        if isinstance(check, AssertSet):
+            members = [member for member in check.members if member.weight]
+            yield from judged_only(Assignment(case, m, m.applies(case), assignment.parser) for m in members)
+        elif isinstance(check, JudgedCheck) and assignment.applies:
+            yield assignment
+
+
+def with_completed(assignments: Sequence[Assignment], routes: Collection[str]) -> list[Assignment]:
+    cases = {a.case.id: a.case for a in assignments if a.case.route in routes}
+    may_be_empty = {a.case.id for a in assignments if a.case.expected_text == "" or _expects_nothing(a)}
+    checks = {empty: Completed(type=COMPLETED, may_be_empty=empty) for empty in (True, False)}
+    return [
+        *assignments,
+        *(Assignment(case, checks[name in may_be_empty], True) for name, case in cases.items()),
+    ]
+
+
+def _expects_nothing(assignment: Assignment) -> bool:
+    return assignment.check.type == "equals" and vars(assignment.check)["value"] == ""
 
 
 def _unchecked(project: Project, cases: Sequence[Case]) -> RegressError:

@@ -46,6 +46,7 @@ def judge_audit(
 ) -> None:
     """Label a sample of the judges' calls, and see how often they agree with you. Calls no model."""
     from regress_pipeline.cli.views.judge_audit import show_audit
+    from regress_pipeline.comparison.judge_calls import stored_calls
     from regress_pipeline.eventloop import run_sync
     from regress_pipeline.workflows import judge_audit as audit
 
@@ -54,7 +55,7 @@ def judge_audit(
     if write and as_json:
         raise RegressError("--json goes with --read. Remove it.")
     with opened(dataset, model) as run:
-        calls = run_sync(audit.stored_calls(run, check))
+        calls = run_sync(stored_calls(run, check))
     if write:
         written = plural(audit.write_sheet(write, calls, size), "call")
         say(f"Wrote {written} of {len(calls):,} to {write}.", "bold")

@@ -132,8 +132,8 @@ def noise(
 ) -> None:
     """Run a model against itself, to see its flaky cases and how often a fixed threshold would cry wolf."""
     from regress_pipeline.cli.views.comparing import show_noise
+    from regress_pipeline.comparison.noise import measure_noise
     from regress_pipeline.eventloop import run_sync
-    from regress_pipeline.workflows.noise import measure_noise
 
     with opened(dataset, kind="noise", refresh=refresh) as run:
         found = run_sync(measure_noise(run, model, samples))

@@ -16,6 +16,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.policy import critical_cases, require_known_names
 from regress_pipeline.model.rulings import PersonsRulings
 from regress_pipeline.progress import Progress
+from regress_pipeline.replay.baseline import PromotedBaseline, promoted_baseline
 
 
 class LeakError(RegressError):
@@ -92,6 +93,10 @@ class Inputs:
         suite = build_suite(self.project, self.golden)
         require_known_names(self.project.config, self.golden.cases)
         return suite
+
+    @property
+    def record(self) -> PromotedBaseline | None:
+        return promoted_baseline(self.project, self.version)
 
     @cached_property
     def rulings(self) -> PersonsRulings:

@@ -13,6 +13,7 @@ from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.datasets.casefile import read_golden
 from regress_pipeline.datasets.versions.accepted import accepted_from
 from regress_pipeline.errors import RegressError, nearest, some
+from regress_pipeline.gate import verdict
 from regress_pipeline.model import run as runs
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import FORMAT, Diff
@@ -73,6 +74,10 @@ class LastRun:
         except RegressError:
             return True
         return False
+
+    def is_under_policy(self) -> bool:
+        """Whether its verdict was given by today's thresholds."""
+        return verdict.is_under_policy(self.diff, self.project.config)
 
 
 def stored_diff(project: Project, partition: Partition) -> Diff | None:

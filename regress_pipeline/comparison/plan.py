@@ -2,7 +2,8 @@
 
 from pydantic import BaseModel, computed_field
 
-from regress_pipeline.checks.judges.forecast import imagined, judged_only
+from regress_pipeline.checks.judges.forecast import imagined
+from regress_pipeline.checks.suite import judged_only
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.sampler import Sampler
 from regress_pipeline.model.rulings import change_in

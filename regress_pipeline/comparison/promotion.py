@@ -8,11 +8,11 @@ from pathlib import Path
 from shlex import quote
 
 from regress_pipeline.checks.evaluation import evaluate
-from regress_pipeline.checks.judges.forecast import judged_only
 from regress_pipeline.checks.judges.kinds import AskedCheck
 from regress_pipeline.checks.judges.promoted_grades import write_responses
 from regress_pipeline.checks.parser import route_parsers
 from regress_pipeline.checks.promoted_parsing import ParserChanged, parser_changes, with_parsed
+from regress_pipeline.checks.suite import judged_only
 from regress_pipeline.checks.types.pairwise import Pairwise
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.sampler import Sampler
@@ -189,9 +189,8 @@ async def _record(
 
 
 def _subject(header: Header) -> dict[str, object]:
-    """What was promoted. Identities are left out, as older records lack them and the lines imply them."""
-    what = {"dataset", "model", "content_hash", "routes"}
-    return header.model_dump(include=what, exclude={"routes": {"__all__": {"identity"}}})
+    """What was promoted."""
+    return header.model_dump(include={"dataset", "model", "content_hash", "routes"})
 
 
 async def _grade_record(run: Run) -> list[str]:

@@ -11,13 +11,13 @@ from regress_pipeline.checks.preferences import Preferences
 from regress_pipeline.checks.promoted_parsing import parser_notes
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.comparison.inputs import Inputs
+from regress_pipeline.comparison.notes import notes_on
 from regress_pipeline.gate.assessment import Assessment, assess
 from regress_pipeline.gate.policy import preference_rules, require_known_names
 from regress_pipeline.gate.verdict import diff_of
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.rulings import change_in
 from regress_pipeline.model.sample import Sample, SampleRequest
-from regress_pipeline.replay.notes import notes_on
 from regress_pipeline.replay.runner import look_up, replay
 from regress_pipeline.replay.sources.routing import ReplySources
 

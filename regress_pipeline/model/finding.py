@@ -1,11 +1,22 @@
 """What a failed check found, as data that can be stored, grouped and acted on."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.paths import JsonPath
+
+QUOTED_NUMBER = "a number in quotes"
+_TEXT_FORMATS = {
+    "a date": r"\d{4}-\d\d-\d\d",
+    "a date and time": r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*",
+    "a time": r"\d\d?:\d\d(?::\d\d)?",
+    QUOTED_NUMBER: r"-?\d++(?:\.\d++)?(?:[eE][-+]?\d++)?",
+    "empty text": r"\s*+",
+}
+_OTHER_FORMATS = {list: "a list", dict: "an object", type(None): "null", bool: "a boolean"}
 
 
 class Finding(NamedTuple):
@@ -34,3 +45,10 @@ def as_stored(findings: Iterable[Finding]) -> list[Finding]:
 def load_findings(text: str | None) -> list[Finding]:
     stored = json.loads(text) if text else []
     return [Finding(**found | {"path": tuple(found["path"])}) for found in stored]
+
+
+def format_of(value: Any) -> str:
+    """What sort of JSON value it is, in words such as `a date`."""
+    if isinstance(value, str):
+        return next((name for name, form in _TEXT_FORMATS.items() if re.fullmatch(form, value)), "text")
+    return _OTHER_FORMATS.get(type(value), "a number")

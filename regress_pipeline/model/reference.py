@@ -1,8 +1,11 @@
 """A case's reference: the answer that replies are compared with, and how far that can be trusted."""
 
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from regress_pipeline.config.routes import RouteConfig
+from regress_pipeline.config.schema import Config
+from regress_pipeline.errors import plural, some
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.rulings import RulingKind, rejects_production
 
@@ -36,3 +39,19 @@ def reference_of(case: Case, route: RouteConfig | None = None, ruling: RulingKin
     if case.invented_tools(route.tools if route else None):
         return Reference("invented tool", is_replaced)
     return Reference(None, is_replaced)
+
+
+def notes_on_invented(cases: Sequence[Case], config: Config) -> Iterator[str]:
+    if disliked := [case.id for case in cases if reference_of(case).is_disliked]:
+        yield (
+            f"In {plural(len(disliked), 'case')} ({some(disliked)}), the user gave production's answer a "
+            "thumbs-down, so no reply has to equal it."
+        )
+    invented = {c.id: names for c in cases if (names := c.invented_tools(config.route(c.route).tools))}
+    if invented:
+        tools = sorted({name for names in invented.values() for name in names})
+        yield (
+            f"In {plural(len(invented), 'case')} ({some(list(invented))}), production called a tool that its "
+            f"request did not offer: {some(tools)}. That answer is taken as wrong, so replies are not "
+            "compared with it. If the tool is real, define it under the route's `tools`."
+        )

@@ -11,6 +11,8 @@ from regress_pipeline.formats import jsontext
 if TYPE_CHECKING:
     from jinja2 import Template
 
+LOGGED_SYSTEM = "logged_system"
+"""In `system`, the variable for the case's own system prompt."""
 PLAIN_VARIABLE = re.compile(r"\{\{\s*([^\W\d][\w -]*?)\s*\}\}")
 _NAMED = re.compile(r"\{\{-?\s*([\w -]+?)\s*(?:-?\}\}|[|.\[])|\{%-?\s*(?:if|for [\w, ]+ in) (\w+)")
 _TAG = re.compile(r"\{\{|\{%")

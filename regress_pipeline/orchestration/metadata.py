@@ -15,7 +15,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.model.sample import Sample
-from regress_pipeline.replay.client.sharing import Spend
+from regress_pipeline.model.spend import Spend
 from regress_pipeline.report import markdown
 from regress_pipeline.report.escaping import code, grid, prose
 from regress_pipeline.report.tables import Table

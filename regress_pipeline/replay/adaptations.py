@@ -5,9 +5,9 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from regress_pipeline.formats import jsontext
+from regress_pipeline.model.dialects import translated
 from regress_pipeline.replay.api import Adaptation
 from regress_pipeline.replay.providers.catalog import api_of
-from regress_pipeline.replay.providers.dialects import translated
 from regress_pipeline.replay.target import Target
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.versions import read_stored

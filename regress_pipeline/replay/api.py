@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from regress_pipeline.config.routes import Tool
-from regress_pipeline.model.conversation import RawMessage, ToolCall
+from regress_pipeline.datasets.files.promptfoo_results import Amount, Tokens
+from regress_pipeline.model.conversation import RawMessage, Record, ToolCall
 
 Body = dict[str, Any]
 
@@ -58,6 +59,16 @@ class ApiResponse(BaseModel):
     latency_ms: float | None = None
     bought_in: str | None = None
     """The run: the time at which it began, or on workers its id."""
+
+
+class Answer(Record):
+    """What a user's file or function may say of a reply, beside its text."""
+
+    tool_calls: list[ToolCall] = Field(default_factory=list)
+    latency_ms: Amount | None = None
+    cost_usd: Amount | None = None
+    input_tokens: Tokens | None = None
+    output_tokens: Tokens | None = None
 
 
 class Adaptation(BaseModel):
@@ -161,11 +172,6 @@ class Api(ABC):
     @abstractmethod
     def identity(self) -> list[Any]:
         """Everything but the body that decides a reply, such as the endpoint. Only its hash is stored."""
-
-    @property
-    def older_identity(self) -> list[Any] | None:
-        """The identity that the first release stored replies under, where that may stand for several."""
-        return None
 
     @abstractmethod
     def body(self, request: Request) -> Body:

@@ -28,7 +28,7 @@ from regress_pipeline.replay.target import Target
 from regress_pipeline.storage.files import file_hash, write_text
 from regress_pipeline.storage.versions import require_known
 
-FORMAT = 1
+FORMAT = 2
 
 _RESTORE = "Restore the record from version control, or remove it and promote the baseline again."
 _ENDPOINT = {
@@ -50,9 +50,9 @@ class SavedRequest(Target, frozen=True):
     """What the model was asked on one route, apart from whatever regress.yaml says later."""
 
     files: str | None = None
-    """A hash of a `python` model's own module and watched files, or of a `recorded` one's file."""
+    """A hash of a `recorded` model's file."""
     identity: str | None = None
-    """A hash of all that decides a live model's reply beside the request. The first release saved none."""
+    """A hash of all that decides a live model's reply beside the request."""
 
     @classmethod
     def of(cls, project: Project, target: Target) -> Self:
@@ -60,9 +60,7 @@ class SavedRequest(Target, frozen=True):
         if entry.path is not None:
             files = file_hash(project.resolve(entry.path))[:16]
         else:
-            api = api_of(project.root, entry)
-            files = entry.function and jsontext.digest(api.older_identity)[:16]
-            identity = jsontext.digest(api.identity)[:16]
+            identity = jsontext.digest(api_of(project.root, entry).identity)[:16]
         saved = without_credentials(entry).model_copy(update={"routes": {}, "params": {}, "model": None})
         asked = {key: getattr(target, key) for key in Target.model_fields} | {"entry": saved}
         return cls(**asked, files=files, identity=identity)
@@ -78,9 +76,8 @@ class SavedRequest(Target, frozen=True):
 
     def same_as(self, other: Self) -> bool:
         """Whatever its name, concurrency or price."""
-        who = "identity" if self.identity and other.identity else "files"
         ours, theirs = (
-            [_endpoint(r.entry), getattr(r, who), r.model, r.params, r.wording] for r in (self, other)
+            [_endpoint(r.entry), r.identity, r.files, r.model, r.params, r.wording] for r in (self, other)
         )
         return ours == theirs
 
@@ -257,14 +254,16 @@ def promoted_baseline(project: Project, version: str) -> PromotedBaseline | None
     if inherited := _inherited(project, version):
         return inherited
     places = {name: place for place, name in enumerate(project.config.datasets)}
-    records = map(_read, sorted(project.record_file(version).parent.glob("[!.]*.jsonl")))
+    records = (
+        _read(project, path) for path in sorted(project.record_file(version).parent.glob("[!.]*.jsonl"))
+    )
     return max(records, key=lambda r: (r.header.promoted_on, places.get(r.header.dataset, -1)), default=None)
 
 
 def _inherited(project: Project, version: str) -> PromotedBaseline | None:
     """A version's own record, or else that of the nearest version that it extends."""
     paths = map(project.record_file, reversed(project.config.lineage(version)))
-    return next((_read(path) for path in paths if path.exists()), None)
+    return next((_read(project, path) for path in paths if path.exists()), None)
 
 
 def write_baseline(path: Path, header: Header, lines: Iterable[Line]) -> None:
@@ -279,7 +278,7 @@ def write_baseline(path: Path, header: Header, lines: Iterable[Line]) -> None:
     write_text(path, "".join(text + "\n" for text in texts.values()))
 
 
-def _read(path: Path) -> PromotedBaseline:
+def _read(project: Project, path: Path) -> PromotedBaseline:
     try:
         (number, first), *rest = list(read_objects(path)) or [(1, {})]
     except RegressError as error:
@@ -293,7 +292,12 @@ def _read(path: Path) -> PromotedBaseline:
     by_id = {line.id: line for line in lines}
     if not len(by_id) == len(lines) == header.cases:
         raise RegressError(f"{path}: has {len(lines)} lines for its {header.cases} cases. {_RESTORE}")
-    return PromotedBaseline(header, by_id, file_hash(path))
+    record = PromotedBaseline(header, by_id, file_hash(path))
+    if header.format < FORMAT:
+        from regress_pipeline.storage.migrations.records import upgraded
+
+        return upgraded(project, record)
+    return record
 
 
 def with_record(project: Project, version: Version) -> Version:

@@ -11,7 +11,8 @@ from regress_pipeline.config.models import JudgeConfig, ModelConfig
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.sample import SampleRequest
-from regress_pipeline.replay.client.prices import BATCH_RATE, CHARACTERS_A_TOKEN, cost_of
+from regress_pipeline.model.spend import CHARACTERS_A_TOKEN
+from regress_pipeline.replay.client.prices import BATCH_RATE, cost_of
 from regress_pipeline.replay.client.scheduler import from_store
 from regress_pipeline.replay.runner import jobs_for
 from regress_pipeline.replay.sources.live import LiveSource

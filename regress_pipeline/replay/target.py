@@ -11,14 +11,12 @@ from regress_pipeline.config.routes import Prompts, Tool
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import UNMATCHED, Case
-from regress_pipeline.model.templates import is_template, names_in, render
+from regress_pipeline.model.templates import LOGGED_SYSTEM, is_template, names_in, render
 from regress_pipeline.replay.api import Adaptation, Request
 from regress_pipeline.replay.providers.catalog import type_of
 from regress_pipeline.storage.files import read_text
 
 _WORDING = ("prompt", "tools", "response_schema")
-LOGGED_SYSTEM = "logged_system"
-"""In `system`, the variable for the case's own system prompt."""
 
 
 class Target(BaseModel, frozen=True, defer_build=True):
@@ -33,8 +31,6 @@ class Target(BaseModel, frozen=True, defer_build=True):
     response_schema: dict[str, Any] | None = None
     adaptations: list[Adaptation] = Field(default_factory=list, exclude=True)
     """Those that `entry` and `params` have had."""
-    older_system: str | None = Field(default=None, exclude=True)
-    """A `system_file` with CRLF line ends, as the first release sent it from such a checkout."""
 
     @property
     def added_params(self) -> dict[str, Any]:
@@ -113,27 +109,24 @@ def resolve(project: Project, name: str, route: str, pinned_by: tuple[str, ...] 
         model = (override and override.model) or entry.model or name
         wording = {key: getattr(settings, key) for key in _WORDING}
         system = _system(project, settings)
-        target = Target(name=name, entry=entry, model=model, params=entry.params, **system, **wording)
+        target = Target(name=name, entry=entry, model=model, params=entry.params, system=system, **wording)
     if override is None:
         return target
     system = _system(project, override)
     wording = {key: getattr(override, key) for key in _WORDING}
-    if target.entry.provider == "recorded" and (override.params or any(wording.values()) or system["system"]):
+    if target.entry.provider == "recorded" and (override.params or any(wording.values()) or system):
         raise RegressError(
             f"models.{name}.routes.{route}: recorded replies take no prompt or params. Remove them."
         )
-    changed = {"params": target.params | override.params} | wording
-    changed = {key: value for key, value in changed.items() if value is not None}
-    return target.model_copy(update=changed if system["system"] is None else changed | system)
+    changed = {"params": target.params | override.params, "system": system} | wording
+    return target.model_copy(update={key: value for key, value in changed.items() if value is not None})
 
 
-def _system(project: Project, prompts: Prompts) -> dict[str, Any]:
+def _system(project: Project, prompts: Prompts) -> str | None:
     """A file's line ends depend on how git checked it out, so they are no part of the prompt."""
-    if not prompts.system_file:
-        return {"system": prompts.system, "older_system": None}
-    text = read_text(project.resolve(prompts.system_file))
-    crlf = text if "\r\n" in text else text.replace("\n", "\r\n")
-    return {"system": _with_lf(text), "older_system": crlf if "\n" in text else None}
+    return (
+        _with_lf(read_text(project.resolve(prompts.system_file))) if prompts.system_file else prompts.system
+    )
 
 
 def _with_lf(text: str) -> str:

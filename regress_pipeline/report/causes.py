@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from regress_pipeline.checks.findings import format_of
 from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import Difference, clip, show
 from regress_pipeline.formats.paths import show_path
 from regress_pipeline.model.diff import ChangedCase, CheckChange, Diff
-from regress_pipeline.model.finding import Finding
+from regress_pipeline.model.finding import Finding, format_of
 from regress_pipeline.report import tables
 
 _MOST_NARROW_GROUPS = 12

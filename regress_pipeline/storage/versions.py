@@ -1,14 +1,17 @@
 """The version that every stored format carries."""
 
+import re
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from regress_pipeline.errors import RegressError
-from regress_pipeline.storage.files import read_bytes
+from regress_pipeline.storage.files import read_bytes, write_text
 
 Stored = TypeVar("Stored", bound=BaseModel)
+
+_FIRST_FORMAT = re.compile(rb'\W*"format": ?1\b')
 
 
 def require_known(path: Path | str, found: object, newest: int) -> None:
@@ -21,6 +24,18 @@ def require_known(path: Path | str, found: object, newest: int) -> None:
         raise RegressError(
             f"{path}: has format {found}, and this release reads up to {newest}. Upgrade regress-pipeline."
         )
+
+
+def holds_older_data(data: Path) -> bool:
+    """Whether a release before 0.2 began the reply store, or wrote a baseline of record or its grades.
+
+    Only then is `migrations` asked. A store that is still empty is marked here as one of today's.
+    """
+    mark = data / "store" / "layout.json"
+    if not (mark.exists() or (data / "store" / "replies").exists()):
+        write_text(mark, Versioned(format=1).model_dump_json())
+    committed = [*data.glob("baselines/*.jsonl"), *data.glob("baselines/verdicts/*.json")]
+    return not mark.exists() or any(_FIRST_FORMAT.match(read_bytes(path)) for path in committed)
 
 
 class Versioned(BaseModel):

@@ -4,7 +4,6 @@ from regress_pipeline.comparison.run import Run
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.sample import DRIFT
-from regress_pipeline.replay.baseline import promoted_baseline
 
 TO_ADOPT = "To take today's replies as the record, run `regress promote --refreshed`."
 
@@ -12,7 +11,7 @@ TO_ADOPT = "To take today's replies as the record, run `regress promote --refres
 async def measure_drift(run: Run) -> Diff:
     """Each refresh is a generation of its own. One that breaks is carried on by the next, if that is soon."""
     version = run.inputs.version
-    if promoted_baseline(run.inputs.project, version) is None:
+    if run.inputs.record is None:
         raise RegressError(
             f"{version} has no baseline of record to set a refresh against. "
             f"Run `regress promote {run.inputs.project.config.baseline}`, and commit data/baselines/."

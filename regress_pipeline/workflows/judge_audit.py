@@ -7,32 +7,14 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from regress_pipeline.checks.check import Score, Subject
-from regress_pipeline.checks.evaluation import evaluate
-from regress_pipeline.checks.judges.forecast import judged_only
-from regress_pipeline.checks.judges.kinds import Blocks, ModelCheck
-from regress_pipeline.comparison.run import Run
-from regress_pipeline.comparison.stages import first_samples
-from regress_pipeline.errors import RegressError, suggest
-from regress_pipeline.formats import jsontext
+from regress_pipeline.comparison.judge_calls import ID_PREFIX, Call
+from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.sheet import read_filled, write_blank
 
 FORMAT = 1
-_ID = f"audit{FORMAT}-"
 _LABELS = dict.fromkeys(("pass", "passed", "yes", "y", "true", "1"), True) | dict.fromkeys(
     ("fail", "failed", "no", "n", "false", "0"), False
 )
-
-
-class Call(BaseModel):
-    id: str
-    """From what the judge saw, so that labels still hold for another judge or threshold."""
-    case: str
-    check: str
-    passed: bool
-    """The judge's call, before `not-` is applied."""
-    reason: str | None
-    material: Blocks
 
 
 class Agreement(BaseModel):
@@ -55,36 +37,6 @@ class Audit(BaseModel):
     """Labels on calls that this comparison did not make."""
 
 
-async def stored_calls(run: Run, only: str | None) -> list[Call]:
-    """The distinct grades on the comparison's first replies. It buys nothing."""
-    judged = list(judged_only(run.inputs.suite.assignments))
-    if not (rows := {assignment.check.row for assignment in judged}):
-        raise RegressError(f"No check on {run.inputs.version} asks a judge, so there is nothing to audit.")
-    if only is not None and only not in rows:
-        raise RegressError(f"--check {only!r} is not a check that asks a judge. {suggest(only, rows)}")
-    samples, calls = first_samples(run), {}
-    judges = run.sampler(run.inputs.partition.model, buys=False).judges
-
-    async def listen(subjects: Sequence[Subject]) -> list[Score]:
-        outcomes = await judges(subjects)
-        for subject, (passed, reason, *_) in zip(subjects, outcomes, strict=True):
-            check = subject.check
-            assert isinstance(check, ModelCheck)
-            if passed is not None and (seen := check.material(subject))["output"] != seen.get("other_output"):
-                key = _ID + jsontext.digest([subject.case.id, check.row, seen])[:12]
-                calls[key] = Call(
-                    id=key, case=subject.case.id, check=check.row, passed=passed, reason=reason, material=seen
-                )
-        return outcomes
-
-    await evaluate(
-        [assignment for assignment in judged if only in (None, assignment.check.row)], samples, listen
-    )
-    if not calls:
-        raise RegressError("The store has no grade for this comparison. Run `regress compare` first.")
-    return [calls[key] for key in sorted(calls)]
-
-
 def write_sheet(path: Path, calls: Sequence[Call], size: int) -> int:
     """Each check's passes and fails take turns, so that the rarer kind is seen too."""
     kinds = defaultdict(list)
@@ -105,7 +57,7 @@ def read_labels(path: Path) -> dict[str, bool | None]:
     labels: dict[str, bool | None] = {}
     for where, (key, label, *_) in read_filled(path, ("id", "label"), ("case", "check")):
         word = label.casefold()
-        if not key.startswith(_ID):
+        if not key.startswith(ID_PREFIX):
             raise RegressError(f"{where}: its `id` is not one that this release writes. Restore it.")
         if word and word not in _LABELS:
             raise RegressError(

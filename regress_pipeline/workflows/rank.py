@@ -8,7 +8,6 @@ from pydantic import BaseModel
 from regress_pipeline.comparison.latest import LastRun, stored_diff
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.errors import RegressError
-from regress_pipeline.gate.verdict import is_under_policy
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.reply import Side
 from regress_pipeline.model.run import Verdict
@@ -51,7 +50,7 @@ def rank_models(project: Project, version: str) -> Ranking:
         if diff.rates:
             run = LastRun(project, partition, diff)
             routes = Counter(case.route for case in run.cases())
-            standing.stale = run.is_stale() or not is_under_policy(diff, project.config)
+            standing.stale = run.is_stale() or not run.is_under_policy()
             standing = _measured(standing, diff, "candidate", routes)
             standing.regressed, standing.fixed = len(diff.regressed_cases), len(diff.fixed_cases)
             if not diff.errors["baseline"]:

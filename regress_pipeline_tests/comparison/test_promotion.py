@@ -162,7 +162,7 @@ def test_a_record_holds_no_credential_and_a_damaged_one_is_refused(regress, serv
     for damaged, cause in [
         (whole[:-20], "v1.jsonl:4: is not JSON"),
         ("".join(whole.splitlines(keepends=True)[:-1]), "has 2 lines for its 3 cases"),
-        (whole.replace('"format":1', '"format":2'), "Upgrade regress-pipeline"),
+        (whole.replace('"format":', '"format":9'), "Upgrade regress-pipeline"),
     ]:
         path.write_text(damaged)
         done = regress("plan")

@@ -77,7 +77,7 @@ def from_the_future(path):
     else:
         text = path.read_text()
         first, end = json.JSONDecoder().raw_decode(text)
-        assert first["format"] == 1
+        assert first["format"] < 99
         path.write_text(json.dumps({"format": 99, "unheard_of": True}) + text[end:])
 
 

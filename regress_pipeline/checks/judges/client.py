@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from regress_pipeline.config.models import JudgeConfig
+from regress_pipeline.model.spend import CHARACTERS_A_TOKEN
 from regress_pipeline.replay.api import Api
-from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.pool import Clients
-from regress_pipeline.replay.client.prices import CHARACTERS_A_TOKEN, cost_of
+from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline.replay.client.scheduler import Job
 from regress_pipeline.replay.client.snapshots import snapshot_notes
 from regress_pipeline.replay.estimate import Estimate
@@ -17,8 +17,7 @@ class JudgeClient:
     def __init__(self, name: str, entry: JudgeConfig, api: Api, clients: Clients) -> None:
         self.name, self.entry, self.model = name, entry, entry.model or name
         self.store = clients.store
-        # A judge that is down errs its own checks alone, as they may be advisory.
-        self.client = CachedClient(name, entry, api, self.store, clients.budget, halts_run=False)
+        self.client = clients.new(name, entry, api)
         self.estimate = Estimate(model=f"judge {name}")
         self.retirement: str | None = None
         self._run = clients.budget.run

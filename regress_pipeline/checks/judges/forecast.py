@@ -1,26 +1,14 @@
 """What the judges would be asked about replies that have yet to be bought."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from regress_pipeline.checks.check import JudgedCheck, Subject
+from regress_pipeline.checks.check import Subject
 from regress_pipeline.checks.suite import Assignment
-from regress_pipeline.checks.types.assert_set import AssertSet
 from regress_pipeline.model.reply import SIDES, Reply
 from regress_pipeline.model.sample import SampleRequest
-from regress_pipeline.replay.client.prices import CHARACTERS_A_TOKEN
+from regress_pipeline.model.spend import CHARACTERS_A_TOKEN
 from regress_pipeline.replay.estimate import USUAL_OUTPUT_TOKENS
-
-
-def judged_only(assignments: Iterable[Assignment]) -> Iterator[Assignment]:
-    """The checks that ask a model, also from within sets."""
-    for assignment in assignments:
-        case, check = assignment.case, assignment.check
-        if isinstance(check, AssertSet):
-            members = [member for member in check.members if member.weight]
-            yield from judged_only(Assignment(case, m, m.applies(case), assignment.parser) for m in members)
-        elif isinstance(check, JudgedCheck) and assignment.applies:
-            yield assignment
 
 
 def imagined(judged: Iterable[Assignment], requests: Sequence[SampleRequest]) -> list[Subject]:

@@ -51,9 +51,8 @@ class Grader(JudgeClient):
         try:
             body = self._body(question)
             key = self.client.key(body)
-            for form in (body, *([self._body(question.earlier)] if question.earlier else [])):
-                if (found := self._held(question, form, in_store=form != body)) is not None:
-                    return found
+            if (found := self._held(question, body)) is not None:
+                return found
             attempts = count()
             while True:
                 answer = await self.client.answer(self.model, body, next(attempts), "judge")
@@ -77,18 +76,12 @@ class Grader(JudgeClient):
             Request(self.model, question.message, system=question.system, params=self._params)
         )
 
-    def _held(self, question: Question, body: Body, *, in_store: bool) -> Grade | None:
-        """A readable grade on record, or with `in_store` also one in the store."""
+    def _held(self, question: Question, body: Body) -> Grade | None:
+        """A readable grade that came with the baseline of record."""
         key, *_ = keys = self.client.keys(body)
         if text := next(filter(None, map(self._on_record.get, keys)), None):
             with suppress(NoGrade):
                 return self._keep(key, question, text, None)
-        for attempt in count() if in_store else ():
-            if (answer := self.client.stored(body, attempt, "judge")) is None:
-                break
-            with suppress(NoGrade):
-                if not answer.unfinished:
-                    return self._keep(key, question, answer.text, answer.model)
         return None
 
     def _keep(self, key: str, question: Question, text: str, answered_by: str | None) -> Grade:

@@ -129,10 +129,17 @@ class Judges:
             found = find_judge(self._project.config.judges, name, embeddings=embeddings)
             assert found is not None
             if (key := (found[0], embeddings)) not in self._judges:
-                kind = Embedder if embeddings else Grader
+                kind = Embedder if embeddings else self._kind_of_grader()
                 self._judges[key] = kind(self._project, *found, self._clients)
             self._chosen[choice] = self._judges[key]
         return self._chosen[choice]
+
+    def _kind_of_grader(self) -> type[Grader]:
+        if self._clients.has_older_data:
+            from regress_pipeline.storage.migrations.grades import OlderGrader
+
+            return OlderGrader
+        return Grader
 
     async def _run_jobs(self) -> None:
         if not (jobs := [job for judge in self._judges.values() for job in judge.jobs()]):

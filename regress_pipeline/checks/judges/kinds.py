@@ -100,11 +100,10 @@ class AskedCheck(ModelCheck):
         faulted: str = "",
     ) -> Question:
         """With what the model saw before the blocks. The judge is to name the fault of `faulted`."""
-        plain = Question(task, tuple(blocks.items()), key, validate)
         if faulted:
             task += f'\nAdd "fault" to it, with the main fault of {faulted}: {", ".join(LOSSES)}, or none.'
         seen = {name: text for name, text in self.seen(subject).items() if name not in blocks}
-        return Question(task, (*seen.items(), *blocks.items()), key, validate, plain)
+        return Question(task, (*seen.items(), *blocks.items()), key, validate)
 
     def seen(self, subject: Subject) -> Blocks:
         """What the model had to go on, besides the history and the input."""

@@ -7,7 +7,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.storage.files import path_part, write_text
 from regress_pipeline.storage.versions import read_stored
 
-FORMAT = 1
+FORMAT = 2
 
 Responses = dict[str, str]
 """A judge's reply, by a hash of the judge and of all that it was asked."""

@@ -40,8 +40,6 @@ class Question:
     """Where the answer stands in the judge's JSON."""
     validate: Callable[[Grade], object]
     """Raises NoGrade."""
-    earlier: "Question | None" = None
-    """As the first release put it. A grade that is stored for that stands, and is not bought again."""
 
     @property
     def system(self) -> str:

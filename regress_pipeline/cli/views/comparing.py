@@ -2,11 +2,11 @@
 
 from rich.console import Console
 
+from regress_pipeline.comparison.noise import THRESHOLDS, Noise
 from regress_pipeline.comparison.plan import Plan
 from regress_pipeline.errors import dollars, plural
 from regress_pipeline.report.tables import Table, percent
 from regress_pipeline.report.terminal import say, show_table
-from regress_pipeline.workflows.noise import THRESHOLDS, Noise
 
 
 def show_plan(console: Console, plan: Plan) -> None:

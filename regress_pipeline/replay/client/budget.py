@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from regress_pipeline.errors import dollars, plural
+from regress_pipeline.model.spend import Spend
 from regress_pipeline.progress import Progress
 from regress_pipeline.replay.api import CallFailed
-from regress_pipeline.replay.client.sharing import Ledger, Spend
+from regress_pipeline.replay.client.sharing import Ledger
 
 _POLL_SECONDS = 0.01
 

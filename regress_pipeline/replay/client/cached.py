@@ -3,14 +3,14 @@
 import asyncio
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.config.models import JudgeConfig, ModelConfig
 from regress_pipeline.formats import jsontext
+from regress_pipeline.model.dialects import TOKEN_LIMITS
 from regress_pipeline.replay.api import (
     Api,
     ApiResponse,
@@ -23,12 +23,12 @@ from regress_pipeline.replay.api import (
 from regress_pipeline.replay.client.batching import Batcher
 from regress_pipeline.replay.client.budget import Budget, Halted
 from regress_pipeline.replay.client.call_costs import UNSEEN_OUTPUT_TOKENS, CallCosts, most_output
+from regress_pipeline.replay.client.generations import Generations
 from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline.replay.client.sharing import Slots
 from regress_pipeline.replay.client.store import ReplyStore
 from regress_pipeline.replay.client.throttle import Throttle
 from regress_pipeline.replay.providers.catalog import type_of
-from regress_pipeline.replay.providers.dialects import TOKEN_LIMITS
 
 FIRST_WAIT = 0.25
 LONGEST_WAIT = 8
@@ -50,23 +50,14 @@ class NotStored(Exception):
 class CachedClient:
     """One for each entry of regress.yaml that is called, so that its `concurrency` holds across routes."""
 
-    def __init__(
-        self,
-        name: str,
-        entry: ModelConfig,
-        api: Api,
-        store: ReplyStore,
-        budget: Budget,
-        *,
-        halts_run: bool = True,
-    ) -> None:
-        """If `halts_run` is false, a fatal error stops this model's calls but not the run."""
-        self._halts_run = halts_run
+    def __init__(self, name: str, entry: ModelConfig, api: Api, store: ReplyStore, budget: Budget) -> None:
+        self._halts_run = not isinstance(entry, JudgeConfig)
+        """A judge that is down errs its own checks alone, as they may be advisory."""
         self.name, self.entry, self.api = name, entry, api
         self._retries = type_of(entry).retries if entry.max_retries is None else entry.max_retries
         self.bought = 0
         self.store, self.budget = store, budget
-        self._identity, self._older_identity = _identities(api, store)
+        self._identity = api.identity
         self.costs = CallCosts(name, entry, budget, self.key(name, entry.model))
         self._own_limit = UNSEEN_OUTPUT_TOKENS
         self._throttle = Throttle(entry.concurrency, _pace, self._pause)
@@ -80,32 +71,21 @@ class CachedClient:
     def key(self, *parts: object) -> str:
         return jsontext.digest([self._identity, *parts])[:32]
 
-    def older_key(self, *parts: object) -> str:
-        """The key under which the first release stored the same, if this client has taken that over."""
-        return jsontext.digest([self._older_identity, *parts])[:32]
+    def keys(self, body: Body, *parts: object) -> list[str]:
+        """Every key that this may stand under, today's first."""
+        return [self.key(body, *parts)]
 
-    def keys(self, body: Body, *parts: object, older_body: Body | None = None) -> list[str]:
-        """Today's key, and then those that the first release may have used for the same."""
-        older = [body] * (self._older_identity != self._identity) + ([older_body] if older_body else [])
-        return [self.key(body, *parts), *(self.older_key(each, *parts) for each in older)]
+    def stored(self, body: Body, *parts: object) -> ApiResponse | None:
+        return self.store.get(self.key(body, *parts))
 
-    def stored(self, body: Body, *parts: object, older_body: Body | None = None) -> ApiResponse | None:
-        return self._under(*self.keys(body, *parts, older_body=older_body))
-
-    def _under(self, key: str, *older: str) -> ApiResponse | None:
-        """An answer that is found under an older key is stored under today's too."""
-        answer = self.store.get(key)
-        if answer is None and (answer := next(filter(None, map(self.store.get, older)), None)):
-            self.store.put(key, answer)
-        return answer
+    def generations(
+        self, model: str, purpose: str, promoted: Mapping[str, str], *, refresh: bool
+    ) -> Generations:
+        return Generations(self.store.folder, self.key(model), purpose, promoted, refresh=refresh)
 
     def snapshot_file(self, model: str, prefix: str = "") -> Path:
         """Where we remember which model answered under this name."""
-        own, older = (
-            self.store.folder / "snapshots" / f"{prefix}{key(model)}.json"
-            for key in (self.key, self.older_key)
-        )
-        return older if older.exists() else own
+        return self.store.folder / "snapshots" / f"{prefix}{self.key(model)}.json"
 
     def open(self, model: str, *, in_batches: bool = False) -> None:
         """Allow buying. What would doom the run halts it here, before any model is called."""
@@ -124,19 +104,15 @@ class CachedClient:
         self._open = False
         await self.api.close()
 
-    async def answer(
-        self, model: str, body: Body, sample: int, generation: str, older_body: Body | None = None
-    ) -> ApiResponse:
-        key, *older = self.keys(body, sample, generation, older_body=older_body)
-        if (answer := self._under(key, *older)) is None:
+    async def answer(self, model: str, body: Body, sample: int, generation: str) -> ApiResponse:
+        if (answer := self.stored(body, sample, generation)) is None:
+            key = self.key(body, sample, generation)
             if not self._open:
                 self._want(key, body)
                 raise NotStored
             self.admit()
             async with self.store.claim(key):
                 answer = self.store.get(key) or await self.buy(model, body, partial(self.store.put, key))
-        if answer.cost_usd == 0 and answer.usage and not any(answer.usage.values()):
-            answer.cost_usd = None  # The first release priced counts of zero.
         if answer.cost_usd is None and self.entry.price is not None:  # A price given after it was bought.
             answer.cost_usd = cost_of(self.entry, model, answer.usage)
         self.costs.see(answer.cost_usd)
@@ -301,21 +277,6 @@ def _about_our_limit(failure: FatalFailure) -> FatalFailure:
             "Give it one that it takes under `params`, such as `max_tokens`."
         )
     return failure
-
-
-def _identities(api: Api, store: ReplyStore) -> tuple[list[Any], list[Any]]:
-    """The identity that answers are stored under, and the one under which they may have been.
-
-    An older identity covers less, so it is taken over only by the first identity that it is seen with.
-    """
-    identity, older = api.identity, api.older_identity
-    if older is None:
-        return identity, identity
-    if store.first_seen(jsontext.digest(older)[:32], own := jsontext.digest(identity)) == own:
-        return identity, older
-    if identity == older:  # Such as a function whose one import has been deleted.
-        identity = [*identity, "alone"]
-    return identity, identity
 
 
 async def in_step() -> None:

@@ -3,10 +3,11 @@
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.errors import dollars
 from regress_pipeline.formats import jsontext
+from regress_pipeline.model.dialects import TOKEN_LIMITS
+from regress_pipeline.model.spend import CHARACTERS_A_TOKEN
 from regress_pipeline.replay.api import Body
 from regress_pipeline.replay.client.budget import Budget
-from regress_pipeline.replay.client.prices import CHARACTERS_A_TOKEN, cost_of, is_priced
-from regress_pipeline.replay.providers.dialects import TOKEN_LIMITS
+from regress_pipeline.replay.client.prices import cost_of, is_priced
 
 UNSEEN_OUTPUT_TOKENS = 1000
 _TOOL_PROMPT_TOKENS = 600

@@ -28,39 +28,32 @@ class Generations:
     """Those of one model at one endpoint. A `purpose` other than comparing, such as noise, has its own."""
 
     def __init__(
-        self,
-        store: Path,
-        model_key: str,
-        older_model_key: str,
-        purpose: str = "",
-        *,
-        refresh: bool = False,
-        promoted: Mapping[str, str],
+        self, store: Path, model_key: str, purpose: str, promoted: Mapping[str, str], *, refresh: bool
     ) -> None:
         """Counting starts anew from a generation that was `promoted`, in every clone of the project.
 
         Otherwise a store's older replies to the same request would be set against the newer record.
         """
-        self._path, older = (
-            store / "generations" / f"{purpose}{k}.json" for k in (model_key, older_model_key)
-        )
+        self._path = store / "generations" / f"{purpose}{model_key}.json"
         self._purpose, self._refresh, self._promoted = purpose, refresh, promoted
         self._next: dict[str, int] = {}
-        self.current, self._older = _read(self._path), _read(older)
+        self.current = _read(self._path)
 
     def of(self, keys: Sequence[str], is_too_old: Callable[[str], bool]) -> str:
-        """A request goes on from where its older keys stood. A refresh skips generations that are too old."""
-        request, *older = keys
+        """That of the request with these keys. A refresh skips generations that are too old."""
+        request = keys[0]
         start = next(filter(None, map(self._promoted.get, keys)), _FIRST)
         since = "" if start == _FIRST else f"-{jsontext.digest(start)[:8]}"
-        inherited = max((self._older.get(key + since, 0) for key in older), default=0)
-        number = self.current.get(request + since, inherited)
+        number = self._number(keys, since)
         if self._refresh:
             if self._next.get(request + since, 0) <= number:
                 fresh = (n for n in count(number + 1) if not is_too_old(f"{self._purpose}{n}{since}"))
                 self._next[request + since] = next(fresh)
             number = self._next[request + since]
         return f"{self._purpose}{number}{since}" if self._purpose or number else start
+
+    def _number(self, keys: Sequence[str], since: str) -> int:
+        return self.current.get(keys[0] + since, 0)
 
     def adopt(self) -> None:
         if self._next:

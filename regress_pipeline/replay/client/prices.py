@@ -11,7 +11,6 @@ from regress_pipeline.config.models import ModelConfig, Price
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
 
-CHARACTERS_A_TOKEN = 4
 BATCH_RATE = 0.5
 _LISTED_UNDER = {"python": None, "http": None, "bedrock": "aws", "vertex": "google"}
 _CACHED = ("cache_read_tokens", "cache_write_tokens")

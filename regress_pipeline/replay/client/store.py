@@ -88,10 +88,7 @@ class ReplyStore:
         return written
 
     def first_seen(self, key: str, value: str) -> str:
-        """The value that this key was first asked about with.
-
-        It stands in for what an earlier release did not store, on the view that an upgrade changes no more.
-        """
+        """The value that this key was first asked about with, which stands in for one that nobody stored."""
         path = self.folder / "first_seen" / f"{key}.json"
         if (seen := read_stored(path, _FirstSeen, FORMAT)) is None:
             with locked(path.parent / "all.claim"):

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.routes import Tool
 from regress_pipeline.formats import jsontext
+from regress_pipeline.model.dialects import translated
 from regress_pipeline.replay.api import (
     Api,
     ApiResponse,
@@ -26,7 +27,6 @@ from regress_pipeline.replay.providers import faults
 from regress_pipeline.replay.providers.batches import AnthropicBatches, OpenAiBatches
 from regress_pipeline.replay.providers.caching import Prefixes
 from regress_pipeline.replay.providers.connection import Connection
-from regress_pipeline.replay.providers.dialects import translated
 from regress_pipeline.replay.providers.endpoint import Endpoint, Vendor
 from regress_pipeline.replay.providers.history import label
 
@@ -72,9 +72,8 @@ class HttpApi(Api):
         return [self.name, *self._endpoint.identity]
 
     @property
-    def older_identity(self) -> list[Any] | None:
-        older = self._endpoint.older_identity
-        return older and [self.name, *older]
+    def endpoint(self) -> Endpoint:
+        return self._endpoint
 
     def body(self, request: Request) -> Body:
         try:

@@ -4,14 +4,12 @@ from abc import abstractmethod
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, Protocol
 from urllib.parse import quote
 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.replay.api import ApiResponse, Batch, BatchApi, Body, CallFailed, TransientFailure
-
-if TYPE_CHECKING:
-    from regress_pipeline.replay.providers.base import HttpApi
+from regress_pipeline.replay.providers.connection import Connection
 
 _CLOCKS_DIFFER_BY = timedelta(minutes=5)
 _EXPIRED = "The batch ended before this call was answered."
@@ -26,10 +24,20 @@ _Result = tuple[str, int, Any]
 """A call's key, the status that it would have had by itself, and its reply or error."""
 
 
+class _Single(Protocol):
+    """The API whose calls a batch holds."""
+
+    path: ClassVar[str]
+
+    def connected(self) -> Connection: ...
+    def wire(self, body: Body) -> Body: ...
+    def outcome(self, status: int, answer: Any, body: Body) -> ApiResponse | CallFailed: ...
+
+
 class _Batches(BatchApi):
     path: str
 
-    def __init__(self, api: "HttpApi") -> None:
+    def __init__(self, api: _Single) -> None:
         self._api = api
 
     @abstractmethod

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
-from regress_pipeline.config.models import VARIABLE, ModelConfig
+from regress_pipeline.config.models import VARIABLE, ModelConfig, is_local
 from regress_pipeline.replay.api import FatalFailure
 
 HIDDEN = "[hidden]"
-_UNSET = "${}"
+UNSET = "${}"
 _LONG = 8
 _CREDENTIAL = re.compile(r"auth|key|token|secret|pass|sig|cookie|credential|^code$", re.IGNORECASE)
 _SURELY_CREDENTIAL = re.compile(
@@ -89,11 +89,6 @@ def from_extra(module: str, extra: str) -> Any:
         raise FatalFailure(
             f"With no key, it needs a library. Run `pip install 'regress-pipeline[{extra}]'`."
         ) from None
-
-
-def is_local(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    return host in ("localhost", "::1") or re.fullmatch(r"127(\.\d+){3}", host) is not None
 
 
 def _sendable(value: str, source: str) -> str:
@@ -176,13 +171,6 @@ class Endpoint:
         ]
         return [self.url, sorted(query), sorted(headers)]
 
-    @property
-    def older_identity(self) -> list[Any] | None:
-        """It has the headers as they are written. With a variable unset, nobody can say what it stood for."""
-        query = sorted([name, value] for name, value in self.query.items() if not _CREDENTIAL.search(name))
-        older = [self.url, query, sorted([name.lower(), v] for name, v in self._entry.headers.items())]
-        return None if older == self.identity or _UNSET in str(self.identity) else older
-
     def _without_secrets(self, template: str) -> str:
         """A header's value, with each variable's value hashed. One that holds a credential stays a name."""
 
@@ -190,7 +178,7 @@ class Endpoint:
             if _is_credential(variable[1]) or variable[1] == self.key_variable:
                 return variable[0]
             value = os.environ.get(variable[1], "").strip()
-            return hashlib.sha256(os.fsencode(value)).hexdigest() if value else _UNSET
+            return hashlib.sha256(os.fsencode(value)).hexdigest() if value else UNSET
 
         return template if _is_credential(VARIABLE.sub(" ", template)) else VARIABLE.sub(filled, template)
 

@@ -10,6 +10,7 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Any, Self
 
+from regress_pipeline.config.models import is_local
 from regress_pipeline.replay.api import (
     Adaptation,
     Body,
@@ -20,7 +21,7 @@ from regress_pipeline.replay.api import (
     Unfinished,
     Unsupported,
 )
-from regress_pipeline.replay.providers.endpoint import HIDDEN, Endpoint, Redactor, is_local
+from regress_pipeline.replay.providers.endpoint import HIDDEN, Endpoint, Redactor
 
 CONVERSATION = ("messages", "input", "system", "instructions")
 _MAX_READ, _MAX_SHOWN, _MIN_ECHO = 2000, 1000, 12

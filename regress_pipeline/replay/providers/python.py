@@ -21,6 +21,7 @@ from regress_pipeline.formats.validation import explain
 from regress_pipeline.replay.api import (
     MAX_REPLY_BYTES,
     TOO_LONG,
+    Answer,
     Api,
     ApiResponse,
     Body,
@@ -30,7 +31,6 @@ from regress_pipeline.replay.api import (
     TransientFailure,
 )
 from regress_pipeline.replay.providers.catalog import LIVE_KEYS, ProviderType
-from regress_pipeline.replay.sources.recorded import Answer
 from regress_pipeline.storage.files import file_hash
 from regress_pipeline.usercode import code_hash, described, load_function, module_file
 
@@ -53,12 +53,6 @@ class PythonApi(Api):
     @property
     def identity(self) -> list[Any]:
         return ["python", self._name, self._hashed, *self._version]
-
-    @property
-    def older_identity(self) -> list[Any]:
-        """It lacks the modules that the function's own imports."""
-        file = module_file(self._root, self._name)
-        return ["python", self._name, [[file.name, file_hash(file)], *self._hashed[1:]], *self._version]
 
     @cached_property
     def _hashed(self) -> list[list[str]]:

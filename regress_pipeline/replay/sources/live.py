@@ -1,7 +1,6 @@
 """A live model on one route. Its tool calls are answered from the log: no real tool is ever run."""
 
 from collections.abc import Container, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -12,13 +11,13 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.model.calls import CallMatcher, loosened_arguments, unserved
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.dialects import TOKEN_LIMITS, is_forced
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.rulings import change_in
 from regress_pipeline.model.transcript import Round, Stop, Transcript, rounds_of
 from regress_pipeline.replay.api import Adaptation, ApiResponse, Body, CallFailed, Refused, Unsupported
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.generations import Generations
-from regress_pipeline.replay.providers.dialects import TOKEN_LIMITS, is_forced
 from regress_pipeline.replay.sources.source import ReplySource
 from regress_pipeline.replay.target import Target
 
@@ -62,27 +61,22 @@ class LiveSource(ReplySource):
         return self.client.api.body(request)
 
     def sources(self, case: Case) -> list[str]:
-        """What `Reply.source` would be, and what it may have been in the first release."""
-        requests, generation = self._place(self.first_body(case), self._older_body(case))
+        """What `Reply.source` would be, under each of the request's keys."""
+        requests, generation = self._place(self.first_body(case))
         return [f"{request}.{generation}" for request in requests]
 
-    def _older_body(self, case: Case) -> Body | None:
-        if (system := self.target.older_system) is None:
-            return None
-        return self.client.api.body(replace(self.target.request(case), system=system))
-
-    def _place(self, body: Body, older_body: Body | None) -> tuple[list[str], str]:
+    def _place(self, body: Body) -> tuple[list[str], str]:
         """A request's keys, and the generation of its replies to read."""
 
         def is_too_old(generation: str) -> bool:
             if not (oldest := self._oldest):
                 return False
             client, samples = self.client, range(_SAMPLES_DATED)
-            held = (n for n in samples if client.stored(body, n, generation, older_body=older_body))
+            held = (n for n in samples if client.stored(body, n, generation))
             times = (client.store.bought_at(client.key(body, n, generation)) for n in held)
             return any(time and time < oldest for time in times)
 
-        keys = self.client.keys(body, older_body=older_body)
+        keys = self.client.keys(body)
         return keys, self._generations.of(keys, is_too_old)
 
     async def reply(self, case: Case, sample: int) -> Reply:
@@ -90,10 +84,10 @@ class LiveSource(ReplySource):
         served: list[ToolCall] = []
         played: list[Round] = []
         try:
-            body, older_body = self.first_body(case), self._older_body(case)
-            (request, *_), generation = self._place(body, older_body)
+            body = self.first_body(case)
+            (request, *_), generation = self._place(body)
             while True:
-                last = await self._answer(body, sample, generation, older_body)
+                last = await self._answer(body, sample, generation)
                 rounds.append(last)
                 calls = [_in_round(call, len(played)) for call in last.calls]
                 stop = Stop("unfinished", last.unfinished) if last.unfinished else None
@@ -115,19 +109,16 @@ class LiveSource(ReplySource):
                     body = self._for_round(self.client.api.continued(body, last, results), case, len(rounds))
                 except (LookupError, TypeError, ValueError):
                     raise self.client.store.unusable(self.client.key(body, sample, generation)) from None
-                older_body = older_body and self._for_round(
-                    self.client.api.continued(older_body, last, results), case, len(rounds)
-                )
         except CallFailed as failure:
             return Reply(error=str(failure), params=self._params)
         transcript = Transcript([*played, *Transcript.of(last.text, calls, stop).rounds], stop)
         return self._summed(transcript, rounds, f"{request}.{generation}")
 
-    async def _answer(self, body: Body, sample: int, generation: str, older_body: Body | None) -> ApiResponse:
+    async def _answer(self, body: Body, sample: int, generation: str) -> ApiResponse:
         if self.unsupported:
             raise CallFailed(str(self.unsupported))
         try:
-            answer = await self.client.answer(self.target.model, body, sample, generation, older_body)
+            answer = await self.client.answer(self.target.model, body, sample, generation)
         except Refused as refusal:
             self.refusals.append(str(refusal))
             raise

@@ -7,11 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from regress_pipeline.datasets.files.promptfoo_results import (
-    Amount,
-    Tokens,
     column_of,
     read_rows,
     rows_by_case,
@@ -20,22 +18,13 @@ from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import read_models
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.conversation import Name, Record, Text, ToolCall
+from regress_pipeline.model.conversation import Name, Text
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.transcript import Transcript
+from regress_pipeline.replay.api import Answer
 from regress_pipeline.replay.sources.originals import Originals
 from regress_pipeline.replay.sources.source import ReplySource
 from regress_pipeline.storage.files import MAX_TEXT_BYTES, file_hash
-
-
-class Answer(Record):
-    """What a user's file or function may say of a reply, beside its text."""
-
-    tool_calls: list[ToolCall] = Field(default_factory=list)
-    latency_ms: Amount | None = None
-    cost_usd: Amount | None = None
-    input_tokens: Tokens | None = None
-    output_tokens: Tokens | None = None
 
 
 class RecordedLine(Answer):

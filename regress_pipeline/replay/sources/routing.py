@@ -216,15 +216,10 @@ class ReplySources:
                 self._recorded[who] = RecordedSource(path, self.cases, entry.column, project.root, originals)
             return self._recorded[who]
         client = self.clients.of(target.name, entry)
-        key = client.key(target.model)
-        if (shared := (key, entry.changes_unseen)) not in self._generations:
-            self._generations[shared] = Generations(
-                client.store.folder,
-                key,
-                client.older_key(target.model),
-                self._purpose,
-                refresh=self._refresh or (self._renew and entry.changes_unseen),
-                promoted=self._promoted_generations,
+        if (shared := (client.key(target.model), entry.changes_unseen)) not in self._generations:
+            refresh = self._refresh or (self._renew and entry.changes_unseen)
+            self._generations[shared] = client.generations(
+                target.model, self._purpose, self._promoted_generations, refresh=refresh
             )
         settings = project.config.route(route)
         limit = DRIFT_RESUMES_FOR if self._purpose == DRIFT or entry.changes_unseen else None

@@ -4,9 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
-from regress_pipeline.checks.completed import with_completed
-from regress_pipeline.checks.judges.forecast import judged_only
-from regress_pipeline.checks.suite import Assignment
+from regress_pipeline.checks.suite import Assignment, judged_only, with_completed
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.sampler import Sampler
 from regress_pipeline.errors import RegressError, some

@@ -6,12 +6,11 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
-from regress_pipeline.checks.findings import format_of
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.paths import keys_of, walk
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.finding import Finding
+from regress_pipeline.model.finding import Finding, format_of
 from regress_pipeline.model.reference import reference_of
 from regress_pipeline.model.templates import is_template
 from regress_pipeline.model.typed_answers import call_text

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from regress_pipeline.errors import dollars, plural
-from regress_pipeline.replay.client.prices import CHARACTERS_A_TOKEN
-from regress_pipeline.replay.client.sharing import Spend
+from regress_pipeline.model.spend import CHARACTERS_A_TOKEN, Spend
 from regress_pipeline.report.causes import causes
 from regress_pipeline.report.decisions import pin
 from regress_pipeline.report.tables import Table

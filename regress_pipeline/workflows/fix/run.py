@@ -6,6 +6,7 @@ from pathlib import Path
 
 from regress_pipeline.comparison.latest import compare_command, last_run
 from regress_pipeline.comparison.run import Run
+from regress_pipeline.comparison.tuning import tuned_on
 from regress_pipeline.config.models import DEFAULT
 from regress_pipeline.errors import RegressError, dollars, plural, suggest
 from regress_pipeline.eventloop import run_sync
@@ -13,8 +14,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.statistics import sign_test
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.replay.target import LOGGED_SYSTEM
-from regress_pipeline.replay.tuning import tuned_on
+from regress_pipeline.model.templates import LOGGED_SYSTEM
 from regress_pipeline.workflows.fix.guards import Guards
 from regress_pipeline.workflows.fix.parts import Record, chance_at, conversations, fewest_to_prove, split
 from regress_pipeline.workflows.fix.repair import Repair

@@ -49,11 +49,10 @@ class Search:
             self.notes.append("The search used up --max-replies.")
 
     def _proposals(self, writer: str) -> list[Repair]:
-        judges = self._run.judges
-        if obstacle := judges.cap_obstacle(writer):
+        if obstacle := self._run.judges.cap_obstacle(writer):
             self.notes.append(f"The writer was not asked. {obstacle}")
             return []
-        writing = Writer(writer, judges, self._trials, self._guards, self.best)
+        writing = Writer(writer, self._run, self._trials, self._guards, self.best)
         proposals = writing.search(self._learn, self._choose, self._run.inputs.progress.say)
         refusals = dict.fromkeys(writing.refused)
         self.notes += [f"A proposal of {writer} was refused: {why}." for why in refusals]

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
-from regress_pipeline.checks.judges.judges import Judges
 from regress_pipeline.checks.judges.question import Grade, NoGrade, Question
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
@@ -42,10 +42,10 @@ class Writer:
 
     propose_new_texts = None
 
-    def __init__(self, name: str, judges: Judges, trials: Trials, guards: Guards, start: Repair) -> None:
+    def __init__(self, name: str, run: Run, trials: Trials, guards: Guards, start: Repair) -> None:
         self._name, self._judges, self._trials, self._guards, self._start = (
             name,
-            judges,
+            run.judges,
             trials,
             guards,
             start,

@@ -6,13 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from regress_pipeline.config.models import DEFAULT
+from regress_pipeline.config.models import DEFAULT, is_local
 from regress_pipeline.config.writing import COMPATIBLE_VENDORS, unique_name
 from regress_pipeline.errors import some
 from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.logs.turn import SCHEMA, TOKEN_LIMIT
-from regress_pipeline.replay.providers.dialects import lacking, translated
-from regress_pipeline.replay.providers.endpoint import is_local
+from regress_pipeline.model.dialects import lacking, translated
 
 _FAMILIES = {
     "anthropic": r"claude-[\w.-]+$",

@@ -8,7 +8,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from regress_pipeline.checks.invented_tools import notes_on_invented
 from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.comparison.project import catalog_problems
 from regress_pipeline.config.project import CONFIG_NAME, DataFolder, Project, data_folder
@@ -24,6 +23,7 @@ from regress_pipeline.formats.yamlfile import parse_yaml
 from regress_pipeline.logs.sources import find_logs
 from regress_pipeline.logs.turn import SCHEMA
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.reference import notes_on_invented
 from regress_pipeline.progress import Progress
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals

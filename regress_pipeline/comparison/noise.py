@@ -57,7 +57,7 @@ async def measure_noise(run: Run, model: str | None, samples: int) -> Noise:
     """The samples are a generation of their own, so they are fresh, and no comparison ever reads them."""
     project, config = run.inputs.project, run.inputs.project.config
     cases = run.inputs.build_golden().cases
-    if model is None and (record := run.sampler(None).sources.record):
+    if model is None and (record := run.inputs.record):
         model = record.header.model if record.header.model in config.models else None
     partition = project.partition(run.inputs.version, model or config.baseline)
     model = run.inputs.model = partition.model

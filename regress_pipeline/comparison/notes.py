@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from regress_pipeline.comparison.tuning import tuned_on
 from regress_pipeline.errors import plural, some
 from regress_pipeline.model.case import UNMATCHED
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.model.sample import Sample
-from regress_pipeline.model.templates import names_in
+from regress_pipeline.model.templates import LOGGED_SYSTEM, names_in
 from regress_pipeline.replay.sources.routing import ReplySources
-from regress_pipeline.replay.target import LOGGED_SYSTEM, Target
-from regress_pipeline.replay.tuning import tuned_on
+from regress_pipeline.replay.target import Target
 
 
 def notes_on(sources: ReplySources, samples: Sequence[Sample]) -> Iterator[str]:
