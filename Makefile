@@ -1,4 +1,4 @@
-# Needs only make and Python 3.11 or later. Choose another Python with `make demo PYTHON=python3.13`.
+# Needs only make and Python 3.11 to 3.14. Choose another Python with `make demo PYTHON=python3.13`.
 PYTHON ?= python3
 PORT ?= 3000
 
@@ -50,12 +50,12 @@ bench: $(INSTALLED) ## Measure CPU, time and memory beside promptfoo (needs Linu
 live: $(INSTALLED) ## Try each vendor whose key is set, for a few cents (ARGS=--batch tries a batch)
 	$(BIN)/python -m benchmarks.live $(ARGS)
 
-constraints: | $(BIN)/uv ## Pin the newest versions, for every platform and Python 3.11 or later
+constraints: | $(BIN)/uv ## Pin the newest versions, for every platform and Python
 	echo uv | $(BIN)/uv pip compile pyproject.toml - --all-extras --universal --python-version 3.11 --upgrade \
 		--quiet --no-annotate --custom-compile-command "make constraints" --output-file constraints.txt
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one with PYTHON=python3.11.")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "Python 3.11 to 3.14 is needed. Name one with PYTHON=python3.11.")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
 

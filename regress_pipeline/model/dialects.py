@@ -1,10 +1,12 @@
 """Request parameters under each API's own names. They are given under those of Chat Completions."""
 
+from collections.abc import Collection
 from typing import Any
 
 Params = dict[str, Any]
 
 TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 _ONLY_ON_CHAT = {"seed", "frequency_penalty", "presence_penalty"}
 _LACKING = {
@@ -22,6 +24,29 @@ def translated(params: Params, api: str) -> Params:
     result = dict(params)
     (_for_responses if api == "responses" else _for_messages)(result)
     return result
+
+
+def merged(ours: Params, params: Params) -> Params:
+    """`params` laid over ours at every depth. A null removes a key, and a new `type` the whole object."""
+    result = dict(ours)
+    for key, value in params.items():
+        if value is None:
+            result.pop(key, None)
+        elif isinstance(value, dict) and key != "schema":  # In a schema, null is a value.
+            under = ours.get(key)
+            alike = isinstance(under, dict) and value.get("type", under.get("type")) == under.get("type")
+            result[key] = merged(ours[key] if alike else {}, value)
+            if value and not result[key]:
+                del result[key]
+        else:
+            result[key] = value
+    return result
+
+
+def nearest_effort(effort: str, taken: Collection[str]) -> str | None:
+    """Of two that are as near, the lower."""
+    choices = (other for other in EFFORTS if other in taken)
+    return min(choices, key=lambda other: abs(EFFORTS.index(other) - EFFORTS.index(effort)), default=None)
 
 
 def lacking(params: Params, api: str) -> list[str]:
@@ -54,6 +79,8 @@ def _for_messages(params: Params) -> None:
     if isinstance(params.get("stop"), str):
         params["stop"] = [params["stop"]]
     _move(params, "stop", "stop_sequences")
+    if params.get("reasoning_effort") in ("none", "minimal"):
+        params["reasoning_effort"] = "low"
     _move(params, "reasoning_effort", "output_config", "effort")
     match params.get("tool_choice"):
         case {"function": {"name": tool}}:

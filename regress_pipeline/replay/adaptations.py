@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.dialects import translated
+from regress_pipeline.model.dialects import merged, translated
 from regress_pipeline.replay.api import Adaptation
 from regress_pipeline.replay.providers.catalog import api_of
 from regress_pipeline.replay.target import Target
@@ -47,12 +47,8 @@ class Adaptations:
 
     def _changed(self, target: Target, adaptation: Adaptation) -> Target:
         entry = target.entry.model_copy(update={"api": adaptation.api or target.entry.api})
-        params = translated(target.params, api_of(self._root, entry).identity[0]) | adaptation.params
-        kept = {
-            name: value
-            for name, value in params.items()
-            if value is not None or name in _NOT_FROM_PARAMS or name not in adaptation.params
-        }
+        params = merged(translated(target.params, api_of(self._root, entry).identity[0]), adaptation.params)
+        kept = params | {name: None for name in _NOT_FROM_PARAMS if adaptation.params.get(name, "") is None}
         fields = {name: getattr(target, name) for name in Target.model_fields}
         return Target(
             **fields | {"entry": entry, "params": kept, "adaptations": [*target.adaptations, adaptation]}

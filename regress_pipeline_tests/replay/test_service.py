@@ -2,12 +2,17 @@
 
 import json
 import time
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.replay.api import CallFailed
+from regress_pipeline.replay.providers.catalog import api_of
 from regress_pipeline_tests.loopback import Loopback, Raw
 from regress_pipeline_tests.projects import live_project, write_config, write_lines
+from regress_pipeline_tests.replay.providers.calling import send
 from regress_pipeline_tests.servers import free_port
 
 NASTY = 'a "b" & {{input}} ${HOME} ../#?\n é'
@@ -88,6 +93,39 @@ def test_events_give_text_calls_usage_and_context_for_the_judge(service, server,
     assert outcome.code == 0 and outcome.rate("tool-required")["candidate"] == 1
     assert any("Fresh." in call.message for call in server.calls)
     assert 0.001 in [metric["candidate"] for metric in outcome.diff["metrics"]]
+
+
+def streamed(server, stream, **keys):
+    server.elsewhere = lambda *_: Raw(200, stream, "text/event-stream; charset=ISO-8859-1")
+    return send(api_of(Path(), ModelConfig(provider="http", url=server.url, **keys)))
+
+
+@pytest.mark.parametrize("name", ["", "event: token\n"])
+def test_a_streams_text_is_utf_8_and_only_its_output(server, name):
+    stream = f"\ufeff{name}data: s\n\nevent: ping\ndata: 1\n\n{name}data: í\n\nevent: done\ndata: ok\n\n"
+    assert streamed(server, stream).text == "sí"
+
+
+@pytest.mark.parametrize(
+    ("stream", "keys", "cause"),
+    [
+        ("data: y\n\ndata: e", {}, "middle of an event"),
+        ('data: {"a": "y"}\n\ndata: {"a": "e\n', {"output": "a"}, "middle of an event"),
+        ("event: plan\ndata: x\n\nevent: say\ndata: y\n\n", {}, "any could be the reply"),
+    ],
+)
+def test_a_stream_that_is_cut_or_unclear_is_no_reply(server, stream, keys, cause):
+    with pytest.raises(CallFailed, match=cause):
+        streamed(server, stream, **keys)
+
+
+def test_a_tool_call_is_put_together_from_its_pieces(server):
+    pieces = [{"name": "find", "arguments": ""}, {"arguments": '{"a"'}, {"arguments": ": 1}"}]
+    stream = "".join(f"data: {json.dumps({'calls': [{'index': 0, 'function': p}]})}\n\n" for p in pieces)
+
+    (call,) = streamed(server, stream, output="text", tool_calls="calls").calls
+
+    assert (call.name, call.args) == ("find", {"a": 1})
 
 
 @pytest.mark.slow

@@ -181,8 +181,6 @@ def reply_of(response: Any, ending: Any = None) -> Message:
     if items is None or response in ("", {}, []):
         raise UnusableError(NO_REPLY)
     listing = items if isinstance(items, list) else [items]
-    if any(at(item, "phase") == "final_answer" for item in listing):
-        listing = [item for item in listing if at(item, "phase") != "commentary"]
     if not any(is_message(item) or at(item, "type") == "message" for item in listing):
         content = items.get("parts", items) if isinstance(items, dict) and items is not response else items
         if isinstance(items, list) and items and items is not response:

@@ -42,14 +42,11 @@ def _last(events: list[Json], *paths: str) -> Any:
     raise UnusableError(_UNFINISHED)
 
 
-def _chat(events: list[Json]) -> Json:
-    choices = [c for chunk in events for c in listed(chunk.get("choices")) if not c.get("index")]
-    deltas = [mapping(choice.get("delta")) for choice in choices]
+def joined_calls(pieces: list[Json]) -> list[Json]:
+    """Tool calls, from the pieces that Chat Completions streams."""
     calls: list[Json] = []
     at_index: dict[Any, Json] = {}
-    for piece in (
-        piece for delta in deltas for piece in listed(delta.get("tool_calls") or delta.get("function_call"))
-    ):
+    for piece in pieces:
         key, tool = piece.get("id"), first(piece, "function.name", "name")
         call = next((call for call in calls if key and call["id"] == key), at_index.get(piece.get("index")))
         # Some servers give parallel calls one index, or none. A new id starts a call, or else a new name.
@@ -62,6 +59,15 @@ def _chat(events: list[Json]) -> Json:
         at_index[piece.get("index")] = call
         call["name"] = call["name"] or tool
         call["arguments"] += first(piece, "function.arguments", "arguments") or ""
+    return calls
+
+
+def _chat(events: list[Json]) -> Json:
+    choices = [c for chunk in events for c in listed(chunk.get("choices")) if not c.get("index")]
+    deltas = [mapping(choice.get("delta")) for choice in choices]
+    calls = joined_calls(
+        [piece for d in deltas for piece in listed(d.get("tool_calls") or d.get("function_call"))]
+    )
     pieces = (delta.get("content") or delta.get("refusal") or "" for delta in deltas)
     text = "".join(piece if isinstance(piece, str) else text_of(piece) for piece in pieces)
     message = {"role": "assistant", "content": text, "tool_calls": calls}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.model.conversation import Content, Message, ToolCall, ToolResult
 from regress_pipeline.replay.api import ApiResponse, Body, Request
 from regress_pipeline.replay.providers import base, caching, schemas
@@ -31,6 +32,7 @@ class MessagesApi(base.HttpApi):
     name = "messages"
     path = "/v1/messages"
     models_path = "/v1/models"
+    fewest_cached_tokens = 512
 
     def _translate(self, request: Request) -> Body:
         system = [request.system] if request.system else []
@@ -101,6 +103,17 @@ class MessagesApi(base.HttpApi):
             usage=_tokens(reply.get("usage")),
             carry=blocks if calls else None,
         )
+
+
+class CloudMessagesApi(MessagesApi):
+    """A cloud takes the API's version in the body. The SDK's own is refused for older models."""
+
+    def __init__(self, entry: ModelConfig, vendor: Vendor, version: str) -> None:
+        super().__init__(entry, vendor)
+        self._version = version
+
+    def _fitted(self, body: Body) -> Body:
+        return {"anthropic_version": self._version} | super()._fitted(body)
 
 
 def _without_blanks(message: dict[str, Any]) -> dict[str, Any] | None:

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.routes import Tool
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.dialects import translated
+from regress_pipeline.model.dialects import TOKEN_LIMITS, merged, translated
 from regress_pipeline.replay.api import (
     Api,
     ApiResponse,
@@ -18,7 +18,6 @@ from regress_pipeline.replay.api import (
     Body,
     CallFailed,
     FatalFailure,
-    Refused,
     Request,
     TransientFailure,
     Unfinished,
@@ -30,8 +29,7 @@ from regress_pipeline.replay.providers.connection import Connection
 from regress_pipeline.replay.providers.endpoint import Endpoint, Vendor
 from regress_pipeline.replay.providers.history import label
 
-CUT_SHORT = "cut short at the token limit"
-FILTERED = faults.FILTERED
+CUT_SHORT, FILTERED = faults.CUT_SHORT, faults.FILTERED
 REFUSED = "refused by the model"
 _LOOK_UP_SECONDS = 10
 
@@ -50,14 +48,16 @@ class HttpApi(Api):
     name: ClassVar[str]
     path: ClassVar[str]
     models_path: ClassVar[str] = "/models"
+    fewest_cached_tokens: ClassVar[int] = 1024
 
     def __init__(self, entry: ModelConfig, vendor: Vendor) -> None:
         self._endpoint = Endpoint(entry, vendor)
         self._connection: Connection | None = None
         self._takes_stated_cost = entry.price is None
-        self._prefixes, self._in_batches = Prefixes(), False
+        self._prefixes, self._in_batches = Prefixes(self.fewest_cached_tokens), False
         self._refused: set[tuple[str, str]] = set()
         """Models, each with an extra that it does not take."""
+        self._takes_marks: set[str] = set()
 
     @abstractmethod
     def _translate(self, request: Request) -> Body:
@@ -81,7 +81,7 @@ class HttpApi(Api):
         except (TypeError, ValueError):
             raise FatalFailure("`params` has a value that is not JSON, such as a date. Quote it.") from None
         chosen = {"tool_choice": request.tool_choice} if request.tool_choice and request.tools else {}
-        return _merged(self._translate(request) | chosen, params)
+        return merged(self._translate(request) | chosen, params)
 
     def limited(self, body: Body, tokens: int) -> Body:
         return body if self.name == "embeddings" else body | {"max_completion_tokens": tokens}
@@ -100,8 +100,11 @@ class HttpApi(Api):
     def expect(self, key: str, body: Body) -> None:
         self._prefixes.expect(key, body["model"], body.get("tools"), self._system(body))
 
+    def _unmarked(self, body: Body) -> Body:
+        return self._fitted(translated(body, self.name))
+
     def wire(self, body: Body) -> Body:
-        model, sent = body["model"], self._fitted(translated(body, self.name))
+        model, sent = body["model"], self._unmarked(body)
         is_ours_to_mark = (model, "cache") not in self._refused and not any("cache" in name for name in body)
         end = is_ours_to_mark and self._prefixes.shared(model, body.get("tools"), self._system(body))
         return self._marked(sent, end) if end else sent
@@ -109,8 +112,8 @@ class HttpApi(Api):
     def _gives_up_an_extra(self, failure: CallFailed, body: Body, sent: Body) -> bool:
         """Whether the call can be made again without something of ours that the server may not know."""
         blamed = [extra for extra, sign in _EXTRAS.items() if re.search(sign, str(failure), re.IGNORECASE)]
-        if not blamed and (type(failure) is Refused or re.search(r"messages\W+0|system", str(failure))):
-            blamed = ["cache"]
+        if not blamed and body["model"] not in self._takes_marks:
+            blamed = ["cache"]  # Servers refuse our marks in any words, so only a call without them can tell.
         before = set(self._refused)
         self._refused |= {(body["model"], extra) for extra in blamed if failure.status in (400, 422)}
         if "messages" not in body and "input" not in body:  # A batch of another run's, whose calls we lack.
@@ -139,13 +142,23 @@ class HttpApi(Api):
     async def send(self, body: Body) -> ApiResponse:
         sent = self.wire(body)
         try:
-            return self._answer(await self.connected().post(self.path, sent))
+            answer = self._answer(await self.connected().post(self.path, sent))
         except Unfinished as failure:
-            return ApiResponse(text="", unfinished=str(failure), cost_usd=0)
+            return _unfinished(failure, sent)
         except CallFailed as failure:
+            before = set(self._refused)
             if not self._gives_up_an_extra(failure, body, sent):
                 raise
-        return await self.send(body)
+            given_up = self._refused - before
+        else:
+            if body["model"] not in self._takes_marks and sent != self._unmarked(body):
+                self._takes_marks.add(body["model"])
+            return answer
+        try:
+            return await self.send(body)
+        except CallFailed:
+            self._refused -= given_up  # It may not have been the cause.
+            raise
 
     def outcome(self, status: int, answer: Any, body: Body) -> ApiResponse | CallFailed:
         """Of one call in a batch."""
@@ -155,7 +168,7 @@ class HttpApi(Api):
                 raise self.connected().refusal(status, {}, answer, sent)
             return self._answer(self.connected().reply(answer, sent))
         except Unfinished as failure:
-            return ApiResponse(text="", unfinished=str(failure), cost_usd=0)
+            return _unfinished(failure, sent)
         except CallFailed as failure:
             is_about_an_extra = failure.status == 400 and re.search("|".join(_EXTRAS.values()), str(failure))
             if self._gives_up_an_extra(failure, body, sent) or is_about_an_extra:
@@ -218,20 +231,15 @@ def _mostly_reasoning(reply: dict[str, Any], answer: ApiResponse) -> bool:
     return 2 * max(*counts, hidden) >= total > 0 or not (answer.text or answer.calls or any(counts))
 
 
-def _merged(ours: Body, params: Body) -> Body:
-    merged = dict(ours)
-    for key, value in params.items():
-        if value is None:
-            merged.pop(key, None)
-        elif isinstance(value, dict) and key != "schema":  # In a schema, null is a value.
-            under = ours.get(key)
-            alike = isinstance(under, dict) and value.get("type", under.get("type")) == under.get("type")
-            merged[key] = _merged(ours[key] if alike else {}, value)
-            if value and not merged[key]:
-                del merged[key]
-        else:
-            merged[key] = value
-    return merged
+def _unfinished(failure: Unfinished, sent: Body) -> ApiResponse:
+    """The error reports no tokens, but one about the limit says that all of them were used."""
+    if str(failure) != CUT_SHORT:
+        return ApiResponse(unfinished=str(failure), cost_usd=0)
+    limit = next(filter(None, (count(sent, name) for name in TOKEN_LIMITS)), None)
+    usage = tokens(0, limit)
+    return ApiResponse(
+        unfinished=CUT_SHORT, mostly_reasoning=True, usage=usage, cost_usd=None if usage else 0
+    )
 
 
 def declared(tool: Tool, schema_key: str = "parameters") -> dict[str, Any]:
@@ -241,7 +249,8 @@ def declared(tool: Tool, schema_key: str = "parameters") -> dict[str, Any]:
 
 
 def ending(reason: Any, known: Mapping[str, str | None]) -> str | None:
-    if reason in known:
+    """Gemini adds the particulars to a reason, after a colon."""
+    if (reason := reason.partition(":")[0] if isinstance(reason, str) else reason) in known:
         return known[reason]
     return f"ended for an unknown reason ({label(reason)})" if reason else "ended with no reason given"
 

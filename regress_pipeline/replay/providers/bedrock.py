@@ -22,9 +22,8 @@ def _api(root: Path, entry: ModelConfig) -> Api:
         return sdk.AsyncAnthropicBedrock(aws_region=region, api_key=key or None, **options)
 
     url = f"https://bedrock-runtime.{region}.amazonaws.com"
-    return anthropic.MessagesApi(
-        entry, Vendor(url, "anthropic", "AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_BEDROCK_BASE_URL", client)
-    )
+    vendor = Vendor(url, "anthropic", "AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_BEDROCK_BASE_URL", client)
+    return anthropic.CloudMessagesApi(entry, vendor, "bedrock-2023-05-31")
 
 
 PROVIDER = replace(anthropic.PROVIDER, chat=_api, keys=anthropic.PROVIDER.keys | {"region"})

@@ -5,14 +5,15 @@ from typing import Any
 
 from regress_pipeline.formats import jsontext
 
-_FEWEST_CHARACTERS = 3000
-"""No vendor caches under 1,024 tokens."""
+_CHARACTERS_A_TOKEN = 3
+"""Fewer than is usual, as a mark on too short a prefix costs nothing."""
 
 
 class Prefixes:
     """A prefix is a model and its tools, and perhaps its system prompt after them."""
 
-    def __init__(self) -> None:
+    def __init__(self, fewest_tokens: int) -> None:
+        self._shortest = fewest_tokens * _CHARACTERS_A_TOKEN
         self._calls: dict[int, set[str]] = defaultdict(set)
 
     def expect(self, call: str, model: str, tools: Any, system: Any) -> None:
@@ -28,9 +29,9 @@ class Prefixes:
     def _of(self, model: str, tools: Any, system: Any) -> dict[str, int]:
         offered, prompt = (jsontext.as_text(part) if part else "" for part in (tools, system))
         found = {}
-        if prompt and len(offered) + len(prompt) >= _FEWEST_CHARACTERS:
+        if prompt and len(offered) + len(prompt) >= self._shortest:
             found["system"] = hash((model, offered, prompt))
-        if len(offered) >= _FEWEST_CHARACTERS:
+        if len(offered) >= self._shortest:
             found["tools"] = hash((model, offered))
         return found
 

@@ -59,7 +59,8 @@ class ChatApi(base.HttpApi):
         reason = choice.get("finish_reason")
         if reason == "error" or choice.get("error"):
             raise TransientFailure("The server sent an error in place of a reply.", billable=True)
-        message = (choice.get("message") or {}) if reason == "content_filter" else choice["message"]
+        ending = base.ending(reason, _ENDINGS)
+        message = (choice.get("message") or {}) if reason and ending else choice["message"]
         text = message.get("content") or ""
         if isinstance(text, list):
             text = "".join(part["text"] for part in text if part["type"] == "text")
@@ -72,7 +73,7 @@ class ChatApi(base.HttpApi):
         return ApiResponse(
             text=text or message.get("refusal") or "",
             calls=[ToolCall.model_validate(call["function"]) for call in calls],
-            unfinished=base.REFUSED if message.get("refusal") else base.ending(reason, _ENDINGS),
+            unfinished=base.REFUSED if message.get("refusal") else ending,
             usage=base.openai_tokens(reply.get("usage"), "prompt_tokens", "completion_tokens"),
             carry={"role": "assistant", **kept, "tool_calls": calls} if calls else None,
         )

@@ -11,6 +11,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Self
 
 from regress_pipeline.config.models import is_local
+from regress_pipeline.formats import jsontext
 from regress_pipeline.replay.api import (
     Adaptation,
     Body,
@@ -22,35 +23,37 @@ from regress_pipeline.replay.api import (
     Unsupported,
 )
 from regress_pipeline.replay.providers.endpoint import HIDDEN, Endpoint, Redactor
+from regress_pipeline.replay.providers.refusals import CONVERSATION, blamed, blames_the_case, remedy
 
-CONVERSATION = ("messages", "input", "system", "instructions")
 _MAX_READ, _MAX_SHOWN, _MIN_ECHO = 2000, 1000, 12
 _GATEWAY_TIMEOUTS = (504, 524)
 _VARYING = [
     (re.compile(r"\(?request[ _-]?id\W+[\w-]+\)?|\breq_\w+", re.IGNORECASE), ""),
     (re.compile(r"(?<=[a-z])\.\d+\b|\[\d+\]"), ""),
     (re.compile(r"\S*\*{3,}\S*"), HIDDEN),  # A key that the server masked only in part.
+    (re.compile(r"\borg[-_]\w{8,}"), HIDDEN),
+    (re.compile(r",? (Used|Requested):? ~?\d+| (Please )?(try again|retry) in \d\S*", re.IGNORECASE), ""),
 ]
 FILTERED = "stopped by the vendor's content filter"
+CUT_SHORT = "cut short at the token limit"
 _QUOTA = (
     r"insufficient_quota|spend_limit_reached|billing_(hard_limit|error|not_active)|credit balance is too low"
+    r"|api usage limits|spend(ing)? (limit|cap)|budget.(has been )?exceeded|key limit exceeded|\blimit: 0\b"
 )
+_OVER_THE_RATE = r"request too large"
+_OUT_OF_TOKENS = r"could not finish the message because max_"
 _BROKEN_CALL = r"tool_use_failed|json_validate_failed|output_parse_failed"
 _USE_RESPONSES = r"v1/responses|responses api"
-_IN_ITS_PLACE = re.compile(r"""\buse [`'"]?(\w+_\w+)[`'"]? instead""", re.IGNORECASE)
 _BAD_KEY = r"invalid_api_key|authentication_error|api key (is )?not valid|(incorrect|invalid) api key"
 _NO_MODEL = r"model_not_found|model_decommissioned|(invalid|unknown|not a valid) model\b"
 _TOO_LONG = r"context[ _](length|window|limit|size)|(prompt|input) is too long|request_too_large"
 _FLAGGED = r"content_filter|content_policy|invalid_prompt|flagged"
-_REFUSAL = r"support|unknown|unrecognized|unexpected|deprecated|not (permitted|allowed|available)|cannot both"
-_PLAIN_WORDS = {"text", "user", "stop", "n", "include"}
 _FROM_THE_ROUTE = {
     "tools": "Correct the route's `tools`, or use a model and `api` that take them.",
     **{
         key: f"Correct the route's `response_schema` or `params`, or set `{key}: null` under `params`."
         for key in ("response_format", "text", "output_config")
     },
-    "store": "Set `store: null` under `params` to leave it out.",
 }
 
 
@@ -75,6 +78,29 @@ def _without_echo(message: str, body: Body) -> str:
     return next((message[:start] + "…" for start in starts if message[start : start + span] in said), message)
 
 
+def _errors_in(answer: Any) -> list[dict[str, Any]]:
+    """Each has a `message`. A gateway wraps the vendor's own error, and a validator lists several."""
+    if isinstance(answer, str):
+        with contextlib.suppress(jsontext.JsonError):
+            if isinstance(inner := jsontext.loads(answer), dict | list):
+                return _errors_in(inner)
+    if isinstance(answer, list) and answer:
+        return [error for item in answer for error in _errors_in(item)]
+    if not isinstance(answer, dict):
+        return [{"message": answer}]
+    if inner := answer.get("error") or answer.get("detail"):
+        return _errors_in(inner)
+    if isinstance(answer.get("message"), dict | list):
+        return _errors_in(answer["message"])
+    if isinstance(metadata := answer.get("metadata"), dict) and metadata.get("raw"):
+        return _errors_in(metadata["raw"])
+    message = answer.get("message") or answer.get("msg")
+    if isinstance(steps := answer.get("loc"), list):
+        place = ".".join(str(step) for step in steps if step != "body")
+        return [answer | {"param": place, "message": f"{place}: {message}"}]
+    return [answer | {"message": message}]
+
+
 @dataclass(frozen=True)
 class ApiError:
     """An error, read from the shapes of vendors, gateways and local servers."""
@@ -91,17 +117,9 @@ class ApiError:
 
     @classmethod
     def read(cls, answer: Any, body: Body, redactor: Redactor) -> Self:
-        error = answer[0] if isinstance(answer, list) and answer else answer
-        if isinstance(error, dict):
-            error = error.get("error") or error.get("detail") or error
-        if isinstance(error, list) and error:
-            error = error[0]
-        if not isinstance(error, dict):
-            error = {"message": error}
+        error, *others = _errors_in(answer)
         param = error.get("param")
-        if isinstance(place := error.get("loc"), list):
-            param = next((step for step in place if step != "body"), None)
-        message = " ".join(str(error.get("message") or error.get("msg") or "").split())
+        message = " ".join("; ".join(str(e.get("message") or "") for e in (error, *others)).split())
         details = error.get("details")
         parts = [
             error,
@@ -129,6 +147,8 @@ def in_place_of_a_reply(error: ApiError) -> CallFailed:
 def _models_own(error: ApiError) -> Unfinished | None:
     if error.says(_BROKEN_CALL):
         return Unfinished("not in the form that the vendor requires of a tool call or of JSON")
+    if error.says(_OUT_OF_TOKENS):
+        return Unfinished(CUT_SHORT)
     return Unfinished(FILTERED) if error.says(_FLAGGED) else None
 
 
@@ -138,14 +158,19 @@ def classify(
     says, http = error.says, f"HTTP {status}"
     detail = f"{http}: {error.shown}" if error.shown else http
     if status == 402 or (status < 500 and says(_QUOTA)):
-        return FatalFailure(f"The account's quota is used up ({http}). Add credit or raise its limit.")
+        return FatalFailure(f"The account's quota is used up ({detail}). Add credit or raise its limit.")
+    if status in (413, 429) and _exceeds_the_rate(error):
+        return CallFailed(
+            f"The request alone is over the account's rate limit, so waiting cannot help ({detail}). "
+            "Raise that limit, lower the model's token limit, or leave the case out."
+        )
     if headers.get("x-should-retry") == "false" and (status == 429 or status >= 500):
         return (FatalFailure if status == 429 else CallFailed)(
             f"The server says not to try again ({detail})."
         )
     if status == 429:
         wait = asked_wait(headers) if error.retry_delay is None else error.retry_delay
-        return TransientFailure(f"Rate limited ({http}).", retry_after=wait, rate_limited=True)
+        return TransientFailure(f"Rate limited ({detail}).", retry_after=wait, rate_limited=True)
     if status in (408, 409) or status >= 500:
         billable = status in _GATEWAY_TIMEOUTS
         return TransientFailure(
@@ -176,58 +201,30 @@ def classify(
         )
     if status == 413 or says(_TOO_LONG):
         return CallFailed(f"The request is too long for the model's context ({http}).")
-    if status in (400, 422) and (name := _refused(error, body)):
-        cause = f"The parameter `{name}` was refused ({detail})."
-        if not says(_REFUSAL) or name in _FROM_THE_ROUTE.keys() - {"store"}:
-            return FatalFailure(f"{cause} {_fix(name, endpoint)}")
-        if (
-            (other := _IN_ITS_PLACE.search(error.message))
-            and other[1] != name
-            and not isinstance(body[name], dict)
-        ):
-            change = Adaptation(
-                what=f"is sent `{other[1]}` in place of `{name}`", params={name: None, other[1]: body[name]}
-            )
-            return Unsupported(f"{cause} Under `params`, rename it to `{other[1]}`.", change)
-        return Unsupported(
-            f"{cause} {_fix(name, endpoint)}", Adaptation(what=f"is not sent `{name}`", params={name: None})
-        )
-    return (CallFailed if _blames_the_case(error) else Refused)(f"The request was refused ({detail}).")
+    if status in (400, 422) and (place := blamed(error.param, error.message, body)):
+        cause = f"The parameter `{(name := '.'.join(place))}` was refused ({detail})."
+        if name in _FROM_THE_ROUTE:
+            return FatalFailure(f"{cause} {_FROM_THE_ROUTE[name]}")
+        change, by_hand = remedy(place, error.message, body)
+        return Unsupported(f"{cause} {by_hand or _how_to_remove(name, endpoint)}", change)
+    kind = CallFailed if blames_the_case(error.param, error.message) else Refused
+    return kind(f"The request was refused ({detail}).")
 
 
-def _blames_the_case(error: ApiError) -> bool:
-    in_words = re.search(rf"\b({'|'.join(CONVERSATION)})(\.\d|\[\d|:)", error.message)
-    return re.split(r"[.\[]", error.param)[0] in CONVERSATION or in_words is not None
+def _exceeds_the_rate(error: ApiError) -> bool:
+    sizes = re.search(r"limit:? (\d+),.*requested:? ~?(\d+)", error.message, re.IGNORECASE)
+    return int(sizes[2]) > int(sizes[1]) if sizes else error.says(_OVER_THE_RATE)
 
 
-def _refused(error: ApiError, body: Body) -> str | None:
-    """The parameter that the server blames, unless it blames this case's conversation."""
-    sent = [key for key in body if key not in (*CONVERSATION, "model")]
-    blamed = re.split(r"[.\[]", error.param)[0]
-    if blamed in sent:
-        return blamed
-    message = error.message
-    if _blames_the_case(error):
-        return None
-    places = {}
-    for key in sent:
-        name = re.escape(key)
-        pattern = rf"""[`'"]{name}[`'".]|^{name}[:.]|: {name}$"""
-        if key not in _PLAIN_WORDS and ("_" in key or re.search(_REFUSAL + "|must be", message, re.I)):
-            pattern += rf"|\b{name}\b"
-        if found := re.search(pattern, message, re.IGNORECASE):
-            places[key] = found.start()
-    return min(places, key=places.__getitem__, default=None)
-
-
-def _fix(name: str, endpoint: Endpoint) -> str:
-    if endpoint.vendor.sdk == "anthropic" and name in ("temperature", "top_p", "top_k"):
+def _how_to_remove(name: str, endpoint: Endpoint) -> str:
+    vendor = endpoint.vendor
+    if vendor.sdk == "anthropic" and not vendor.cloud and name in ("temperature", "top_p", "top_k"):
         return (
             "Remove it from `params`. Older models take it with the header `anthropic-version: 2023-06-01`."
         )
-    if name == "tool_choice":
-        return "Set `tool_choice: null` under `params` to leave it out."
-    return _FROM_THE_ROUTE.get(name, f"Change `{name}` under `params`, or remove it.")
+    if name in ("tool_choice", "store"):
+        return f"Set `{name}: null` under `params` to leave it out."
+    return f"Change `{name}` under `params`, or remove it."
 
 
 def asked_wait(headers: Mapping[str, str]) -> float | None:

@@ -10,6 +10,7 @@ from regress_pipeline.config.models import VARIABLE, ModelConfig
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.formats.messages import read_messages
+from regress_pipeline.logs.formats.streams import joined_calls
 from regress_pipeline.logs.formats.values import at, first, listed
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.templates import PLAIN_VARIABLE, names_in, render
@@ -33,9 +34,14 @@ from regress_pipeline.replay.providers.connection import (
 )
 from regress_pipeline.replay.providers.endpoint import Endpoint, Vendor
 from regress_pipeline.replay.providers.faults import asked_wait
+from regress_pipeline.replay.providers.history import label
 
 _PATHS = ("output", "tool_calls", "usage", "context")
 _HTML = re.compile(r"\s*<(?:!doctype html|html|head|body)", re.IGNORECASE)
+_ASIDE = re.compile(
+    r"ping|heartbeat|keep.?alive|meta(data)?|status|usage|sources|start|end|done|close|complete|finish", re.I
+)
+"""Names of events that hold no output."""
 _ADVICE = {
     **dict.fromkeys((401, 403), "Check its `headers`."),
     **dict.fromkeys((404, 405), "Check its `url`. It is sent a POST if it has a `body`, and else a GET."),
@@ -104,8 +110,9 @@ class ServiceApi(Api):
                 headers={"Content-Type": "application/json", **self._headers},
                 timeout=None,
             ) as response:
-                text = await read_text(response, response.encoding)
                 kind = response.headers.get("content-type", "")
+                encoding = "utf-8" if "event-stream" in kind else response.encoding
+                text = (await read_text(response, encoding)).removeprefix("\ufeff")
         except Unsuccessful as refusal:
             raise _failure(refusal.args[0]) from None
         except Exception as error:  # The transport lets some of aiohttp's own errors through.
@@ -182,19 +189,32 @@ def _failure(response: Any) -> CallFailed:
 
 
 def _events(text: str, *, as_json: bool) -> list[Any]:
-    events = []
-    for block in re.sub(r"\r\n?", "\n", text).split("\n\n"):
+    """Each event's JSON or, where the whole of the data is the reply, the text of those that hold output."""
+    events, blocks = [], re.sub(r"\r\n?", "\n", text).split("\n\n")
+    for place, block in enumerate(blocks, 1):
         fields = [
             (name, value.removeprefix(" "))
             for name, _, value in (ln.partition(":") for ln in block.split("\n"))
         ]
-        data = [value for name, value in fields if name == "data"]
+        data, kind = [value for name, value in fields if name == "data"], dict(fields).get("event")
         event = parsed("\n".join(data)) if as_json else "\n".join(data)
-        if ("event", "error") in fields or (as_json and (at(event, "error") or at(event, "type") == "error")):
+        if kind == "error" or (as_json and (at(event, "error") or at(event, "type") == "error")):
             raise TransientFailure("The service's stream reported an error.", billable=True)
-        if data and data != ["[DONE]"]:
-            events.append(event)
-    return events
+        if data == ["[DONE]"]:
+            continue
+        is_whole = isinstance(event, dict | list) if as_json else data and block.endswith("\n")
+        if place == len(blocks) and any(name for name, _ in fields) and not is_whole:
+            raise TransientFailure("The service's stream ended in the middle of an event.", billable=True)
+        if data and (as_json or not _ASIDE.fullmatch(kind or "")):
+            events.append((kind or "message", event))
+    if not as_json and len(kinds := sorted({kind for kind, _ in events})) > 1:
+        if "message" not in kinds:
+            raise CallFailed(
+                f"The service's stream has events named {some(list(map(label, kinds)))}, and any could be "
+                "the reply. Send the reply as events with no name, or as JSON and set `output`."
+            )
+        return [event for kind, event in events if kind == "message"]
+    return [event for _, event in events]
 
 
 def _at_each(events: list[Any], path: str | None) -> list[Any]:
@@ -203,8 +223,10 @@ def _at_each(events: list[Any], path: str | None) -> list[Any]:
 
 
 def _calls(logged: list[Any]) -> list[ToolCall]:
-    """In any shape in which logs are read."""
+    """In any shape in which logs are read, or in the pieces that Chat Completions streams."""
     try:
+        if any(at(call, "index") is not None and at(call, "function") for call in logged):
+            logged = joined_calls(logged)
         return (
             read_messages([{"role": "assistant", "tool_calls": logged}], "assistant")[0].calls
             if logged

@@ -9,7 +9,7 @@ from regress_pipeline.replay.providers import base, caching, schemas
 from regress_pipeline.replay.providers.history import conversation, only_text, rendered, result_text
 
 _ENDINGS = {
-    "completed": None,
+    **dict.fromkeys(("completed", "complete")),
     "incomplete": "cut short",
     "max_output_tokens": base.CUT_SHORT,
     "max_messages": "cut short at the message limit",
@@ -78,9 +78,7 @@ class ResponsesApi(base.HttpApi):
         calls = [item for item in output if item["type"] == "function_call"]
         for index, call in enumerate(calls):
             call["call_id"] = call.get("call_id") or f"made{index:05}"
-        messages = [item for item in output if item["type"] == "message"]
-        answers = [item for item in messages if item.get("phase") != "commentary"] or messages
-        parts = [part for item in answers for part in item["content"]]
+        parts = [part for item in output if item["type"] == "message" for part in item["content"]]
         refusals = [part["refusal"] for part in parts if part["type"] == "refusal"]
         reason = (reply.get("incomplete_details") or {}).get("reason") or status
         return ApiResponse(
