@@ -14,6 +14,7 @@ from regress_pipeline.comparison.latest import LastRun, last_run
 from regress_pipeline.comparison.project import load_project
 from regress_pipeline.comparison.rulings import read_rulings
 from regress_pipeline.comparison.run import Run
+from regress_pipeline.comparison.vendor_ids import with_model
 from regress_pipeline.config.project import project_root
 from regress_pipeline.errors import RegressError, describe
 from regress_pipeline.eventloop import run_sync
@@ -83,7 +84,7 @@ def load_comparison(
     The defaults are those of `regress compare`: the candidate, the current dataset version, and the project
     in $REGRESS_PROJECT or the current folder.
     """
-    opened = load_project(_root(project))
+    opened = with_model(load_project(_root(project)), model)
     return _comparison(last_run(opened, opened.partition(dataset, model)))
 
 

@@ -4,8 +4,10 @@ from typing import Annotated
 
 import typer
 
-ModelArgument = Annotated[str | None, typer.Argument(help="A key under `models`. Default: `candidate`.")]
-ModelOption = Annotated[str | None, typer.Option(help="A key under `models`. Default: `candidate`.")]
+_MODEL = "A key under `models`, or a vendor's id. Default: `candidate`."
+
+ModelArgument = Annotated[str | None, typer.Argument(help=_MODEL)]
+ModelOption = Annotated[str | None, typer.Option(help=_MODEL)]
 DatasetArgument = Annotated[
     str | None, typer.Argument(help="A key under `datasets`. Default: the current one.")
 ]

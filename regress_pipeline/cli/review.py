@@ -40,7 +40,7 @@ def review(
         raise RegressError("Give both the cases and their ruling, as in `regress review CASE --as same`.")
     if sum(map(bool, (sheet or cases, export, as_list))) > 1:
         raise RegressError("--export and --list record no rulings. Use each by itself.")
-    project = current_project()
+    project = current_project(model)
     run = nearest_run(project, project.partition(dataset, model))
     if sheet or cases:
         given = [SheetRow("", case, ruling or "", real_reason(reason or "")) for case in cases or []]

@@ -18,11 +18,12 @@ if TYPE_CHECKING:
     from regress_pipeline.model.run import RunKind
 
 
-def current_project() -> "Project":
+def current_project(model: str | None = None) -> "Project":
     from regress_pipeline.comparison.project import load_project
+    from regress_pipeline.comparison.vendor_ids import with_model
     from regress_pipeline.config.project import project_root
 
-    return load_project(project_root())
+    return with_model(load_project(project_root()), model)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ def show(
     from regress_pipeline.cli.views.case import show_case
     from regress_pipeline.comparison.latest import nearest_run
 
-    project = current_project()
+    project = current_project(model)
     partition = project.partition(dataset, model)
     show_case(console(), nearest_run(project, partition), partition, case)
 
@@ -32,6 +32,7 @@ def accept(
     """Take the candidate's behaviour as expected, in a new dataset version. Exits 1 if a case stays red."""
     from regress_pipeline.cli.views.triage import show_acceptance
     from regress_pipeline.comparison.project import load_project, open_project
+    from regress_pipeline.comparison.vendor_ids import with_model
     from regress_pipeline.config.project import project_root
     from regress_pipeline.report.decisions import command
     from regress_pipeline.storage.locks import locked
@@ -39,7 +40,8 @@ def accept(
 
     root = project_root()
     with locked(load_project(root).work_folder() / "accept.claim"):
-        project = open_project(root)  # Read again, in case we waited for another acceptance.
+        # Read again, in case we waited for another acceptance.
+        project = with_model(open_project(root), model)
         partition = project.partition(dataset, model)
         done = accept_cases(project, partition, cases, reason)
     show_acceptance(console(), done)

@@ -7,6 +7,7 @@ from pathlib import Path
 from regress_pipeline.checks.suite import Suite, build_suite
 from regress_pipeline.comparison.project import open_project
 from regress_pipeline.comparison.rulings import read_rulings
+from regress_pipeline.comparison.vendor_ids import with_model
 from regress_pipeline.config.project import DataFolder, Partition, Project, data_folder
 from regress_pipeline.datasets.sampling import drawing
 from regress_pipeline.datasets.versions.building import build_golden
@@ -44,7 +45,7 @@ class Inputs:
 
     @cached_property
     def project(self) -> Project:
-        return open_project(self.root, self.data).with_gate(**self._gate)
+        return with_model(open_project(self.root, self.data), self.model).with_gate(**self._gate)
 
     @property
     def is_open(self) -> bool:

@@ -54,6 +54,7 @@ class Price(Section):
 class RouteOverride(Prompts):
     model: str | None = None
     """Another key under `models`, or else a model id at the same endpoint."""
+    api: Literal["chat", "responses"] | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     tools: list[Tool] | None = None
     response_schema: dict[str, Any] | None = None

@@ -70,6 +70,12 @@ class Project:
             raise RegressError(f"No model to compare. Name one, or set `candidate` in {self.source.path}.")
         return Partition(self.dataset(version), self._known(model, "models"))
 
+    def entry_as_written(self, model: str) -> dict[str, Any]:
+        """Or as it would be, for a model that a command named by its vendor's id."""
+        return self.source.data["models"].get(model) or self.config.models[model].model_dump(
+            exclude_unset=True
+        )
+
     def with_gate(self, **settings: object) -> "Project":
         """The project with some of its `gate` settings overridden by flags. None leaves one as it is."""
         given = {key: value for key, value in settings.items() if value is not None}

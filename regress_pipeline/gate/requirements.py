@@ -12,6 +12,7 @@ from fractions import Fraction
 
 from regress_pipeline.config.schema import Config
 from regress_pipeline.errors import plural, some
+from regress_pipeline.formats.yaml_writing import yaml_line
 from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.policy import critical_cases, exact, route_setting
@@ -340,6 +341,23 @@ def _unproven(route: str, assessment: Assessment) -> Iterator[str]:
                 )
 
 
+def _the_requests_were_sent_as_they_are(evidence: Evidence) -> Iterator[str]:
+    """A model that had to be adapted refuses what the app sends today, so it cannot just be swapped in."""
+    sides = evidence.sides
+    for side, adapted in sides.adapted.items():
+        who = f"{sides.models[side]} was adapted: it {'; '.join(adapted.changes)}."
+        if side == "candidate":
+            yield f"{who} Your app would break with it, until it makes the same changes."
+        else:
+            yield f"{who} That is the baseline, so it may not have answered as production does."
+    if edits := {key: value for adapted in sides.adapted.values() for key, value in adapted.edits.items()}:
+        yield "To test it that way, edit regress.yaml as follows and compare again, which buys nothing."
+        for (*place, key), value in edits.items():
+            yield f"Under {'.'.join(place)}, set `{yaml_line(key)}: {yaml_line(value)}`."
+    elif sides.adapted:
+        yield "Make those changes in regress.yaml, and promote the baseline again."
+
+
 def _own_rows(evidence: Evidence) -> list[Row]:
     """The gating rows but `completed`, which says nothing of what a reply holds."""
     return [row for row in evidence.assessment.rows if not row.advisory and row.check != COMPLETED]
@@ -399,6 +417,7 @@ REQUIREMENTS: dict[Verdict, list[Callable[[Evidence], Iterator[str]]]] = {
         _the_candidate_escaped_no_check,
         _most_imported_tests_have_a_check,
         _there_are_enough_cases,
+        _the_requests_were_sent_as_they_are,
     ],
 }
 """By the verdict that a run gets for want of them. The first verdict that has a reason stands."""

@@ -12,7 +12,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.model.conversation import Name, RawMessage, Record, Text, ToolCall
 
 UNKEYED = ":unkeyed"
-TOKEN_LIMIT, SCHEMA, TOOL_CHOICE = "max_tokens", "response_schema", "tool_choice"
+TOKEN_LIMIT, SCHEMA, TOOL_CHOICE, API = "max_tokens", "response_schema", "tool_choice", "api"
 
 _Name = Annotated[str, msgspec.Meta(min_length=1)]
 

@@ -1,6 +1,6 @@
 """Request parameters under each API's own names. They are given under those of Chat Completions."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 Params = dict[str, Any]
@@ -41,6 +41,12 @@ def merged(ours: Params, params: Params) -> Params:
         else:
             result[key] = value
     return result
+
+
+def shared(each: Sequence[Params]) -> Params:
+    """Those that all have, with the same value."""
+    first = each[0] if each else {}
+    return {n: value for n, value in first.items() if all(n in o and o[n] == value for o in each)}
 
 
 def nearest_effort(effort: str, taken: Collection[str]) -> str | None:

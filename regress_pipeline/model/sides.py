@@ -1,8 +1,21 @@
 """The two sides of a comparison."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from regress_pipeline.model.reply import Side
+
+Edits = dict[tuple[str, ...], Any]
+"""New values, by their place in regress.yaml."""
+
+
+@dataclass(frozen=True)
+class Adapted:
+    """A model that was not sent what regress.yaml says, as its vendor refused that."""
+
+    changes: list[str]
+    edits: Edits
+    """With these, regress.yaml would send the same. A baseline of record has none."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +31,7 @@ class Sides:
     """The dataset version whose baseline of record is the baseline side."""
     on_record: dict[str, int]
     """The cases that it answers, and its samples of each: no more can be had."""
+    adapted: dict[Side, Adapted] = field(default_factory=dict)
 
     @property
     def either_live(self) -> set[str]:

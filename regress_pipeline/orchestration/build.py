@@ -20,7 +20,8 @@ from regress_pipeline.orchestration.workers.shard_assets import shard_assets
 
 def build_definitions(root: Path, run: Run | None = None) -> dg.Definitions:
     """Given a `run`, the definitions serve that one alone, in this process."""
-    partitions, on_workers = partitions_of(root), run is None and is_configured()
+    partitions = partitions_of(root, run.inputs.model if run else None)
+    on_workers = run is None and is_configured()
     shards = shard_assets(root, partitions) if on_workers else []
     return dg.Definitions(
         assets=[

@@ -10,15 +10,20 @@ from regress_pipeline.comparison.project import load_project
 from regress_pipeline.config.project import Partition, data_folder
 
 
-def partitions_of(root: Path) -> dg.MultiPartitionsDefinition:
-    """Other faults in regress.yaml wait for a run, which can then report them on its partition."""
+def partitions_of(root: Path, also: str | None = None) -> dg.MultiPartitionsDefinition:
+    """Other faults in regress.yaml wait for a run, which can then report them on its partition.
+
+    `also` is a model that a command named, and that may have no entry.
+    """
     outline = read_outline(root, data_folder(root))
     if not (outline.datasets and outline.models):
         load_project(root)  # Raises, and says what is wrong.
     return dg.MultiPartitionsDefinition(
         {
             "dataset": dg.StaticPartitionsDefinition(outline.datasets),
-            "model": dg.StaticPartitionsDefinition(outline.models),
+            "model": dg.StaticPartitionsDefinition(
+                list(dict.fromkeys(filter(None, [*outline.models, also])))
+            ),
         }
     )
 

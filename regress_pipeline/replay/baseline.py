@@ -84,7 +84,7 @@ class SavedRequest(Target, frozen=True):
     def target(self, project: Project) -> Target:
         """With today's credentials and limits, where the entry still names the same endpoint."""
         today = project.config.models.get(self.name)
-        if today is not None and today.adapt:
+        if today is not None and (today.adapt or any(own.api for own in today.routes.values())):
             today = today.model_copy(update={"api": self.entry.api})
         same = today is not None and _endpoint(without_credentials(today)) == _endpoint(self.entry)
         if today is None or not same:

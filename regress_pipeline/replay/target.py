@@ -118,7 +118,8 @@ def resolve(project: Project, name: str, route: str, pinned_by: tuple[str, ...] 
         raise RegressError(
             f"models.{name}.routes.{route}: recorded replies take no prompt or params. Remove them."
         )
-    changed = {"params": target.params | override.params, "system": system} | wording
+    entry = target.entry.model_copy(update={"api": override.api}) if override.api else target.entry
+    changed = {"entry": entry, "params": target.params | override.params, "system": system} | wording
     return target.model_copy(update={key: value for key, value in changed.items() if value is not None})
 
 

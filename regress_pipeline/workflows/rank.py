@@ -1,11 +1,14 @@
 """Every model that was compared on a dataset version, side by side."""
 
 from collections import Counter
+from functools import reduce
 from math import inf
 
 from pydantic import BaseModel
 
+from regress_pipeline.comparison.history import kept_runs
 from regress_pipeline.comparison.latest import LastRun, stored_diff
+from regress_pipeline.comparison.vendor_ids import with_model
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.errors import RegressError
 from regress_pipeline.model.diff import Diff
@@ -41,7 +44,8 @@ class Ranking(BaseModel):
 
 def rank_models(project: Project, version: str) -> Ranking:
     standings, baselines, absent = [], [], []
-    for model in project.config.models:
+    tried = dict.fromkeys(run.candidate for run in kept_runs(project.data) if run.dataset == version)
+    for model in reduce(with_model, tried, project).config.models:
         partition = Partition(version, model)
         if (diff := stored_diff(project, partition)) is None:
             absent += [model] * (model != project.config.baseline)

@@ -1,10 +1,12 @@
 """From synthetic logs of an older model to a verdict on mocks that refuse what the newest models refuse."""
 
 import json
+import re
 import time
 from collections import Counter
 
 import pytest
+import yaml
 
 from regress_pipeline_tests.loopback import Fail, Raw, Say
 from regress_pipeline_tests.projects import live_project, write_lines
@@ -61,29 +63,71 @@ def newest(call):
     return Say(calls=[("weather", {"day": int(call.message)})])
 
 
+def make_the_edits(root, reasons):
+    config = yaml.safe_load((root / "regress.yaml").read_text())
+    for place, line in re.findall(r"^Under (\S+), set `(.+)`\.$", "\n".join(reasons), re.MULTILINE):
+        under = config
+        for step in place.split("."):
+            under = under.setdefault(step, {})
+        under |= yaml.safe_load(line)
+    (root / "regress.yaml").write_text(json.dumps(config))
+
+
+@pytest.mark.parametrize("is_named", [True, False])
 @pytest.mark.parametrize("model", ["gpt-6-sol", "claude-sonnet-5-5"])
-def test_init_and_compare_reach_a_verdict_with_no_edit(tmp_path, server, regress, monkeypatch, model):
+def test_an_adapted_run_passes_only_with_its_edit(tmp_path, server, regress, monkeypatch, model, is_named):
     write_lines(tmp_path / "log.jsonl", [call for day in range(8) for call in logged_turn(day)])
     monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
     server.answer = newest
 
-    made = regress("init", "log.jsonl", "--no-names", "--candidate", model)
-    done = regress("compare", "--json")
+    made = regress("init", "log.jsonl", "--no-names", *["--candidate", model] * is_named)
+    done = regress("compare", model, "--json")
 
-    assert "API_KEY" not in made.out and ("logged seed" in made.out) == (model != "gpt-6-sol")
-    assert done.code == 0, done.text
-    notes = " ".join(done.diff["notes"])
-    assert (
-        "is not sent `temperature`. Your app needs that change too." in notes and "reasoning used up" in notes
-    )
+    assert "API_KEY" not in made.out and ("logged seed" in made.out) == (is_named and model != "gpt-6-sol")
+    assert done.code == 3, done.text
+    assert all(said in done.diff["reasons"][0] for said in ("is not sent `temperature`", "reasoning used up"))
     own = [call.body for call in server.calls if call.model == "gpt-4o"]
     assert [body.get("tool_choice") for body in own].count("required") == 8 == len(own) / 2
     assert all((body["temperature"], body["stop"]) == (0, ["###"]) for body in own)
     count = len(server.calls)
     assert count < 32 + 9
-    assert [regress(command).code for command in ("gate", "compare")] == [0, 0] and len(server.calls) == count
-    assert [regress(command).code for command in ("promote", "compare")] == [0, 0]
+    assert regress("gate", model).code == 3
+    make_the_edits(tmp_path, done.diff["reasons"])
+    assert regress("compare", model).code == 0 and len(server.calls) == count
+    assert [regress(command, model).code for command in ("promote", "compare")] == [0, 0]
+
+
+def test_the_edit_holds_for_each_route_and_for_an_adapted_baseline(tmp_path, server, regress):
+    cases = [{"id": route, "route": route, "input": route} for route in ("moved", "plain", "pinned")]
+    overrides = {"plain": {"params": {"top_p": 1}}, "pinned": {"model": "old", "params": {"stop": "x"}}}
+    old = {"adapt": True, "params": {"temperature": 0}}
+    routes = {case["route"]: {"checks": [{"type": "equals", "value": "yes"}]} for case in cases}
+    live_project(tmp_path, server, cases, old=old, new=old | {"routes": overrides}, routes=routes)
+
+    def answer(call):
+        if (call.model, call.message, call.api) == ("new", "moved", "chat"):
+            return Fail(400, "Please use /v1/responses instead.")
+        refused = {"stop", "top_p", *["temperature"] * (call.message != "plain")} & call.body.keys()
+        return Fail(400, "Unsupported.", param=min(refused)) if refused else "yes"
+
+    server.answer = answer
+    done = regress("compare", "--json")
+    count = len(server.calls)
+    make_the_edits(tmp_path, done.diff["reasons"])
+
+    assert done.code == 3 and "That is the baseline" in done.diff["reasons"][0]
+    assert (regress("compare").code, len(server.calls)) == (0, count)
+
+
+def test_a_server_that_refuses_only_what_we_added_still_passes(tmp_path, server, regress):
+    live_project(tmp_path, server, new={"adapt": True})
+    refusal = Fail(400, "Unknown field.", param="store")
+    server.answer = lambda call: refusal if call.model == "new" and "store" in call.body else "yes"
+
+    done = regress("compare")
+
+    assert done.code == 0 and "Your app" not in done.text
 
 
 @pytest.mark.parametrize(

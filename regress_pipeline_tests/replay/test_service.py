@@ -97,7 +97,9 @@ def test_events_give_text_calls_usage_and_context_for_the_judge(service, server,
 
 def streamed(server, stream, **keys):
     server.elsewhere = lambda *_: Raw(200, stream, "text/event-stream; charset=ISO-8859-1")
-    return send(api_of(Path(), ModelConfig(provider="http", url=server.url, **keys)))
+    api = api_of(Path(), ModelConfig(provider="http", url=server.url, **keys))
+    api.prepare()
+    return send(api)
 
 
 @pytest.mark.parametrize("name", ["", "event: token\n"])
@@ -125,7 +127,7 @@ def test_a_tool_call_is_put_together_from_its_pieces(server):
 
     (call,) = streamed(server, stream, output="text", tool_calls="calls").calls
 
-    assert (call.name, call.args) == ("find", {"a": 1})
+    assert (call.name, json.loads(call.args)) == ("find", {"a": 1})
 
 
 @pytest.mark.slow

@@ -22,6 +22,7 @@ from regress_pipeline.logs.formats.values import (
     seconds,
 )
 from regress_pipeline.logs.rejects import FAILED, UnusableError
+from regress_pipeline.logs.turn import API
 from regress_pipeline.model.conversation import Message, ToolResult
 
 NO_CONTENT = "the messages were not recorded"
@@ -116,11 +117,12 @@ def read_call(
     """
     if at(response, "data.0.embedding") is not None:
         raise NotChatError(embedding=True)
-    reply, fault = Message("assistant"), None
+    reply, fault, is_a_response = Message("assistant"), None, False
     try:
         require_whole(ending)
         response = unstreamed(response)
-        if at(response, "object") == "response" and at(response, "status") in ("queued", "in_progress"):
+        is_a_response = at(response, "object") == "response"
+        if is_a_response and at(response, "status") in ("queued", "in_progress"):
             raise UnusableError(NO_REPLY)
         reply = reply_of(response, ending)
         require_unmasked(reply.text)
@@ -153,7 +155,7 @@ def read_call(
         time=seconds(first(answered, "created", "created_at")),
         follows=name(asked, "previous_response_id", "conversation.id", "conversation")
         or name(answered, "previous_response_id"),
-        settings=settings_in(asked, settings),
+        settings=settings_in(asked, settings, {API: "responses"} if is_a_response else None),
         fault=fault,
     )
 

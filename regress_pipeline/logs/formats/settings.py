@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from regress_pipeline.logs.formats.values import Json, decoded, first, listed, mapping, name
-from regress_pipeline.logs.turn import SCHEMA, TOKEN_LIMIT, TOOL_CHOICE
+from regress_pipeline.logs.turn import API, SCHEMA, TOKEN_LIMIT, TOOL_CHOICE
 
 _HOLDERS = (
     "generation_config",
@@ -41,6 +41,7 @@ _SCHEMAS = (
 )
 _JSON_MODE = ("response_format.type", "text.format.type", "response_mime_type", "output_type")
 _CHOICES = {"any": "required", "required": "required", "none": "none"}
+_ON_RESPONSES = {"instructions", "max_output_tokens", "previous_response_id", "reasoning"}
 _WHOLE = ("top_k", "seed", TOKEN_LIMIT)
 _GEMINI_TYPES = dict(
     enumerate(("string", "number", "integer", "boolean", "array", "object", "null"), start=1)
@@ -79,6 +80,9 @@ def settings_in(*logged: Any) -> Json:
         settings["response_format"] = {"type": "json_object"}
     if choice := _tool_choice(request):
         settings[TOOL_CHOICE] = choice
+    is_its_body = "input" in request and "messages" not in request and request.keys() & _ON_RESPONSES
+    if is_its_body or request.get(API) == "responses":
+        settings[API] = "responses"
     return settings
 
 

@@ -47,6 +47,10 @@ class ProviderType:
             yield Problem((key,), f"has no meaning for provider `{entry.provider}`. Remove it.")
         if self.needs and getattr(entry, self.needs) is None:
             yield Problem((self.needs,), f"is missing. Provider `{entry.provider}` needs it.")
+        for route in (r for r, override in entry.routes.items() if override.api and "api" not in self.keys):
+            yield Problem(
+                ("routes", route, "api"), f"has no meaning for provider `{entry.provider}`. Remove it."
+            )
         places = [((), entry.params), *((("routes", r), o.params) for r, o in entry.routes.items())]
         for place, params in places:
             for key in sorted(params.keys() & self.reserved_params):

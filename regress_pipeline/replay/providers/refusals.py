@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from regress_pipeline.replay.api import Adaptation, Body
 from regress_pipeline.model.dialects import EFFORTS, nearest_effort
+from regress_pipeline.replay.api import Adaptation, Body
 
 CONVERSATION = ("messages", "input", "system", "instructions")
 _REFUSAL = (

@@ -15,6 +15,7 @@ from regress_pipeline.model.dialects import TOKEN_LIMITS, is_forced
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.rulings import change_in
 from regress_pipeline.model.transcript import Round, Stop, Transcript, rounds_of
+from regress_pipeline.replay.adaptations import needs_the_app
 from regress_pipeline.replay.api import Adaptation, ApiResponse, Body, CallFailed, Refused, Unsupported
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.generations import Generations
@@ -170,7 +171,7 @@ class LiveSource(ReplySource):
             for name, value in self.target.added_params.items()
         ] + [
             f"Adapted: {self.target.name} {adaptation.what}. Your app needs that change too."
-            for adaptation in self.target.adaptations
+            for adaptation in filter(needs_the_app, self.target.adaptations)
         ]
 
     def _serve(self, case: Case, call: ToolCall, served: list[ToolCall]) -> ToolCall | None:

@@ -13,8 +13,8 @@ from regress_pipeline.formats.validation import Problem
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import SIDES, Side
 from regress_pipeline.model.sample import DRIFT, NOISE, SampleRequest
-from regress_pipeline.model.sides import Sides
-from regress_pipeline.replay.adaptations import Adaptations
+from regress_pipeline.model.sides import Adapted, Sides
+from regress_pipeline.replay.adaptations import Adaptations, edits_for, needs_the_app
 from regress_pipeline.replay.api import Request
 from regress_pipeline.replay.baseline import SavedRequest, promoted_baseline
 from regress_pipeline.replay.client.generations import Generations
@@ -87,9 +87,18 @@ class ReplySources:
             for route in sorted(live[side]):
                 if not (target := self.target(side, route)).entry.is_an_app:
                     ids[side][route] = [target.model, *target.entry.answers_as]
-        return Sides(
-            self.models, live, ids, self.record.header.dataset if self.record else None, self.on_record
-        )
+        record = self.record.header.dataset if self.record else None
+        adapted = {side: found for side in SIDES if self.is_whole and (found := self._adapted(side))}
+        return Sides(self.models, live, ids, record, self.on_record, adapted)
+
+    def _adapted(self, side: Side) -> Adapted | None:
+        targets = {route: self.target(side, route) for route in self.routes}
+        changes = [a.what for target in targets.values() for a in target.adaptations if needs_the_app(a)]
+        if not changes:
+            return None
+        is_saved = self.record and (side == "baseline" or self._candidate is None)
+        edits = {} if is_saved else edits_for(self.project, self.models[side], targets)
+        return Adapted(list(dict.fromkeys(changes)), edits)
 
     @property
     def change_unseen(self) -> bool:
@@ -130,6 +139,7 @@ class ReplySources:
                     source.client.fatal(source.target.model, refusal)
         if changed:
             self._targets.cache_clear()
+            vars(self).pop("sides", None)
         return changed
 
     def _as_configured(self, side: Side, route: str) -> Target:

@@ -25,7 +25,7 @@ def write_fixed(project: Project, found: Fix) -> str:
     name = unique_name(name, [*models, *(path.name for path in (project.root / "prompts").glob("*"))])
     entry, files = _entry(project, found, name)
     editor = YamlEditor(project.source.path)
-    editor.set(("models", name), entry, after=found.model)
+    editor.set(("models", name), entry, after=found.model if found.model in models else list(models)[-1])
     with all_or_none([project.root / file for file in files]):
         for file, text in files.items():
             require_absent(project.root / file)
@@ -35,7 +35,7 @@ def write_fixed(project: Project, found: Fix) -> str:
 
 
 def _entry(project: Project, found: Fix, name: str) -> tuple[dict[str, Any], dict[str, str]]:
-    entry, files = plain(project.source.data["models"][found.model]), {}
+    entry, files = plain(project.entry_as_written(found.model)), {}
     entry["model"] = entry.get("model") or found.model
     entry["routes"] = entry.get("routes") or {}
     for fixed in found.proven:

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from regress_pipeline.checks.suite import build_suite
+from regress_pipeline.comparison.entries import LoggedRequests
 from regress_pipeline.comparison.project import catalog_problems
 from regress_pipeline.config.project import CONFIG_NAME, DataFolder, Project, data_folder
 from regress_pipeline.config.schema import Config
@@ -99,8 +100,9 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
         literals = SafeLiterals(names_scrubbed=options.names)
         routes = inferred_routes(cases, draw, literals, refereed=options.judge)
         settings = {route.name: (draw.requests or {}).get(route.name, {}) for route in routes}
+        requests = LoggedRequests(settings, next(iter(draw.models), None))
         models = model_sections(
-            options.baseline, options.candidate, draw.models, settings, judge=options.judge
+            options.baseline, options.candidate, draw.models, requests, judge=options.judge
         )
         sections |= models.sections | {"routes": {route.name: route.entry for route in routes}}
         text = "\n".join(comment(_HEADING)) + "\n\n" + yaml_text(sections)

@@ -5,9 +5,9 @@ import json
 import pytest
 import yaml
 
+from regress_pipeline.comparison.entries import parse_model_name
 from regress_pipeline.comparison.project import open_project
 from regress_pipeline.storage.hub import NoModel
-from regress_pipeline.workflows.init.models import parse_model_name
 from regress_pipeline_tests.loopback import Say
 from regress_pipeline_tests.projects import REPOSITORY, recorded_project, write_lines
 
