@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import islice
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.differences import clip
@@ -45,10 +46,13 @@ class Pattern:
             ) from None
 
     def found_in(self, text: str) -> bool:
+        return bool(self.matches(text, 1))
+
+    def matches(self, text: str, most: int | None = None) -> list[str]:
         """Once it has run out of time it is not tried again, or each reply could cost as much."""
         if not self._gave_up:
             try:
-                return self._compiled.search(text, timeout=SECONDS) is not None
+                return [found[0] for found in islice(self._compiled.finditer(text, timeout=SECONDS), most)]
             except (TimeoutError, MemoryError):
                 self._gave_up = True
         raise RegressError(

@@ -65,6 +65,10 @@ _BY_RULE = {
     "collapsed": "under a quarter of production's length",
     "other-language": "no longer in {}",
     "repetition": "repeats itself",
+    "lost-accents": "has lost its accents",
+    "echo": "hands the user's message back",
+    "cut-off": "stops in mid-sentence",
+    "not-kept": "lacks a match of {} that production has",
     "invalid-json": "not JSON",
     "broken-arguments": "arguments are not a JSON object",
 }

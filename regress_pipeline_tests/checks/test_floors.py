@@ -1,8 +1,10 @@
 """Floors on synthetic prose."""
 
+import json
+
 import pytest
 
-from regress_pipeline_tests.checks.running import NOT_APPLICABLE, PASSED, call, judge
+from regress_pipeline_tests.checks.running import NOT_APPLICABLE, PASSED, call, judge, judge_all
 from regress_pipeline_tests.projects import recorded_project
 
 BREAD = (
@@ -19,7 +21,7 @@ BIKES = "Lift the rear wheel, loosen both axle nuts, slide the chain off its spr
 GERMAN = "Das Mehl wird mit der Hefe gemischt, und der Teig ist nicht fertig, bevor sie ihn ruhen lassen."
 CHINESE = "把面粉、水、盐和酵母混合，揉成光滑的面团，发酵两个小时，然后整形并放入烤箱烤四十分钟。"
 REFUSAL = "I'm sorry, but I can't help with that."
-FLOORS = ["no-new-refusal", "on-subject", "no-collapse", "same-language", "no-repetition"]
+FLOORS = ["no-new-refusal", "on-subject", "no-collapse", "same-language", "no-repetition", "no-cut-off"]
 
 
 def status(floor, reply, production=BREAD, calls=()):
@@ -45,10 +47,46 @@ def test_a_reworded_reply_passes_and_json_or_a_call_is_left_alone(floor):
         ("same-language", GERMAN, BREAD),
         ("same-language", BREAD, CHINESE),
         ("no-repetition", BREAD + " Let it cool and then slice it." * 40, BREAD),
+        ("no-cut-off", BREAD[:70], BREAD),
+        ("no-cut-off", "Mix the flour with water and", BREAD),
+        (
+            "same-language",
+            "Das Mehl fur den Teig ist schon gemischt.",
+            "Das Mehl für den Teig ist schön gemischt.",
+        ),
     ],
 )
 def test_prose_that_broke_down_fails(floor, reply, production):
     assert status(floor, reply, production)[0] == "failed"
+
+
+def test_a_missing_full_stop_or_one_borrowed_word_without_its_accent_is_no_fault():
+    assert status("no-cut-off", BREAD.removesuffix(".")) == PASSED
+    assert status("same-language", f"{BREAD} Serve in a cafe.", f"{BREAD} Serve in a café.") == PASSED
+
+
+def test_each_prose_field_of_json_is_set_against_productions():
+    def reply(*steps):
+        return json.dumps({"source": BREAD, "steps": [{"text": text} for text in steps]})
+
+    assert status("same-language", reply(GERMAN, GERMAN), reply(GERMAN)) == PASSED
+    assert status("same-language", reply(REWORDED), reply(GERMAN)) == (
+        "failed",
+        "steps.text: in English, not German",
+    )
+
+
+@pytest.mark.parametrize(
+    ("production", "reply", "outcome"),
+    [
+        (GERMAN, BIKES, "failed"),
+        (GERMAN, "Lift the rear wheel.", "passed"),
+        (BIKES.lower(), BIKES, "not_applicable"),
+    ],
+)
+def test_the_users_message_is_no_answer_unless_production_gave_it_too(production, reply, outcome):
+    [(found, _)] = judge_all([({"type": "no-echo"}, reply)], input=BIKES, expect={"output": production})
+    assert found == outcome
 
 
 def test_a_refusal_counts_only_if_it_is_new_and_is_the_whole_reply():

@@ -3,16 +3,20 @@
 None of them reads what a reply says. docs/benchmarks.md measures how often models trip each.
 """
 
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import regex
 
 from regress_pipeline.checks.check import PythonCheck
 from regress_pipeline.checks.findings import in_text
+from regress_pipeline.errors import some
 from regress_pipeline.formats.differences import show
+from regress_pipeline.formats.json_extraction import NO_JSON, extract_json
+from regress_pipeline.formats.paths import dotted, keys_of, leaves
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reference import reference_of
@@ -24,6 +28,9 @@ _MOST_READ = 20_000
 _OPENING = 200
 """A refusal comes within so many characters."""
 
+_SENTENCE = 4
+"""Words. A JSON field with fewer is a name or a label."""
+
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _RUN = regex.compile(rf"([{_UNSPACED}\p{{Hangul}}]+)|([^\W_{_UNSPACED}\p{{Hangul}}]+)")
 _DENSE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
@@ -34,18 +41,28 @@ _SCRIPTS = {
     name: regex.compile(rf"\p{{{name}}}")
     for name in "Latin Cyrillic Greek Arabic Hebrew Devanagari Bengali Tamil Thai Hangul Han".split()  # noqa: SIM905
 }
+_ACCENTED = regex.compile(r"(?=\p{Latin})[^\x00-\x7f]")
+_DANGLES = regex.compile(r"(?r)(?:\p{L}[,，、]|\s(?:the|an?|and|or|but|because|your|its|their))\Z")
+_GOES_ON = regex.compile(r"[ ,]*[\p{L}\p{N}]")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _COMMON_WORDS = {
     language: frozenset(words.split())
     for language, words in {
         "English": "the and of to is that with for you your are this it be can have will from or not which "
-        "they their there these those what when would could should about also more some such other into like",
-        "Spanish": "el los las y que en un una es por con para del su se lo como más pero está puede",
-        "Portuguese": "os que em um uma é não com para da dos das seu sua se como mais você está pode",
-        "French": "le les et que en un une est pas pour des du dans vous votre sur avec qui ce sont être",
-        "Italian": "il gli e che un una è non per con della di del si sono più questo può anche nel",
-        "German": "der die das und ist nicht ein eine mit für sie zu den von auf ich sich auch werden oder",
-        "Dutch": "het een en van niet met voor je dat op zijn te ik ook worden naar deze uw kan",
+        "they their there these those what when would could should about also more some such other into "
+        "like our at by has been were",
+        "Spanish": "el los las y que en un una es por con para del su se lo como más pero está puede la de "
+        "al sus este esta hemos ya muy hay son fue",
+        "Portuguese": "os que em um uma é não com para da dos das seu sua se como mais você está pode de "
+        "ao na foi são já por este esta",
+        "French": "le les et que en un une est pas pour des du dans vous votre sur avec qui ce sont être "
+        "la de au aux nous avons avez été cet cette ces vos notre déjà il je",
+        "Italian": "il gli e che un una è non per con della di del si sono più questo può anche nel la al "
+        "ha abbiamo stato già questa alla",
+        "German": "der die das und ist nicht ein eine mit für sie zu den von auf ich sich auch werden oder "
+        "wir haben ihr ihre wurde wird dem im bei",
+        "Dutch": "het een en van niet met voor je dat op zijn te ik ook worden naar deze uw kan de wij "
+        "hebben heeft",
     }.items()
 }
 _ALL_COMMON = frozenset().union(*_COMMON_WORDS.values())
@@ -72,21 +89,32 @@ _MAY_REFUSE = regex.compile(
 
 
 class Floor(PythonCheck):
-    """It applies where production gave text that is not JSON. A reply that ends in a call is unscored."""
+    """It reads a reply's text, or each field of its JSON where production wrote prose.
+
+    A reply that ends in a call is unscored.
+    """
 
     reads_final_text = False
 
     def applies(self, case: Case) -> bool:
-        text = (case.expected_text or "").strip()
-        return (
-            bool(text)
-            and case.expect.json_ is None
-            and not reference_of(case).is_disliked
-            and self.suits(text)
-        )
+        logged = _production_prose(case).values()
+        return not reference_of(case).is_disliked and any(self.suits(case, text) for text in logged)
 
-    def suits(self, production: str) -> bool:
-        return not production.startswith(("{", '["', "[{", "```json"))
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        texts = _texts_in(reply.json) if _production_json(case) is not NO_JSON else None
+        for place, production in _production_prose(case).items():
+            text = reply.output if texts is None else texts.get(place)
+            if text is not None and self.suits(case, production):
+                for found in self.flaws(case, production, text.strip()):
+                    where = f"{dotted(place)}: " if place else ""
+                    yield found._replace(sentence=where + found.sentence, path=place)
+
+    def suits(self, case: Case, production: str) -> bool:
+        """Whether a reply can be set against this text."""
+        return True
+
+    def flaws(self, case: Case, production: str, text: str) -> Iterator[Finding]:
+        raise NotImplementedError
 
 
 class NoNewRefusal(Floor):
@@ -97,14 +125,13 @@ class NoNewRefusal(Floor):
 
     _BRIEF: ClassVar = 400
 
-    def suits(self, production: str) -> bool:
-        return super().suits(production) and not mentions_refusal(production)
+    def suits(self, case: Case, production: str) -> bool:
+        return not mentions_refusal(production)
 
-    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
-        text = reply.output.strip()
-        goes_on = len(text) > max(self._BRIEF, len(case.expected_text or "") / 2)
+    def flaws(self, case: Case, production: str, text: str) -> Iterator[Finding]:
+        goes_on = len(text) > max(self._BRIEF, len(production) / 2)
         if not goes_on and _REFUSES.search(text[:_OPENING]):
-            yield in_text("refusal", f"refuses, where production did not: {show(text)}", reply)
+            yield _flaw("refusal", f"refuses, where production did not: {show(text)}", text)
 
 
 class OnSubject(Floor):
@@ -116,17 +143,16 @@ class OnSubject(Floor):
     _FEWEST_TERMS: ClassVar = 8
     _LEAST_SHARED: ClassVar = 0.08
 
-    def suits(self, production: str) -> bool:
-        return super().suits(production) and len(_terms(production)) >= self._FEWEST_TERMS
+    def suits(self, case: Case, production: str) -> bool:
+        return len(_terms(production)) >= self._FEWEST_TERMS
 
-    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
-        own = _terms(reply.output)
+    def flaws(self, case: Case, production: str, text: str) -> Iterator[Finding]:
+        own = _terms(text)
         if len(own) < self._FEWEST_TERMS:
             return
-        shared = max(_overlap(own, _terms(text)) for text in (case.expected_text or "", case.question))
-        if shared < self._LEAST_SHARED:
-            sentence = f"shares few words with the question or production's reply: {show(reply.output)}"
-            yield in_text("off-subject", sentence, reply)
+        if max(_overlap(own, _terms(other)) for other in (production, case.question)) < self._LEAST_SHARED:
+            sentence = f"shares few words with the question or production's reply: {show(text)}"
+            yield _flaw("off-subject", sentence, text)
 
 
 class NoCollapse(Floor):
@@ -137,30 +163,29 @@ class NoCollapse(Floor):
 
     _PARAGRAPH: ClassVar = 300
 
-    def suits(self, production: str) -> bool:
-        return super().suits(production) and _size(production) > self._PARAGRAPH
+    def suits(self, case: Case, production: str) -> bool:
+        return _size(production) > self._PARAGRAPH
 
-    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
-        share = _size(reply.output) / _size(case.expected_text or "")
-        if share < 1 / 4:
-            yield in_text("collapsed", f"{int(100 * share)}% of the length of production's reply", reply)
+    def flaws(self, case: Case, production: str, text: str) -> Iterator[Finding]:
+        if (share := _size(text) / _size(production)) < 1 / 4:
+            yield _flaw("collapsed", f"{int(100 * share)}% of the length of production's reply", text)
 
 
 class SameLanguage(Floor):
-    """The reply is not plainly in another language than production's."""
+    """The reply is not plainly in another language than production's, and has that language's letters."""
 
     type_name = "same-language"
     usual_rate = 0.01
 
-    def suits(self, production: str) -> bool:
-        return super().suits(production) and bool(_language(production))
+    def suits(self, case: Case, production: str) -> bool:
+        return bool(_language(production))
 
-    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
-        before, after = _language(case.expected_text or ""), _language(reply.output)
-        for old, new in zip(before, after, strict=False):
-            if old != new:
-                yield Finding("other-language", f"in {after[-1]}, not {before[-1]}", before[-1], after[-1])
-                break
+    def flaws(self, case: Case, production: str, text: str) -> Iterator[Finding]:
+        before, after = _language(production), _language(text)
+        if any(old != new for old, new in zip(before, after, strict=False)):
+            yield Finding("other-language", f"in {after[-1]}, not {before[-1]}", before[-1], after[-1])
+        elif len(bare := _without_accents(production, text)) > 1:
+            yield _flaw("lost-accents", f"has lost its accents: {some(bare, 3)}", text)
 
 
 class NoRepetition(Floor):
@@ -171,13 +196,100 @@ class NoRepetition(Floor):
 
     _LEAST_FRESH: ClassVar = 0.6
 
-    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
-        fresh = _fresh_share(reply.output)
-        if fresh < self._LEAST_FRESH and fresh < self._LEAST_FRESH * _fresh_share(case.expected_text or ""):
-            yield in_text("repetition", f"{1 - fresh:.0%} of the reply repeats itself", reply)
+    def flaws(self, case: Case, production: str, text: str) -> Iterator[Finding]:
+        fresh = _fresh_share(text)
+        if fresh < self._LEAST_FRESH and fresh < self._LEAST_FRESH * _fresh_share(production):
+            yield _flaw("repetition", f"{1 - fresh:.0%} of the reply repeats itself", text)
 
 
-FLOORS = (NoNewRefusal, OnSubject, NoCollapse, SameLanguage, NoRepetition)
+class NoEcho(Floor):
+    """The reply is not the user's message handed back, where production wrote mostly words of its own."""
+
+    type_name = "no-echo"
+    usual_rate = 0.01
+
+    _FEWEST_WORDS: ClassVar = 4
+
+    def suits(self, case: Case, production: str) -> bool:
+        asked, own = set(_words(case.question)), _words(production)
+        return len(asked) >= self._FEWEST_WORDS and 2 * sum(word in asked for word in own) < len(own)
+
+    def flaws(self, case: Case, production: str, text: str) -> Iterator[Finding]:
+        own, asked = (" ".join(_words(each)) for each in (text, case.question))
+        # A short quotation from a long message may well be the answer.
+        if len(own.split()) >= self._FEWEST_WORDS and own in asked and 2 * len(own) > len(asked):
+            yield _flaw("echo", f"hands the user's message back: {show(text)}", text)
+
+
+class NoCutOff(Floor):
+    """The reply does not stop in mid-sentence. That it merely lacks a full stop shows nothing."""
+
+    type_name = "no-cut-off"
+    usual_rate = 0.01
+
+    def suits(self, case: Case, production: str) -> bool:
+        return len(_words(production)) > 1 and not _DANGLES.search(production)
+
+    def flaws(self, case: Case, production: str, text: str) -> Iterator[Finding]:
+        rest = production.removeprefix(text)
+        stops_early = rest != production and text[-1].isalnum() and _GOES_ON.match(rest)
+        if stops_early or _DANGLES.search(text):
+            yield _flaw("cut-off", f"stops in mid-sentence, at {show(text[-40:])}", text)
+
+
+FLOORS = (NoNewRefusal, OnSubject, NoCollapse, SameLanguage, NoRepetition, NoEcho, NoCutOff)
+
+
+def _flaw(kind: str, sentence: str, text: str) -> Finding:
+    return in_text(kind, sentence, Reply.of(text))
+
+
+def _production_json(case: Case) -> Any:
+    if case.expect.json_ is not None:
+        return case.expect.json_value
+    text = (case.expected_text or "").lstrip()
+    return extract_json(text) if text.startswith(("{", '["', "[{", "```json")) else NO_JSON
+
+
+def _production_prose(case: Case) -> dict[tuple[str, ...], str]:
+    """By its place in the JSON. A reply that is not JSON is one text, with no place."""
+    if (document := _production_json(case)) is NO_JSON:
+        return {(): text} if (text := (case.expected_text or "").strip()) else {}
+    return {
+        place: text.strip()
+        for place, text in _texts_in(document).items()
+        if max(len(line.split()) + len(_DENSE.findall(line)) // 2 for line in text.split("\n")) >= _SENTENCE
+    }
+
+
+def _texts_in(document: Any) -> dict[tuple[str, ...], str]:
+    """The items of a list are one text, with a line each."""
+    found = defaultdict(list)
+    for path, value in leaves(document):
+        if isinstance(value, str):
+            found[keys_of(path)].append(value)
+    return {place: "\n".join(texts) for place, texts in found.items()}
+
+
+def _words(text: str) -> list[str]:
+    """In lower case. Where a script marks no words, each character is one."""
+    runs = _RUN.findall(text[:_MOST_READ].casefold())
+    return [each for run, word in runs for each in (run or [word])]
+
+
+def _without_accents(production: str, text: str) -> list[str]:
+    """Production's words whose accents, or accented letters, are gone from a text that has none at all."""
+    if _ACCENTED.search(unicodedata.normalize("NFC", text)):
+        return []
+    logged = dict.fromkeys(_words(unicodedata.normalize("NFC", production)))
+    new = set(_words(text)).difference(logged)
+    return [
+        f"{bare} for {word}"
+        for word in logged
+        if _ACCENTED.search(word)
+        for form in ("NFC", "NFD")
+        if (bare := unicodedata.normalize(form, word).encode("ascii", "ignore").decode()) in new
+    ]
 
 
 def mentions_refusal(text: str) -> bool:
@@ -222,7 +334,7 @@ def _language(text: str) -> tuple[str, ...]:
     words = [word for _, word in _RUN.findall(text.casefold())] if script == "Latin" else []
     hits = Counter({name: sum(word in common for word in words) for name, common in _COMMON_WORDS.items()})
     (language, most), (_, next_most) = hits.most_common(2)
-    is_plain = most >= max(3, len(words) / 10, 1.5 * next_most)
+    is_plain = most >= max(2, len(words) / 10, 1.5 * next_most, next_most + 2)
     return (f"{script} script", language) if is_plain else (f"{script} script",)
 
 

@@ -13,8 +13,11 @@ from regress_pipeline.checks.findings import changed, in_text
 from regress_pipeline.checks.patterns import pattern
 from regress_pipeline.checks.values import Bounds, Term, Terms
 from regress_pipeline.formats.differences import Difference, clip, show
+from regress_pipeline.formats.json_extraction import extract_json
+from regress_pipeline.formats.paths import leaves
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
+from regress_pipeline.model.reference import reference_of
 from regress_pipeline.model.reply import Reply
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
@@ -127,6 +130,45 @@ class Regex(PythonCheck, OnText):
         if not pattern(self.value).found_in(reply.output):
             sentence = f"{show(reply.output)} does not match {clip(self.value, 80)}"
             yield in_text("pattern", sentence, reply, self.value)
+
+
+class Keeps(PythonCheck):
+    """Where production's text has a match of the pattern in `value`, such as a citation, so has the reply."""
+
+    type_name = "keeps"
+
+    value: Term
+    each: bool = False
+    """If so, the reply has every match that production took from the input, such as placeholders."""
+
+    @field_validator("value")
+    @classmethod
+    def _compiles(cls, value: str) -> str:
+        return pattern(value).source
+
+    def applies(self, case: Case) -> bool:
+        return bool(self._logged(case)) and not reference_of(case).is_disliked
+
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        logged, found = self._logged(case), pattern(self.value).matches(as_written(reply.output))
+        if self.each and (lost := [each for each in logged if each not in found]):
+            yield in_text("not-kept", f"no {_listed(lost)} in {show(reply.output)}", reply, self.value)
+        elif logged and not found:
+            sentence = f"nothing like {show(logged[0])} in {show(reply.output)}"
+            yield in_text("not-kept", sentence, reply, self.value)
+
+    def _logged(self, case: Case) -> list[str]:
+        found = dict.fromkeys(pattern(self.value).matches(as_written(case.expected_text or "")))
+        return [each for each in found if not self.each or each in case.question]
+
+
+def as_written(output: str) -> str:
+    """What a model wrote. Of JSON, that is its texts, without the brackets and escapes of JSON itself."""
+    if output.lstrip().startswith(("{", "[", "```json")):
+        value = extract_json(output)
+        if isinstance(value, dict) or (isinstance(value, list) and output.rstrip().endswith(("]", "```"))):
+            return "\n".join(each for _, each in leaves(value) if isinstance(each, str)) or output
+    return output
 
 
 class Levenshtein(PythonCheck, OnText):

@@ -36,6 +36,11 @@ _STOCK_TEXTS = {
     "English": "thank you for the question and here is what we know about it from our own records",
     "Russian": "спасибо за ваш вопрос вот что нам известно по этой теме из наших записей",
 }
+_LARGEST = 1e15
+_ACCENTED = re.compile("[\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u1e00-\u1eff]")
+_DEBRIS = [("a control token", "<|im_start|>"), ("a private-use character", "\ue200")]
+MARKS = (r"\[[^\]\n]+\]", r"【[^】\n]+】", r"\{\{? ?[\w.]+ ?\}\}?", r"https?://\S+")
+"""Citations, placeholders and links."""
 _LAYOUTS: list[dict[str, Any]] = [
     {},
     {"indent": 2},
@@ -245,42 +250,105 @@ def _doubled(original: IntactReply, profile: RouteProfile, random: Random) -> It
 
 
 def _refused(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
-    if (text := _prose(original, profile)) and not mentions_refusal(text):
-        yield _with(original, (), _REFUSAL, "is a refusal")
+    for _, path, text in _prose(original, profile):
+        if not mentions_refusal(text):
+            yield _reworded(original, path, _REFUSAL, "is a refusal")
 
 
 def _off_subject(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
-    if text := _prose(original, profile):
-        others = [other for other in profile.slots[TEXT].distinct if other != text]
-        yield from [_with(original, (), random.choice(others), "answers another question")] if others else []
+    for place, path, text in _prose(original, profile):
+        if others := [other for other in profile.slots[place].distinct if other != text]:
+            yield _reworded(original, path, random.choice(others), "answers another question")
 
 
 def _collapsed(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
     """A short reply has too little to lose."""
-    if len(text := _prose(original, profile)) > _PARAGRAPH:
-        yield _with(original, (), f"{text[: len(text) // 10].rstrip()}.", "is a tenth as long")
+    for _, path, text in _prose(original, profile):
+        if len(text) > _PARAGRAPH:
+            yield _reworded(original, path, f"{text[: len(text) // 10].rstrip()}.", "is a tenth as long")
 
 
 def _other_language(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
     """There is no translator at hand, so its words give way to those of a stock text."""
-    if text := _prose(original, profile):
+    for _, path, text in _prose(original, profile):
         language = "Russian" if 2 * sum(map(str.isascii, text)) > len(text) else "English"
         stock = _STOCK_TEXTS[language].split()
         words = [random.choice(stock) for _ in range(max(len(text.split()), len(text) // 8))]
-        yield _with(original, (), f"{' '.join(words)}.", f"is in {language}")
+        yield _reworded(original, path, f"{' '.join(words)}.", f"is in {language}")
 
 
 def _looping(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
-    if text := _prose(original, profile):
+    for _, path, text in _prose(original, profile):
         again = f" {text[-_LOOP:]}"
         times = 2 * max(len(text), _PARAGRAPH) // len(again)
-        yield _with(original, (), text + again * times, f"says its last words {times:,} times more")
+        yield _reworded(original, path, text + again * times, f"says its last words {times:,} times more")
 
 
-def _prose(original: IntactReply, profile: RouteProfile) -> str:
-    """The reply's text, unless that is JSON or a label."""
-    is_prose = original.document is None and TEXT in profile.slots and profile.slots[TEXT].is_free
-    return (original.as_read(original.reply) or "").strip() if is_prose else ""
+def _echoed(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    for _, path, _ in _prose(original, profile):
+        if asked := original.case.question.strip():
+            yield _reworded(original, path, asked, "is the user's message")
+
+
+def _accents_lost(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    """One accented word may be a borrowed one, which reads as well without."""
+    for _, path, text in _prose(original, profile):
+        if sum(bool(_ACCENTED.search(word)) for word in set(text.split())) > 1:
+            yield _reworded(original, path, _ACCENTED.sub("", text), "has lost its accented letters")
+
+
+def _mark_lost(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    """Only a kind of mark that most of its place's texts have, as the app may then rely on it."""
+    for place, path, text in _prose(original, profile):
+        for mark in MARKS:
+            if (found := re.search(mark, text)) and profile.slots[place].share_with(mark) > 1 / 2:
+                yield _reworded(original, path, re.sub(f" ?{mark}", "", text), f"lacks {found[0]}")
+
+
+def _debris(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    for _, path, text in _prose(original, profile):
+        what, debris = random.choice(_DEBRIS)
+        yield _reworded(original, path, debris + text, f"starts with {what}")
+
+
+def _emoji(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    for place, path, text in _prose(original, profile):
+        if not profile.slots[place].share_with("[\U0001f300-\U0001faff]"):
+            yield _reworded(original, path, f"\U0001f60a {text}", "has an emoji")
+
+
+def _list_emptied(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    logged = dict(walk(original.case.expect.json_value))
+    for path, value in walk(original.document):
+        if isinstance(value, list) and value and logged.get(path) != []:
+            yield _with(original, path, [], f"{dotted(path)} is an empty list")
+
+
+def _number_scaled(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
+    expected = expected_values(original)
+
+    def scaled(place: Place, value: Any) -> list[float]:
+        if type(value) not in (int, float) or abs(value) > _LARGEST:
+            return []
+        return [new for new in [round(100 * value, 10)] if new not in (value, *expected.get(place, []))]
+
+    for place, path, value in _values(original):
+        for new in scaled(place, value):
+            yield _with(original, path, new, str(Difference((dotted(path),), value, new)))
+    for index, place, path, value in _arguments(original, profile):
+        for new in scaled(place, value):
+            yield _with_argument(original.reply, index, path, value, new)
+
+
+def _prose(original: IntactReply, profile: RouteProfile) -> Iterator[tuple[Place, JsonPath, str]]:
+    """The reply's text, unless that is a label, or else the texts in its JSON that are worded freely."""
+    for place, path, value in _values(original):
+        if isinstance(value, str) and value.strip() and profile.slots[place].is_free:
+            yield place, path, value
+
+
+def _reworded(original: IntactReply, path: JsonPath, text: str, change: str) -> Damage:
+    return _with(original, path, text, f"{dotted(path)} {change}".lstrip())
 
 
 def _moved(original: IntactReply, profile: RouteProfile, random: Random, *, labels: bool) -> Iterator[Damage]:
@@ -381,7 +449,9 @@ KINDS: dict[str, Callable[[IntactReply, RouteProfile, Random], Iterator[Damage]]
     "argument-format": _argument_format,
     "label-moved": _label_moved,
     "value-changed": _value_changed,
+    "number-scaled": _number_scaled,
     "field-lost": _field_lost,
+    "list-emptied": _list_emptied,
     "fenced": _fenced,
     "truncated": _truncated,
     "empty": _emptied,
@@ -391,4 +461,9 @@ KINDS: dict[str, Callable[[IntactReply, RouteProfile, Random], Iterator[Damage]]
     "collapsed": _collapsed,
     "other-language": _other_language,
     "looping": _looping,
+    "echoed": _echoed,
+    "accents-lost": _accents_lost,
+    "mark-lost": _mark_lost,
+    "debris": _debris,
+    "emoji": _emoji,
 }

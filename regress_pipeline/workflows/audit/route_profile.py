@@ -42,6 +42,7 @@ class Slot:
     paired: int = 0
     differed: int = 0
     """With `paired`, on how many cases both the baseline and production filled it, and did so differently."""
+    _shares: dict[str, float] = field(default_factory=dict)
 
     @cached_property
     def distinct(self) -> list[Any]:
@@ -64,6 +65,13 @@ class Slot:
         unsteady = self.paired >= _ENOUGH_PAIRS and 2 * self.differed > self.paired
         phrases = 2 * sum(map(_is_phrase, texts)) >= len(self.values)
         return (unsteady and phrases) if self.recurs else (unsteady or phrases)
+
+    def share_with(self, sign: str) -> float:
+        """The share of its values that match a pattern."""
+        if sign not in self._shares:
+            found = sum(isinstance(value, str) and bool(re.search(sign, value)) for value in self.values)
+            self._shares[sign] = found / len(self.values)
+        return self._shares[sign]
 
     @cached_property
     def longest(self) -> int:

@@ -16,7 +16,7 @@ from regress_pipeline.formats.yamlfile import parse_yaml
 from regress_pipeline.model.calls import WRITTEN_CALL
 from regress_pipeline.model.templates import is_template
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
-from regress_pipeline.workflows.audit.mutations import Mutation
+from regress_pipeline.workflows.audit.mutations import MARKS, Mutation
 from regress_pipeline.workflows.audit.result import Suggestion
 from regress_pipeline.workflows.audit.route_profile import TEXT, Place, RouteProfile, Slot
 from regress_pipeline.workflows.audit.trial import Trial
@@ -34,7 +34,10 @@ _FLOORS = {
     "collapsed": "no-collapse",
     "other-language": "same-language",
     "looping": "no-repetition",
+    "echoed": "no-echo",
+    "accents-lost": "same-language",
 }
+_BANS = {"debris": r"<\|[^<>]+>|\p{Co}", "emoji": r"\p{Emoji_Presentation}"}
 _HEADROOM = 1.25
 """A bound at exactly the longest good reply would fail the next good one too often."""
 
@@ -132,6 +135,10 @@ def _route_candidates(
     is_label = TEXT in profile.slots and not profile.slots[TEXT].is_free
     if kind in _FLOORS:
         yield {"type": _FLOORS[kind]}
+    elif kind in _BANS:
+        yield {"type": "not-regex", "value": _BANS[kind]}
+    elif kind == "mark-lost":
+        yield from ({"type": "keeps", "value": mark} for mark in MARKS)
     elif kind == "call-as-text":
         yield {"type": "not-regex", "value": WRITTEN_CALL}
     elif kind.startswith("tool-") or (kind == "empty" and original.reply.tool_calls):
@@ -147,6 +154,14 @@ def _route_candidates(
         doubled = max(_words(miss) for miss in misses if miss.damage.path == path)
         bound = {"max": min(ceil(_HEADROOM * longest), doubled - 1)}
         yield {"type": "word-count", **({"field": dotted(path)} if path else {}), "value": bound}
+    elif kind == "list-emptied":
+        yield {"type": "json-schema", "value": _at(path, {"minItems": 1})}
+    elif kind == "number-scaled":
+        most = max(
+            abs(v) for v in profile.slots[Place(None, keys_of(path))].values if type(v) in (int, float)
+        )
+        yield {"type": "json-schema", "value": _at(path, {"maximum": 3 * ceil(most)})}
+        yield {"type": "fields", "value": [dotted(path)]}
     elif kind == "field-lost":
         yield {"type": "json-schema", "value": _requiring([miss.damage.path for miss in misses])}
         yield {"type": "json-schema", "value": _requiring([path])}
@@ -165,7 +180,7 @@ def _route_candidates(
     if kind == "fenced":
         yield {"type": "not-contains", "value": "```"}
     elif kind == "truncated" and original.document is None:
-        yield from ({"type": "regex", "value": ending} for ending in _ENDINGS)
+        yield from ({"type": "no-cut-off"}, *({"type": "regex", "value": ending} for ending in _ENDINGS))
     elif kind == "empty":
         yield from ({"type": "answered"}, _HAS_TEXT)
 
@@ -173,6 +188,8 @@ def _route_candidates(
 def _case_candidates(mutation: Mutation) -> Iterator[CheckEntry]:
     """For a case that expects nothing with which a route's check could compare."""
     intact, damage = mutation.original.reply, mutation.damage
+    if mutation.kind in (*_FLOORS, *_BANS, "mark-lost"):
+        return  # Prose that had to stay word for word would fail every good reply.
     if damage.tool and damage.path:
         call = next(c for c, d in zip(intact.tool_calls, damage.reply.tool_calls, strict=True) if c != d)
         name = damage.path[0]
@@ -185,7 +202,7 @@ def _case_candidates(mutation: Mutation) -> Iterator[CheckEntry]:
         yield {"type": "arg-format", "rules": {name: {"type": "object"}}}
     elif mutation.kind == "truncated":
         yield {"type": "word-count", "value": {"min": len(damage.reply.output.split()) + 1}}
-    elif mutation.kind not in _FLOORS:  # Prose that had to stay word for word would fail every good reply.
+    else:
         yield {"type": "equals", "value": mutation.original.as_read(intact)}
 
 
@@ -204,6 +221,13 @@ def _intact_value(mutation: Mutation) -> Any:
 
 def _words(doubled: Mutation) -> int:
     return 2 * len(_intact_value(doubled).split())
+
+
+def _at(path: JsonPath, rule: dict[str, Any]) -> dict[str, Any]:
+    """A schema with one rule, for the value at a path."""
+    for key in reversed(path):
+        rule = {"properties": {key: rule}} if isinstance(key, str) else {"items": rule}
+    return rule
 
 
 def _requiring(paths: list[JsonPath]) -> dict[str, Any]:

@@ -33,10 +33,12 @@ def test_the_figure_drops_when_a_check_is_removed(tmp_path):
         **{"fenced": (0, 6), "truncated": (0, 6), "doubled": (0, 6)},
         **{"call-repeated": (6, 6), "call-as-text": (6, 6)},
         **{"refused": (0, 5), "off-subject": (0, 6), "other-language": (0, 6), "looping": (0, 6)},
+        **{"debris": (0, 6), "echoed": (0, 6), "emoji": (0, 6), "number-scaled": (2, 2)},
     }
     lost = dict.fromkeys(("argument-value", "argument-format", "call-repeated"), (0, 6))
+    lost["number-scaled"] = (0, 2)
     assert figures(less) == figures(whole) | lost
-    assert (whole.caught, less.caught, less.total) == (48, 30, whole.total)
+    assert (whole.caught, less.caught, less.total) == (50, 30, whole.total)
     assert whole.routes[0].free_text == ["search.words"]
 
 

@@ -88,6 +88,23 @@ def test_doubling_counts_only_past_the_longest_good_reply():
     assert [made.change for made in damage("doubled", texts)] == ["is twice as long, at 14 words"]
 
 
+@pytest.mark.parametrize(
+    ("kind", "changed"),
+    [
+        ("list-emptied", {"tags": []}),
+        ("number-scaled", {"sure": 57.0}),
+        ("mark-lost", {"text": "Le café est déjà prêt pour vous."}),
+        ("accents-lost", {"text": "Le caf est dj prt pour vous [2]."}),
+        ("echoed", {"text": "q"}),
+        ("refused", {"text": "I'm sorry, but I can't help with that."}),
+    ],
+)
+def test_one_part_of_a_json_reply_is_damaged(kind, changed):
+    intact = {"text": "Le café est déjà prêt pour vous [2].", "tags": ["a"], "sure": 0.57}
+    [made] = damage(kind, specimens_of([Reply.of(json.dumps(intact))]))
+    assert made.reply.json == intact | changed
+
+
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=3),

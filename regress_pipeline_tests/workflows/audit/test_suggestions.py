@@ -15,7 +15,7 @@ from regress_pipeline_tests.workflows.audit.auditing import (
     tool_expectations,
 )
 
-NEED_LONG_TEXT = ("off-subject", "other-language")
+NEED_LONG_TEXT = ("off-subject", "other-language", "echoed")
 
 
 @pytest.mark.slow

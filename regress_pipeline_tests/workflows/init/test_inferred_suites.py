@@ -59,7 +59,7 @@ def test_a_real_upgrade_gives_the_published_cases_and_no_others(sonnet_upgrade, 
 def example(tmp_path, regress):
     write_example(tmp_path)
     replies = {name: f"data/replies/{name}.jsonl" for name in ("baseline", "good", "bad")}
-    infer(tmp_path, regress, "data/logs", replies)
+    infer(tmp_path, regress, "data/logs", replies, "--no-judge")
     return tmp_path
 
 
@@ -92,7 +92,7 @@ def test_the_audit_catches_95_percent_on_each_route_and_fewer_without_a_check(ex
     def shares():
         """Without the damage that only a judge can see in replies of a few words."""
         found = regress("audit", "--json").diff["entries"]
-        found = [entry for entry in found if entry["kind"] not in ("off-subject", "other-language")]
+        found = [entry for entry in found if entry["kind"] not in ("off-subject", "other-language", "echoed")]
         caught, total = (
             {e["route"]: sum(o[key] for o in found if o["route"] == e["route"]) for e in found}
             for key in ("caught", "total")

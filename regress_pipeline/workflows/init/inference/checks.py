@@ -1,13 +1,10 @@
 """A route's checks, inferred from its cases: for tool calls, JSON, labels or prose."""
 
-import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from statistics import median
 from typing import Any
 
-from regress_pipeline.checks.patterns import Pattern, pattern
-from regress_pipeline.checks.types.floors import FLOORS
+from regress_pipeline.checks.patterns import pattern
 from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.paths import dotted, keys_of, walk
@@ -17,23 +14,25 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.reference import reference_of
 from regress_pipeline.workflows.init.inference.evidence import (
     FOR_A_LOOSE_CONTRACT,
-    FOR_A_TIGHT_CONTRACT,
     FOR_A_TYPE,
     Evidence,
     FieldPath,
-    Fit,
     are_labels,
-    is_unspaced,
     leaves,
     role_of,
     words,
+)
+from regress_pipeline.workflows.init.inference.prose import (
+    always_written,
+    floors,
+    length_check,
+    never_written,
 )
 from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
 from regress_pipeline.workflows.init.inference.schemas import (
     declared_arguments,
     fixes_the_form,
     form_of,
-    length_bounds,
     schema_fit,
     schema_of,
     type_name,
@@ -48,20 +47,6 @@ _WHY_NOT = {
     "estimate": "a number that the input does not give",
 }
 
-_FENCE = "```"
-_MARKDOWN = r"(^|\n)#{1,6} |\*\*\S"
-_LEAKS = [
-    ("reasoning tags", r"</?(think|thinking|reasoning|scratchpad)>", FOR_A_LOOSE_CONTRACT),
-    ("code fence", _FENCE, FOR_A_TIGHT_CONTRACT),
-    ("raw JSON", r'^\s*\[?\s*\{\s*"', FOR_A_TIGHT_CONTRACT),
-    ("Markdown headings or bold", _MARKDOWN, FOR_A_TIGHT_CONTRACT),
-]
-"""What it is, how it looks, and how many replies without it show that the app does not expect it."""
-_ENDED = r"(^|[^\p{L}\p{N},\s])\s*$"
-
-_LONG_REPLY = 60
-"""Words, in a route's median reply."""
-_LONGEST_REPEAT = 5000
 _MOST_COPIED_RULES = 30
 """Up to so many of a route's rules are copied from its tools' schemas, where they can be edited."""
 
@@ -87,7 +72,10 @@ def infer_checks(cases: Sequence[Case], literals: SafeLiterals, *, refereed: boo
     if uses_tools and written:
         checks += _no_written_call(replies)
     if _is_json_route(cases):
-        checks += _json_checks(cases, replies, literals)
+        checks += _json_checks(cases, replies, literals, refereed)
+        if any(role_of(plain) == "prose" for _, plain in leaves(_json_of(cases))):
+            checks += never_written(replies, refereed=refereed, in_json=True)
+            checks += [*always_written(written, literals), *floors(written)]
         return InferredChecks("tools, JSON" if uses_tools else "JSON", checks)
     if not (uses_tools or any(text.strip() for text in replies.values)):
         note = "The logs hold no reply on this route, so this check is a guess."
@@ -102,8 +90,8 @@ def infer_checks(cases: Sequence[Case], literals: SafeLiterals, *, refereed: boo
     if (values := _json_of(cases)).turns > 1:
         checks += [check for check in _field_comparison(values, literals) if not check.suggested]
     if written and sum(map(bool, replies.values)) >= FOR_A_LOOSE_CONTRACT:
-        checks += _prose_checks(replies)
-    checks += [*_floors(written), *_grounding(cases)]
+        checks += [*length_check(replies, refereed=refereed), *never_written(replies, refereed=refereed)]
+    checks += [*always_written(written, literals), *floors(written), *_grounding(cases)]
     if uses_tools:
         return InferredChecks("tools", checks)
     return InferredChecks("text", [*checks, _preference(refereed)])
@@ -215,7 +203,9 @@ def _is_json_route(cases: Sequence[Case]) -> bool:
     return _json_of(cases).turns >= _MOSTLY * len(cases)
 
 
-def _json_checks(cases: Sequence[Case], replies: Evidence, literals: SafeLiterals) -> Iterator[Commented]:
+def _json_checks(
+    cases: Sequence[Case], replies: Evidence, literals: SafeLiterals, refereed: bool
+) -> Iterator[Commented]:
     values, strict = _json_of(cases), replies.fit(_is_strict)
     summary = strict.describe("reply", "replies")
     if strict.matched >= _MOSTLY * strict.total:
@@ -229,10 +219,10 @@ def _json_checks(cases: Sequence[Case], replies: Evidence, literals: SafeLiteral
         for path, field in _fields(values, literals)
         if (texts := field.only(str)).turns == values.turns and role_of(texts) == "prose"
     }
-    yield _schema(values, literals, prose.keys())
+    yield _schema(values, literals, lambda path: not refereed and path not in prose)
     yield from _field_comparison(values, literals)
     for path, texts in prose.items():
-        yield from _length_check(texts, ".".join(path))
+        yield from length_check(texts, ".".join(path), refereed=refereed)
 
 
 def _field_comparison(values: Evidence, literals: SafeLiterals) -> Iterator[Commented]:
@@ -257,8 +247,8 @@ def _field_comparison(values: Evidence, literals: SafeLiterals) -> Iterator[Comm
         )
 
 
-def _schema(values: Evidence, literals: SafeLiterals, counted: Collection[FieldPath]) -> Commented:
-    schema = schema_of(values, literals, lambda path: path not in counted)
+def _schema(values: Evidence, literals: SafeLiterals, is_limited: Callable[[FieldPath], bool]) -> Commented:
+    schema = schema_of(values, literals, is_limited)
     if not schema:
         kinds = sorted(set(map(type_name, values.values)))
         few = f": {plural(values.turns, 'reply', 'replies')} cannot show more" * (values.turns < FOR_A_TYPE)
@@ -314,29 +304,6 @@ def _label_check(replies: Evidence) -> Commented:
     )
 
 
-def _prose_checks(replies: Evidence) -> Iterator[Commented]:
-    """Checks on prose. Long replies get loose ones: a good one may be a line, or end in a list."""
-    is_long = median(words(text) for text in replies.values if text) > _LONG_REPLY
-    is_rendered = any(map(pattern(_MARKDOWN).found_in, replies.values))
-    yield from _length_check(replies, loose=is_long)
-    for what, source, fewest in _LEAKS:
-        fit = _lacking(replies, pattern(source))
-        if replies.turns >= fewest and fit.holds(1) and not (source == _FENCE and is_long and is_rendered):
-            entry = {"type": "not-regex", "name": "formatting", "value": source}
-            yield Commented(entry, f"No {what}, as in {fit.describe('reply', 'replies')}.")
-    fit = replies.fit(pattern(_ENDED).found_in)
-    if replies.turns >= FOR_A_TIGHT_CONTRACT and fit.holds(1) and not is_long:
-        entry = {"type": "regex", "name": "ending", "value": _ENDED}
-        yield Commented(entry, f"Does not stop in mid-sentence, as in {fit.describe('reply', 'replies')}.")
-
-
-def _floors(cases: Sequence[Case]) -> Iterator[Commented]:
-    for kind in FLOORS:
-        if count := sum(map(kind(type=kind.type_name).applies, cases)):
-            note = f"A floor, set against production's text in {plural(count, 'turn')}."
-            yield Commented({"type": kind.type_name}, note)
-
-
 def _grounding(cases: Sequence[Case]) -> Iterator[Commented]:
     if count := sum(bool(case.variables.get("retrieval_context")) for case in cases):
         rubric = "Every fact in the output is supported by the retrieval_context, or else the output says so."
@@ -352,31 +319,3 @@ def _preference(judged: bool) -> Commented:
         return Commented(entry, "The judge does not prefer the baseline's replies. Up to two calls a case.")
     note = "No check above reads what a reply says. This does, given a judge under `judges`."
     return Commented(entry, note, suggested=True)
-
-
-def _lacking(replies: Evidence, sign: Pattern) -> Fit:
-    return replies.fit(lambda text: not sign.found_in(text))
-
-
-def _length_check(texts: Evidence, field: str | None = None, *, loose: bool = False) -> Iterator[Commented]:
-    """A check on length: in words, or in characters for a script without spaces."""
-    aim = {"name": f"{field}-length", "field": field} if field else {"name": "length"}
-    entry: dict[str, Any]
-    measure: Callable[[str], int]
-    if any(map(is_unspaced, texts.values)):
-        measure, unit, bounds = len, "characters", length_bounds(texts, len, loose=loose)
-        if not 0 < bounds.get("max", 0) <= _LONGEST_REPEAT:
-            return
-        entry = {"type": "regex", **aim, "value": rf"^[\s\S]{{{bounds.get('min', 0)},{bounds['max']}}}$"}
-    else:
-        measure, unit, bounds = _word_count, "words", length_bounds(texts, _word_count, loose=loose)
-        entry = {"type": "word-count", **aim, "value": bounds}
-    if bounds:
-        sizes = list(map(measure, texts.values))
-        fit = texts.fit(lambda text: bounds.get("min", 0) <= measure(text) <= bounds.get("max", math.inf))
-        summary = fit.describe("reply", "replies")
-        yield Commented(entry, f"Production wrote {min(sizes)} to {max(sizes)} {unit}. Fits {summary}.")
-
-
-def _word_count(text: str) -> int:
-    return len(text.split())

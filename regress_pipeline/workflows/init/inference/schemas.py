@@ -27,6 +27,8 @@ _TYPES = {dict: "object", list: "array", str: "string", int: "number", float: "n
 _DEEPEST = 6
 _MOST_VARIANTS = 4
 _LEAST_ROOM = 3
+_ROOM_ABOVE, _ROOM_BELOW = 3, 5
+_LARGEST = 1e15
 
 _STANDARD: list[dict[str, Any]] = [
     {"format": "date"},
@@ -52,13 +54,14 @@ def type_name(value: Any) -> str:
 def schema_of(
     evidence: Evidence,
     literals: SafeLiterals,
-    bounded: Callable[[FieldPath], bool] = lambda path: False,
+    bounded: Callable[[FieldPath], bool] | None = None,
     path: FieldPath = (),
 ) -> dict[str, Any]:
     """A schema for the values.
 
     Each keyword needs enough turns, and has to hold on those held out. So the schema may be empty.
-    `bounded` says of the prose at a path whether it is to get a `maxLength`.
+    `bounded` is for a reply's JSON, whose values also get bounds. It says of the prose at a path whether that
+    is to get a `maxLength`.
     """
     if evidence.turns < FOR_A_TYPE or len(path) > _DEEPEST:
         return {}
@@ -66,8 +69,10 @@ def schema_of(
     if (texts := evidence.only(str)).observations and role_of(texts) != "prose":
         alone = len(texts.observations) == len(evidence.observations)  # An enum would refuse a null.
         schema |= form_of(texts, literals, may_be_enum=alone)
-    elif bounded(path) and (most := length_bounds(texts, len).get("max")):
+    elif bounded and bounded(path) and (most := length_bounds(texts, len).get("max")):
         schema["maxLength"] = most
+    if bounded:
+        schema |= _never_empty(evidence) | _magnitude(evidence.only(int, float))
     if items := schema_of(evidence.items(), literals, bounded, (*path, "[]")):
         schema["items"] = items
     objects, fields = evidence.only(dict), literals.fields(evidence)
@@ -100,6 +105,32 @@ def length_bounds(texts: Evidence, measure: Callable[[str], int], *, loose: bool
         "max": next((ceiling for ceiling in ceilings if ceiling >= max(sizes)), None),
     }
     return {key: bound for key, bound in bounds.items() if bound}
+
+
+def _never_empty(evidence: Evidence) -> dict[str, int]:
+    """Of lists and of prose. Any other text is compared with production's."""
+    lists, texts = evidence.only(list), evidence.only(str)
+    places = {"minItems": lists} | ({"minLength": texts} if role_of(texts) == "prose" else {})
+    return {key: 1 for key, own in places.items() if own.turns >= FOR_A_TIGHT_CONTRACT and all(own.values)}
+
+
+def _magnitude(numbers: Evidence) -> dict[str, Any]:
+    """Bounds that leave room for another estimate, but not for another unit, such as percent for a share."""
+    if numbers.turns < FOR_A_LOOSE_CONTRACT or role_of(numbers) != "estimate" or not numbers.not_held_out:
+        return {}
+    least, most = min(numbers.not_held_out), max(map(abs, numbers.not_held_out))
+    if most > _LARGEST:
+        return {}
+    top = max(1, _rounded(_ROOM_ABOVE * most, math.ceil))
+    bottom = -top if least < 0 else _rounded(least / _ROOM_BELOW, math.floor)
+    bounds = {"minimum": bottom, "maximum": top} if bottom else {"maximum": top}
+    return {key: bound for key, bound in bounds.items() if schema_fit({key: bound}, numbers).holds(1)}
+
+
+def _rounded(number: float, rounding: Callable[[float], int]) -> int:
+    """To a whole number with one significant digit."""
+    unit: int = 10 ** (len(str(int(number))) - 1)
+    return rounding(number / unit) * unit
 
 
 def _variants(objects: Evidence, known: Collection[str]) -> dict[str, Any]:

@@ -17,6 +17,8 @@ from regress_pipeline.workflows.init.inference.checks import infer_checks
 from regress_pipeline.workflows.init.inference.evidence import Evidence
 from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
 
+FLOORS = ["no-new-refusal", "same-language", "no-repetition", "no-cut-off"]
+
 
 def case(output="", calls=(), asked="q", **more):
     expect = {"tools": list(calls), "output": output if isinstance(output, str) else json.dumps(output)}
@@ -172,7 +174,7 @@ def test_json_with_several_shapes_must_have_one_of_them():
 def test_five_json_replies_are_compared_but_give_no_tight_contract():
     inferred = rows([case({"label": label, "why": f"it is {label} today"}) for label in "abcde"])
 
-    assert list(inferred) == ["is-json", "json-schema", "fields"]
+    assert [row for row in inferred if row not in FLOORS] == ["is-json", "json-schema", "fields"]
     assert inferred["fields"] == {"type": "fields", "value": ["label"]}
     assert inferred["json-schema"]["value"] == {
         "type": "object",
@@ -184,9 +186,8 @@ def test_text_routes():
     prose = [case(f"This is the answer to question {n}.") for n in range(30)]
 
     assert list(rows([case("not spam"), case("spam")] * 4)) == ["answered", "equals"]
-    floors = ["no-new-refusal", "same-language", "no-repetition"]
-    assert list(rows(prose)) == ["answered", "length", "formatting", "ending", *floors]
-    assert list(rows(prose[:5])) == ["answered", *floors]
+    assert list(rows(prose)) == ["answered", "length", "formatting", "style", *FLOORS]
+    assert list(rows(prose[:5])) == ["answered", *FLOORS]
     assert infer_checks(prose, SafeLiterals(names_scrubbed=True)).checks[-1].suggested
     assert infer_checks([case("")] * 9, SafeLiterals(names_scrubbed=True)).kind == "no replies"
 
