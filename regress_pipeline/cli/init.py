@@ -116,6 +116,7 @@ def _show_case(case: "Case") -> None:
         "system": case.system,
         "history": case.history and plural(len(case.history), "earlier message"),
         "input": case.input,
+        "sources": " | ".join(map(str, case.variables.get("retrieval_context") or ())),
         "calls": ", ".join(call_text(call.as_json()) for call in case.expect.tools or []),
         "output": case.expect.output,
     }

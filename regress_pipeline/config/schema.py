@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
 from cronsim import CronSim, CronSimError
@@ -24,6 +24,8 @@ REFERENCES = {"dataset": "datasets", "baseline": "models", "candidate": "models"
 
 _PARTITION_KEY = re.compile(r"(?!.*\.\.\.)[^|,\[\]\x00-\x1f\x7f]{1,100}")
 
+DatasetField = Literal["id", "route", "input", "expected_output", "system", "history", "tags"]
+
 
 class DatasetConfig(Section):
     """An entry of `datasets`: where a version's cases come from."""
@@ -36,6 +38,8 @@ class DatasetConfig(Section):
     file: str | None = None
     route: str | None = None
     """For the cases of `file` that name none."""
+    columns: dict[DatasetField, str] | None = None
+    """For `file`, the column or dotted path of a case's key, where its name does not say."""
     extends: str | None = None
     note: str | None = None
 
@@ -46,8 +50,9 @@ class DatasetConfig(Section):
             raise ValueError(
                 "needs exactly one of `per_route` (sample the logs) and `file` (your own cases)."
             )
-        if self.route is not None and self.file is None:
-            raise ValueError("has a `route`, which is for the cases of a `file`. Remove it.")
+        for key in ("route", "columns"):
+            if getattr(self, key) is not None and self.file is None:
+                raise ValueError(f"has a `{key}`, which is for the cases of a `file`. Remove it.")
         if self.only_new and not (self.extends and self.per_route):
             raise ValueError("has `only_new`, which needs `extends` and `per_route`. Add them.")
         return self

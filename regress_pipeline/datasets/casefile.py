@@ -5,7 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from regress_pipeline.config.project import Project
+from regress_pipeline.config.schema import DatasetConfig
 from regress_pipeline.datasets.files import deepeval, review_csv, sheets
+from regress_pipeline.datasets.files.columns import Columns
 from regress_pipeline.datasets.files.documents import Draft, Node, Place, identified, on_line, read_document
 from regress_pipeline.datasets.files.promptfoo_tests import (
     KEYS,
@@ -23,18 +26,41 @@ from regress_pipeline.formats.jsonl import as_lines, read_objects
 from regress_pipeline.logs.formats.bodies import may_be_a_body
 from regress_pipeline.logs.rejects import UnusableError
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.templates import names_in
 
 _OUR_KEYS = Case.model_fields.keys() - {"vars"}
 
 
+def read_dataset(project: Project, dataset: DatasetConfig, warn: Warn = lambda _: None) -> list[Case]:
+    """The cases of a version's `file`."""
+    assert dataset.file is not None
+    columns = Columns({str(key): name for key, name in (dataset.columns or {}).items()}, _templates(project))
+    return read_cases(project.resolve(dataset.file), project.root, dataset.route, warn, columns)
+
+
+def _templates(project: Project) -> set[str] | None:
+    """The variables that the project's prompts name. None if a model may take any, as a service does."""
+    models = project.config.models.values()
+    if any(model.provider in ("recorded", "http") for model in models):
+        return None
+    prompts = [*project.config.routes.values(), *(own for model in models for own in model.routes.values())]
+    return {name for each in prompts for name in names_in(each.prompt or "")}
+
+
 def read_cases(
-    path: Path, root: Path | None = None, route: str | None = None, warn: Warn = lambda _: None
+    path: Path,
+    root: Path | None = None,
+    route: str | None = None,
+    warn: Warn = lambda _: None,
+    columns: Columns | None = None,
 ) -> list[Case]:
     """A user's file. Paths in it start at `root` or beside it, and `route` is for cases that name none."""
     require_no_workbook(path)
     reader = CaseReader((root or path.parent, path.parent), warn)
     is_sheet = path.suffix.lower() in SHEETS
     drafts = _sheet_drafts(path, reader) if is_sheet else _document_drafts(read_document(path), reader)
+    if columns is not None:
+        drafts = columns.applied(list(drafts))
     if route is not None:
         drafts = (replace(d, fields=d.fields | {"route": d.fields.get("route") or route}) for d in drafts)
     return _at_least_one(path, map(_without_bodies, drafts))

@@ -57,7 +57,9 @@ def _trace_format(file: LogFile, config: LogsConfig) -> Format | None:
     unknown: list[Json] = []
     for row in (row for _, page in pages for row in unpaged(page)):
         found = None if config.columns is not None and table.recognises(row, config) else format_of(row)
-        if found or table.recognises(row, config) or row.keys() & {"input", "output"}:
+        if not found and "span_attributes" in row:
+            votes[None] += 0  # It is a table's row only if no span is a model's.
+        elif found or table.recognises(row, config) or row.keys() & {"input", "output"}:
             votes[found] += 1
         else:
             unknown = unknown or [row]

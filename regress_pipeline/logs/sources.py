@@ -217,6 +217,8 @@ class LogFile:
     """As `logs.record`."""
     root: Path = Path()
     """The project's folder, where the function that reads it may be."""
+    among: "tuple[LogFile, ...]" = field(default=(), compare=False, repr=False)
+    """All the files of the logs, as another may hold the rest of its records."""
     found_at: float = field(default_factory=time.monotonic, compare=False)
 
     @contextmanager
@@ -280,6 +282,8 @@ def find_logs(project: Project) -> LogFiles:
     files = [_described(project, path) for path in sorted(paths.values())]
     files += [LogFile(each, url, each.size, each.version) for url, each in sorted(objects.items())]
     files = [replace(file, record=project.config.logs.record, root=project.root) for file in files]
+    among = tuple(files)
+    files = [replace(file, among=among) for file in files]
     return LogFiles(files, [pattern for pattern, found in (local | stored).items() if not found])
 
 

@@ -78,7 +78,7 @@ class Case(Record):
         if self.expected_output is not None and self.expect.output not in (None, self.expected_output):
             raise ValueError("has both `expected_output` and a different `expect.output`. Keep one.")
         if "input" not in self.model_fields_set and not self.vars:
-            raise ValueError("has no `input`. Add one, or `vars` for the route's prompt.")
+            raise ValueError("has no `input`. Add one, or name its column in the dataset's `columns`.")
         if not self.id:
             # From what is asked, not from the line's place, so that it survives reordering and new checks.
             history = [message.as_json() for message in self.history]

@@ -10,11 +10,23 @@ from regress_pipeline.datasets.files.documents import Place
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows
+from regress_pipeline.logs.columns import USUAL
 from regress_pipeline.storage.files import read_text
 
 SHEETS = (".csv", ".tsv")
 
-_USUAL = ("id", "route", "input", "expected_output", "actual_output", "context", "tags", "checks", "history")
+_USUAL: tuple[str, ...] = (
+    "id",
+    "route",
+    "input",
+    "expected_output",
+    "actual_output",
+    "context",
+    "tags",
+    "checks",
+    "history",
+)
+_USUAL += (*USUAL["input"], *USUAL["expected_output"])
 _ONLY_IN_A_HEADER = re.compile(r"__(expected\d*|description|metadata:\w+)|regress_format", re.IGNORECASE)
 
 _LABELS = ("id", "route", "tags")

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.schema import DatasetConfig
-from regress_pipeline.datasets.casefile import read_cases, read_golden
+from regress_pipeline.datasets.casefile import read_dataset, read_golden
 from regress_pipeline.datasets.versions.manifest import Draw, Stratum, read_manifest
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats import jsontext
@@ -216,7 +216,7 @@ def _inherited(project: Project, version: str) -> list[Case]:
     dataset = project.config.datasets[parent]
     if not versions_to_build(project, parent):
         return read_golden(project.golden_file(parent))
-    own = read_cases(project.resolve(dataset.file), project.root, dataset.route) if dataset.file else []
+    own = read_dataset(project, dataset) if dataset.file else []
     own += drawn_cases(project, parent) if dataset.per_route else []
     return [*_inherited(project, parent), *own]
 

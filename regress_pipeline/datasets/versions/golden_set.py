@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from regress_pipeline.config.project import Project
-from regress_pipeline.datasets.casefile import cases_text, read_cases, read_golden
+from regress_pipeline.datasets.casefile import cases_text, read_dataset, read_golden
 from regress_pipeline.datasets.files.promptfoo_tests import Warn
 from regress_pipeline.datasets.versions.manifest import Manifest, read_manifest
 from regress_pipeline.errors import PlacedError, RegressError, some, with_fix
@@ -76,9 +76,8 @@ def stored_cases(project: Project, version: str, manifest: Manifest | None) -> l
 def followed_cases(project: Project, version: str, warn: Warn = lambda _: None) -> list[Case]:
     """What a `file:` version's sources hold now."""
     dataset = project.config.datasets[version]
-    assert dataset.file is not None
     inherited = load_golden(project, dataset.extends).cases if dataset.extends else []
-    return merged(inherited, read_cases(project.resolve(dataset.file), project.root, dataset.route, warn))
+    return merged(inherited, read_dataset(project, dataset, warn))
 
 
 def merged(inherited: list[Case], own: list[Case]) -> list[Case]:

@@ -125,7 +125,9 @@ def _csv(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects, columns
             else:
                 if aliases is None:
                     _require_columns(file, row.cells, columns)
-                    aliases = {} if columns else _aliases(row.cells)
+                    aliases = {
+                        name: typed for name, typed in _aliases(row.cells).items() if typed not in columns
+                    }
                 yield row.line, row.cells | {name: row.cells[typed] for name, typed in aliases.items()}
 
 

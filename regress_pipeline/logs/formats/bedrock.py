@@ -28,9 +28,8 @@ def _call(row: Json) -> ModelCall:
     request, response = (
         structured(at(row, path)) for path in ("input.inputBodyJson", "output.outputBodyJson")
     )
-    if not (failed := name(row, "errorCode")):
-        require_known_body(response)
-    call = read_call(request, response, ending=failed and "error")
+    require_known_body(response)
+    call = read_call(request, response)
     call.id, call.model = name(row, "requestId"), model or call.model
     call.time = seconds(row.get("timestamp"))
     latency = at(response, "metrics.latencyMs")

@@ -1,6 +1,7 @@
 """The bodies of every API, wherever they are logged. None may pass for a message or for an answer."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from regress_pipeline.logs.formats.messages import is_message, read_messages
@@ -25,6 +26,9 @@ _OTHER_APIS = {
     "Cohere's generate API": ("generations.0.text", "generations.0.finish_reason"),
     "Ollama's generate API": ("response", "done", "model"),
     "Hugging Face's text generation": ("0.generated_text",),
+    "the Vercel AI SDK": ("finishReason", "steps.0"),
+    "Pydantic AI": ("parts.0.part_kind",),
+    "a Pydantic AI agent": ("response.parts.0.part_kind",),
 }
 """Each with the paths that together tell its body."""
 _USAGE = ("usage", "usageMetadata", "usage_metadata", "token_usage", "tokenUsage")
@@ -52,28 +56,19 @@ _BAD_ENDINGS = {
     FAILED: r"error|failed|cancell?ed|abort(ed)?|malformed_\w+|schema_enforcement_failed"
     r"|insufficient_system_resource",
 }
-_CALLED = ("tool_calls", "tool-calls", "tool_call", "tool_use")
+CALLED = ("tool_calls", "tool-calls", "tool_call", "tool_use")
+_OPENINGS = frozenset("{[de \t\r\n")
 _SIGN = re.compile(
     r'"(?:role|choices|candidates|generations|object|lc|contents|usage\w*|error|outputText|generation_\w+'
-    r'|stop_reason|done|generated_text|promptFeedback|messageStart)"'
+    r"|stop_reason|done|generated_text|promptFeedback|messageStart|finishReason|part_kind|call_id"
+    r'|tool_use|thinking|human|ai)"'
 )
 """Every body has one of these keys, so a text that lacks them need not be parsed."""
-
-_REDACTED = re.compile(
-    r"redacted-by-litellm|[\[<_*]{1,3} ?(?:redacted|masked|hidden)[\]>_*]{1,3}|<fully masked [^>]*>",
-    re.IGNORECASE,
-)
-_CUT = re.compile(
-    r"litellm_truncated|<truncated due to [^>]*>"
-    r"|(?:\.\.\.|…) ?[\[(<]truncated[^\n]{0,40}[\])>]\s*\Z|[\[<]truncated[\]>]\s*\Z",
-    re.IGNORECASE,
-)
-_LONGEST_MASK = 60
 
 
 def may_be_a_body(value: Any) -> bool:
     if isinstance(value, str):
-        return value.lstrip()[:1] in ("{", "[", "d", "e") and _SIGN.search(value) is not None
+        return value[:1] in _OPENINGS and value.lstrip()[:1] in "{[de" and _SIGN.search(value) is not None
     return isinstance(value, dict | list)
 
 
@@ -84,20 +79,41 @@ def is_request(value: Any) -> bool:
         return bool(is_body) or is_request(listed(first(value, "messages", "contents")))
     items = listed(value)
     items = listed(items[0]) if len(items) == 1 and isinstance(items[0], list) else items
-    return any(map(_is_spoken, items)) and all(map(is_message, items))
+    return any(map(_is_spoken, items)) and all(is_message(item) or name(item, "type") for item in items)
 
 
 def _is_spoken(item: Any) -> bool:
     """Whether it is a speaker's message. A person's `role` in an app's own JSON is not."""
     roles = ("system", "developer", "user", "human", "assistant", "model")
     has_content = isinstance(item, dict) and item.keys() & {"content", "parts", "tool_calls"}
-    return bool(has_content and item.get("role") in roles) or (is_message(item) and "lc" in item)
+    if has_content and (
+        item.get("role") in roles or ("role" not in item and item.get("type") in ("human", "ai"))
+    ):
+        return True
+    return "lc" in item and is_message(item) if isinstance(item, dict) else False
+
+
+def _is_output_block(item: Any) -> bool:
+    """Whether it is a call or reasoning, as they stand in a response's list of blocks."""
+    return is_message(item) and "role" not in item and bool(item.keys() & {"call_id", "input", "signature"})
+
+
+def _whole(response: Any) -> Any:
+    """A response as a body, where only its `choices` or its blocks were logged."""
+    if isinstance(response, list) and name(response, "0.message.role") and "index" in response[0]:
+        return {"choices": response}
+    if isinstance(response, list) and any(at(item, "type") in ("tool_use", "thinking") for item in response):
+        return (
+            {"role": "assistant", "content": response} if any(map(_is_output_block, response)) else response
+        )
+    return response
 
 
 def is_response(value: Any) -> bool:
     """Whether it is an API's response, and not a model's structured answer. It may raise UnusableError."""
-    value = unstreamed(value)
-    return is_body(value) or _other_api(value) is not None or any(map(_is_spoken, listed(value)))
+    value = _whole(unstreamed(value))
+    has_messages = any(_is_spoken(item) or _is_output_block(item) for item in listed(value))
+    return is_body(value) or _other_api(value) is not None or has_messages
 
 
 def is_body(response: Any) -> bool:
@@ -109,11 +125,11 @@ def is_body(response: Any) -> bool:
         or response.get("object") in ("response", "chat.completion", "text_completion")
         or response.get("role") == "assistant"
         or (isinstance(response.get("output"), list) and any(map(is_message, response["output"])))
-        or (response.keys() <= {"error", "type", "request_id"} and _is_error(response.get("error")))
+        or (response.keys() <= {"error", "type", "request_id"} and is_error(response.get("error")))
     )
 
 
-def _is_error(error: Any) -> bool:
+def is_error(error: Any) -> bool:
     return isinstance(error, dict) and "message" in error and bool(error.keys() & {"type", "code", "status"})
 
 
@@ -122,13 +138,15 @@ def _other_api(response: Any) -> str | None:
     for api, paths in _OTHER_APIS.items():
         if all(at(response, path) is not None for path in paths):
             return api
+    if at(response, "messages.0.type") in ("system", "human", "ai"):
+        return "a LangGraph agent"
     usage = first(response, *_USAGE) if isinstance(response, dict) else None
     return "an unknown API" if isinstance(usage, dict) and "token" in str(list(usage)).lower() else None
 
 
 def reply_in(logged: Any) -> Any:
     """The reply in a field of text that may hold its JSON. A structured answer stays the text that it was."""
-    value = decoded(logged)
+    value = _whole(decoded(logged))
     items = value if isinstance(value, list) else [value]
     wrapped = [value.get("message"), value.get("content")] if isinstance(value, dict) else []
     is_reply = any(map(is_body, items)) or _other_api(value) or any(map(is_message, [*items, *wrapped]))
@@ -140,12 +158,17 @@ def reply_in(logged: Any) -> Any:
 
 def require_whole(ending: Any) -> None:
     """Refuses a reply that was cut short, blocked or failed, by its ending in any vendor's words."""
-    for cause, words in _BAD_ENDINGS.items() if isinstance(ending, str) else ():
-        if re.fullmatch(words, ending.rpartition(".")[2].lower()):
-            raise UnusableError(cause)
+    if isinstance(ending, str) and (cause := _fault_of(ending[-60:])):
+        raise UnusableError(cause)
 
 
-def _require_gemini_stopped(response: Any) -> None:
+@lru_cache(maxsize=256)
+def _fault_of(ending: str) -> str | None:
+    word = ending.rpartition(".")[2].strip().lower()
+    return next((cause for cause, words in _BAD_ENDINGS.items() if re.fullmatch(words, word)), None)
+
+
+def require_gemini_stopped(response: Any) -> None:
     """Refuses a reply of Gemini's that did not just stop. None of its twenty other endings is whole."""
     ending = first(response, *_GEMINI_ENDINGS) or "stop"
     ending = _GEMINI_NUMBERS.get(ending, "other") if isinstance(ending, int) else str(ending)
@@ -163,11 +186,11 @@ def require_known_body(response: Any) -> None:
 
 def reply_of(response: Any, ending: Any = None) -> Message:
     """The reply in a body, messages or bare text. `ending` is why it ended, if that was logged apart."""
-    items = response
+    items = response = _whole(response)
     if is_body(response) and "role" not in response:
         if first(response, "error", "choices.0.error"):
             raise UnusableError(FAILED)
-        _require_gemini_stopped(response)
+        require_gemini_stopped(response)
         ending = ending or first(response, *_ENDINGS, "status")
         items = first(response, *_REPLIES)
     elif isinstance(response, dict) and not is_message(response):
@@ -188,14 +211,6 @@ def reply_of(response: Any, ending: Any = None) -> Message:
         listing = [{"role": "assistant", "content": content}]
     parts = [part for m in read_messages(listing, "assistant") if m.role == "assistant" for part in m.parts]
     reply = Message("assistant", [part for part in parts if not isinstance(part, Attachment)])
-    if not reply.calls and any(said in _CALLED for said in endings):
+    if not reply.calls and any(said in CALLED for said in endings):
         raise UnusableError(NO_CALLS)
     return reply
-
-
-def require_unmasked(text: str) -> None:
-    """Refuses what a logger put in place of a text that it hid or cut."""
-    if len(text) <= _LONGEST_MASK and _REDACTED.fullmatch(text):
-        raise UnusableError("the messages are redacted")
-    if ("runcated" in text or "RUNCATED" in text) and _CUT.search(text):
-        raise UnusableError("the logger cut the messages short")

@@ -1,14 +1,16 @@
 """One call to a model, and the request and response bodies that it is read from."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from regress_pipeline.config.routes import Tool
-from regress_pipeline.logs.formats.bodies import NO_REPLY, is_body, reply_of, require_unmasked, require_whole
+from regress_pipeline.logs.formats.bodies import NO_REPLY, is_body, reply_of, require_whole
 from regress_pipeline.logs.formats.messages import is_message, read_messages, text_of
 from regress_pipeline.logs.formats.settings import json_schema, settings_in
+from regress_pipeline.logs.formats.soundness import require_ended, require_uncut, require_unmasked
 from regress_pipeline.logs.formats.streams import unstreamed
 from regress_pipeline.logs.formats.values import (
     Json,
@@ -31,6 +33,8 @@ _SYSTEMS = (
     *("config.system_instruction", "config.systemInstruction"),
 )
 _TOOLS = ("tools", "functions", "config.tools", "toolConfig.tools")
+_ANSWERS = ("output", "outputs", "output.value", "attributes")
+"""Keys that a format has read itself. A span's attributes stand among its fields as well."""
 _PRINTED = ("<function ", "<bound method ")
 _TRANSCRIPT = re.compile(r"(system|developer): .*\nuser: ", re.DOTALL)
 
@@ -38,8 +42,8 @@ _TRANSCRIPT = re.compile(r"(system|developer): .*\nuser: ", re.DOTALL)
 class NotChatError(UnusableError):
     """A sound row of something else, which says nothing about the health of the log."""
 
-    def __init__(self, *, embedding: bool) -> None:
-        super().__init__("an embedding call" if embedding else "not a chat call")
+    def __init__(self, *, embedding: bool = False, cause: str = "not a chat call") -> None:
+        super().__init__("an embedding call" if embedding else cause)
 
 
 @dataclass
@@ -92,6 +96,30 @@ class Entry:
     time: float | None = None
     tool_run: "ToolRun | None" = None
 
+    def call(self) -> ModelCall:
+        """The model call, with a `fault` if anything in its record says that it failed or was cut."""
+        try:
+            with shaped():
+                call = self.read()
+        except NotChatError:
+            raise
+        except UnusableError:
+            require_ended(self.fields, _ANSWERS)  # A failure says why the rest is missing.
+            raise
+        said = [*call.messages, call.reply]
+        texts = [call.system, *(message.text for message in said)]
+        try:
+            require_ended(self.fields, _ANSWERS)
+            for text in texts:
+                require_unmasked(text)
+            arguments = [made.args for message in said for made in message.calls]
+            require_uncut(
+                [texts, arguments, [[tool.description, tool.parameters] for tool in call.tools or ()]]
+            )
+        except UnusableError as cause:
+            call.fault = str(cause)
+        return call
+
 
 class ToolRun(NamedTuple):
     """A span in which the app ran a tool. Its result may be in no later request."""
@@ -99,6 +127,16 @@ class ToolRun(NamedTuple):
     name: str
     args: Any
     result: Any
+    """None if it was not recorded."""
+
+
+@contextmanager
+def shaped() -> Iterator[None]:
+    """Rejects a row whose field has an unexpected type, so that it does not stop the rest."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError, OverflowError):
+        raise UnusableError("a field does not have the shape that the format gives it") from None
 
 
 def read_call(
@@ -125,7 +163,6 @@ def read_call(
         if is_a_response and at(response, "status") in ("queued", "in_progress"):
             raise UnusableError(NO_REPLY)
         reply = reply_of(response, ending)
-        require_unmasked(reply.text)
     except UnusableError as cause:
         fault = str(cause)
     try:
@@ -140,8 +177,6 @@ def read_call(
     if isinstance(system, dict) or any(map(is_message, system if isinstance(system, list) else ())):
         system = [message.text for message in read_messages(listed(system))]
     prompts = [text_of(system)]
-    for text in (*prompts, *(message.text for message in messages)):
-        require_unmasked(text)
     while messages and messages[0].role == "system":
         prompts.append(messages.pop(0).text)
     return ModelCall(

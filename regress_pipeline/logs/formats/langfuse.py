@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from regress_pipeline.logs.formats import openinference, spans
+from regress_pipeline.logs.formats import openinference, otel, spans
 from regress_pipeline.logs.formats.bodies import reply_in
 from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, ToolRun, read_call, tags_in
 from regress_pipeline.logs.formats.values import (
@@ -48,7 +48,7 @@ def entries(row: Json) -> Iterator[Entry]:
             route=name(fields, "trace_name", "traceName", "trace.name", "prompt_name", "promptName"),
             fallback_route=name(fields, "name"),
             time=seconds(first(fields, *_START)),
-            tool_run=ToolRun(*ran) if fields.get("type") == "TOOL" and ran[2] is not None else None,
+            tool_run=ToolRun(*ran) if fields.get("type") == "TOOL" else None,
         )
 
 
@@ -64,7 +64,7 @@ def _call(observation: Json) -> ModelCall:
         call = _as_shown(observation)
     except UnusableError:  # Langfuse may show less of a span than the span had.
         attributes = mapping(at(observation, "metadata.attributes"))
-        if spans.KIND not in attributes or observation.get("level") == "ERROR":
+        if spans.KIND not in attributes:
             raise
         shown = {"input.value": observation.get("input"), "output.value": observation.get("output")}
         call = openinference.call({"attributes": shown | attributes})
@@ -81,17 +81,21 @@ def _as_shown(observation: Json) -> ModelCall:
     asked, tools = _without_tools(structured(observation.get("input")))
     attributes = mapping(at(observation, "metadata.attributes"))
     ending = spans.ending({"attributes": attributes}) or name(attributes, "ai.response.finishReason")
+    answered = reply_in(observation.get("output"))
+    if attributes.get("ai.response.toolCalls") and not isinstance(answered, dict | list):
+        answered = otel.vercel_reply(attributes)  # Langfuse shows such a step's text alone.
     return read_call(
         asked,
-        reply_in(observation.get("output")),
+        answered,
         system=decoded(at(attributes, "gen_ai.system_instructions")),
         tools=tools
         or at(asked, "tools")
         or _definitions(observation)
         or at(attributes, "gen_ai.tool.definitions")
-        or at(observation, "metadata.tools"),
+        or at(observation, "metadata.tools")
+        or attributes.get("ai.prompt.tools"),
         settings=first(observation, "model_parameters", "modelParameters"),
-        ending="error" if observation.get("level") == "ERROR" else ending,
+        ending=ending,
     )
 
 

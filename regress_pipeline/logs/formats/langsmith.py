@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, read_call, tags_in
+from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, ToolRun, read_call, tags_in
 from regress_pipeline.logs.formats.values import Json, at, first, listed, mapping, name, seconds, structured
 
 RANK = 35
@@ -25,6 +25,7 @@ def entries(row: Json) -> Iterator[Entry]:
         parent=name(row, "parent_run_id"),
         fallback_route=None if kind == "llm" else name(row, "name"),  # A model's own name is its class.
         time=seconds(row.get("start_time")),
+        tool_run=ToolRun(name(row, "name") or "", None, None) if kind == "tool" else None,
     )
     for child in listed(row.get("child_runs")):
         yield from entries(mapping(child))
@@ -38,9 +39,8 @@ def _call(run: Json, kind: str) -> ModelCall:
         request = prompts[0]
     if isinstance(response, dict) and response.keys() == {"output"}:  # How a value that is no dict is kept.
         response = response["output"]
-    failed = run.get("error") or name(run, "status") == "error"
     tools = first(run, f"{_PARAMETERS}.tools", f"{_PARAMETERS}.functions")
-    call = read_call(request, response, tools=tools, settings=at(run, _PARAMETERS), ending=failed and "error")
+    call = read_call(request, response, tools=tools, settings=at(run, _PARAMETERS))
     call.model = call.model or name(
         run, "extra.metadata.ls_model_name", f"{_PARAMETERS}.model", f"{_PARAMETERS}.model_name"
     )

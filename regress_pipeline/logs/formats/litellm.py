@@ -29,14 +29,11 @@ def _call(row: Json) -> ModelCall:
     kind = (name(row, "call_type") or "completion").lower()
     if not any(word in kind for word in _CHAT):
         raise NotChatError(embedding="embed" in kind)
-    failed = name(row, "status", "metadata.status") == "failure" or row.get("error_str")
     request = mapping(row.get("model_parameters")) | mapping(row.get("proxy_server_request"))
     if messages := structured(row.get("messages")):
         request |= messages if isinstance(messages, dict) else {"messages": messages}
     has_messages = first(request, "messages", "input", "contents", "prompt")
-    call = read_call(
-        request if has_messages else None, structured(row.get("response")), ending=failed and "error"
-    )
+    call = read_call(request if has_messages else None, structured(row.get("response")))
     call.id = name(row, "id", "request_id") or call.id
     call.model = call.model or name(row, "model")
     start, end = first(row, "startTime", "start_time"), first(row, "endTime", "end_time")

@@ -28,6 +28,8 @@ def recognises(row: Json) -> bool:
 
 def _call(span: Json) -> ModelCall:
     attributes = span["attributes"]
+    if attributes.get("logfire.span_type") == "pending_span":  # It announces a span that follows whole.
+        raise NotChatError
     # One collector takes the spans of every library.
     others = {spans.KIND: openinference.call, _VERCEL_OPERATION: _vercel_call, mlflow.KIND: mlflow.call}
     for sign, read in others.items():
@@ -38,6 +40,8 @@ def _call(span: Json) -> ModelCall:
     is_chat = (
         operation in spans.CHAT_OPERATIONS if operation else asked or "gen_ai.request.model" in attributes
     )
+    if not asked and "logfire.msg_template" in attributes and (logged := _logfire_call(span)):
+        return logged
     if not is_chat:
         raise NotChatError(embedding=operation in ("embeddings", "embedding"))
     ending = spans.ending(span)
@@ -56,6 +60,33 @@ def _call(span: Json) -> ModelCall:
     return spans.timed(call, span)
 
 
+def _logfire_call(span: Json) -> ModelCall | None:
+    """A call whose bodies Logfire keeps under attributes of its own."""
+    attributes = span["attributes"]
+    request = mapping(attributes.get("request_data"))
+    if "raw_input" in attributes:  # The OpenAI Agents SDK, on the Responses API.
+        request, response = {"input": structured(attributes["raw_input"])}, under(attributes, "response")
+    elif request.get("messages") and "model_config" in {key.partition(".")[0] for key in attributes}:
+        request, response = (
+            request | {"messages": structured(attributes.get("input"))},
+            attributes.get("output"),
+        )
+    elif request.get("messages"):
+        response = at(attributes, "response_data.message")
+    else:
+        return None
+    settings = under(attributes, "model_config") or under(attributes, "model_settings")
+    call = read_call(
+        request,
+        structured(response),
+        tools=attributes.get("tools"),
+        settings=settings,
+        ending=spans.ending(span),
+    )
+    call.model = name(attributes, "gen_ai.response.model", "gen_ai.request.model") or call.model
+    return spans.timed(call, span)
+
+
 def _first_choice(answered: Any) -> Any:
     """The reply among several choices. Messages with no finish reason are the parts of a single one."""
     if not isinstance(answered, list):
@@ -69,20 +100,24 @@ def _vercel_call(span: Json) -> ModelCall:
     operation = name(attributes, _VERCEL_OPERATION) or ""
     if not operation.endswith((".doGenerate", ".doStream")):
         raise NotChatError(embedding="embed" in operation)
-    text = first(attributes, "ai.response.text", "ai.response.object")
-    calls = listed(structured(attributes.get("ai.response.toolCalls")))
     settings = mapping(under(attributes, "ai.settings")) | {
         "tool_choice": attributes.get("ai.prompt.toolChoice")
     }
     result = read_call(
         structured(attributes.get("ai.prompt.messages")),
-        {"role": "assistant", "content": text, "tool_calls": calls} if text or calls else None,
+        vercel_reply(attributes),
         tools=attributes.get("ai.prompt.tools"),
         settings=settings,
         ending=spans.ending(span) or name(attributes, "ai.response.finishReason"),
     )
     result.model = name(attributes, "ai.response.model", "ai.model.id", "gen_ai.request.model")
     return spans.timed(result, span)
+
+
+def vercel_reply(attributes: Json) -> Json | None:
+    text = first(attributes, "ai.response.text", "ai.response.object")
+    calls = listed(structured(attributes.get("ai.response.toolCalls")))
+    return {"role": "assistant", "content": text, "tool_calls": calls} if text or calls else None
 
 
 entries = partial(spans.entries, read=_call)

@@ -10,7 +10,6 @@ from regress_pipeline.logs.rejects import FAILED, UnusableError
 _REQUESTS = ("request.body", "request", "request_body", "requestBody", "req", "body", "params")
 _RESPONSES = ("response.body", "response", "response_body", "responseBody", "res", "completion", "result")
 _TIMES = ("ts", "timestamp", "time", "start_time", "created_at")
-_STATUSES = ("status_code", "status", "response.status_code", "response.status", "response.status.code")
 
 
 def request_of(row: Json) -> Json:
@@ -25,20 +24,11 @@ def response_of(row: Json) -> Any:
     return decoded(first(row, *_RESPONSES, "output"))
 
 
-def ending_of(row: Json) -> str | None:
-    """Why the reply ended, if the record itself says so."""
-    refused = any(
-        (name(row, path) or "").lower().startswith(("4", "5", "error", "fail", "timeout"))
-        for path in _STATUSES
-    )
-    return "error" if refused or row.get("error") else name(row, "finish_reason", "stop_reason")
-
-
 def call(row: Json) -> ModelCall:
     request, response = request_of(row), response_of(row)
     if "embed" in (name(request, "model") or ""):
         raise NotChatError(embedding=True)
-    ending = "error" if at(response, "error") else ending_of(row)
+    ending = "error" if at(response, "error") else name(row, "finish_reason", "stop_reason")
     if not request:
         raise UnusableError(FAILED if ending == "error" else "the record holds no request")
     result = read_call(request, response, ending=ending)

@@ -18,14 +18,19 @@ _TOOL_RUNS = (
     ("gen_ai.tool.name", "gen_ai.tool.call.arguments", "gen_ai.tool.call.result"),
     ("tool.name", "input.value", "output.value"),
 )
+_AGENTS = ("gen_ai.agent.name", "agent.name", "ai.telemetry.functionId")
 _SPAN_ID = ("spanId", "context.span_id", "span_id", "spanContext.spanId")
-_PARENT_ID = ("parentSpanId", "parent_span_id", "parent_id", "parentSpanContext.spanId")
-_START = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")
-_END = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
+_PARENT_ID = ("parentSpanId", "parent_span_id", "parent_id", "parentSpanContext.spanId", "parent.span_id")
+_START = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "start_timestamp")
+_END = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime", "end_timestamp")
 
 
 def is_envelope(row: Json) -> bool:
-    return any(isinstance(row.get(key), list) for key in _RESOURCES)
+    return any(isinstance(row.get(key), list) for key in _RESOURCES) or _is_jaegers(row)
+
+
+def _is_jaegers(row: Json) -> bool:
+    return "traceID" in row and isinstance(row.get("spans"), list)
 
 
 def is_span(row: Json) -> bool:
@@ -51,17 +56,20 @@ def entries(row: Json, read: Callable[[Json], ModelCall]) -> Iterator[Entry]:
         is_call |= (
             attributes.get("mlflow.spanType") in ('"CHAT_MODEL"', '"LLM"') or "ai.operationId" in attributes
         )
+        is_logfires_agent = str(attributes.get("logfire.msg_template")).startswith("Agent run: ")
         yield Entry(
             resource | attributes | span,
             partial(read, span),
             trace=name(span, "traceId", "context.trace_id", "trace_id", "spanContext.traceId"),
             span=name(span, *_SPAN_ID),
             parent=name(span, *_PARENT_ID),
-            route=name(attributes, "gen_ai.agent.name", "agent.name", "ai.telemetry.functionId"),
+            route=name(attributes, *_AGENTS, *["name"] * is_logfires_agent),
             time=seconds(first(span, *_START)),
             tool_run=_tool_run(attributes),
             # A model call's own name is only its operation and its model.
-            fallback_route=name(span, "name") if is_root and not is_call else name(resource, "service.name"),
+            fallback_route=name(span, "name", "span_name")
+            if is_root and not is_call
+            else name(resource, "service.name"),
         )
 
 
@@ -85,17 +93,21 @@ def timed(call: ModelCall, span: Json) -> ModelCall:
 
 
 def _tool_run(attributes: Json) -> ToolRun | None:
-    for keys in _TOOL_RUNS:
+    named = [keys for keys in _TOOL_RUNS if keys[0] in attributes]
+    for keys in named:
         if all(key in attributes for key in keys):
             return ToolRun(*(attributes[key] for key in keys))
-    return None
+    return ToolRun(attributes[named[0][0]], None, None) if named else None
 
 
 def _spans(row: Json) -> Iterator[tuple[Json, Json]]:
-    if not is_envelope(row):
+    if _is_jaegers(row):
+        yield from (_from_jaeger(mapping(span), mapping(row.get("processes"))) for span in row["spans"])
+    elif not is_envelope(row):
         if not is_span(row):
             raise UnusableError("not a span")
-        yield attributes_of(mapping(row.get("resource"))), row
+        service = {"service.name": row["service_name"]} if row.get("service_name") else {}
+        yield service | attributes_of(mapping(row.get("resource"))), row
     for group in listed(first(row, *_RESOURCES)):
         resource = attributes_of(mapping(at(group, "resource")))
         for scope in listed(first(group, *_SCOPES)):
@@ -103,10 +115,27 @@ def _spans(row: Json) -> Iterator[tuple[Json, Json]]:
                 yield resource, mapping(span)
 
 
+def _from_jaeger(span: Json, processes: Json) -> tuple[Json, Json]:
+    process = mapping(span.get("process") or processes.get(span.get("processID", "")))
+    parents = [link for link in listed(span.get("references")) if at(link, "refType") == "CHILD_OF"]
+    start, duration = span.get("startTime"), span.get("duration")
+    return _pairs(process.get("tags")) | {"service.name": process.get("serviceName")}, {
+        "traceId": span.get("traceID"),
+        "spanId": span.get("spanID"),
+        "parentSpanId": name(parents, "0.spanID") or span.get("parentSpanID"),
+        "name": span.get("operationName"),
+        "startTime": start,
+        "endTime": start + duration if isinstance(start, int) and isinstance(duration, int) else None,
+        "attributes": listed(span.get("tags")),
+    }
+
+
 def _flat(nested: Json, prefix: str = "") -> Json:
     flat: Json = {}
     for key, value in nested.items():
-        is_payload = key.endswith(("value", "invocation_parameters", "json_schema", "arguments", "content"))
+        is_payload = key.endswith(
+            ("value", "invocation_parameters", "json_schema", "arguments", "content", "_data")
+        )
         if isinstance(value, dict) and not is_payload:
             flat |= _flat(value, f"{prefix}{key}.")
         else:

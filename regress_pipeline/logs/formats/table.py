@@ -12,11 +12,18 @@ from pydantic import ValidationError
 
 from regress_pipeline.config.logs import LogColumns, LogsConfig
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.csv_reading import folded
 from regress_pipeline.logs.containers import jsonstream
 from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats import about
-from regress_pipeline.logs.formats.bodies import may_be_a_body, require_unmasked, require_whole
-from regress_pipeline.logs.formats.pairs import ending_of
+from regress_pipeline.logs.formats.bodies import may_be_a_body
+from regress_pipeline.logs.formats.soundness import (
+    may_be_cut,
+    require_ended,
+    require_uncut,
+    require_unmasked,
+    tells_the_ending,
+)
 from regress_pipeline.logs.formats.traces import read_bodies
 from regress_pipeline.logs.formats.values import Json, at, decoded, first
 from regress_pipeline.logs.rejects import NO_RECORD, Rejects, UnusableError
@@ -28,7 +35,9 @@ from regress_pipeline.usercode import load_function
 _FIELDS = tuple(LogColumns.model_fields)
 _DISPENSABLE = ("ts", "tags", "model", "latency_ms")
 """A turn asks and answers the same without these."""
-_SIGNS = frozenset({"error", "status_code", "status", "finish_reason", "stop_reason"})
+_OWN = frozenset(_FIELDS)
+_PLAIN = _OWN - about.KEYS
+_SAID = ("input", "output", "system", "history", "tool_calls", "tools", "retrieval_context")
 _ABOUT = ("conversation_id", "retrieval_context", "feedback")
 _NAMES = ("request_id", "route", "model")
 _OF_TRACES = frozenset({"trace_id", "traceId", "parent_observation_id", "parentObservationId", "object"})
@@ -73,7 +82,7 @@ class NativeReader:
         row = jsonstream.parse(line)
         row.pop("settings", None)  # A log's own key of that name is no request's, and would go unscrubbed.
         row = row | {"route": first(row, self._route_field)} if self._route_field else row
-        return _understood(row, row)
+        return _understood(row, row, line)
 
     def _outline(self, row: Json, rejects: Rejects) -> TurnOutline:
         """A row's outline. `Turn` is slow, so it judges only the rows that are not in the usual shape."""
@@ -137,7 +146,8 @@ def turn(row: Json, config: LogsConfig, rejects: Rejects | None = None) -> Turn:
     paths = {field: field for field in _FIELDS if field not in taken} | mapped
     fields = {}
     for field, path in paths.items():
-        if (value := _field(field, row[path] if path in row else at(row, path))) is not None:
+        cell = row[path] if path in row else at(row, path) if "." in path else None
+        if cell is not None and (value := _field(field, cell)) is not None:
             fields[field] = value
     if "output" not in fields and (_has(row, paths.get("output", "")) or fields.get("tool_calls")):
         fields["output"] = None
@@ -152,19 +162,27 @@ def turn(row: Json, config: LogsConfig, rejects: Rejects | None = None) -> Turn:
     return _validated(_understood(fields, unmapped | fields), paths, rejects or Rejects())
 
 
-def _understood(fields: Json, row: Json) -> Json:
+def _understood(fields: Json, row: Json, line: bytes | None = None) -> Json:
     """The fields with any API body in them read, and with what the `row` says about the turn."""
     asked, answered = fields.get("input"), fields.get("output")
-    if not _SIGNS.isdisjoint(row):
-        require_whole(ending_of(row))
     if may_be_a_body(asked) or may_be_a_body(answered):
-        fields = fields | read_bodies(asked, answered)
-    for text in (asked, answered):
-        if isinstance(text, str):
-            require_unmasked(text)
-    if about.KEYS.isdisjoint(row):
-        return fields
-    return {key: value for key, value in fields.items() if key not in _ABOUT} | about.about(row)
+        try:
+            fields = fields | read_bodies(asked, answered)
+        except UnusableError:
+            require_ended(row, _OWN)  # A failure says why the rest is missing.
+            raise
+    is_plain = _PLAIN.issuperset(row)
+    if not is_plain:
+        # An app may force a call, and log its arguments as the answer.
+        is_text = isinstance(answered, str | None) and not (answered or "").startswith(("{", "["))
+        require_ended(row, _OWN, may_call=bool(fields.get("tool_calls")) or not is_text)
+    if not (is_plain or about.KEYS.isdisjoint(row)):
+        fields = {key: value for key, value in fields.items() if key not in _ABOUT} | about.about(row)
+    require_unmasked(asked)
+    require_unmasked(answered)
+    if line is None or may_be_cut(line):
+        require_uncut([fields.get(field) for field in _SAID])
+    return fields
 
 
 def _validated(fields: Json, paths: dict[str, str], rejects: Rejects) -> Turn:
@@ -179,6 +197,16 @@ def _validated(fields: Json, paths: dict[str, str], rejects: Rejects) -> Turn:
         return _validated({key: value for key, value in fields.items() if key != field}, paths, rejects)
     missing = fault["type"] == "missing" and len(fault["loc"]) == 1
     raise UnusableError(f"`{paths.get(field, field)}` is {'missing' if missing else 'malformed'}")
+
+
+def unused_columns(rows: list[Json], config: LogsConfig) -> list[str]:
+    """The columns with a value that goes into no turn, and says nothing of how its call ended."""
+    paths = {*_FIELDS, *_mapped(config).values()}
+    used = {folded(name) for path in paths for name in (path, path.partition(".")[0])}
+    filled = [(key, value) for row in rows for key, value in row.items() if value not in (None, "", [], {})]
+    used |= {folded(key) for key, value in filled if tells_the_ending(key) or about.about({key: value})}
+    spellings = {folded(key): key for key, _ in reversed(filled)}
+    return sorted(key for plain, key in spellings.items() if plain not in used)
 
 
 def _mapped(config: LogsConfig) -> dict[str, str]:

@@ -7,9 +7,9 @@ second holds a call just until the last call of its turn has come.
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import pairwise
 from sys import intern
 from typing import Any, NamedTuple, Protocol
@@ -18,10 +18,10 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats.about import about
 from regress_pipeline.logs.formats.bodies import NO_CALLS, is_request, is_response
-from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, ToolRun, read_call
+from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, ToolRun, read_call, shaped
 from regress_pipeline.logs.formats.messages import HAS_MEDIA, has_media
 from regress_pipeline.logs.formats.values import Json, decoded, name
-from regress_pipeline.logs.rejects import Rejects, UnusableError
+from regress_pipeline.logs.rejects import BLOCKED, CUT_SHORT, FAILED, Rejects, UnusableError
 from regress_pipeline.logs.sources import LogFile
 from regress_pipeline.logs.turn import TOOL_CHOICE, Scanned, Turn, made_up_id, outline_of
 from regress_pipeline.model.conversation import Message, ToolCall, ToolResult
@@ -34,7 +34,10 @@ _EARLIER_MISSING = "the conversation's earlier messages are not in the file"
 
 
 class Format(Protocol):
-    """A module in this package. Its name is its value of `logs.format`."""
+    """A module in this package. Its name is its value of `logs.format`.
+
+    Where a call is spread over several rows, the module also has `joined(rows, file)`, which makes them one.
+    """
 
     RANK: int
     """Where two formats recognise a row, the lower rank reads it: the particular before the general."""
@@ -56,6 +59,18 @@ class _Plan:
     @property
     def members(self) -> list[int]:
         return self.chain + self.tool_runs
+
+
+_PLANS: dict[int | None, list[_Plan]] = {}
+"""Those of the files that this process scanned last, as the draw usually follows at once."""
+_MOST_PLANS_KEPT = 200_000
+
+
+def _remember(key: int | None, plans: list[_Plan]) -> None:
+    if key is not None:
+        _PLANS[key] = plans
+    while sum(map(len, _PLANS.values())) > _MOST_PLANS_KEPT:
+        del _PLANS[next(iter(_PLANS))]
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,26 +99,40 @@ class TraceReader:
 
     def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
         self.passed_over = Rejects()
-        for plan, calls in self._gather(file, self._plans(file, rejects, self.passed_over)):
-            with rejects.counting(file.name, plan.line), _shaped():
+        plans = self._plans(file, rejects, self.passed_over)
+        _remember(self._key(file), plans)
+        for plan, calls in self._gather(file, plans):
+            with rejects.counting(file.name, plan.line), shaped():
                 yield plan.line, plan.chain[-1], outline_of(turn_of(calls, plan.own, plan.route))
 
     def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
         order = list(positions)
         wanted = set(order)
-        plans = [plan for plan in self._plans(file, Rejects(), Rejects()) if plan.chain[-1] in wanted]
+        known = _PLANS.get(self._key(file)) or self._plans(file, Rejects(), Rejects())
+        plans = [plan for plan in known if plan.chain[-1] in wanted]
         try:
             turns = {p.chain[-1]: turn_of(calls, p.own, p.route) for p, calls in self._gather(file, plans)}
             return iter([turns[position] for position in order])
         except (KeyError, UnusableError):
             raise file.changed() from None
 
+    def _key(self, file: LogFile) -> int | None:
+        """What a file's plans follow from. A source with no size may give other rows each time."""
+        read = [file, *file.among] if hasattr(self._formats[-1], "joined") else [file]
+        states = [(str(each.path), each.size, each.version) for each in read]
+        return hash((*states, file.record, *self._formats, self._route_field)) if file.size else None
+
     def _entries(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, Entry]]:
-        for line, page in containers.rows(file, rejects):
-            for row in unpaged(page):
-                with rejects.counting(file.name, line), _shaped():
-                    chosen = next((f for f in self._formats[:-1] if f.recognises(row)), self._formats[-1])
-                    yield from [(line, entry) for entry in chosen.entries(row)]
+        rows = ((line, row) for line, page in containers.rows(file, rejects) for row in unpaged(page))
+        if joined := getattr(self._formats[-1], "joined", None):
+            rows = joined(rows, file)
+        others = [
+            each for each in self._formats[:-1] if each is self._formats[-1] or not hasattr(each, "joined")
+        ]
+        for line, row in rows:
+            with rejects.counting(file.name, line), shaped():
+                chosen = next((each for each in others if each.recognises(row)), self._formats[-1])
+                yield from [(line, entry) for entry in chosen.entries(row)]
 
     def _plans(self, file: LogFile, rejects: Rejects, passed_over: Rejects) -> list[_Plan]:
         tree = _Tree(self._route_field)
@@ -111,13 +140,18 @@ class TraceReader:
         faults: dict[int, str] = {}
         unanswered: dict[int, Link] = {}
         runs: dict[int, int] = {}
+        with_tools: set[int] = set()
         for number, (line, entry) in enumerate(self._entries(file, rejects)):
             tree.add(line, entry)
             try:
-                with _shaped():
-                    if entry.tool_run and entry.trace:
-                        runs.setdefault(_run_key(entry.trace, *entry.tool_run[:2]), number)
-                    call = entry.read()
+                with shaped():
+                    if run := entry.tool_run:
+                        with_tools.add(number)
+                        if entry.trace and run.result is not None:
+                            runs.setdefault(_run_key(entry.trace, run.name, run.args), number)
+                    call = entry.call()
+                    if call.reply.calls or any(message.calls for message in _since_the_user(call)):
+                        with_tools.add(number)
                     if _lacks_its_calls(call):  # Another span of the same call may have them.
                         call = replace(call, fault=call.fault or NO_CALLS)
                     (unanswered if call.fault else links)[number] = link_of(call, entry.trace)
@@ -132,8 +166,11 @@ class TraceReader:
         for number in sorted(outer.intersection(links)):
             del links[number]
             passed_over.add(_REPEAT, file.name, tree.spans[number].line)
+        standing = set(links)
+        for number, fault in _belied(tree, standing, faults, with_tools).items():
+            faults[number], unanswered[number] = fault, links.pop(number)
         for number, fault in list(faults.items()):
-            if number in outer or any(above in links for above in tree.ancestors(number)):
+            if number in outer or not standing.isdisjoint(tree.ancestors(number)):
                 passed_over.add(_REPEAT, file.name, tree.spans[number].line)
                 del faults[number]
             else:
@@ -159,14 +196,15 @@ class TraceReader:
         due: defaultdict[int, list[_Plan]] = defaultdict(list)
         for plan in plans:
             due[max(plan.members)].append(plan)
+        ran = {number for plan in plans for number in plan.tool_runs}
         held: dict[int, Any] = {}
         for number, (_, entry) in enumerate(self._entries(file, Rejects())):
             if not due:
                 return
             if number in needed:
                 try:
-                    with _shaped():
-                        held[number] = entry.tool_run or replace(entry.read(), about=about(entry.fields))
+                    with shaped():
+                        held[number] = entry.tool_run if number in ran else _told(entry)
                 except UnusableError:
                     raise file.changed() from None
             for plan in due.pop(number, ()):
@@ -178,9 +216,37 @@ class TraceReader:
                         del held[member]
 
 
+def _told(entry: Entry) -> ModelCall:
+    """A call that the first pass found sound, with what its record says about its turn."""
+    call = entry.read()
+    call.about = about(entry.fields)
+    return call
+
+
+def _belied(tree: "_Tree", calls: set[int], faults: dict[int, str], with_tools: set[int]) -> dict[int, str]:
+    """The calls that read as whole, though the spans under them show a cut or tools, each with the cause.
+
+    A framework's span may hold only the question and the last text of a turn that had several steps.
+    """
+    found = {}
+    steps = Counter(tree.parent(number) for number, fault in faults.items() if fault != FAILED)
+    for number in sorted(with_tools | faults.keys()):
+        fault = faults.get(number)
+        is_step = number in with_tools or fault == NO_CALLS or steps[tree.parent(number)] > 1
+        for above in calls.intersection(tree.ancestors(number)):
+            if fault in (CUT_SHORT, BLOCKED):
+                found[above] = fault
+            elif is_step and above not in with_tools:
+                found[above] = NO_CALLS
+    return found
+
+
+def _since_the_user(call: ModelCall) -> list[Message]:
+    return call.messages[_last_user(call.messages) + 1 :]
+
+
 def _lacks_its_calls(call: ModelCall) -> bool:
-    start = _last_user(call.messages)
-    after = call.messages[start + 1 :] if start >= 0 and not call.follows else []
+    after = _since_the_user(call) if _last_user(call.messages) >= 0 and not call.follows else []
     return any(message.results for message in after) and not any(message.calls for message in after)
 
 
@@ -199,6 +265,8 @@ def _with_results(call: ModelCall, runs: list[ToolRun]) -> ModelCall:
 def unpaged(row: Json) -> list[Json]:
     """A saved page of an API's listing has its rows under `data` or `runs`."""
     rows = row.get("data") or row.get("runs")
+    if not rows:
+        return [row]
     is_page = row.keys() <= {
         "data",
         "runs",
@@ -209,17 +277,11 @@ def unpaged(row: Json) -> list[Json]:
         "page",
         "page_size",
         "total_pages",
+        "limit",
+        "offset",
+        "errors",
     }
     return rows if is_page and isinstance(rows, list) and all(isinstance(r, dict) for r in rows) else [row]
-
-
-@contextmanager
-def _shaped() -> Iterator[None]:
-    """Rejects a row whose field has an unexpected type, so that it does not stop the rest."""
-    try:
-        yield
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError, OverflowError):
-        raise UnusableError("a field does not have the shape that the format gives it") from None
 
 
 class _Span(NamedTuple):
@@ -261,6 +323,9 @@ class _Tree:
             if span.time and (place := bisect_right(timed, (span.time, len(self.spans)))):
                 found.add(timed[place - 1][1])
         return found
+
+    def parent(self, number: int) -> int | None:
+        return self.spans[number].parent
 
     def ancestors(self, number: int) -> Iterator[int]:
         """The spans above one, the nearest first."""
@@ -384,12 +449,13 @@ def turn_of(chain: list[ModelCall], own: int, route: str | None) -> Turn:
 
 def read_bodies(asked: Any, answered: Any) -> Json:
     """The fields of a turn that its `input` and `output` hold, if either is an API's body or its messages."""
-    with _shaped():
+    with shaped():
         request, response = decoded(asked), decoded(answered)
         has_request, has_response = is_request(request), is_response(response)
         if not (has_request or has_response):
             return {}
-        call = read_call(request if has_request else "?", response if has_response else "?")
+        bodies = (request if has_request else "?", response if has_response else "?")
+        call = Entry({}, partial(read_call, *bodies)).call()
         if call.fault:
             raise UnusableError(call.fault)
         if has_request and not has_response and call.ends_in_a_reply:

@@ -10,6 +10,7 @@ from regress_pipeline.logs.times import milliseconds
 
 Json = dict[str, Any]
 
+_NANOSECOND_DIGITS = 19
 _OPENS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\["\]])')
 
 
@@ -65,17 +66,20 @@ def _splits(path: str) -> list[tuple[str, str]]:
 
 def first(value: Any, *paths: str) -> Any:
     """The value at the first of the paths that is set. A table's empty cell is not."""
-    value = decoded(value)
+    value = value if type(value) is dict else decoded(value)
+    is_flat = type(value) is dict
     for path in paths if value else ():
-        if (found := at(value, path)) is not None and found != "":
+        found = value.get(path) if is_flat and "." not in path else at(value, path)
+        if found is not None and found != "":
             return found
     return None
 
 
 def name(value: Any, *paths: str) -> str | None:
     """The first value at the paths that can serve as a name or an id."""
-    for path in paths:
-        found = at(value, path)
+    is_flat = type(value) is dict
+    for path in paths if value else ():
+        found = value.get(path) if is_flat and "." not in path else at(value, path)
         if found is not None and isinstance(found, str | int) and str(found).strip():
             return str(found).strip()
     return None
@@ -110,6 +114,8 @@ def _nested(flat: Any, deep: bool = True) -> Any:
 
 def seconds(time: Any) -> float | None:
     """A time since the epoch. None for what is no time, and for the zero that stands for an unset one."""
+    if type(time) is str and len(time) == _NANOSECOND_DIGITS and time.isdecimal():  # As OTLP has it.
+        time = float(time)
     if isinstance(time, list) and len(time) == 2 and all(type(part) is int for part in time):  # Node's own.
         time = time[0] + time[1] / 1e9
     since = milliseconds(time) if isinstance(time, str | float) or type(time) is int else None

@@ -1,15 +1,16 @@
 """The `logs` section, from the command's arguments."""
 
 import glob
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from regress_pipeline.config.logs import LogColumns, LogsConfig
-from regress_pipeline.errors import RegressError, suggest
+from regress_pipeline.errors import RegressError, some, suggest
+from regress_pipeline.logs.columns import usual_columns
 from regress_pipeline.logs.containers import rows as containers
-from regress_pipeline.logs.formats import table
+from regress_pipeline.logs.formats import table, transcript
 from regress_pipeline.logs.formats.traces import TraceReader, unpaged
 from regress_pipeline.logs.formats.values import Json
 from regress_pipeline.logs.reader import format_of, reader_for
@@ -17,11 +18,8 @@ from regress_pipeline.logs.rejects import Rejects
 from regress_pipeline.logs.sources import ENDINGS, LogFile, is_url, refusal
 
 _ROWS_TRIED = 200
-_USUAL_COLUMNS = {
-    "input": "input question prompt user_message user_input user_query query message",
-    "output": "output answer response completion reply assistant_message bot_response",
-    "ts": "ts timestamp created_at",
-}
+_FILES_TRIED = 5
+_MOST_NAMED = 40
 
 
 def log_patterns(given: Sequence[str], root: Path) -> list[str]:
@@ -53,10 +51,12 @@ def usual_record(file: LogFile, config: LogsConfig) -> str | None:
         found = islice(containers.rows(replace(file, record=record), Rejects()), _ROWS_TRIED)
         return [row for _, page in found for row in unpaged(page)]
 
-    def holds_turns(found: list[Json]) -> bool:
-        return any(format_of(row) or table.recognises(row, config) for row in found)
+    def holds_turns(found: list[Json], *, is_inner: bool = True) -> bool:
+        # Messages that were lifted out of their wrappers would run together as one conversation.
+        loose = (transcript,) if is_inner and not any(map(transcript.names_its_conversation, found)) else ()
+        return any(format_of(row) not in (None, *loose) or table.recognises(row, config) for row in found)
 
-    if config.names_a_function or holds_turns(outer := rows(None)):
+    if config.names_a_function or holds_turns(outer := rows(None), is_inner=False):
         return None
     paths = dict.fromkeys(path for row in outer for path in containers.paths_in(row))
     return next(
@@ -64,24 +64,33 @@ def usual_record(file: LogFile, config: LogsConfig) -> str | None:
     )
 
 
-def usual_columns(file: LogFile, config: LogsConfig, mapped: dict[str, str]) -> dict[str, str]:
+def table_columns(file: LogFile, config: LogsConfig, mapped: dict[str, str]) -> dict[str, str]:
     """`mapped`, and for a table in no known format, the columns whose names say what they hold."""
     if config.format not in ("auto", "table") or (not mapped and _is_trace(file, config)):
         return mapped
     header = [key for _, record in islice(containers.rows(file, Rejects()), 1) for key in record]
-    spelt = {key.strip().casefold().replace(" ", "_"): key for key in header if key not in mapped.values()}
-    found = {
-        field: column
-        for field, names in _USUAL_COLUMNS.items()
-        if (column := next((spelt[name] for name in names.split() if name in spelt), None))
-    } | mapped
+    free = [key for key in header if key not in mapped.values()]
+    found = usual_columns(free, "input", "output", "ts", "system", "model") | mapped
+    found = {field: key for field, key in found.items() if field != key or field not in ("system", "model")}
     if not found.keys() >= {"input", "output"}:
         return mapped
     if (found["input"], found["output"]) == ("input", "output"):
         # Our own format needs an id on each line, and a table does not.
         lacks_ids = "request_id" not in header and containers.is_json_lines(file)
-        return found if lacks_ids else mapped
+        return found if lacks_ids or "system" in found else mapped
     return {field: column for field, column in found.items() if field != column}
+
+
+def notes_on_columns(files: Sequence[LogFile], config: LogsConfig) -> Iterator[str]:
+    """Names the columns of a table that were left out, as a model may have been given them."""
+    tables = [] if config.names_a_function else [f for f in files[:_FILES_TRIED] if not _is_trace(f, config)]
+    rows = [row for file in tables for _, row in islice(containers.rows(file, Rejects()), _ROWS_TRIED)]
+    if unused := table.unused_columns(rows, config):
+        yield (
+            f"Columns that were not used: {some(unused, _MOST_NAMED)}. If the model was given one, delete "
+            "regress.yaml and data/, and run this again with --column FIELD=COLUMN, where FIELD is system, "
+            "history, tools or retrieval_context."
+        )
 
 
 def _is_trace(file: LogFile, config: LogsConfig) -> bool:

@@ -31,7 +31,8 @@ from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
 from regress_pipeline.workflows.init.log_settings import (
     log_patterns,
     mapped_columns,
-    usual_columns,
+    notes_on_columns,
+    table_columns,
     usual_record,
 )
 from regress_pipeline.workflows.init.models import model_sections
@@ -87,7 +88,7 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
         require_absent(path)
     assert project.config.logs is not None
     file, mapped = find_logs(project).files[0], mapped_columns(options.columns)
-    columns = usual_columns(file, project.config.logs, mapped)
+    columns = table_columns(file, project.config.logs, mapped)
     if not columns and (record := usual_record(file, project.config.logs)):
         logs["record"] = Commented(record, "where each record stands in what was logged")
     if columns:
@@ -113,7 +114,9 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
             write_text(root / name, content)
     written = [CONFIG_NAME, project.shown(own[1]), *extras.files]
     invented = notes_on_invented(cases, project.config)
-    notes = [*draw.notes, *route_warnings(draw, routes), *invented, *models.notes, *extras.notes]
+    assert project.config.logs is not None
+    unused = notes_on_columns(find_logs(project).files, project.config.logs)
+    notes = [*draw.notes, *unused, *route_warnings(draw, routes), *invented, *models.notes, *extras.notes]
     return InitResult(draw, routes, written, notes, [*routes_to_do(routes), *models.to_do])
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from regress_pipeline.datasets.versions.manifest import Draw
 from regress_pipeline.errors import plural, some
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.paths import listed
 from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.templates import names_in, values_in
@@ -81,9 +82,21 @@ def routes_to_do(routes: Sequence[InferredRoute]) -> list[str]:
         for route in routes
         if route.lacks_tools
     ]
+    if unsent := [route.name for route in routes if _lacks_its_sources(route.example)]:
+        to_do.append(
+            f"Only judges see the retrieved text on {some(unsent)}. For the models to get it too, give the "
+            "route a `prompt` with {{retrieval_context}} and {{input}}, or make your service the model."
+        )
     if bare := [f"routes.{route.name}.system" for route in routes if route.lacks_system]:
         to_do.insert(0, f"The logs hold no system prompt. If your app sends one, put it in {some(bare)}.")
     return to_do
+
+
+def _lacks_its_sources(case: Case) -> bool:
+    """Whether the text that was retrieved for it is in no part of its request."""
+    sent = jsontext.dumps([case.system, case.input, [call.result for call in case.expect.tools or []]])
+    passages = listed(case.variables.get("retrieval_context"))
+    return bool(passages) and not any(jsontext.dumps(passage)[1:-1][:40] in sent for passage in passages)
 
 
 def route_warnings(draw: Draw, routes: Sequence[InferredRoute]) -> list[str]:
