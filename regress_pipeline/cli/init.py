@@ -33,6 +33,9 @@ def init(
         bool,
         typer.Option("--no-judge", help="Set up no judge: every change regresses, and no prose is read."),
     ] = False,
+    conversations: Annotated[
+        bool, typer.Option("--conversations", help="Make each case a whole conversation, not one turn.")
+    ] = False,
     ci: Annotated[
         bool, typer.Option("--ci", help="Also write the GitHub workflow and Dagster's workspace files.")
     ] = False,
@@ -62,7 +65,7 @@ def init(
     given = {"format": log_format, "route_field": route_field, "max_rejected": max_rejected}
     log_keys = {key: value for key, value in given.items() if value is not None}
     if not logs:
-        if baseline or candidate or column or log_keys:
+        if baseline or candidate or column or log_keys or conversations:
             raise RegressError(
                 "Name your logs, as in `regress init logs.jsonl`. The example takes only --ci."
             )
@@ -72,7 +75,16 @@ def init(
         _say("Next: run `regress compare`, which fails, and `regress compare good`, which passes.", "bold")
         return
     options = InitOptions(
-        logs, baseline, candidate, not no_names, ci, per_route, column or (), log_keys, judge=not no_judge
+        logs,
+        baseline,
+        candidate,
+        not no_names,
+        ci,
+        per_route,
+        column or (),
+        log_keys,
+        judge=not no_judge,
+        conversations=conversations,
     )
     with closing(progress_on_stderr()) as progress:
         started = start_project(project_root(), options, progress)
@@ -117,6 +129,7 @@ def _show_case(case: "Case") -> None:
         "history": case.history and plural(len(case.history), "earlier message"),
         "input": case.input,
         "sources": " | ".join(map(str, case.variables.get("retrieval_context") or ())),
+        "turns": case.logged_turns and f"{len(case.logged_turns)} in the logged conversation",
         "calls": ", ".join(call_text(call.as_json()) for call in case.expect.tools or []),
         "output": case.expect.output,
     }

@@ -29,6 +29,7 @@ _ALIASES = {"gemini": "google", "together_ai": "togetherai", "vertex_ai": "verte
 _DOTTED_CLAUDE = re.compile(r"claude-[\w-]*\d\.\d")
 """As OpenRouter names them. Anthropic's own ids have a hyphen there."""
 _SAMPLING = {"temperature", "top_p", "top_k"}
+_FEWEST_ROUNDS = 20
 _ADAPT = "If the vendor refuses a parameter or names its other API, do as it says, and report that."
 
 _AS_LOGGED = "As logged. Remove any that your app will not send to this model."
@@ -96,6 +97,13 @@ class LoggedRequests:
     """Of every route. None stands for one that varies."""
     model: str | None = None
     """The one that answered most of them."""
+    longest_turn: int | None = None
+    """In model calls, if any turn calls a tool."""
+
+    @property
+    def max_rounds(self) -> int | None:
+        """With room for a model that takes another path, or makes one by one the calls of a round."""
+        return self.longest_turn and max(_FEWEST_ROUNDS, 2 * self.longest_turn)
 
     def api_for(self, model: ModelName, route: str) -> str:
         """That which production used, unless the model's vendor may not have it."""
@@ -115,6 +123,9 @@ class LoggedRequests:
         if on_responses and len(on_responses) == len(params):
             entry["api"], on_responses = Commented("responses", "as logged"), []
         entry["adapt"] = Commented(True, _ADAPT)
+        if self.max_rounds:
+            why = f"the longest logged turn took {self.longest_turn} model calls"
+            entry["max_rounds"] = Commented(self.max_rounds, why)
         if is_baseline and model.vendor == "anthropic" and any(_SAMPLING & p.keys() for p in params.values()):
             entry["headers"] = Commented(
                 {"anthropic-version": "2023-06-01"}, "Later versions refuse a temperature."

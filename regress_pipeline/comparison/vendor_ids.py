@@ -50,4 +50,5 @@ def _logged(project: Project) -> LoggedRequests:
     draws = [manifest.draw for manifest in manifests if manifest and manifest.draw]
     found: dict[str, Any] = {route: own for draw in draws for route, own in (draw.requests or {}).items()}
     settings = {route: found.get(route, {}) for route in project.config.routes}
-    return LoggedRequests(settings, next((model for draw in draws[::-1] for model in draw.models), None))
+    longest = max((draw.longest_turn for draw in draws if draw.longest_turn), default=None)
+    return LoggedRequests(settings, next((m for draw in draws[::-1] for m in draw.models), None), longest)

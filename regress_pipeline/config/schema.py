@@ -33,6 +33,8 @@ class DatasetConfig(Section):
     per_route: Count | None = None
     """Cases on each route. Turns tagged `edge` come first, and are all kept even if there are more."""
     seed: int = 0
+    conversations: bool | None = None
+    """Draw whole conversations in place of turns, on the routes that have any."""
     only_new: bool | None = None
     """Draw only turns that no case of the version that it extends stands for."""
     file: str | None = None
@@ -53,6 +55,8 @@ class DatasetConfig(Section):
         for key in ("route", "columns"):
             if getattr(self, key) is not None and self.file is None:
                 raise ValueError(f"has a `{key}`, which is for the cases of a `file`. Remove it.")
+        if self.conversations and not self.per_route:
+            raise ValueError("has `conversations`, which is for cases drawn from logs. Add `per_route`.")
         if self.only_new and not (self.extends and self.per_route):
             raise ValueError("has `only_new`, which needs `extends` and `per_route`. Add them.")
         return self

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.paths import leaves
 
 NO_JSON: Any = object()
 
@@ -54,3 +55,12 @@ def _fenced_values(text: str) -> Iterator[tuple[Any, int, int]]:
         if closing := _FENCE_END.match(text, end):
             yield value, position, end
             position = closing.end()
+
+
+def as_written(output: str) -> str:
+    """What a model wrote. Of JSON, that is its texts, without the brackets and escapes of JSON itself."""
+    if output.lstrip().startswith(("{", "[", "```json")):
+        value = extract_json(output)
+        if isinstance(value, dict) or (isinstance(value, list) and output.rstrip().endswith(("]", "```"))):
+            return "\n".join(each for _, each in leaves(value) if isinstance(each, str)) or output
+    return output

@@ -51,6 +51,8 @@ _COLUMNS = {
     "input_hash": pa.int64(),  # With the history, and without case and outer spaces.
     "output_hash": pa.int64(),
     "conversation_hash": pa.int64(),  # 0 if the log names none.
+    "said_hash": pa.int64(),  # What the user has said, up to this turn's input.
+    "before_hash": pa.int64(),  # That of the turn before, or 0.
     "field_hash": _HASHES,  # For each of the output's JSON fields, its name
     "value_hash": _HASHES,  # and its name with its value.
     "file": _NAMES,
@@ -97,6 +99,7 @@ def _described(scanned: list[Scanned], file: str, secret: str) -> dict[str, Sequ
     outputs = [turn.output.strip() for turn in turns]
     objects = list(map(fields_of, outputs))
     encoded = secret.encode()
+    said, before = zip(*(_said(turn, secret) for turn in turns), strict=True)
     return {
         "id": [str(turn.request_id) for turn in turns],
         "time": [turn.ts for turn in turns],
@@ -109,6 +112,8 @@ def _described(scanned: list[Scanned], file: str, secret: str) -> dict[str, Sequ
         "input_hash": [hash(encoded + _asked(turn)) for turn in turns],
         "output_hash": [hash(secret + output) for output in outputs],
         "conversation_hash": [hash(secret + t.conversation_id) if t.conversation_id else 0 for t in turns],
+        "said_hash": said,
+        "before_hash": before,
         "field_hash": [tuple([hash(secret + name) for name in f]) if f else () for f in objects],
         "value_hash": [
             tuple([hash(encoded + _canonical(i)) for i in f.items()]) if f else () for f in objects
@@ -125,6 +130,23 @@ def _asked(turn: TurnOutline) -> bytes:
     """What a turn asks, to be hashed. The history is a line of its own, so that no input passes for one."""
     history = turn.history and [{k: v for k, v in each.items() if v is not None} for each in turn.history]
     return (_canonical(history) if history else b"") + b"\n" + _folded(turn.input.strip())
+
+
+def _said(turn: TurnOutline, secret: str) -> tuple[int, int]:
+    """Hashes that link a turn to the one before. With a logged id, they hold if the history is cut short."""
+    start = latest = hash(secret + turn.conversation_id) if turn.conversation_id else 0
+    before = 0
+    for message in turn.history or ():
+        if message["role"] in ("user", "human") and (text := _spoken(message.get("content"))):
+            before = latest = hash((start or latest, secret + text))
+    return hash((start or latest, secret + turn.input.strip())), before
+
+
+def _spoken(content: Any) -> str:
+    """A message's text. One that only hands a tool's result back has none."""
+    parts = content if isinstance(content, list) else [content]
+    texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
+    return "\n\n".join(text for text in texts if isinstance(text, str)).strip()
 
 
 def _folded(text: str) -> bytes:

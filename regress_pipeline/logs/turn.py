@@ -27,6 +27,17 @@ def _finite(number: float | None) -> float | None:
     return number if number is not None and math.isfinite(number) else None
 
 
+class LoggedTool(Tool):
+    annotations: dict[str, Any] | None = Field(default=None, exclude=True)
+    """As MCP has them. They are no part of a case, or of a request."""
+
+    @property
+    def is_read_only(self) -> bool | None:
+        hints = self.annotations or {}
+        said = False if hints.get("destructiveHint") is True else None
+        return hint if isinstance(hint := hints.get("readOnlyHint"), bool) else said
+
+
 class Turn(Record):
     request_id: Name
     ts: str | float | None = None
@@ -37,7 +48,7 @@ class Turn(Record):
     tool_calls: list[ToolCall] = Field(default_factory=list)
     tags: Texts = Field(default_factory=list)
     system: str | None = None
-    tools: list[Tool] | None = None
+    tools: list[LoggedTool] | None = None
     model: str | None = None
     latency_ms: Annotated[float | None, AfterValidator(_finite)] = None
     conversation_id: Name | None = None
@@ -57,6 +68,7 @@ class _Tool(msgspec.Struct, gc=False, forbid_unknown_fields=True):
     description: str | None = None
     parameters: dict[str, Any] | None = None
     strict: bool | None = None
+    annotations: dict[str, Any] | None = None
 
 
 class TurnOutline(msgspec.Struct, gc=False):

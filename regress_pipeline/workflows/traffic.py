@@ -43,7 +43,12 @@ def measure_traffic(inputs: Inputs) -> Traffic:
     survey = drawing.survey(project, golden.version, golden.cases)
     then = coverage.latest_mix(project, golden.version)
     held = {(case.route, behaviour) for case in golden.cases for behaviour in behaviours_of(case)}
-    called = {(case.route, call.name) for case in golden.cases for call in case.expect.tools or []}
+    called = {
+        (case.route, call.name)
+        for case in golden.cases
+        for calls in (case.expect.tools or [], *(turn.tools for turn in case.logged_turns))
+        for call in calls
+    }
     changes = [*_news(then, survey.mix, held, called), *_shifts(then, survey.mix)]
     return Traffic(golden.version, _turns(survey.mix).total(), survey.without_a_case, changes)
 

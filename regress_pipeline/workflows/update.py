@@ -1,20 +1,24 @@
 """The next dataset version, drawn from what is new in the logs, with checks for new routes and tools."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from regress_pipeline.checks.suite import build_suite
+from regress_pipeline.comparison.entries import LoggedRequests
 from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.writing import all_or_none
 from regress_pipeline.datasets.sampling import drawing
 from regress_pipeline.datasets.versions.accepted import next_version
 from regress_pipeline.datasets.versions.building import build_golden
+from regress_pipeline.datasets.versions.manifest import Draw
 from regress_pipeline.errors import some
 from regress_pipeline.formats.yaml_writing import Commented, YamlEditor, plain
 from regress_pipeline.model.case import Case
 from regress_pipeline.workflows.init.inference.checks import infer_checks
+from regress_pipeline.workflows.init.inference.evidence import turns_of
+from regress_pipeline.workflows.init.inference.look_ups import tool_kinds
 from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
 from regress_pipeline.workflows.init.project import drawn, inferred_routes, project_of
 from regress_pipeline.workflows.init.routes import routes_to_do
@@ -34,8 +38,10 @@ def draft_update(inputs: Inputs) -> Update:
     """regress.yaml is changed last, and only by adding to it."""
     project, old, traffic = inputs.project, inputs.build_golden(), measure_traffic(inputs)
     version, editor = next_version(project, old.version), YamlEditor(project.source.path)
-    size = drawing.draw_settings(project, old.version).per_route
-    editor.set(("datasets", version), {"extends": old.version, "per_route": size, "only_new": True})
+    kept = drawing.draw_settings(project, old.version).model_dump(
+        include={"per_route", "conversations"}, exclude_none=True
+    )
+    editor.set(("datasets", version), {"extends": old.version, **kept, "only_new": True})
     if project.config.dataset:
         editor.set(("dataset",), version)
     draw, cases = drawn(project_of(project.root, editor.text, project.data), version, inputs.progress)
@@ -56,6 +62,8 @@ def draft_update(inputs: Inputs) -> Update:
             [case for case in some_cases if case.route == name] for some_cases in (old.cases, cases)
         )
         edits += _add_tools(editor, project, name, before, new, literals)
+        edits += _add_look_ups(editor, project, name, before, new, draw)
+    edits += _allow_rounds(editor, project, draw)
     with all_or_none([project.golden_file(version), project.manifest_file(version)]):
         edited = project_of(project.root, editor.text, project.data)
         build_suite(edited, golden := build_golden(edited, version))
@@ -79,7 +87,7 @@ def _add_tools(
     """What the new cases add to the inference is added. What the user removed or changed stays as it is."""
     route, refereed = project.config.route(name), project.config.referee_of(name) is not None
     old_tools, tools = (
-        {call.name for c in cases for call in c.expect.tools or []} for cases in (before, new)
+        {call.name for c in turns_of(cases) for call in c.expect.tools or []} for cases in (before, new)
     )
     if not (tools := tools - old_tools):
         return []
@@ -100,6 +108,31 @@ def _add_tools(
     lacking = sorted(tools - defined.keys() - {tool.name for tool in route.tools or []})
     to_do = f" The logs do not define {some(lacking)}: add that under routes.{name}.tools." * bool(lacking)
     return [f"Inferred checks on {name} for {some(sorted(tools))}.{to_do}"]
+
+
+def _add_look_ups(
+    editor: YamlEditor, project: Project, name: str, before: list[Case], new: list[Case], draw: Draw
+) -> Iterator[str]:
+    """Only tools that no earlier case knew, as the user may have taken another off the list."""
+    known = {tool.name for case in before for tool in case.tools or []}
+    known |= {call.name for case in turns_of(before) for call in case.expect.tools or []}
+    known.update(project.config.route(name).read_only)
+    found = [
+        each for each in tool_kinds(turns_of(new), draw.annotated or {}).look_ups if each.value not in known
+    ]
+    if found and project.config.referee_of(name):
+        for look_up in found:
+            editor.append(("routes", name, "read_only"), look_up)
+        yield f"Taken for look-ups on {name}, under `read_only`: {some([each.value for each in found])}."
+
+
+def _allow_rounds(editor: YamlEditor, project: Project, draw: Draw) -> Iterator[str]:
+    """Raises a `max_rounds` within which even production would not finish a new case."""
+    needed = LoggedRequests({}, longest_turn=draw.longest_turn).max_rounds
+    for name, model in project.config.models.items():
+        if "max_rounds" in model.model_fields_set and model.max_rounds < (draw.longest_turn or 0):
+            editor.set(("models", name, "max_rounds"), needed)
+            yield f"Raised `max_rounds` of {name} to {needed}, for a turn of {draw.longest_turn} model calls."
 
 
 def _extend(

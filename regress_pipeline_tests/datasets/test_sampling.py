@@ -1,5 +1,6 @@
 import json
 import random
+from collections import Counter
 
 import pytest
 
@@ -142,3 +143,22 @@ def test_a_log_may_grow_after_it_is_indexed_but_not_be_rewritten(tmp_path):
     (tmp_path / "log.jsonl").write_bytes(lines([turn(0, input="Q9"), turn(1), turn(2)]))
     with pytest.raises(StaleError, match=r"log.jsonl has been rewritten"):
         sample_of(project, 5)
+
+
+def test_an_agents_combinations_of_tools_leave_room_for_the_turns_that_carry_policy(tmp_path):
+    chance, tools, log = random.Random(0), [f"get_{letter}" for letter in "abcdefgh"], []
+    for n in range(1000):
+        asked = [{"role": "user", "content": f"Question {n}"}]
+        log.append(turn(f"plain{n}", input=f"Chat {n}"))
+        log.append(turn(f"mixed{n}", input=f"Find {n}", tool_calls=calls(*chance.sample(tools, 3))))
+        if n < 60:
+            log.append(turn(f"asks{n}", input=f"Question {n}"))
+            log.append(turn(f"writes{n}", input="Yes", history=asked, tool_calls=calls("cancel")))
+            log.append(turn(f"hands{n}", input=f"Help {n}", tool_calls=calls("transfer_to_human")))
+
+    sample = sample_of(indexed(tmp_path, log), 100)
+
+    drawn = Counter(name[1:].rstrip("0123456789") for name in ids(sample))
+    assert min(drawn["asks"], drawn["hands"]) >= 5 and drawn["writes"] >= 2
+    assert drawn["asks"] + drawn["plain"] >= 48
+    assert {call.name for each in sample.turns for call in each.tool_calls} >= set(tools)

@@ -13,8 +13,7 @@ from regress_pipeline.checks.findings import changed, in_text
 from regress_pipeline.checks.patterns import pattern
 from regress_pipeline.checks.values import Bounds, Term, Terms
 from regress_pipeline.formats.differences import Difference, clip, show
-from regress_pipeline.formats.json_extraction import extract_json
-from regress_pipeline.formats.paths import leaves
+from regress_pipeline.formats.json_extraction import as_written
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reference import reference_of
@@ -160,15 +159,6 @@ class Keeps(PythonCheck):
     def _logged(self, case: Case) -> list[str]:
         found = dict.fromkeys(pattern(self.value).matches(as_written(case.expected_text or "")))
         return [each for each in found if not self.each or each in case.question]
-
-
-def as_written(output: str) -> str:
-    """What a model wrote. Of JSON, that is its texts, without the brackets and escapes of JSON itself."""
-    if output.lstrip().startswith(("{", "[", "```json")):
-        value = extract_json(output)
-        if isinstance(value, dict) or (isinstance(value, list) and output.rstrip().endswith(("]", "```"))):
-            return "\n".join(each for _, each in leaves(value) if isinstance(each, str)) or output
-    return output
 
 
 class Levenshtein(PythonCheck, OnText):

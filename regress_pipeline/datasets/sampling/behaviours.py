@@ -141,6 +141,9 @@ def strata_of(
 
 def behaviours_of(case: Case) -> set[str]:
     """A case's behaviours, in the words of `strata_of`. Any value of its output may be a label."""
+    if turns := case.logged_turns:
+        called = sorted({call.name for turn in turns for call in turn.tools})
+        return {_tools(", ".join(called)), MULTI_TURN if len(turns) > 1 else SINGLE_TURN}
     output = (case.expected_text or jsontext.as_text(case.expect.json_)).strip()
     fields = fields_of(output)
     return {

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from regress_pipeline.logs.index import NameScrubber
 
 _USUAL_DRAW = DatasetConfig(per_route=100)
-_INDEX_FORMAT = 4
+_INDEX_FORMAT = 5
 """An index in another format is stale, and is made again."""
 
 
@@ -162,6 +162,7 @@ def _sample(project: Project, settings: DatasetConfig, **limits: Any) -> "Sample
 
 def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
     from regress_pipeline.datasets.sampling import scrubbed
+    from regress_pipeline.datasets.sampling.conversations import Conversation
     from regress_pipeline.privacy.scrubber import Scrubber
 
     config, dataset = project.config, project.config.datasets[version]
@@ -182,6 +183,11 @@ def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
             else "is in the version that it extends"
         )
         raise RegressError(f"Every turn that {version} could draw {cause}. Point `logs.paths` at other logs.")
+    if dataset.conversations and not (inherited or any(isinstance(turn, Conversation) for turn in turns)):
+        raise RegressError(
+            "The logs hold no conversation: no turn has an earlier message of the user's, or shares a "
+            f"conversation id. Remove --conversations, or `conversations` from datasets.{version}."
+        )
     rows, replaced = scrubbed.scrub_turns(turns, scrubber, progress)
     summary = Draw(
         logs=index.totals,
@@ -195,6 +201,8 @@ def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
         models=dict(Counter(scrubber.scrub_name(turn.model) for turn in turns if turn.model).most_common()),
         mix=scrubbed.counted(today.mix, rows) if today else scrubbed.scrub_mix(sample.mix, scrubber),
         requests=scrubbed.shared_settings(turns, scrubber) or None,
+        longest_turn=scrubbed.longest_turn(rows),
+        annotated=scrubbed.annotated_tools(turns, scrubber) or None,
     )
     path = scrubbed_file(project, version)
     if not (leaks := scrubbed.leaks_in(rows, scrubber, progress)):

@@ -1,7 +1,8 @@
 """Drawing turns from the index, and fetching just those from the logs.
 
-A route gives its edge cases, some thumbs-down turns, two of each behaviour, and then the log's mix. Hashes
-made with the secret key only ever group turns. Every order comes from `rank` and `lot`.
+A route gives its edge cases, some thumbs-down turns, two of each behaviour, an agent's turns that carry
+policy, and then the log's mix. Hashes made with the secret key only ever group turns. Every order comes
+from `rank` and `lot`.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -29,6 +30,8 @@ from regress_pipeline.datasets.sampling.behaviours import (
     repeated,
     strata_of,
 )
+from regress_pipeline.datasets.sampling.conversations import conversations_in, joined, one_row_each
+from regress_pipeline.datasets.sampling.policy import reserved, tool_sets
 from regress_pipeline.datasets.versions.manifest import ENOUGH_FOR_A_BEHAVIOUR, FEWEST_ON_A_ROUTE, Stratum
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.index import Index, NameScrubber, Numbers, reading_index
@@ -40,6 +43,7 @@ from regress_pipeline.storage.database import connect, sql_file
 _Fetch = Callable[[pa.Table], Iterator[tuple[int, Turn]]]
 
 _BEHAVIOUR = ["field_hash", "value_hash", "input_hash", "output_hash", "tools", "multi_turn", "edge", "json"]
+_LINKS = ["conversation_hash", "said_hash", "before_hash"]
 _CONVERSATIONS = 10
 """No conversation gives more than one in so many of a route's cases, while there are others to draw from."""
 
@@ -85,7 +89,12 @@ def draw(
     with reading_index(index, logs) as indexed:
         chances, shared_ids = _chances(indexed, fetch, settings.seed, exclude)
         routes, numbers, inputs = [], [], 0
-        for route, members, rows in _routes(indexed, chances):
+        whole: dict[int, Numbers] = {}
+        for route, members, rows in _routes(indexed, chances, timed=bool(settings.conversations)):
+            conversations = conversations_in(rows) if settings.conversations else []
+            if conversations:
+                turns_of = [members[own] for own in conversations]
+                members, rows = np.array([own[0] for own in turns_of]), one_row_each(rows, conversations)
             aspects, hashes = aspects_of(rows), rows["input_hash"].to_numpy()
             repeats = repeated(hashes)
             inputs += len(rows) - len(repeats) + distinct(hashes[repeats])
@@ -96,17 +105,21 @@ def draw(
             chosen = allocate(pool, aspects, repeats, budget)
             routes.append((route, members, rows, aspects, chosen))
             numbers += members[chosen].tolist()
-        places = indexed.places(np.array(numbers, np.int64))
+            whole |= {int(members[row]): turns_of[row] for row in chosen if conversations}
+        places = indexed.places(np.concatenate([np.array(numbers, np.int64), *whole.values()]))
     fetched = dict(fetch(places))
     for number, place in enumerate(places.to_pylist()):
         fetched[number].request_id, fetched[number].route = place["id"], place["route"]
     by_row = {row: fetched[number] for number, row in enumerate(places["row"].to_pylist())}
+    by_row |= {row: joined([by_row[each] for each in own]) for row, own in whole.items()}
     mix, strata_rows = [], []
     for route, members, rows, aspects, chosen in routes:
         for stratum, own in strata_of(route, rows, aspects, {row: by_row[members[row]] for row in chosen}):
             mix.append(stratum)
             strata_rows.append(members[own])
-    turns = sorted(fetched.values(), key=lambda turn: (turn.route, turn.request_id, _content(turn)))
+    turns = sorted(
+        map(by_row.__getitem__, numbers), key=lambda turn: (turn.route, turn.request_id, _content(turn))
+    )
     return Sample(turns, inputs, shared_ids, _tell_apart(turns, exclude), mix, strata_rows)
 
 
@@ -145,14 +158,16 @@ def _random_numbers(ids: pa.ChunkedArray, contents: np.ndarray, seed: int) -> di
         return dict(database.execute(sql_file(__package__, "sample.sql"), {"seed": str(seed)}).fetchnumpy())
 
 
-def _routes(index: Index, chances: dict[str, np.ndarray]) -> Iterator[tuple[str, Numbers, pa.Table]]:
+def _routes(
+    index: Index, chances: dict[str, np.ndarray], *, timed: bool
+) -> Iterator[tuple[str, Numbers, pa.Table]]:
     """Each route with its rows' numbers, and those rows less their places."""
     names = index.column("route")
     members = {names[rows[0]].as_py(): rows for rows in places_of(coded(names))}
     routes = sorted(members)
     order = np.concatenate([members[route] for route in routes])
     columns = {
-        name: index.column(name).take(order) for name in (*_BEHAVIOUR, "disliked", "conversation_hash")
+        name: index.column(name).take(order) for name in (*_BEHAVIOUR, "disliked", *_LINKS, *["time"] * timed)
     }
     grouped = pa.table(columns | {name: values[order] for name, values in chances.items()})
     for route in routes:
@@ -208,7 +223,8 @@ class _Behaviour(NamedTuple):
 
 def allocate(rows: pa.Table, aspects: list[Aspect], repeats: Numbers, budget: int) -> list[int]:
     """Row numbers, no two of them with the same input. `repeats` are the rows whose input recurs."""
-    cells = _cells(aspects)
+    shares = reserved(rows)
+    cells = _cells([*aspects, *(Aspect("tools", own.astype(np.int64)) for own, _ in shares)])
     inputs, edge, rank = (rows[name].to_numpy() for name in ("input_hash", "edge", "rank"))
     is_disliked = rows["disliked"].to_numpy() & ~edge
     candidates = _one_per_input(rows, repeats, cells, is_disliked)
@@ -238,7 +254,13 @@ def allocate(rows: pa.Table, aspects: list[Aspect], repeats: Numbers, budget: in
     take(candidates[edge[candidates]], len(rows))
     take(disliked, budget)
     behaviours, notable = _behaviours(aspects, candidates), NOTABLE_SHARE * len(rows)
-    cover([behaviour for behaviour in behaviours if behaviour.logged >= notable], budget)
+    usual = [behaviour for behaviour in behaviours if behaviour.logged >= notable]
+    cover(_without_further_combinations(usual, aspects[0], rows), budget)
+    for own, share in shares:
+        held = [turn for turn in drawn.values() if own[turn]]
+        until = min(budget, len(drawn) + round(share * budget) - len(held))
+        take(_in_proportion(candidates[own[candidates]], held, cells, rank), until)
+    cover(usual, budget)
     # A long tail of oddities must leave room for ordinary traffic.
     cover(behaviours, min(budget, (len(drawn) + budget + 1) // 2))
     take(_in_proportion(candidates, list(drawn.values()), cells, rank), budget)
@@ -321,9 +343,25 @@ def _behaviours(aspects: list[Aspect], candidates: Numbers) -> list[_Behaviour]:
     return [behaviour for behaviour, _ in sorted(found, key=lambda pair: (-pair[0].logged, pair[1]))]
 
 
+def _without_further_combinations(
+    behaviours: list[_Behaviour], by_tools: Aspect, rows: pa.Table
+) -> list[_Behaviour]:
+    """Of the combinations of tools, only those with a tool that no other of these behaviours has."""
+    sets, places = tool_sets(rows)
+    called = [sets[places[each.candidates[0]]] if each.aspect is by_tools else [] for each in behaviours]
+    seen, kept = {name for names in called if len(names) == 1 for name in names}, []
+    for behaviour, names in zip(behaviours, called, strict=True):
+        if len(names) < 2 or not seen.issuperset(names):
+            kept.append(behaviour)
+            seen.update(names)
+    return kept
+
+
 def _in_proportion(candidates: Numbers, drawn: list[int], cells: Numbers, rank: Numbers) -> Numbers:
     """Systematic sampling: a cell's turns are spaced evenly, and the closer the more often it was logged."""
     rest = candidates[~np.isin(candidates, drawn)]
+    if not len(rest):
+        return rest
     rest = rest[np.concatenate(places_of(cells[rest]))]
     cell, logged = cells[rest], np.bincount(cells)
     first = np.searchsorted(cell, np.arange(len(logged)))[cell]

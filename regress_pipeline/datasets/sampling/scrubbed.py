@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from regress_pipeline.datasets.sampling.behaviours import behaviours_of
+from regress_pipeline.datasets.sampling.conversations import Conversation, as_case, exchange
 from regress_pipeline.datasets.versions.manifest import Draw, Stratum
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
@@ -15,6 +16,7 @@ from regress_pipeline.formats.paths import walk
 from regress_pipeline.logs.formats.values import Json
 from regress_pipeline.logs.turn import SCHEMA, TOOL_CHOICE, Turn
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.transcript import rounds_of
 from regress_pipeline.privacy.scrubber import Scrubbed, Scrubber
 from regress_pipeline.progress import Progress
 from regress_pipeline.storage.tables import Stamp, build_table, read_table, sign, writing
@@ -22,6 +24,7 @@ from regress_pipeline.storage.tables import Stamp, build_table, read_table, sign
 _SENTENCE_END = re.compile(r"(?<=[a-z]{3}[.!?])\s+|\n")
 _FEWEST_FOR_FIXED, _NEARLY_ALL = 3, 0.8
 _AS_JSON = ("history", "tool_calls", "tags", "tools", "more")
+_WHOLE = "is_whole"
 _COLUMNS = dict.fromkeys(["id", "route", "input", "output", "system", *_AS_JSON], "string")
 
 
@@ -113,6 +116,7 @@ def _text_of(turn: Turn) -> Json:
         TOOL_CHOICE: turn.settings.get(TOOL_CHOICE),
         "feedback": turn.feedback,
         "retrieval_context": turn.retrieval_context,
+        _WHOLE: isinstance(turn, Conversation),
     }
     return {
         "input": turn.input,
@@ -131,12 +135,32 @@ def _case(row: Json) -> Json:
     if isinstance(value := extract_json(row["output"]), dict | list):
         expect["json"] = value
     asked = {name: row[name] for name in ("id", "route", "history", "input", "tags")}
+    more = dict(row["more"])
+    if more.pop(_WHOLE, False):
+        asked |= as_case(row["history"], exchange(row["input"], row["tool_calls"], row["output"]))
+    else:
+        asked["expect"] = expect
     # Long and alike on every line, so they go last, out of a reviewer's way.
-    return (
-        asked
-        | {"expect": expect, **row["more"]}
-        | {name: row[name] for name in ("system", "tools") if row[name]}
-    )
+    return asked | more | {name: row[name] for name in ("system", "tools") if row[name]}
+
+
+def longest_turn(rows: list[Json]) -> int | None:
+    """In model calls. None if no turn calls a tool."""
+    cases = (Case.model_validate(_case(row)) for row in rows)
+    turns = [
+        own for case in cases for own in (case.expect.tools, *(t.tools for t in case.logged_turns)) if own
+    ]
+    return max((len(rounds_of(calls)) + 1 for calls in turns), default=None)
+
+
+def annotated_tools(turns: Sequence[Turn], scrubber: Scrubber) -> dict[str, bool]:
+    """Whether every logged annotation of a tool calls it read-only, for the tools that have any."""
+    found: dict[str, bool] = {}
+    for tool in (tool for turn in turns for tool in turn.tools or []):
+        if tool.is_read_only is not None:
+            name = scrubber.scrub_name(tool.name)
+            found[name] = found.get(name, True) and tool.is_read_only
+    return found
 
 
 def shared_settings(turns: Sequence[Turn], scrubber: Scrubber) -> dict[str, dict[str, Any]]:

@@ -116,7 +116,8 @@ def _build_draft(project: Project, version: str) -> None:
 
 def _question(case: Case) -> str:
     history = [message.as_json() for message in case.history]
-    return jsontext.digest([case.route, history, case.input.strip().casefold()])
+    said = [turn.input for turn in case.logged_turns] or [case.input]
+    return jsontext.digest([case.route, history, [text.strip().casefold() for text in said]])
 
 
 def _follow_file(project: Project, version: str, old: Manifest | None) -> None:

@@ -51,6 +51,10 @@ class Draw(BaseModel):
     mix: list[Stratum] = Field(default_factory=list)
     requests: dict[str, dict[str, Any]] | None = None
     """By route, the parameters and the response schema that were logged."""
+    longest_turn: int | None = None
+    """In model calls, if any turn calls a tool."""
+    annotated: dict[str, bool] | None = None
+    """For the tools whose logged definitions say so, whether they are read-only."""
 
     @property
     def notes(self) -> list[str]:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from regress_pipeline.config.routes import Tool
 from regress_pipeline.logs.formats.bodies import NO_REPLY, is_body, reply_of, require_whole
 from regress_pipeline.logs.formats.messages import is_message, read_messages, text_of
 from regress_pipeline.logs.formats.settings import json_schema, settings_in
@@ -24,7 +23,7 @@ from regress_pipeline.logs.formats.values import (
     seconds,
 )
 from regress_pipeline.logs.rejects import FAILED, UnusableError
-from regress_pipeline.logs.turn import API
+from regress_pipeline.logs.turn import API, LoggedTool
 from regress_pipeline.model.conversation import Message, ToolResult
 
 NO_CONTENT = "the messages were not recorded"
@@ -51,7 +50,7 @@ class ModelCall:
     messages: list[Message]
     reply: Message
     system: str | None = None
-    tools: list[Tool] | None = None
+    tools: list[LoggedTool] | None = None
     id: str | None = None
     model: str | None = None
     time: float | None = None
@@ -225,11 +224,11 @@ def _asked(request: Any) -> list[Any]:
     return request if isinstance(request, list) else [request]
 
 
-def _read_tools(logged: Any) -> list[Tool] | None:
+def _read_tools(logged: Any) -> list[LoggedTool] | None:
     """The app's own functions, in any vendor's shape. Hosted tools have no schema to offer another model."""
     if any(isinstance(tool, str) and tool.startswith(_PRINTED) for tool in listed(logged)):
         raise UnusableError("the SDK ran the tools itself, and their calls were not recorded")
-    tools: dict[str, Tool] = {}
+    tools: dict[str, LoggedTool] = {}
     for group in map(mapping, listed(logged)):
         for entry in first(group, "function_declarations", "functionDeclarations") or [group]:
             body = mapping(first(entry, "function", "toolSpec")) or entry
@@ -249,6 +248,7 @@ def _read_tools(logged: Any) -> list[Tool] | None:
                     "description": body.get("description"),
                     "parameters": json_schema(schema),
                     "strict": body.get("strict"),
+                    "annotations": mapping(body.get("annotations") or entry.get("annotations")) or None,
                 }
-                tools[tool] = Tool(name=tool, **{k: v for k, v in known.items() if v is not None})
+                tools[tool] = LoggedTool(name=tool, **{k: v for k, v in known.items() if v is not None})
     return list(tools.values()) or None

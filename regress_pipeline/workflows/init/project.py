@@ -47,6 +47,10 @@ _HEADING = (
     "held out. `regress audit` shows what the checks catch."
 )
 _AS_FLAGS = "With `regress init`, these settings are --format, --column FIELD=COLUMN and --max-rejected."
+_HAS_CONVERSATIONS = (
+    "The logs hold conversations of several turns, and each case is one turn. To test whole conversations "
+    "with a simulated user, run `regress init --conversations` in another folder."
+)
 _NO_MODELS_YET = {"baseline": "unknown", "models": {"unknown": {"provider": "openai"}}}
 
 
@@ -62,6 +66,7 @@ class InitOptions:
     log_keys: dict[str, Any]
     """Further keys of the `logs` section."""
     judge: bool = True
+    conversations: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,13 +80,14 @@ class InitResult:
 
 def start_project(root: Path, options: InitOptions, progress: Progress) -> InitResult:
     require_absent(root / CONFIG_NAME)
+    if options.conversations:
+        _require_a_user_and_a_baseline(options)
     logs: dict[str, Any] = {"paths": log_patterns(options.logs, root), **options.log_keys}
     sections: dict[str, Any] = {"logs": logs}
     if not options.names:
         sections["pii"] = Commented({"names": False}, "people's names are left in the cases")
-    sections["datasets"] = {
-        VERSION: Commented({"per_route": options.per_route}, "the most cases to draw on a route")
-    }
+    draws = {"per_route": options.per_route} | ({"conversations": True} if options.conversations else {})
+    sections["datasets"] = {VERSION: Commented(draws, "the most cases to draw on a route")}
     project, extras = project_of(root, yaml_text(sections | _NO_MODELS_YET)), extra_files(root, ci=options.ci)
     own = [root / CONFIG_NAME, project.golden_file(VERSION), project.manifest_file(VERSION)]
     for path in own:
@@ -101,7 +107,7 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
         literals = SafeLiterals(names_scrubbed=options.names)
         routes = inferred_routes(cases, draw, literals, refereed=options.judge)
         settings = {route.name: (draw.requests or {}).get(route.name, {}) for route in routes}
-        requests = LoggedRequests(settings, next(iter(draw.models), None))
+        requests = LoggedRequests(settings, next(iter(draw.models), None), draw.longest_turn)
         models = model_sections(
             options.baseline, options.candidate, draw.models, requests, judge=options.judge
         )
@@ -117,7 +123,22 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
     assert project.config.logs is not None
     unused = notes_on_columns(find_logs(project).files, project.config.logs)
     notes = [*draw.notes, *unused, *route_warnings(draw, routes), *invented, *models.notes, *extras.notes]
+    if not options.conversations and any(message.role == "user" for c in cases for message in c.history):
+        notes.append(_HAS_CONVERSATIONS)
     return InitResult(draw, routes, written, notes, [*routes_to_do(routes), *models.to_do])
+
+
+def _require_a_user_and_a_baseline(options: InitOptions) -> None:
+    if not options.judge:
+        raise RegressError(
+            "--conversations needs a referee, whose model plays the user and reads the conversations. "
+            "Remove --no-judge, or --conversations to test single turns."
+        )
+    if options.baseline == "logged":
+        raise RegressError(
+            "--conversations needs a baseline that can be asked, as both models talk to one simulated user. "
+            "Name a model with --baseline, or remove --conversations to test single turns."
+        )
 
 
 def project_of(root: Path, text: str, data: DataFolder | None = None) -> Project:
@@ -161,7 +182,10 @@ def inferred_routes(
     by_route = defaultdict(list)
     for case in cases:
         by_route[case.route].append(case)
-    routes = [infer_route(name, by_route[name], literals, refereed=refereed) for name in sorted(by_route)]
+    routes = [
+        infer_route(name, by_route[name], literals, draw.annotated or {}, refereed=refereed)
+        for name in sorted(by_route)
+    ]
     for route in routes:
         if schema := (draw.requests or {}).get(route.name, {}).get(SCHEMA):
             route.entry[SCHEMA] = Commented(schema, "As logged.")

@@ -1,8 +1,6 @@
 """An entry of `routes`: its inferred checks, and as much of its request as was logged."""
 
-import re
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,17 +13,14 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.templates import names_in, values_in
 from regress_pipeline.privacy.finder import enum_values
 from regress_pipeline.workflows.init.inference.checks import InferredChecks, calls_by_tool, infer_checks
-from regress_pipeline.workflows.init.inference.evidence import FOR_A_TIGHT_CONTRACT
+from regress_pipeline.workflows.init.inference.evidence import FOR_A_TIGHT_CONTRACT, turns_of
+from regress_pipeline.workflows.init.inference.look_ups import read_only, tool_kinds
 from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
 from regress_pipeline.workflows.init.inference.schemas import schema_of
 from regress_pipeline.workflows.init.inference.templates import shared_template
 
 _LONGEST_TOOLS = 4000
 """Characters of JSON, which come to about 100 lines of regress.yaml."""
-_MOST_LOOK_UPS = 20
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_READS = {"get", "list", "search", "find", "lookup", "look", "fetch", "read", "retrieve", "describe", "view"}
-_WRITES = {"and", "or", "add", "create", "set", "update", "replace", "mark", "send", "delete", "remove"}
 
 
 @dataclass(frozen=True)
@@ -39,8 +34,10 @@ class InferredRoute:
     example: Case
 
 
-def infer_route(name: str, cases: Sequence[Case], literals: SafeLiterals, *, refereed: bool) -> InferredRoute:
-    inferred = infer_checks(cases, literals, refereed=refereed)
+def infer_route(
+    name: str, drawn: Sequence[Case], literals: SafeLiterals, annotated: Mapping[str, bool], *, refereed: bool
+) -> InferredRoute:
+    inferred, cases = infer_checks(drawn, literals, refereed=refereed), turns_of(drawn)
     lacks_system = not any(
         c.system or any(m.role in ("system", "developer") for m in c.history) for c in cases
     )
@@ -51,13 +48,13 @@ def infer_route(name: str, cases: Sequence[Case], literals: SafeLiterals, *, ref
             "YOUR PROMPT", "The logs hold no system prompt. Add yours, or `system_file`.", True
         )
     else:
-        systems = [case.system or "" for case in cases]
+        systems = [case.system or "" for case in drawn]
         entry |= _templated("system", systems) or _shared(
             "system", [s or None for s in systems], "system prompt"
         )
     taken = names_in(entry["system"].value) if "system" in entry else set()
     prompt = _templated("prompt", [case.input for case in cases], taken)
-    if prompt and "\n" in prompt["prompt"].value:
+    if prompt and "\n" in prompt["prompt"].value and not any(case.logged_turns for case in drawn):
         entry |= prompt  # People's own questions may be alike too, but then have one line.
     if lacks_tools:
         note = "The logs do not define these tools. Uncomment this sketch, and put in your own definitions."
@@ -69,11 +66,9 @@ def infer_route(name: str, cases: Sequence[Case], literals: SafeLiterals, *, ref
             entry["tools"] = Commented([], note, suggested=True)
         elif not literals.has_stand_in(enum_values(offered)):
             entry |= _shared("tools", offered, "set of tools")
-    if look_ups := _look_ups(cases):
-        note = "By their names, these tools change nothing. If so, uncomment this to allow extra calls."
-        entry["read_only"] = Commented(look_ups, note, suggested=True)
-    example = max(cases, key=lambda case: bool(case.expect.tools))
-    return InferredRoute(name, len(cases), inferred, entry, lacks_system, lacks_tools, example)
+    entry |= read_only(tool_kinds(cases, annotated), refereed=refereed)
+    example = max(drawn, key=lambda case: bool(case.expect.tools or case.logged_turns[1:]))
+    return InferredRoute(name, len(drawn), inferred, entry, lacks_system, lacks_tools, example)
 
 
 def routes_to_do(routes: Sequence[InferredRoute]) -> list[str]:
@@ -139,15 +134,6 @@ def _shared(key: str, logged: Sequence[Any], what: str) -> dict[str, Commented]:
         return {key: Commented(logged[0], f"As logged in {plural(len(logged), 'turn')}, and scrubbed.")}
     note = f"The {what} varies ({len(versions)} versions), so each case has its own. This would replace them."
     return {key: Commented([] if key == "tools" else "YOUR PROMPT", note, suggested=True)}
-
-
-def _look_ups(cases: Sequence[Case]) -> list[str]:
-    """The tools whose names start with a verb of reading, the most used first. Only the user can know."""
-    uses = Counter(tool.name for case in cases for tool in case.tools or [])
-    uses.update(call.name for case in cases for call in case.expect.tools or [])
-    words = {name: [word.lower() for word in _WORD.findall(name)] for name, _ in uses.most_common()}
-    found = [name for name, own in words.items() if _READS.intersection(own[:1]) and _WRITES.isdisjoint(own)]
-    return sorted(found[:_MOST_LOOK_UPS])
 
 
 def _sketches(cases: Sequence[Case], literals: SafeLiterals) -> list[dict[str, Any]]:

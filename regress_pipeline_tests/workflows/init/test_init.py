@@ -270,7 +270,7 @@ def test_a_referee_is_set_up_and_reads_what_one_turn_cannot_exempt(tmp_path, reg
     assert written.referee_of("default") == (None if flags else "default")
     endpoint = ("llama", written.models["llama"].base_url)
     assert [(judge.model, judge.base_url) for judge in written.judges.values()] == [endpoint] * (not flags)
-    assert "# read_only: [get_hours]" in text
+    assert written.route("default").read_only == ["get_hours"] * (not flags)
 
 
 @pytest.mark.parametrize(

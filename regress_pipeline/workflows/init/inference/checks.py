@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from regress_pipeline.checks.catalog import parse_check
 from regress_pipeline.checks.patterns import pattern
 from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
@@ -12,6 +13,7 @@ from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.calls import WRITTEN_CALL
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reference import reference_of
+from regress_pipeline.model.reply import Reply
 from regress_pipeline.workflows.init.inference.evidence import (
     FOR_A_LOOSE_CONTRACT,
     FOR_A_TYPE,
@@ -20,6 +22,7 @@ from regress_pipeline.workflows.init.inference.evidence import (
     are_labels,
     leaves,
     role_of,
+    turns_of,
     words,
 )
 from regress_pipeline.workflows.init.inference.prose import (
@@ -27,6 +30,7 @@ from regress_pipeline.workflows.init.inference.prose import (
     floors,
     length_check,
     never_written,
+    no_debris,
 )
 from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
 from regress_pipeline.workflows.init.inference.schemas import (
@@ -64,6 +68,8 @@ class InferredChecks:
 
 def infer_checks(cases: Sequence[Case], literals: SafeLiterals, *, refereed: bool = False) -> InferredChecks:
     """The checks for one route, from its logged `cases`. If `refereed`, there is a judge."""
+    if any(case.logged_turns for case in cases):
+        return InferredChecks("conversations", list(_conversation_checks(turns_of(cases))))
     cases = [case for case in cases if reference_of(case).is_trusted] or cases
     replies = Evidence.of(cases, lambda case: [case.expect.output or ""])
     uses_tools = any(case.expect.tools or case.tools for case in cases)
@@ -95,6 +101,23 @@ def infer_checks(cases: Sequence[Case], literals: SafeLiterals, *, refereed: boo
     if uses_tools:
         return InferredChecks("tools", checks)
     return InferredChecks("text", [*checks, _preference(refereed)])
+
+
+def _conversation_checks(turns: Sequence[Case]) -> Iterator[Commented]:
+    """A conversation goes its own way, so only what holds for any call and any text can be asked of it."""
+    replies = Evidence.of(turns, lambda turn: [turn.expect.output or ""])
+    if any(turn.tools or turn.expect.tools for turn in turns):
+        check: Any = parse_check({"type": "arg-format", "declared": True})
+        fit = Evidence.of(turns, lambda turn: [turn] if turn.expect.tools else []).fit(
+            lambda turn: check.assess(turn, Reply.of("", turn.expect.tools)).passed
+        )
+        if fit.holds(1) and any(turn.tools for turn in turns):
+            note = (
+                f"Each argument has the form that its tool's schema declares, as in {fit.describe('turn')}."
+            )
+            yield Commented({"type": "arg-format", "declared": True}, note)
+        yield from _no_written_call(replies)
+    yield from no_debris(replies)
 
 
 def _ends_in_text(case: Case) -> bool:

@@ -13,7 +13,7 @@ from typing import Any, Literal
 from regress_pipeline.datasets.sampling.behaviours import MAX_LABELS
 from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.case import Case
+from regress_pipeline.model.case import Case, Expect
 
 FOR_A_TYPE = 3
 FOR_A_LOOSE_CONTRACT = 6
@@ -118,6 +118,17 @@ class Fit:
     def describe(self, noun: str, nouns: str | None = None) -> str:
         held_out = f"{self.held_out_matched} of {self.held_out}" if self.held_out else "none"
         return f"{self.matched:,} of {plural(self.total, noun, nouns)} ({held_out} held out)"
+
+
+def turns_of(cases: Iterable[Case]) -> list[Case]:
+    """The cases, with each whole conversation as its turns. Those come without the turns before them."""
+    turns = []
+    for case in cases:
+        own = [
+            {"input": t.input, "expect": Expect(tools=t.tools, output=t.output)} for t in case.logged_turns
+        ]
+        turns += [case.model_copy(update=turn | {"logged_turns": []}) for turn in own] or [case]
+    return turns
 
 
 def _context(case: Case) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 
 from regress_pipeline.checks.patterns import pattern
 from regress_pipeline.checks.types.floors import FLOORS, mentions_refusal
-from regress_pipeline.checks.types.text import as_written
 from regress_pipeline.errors import plural
+from regress_pipeline.formats.json_extraction import as_written
 from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.case import Case
 from regress_pipeline.workflows.init.inference.evidence import (
@@ -56,20 +56,28 @@ _LONGEST_REPEAT = 5000
 
 def never_written(replies: Evidence, *, refereed: bool, in_json: bool = False) -> Iterator[Commented]:
     """Bans on what no logged reply has. Those on style only advise where a referee can read it."""
-    if replies.turns < FOR_A_LOOSE_CONTRACT:
+    yield from no_debris(replies)
+    if replies.turns < FOR_A_TIGHT_CONTRACT:
         return
-    banned = dict(_DEBRIS)
-    style = {"emoji": _EMOJI} if replies.turns >= FOR_A_TIGHT_CONTRACT else {}
-    if style and not in_json:
+    style = {"emoji": _EMOJI}
+    if not in_json:
         style["Markdown headings or bold"] = _MARKDOWN
-        banned["raw JSON"] = r'^\s*\[?\s*\{\s*"'
-        if not (_is_long(replies) and any(map(pattern(_MARKDOWN).found_in, replies.values))):
-            banned["code fence"] = "```"
-    for what, source in (banned | style).items():
+        is_rendered = _is_long(replies) and any(map(pattern(_MARKDOWN).found_in, replies.values))
+        wrappings = {"raw JSON": r'^\s*\[?\s*\{\s*"'} | ({} if is_rendered else {"code fence": "```"})
+        yield from _bans(replies, wrappings, "formatting")
+    yield from (_style(ban.value, ban.comment, refereed) for ban in _bans(replies, style, "style"))
+
+
+def no_debris(replies: Evidence) -> Iterator[Commented]:
+    if replies.turns >= FOR_A_LOOSE_CONTRACT:
+        yield from _bans(replies, _DEBRIS, "formatting")
+
+
+def _bans(replies: Evidence, signs: dict[str, str], row: str) -> Iterator[Commented]:
+    seen = replies.fit(lambda _: True).describe("reply", "replies")
+    for what, source in signs.items():
         if not any(map(pattern(source).found_in, replies.values)):
-            entry = {"type": "not-regex", "name": "style" if what in style else "formatting", "value": source}
-            note = f"No {what}, as in {replies.fit(lambda _: True).describe('reply', 'replies')}."
-            yield _style(entry, note, refereed) if what in style else Commented(entry, note)
+            yield Commented({"type": "not-regex", "name": row, "value": source}, f"No {what}, as in {seen}.")
 
 
 def always_written(cases: Sequence[Case], literals: SafeLiterals) -> Iterator[Commented]:
