@@ -67,7 +67,13 @@ def _is_prose(item: Any) -> bool:
 def _is_down(said: Any) -> bool:
     said = first(said, "thumbs", "value", "rating", "score") if isinstance(said, dict) else said
     return (
-        str(said).strip().lower().replace("thumbs_", "").replace("thumbs-", "").replace("thumbs ", "")
+        str(said)
+        .strip()
+        .rstrip(".")
+        .lower()
+        .replace("thumbs_", "")
+        .replace("thumbs-", "")
+        .replace("thumbs ", "")
         in _DOWN
     )
 

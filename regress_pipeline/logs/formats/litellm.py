@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, read_call, tags_in
 from regress_pipeline.logs.formats.values import Json, elapsed_ms, first, mapping, name, seconds, structured
+from regress_pipeline.logs.rejects import UnusableError
 
 RANK = 30
 
@@ -33,6 +34,8 @@ def _call(row: Json) -> ModelCall:
     if messages := structured(row.get("messages")):
         request |= messages if isinstance(messages, dict) else {"messages": messages}
     has_messages = first(request, "messages", "input", "contents", "prompt")
+    if not has_messages and "spend" in row:
+        raise UnusableError("the messages were not recorded, so turn on `store_prompts_in_spend_logs`")
     call = read_call(request if has_messages else None, structured(row.get("response")))
     call.id = name(row, "id", "request_id") or call.id
     call.model = call.model or name(row, "model")

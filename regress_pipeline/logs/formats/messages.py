@@ -118,7 +118,7 @@ def _messages(item: Any, default_role: str, strict: bool) -> list[Message]:
             item = {"role": "assistant", "tool_calls": calls}  # Koog writes its calls as a message's text.
     if _is_bare_block(item, strict):
         return [Message(default_role, _parts([item], strict))]
-    role = _ROLES.get(str(item.get("role") or item.get("type") or default_role).lower())
+    role = _ROLES.get(str(item.get("role") or item.get("type") or default_role).strip().lower())
     if role is None:
         raise UnusableError("a message has an unknown role")
     content = item["content"] if strict else first(item, "parts", "content", "refusal")

@@ -48,7 +48,7 @@ def call(span: Json) -> ModelCall:
 
 def _value(span: Json, key: str) -> Any:
     logged = span["attributes"].get(key)
-    if not (isinstance(logged, str) and (logged[0] in '"{[' or logged == "null")):
+    if not (isinstance(logged, str) and (logged.lstrip()[:1] in ('"', "{", "[") or logged == "null")):
         return logged
     try:
         return jsontext.loads(logged, nan_as_null=True)

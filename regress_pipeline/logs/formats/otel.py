@@ -1,6 +1,7 @@
 """OpenTelemetry spans: under the GenAI conventions, today's and the indexed ones, or the Vercel AI SDK's."""
 
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from regress_pipeline.logs.formats import mlflow, openinference, spans
@@ -28,8 +29,8 @@ def recognises(row: Json) -> bool:
 
 def _call(span: Json) -> ModelCall:
     attributes = span["attributes"]
-    if attributes.get("logfire.span_type") == "pending_span":  # It announces a span that follows whole.
-        raise NotChatError
+    if _is_repeated_by_logfire(span):
+        raise NotChatError(cause="the start of a call that Logfire records again at its end")
     # One collector takes the spans of every library.
     others = {spans.KIND: openinference.call, _VERCEL_OPERATION: _vercel_call, mlflow.KIND: mlflow.call}
     for sign, read in others.items():
@@ -60,21 +61,34 @@ def _call(span: Json) -> ModelCall:
     return spans.timed(call, span)
 
 
+def _is_repeated_by_logfire(span: Json) -> bool:
+    """Whether it only opens a span or a stream, which a later record holds whole."""
+    attributes = span["attributes"]
+    kind = name(attributes, "logfire.span_type")
+    if kind != "span" or "request_data" not in attributes:
+        return kind == "pending_span"
+    return attributes.keys().isdisjoint(
+        ("response_data", "gen_ai.output.messages", "output", "events")
+    ) and not spans.ending(span)
+
+
 def _logfire_call(span: Json) -> ModelCall | None:
     """A call whose bodies Logfire keeps under attributes of its own."""
     attributes = span["attributes"]
     request = mapping(attributes.get("request_data"))
     if "raw_input" in attributes:  # The OpenAI Agents SDK, on the Responses API.
-        request, response = {"input": structured(attributes["raw_input"])}, under(attributes, "response")
-    elif request.get("messages") and "model_config" in {key.partition(".")[0] for key in attributes}:
-        request, response = (
-            request | {"messages": structured(attributes.get("input"))},
-            attributes.get("output"),
-        )
-    elif request.get("messages"):
-        response = at(attributes, "response_data.message")
-    else:
+        request = {"input": structured(attributes["raw_input"])}
+        said = reversed(listed(attributes.get("events")))
+        reply = list(takewhile(lambda event: at(event, "role") == "assistant", said))[::-1]
+        response = under(attributes, "response") or reply
+        if at(attributes, "events.0.role") == "system":
+            request["instructions"] = at(attributes, "events.0.content")
+    elif not request.get("messages"):
         return None
+    elif "input" in attributes:  # The same SDK on Chat Completions. Its `request_data` holds the reply too.
+        request, response = request | {"messages": structured(attributes["input"])}, attributes.get("output")
+    else:
+        response = at(attributes, "response_data.message")
     settings = under(attributes, "model_config") or under(attributes, "model_settings")
     call = read_call(
         request,

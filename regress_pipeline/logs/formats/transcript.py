@@ -81,8 +81,12 @@ def joined(rows: Iterator[tuple[int, Json]], _: LogFile) -> Iterator[tuple[int, 
     """Each turn as a request and its response, and the records that are no messages as they are."""
     spoken = []
     for line, row in rows:
-        if recognises(row) and not row.get("isMeta"):
+        if row.get("isMeta") is True:
+            yield line, row
+        elif recognises(row):
             spoken.append(_said(line, row))
+        elif (speaker := name(row, *_SPEAKERS[:3])) and first(row, *_TEXTS):
+            spoken.append(_Said(line, row, {"role": speaker}, "unknown"))  # It spoils the turns that hold it.
         elif spoken and is_message(row) and "role" not in row and not row.get("message"):
             spoken.append(_said(line, row, row))  # A call or a result of the Responses API.
         else:
@@ -94,8 +98,9 @@ def joined(rows: Iterator[tuple[int, Json]], _: LogFile) -> Iterator[tuple[int, 
         conversations[own, said.row.get("isSidechain") is True and name(said.row, "agentId")].append(said)
     for (own, _agent), members in conversations.items():
         linked = _linked(_in_order(members), is_named=own is not None)
-        went_on = {said.before for said in linked if said.role not in ("user", "system")}
-        for end in (said for said in linked if said not in went_on and said.role not in ("user", "system")):
+        own_turn = [said for said in linked if said.role in ("assistant", "tool", None)]
+        went_on = {said.before for said in own_turn}
+        for end in (said for said in own_turn if said not in went_on):
             yield end.line, _pair(end.path(), own)
 
 

@@ -104,6 +104,12 @@ def test_interleaved_conversations_in_a_table_stay_apart(tmp_path, key, step):
     assert exchanges(turns) == [("Q1", "A1", 0), ("Q2", "A2", 0), ("Q3", "A3\n\nMore", 2)]
 
 
+def test_an_unknown_speaker_is_not_dropped_from_a_history(tmp_path):
+    said = [("user", "Q1"), ("bot", "A1"), ("operator", "Sorry"), ("user", "Q2"), ("bot", "A2")]
+    turns, rejects = read(tmp_path, [{"sender": who, "text": text} for who, text in said])
+    assert (exchanges(turns), rejects["a message has an unknown role"]) == ([("Q1", "A1", 0)], 1)
+
+
 def line(key, parent, role, content, **more):
     message = {"role": role, "content": content} | more
     return {"type": role, "uuid": key, "parentUuid": parent, "sessionId": "s", "message": message}

@@ -64,7 +64,27 @@ def logfire():
         span = {"trace_id": "t", "span_id": f"s{n}", "service_name": "shop"}
         span |= {"attributes": request | {"gen_ai.request.model": "m", "response_data": {"message": reply}}}
         yield span | {"span_id": f"p{n}", "attributes": request | {"logfire.span_type": "pending_span"}}
+        opening = request | {
+            "logfire.span_type": "span",
+            "request_data": request["request_data"] | {"stream": True},
+        }
+        yield span | {"span_id": f"o{n}", "attributes": opening}
         yield span
+
+
+def logfire_agents():
+    items = [*others.MESSAGES, {"type": "function_call", "call_id": "c"} | CALL["function"]]
+    items += [{"type": "function_call_output", "call_id": "c", "output": "10-16"}]
+    span = {"trace_id": "t", "span_id": "root"}
+    yield span | {"attributes": {"logfire.msg_template": "Agent run: {name!r}", "name": "shop"}}
+    call = {"logfire.msg_template": "Responses API", "gen_ai.request.model": "m"}
+    for n, logged in enumerate(
+        [
+            {"input": others.MESSAGES, "output": REPLIES[:1], "request_data": {"messages": LOOP[:2]}},
+            {"raw_input": items, "events": [*LOOP, REPLIES[1]]},
+        ]
+    ):
+        yield span | {"span_id": f"s{n}", "parent_span_id": "root", "attributes": call | logged}
 
 
 def jaeger():
@@ -83,7 +103,7 @@ def jaeger():
     yield {"data": data, "total": 0, "limit": 0, "offset": 0, "errors": None}
 
 
-@pytest.mark.parametrize("write", [braintrust, weave, agents, logfire, jaeger])
+@pytest.mark.parametrize("write", [braintrust, weave, agents, logfire, logfire_agents, jaeger])
 def test_each_gives_the_turn_with_its_call(tmp_path, write):
     (turn,), rejects = read(tmp_path, list(write()))
     assert (turn.route, turn.model, turn.input, turn.output) == ("shop", "m", others.ASKED, others.ANSWER)
