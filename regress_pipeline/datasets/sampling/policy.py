@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from regress_pipeline.datasets.versions.manifest import ENOUGH_FOR_A_BEHAVIOUR
 from regress_pipeline.logs.index import Numbers
 from regress_pipeline.model.tool_names import by_name
 
@@ -26,8 +27,11 @@ def tool_sets(rows: pa.Table) -> tuple[list[list[str]], Numbers]:
     return sets, encoded.indices.to_numpy()
 
 
-def reserved(rows: pa.Table) -> list[tuple[Rows, float]]:
-    """The hand-offs, the turns just before a write and the plain answers, each with its share of cases."""
+def reserved(rows: pa.Table, budget: int) -> list[tuple[Rows, float]]:
+    """The hand-offs, the turns just before a write and the plain answers, each with its share of cases.
+
+    A route with only plain answers to protect, and few combinations of tools, needs no shares.
+    """
     sets, places = tool_sets(rows)
     kinds = [{guess.kind if (guess := by_name(name)) else "write" for name in names} for names in sets]
     hands_off, writes = (np.array([kind in own for own in kinds])[places] for kind in ("hand-off", "write"))
@@ -36,6 +40,9 @@ def reserved(rows: pa.Table) -> list[tuple[Rows, float]]:
         return []
     followed = rows["before_hash"].filter(pa.array(writes)).unique()
     asks = pc.is_in(rows["said_hash"], followed).to_numpy() & ~writes & ~hands_off
+    combinations = sum(len(sets[place]) > 1 for place in np.unique(places))
+    if not (hands_off.any() or asks.any() or ENOUGH_FOR_A_BEHAVIOUR * combinations > _MOST * budget):
+        return []
     shares = [(own, min(max(2 * own.mean(), _LEAST), _MOST)) for own in (hands_off, asks)]
     return [
         (own, share) for own, share in (*shares, (is_plain, min(is_plain.mean(), _MOST_PLAIN))) if own.any()

@@ -223,7 +223,7 @@ class _Behaviour(NamedTuple):
 
 def allocate(rows: pa.Table, aspects: list[Aspect], repeats: Numbers, budget: int) -> list[int]:
     """Row numbers, no two of them with the same input. `repeats` are the rows whose input recurs."""
-    shares = reserved(rows)
+    shares = reserved(rows, budget)
     cells = _cells([*aspects, *(Aspect("tools", own.astype(np.int64)) for own, _ in shares)])
     inputs, edge, rank = (rows[name].to_numpy() for name in ("input_hash", "edge", "rank"))
     is_disliked = rows["disliked"].to_numpy() & ~edge
@@ -255,7 +255,8 @@ def allocate(rows: pa.Table, aspects: list[Aspect], repeats: Numbers, budget: in
     take(disliked, budget)
     behaviours, notable = _behaviours(aspects, candidates), NOTABLE_SHARE * len(rows)
     usual = [behaviour for behaviour in behaviours if behaviour.logged >= notable]
-    cover(_without_further_combinations(usual, aspects[0], rows), budget)
+    if shares:
+        cover(_without_further_combinations(usual, aspects[0], rows), budget)
     for own, share in shares:
         held = [turn for turn in drawn.values() if own[turn]]
         until = min(budget, len(drawn) + round(share * budget) - len(held))
