@@ -9,6 +9,12 @@ _LINE_SECONDS = 10
 class Progress:
     """This one shows nothing."""
 
+    asks = False
+    """Whether somebody is there to be asked, and wants to be."""
+
+    def agrees(self, question: str) -> bool:
+        return True
+
     def update(self, done: int, total: int, what: str) -> None:
         return
 

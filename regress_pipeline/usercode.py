@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, reduce
+from glob import glob
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -20,7 +21,7 @@ from typing import Any
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.formats.jsontext import digest, well_formed
-from regress_pipeline.storage.files import read_bytes
+from regress_pipeline.storage.files import file_hash, read_bytes
 from regress_pipeline.storage.small_files import remove
 
 _LIBRARIES = {"site-packages", "dist-packages"}
@@ -64,6 +65,18 @@ def code_hash(root: Path, name: str, file: Path | None = None) -> str:
             seen.add(imported)
             waiting += _modules_named(imported, folders)
     return digest(sorted(hashes.items())) if len(hashes) > 1 else hashes[module]
+
+
+def watched_files(root: Path, patterns: Sequence[str], whose: str) -> list[list[str]]:
+    """The name and hash of each file under an entry's `watch`."""
+    files: list[Path] = []
+    for pattern in patterns:
+        named = [root / name for name in glob(pattern, root_dir=root, recursive=True)]  # noqa: PTH207
+        if not named:
+            raise RegressError(f"`watch` of {whose}: no file matches {pattern!r}. Mend or remove it.")
+        inside = {file for path in named for file in (path, *path.rglob("*"))}
+        files += sorted(file for file in inside if file.is_file() and "__pycache__" not in file.parts)
+    return [[file.name, file_hash(file)] for file in files]
 
 
 def _holds_libraries(folder: Path) -> bool:

@@ -47,10 +47,13 @@ class Vendor(Loopback):
         raw = super().respond(call)
         if raw is not DROP and raw.status == 200:
             with self._lock:
-                raw.body["usage"] = self._billed(call, rate)
+                usage = raw.body["usage"]
+                raw.body["usage"] = self._billed(
+                    call, rate, usage.get("output_tokens") or usage["completion_tokens"]
+                )
         return raw
 
-    def _billed(self, call, rate):
+    def _billed(self, call, rate, said):
         if not self.heeds_marks:
             call = _call(call.path, json.loads(json.dumps(call.body).replace("cache_", "no_")), {})
         sent = _tokens(
@@ -65,12 +68,12 @@ class Vendor(Loopback):
         cost = (
             (fresh + written * premium) * prices["input"]
             + read * prices["cache_read"]
-            + 20 * prices["output"]
+            + said * prices["output"]
         )
         self.bill += rate * cost / 1e6
         if call.api == "anthropic":
             cached = {"cache_read_input_tokens": read, "cache_creation_input_tokens": written}
-            return {"input_tokens": fresh, "output_tokens": 20, **cached}
+            return {"input_tokens": fresh, "output_tokens": said, **cached}
         names = (
             ("prompt_tokens", "completion_tokens")
             if call.api == "chat"
@@ -78,7 +81,7 @@ class Vendor(Loopback):
         )
         return {
             names[0]: sent,
-            names[1]: 20,
+            names[1]: said,
             f"{names[0]}_details": {"cached_tokens": read, "cache_write_tokens": written},
         }
 
@@ -95,7 +98,7 @@ class Vendor(Loopback):
                 return DROP if lost else Raw(200, made)
             case "GET", "batches":
                 return Raw(200, {"data": list(self.batches.values())})
-            case "GET", "batches", name:
+            case "GET", "batches", name if name in self.batches:
                 busy = {"status": "in_progress", "processing_status": "in_progress"} if self.is_busy else {}
                 return Raw(200, self.batches[name] | busy)
             case ("GET", "files", name, "content") | ("GET", "batches", name, "results"):

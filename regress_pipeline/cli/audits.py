@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from regress_pipeline.cli.options import DatasetOption, JsonOption, ModelArgument
+from regress_pipeline.cli.options import DatasetOption, JsonOption, ModelArgument, YesOption
 from regress_pipeline.cli.output import print_result, say
 from regress_pipeline.cli.running import opened
 from regress_pipeline.errors import RegressError, plural
@@ -19,12 +19,13 @@ def audit(
         bool, typer.Option("--judges", help="Ask the judges about what the rest miss. This costs money.")
     ] = False,
     limit: Annotated[int, typer.Option(min=1, help="The most mutations of one kind on one route.")] = 2000,
+    yes: YesOption = False,
 ) -> None:
     """Damage the baseline's replies as upgrades do, and see how many the checks catch. Calls no model."""
     from regress_pipeline.workflows.audit.report import show
     from regress_pipeline.workflows.audit.run import run_audit
 
-    with opened(dataset, kind="audit") as run:
+    with opened(dataset, kind="audit", yes=yes) as run:
         run.inputs.build_golden()
         found = run_audit(run, judges=judges, limit=limit)
         if os.environ.get("DAGSTER_HOME"):

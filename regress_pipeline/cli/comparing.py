@@ -27,6 +27,7 @@ def compare(
     ] = False,
     batch: options.BatchOption = None,
     no_wait: options.NoWaitOption = False,
+    yes: options.YesOption = False,
     verbose: options.VerboseOption = False,
 ) -> None:
     """Compare a model with the baseline. Exits 0 for pass, 1 for fail, 2 for error, 3 for inconclusive."""
@@ -35,7 +36,7 @@ def compare(
             raise RegressError(
                 "--batch, --refresh, --max-drop and --min-ratio need a full run. Remove --only-failing."
             )
-        _compare_failing(model, dataset, samples, as_json=as_json, report_only=report_only)
+        _compare_failing(model, dataset, samples, as_json=as_json, report_only=report_only, yes=yes)
 
     gate = {
         "report_only": report_only or None,
@@ -44,7 +45,7 @@ def compare(
         "samples": samples,
     }
     give_verdict(
-        opened(dataset, model, refresh=refresh, gate=gate, batch=batch, wait=not no_wait),
+        opened(dataset, model, refresh=refresh, gate=gate, batch=batch, wait=not no_wait, yes=yes),
         _materialize,
         as_json,
         by_dagster=True,
@@ -59,14 +60,20 @@ def _materialize(run: "Run") -> None:
 
 
 def _compare_failing(
-    model: str | None, dataset: str | None, samples: str | None, *, as_json: bool, report_only: bool
+    model: str | None,
+    dataset: str | None,
+    samples: str | None,
+    *,
+    as_json: bool,
+    report_only: bool,
+    yes: bool,
 ) -> NoReturn:
     from regress_pipeline.cli.views.triage import show_partial
     from regress_pipeline.eventloop import run_sync
     from regress_pipeline.workflows.only_failing import PartialRun, replay_failing
 
     try:
-        with opened(dataset, model, "only-failing", gate={"samples": samples}, batch=False) as run:
+        with opened(dataset, model, "only-failing", gate={"samples": samples}, batch=False, yes=yes) as run:
             report_only = report_only or run.inputs.project.config.gate.report_only
             found = run_sync(replay_failing(run))
     except Exception as error:
@@ -128,6 +135,7 @@ def noise(
     dataset: options.DatasetOption = None,
     samples: Annotated[int, typer.Option(min=2, help="Samples of each case.")] = 6,
     refresh: Annotated[bool, typer.Option("--refresh", help="Buy them again.")] = False,
+    yes: options.YesOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
     """Run a model against itself, to see its flaky cases and how often a fixed threshold would cry wolf."""
@@ -135,7 +143,7 @@ def noise(
     from regress_pipeline.comparison.noise import measure_noise
     from regress_pipeline.eventloop import run_sync
 
-    with opened(dataset, kind="noise", refresh=refresh) as run:
+    with opened(dataset, kind="noise", refresh=refresh, yes=yes) as run:
         found = run_sync(measure_noise(run, model, samples))
     print_result(found, show_noise, as_json)
 

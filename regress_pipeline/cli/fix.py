@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from regress_pipeline.cli.options import DatasetOption, ModelArgument
+from regress_pipeline.cli.options import DatasetOption, ModelArgument, YesOption
 from regress_pipeline.cli.output import console, say
 from regress_pipeline.cli.running import opened
 
@@ -22,13 +22,14 @@ def fix(
     max_replies: Annotated[
         int | None, typer.Option(min=1, help="For a route's search. Default: 600.")
     ] = None,
+    yes: YesOption = False,
 ) -> None:
     """Repair the prompt where the last run regressed, and prove it. Exits 0 if every repair is proven."""
     from regress_pipeline.report.terminal import show_table
     from regress_pipeline.workflows.fix import run as repair
     from regress_pipeline.workflows.fix import trials
 
-    with opened(dataset, model, "fix") as run:
+    with opened(dataset, model, "fix", yes=yes) as run:
         chosen = not no_writer and (writer or True)
         found = repair.fix(run, writer=chosen, max_replies=max_replies or trials.MAX_REPLIES, write=write)
     for route in found.routes:

@@ -24,6 +24,7 @@ BatchOption = Annotated[
 NoWaitOption = Annotated[
     bool, typer.Option("--no-wait", help="Submit the batches and stop. Run again to go on.")
 ]
+YesOption = Annotated[bool, typer.Option("--yes", help="Do not ask before spending over $10.")]
 RefreshOption = Annotated[bool, typer.Option("--refresh", help="Buy both models' replies again.")]
 MaxDropOption = Annotated[float | None, typer.Option(help="Override `gate.max_drop`, such as 0.05.")]
 MinRatioOption = Annotated[float | None, typer.Option(help="Override `gate.min_ratio`.")]

@@ -7,9 +7,10 @@ from regress_pipeline.progress import PeriodicLines, Progress
 
 
 class Bar(Progress):
-    def __init__(self) -> None:
+    def __init__(self, *, asks: bool) -> None:
         from rich import progress
 
+        self.asks = asks
         self._bar = progress.Progress(
             progress.BarColumn(),
             progress.MofNCompleteColumn(),
@@ -27,13 +28,18 @@ class Bar(Progress):
     def say(self, line: str) -> None:
         _on_stderr(line)
 
+    def agrees(self, question: str) -> bool:
+        self.close()
+        self.say(f"{question} [y/N] (--yes skips this question.)")
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
     def close(self) -> None:
         if self._bar.live.is_started:
             self._bar.stop()
 
 
-def progress_on_stderr() -> Progress:
-    return Bar() if sys.stderr.isatty() else PeriodicLines(_on_stderr)
+def progress_on_stderr(*, asks: bool = False) -> Progress:
+    return Bar(asks=asks and sys.stdin.isatty()) if sys.stderr.isatty() else PeriodicLines(_on_stderr)
 
 
 def _on_stderr(line: str) -> None:

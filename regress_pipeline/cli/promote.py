@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from regress_pipeline.cli.options import BatchOption, DatasetOption, ModelArgument
+from regress_pipeline.cli.options import BatchOption, DatasetOption, ModelArgument, YesOption
 from regress_pipeline.cli.output import say
 from regress_pipeline.cli.running import opened
 from regress_pipeline.errors import RegressError, plural
@@ -18,6 +18,7 @@ def promote(
     refreshed: Annotated[bool, typer.Option("--refreshed", help="Adopt the last scheduled refresh.")] = False,
     saved: Annotated[bool, typer.Option("--saved", help="Add new cases, with the saved request.")] = False,
     batch: BatchOption = None,
+    yes: YesOption = False,
 ) -> None:
     """Make a model, with its prompts and replies, the baseline of record."""
     from regress_pipeline.comparison import promotion
@@ -29,7 +30,7 @@ def promote(
         raise RegressError(
             "Give only one of a model's name, --refreshed and --saved: each says what to promote."
         )
-    with opened(dataset, model, "promote", batch=batch) as run:
+    with opened(dataset, model, "promote", batch=batch, yes=yes) as run:
         run.inputs.default_to_baseline()
         run.lock()
         run.inputs.build_golden()

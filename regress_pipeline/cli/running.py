@@ -36,6 +36,7 @@ def opened(
     gate: Mapping[str, object] | None = None,
     batch: bool | None = None,
     wait: bool = True,
+    yes: bool = False,
 ) -> Iterator["Run"]:
     """A run that shows its progress, and at the end what it bought."""
     from regress_pipeline.cli.progress import progress_on_stderr
@@ -43,7 +44,7 @@ def opened(
     from regress_pipeline.comparison.run import Run
     from regress_pipeline.config.project import project_root
 
-    inputs = Inputs(project_root(), dataset, model, gate=gate, progress=progress_on_stderr())
+    inputs = Inputs(project_root(), dataset, model, gate=gate, progress=progress_on_stderr(asks=not yes))
     run = Run(inputs, kind, refresh=refresh, batch=batch, wait=wait)
     try:
         with run, redirect_stdout(sys.stderr):  # Whatever else prints must not spoil --json.

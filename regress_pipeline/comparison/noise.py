@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from pydantic import BaseModel, Field
 
+from regress_pipeline.comparison.plan import foresee
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.config.project import Partition
 from regress_pipeline.errors import RegressError, plural
@@ -71,6 +72,7 @@ async def measure_noise(run: Run, model: str | None, samples: int) -> Noise:
                 "Name a live model, record more samples, or lower --samples."
             )
         requests += [SampleRequest(SIDES[number % 2], case, number) for number in range(samples)]
+    foresee(sampler, requests)
     replies = await sampler.replies(requests)
     if errors := list(missing_replies(replies)):
         raise RegressError("\n".join(errors))

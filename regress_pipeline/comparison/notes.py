@@ -37,10 +37,9 @@ def _reused(sources: ReplySources, samples: Sequence[Sample]) -> Iterator[str]:
         for sample in samples
         if sample.side == "candidate" and sample.reply.bought_in not in (None, sources.clients.budget.run)
     ]
-    if old := [entry for entry in old if entry.is_an_app]:
-        why = "its code is unchanged. If it calls out, give it a `version`, or `reuse: false`"
-        if old[0].changes_unseen or old[0].version:
-            why = "that run was resumed" if old[0].changes_unseen else "its `version` is the same"
+    if old := [entry for entry in old if entry.is_an_app and not entry.changes_unseen]:
+        why = "its `watch` files are the same" if old[0].watch else "it has `reuse: true`"
+        why = "its `version` is the same" if old[0].version else why
         replies = plural(len(old), "stored reply", "stored replies")
         yield f"This rests on {replies} of {sources.models['candidate']} from an earlier run, as {why}."
 

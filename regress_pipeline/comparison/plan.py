@@ -38,6 +38,12 @@ class Plan(BaseModel):
 
     @computed_field  # type: ignore[prop-decorator]
     @property
+    def pending(self) -> int:
+        """Calls in batches that have been submitted, which are in no other figure."""
+        return sum(part.pending for part in self.parts)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
     def cost_usd(self) -> float | None:
         return Estimate.total("", self.parts).cost_usd
 
@@ -48,16 +54,40 @@ class Plan(BaseModel):
 
 
 async def make_plan(run: Run) -> Plan:
-    inputs, config = run.inputs, run.inputs.project.config
-    sampler = run.sampler(inputs.partition.model, refresh=run.refresh, renew=True, buys=False)
+    return await _plan(run.sampler(run.inputs.partition.model, refresh=run.refresh, renew=True, buys=False))
+
+
+def foresee(
+    sampler: Sampler, requests: list[SampleRequest] | None = None, *, judged: int | None = None
+) -> None:
+    """Have the run say what a comparison, or else these requests, will cost, as soon as it must buy anything.
+
+    If only each case's first few samples are `judged`, that is their number.
+    """
+    budget = sampler.sources.clients.budget
+
+    async def announce() -> None:
+        dry = sampler.dry()
+        if requests is None:
+            parts = (await _plan(dry)).parts
+        else:
+            await _count_judge_calls(dry, [r for r in requests if judged is None or r.sample < judged])
+            parts = [*await Estimator(dry.sources)(requests), *dry.judges.estimates]
+        Estimate.total("", parts).announce(budget)
+
+    budget.foresee = announce
+
+
+async def _plan(sampler: Sampler) -> Plan:
+    inputs, config = sampler.inputs, sampler.inputs.project.config
     requests, estimate = sampler.sources.first_requests(), Estimator(sampler.sources)
     follows_gate = config.gate.samples == "auto" and bool(sampler.sources.sides.both_live)
     samples = await _count_judge_calls(sampler, requests)
     models = await estimate(requests)
     first, further = Estimate.total("confirmations", models), None
     if follows_gate:
-        further = first.times(USUAL_CONFIRMATIONS).model_copy(update={"stored": 0})
-        while not further.to_buy and (requests := sampler.wanted(samples)):  # While the store has them.
+        further = first.times(USUAL_CONFIRMATIONS).model_copy(update={"stored": 0, "pending": 0})
+        while first.is_stored and further.is_stored and (requests := sampler.wanted(samples)):
             samples += await _count_judge_calls(sampler, requests)
             further = Estimate.total(first.model, [further, *await estimate(requests)])
     guessed = further is not None and first.to_buy > 0

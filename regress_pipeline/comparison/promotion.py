@@ -14,6 +14,7 @@ from regress_pipeline.checks.parser import route_parsers
 from regress_pipeline.checks.promoted_parsing import ParserChanged, parser_changes, with_parsed
 from regress_pipeline.checks.suite import judged_only
 from regress_pipeline.checks.types.pairwise import Pairwise
+from regress_pipeline.comparison.plan import foresee
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.sampler import Sampler
 from regress_pipeline.comparison.stages import make_diff
@@ -56,7 +57,10 @@ async def promote(run: Run, *, force: bool = False, reason: str | None = None) -
         grounds = "it was forced"
     else:
         raise RegressError(f'{obstacle}\nTo promote it all the same, add --force --reason "why".')
-    return await _record(run, run.own, grounds, reason)
+    # What passed the gate goes on record. With no gate and no record, an app must say what it answers today.
+    is_fresh = grounds == _WAS_THE_BASELINE and sources.record is None and sources.change_unseen
+    sampler = run.sampler(run.inputs.partition.model, renew=True) if is_fresh else run.own
+    return await _record(run, sampler, grounds, reason)
 
 
 async def adopt_refresh(run: Run, reason: str | None) -> Promotion:
@@ -244,6 +248,8 @@ async def _lines(
             count = source.samples_held(case)
             count = wanted if count is None else count
             lacking_samples += [SampleRequest("candidate", case, sample) for sample in range(count or 1)]
+    firsts = [SampleRequest("candidate", case, 0) for case in sources.cases]
+    foresee(sampler, [*firsts, *(request for request in lacking_samples if request.sample)], judged=1)
     samples = await sampler.replies(lacking_samples)
     if errors := [*requirements.missing_replies(samples), *requirements.unruled_loops(samples)]:
         raise RegressError("\n".join([*errors, "Nothing was promoted. What was bought is stored."]))

@@ -38,7 +38,7 @@ def plan_pruning(project: Project, keep: int) -> Pruning:
         if response := store.listed(key):
             pruning.keys.append(key)
             pruning.answered_by[response.model or "an unnamed model"] += 1
-            pruning.cost_usd += response.cost_usd or 0
+            pruning.cost_usd += response.paid_usd or response.cost_usd or 0
     return pruning
 
 

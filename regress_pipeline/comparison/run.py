@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
@@ -122,9 +122,11 @@ class Run:
             renew=renew,
             purpose=purpose,
         )
-        return Sampler(
-            self.inputs, sources, self.judges if buys else Judges(project, self.clients, buys=False)
+        dry = partial(
+            self.sampler, model, entry, cases=cases, refresh=refresh, renew=renew, purpose=purpose, buys=False
         )
+        judges = self.judges if buys else Judges(project, self.clients, buys=False)
+        return Sampler(self.inputs, sources, judges, dry)
 
     @cached_property
     def own(self) -> Sampler:

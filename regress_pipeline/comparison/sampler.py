@@ -1,6 +1,6 @@
 """Getting samples from a baseline and a candidate, checking them, and putting them to the gate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -28,7 +28,11 @@ class Sampler:
     It writes to the reply store alone. With judges that buy nothing, it buys no reply either.
     """
 
-    def __init__(self, inputs: Inputs, sources: ReplySources, judges: Judges) -> None:
+    def __init__(
+        self, inputs: Inputs, sources: ReplySources, judges: Judges, dry: Callable[[], "Sampler"]
+    ) -> None:
+        """`dry` makes another like it that buys nothing."""
+        self.dry = dry
         self.inputs, self.sources, self.judges = inputs, sources, judges.seeing(sources.request)
         self._config = inputs.project.config
         self._notes: list[str] = []

@@ -10,6 +10,7 @@ from pathlib import Path
 from regress_pipeline.checks.catalog import dependencies
 from regress_pipeline.checks.judges.kinds import ModelCheck
 from regress_pipeline.checks.parser import route_parsers
+from regress_pipeline.comparison.plan import foresee
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.sample_files import (
     read_replies,
@@ -58,8 +59,8 @@ async def prefetch_shard(run: Run, number: int, shards: int) -> int:
     inputs = run.inputs
     _ = inputs.suite
     cases = inputs.golden.cases[number - 1 :: shards]  # In turn, so that each has its share of a slow route.
-    sources = run.sampler(inputs.partition.model, cases=cases, refresh=run.refresh, renew=True).sources
-    await prefetch(sources, sources.first_requests())
+    foresee(sampler := run.sampler(inputs.partition.model, cases=cases, refresh=run.refresh, renew=True))
+    await prefetch(sampler.sources, sampler.sources.first_requests())
     return len(cases)
 
 
@@ -69,10 +70,11 @@ async def make_outputs(run: Run) -> Made:
     sampler = (
         run.sampler(run.inputs.partition.model, refresh=run.refresh, renew=True) if is_fresh else run.own
     )
+    foresee(sampler)
     samples, notes = sorted(await sampler.first(), key=lambda sample: sample.side), sampler.take_notes()
-    if is_fresh and not any(sample.gap for sample in samples):
-        sampler.sources.adopt_refresh()
-    elif run.refresh:
+    is_whole = not any(sample.gap for sample in samples)
+    sampler.sources.adopt_refresh(is_whole=is_whole)
+    if run.refresh and not is_whole:
         notes.append(
             "The refresh is not complete, so the old replies still stand. --refresh again carries on."
         )
@@ -87,6 +89,7 @@ async def make_outputs(run: Run) -> Made:
 async def make_results(run: Run) -> Made:
     """Every check runs on every reply."""
     _require_outputs(run)
+    foresee(run.own)
     path, inputs = _file(run, RESULTS), _results_inputs(run)
     samples = run.staged[RESULTS] = await run.own.check(_outputs(run))
     notes = run.inputs.suite.notes + run.judges.notes
@@ -96,6 +99,7 @@ async def make_results(run: Run) -> Made:
 
 async def make_confirmations(run: Run) -> Made:
     """The further samples that the gate asks for are bought and checked."""
+    foresee(run.own)
     samples = run.staged[FURTHER_RESULTS] = await run.own.confirm(first_samples(run))
     notes = run.own.take_notes() + run.judges.notes
     replies, path = _file(run, FURTHER_OUTPUTS), _file(run, FURTHER_RESULTS)
@@ -164,7 +168,7 @@ def _file(run: Run, name: str) -> Path:
 
 def _outputs_inputs(run: Run, side: Side) -> str:
     sources = run.own.sources
-    fingerprints = [source.fingerprint() for source in sources.all_of(side)]
+    fingerprints = sources.fingerprints(side)
     record = sources.record and sources.record.hash
     return jsontext.digest([run.inputs.golden.content_hash, sources.models[side], fingerprints, record])
 

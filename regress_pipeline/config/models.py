@@ -95,8 +95,8 @@ class ModelConfig(Section):
     function: FunctionName | None = None
     watch: Texts = Field(default_factory=list)
 
-    reuse: bool = True
-    """False for a function that calls out, and so can change unseen."""
+    reuse: bool | None = None
+    """Whether a later run may use an app's replies. By default, only with a `version` or a `watch`."""
 
     url: str | None = None
     body: Any = None
@@ -127,8 +127,9 @@ class ModelConfig(Section):
     @property
     def changes_unseen(self) -> bool:
         """Whether each run must ask it anew, as nothing says that it is what answered last time."""
-        is_watched = self.url is None and self.version is None
-        return not self.reuse or not (is_watched or self.deployed_version)
+        if self.reuse is False or (self.version and not self.deployed_version):
+            return True
+        return self.is_an_app and not (self.reuse or self.version or self.watch)
 
 
 class JudgeConfig(ModelConfig):

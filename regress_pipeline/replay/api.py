@@ -56,6 +56,9 @@ class ApiResponse(BaseModel):
     """What the API wants sent back in the next round, such as call ids and signed reasoning."""
     context: str | None = None
     cost_usd: float | None = None
+    """At the list price, so that models compare alike however their replies were bought."""
+    paid_usd: float | None = None
+    """Given where that was less, as in a batch."""
     latency_ms: float | None = None
     bought_in: str | None = None
     """The run: the time at which it began, or on workers its id."""

@@ -2,61 +2,79 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from math import ceil
 from statistics import fmean
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from regress_pipeline.config.models import JudgeConfig, ModelConfig
+from regress_pipeline.errors import dollars, plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.sample import SampleRequest
 from regress_pipeline.model.spend import CHARACTERS_A_TOKEN
-from regress_pipeline.replay.client.prices import BATCH_RATE, cost_of
+from regress_pipeline.replay.client.batching import pending_keys
+from regress_pipeline.replay.client.budget import Budget
+from regress_pipeline.replay.client.cached import CachedClient
+from regress_pipeline.replay.client.prices import BATCH_RATE, cost_of, reckoned
 from regress_pipeline.replay.client.scheduler import from_store
 from regress_pipeline.replay.runner import jobs_for
-from regress_pipeline.replay.sources.live import LiveSource
 from regress_pipeline.replay.sources.routing import ReplySources
 
 USUAL_OUTPUT_TOKENS = 200
+_COSTS = ("cost_usd", "batch_cost_usd", "known_usd", "reckoned_usd")
 
 
 class Estimate(BaseModel):
     model: str
     stored: int = 0
+    pending: int = Field(default=0, exclude=True)
+    """In a batch that has been submitted, and so not to be bought."""
     to_buy: int = 0
     cost_usd: float | None = 0
     """None where a price is unknown."""
     batch_cost_usd: float | None = 0
     """The same with --batch."""
+    known_usd: float = Field(default=0, exclude=True)
+    """What this run is to pay for the calls that have a price."""
+    reckoned_usd: float = Field(default=0, exclude=True)
+    """The same for all its calls, with a price reckoned where there is none."""
 
     @classmethod
     def total(cls, name: str, parts: Sequence["Estimate"]) -> "Estimate":
-        costs = [part.cost_usd for part in parts]
-        batched = sum(part.batch_cost_usd or 0 for part in parts)
-        return cls(
-            model=name,
-            stored=sum(part.stored for part in parts),
-            to_buy=sum(part.to_buy for part in parts),
-            cost_usd=None if None in costs else sum(cost or 0 for cost in costs),
-            batch_cost_usd=None if None in costs else batched,
+        figures = {
+            key: [getattr(part, key) for part in parts] for key in ("stored", "pending", "to_buy", *_COSTS)
+        }
+        return cls.model_validate(
+            {k: None if None in v else sum(v) for k, v in figures.items()} | {"model": name}
         )
 
-    def add(self, cost: float | None, entry: ModelConfig) -> None:
+    @property
+    def is_stored(self) -> bool:
+        return not (self.to_buy or self.pending)
+
+    def add(self, client: CachedClient, cost: float | None, usage: dict[str, int]) -> None:
         self.to_buy += 1
+        self.known_usd += (cost or 0) * client.costs.rate
+        self.reckoned_usd += (reckoned(usage) if cost is None else cost) * client.costs.rate
         if cost is None or self.cost_usd is None or self.batch_cost_usd is None:
             self.cost_usd = self.batch_cost_usd = None
         else:
             self.cost_usd += cost
-            self.batch_cost_usd += cost * (BATCH_RATE if _has_batches(entry) else 1)
+            self.batch_cost_usd += cost * (BATCH_RATE if _has_batches(client.entry) else 1)
 
     def times(self, factor: float) -> "Estimate":
-        costs = {
-            name: cost and cost * factor
-            for name in ("cost_usd", "batch_cost_usd")
-            for cost in [getattr(self, name)]
-        }
+        costs = {name: cost and cost * factor for name in _COSTS for cost in [getattr(self, name)]}
         return self.model_copy(update={"to_buy": ceil(round(self.to_buy * factor, 6)), **costs})
+
+    def announce(self, budget: Budget) -> None:
+        cost = f"for about {dollars(self.known_usd)}"
+        if self.cost_usd is None:
+            cost = f"{cost} and more of unknown price" if self.known_usd else "of unknown price"
+        pending = f", besides {self.pending:,} in a pending batch" * bool(self.pending)
+        said = f"{plural(self.to_buy, 'reply or grade', 'replies and grades')} to buy, {cost}{pending}"
+        budget.announce(said, self.known_usd, self.reckoned_usd)
 
 
 def _has_batches(entry: ModelConfig) -> bool:
@@ -78,32 +96,32 @@ class Estimator:
                 self._paid[models[request.side], request.case.route].append(job.result.cost_usd)
         usual = {key: fmean(costs) for key, costs in self._paid.items()}
         estimates = {models[request.side]: Estimate(model=models[request.side]) for request in requests}
-        counted = set()
+        counted, pending = set(), cache(pending_keys)
         for request, job in zip(requests, jobs, strict=True):
-            provider = self._sources.of(request.side, request.case)
+            estimate = estimates[models[request.side]]
             if job.result is not None:
-                estimates[models[request.side]].stored += job.result.error is None
-            elif isinstance(provider, LiveSource):
-                body = provider.first_body(request.case)
-                if (
-                    key := provider.client.key(body, request.sample)
-                ) not in counted:  # Equal requests share one.
-                    counted.add(key)
-                    cost = usual.get((models[request.side], request.case.route))
-                    estimates[models[request.side]].add(
-                        _by_length(provider, request.case, body) if cost is None else cost,
-                        provider.target.entry,
-                    )
+                estimate.stored += job.result.error is None
+            elif (
+                job.client and job.lacks and (key := job.lacks[0]) not in counted
+            ):  # Equal requests share one.
+                counted.add(key)
+                if key in pending(job.client):
+                    estimate.pending += 1
+                    continue
+                usage = _by_length(request.case, job.lacks[1])
+                cost = usual.get((estimate.model, request.case.route))
+                estimate.add(
+                    job.client, cost_of(job.client.entry, job.model, usage) if cost is None else cost, usage
+                )
         return list(estimates.values())
 
 
-def _by_length(provider: LiveSource, case: Case, body: object) -> float | None:
+def _by_length(case: Case, body: object) -> dict[str, int]:
     calls = case.expect.tools or []
     rounds = 1 + len({call.round for call in calls if call.has_result})
     results = sum(len(jsontext.as_text(call.result)) for call in calls)
     answer = len(case.expected_text or "") + sum(len(jsontext.dumps(call.args)) for call in calls)
-    usage = {
+    return {
         "input_tokens": (len(jsontext.dumps(body)) * rounds + results) // CHARACTERS_A_TOKEN,
         "output_tokens": answer // CHARACTERS_A_TOKEN or USUAL_OUTPUT_TOKENS,
     }
-    return cost_of(provider.target.entry, provider.target.model, usage)

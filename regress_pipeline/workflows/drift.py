@@ -1,5 +1,6 @@
 """Whether the model of record still answers as it did when it was promoted."""
 
+from regress_pipeline.comparison.plan import foresee
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.model.diff import Diff
@@ -20,6 +21,7 @@ async def measure_drift(run: Run) -> Diff:
         raise RegressError(f"The baseline of record holds no case of {version}. Promote the baseline on it.")
     held = [case for case in run.inputs.golden.cases if case.id in on_record]
     sampler = run.sampler(None, cases=held, refresh=True, purpose=DRIFT)
+    foresee(sampler)
     diff = await sampler.compare()
     diff.refresh = True
     if not any(diff.errors.values()):

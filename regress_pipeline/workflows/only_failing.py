@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from regress_pipeline.comparison.latest import compare_command, nearest_run
+from regress_pipeline.comparison.plan import foresee
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.model.diff import ChangedCase, Diff
@@ -52,6 +53,7 @@ async def replay_failing(run: Run) -> PartialRun:
     # A service's new replies are kept apart, so that those of the last verdict stay current.
     purpose = "partial" if run.own.sources.change_unseen else ""
     sampler = run.sampler(partition.model, cases=cases, renew=True, purpose=purpose)
+    foresee(sampler)
     diff = await sampler.compare()
     sampler.sources.adopt_refresh()
     run.result = f"{len(diff.regressed_cases):,} of {plural(len(cases), 'case')} still regressed."

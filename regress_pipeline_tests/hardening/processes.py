@@ -8,6 +8,7 @@ import signal
 import sys
 from contextlib import contextmanager
 from fnmatch import fnmatch
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -32,11 +33,12 @@ _FORKS.set_forkserver_preload(
 )
 
 
-def kill_before(pattern):
+def kill_before(pattern, spared=0):
     """SIGKILL when a file has been written in full and is about to take a name that fits the pattern."""
+    seen = count()
 
     def hook(event, arguments):
-        if event == "os.rename" and fnmatch(str(arguments[1]), pattern):
+        if event == "os.rename" and fnmatch(str(arguments[1]), pattern) and next(seen) == spared:
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.addaudithook(hook)

@@ -72,6 +72,13 @@ def judged(root, server, regress):
     assert [regress(*command) for command in commands] == [0, 1, 0, 0]
 
 
+def vouch_for_the_agent(root):
+    """The upgrade step for a function whose stored replies are to stand."""
+    config = json.loads((root / "regress.yaml").read_text())
+    config["models"]["agent"]["reuse"] = True
+    (root / "regress.yaml").write_text(json.dumps(config))
+
+
 def write_app(root):
     """Code that imports more code, and a prompt as Windows checks it out. Neither is stored."""
     (root / "app").mkdir()

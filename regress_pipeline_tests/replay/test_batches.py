@@ -1,11 +1,13 @@
 """--batch and prompt caching, through the real SDKs."""
 
+import json
+
 import pytest
 
 from benchmarks import live
 from regress_pipeline_tests.checks.judges.refereed import Shop
 from regress_pipeline_tests.loopback import APIS, Fail, Say
-from regress_pipeline_tests.projects import live_project
+from regress_pipeline_tests.projects import live_project, write_lines
 from regress_pipeline_tests.vendor import PRICES, Vendor
 
 pytestmark = pytest.mark.slow
@@ -72,6 +74,68 @@ def test_the_cap_is_kept_before_submitting(tmp_path, vendor, regress):
 
     assert done.code == 2 and "max_cost_usd" in done.text
     assert 0.004 < vendor.bill <= 0.005
+
+
+@pytest.mark.parametrize("params", [{"max_tokens": 4000}, {}], ids=["at each call's limit", "in waves"])
+def test_a_cheap_first_reply_does_not_let_a_batch_pass_the_cap(tmp_path, vendor, regress, params):
+    keys = PRICED | {"params": params}
+    live_project(tmp_path, vendor, 100, old=keys, new=keys, max_cost_usd=0.5)
+    vendor.answer = lambda call: Say("yes", output_tokens=10 if call.message == "q0" else 3000)
+
+    done = regress("compare", "--batch")
+
+    assert done.code == 2 and "max_cost_usd" in done.text
+    assert 0.45 < vendor.bill <= 0.5
+
+
+@both_vendors
+def test_a_plain_run_collects_a_pending_batch_and_the_plan_names_it(tmp_path, vendor, regress, api):
+    live_project(tmp_path, vendor, 5, api, PRICED, PRICED)
+    vendor.is_busy = True
+    assert regress("compare", "--no-wait").code == 3
+
+    planned, early = regress("plan").out, regress("compare")
+    vendor.is_busy = False
+
+    assert "Pending in a batch, which the next run collects: 8 calls" in planned and "0 replies to" in planned
+    assert early.code == 3 and "With --batch, it waits" in early.text
+    assert (regress("compare").code, len(vendor.calls), vendor.files) == (0, 10, {})
+
+
+@pytest.mark.parametrize("flags", [(), ("--batch",)])
+def test_a_batch_that_the_vendor_does_not_know_is_not_bought_again(tmp_path, vendor, regress, flags):
+    live_project(tmp_path, vendor, 5)
+    vendor.is_busy = True
+    regress("compare", "--no-wait")
+    held, vendor.batches, vendor.is_busy = vendor.batches, {}, False
+
+    lost = regress("compare", *flags, "--json")
+
+    assert (lost.code, len(vendor.calls)) == (2, 10)
+    assert "The vendor does not know batch" in lost.out and "data/store/batches" in lost.out
+    vendor.batches = held
+    assert (regress("compare", *flags).code, len(vendor.calls)) == (0, 10)
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+def test_a_batched_baseline_does_not_make_its_own_model_look_dearer(tmp_path, vendor, regress, is_older):
+    live_project(
+        tmp_path, vendor, 5, old=PRICED, new=PRICED, gate={"budgets": {"cost_usd": {"max_increase": 0.2}}}
+    )
+    assert regress("promote", "old", "--batch").code == 0
+    if is_older:  # Its costs stood as they were paid.
+        header, *lines = map(
+            json.loads, (path := tmp_path / "data/baselines/v1.jsonl").read_text().splitlines()
+        )
+        for sample in (sample for line in lines for sample in line["samples"]):
+            sample[2] /= 2
+        write_lines(path, [header | {"format": 1}, *lines])
+
+    done = regress("compare", "--json")
+
+    (cost,) = (metric for metric in done.diff["metrics"] if metric["metric"] == "cost_usd")
+    assert done.code == 0 and cost["candidate"] == pytest.approx(cost["baseline"])
+    assert regress("history", "--json").diff["cost_usd"] == pytest.approx(vendor.bill)
 
 
 def test_a_server_with_no_batch_api_is_called_as_usual(tmp_path, server, regress):

@@ -53,6 +53,14 @@ def test_the_cap_stops_a_run_that_the_next_one_finishes(tmp_path, server, regres
     assert (regress("compare").code, len(server.calls)) == (0, 16)
 
 
+def test_calls_in_flight_leave_room_for_each_other(tmp_path, server, regress):
+    keys = {"price": {"input": 0, "output": 100}, "params": {"max_tokens": 100}, "concurrency": 16}
+    server.answer = lambda call: Say("yes", output_tokens=1 if call.message == "q0" else 100)
+    live_project(tmp_path, server, 40, old=keys, new=keys, max_cost_usd=0.045)
+
+    assert (regress("compare").code, len(server.calls)) == (2, 2 + 5)
+
+
 def test_a_cap_with_an_unknown_price_refuses_to_start(tmp_path, server, regress):
     live_project(tmp_path, server, old=A_CENT_A_CALL, max_cost_usd=1)
 
@@ -148,7 +156,7 @@ def test_a_stated_bound_keeps_the_cap_for_a_model_with_no_price(tmp_path, server
 def test_the_most_that_a_call_can_cost_is_at_the_tier_that_it_asks_for():
     costs = CallCosts("new", ModelConfig(provider="openai"), Budget(), "new")
     usual, priority, flex = (
-        costs.most("gpt-5.4-mini", {"max_tokens": 1000, "service_tier": tier})
+        costs.bound("gpt-5.4-mini", {"max_tokens": 1000, "service_tier": tier})
         for tier in ("auto", "priority", "flex")
     )
     assert priority > 1.5 * usual and flex == usual

@@ -10,7 +10,7 @@ import pytest
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.replay.api import CallFailed
 from regress_pipeline.replay.providers.catalog import api_of
-from regress_pipeline_tests.loopback import Loopback, Raw
+from regress_pipeline_tests.loopback import DROP, Loopback, Raw
 from regress_pipeline_tests.projects import live_project, write_config, write_lines
 from regress_pipeline_tests.replay.providers.calling import send
 from regress_pipeline_tests.servers import free_port
@@ -19,13 +19,18 @@ NASTY = 'a "b" & {{input}} ${HOME} ../#?\n é'
 
 
 class Service(Loopback):
+    answers = None
+    """In place of `reply`, a function of the question."""
+
     def __init__(self):
         super().__init__()
         self.asked, self.reply = [], lambda: Raw(200, {"answer": "yes"})
 
     def elsewhere(self, method, path, data):
         self.asked.append((method, path, json.loads(data) if data else None))
-        return self.reply() if "new" in path else Raw(200, {"answer": "yes"})
+        if "new" not in path:
+            return Raw(200, {"answer": "yes"})
+        return self.answers(json.loads(data)["q"]) if self.answers else self.reply()
 
 
 @pytest.fixture
@@ -149,26 +154,67 @@ def test_the_next_run_asks_again_unless_there_is_a_version(service, regress, mon
     assert regress("compare").code == 1
 
 
-def test_a_run_that_broke_is_resumed(service, regress):
-    service.project([{"input": f"q{n}"} for n in range(4)], concurrency=1)
-    answers = iter([Raw(200, {"answer": "yes"})] * 3)
-    service.reply = lambda: next(answers, Raw(400, ""))
+@pytest.mark.parametrize(
+    ("keys", "code"), [({}, 1), ({"version": 1}, 0), ({"reuse": True}, 0), ({"watch": ["cases.jsonl"]}, 0)]
+)
+def test_a_run_that_broke_is_resumed_only_if_the_entry_vouches(service, regress, keys, code):
+    service.project([{"input": f"q{n}"} for n in range(10)], {"gate": {"samples": 1}}, **keys)
+    service.answers = lambda q: Raw(400, "") if q == "q0" else Raw(200, {"answer": "yes"})
     assert regress("compare").code == 2
-    service.reply, before = lambda: Raw(200, {"answer": "yes"}), len(service.asked)
-    assert regress("compare").code == 0 and len(service.asked) == before + 1
+
+    service.answers = lambda q: Raw(200, {"answer": "yes" if q == "q0" else "no"})
+
+    assert regress("compare").code == code
 
 
-@pytest.mark.slow
-def test_a_function_that_calls_out_can_be_asked_again(tmp_path, server, regress):
-    (tmp_path / "calls_out.py").write_text("import os\ndef run(text): return os.environ['SAYS']")
-    live_project(tmp_path, server, 10)
-    config = json.loads((tmp_path / "regress.yaml").read_text())
-    config["models"]["new"] = {"provider": "python", "function": "calls_out:run", "reuse": False}
-    write_config(tmp_path, **config)
-    for says, code in (("yes", 0), ("no", 1)):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("SAYS", says)
-            assert regress("compare").code == code
+@pytest.mark.parametrize(("keys", "code"), [({}, 1), ({"watch": ["says.txt"]}, 1), ({"reuse": True}, 0)])
+def test_a_function_whose_prompt_file_changed_is_asked_again(tmp_path, server, regress, keys, code):
+    (tmp_path / "reads.py").write_text("def run(text): return open('says.txt').read()")
+    models = {
+        "old": server.entry("chat", "old"),
+        "new": {"provider": "python", "function": "reads:run"} | keys,
+    }
+    live_project(tmp_path, server, models=models, gate={"samples": 1})
+    for says, expected in (("yes", 0), ("no", code)):
+        (tmp_path / "says.txt").write_text(says)
+        assert regress("compare").code == expected
+
+
+def test_an_app_as_the_baseline_outdates_no_other_candidate_and_is_promoted_as_it_is_now(
+    tmp_path, server, regress
+):
+    (tmp_path / "reads.py").write_text("def run(text): return open('says.txt').read()")
+    (tmp_path / "says.txt").write_text("yes")
+    models = {name: server.entry("chat", name) for name in ("new", "other")}
+    live_project(tmp_path, server, models=models | {"old": {"provider": "python", "function": "reads:run"}})
+
+    assert [regress(*line.split()).code for line in ("compare", "compare other", "gate")] == [0, 0, 0]
+
+    (tmp_path / "says.txt").write_text("later")
+    assert regress("promote", "old").code == 0
+    assert '"yes"' not in (tmp_path / "data/baselines/v1.jsonl").read_text()
+
+
+@pytest.mark.parametrize(
+    ("reply", "retries", "sent"),
+    [
+        (Raw(504, ""), None, 1),
+        (Raw(500, ""), None, 1),
+        (DROP, None, 1),
+        (Raw(504, ""), 2, 3),
+        (Raw(503, "", headers={"Retry-After": "0"}), None, 8),
+    ],
+)
+def test_a_post_that_may_have_been_carried_out_is_not_sent_again(service, regress, reply, retries, sent):
+    service.project(
+        [{"id": "a", "input": "q"}, {"id": "b", "input": "q"}][: 2 if sent == 1 else 1], max_retries=retries
+    )
+    service.reply = lambda: reply
+
+    outcome = regress("compare", "--json")
+
+    assert (outcome.code, sum("new" in path for _, path, _ in service.asked)) == (2, sent)
+    assert ("only `max_retries` would repeat it" in outcome.out) == (sent == 1)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from regress_pipeline.usercode import code_hash
-from regress_pipeline_tests.hardening.stored import KEY_VARIABLE, RELEASES, write_app
+from regress_pipeline_tests.hardening.stored import KEY_VARIABLE, RELEASES, vouch_for_the_agent, write_app
 from regress_pipeline_tests.projects import live_project, recorded_project
 from regress_pipeline_tests.replay.providers.calling import make
 
@@ -133,6 +133,7 @@ def released(tmp_path, monkeypatch):
     monkeypatch.setenv("DEPLOY", "blue")
     shutil.copytree(RELEASES / "0.1.0-wired", tmp_path, dirs_exist_ok=True)
     write_app(tmp_path)
+    vouch_for_the_agent(tmp_path)
     return tmp_path
 
 

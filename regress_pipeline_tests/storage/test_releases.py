@@ -6,7 +6,14 @@ import shutil
 import pytest
 
 import regress_pipeline
-from regress_pipeline_tests.hardening.stored import AT_THE_VENDOR, KEY_VARIABLE, PORT, RELEASES, write_app
+from regress_pipeline_tests.hardening.stored import (
+    AT_THE_VENDOR,
+    KEY_VARIABLE,
+    PORT,
+    RELEASES,
+    vouch_for_the_agent,
+    write_app,
+)
 from regress_pipeline_tests.projects import stored_diff
 from regress_pipeline_tests.vendor import Vendor
 
@@ -105,7 +112,7 @@ def test_a_repair_is_proven_again_from_its_stored_replies(stored, regress):
 
 
 def test_functions_headers_and_tool_loops_are_not_run_again(stored, regress):
-    project = stored("-wired")
+    vouch_for_the_agent(project := stored("-wired"))
 
     assert [regress("compare", model).code for model in ("new", "agent")] == [0, 0]
     assert not (project / "app/calls").exists()

@@ -1,11 +1,13 @@
 """One judge's calls: stored like any reply, and counted where they may not be bought."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from regress_pipeline.config.models import JudgeConfig
 from regress_pipeline.model.spend import CHARACTERS_A_TOKEN
 from regress_pipeline.replay.api import Api
+from regress_pipeline.replay.client.batching import pending_keys
 from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline.replay.client.scheduler import Job
@@ -30,7 +32,7 @@ class JudgeClient:
 
     def notes(self) -> Iterator[str]:
         path = self.client.snapshot_file(self.model, "judge-")
-        bought = self.client.bought > 0
+        bought = self.client.costs.answered > 0
         for note in snapshot_notes(path, self.model, self._answered_by, self.retirement, bought, remedy=""):
             yield f"Judge {self.name}: {note}"
 
@@ -39,8 +41,15 @@ class JudgeClient:
         self.estimate.stored += key not in self._counted
         self._counted.add(key)
 
-    def _count_missing(self, key: str, characters: int, output_tokens: int) -> None:
+    def _count_missing(self, key: str, call: str, characters: int, output_tokens: int) -> None:
         if key not in self._counted:
             self._counted.add(key)
             usage = {"input_tokens": characters // CHARACTERS_A_TOKEN + 1, "output_tokens": output_tokens}
-            self.estimate.add(cost_of(self.entry, self.model, usage), self.entry)
+            if call in self._pending:
+                self.estimate.pending += 1
+            else:
+                self.estimate.add(self.client, cost_of(self.entry, self.model, usage), usage)
+
+    @cached_property
+    def _pending(self) -> set[str]:
+        return pending_keys(self.client)

@@ -85,10 +85,11 @@ class Embedder(JudgeClient):
         if not (texts := self._not_stored(texts)):  # Another run may have bought them meanwhile.
             return
         try:
-            await self.client.buy(self.model, self._body(texts), partial(self._keep, texts))
-        except NotStored:
+            body = self._body(texts)
+            await self.client.buy(self.model, body, partial(self._keep, texts), self.client.key(body))
+        except NotStored as lack:
             for text in texts:
-                self._count_missing(self._key(text), len(text), 0)
+                self._count_missing(self._key(text), lack.key, len(text), 0)
             raise
         except CallFailed as failure:
             if type(failure) is CallFailed and len(texts) > 1:  # One text too long must not err the others.

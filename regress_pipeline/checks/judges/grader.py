@@ -66,9 +66,9 @@ class Grader(JudgeClient):
                         return str(fault)
         except CallFailed as failure:
             return str(failure)
-        except NotStored:
+        except NotStored as lack:
             size = len(question.system) + len(question.message)
-            self._count_missing(key, size, _USUAL_GRADE_TOKENS)
+            self._count_missing(key, lack.key, size, _USUAL_GRADE_TOKENS)
             raise
 
     def _body(self, question: Question) -> Body:

@@ -48,6 +48,11 @@ class Judges:
     def estimates(self) -> list[Estimate]:
         return [judge.estimate for judge in self._judges.values()]
 
+    def announce(self) -> None:
+        """Say what the grades that were counted will cost, if there are any to buy."""
+        if (total := Estimate.total("", self.estimates)).to_buy:
+            total.announce(self._clients.budget)
+
     @property
     def responses(self) -> Responses:
         graders = (judge for judge in self._judges.values() if isinstance(judge, Grader))

@@ -16,6 +16,8 @@ def show_plan(console: Console, plan: Plan) -> None:
     if unjudged := sum(judge.to_buy for judge in plan.judges):
         to_buy += f" and up to {plural(unjudged, 'grade or embedding', 'grades or embeddings')}"
     say(console, f"{to_buy} to buy on {plan.dataset}. Estimated cost: {_dollars(plan.cost_usd)}.", "bold")
+    if pending := plan.pending:
+        say(console, f"Pending in a batch, which the next run collects: {plural(pending, 'call')}.", "yellow")
     if plan.batch_cost_usd != plan.cost_usd:
         say(console, f"With --batch: {_dollars(plan.batch_cost_usd)}. Prompt caching may lower both.")
     if plan.confirmations_guessed:

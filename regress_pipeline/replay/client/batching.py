@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.formats import jsontext
@@ -20,14 +21,11 @@ from regress_pipeline.replay.api import (
     FatalFailure,
     TransientFailure,
 )
-from regress_pipeline.replay.client.budget import Halted
-from regress_pipeline.replay.client.prices import BATCH_RATE
+from regress_pipeline.replay.client.budget import Budget, Halted
+from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.locks import acquire
 from regress_pipeline.storage.versions import read_stored
-
-if TYPE_CHECKING:
-    from regress_pipeline.replay.client.cached import CachedClient
 
 Result = TypeVar("Result")
 
@@ -38,38 +36,62 @@ _TIMES_ASKED = 3
 _ATTEMPTS = 8
 
 
+def pending_batches(client: CachedClient) -> dict[Path, Batch]:
+    """Those at the client's endpoint, whichever run submitted them."""
+    found = (
+        (path, read_stored(path, Batch, BATCH_FORMAT)) for path in sorted(_folder(client).glob("*.json"))
+    )
+    return {path: batch for path, batch in found if batch}
+
+
+def pending_keys(client: CachedClient) -> set[str]:
+    return {key for batch in pending_batches(client).values() for key in batch.keys}
+
+
+def _folder(client: CachedClient) -> Path:
+    return client.store.folder / "batches" / client.key()
+
+
 class Batcher:
-    def __init__(self, client: "CachedClient", api: BatchApi) -> None:
-        self._client, self._api, self._budget = client, api, client.budget
-        self._folder = client.store.folder / "batches" / client.key()
-        self.wanted: dict[str, Body] = {}
-        self.failed: dict[str, CallFailed] = {}
-        """The calls that will not be asked again in this run."""
+    def __init__(self, client: CachedClient, *, submits: bool) -> None:
+        """Unless it `submits`, and the run is to batch, it only collects."""
+        self._client, self._budget, self._folder = client, client.budget, _folder(client)
+        self._submits = submits and client.costs.in_batches
         self._times_asked: Counter[str] = Counter()
         self._models: set[str] = set()
+        self._lost: set[Path] = set()
+        self._watched: set[Path] = set()
+        """The batches that it holds room for."""
 
-    async def buy(self) -> list[str]:
-        """Store an answer to each wanted call, or its failure.
+    @cached_property
+    def _api(self) -> BatchApi:
+        api = self._client.api.batches()
+        assert api is not None
+        return api
 
-        If the run does not wait, say what is pending.
-        """
-        wanted, self.wanted, wait = self.wanted, {}, FIRST_POLL
-        stored, self._models = self._client.store.get, {body["model"] for body in wanted.values()}
+    def its_share(self, wanted: dict[str, Body]) -> dict[str, Body]:
+        """Of these calls, those to get by batch. One that is in a batch already is never bought again."""
+        ours = wanted.keys() if self._submits else pending_keys(self._client)
+        return {key: body for key, body in wanted.items() if key in ours and key not in self._client.failed}
+
+    async def buy(self, wanted: dict[str, Body]) -> list[str]:
+        """Store each call's answer, or note its failure. If the run does not wait, say what is pending."""
+        client, wait = self._client, FIRST_POLL
+        self._models, self._lost = {body["model"] for body in wanted.values()}, set()
+        client.store.read.update(wanted)  # Whichever run collects them, this one's series will read them.
         try:
             while True:
                 async with self._alone():
-                    if not (
-                        wanted := {k: b for k, b in wanted.items() if k not in self.failed and not stored(k)}
-                    ):
+                    wanted = self.its_share({k: b for k, b in wanted.items() if not client.store.get(k)})
+                    if not wanted:
                         break
-                    if any(
-                        [await self._collect(path, batch, wanted) for path, batch in self._pending().items()]
-                    ):
+                    if any([await self._collect(*each, wanted) for each in self._pending().items()]):
+                        wait = FIRST_POLL
                         continue
                     await self._submit(wanted)
-                    lines = [self._describe(b) for b in self._pending().values() if wanted.keys() & b.keys]
-                if not self._budget.waits:
-                    return lines
+                    lines = [_describe(b) for b in self._pending().values() if wanted.keys() & b.keys]
+                if not (self._budget.batch and self._budget.waits) and (lines or self._watched):
+                    return lines or [_describe(batch) for batch in self._pending().values()]
                 for line in lines if wait == FIRST_POLL else ():
                     self._budget.progress.say(
                         f"Waiting for {line}. It is safe to stop, and to run again later."
@@ -77,22 +99,26 @@ class Batcher:
                 await asyncio.sleep(wait)
                 wait = min(_LONGEST_POLL, wait * 1.5)
         except Halted as failure:
-            self.failed |= dict.fromkeys(wanted, failure)
+            client.failed |= dict.fromkeys(wanted, failure)
         except CallFailed as failure:
             if failure.status in (404, 405) and not self._pending():
-                self._client.stop_batching()
-            else:
-                model = next(iter(wanted.values()))["model"]
-                self.failed |= dict.fromkeys(
-                    wanted, self._client.fatal(model, FatalFailure(f"its batch failed. {failure}"))
+                self._submits = client.costs.in_batches = False
+                client.notes.append(
+                    f"The server of {client.name} has no batch API, so its calls were made one by one."
                 )
+            else:
+                halted = client.fatal(min(self._models), FatalFailure(f"its batch failed. {failure}"))
+                client.failed |= dict.fromkeys(wanted, halted)
+        finally:
+            for path in self._watched:
+                self._budget.release(path, is_owed=path.exists())
         return []
 
     def _pending(self) -> dict[Path, Batch]:
-        found = (
-            (path, read_stored(path, Batch, BATCH_FORMAT)) for path in sorted(self._folder.glob("*.json"))
-        )
-        return {path: batch for path, batch in found if batch and batch.model in self._models}
+        found = pending_batches(self._client).items()
+        return {
+            path: batch for path, batch in found if batch.model in self._models and path not in self._lost
+        }
 
     async def _collect(self, path: Path, batch: Batch, wanted: dict[str, Body]) -> bool:
         """Whether it is done with. One that another run left is collected too, as it has been paid for."""
@@ -108,8 +134,17 @@ class Batcher:
                 return False
             is_ours = await self._patiently(lambda: self._store_results(batch, wanted))
         except CallFailed as failure:
-            if failure.status not in (404, 410):  # Results are kept for about a month.
+            if failure.status not in (404, 410):
                 raise
+            if wanted.keys() & batch.keys:
+                raise CallFailed(
+                    f"The vendor does not know {_describe(batch)}, which may have been billed. Check that "
+                    "the key is of the account that submitted it. Results are kept for about a month: "
+                    f"to pay for those calls again, remove {path}."
+                ) from None
+            if not all(map(self._client.store.get, batch.keys)):
+                self._lost.add(path)  # That is for a run which wants its calls to report.
+                return True
             is_ours = False
         await self._forget(path, batch if is_ours else None)
         return True
@@ -124,49 +159,50 @@ class Batcher:
             if isinstance(outcome, CallFailed):
                 failures[key] = outcome
             else:
-                self._client.charge(batch.model, wanted.get(key, {}), outcome, BATCH_RATE)
+                self._client.costs.charge(batch.model, wanted.get(key, {}), outcome, is_batched=True)
                 store.put(key, outcome)
         for key in keys & wanted.keys():
             if not store.get(key):
                 self._budget.errors += 1
                 failure = failures.get(key, TransientFailure("The batch gave no answer to this call."))
                 if not isinstance(failure, TransientFailure) or self._times_asked[key] >= _TIMES_ASKED:
-                    self.failed[key] = self._client.final(batch.model, failure)
+                    self._client.failed[key] = self._client.final(batch.model, failure)
         return seen or batch.file is not None
 
     async def _forget(self, path: Path, at_the_vendor: Batch | None) -> None:
         if at_the_vendor:
             with suppress(CallFailed):
                 await self._patiently(lambda: self._api.delete(at_the_vendor))
-        self._budget.reserved.pop(path.name, None)
+        self._budget.release(path)
         path.unlink(missing_ok=True)
 
     async def _submit(self, wanted: dict[str, Body]) -> None:
-        """As many calls as `max_cost_usd` has room for, counting what is still pending."""
+        """As many calls as the budget has room for, counting what is still pending."""
         pending = self._pending()
-        self._budget.reserved |= {path.name: batch.estimate for path, batch in pending.items()}
+        for path in self._watched - pending.keys():
+            self._budget.release(path)
+        self._watched = set(pending)
+        for path, batch in pending.items():
+            self._budget.hold(path, batch.estimate)
         under_way = {key for batch in pending.values() for key in batch.keys}
         left = {key: body for key, body in wanted.items() if key not in under_way}
         while left:
             self._client.admit()
-            model, room = next(iter(left.values()))["model"], self._budget.room()
+            model, path = next(iter(left.values()))["model"], self._folder / f"{uuid.uuid4().hex}.json"
             batch, size = Batch(model=model, keys=[], time=datetime.now(UTC)), 0
             for key in [key for key, body in left.items() if body["model"] == model][:_MOST_CALLS]:
                 size += len(jsontext.dumps(left[key]).encode())
-                cost = (self._client.costs.likely(model, left[key]) or 0) * BATCH_RATE
-                if batch.estimate + cost > room or (batch.keys and size > _MOST_BYTES):
+                need = self._client.costs.need_in_batch(model, left[key])
+                if (batch.keys and size > _MOST_BYTES) or not self._budget.reserve(path, need):
                     break
                 batch.keys.append(key)
-                batch.estimate += cost
+                batch.estimate += need.most
             if not batch.keys:
-                if not self._budget.reserved:
-                    raise self._budget.halt_at_the_cap()
                 return
-            await self._send(batch, {key: left.pop(key) for key in batch.keys})
+            self._watched.add(path)
+            await self._send(path, batch, {key: left.pop(key) for key in batch.keys})
 
-    async def _send(self, batch: Batch, bodies: dict[str, Body]) -> None:
-        path = self._folder / f"{uuid.uuid4().hex}.json"
-        self._budget.reserved[path.name] = batch.estimate
+    async def _send(self, path: Path, batch: Batch, bodies: dict[str, Body]) -> None:
         self._times_asked.update(batch.keys)
         try:
             await self._patiently(lambda: self._api.upload(batch, bodies))
@@ -208,15 +244,15 @@ class Batcher:
         finally:
             lock.release()
 
-    def _describe(self, batch: Batch) -> str:
-        calls = plural(len(batch.keys), "call")
-        since = f"{batch.time:%Y-%m-%d %H:%M} UTC"
-        return f"batch {batch.id or '(not confirmed)'}, of {calls} to {batch.model}, from {since}"
+
+def _describe(batch: Batch) -> str:
+    calls = plural(len(batch.keys), "call")
+    since = f"{batch.time:%Y-%m-%d %H:%M} UTC"
+    return f"batch {batch.id or '(not confirmed)'}, of {calls} to {batch.model}, from {since}"
 
 
-def still_pending(lines: list[str]) -> RegressError:
-    return RegressError(
-        "\n".join(
-            [*(f"Pending: {line}." for line in lines), "Run the same again later, to collect and go on."]
-        )
+def still_pending(lines: list[str], budget: Budget) -> RegressError:
+    advice = "Run the same again later, to collect and go on." + " With --batch, it waits." * (
+        not budget.batch
     )
+    return RegressError("\n".join([*(f"Pending: {line}." for line in dict.fromkeys(lines)), advice]))

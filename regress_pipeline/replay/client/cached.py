@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import Callable, Mapping
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -20,16 +20,15 @@ from regress_pipeline.replay.api import (
     TransientFailure,
     Unsupported,
 )
-from regress_pipeline.replay.client.batching import Batcher
 from regress_pipeline.replay.client.budget import Budget, Halted
-from regress_pipeline.replay.client.call_costs import UNSEEN_OUTPUT_TOKENS, CallCosts, most_output
+from regress_pipeline.replay.client.call_costs import UNSEEN_OUTPUT_TOKENS, CallCosts, token_limit
 from regress_pipeline.replay.client.generations import Generations
 from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline.replay.client.sharing import Slots
 from regress_pipeline.replay.client.store import ReplyStore
 from regress_pipeline.replay.client.throttle import Throttle
-from regress_pipeline.replay.providers.catalog import type_of
 
+_RETRIES = 7
 FIRST_WAIT = 0.25
 LONGEST_WAIT = 8
 LONGEST_RETRY_AFTER = 60
@@ -46,6 +45,9 @@ Keep = Callable[[ApiResponse], None]
 class NotStored(Exception):
     """The answer would have to be bought, and the client has not been opened."""
 
+    def __init__(self, key: str, body: Body) -> None:
+        self.key, self.body = key, body
+
 
 class CachedClient:
     """One for each entry of regress.yaml that is called, so that its `concurrency` holds across routes."""
@@ -54,17 +56,18 @@ class CachedClient:
         self._halts_run = not isinstance(entry, JudgeConfig)
         """A judge that is down errs its own checks alone, as they may be advisory."""
         self.name, self.entry, self.api = name, entry, api
-        self._retries = type_of(entry).retries if entry.max_retries is None else entry.max_retries
-        self.bought = 0
         self.store, self.budget = store, budget
         self._identity = api.identity
         self.costs = CallCosts(name, entry, budget, self.key(name, entry.model))
         self._own_limit = UNSEEN_OUTPUT_TOKENS
         self._throttle = Throttle(entry.concurrency, _pace, self._pause)
-        self.batcher = Batcher(self, batches) if budget.batch and (batches := api.batches()) else None
+        self.costs.in_batches = budget.batch and api.batches() is not None
+        self.failed: dict[str, CallFailed] = {}
+        """By key, the calls that are not to be made again in this run."""
         self.notes: list[str] = []
         self._slots: Slots | None = None
-        self._open = False
+        self.is_open = False
+        """Whether it buys what is not stored, one call at a time."""
         self._failures_in_a_row = 0
         self._down: str | None = None
 
@@ -87,9 +90,8 @@ class CachedClient:
         """Where we remember which model answered under this name."""
         return self.store.folder / "snapshots" / f"{prefix}{self.key(model)}.json"
 
-    def open(self, model: str, *, in_batches: bool = False) -> None:
-        """Allow buying. What would doom the run halts it here, before any model is called."""
-        self._open = not in_batches
+    def prepare(self, model: str) -> None:
+        """What would doom the run halts it here, before any model is called."""
         self._throttle = Throttle(self.entry.concurrency, _pace, self._pause)  # It belongs to one event loop.
         if self.budget.ledger:
             self._slots = Slots(self.store.folder / "slots" / self.key(self.name), self.entry.concurrency)
@@ -101,48 +103,42 @@ class CachedClient:
             self.fatal(model, failure)
 
     async def close(self) -> None:
-        self._open = False
+        self.is_open = False
         await self.api.close()
 
     async def answer(self, model: str, body: Body, sample: int, generation: str) -> ApiResponse:
         if (answer := self.stored(body, sample, generation)) is None:
             key = self.key(body, sample, generation)
-            if not self._open:
-                self._want(key, body)
-                raise NotStored
+            self._require_open(key, body)
             self.admit()
             async with self.store.claim(key):
-                answer = self.store.get(key) or await self.buy(model, body, partial(self.store.put, key))
+                answer = self.store.get(key) or await self.buy(model, body, partial(self.store.put, key), key)
         if answer.cost_usd is None and self.entry.price is not None:  # A price given after it was bought.
             answer.cost_usd = cost_of(self.entry, model, answer.usage)
         self.costs.see(answer.cost_usd)
         return answer
 
-    def _want(self, key: str, body: Body) -> None:
-        self.api.expect(key, body)
-        if self.batcher:
-            if key in self.batcher.failed:
-                raise self.batcher.failed[key]
-            self.batcher.wanted[key] = body
+    def _require_open(self, key: str, body: Body) -> None:
+        if key in self.failed:
+            raise self.failed[key]
+        if not self.is_open:
+            self.api.expect(key, body)
+            raise NotStored(key, body)
 
-    def stop_batching(self) -> None:
-        self.batcher = None
-        self.notes.append(f"The server of {self.name} has no batch API, so its calls were made one by one.")
-
-    async def buy(self, model: str, body: Body, keep: Keep) -> ApiResponse:
+    async def buy(self, model: str, body: Body, keep: Keep, key: str) -> ApiResponse:
         """One call, whatever is stored. `keep` stores its answer."""
-        if not self._open:
-            raise NotStored
+        self._require_open(key, body)
         async with self._slots.one() if self._slots else nullcontext():
-            return await self._with_retries(model, body, keep)
+            return await self._with_retries(model, body, keep, key)
 
-    async def _with_retries(self, model: str, body: Body, keep: Keep) -> ApiResponse:
+    async def _with_retries(self, model: str, body: Body, keep: Keep, key: str) -> ApiResponse:
         left, attempt = self.entry.deadline, 0
+        retries = _RETRIES if self.entry.max_retries is None else self.entry.max_retries
         while True:
-            sent = self._bounded(body)
+            sent = self._bounded(model, body)
             try:
                 # The time spent waiting for these is not the call's own.
-                async with self._throttle.slot(), self._room_for(model, sent):
+                async with self._throttle.slot(), self.budget.holding(self.costs.need(model, sent)):
                     started = time.monotonic()
                     answer = await self._attempt(model, sent, min(self.entry.timeout, left))
                     if sent is not body and self._was_cut_by_us(answer, sent):
@@ -159,32 +155,29 @@ class CachedClient:
                 self._failures_in_a_row += 1
                 self.budget.errors += 1
                 if failure.billable:
-                    reported = cost_of(self.entry, model, failure.usage)
-                    self.budget.charge_failure(reported or self.costs.likely(model, sent))
+                    self.costs.charge_failure(model, sent, failure)
+                    if self.entry.is_an_app and self.entry.max_retries is None:  # It may run real tools.
+                        self.failed[key] = _not_repeated(failure)
                 wait = _wait_after(failure, attempt)
                 left -= time.monotonic() - started + (wait or 0)
-                if wait is None or attempt == self._retries or left <= 0:
+                if wait is None or attempt == retries or left <= 0 or key in self.failed:
                     self._give_up(failure)
-                    raise
+                    raise self.failed.get(key, failure) from None
             await self._pause(wait)
             attempt += 1
 
-    def _bounded(self, body: Body) -> Body:
-        """Under an exact cap, a call that has no token limit is sent with one of ours."""
-        if self.budget.has_exact_cap and not any(isinstance(body.get(name), int) for name in TOKEN_LIMITS):
+    def _bounded(self, model: str, body: Body) -> Body:
+        """Under an exact cap, a call that has no bound is sent with a token limit of ours."""
+        if self.budget.has_exact_cap and self.costs.bound(model, body) is None:
             return self.api.limited(body, self._own_limit)
         return body
 
     def _was_cut_by_us(self, answer: ApiResponse, sent: Body) -> bool:
         """Such a reply says nothing of the model, so it is asked for again with more room."""
-        limit = most_output(sent)
+        limit = token_limit(sent) or 0
         if is_cut := bool(answer.unfinished) and answer.usage.get("output_tokens", 0) >= 0.9 * limit:
             self._own_limit = max(self._own_limit, _LIMIT_GROWTH * limit)
         return is_cut
-
-    def _room_for(self, model: str, body: Body) -> AbstractAsyncContextManager[None]:
-        is_exact = self.budget.has_exact_cap
-        return self.budget.holding(self.costs.most(model, body)) if is_exact else nullcontext()
 
     def _is_only_paced(self, failure: CallFailed) -> bool:
         """A rate limit uses up no retry while calls still get through, unless the user set `max_retries`.
@@ -216,24 +209,11 @@ class CachedClient:
             raise TransientFailure(
                 "timed out. If the model is just slow, raise its `timeout`.", billable=True
             ) from None
-        if not self.batcher:  # The one call before a batch must not stand for the latency of all.
+        if not self.costs.in_batches:  # The one call before a batch must not stand for the latency of all.
             answer.latency_ms = round((time.monotonic() - started) * 1000, 1)
-        self.charge(model, body, answer)
+        self.costs.charge(model, body, answer)
+        self._failures_in_a_row = 0
         return answer
-
-    def charge(self, model: str, body: Body, answer: ApiResponse, rate: float = 1) -> None:
-        """Give an answer that has just arrived its cost, and count that."""
-        answer.bought_in = self.budget.run
-        for name in filter(None, (model, answer.model)):
-            if answer.cost_usd is None:
-                cost = cost_of(self.entry, name, answer.usage, answer.tier if rate == 1 else None)
-                answer.cost_usd = cost and cost * rate
-        guess = self.costs.likely(model, body) if answer.cost_usd is None else None
-        self.budget.charge(answer.cost_usd, guess)
-        self.costs.see(answer.cost_usd)
-        if obstacle := self.costs.obstacle_after(answer.cost_usd):
-            self.budget.halt_for_the_cap(obstacle)
-        self.bought, self._failures_in_a_row = self.bought + 1, 0
 
     def final(self, model: str, failure: CallFailed) -> CallFailed:
         """What a failure that is not tried again comes to. A fatal one stops the run, unless it can adapt."""
@@ -247,7 +227,7 @@ class CachedClient:
             raise Halted(self._down)
 
     def _give_up(self, failure: CallFailed) -> None:
-        if self._failures_in_a_row >= (_GONE_DOWN if self.bought else _DOWN_FROM_THE_START):
+        if self._failures_in_a_row >= (_GONE_DOWN if self.costs.answered else _DOWN_FROM_THE_START):
             self._down = self._down or f"not called, as every recent attempt had failed. The last: {failure}"
 
     def fatal(self, model: str, failure: FatalFailure) -> Halted:
@@ -267,6 +247,13 @@ class CachedClient:
         while (left := until - time.monotonic()) > 0:
             self.admit()
             await asyncio.sleep(min(left, 0.25))
+
+
+def _not_repeated(failure: CallFailed) -> CallFailed:
+    if not isinstance(failure, TransientFailure):
+        return failure
+    said = str(failure).removesuffix(".")
+    return CallFailed(f"{said}. It may have been carried out, so only `max_retries` would repeat it.")
 
 
 def _about_our_limit(failure: FatalFailure) -> FatalFailure:

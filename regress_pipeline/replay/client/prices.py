@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, ModelPrice
 
 BATCH_RATE = 0.5
+_USUAL_PRICE = Price(input=2, output=10)
 _LISTED_UNDER = {"python": None, "http": None, "bedrock": "aws", "vertex": "google"}
 _CACHED = ("cache_read_tokens", "cache_write_tokens")
 _RATED = {"input_tokens", "output_tokens", *_CACHED}
@@ -78,6 +79,11 @@ def _listing(provider: str, base_url: str | None, model: str) -> _Listing | None
 
 def is_priced(entry: ModelConfig, model: str) -> bool:
     return cost_of(entry, model, {"input_tokens": 1, "output_tokens": 1}) is not None
+
+
+def reckoned(usage: dict[str, int]) -> float:
+    """For a model of unknown price. It serves only the guard against runaways."""
+    return _at(_USUAL_PRICE, usage)
 
 
 def _at(price: Price, usage: dict[str, int]) -> float:

@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar, cast
 
-from regress_pipeline.replay.client.batching import still_pending
+from regress_pipeline.replay.api import Body
+from regress_pipeline.replay.client.batching import Batcher, still_pending
 from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.client.cached import CachedClient, NotStored, in_step
 
@@ -25,18 +26,18 @@ class Job(Generic[Result]):
     client: CachedClient | None = None
     model: str = ""
     result: Result | None = None
-    is_missing: bool = False
-    """The store has been asked, and lacked an answer."""
+    lacks: tuple[str, Body] | None = None
+    """The key and body of the call that it stopped at, when the store was last asked."""
 
 
 async def from_store(jobs: Sequence[Job[Result]]) -> list[Job[Result]]:
     """Finish the jobs that need no call, and return the rest."""
     for job in jobs:
         try:
-            job.result, job.is_missing = job.result or await job.run(), False
-        except NotStored:
-            job.is_missing = True
-    return [job for job in jobs if job.is_missing]
+            job.result, job.lacks = job.result or await job.run(), None
+        except NotStored as lack:
+            job.lacks = lack.key, lack.body
+    return [job for job in jobs if job.lacks]
 
 
 async def complete(
@@ -44,32 +45,27 @@ async def complete(
 ) -> dict[tuple[str, str], str | None]:
     """Finish every job, all clients side by side. Gives each needed model's retirement notice.
 
-    With `at_once`, no call waits for a batch.
+    With `at_once`, no call goes into a new batch.
     """
-    for client in {job.client for job in jobs}:
-        if client and client.batcher:
-            client.batcher.wanted.clear()  # Whoever only looked at the store wants nothing bought.
-    # What is known to be missing is not looked up again, except that this is how a batch is filled.
-    await from_store([job for job in jobs if not job.is_missing or (job.client and job.client.batcher)])
+    await from_store([job for job in jobs if not job.lacks])
     queues: dict[CachedClient, list[Job[Result]]] = defaultdict(list)
-    for job in (job for job in jobs if job.is_missing):
+    for job in (job for job in jobs if job.lacks):
         assert job.client is not None
         queues[job.client].append(job)
     if not queues:
         return {}
+    await budget.before_buying()
     needed = dict.fromkeys((client, job.model) for client, queue in queues.items() for job in queue)
     for client, model in needed:
-        client.open(model, in_batches=bool(client.batcher) and not at_once)
-    budget.wanted += sum(map(len, queues.values()))
+        client.prepare(model)
+    for client, queue in queues.items():
+        client.costs.tally.wanted += len(queue)
     ticker = asyncio.create_task(_tick(budget, what))
     try:
-        ways = (
-            (_in_batches if client.batcher and not at_once else _one_by_one)(client, queue)
-            for client, queue in queues.items()
-        )
+        ways = (_buy(client, queue, at_once) for client, queue in queues.items())
         if pending := [line for lines in await _all_of(ways) for line in lines]:
             budget.is_pending = True
-            raise still_pending(pending)
+            raise still_pending(pending, budget)
         notices = await asyncio.gather(*(_retirement(client, model) for client, model in needed))
         return {(client.name, model): notice for (client, model), notice in zip(needed, notices, strict=True)}
     finally:
@@ -88,40 +84,38 @@ async def _all_of(workers: Iterable[Awaitable[Result]]) -> list[Result]:
     return cast(list[Result], outcomes)
 
 
-async def _one_by_one(client: CachedClient, queue: list[Job[Result]]) -> list[str]:
-    shared, count = iter(queue), min(client.entry.concurrency, len(queue))
-    apart = min(_START_APART_SECONDS, _LONGEST_START_SECONDS / count)
-    await _all_of(_work(shared, client.budget, number * apart) for number in range(count))
+async def _buy(client: CachedClient, queue: list[Job[Result]], at_once: bool) -> list[str]:
+    """First by batches, each of which takes every job one call further, and then one by one.
+
+    Gives the batches that were not waited for.
+    """
+    batcher = Batcher(client, submits=not at_once)
+    while wanted := batcher.its_share(dict(job.lacks for job in queue if job.lacks)):
+        if pending := await batcher.buy(wanted):
+            return pending
+        left = await from_store(queue)
+        client.costs.tally.finish(len(queue) - len(left))
+        queue = left
+    shared, count, client.is_open = iter(queue), min(client.entry.concurrency, len(queue)), True
+    apart = min(_START_APART_SECONDS, _LONGEST_START_SECONDS / (count or 1))
+    await _all_of(_work(shared, client, number * apart) for number in range(count))
     return []
 
 
-async def _in_batches(client: CachedClient, queue: list[Job[Result]]) -> list[str]:
-    """Each batch takes every job one call further. Gives the batches that were not waited for."""
-    while queue and client.batcher:
-        if pending := await client.batcher.buy():
-            return pending
-        left = await from_store(queue)
-        client.budget.done += len(queue) - len(left)
-        queue = left
-    for model in {job.model for job in queue}:
-        client.open(model)
-    return await _one_by_one(client, queue) if queue else []
-
-
-async def _work(jobs: Iterator[Job[Result]], budget: Budget, delay: float) -> None:
+async def _work(jobs: Iterator[Job[Result]], client: CachedClient, delay: float) -> None:
     await asyncio.sleep(delay)
     for job in jobs:
         try:
-            job.result, job.is_missing = await job.run(), False
+            job.result, job.lacks = await job.run(), None
         except BaseException:
-            budget.halt("It broke.")
+            client.budget.halt("It broke.")
             raise
-        budget.done += 1
+        client.costs.tally.finish(1)
         await in_step()
 
 
 async def _retirement(client: CachedClient, model: str) -> str | None:
-    if client.bought:
+    if client.costs.answered:
         with suppress(TimeoutError):
             return await asyncio.wait_for(client.api.retirement(model), _LOOK_UP_SECONDS)
     return None
@@ -130,4 +124,6 @@ async def _retirement(client: CachedClient, model: str) -> str | None:
 async def _tick(budget: Budget, what: str) -> None:
     while True:
         await asyncio.sleep(_TICK_SECONDS)
-        budget.progress.update(budget.done, budget.wanted, f"{what}: {budget}")
+        budget.progress.update(
+            sum(tally.done for tally in budget.tallies), budget.wanted, f"{what}: {budget}"
+        )

@@ -37,7 +37,6 @@ class ProviderType:
     reserved_params: frozenset[str] = frozenset()
     required_params: Mapping[str, Any] = field(default_factory=dict)
     """Sent where `params` lacks them, and the report says so."""
-    retries: int = 7
 
     def added_params(self, params: Mapping[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in self.required_params.items() if name not in params}

@@ -35,6 +35,7 @@ from regress_pipeline.replay.providers.connection import (
 from regress_pipeline.replay.providers.endpoint import Endpoint, Vendor
 from regress_pipeline.replay.providers.faults import asked_wait
 from regress_pipeline.replay.providers.history import label
+from regress_pipeline.usercode import watched_files
 
 _PATHS = ("output", "tool_calls", "usage", "context")
 _HTML = re.compile(r"\s*<(?:!doctype html|html|head|body)", re.IGNORECASE)
@@ -54,7 +55,7 @@ class ServiceApi(Api):
     def __init__(self, root: Path, entry: ModelConfig) -> None:
         self._entry, self._client = entry, None
         url = VARIABLE.sub(lambda variable: os.environ.get(variable[1], "").strip(), entry.url or "")
-        self._url = url
+        self._url, self._watched = url, watched_files(root, entry.watch, "a service")
         self._endpoint = Endpoint(
             entry.model_copy(update={"base_url": url or "-"}), Vendor("", "openai"), "`url`"
         )
@@ -62,7 +63,7 @@ class ServiceApi(Api):
     @property
     def identity(self) -> list[Any]:
         paths = [getattr(self._entry, name) for name in _PATHS]
-        return ["http", *self._endpoint.identity, paths, self._entry.deployed_version]
+        return ["http", *self._endpoint.identity, paths, self._entry.deployed_version, *self._watched]
 
     def body(self, request: Request) -> Body:
         history = [message.as_json() for message in request.history]
@@ -178,7 +179,8 @@ def _failure(response: Any) -> CallFailed:
     status, wait = response.status_code, asked_wait(response.headers)
     said = f"The service answered with HTTP {status}."
     if status in (408, 429) or status >= 500:
-        return TransientFailure(said, retry_after=wait, rate_limited=status == 429)
+        turned_away = status == 429 or (status == 503 and wait is not None)
+        return TransientFailure(said, retry_after=wait, rate_limited=status == 429, billable=not turned_away)
     if status < 400:
         return FatalFailure(f"{said} Set `url` to the address that it redirects to.")
     return (
@@ -239,5 +241,7 @@ def _calls(logged: list[Any]) -> list[ToolCall]:
 
 
 PROVIDER = ProviderType(
-    chat=ServiceApi, keys=LIVE_KEYS | {"url", "headers", "body", "version", *_PATHS}, needs="url"
+    chat=ServiceApi,
+    keys=LIVE_KEYS | {"url", "headers", "body", "version", "watch", "reuse", *_PATHS},
+    needs="url",
 )

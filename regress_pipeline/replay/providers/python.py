@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import cached_property
-from glob import glob
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +30,7 @@ from regress_pipeline.replay.api import (
     TransientFailure,
 )
 from regress_pipeline.replay.providers.catalog import LIVE_KEYS, ProviderType
-from regress_pipeline.storage.files import file_hash
-from regress_pipeline.usercode import code_hash, described, load_function, module_file
+from regress_pipeline.usercode import code_hash, described, load_function, module_file, watched_files
 
 
 class _Returned(Answer):
@@ -59,17 +57,9 @@ class PythonApi(Api):
         return self._files()
 
     def _files(self) -> list[list[str]]:
-        module, files = module_file(self._root, self._name), []
-        for pattern in self._watch:
-            named = [self._root / name for name in glob(pattern, root_dir=self._root, recursive=True)]  # noqa: PTH207
-            if not named:
-                raise RegressError(
-                    f"`watch` of {self._name}: no file matches {pattern!r}. Mend or remove it."
-                )
-            inside = {file for path in named for file in (path, *path.rglob("*"))}
-            files += sorted(file for file in inside if file.is_file() and "__pycache__" not in file.parts)
+        module = module_file(self._root, self._name)
         code = [module.name, code_hash(self._root, self._name, module)]
-        return [code, *([file.name, file_hash(file)] for file in files)]
+        return [code, *watched_files(self._root, self._watch, self._name)]
 
     def body(self, request: Request) -> Body:
         return {
@@ -172,7 +162,6 @@ async def _in_thread(call: Callable[[], Any]) -> Any:
     return returned
 
 
-# A user's agent may have side effects, so it is run again only if they ask for that.
 PROVIDER = ProviderType(
-    chat=PythonApi, keys=LIVE_KEYS | {"function", "watch", "version", "reuse"}, needs="function", retries=0
+    chat=PythonApi, keys=LIVE_KEYS | {"function", "watch", "version", "reuse"}, needs="function"
 )

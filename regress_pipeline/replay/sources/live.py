@@ -39,7 +39,10 @@ class LiveSource(ReplySource):
         *,
         resumes_for: timedelta | None = None,
     ) -> None:
-        """A refresh carries on one that broke only if that one's replies are younger than `resumes_for`."""
+        """A refresh carries on one that broke only if that one's replies are younger than `resumes_for`.
+
+        One of an app that changes unseen never does.
+        """
         self._oldest = resumes_for and datetime.now(UTC) - resumes_for
         self.target, self.client, self._generations = target, client, generations
         self.route_name, self._route, self._ruled_same = route_name, route, ruled_same
@@ -70,12 +73,12 @@ class LiveSource(ReplySource):
         """A request's keys, and the generation of its replies to read."""
 
         def is_too_old(generation: str) -> bool:
-            if not (oldest := self._oldest):
-                return False
             client, samples = self.client, range(_SAMPLES_DATED)
-            held = (n for n in samples if client.stored(body, n, generation))
+            held = {n: answer for n in samples if (answer := client.stored(body, n, generation))}
+            if self.target.entry.changes_unseen:
+                return any(answer.bought_in != client.budget.run for answer in held.values())
             times = (client.store.bought_at(client.key(body, n, generation)) for n in held)
-            return any(time and time < oldest for time in times)
+            return any(self._oldest and time and time < self._oldest for time in times)
 
         keys = self.client.keys(body)
         return keys, self._generations.of(keys, is_too_old)
@@ -149,7 +152,7 @@ class LiveSource(ReplySource):
         chosen = {"tool_choice": choice} if (choice := case.tool_choice(number)) else {}
         return {key: value for key, value in body.items() if key != "tool_choice"} | chosen
 
-    def fingerprint(self) -> object:
+    def fingerprint(self, *, dated: bool = True) -> object:
         target = self.target
         tools = [tool.model_dump() for tool in target.tools or []]
         request = [
@@ -162,7 +165,8 @@ class LiveSource(ReplySource):
         ]
         price = target.entry.price and target.entry.price.model_dump()
         matching = [*loosened_arguments(self._route.checks).items(), *self._route.read_only]
-        return self.client.key(request, matching, target.entry.max_rounds, price, self._generations.current)
+        generations = self._generations.current if dated else {}
+        return self.client.key(request, matching, target.entry.max_rounds, price, generations)
 
     def notes(self) -> list[str]:
         vendor = self.target.entry.provider.title()

@@ -27,9 +27,7 @@ from regress_pipeline.replay.sources.source import ReplySource
 from regress_pipeline.replay.target import Target, resolve
 
 DRIFT_RESUMES_FOR = timedelta(hours=6)
-"""Older replies of a scheduled refresh, or of a service's run, that broke no longer say how the model answers
-today.
-"""
+"""Older replies of a scheduled refresh that broke no longer say how the model answers today."""
 
 
 @dataclass(frozen=True)
@@ -213,9 +211,20 @@ class ReplySources:
         live = (s for s in sources if isinstance(s, LiveSource) and s.route_name in routes)
         return list(dict.fromkeys(filter(None, (s.client.costs.obstacle(s.target.model) for s in live))))
 
-    def adopt_refresh(self) -> None:
-        for generations in self._generations.values():
-            generations.adopt()
+    def adopt_refresh(self, *, is_whole: bool = True) -> None:
+        """Old replies stand until all the new ones are there, but for an app's, which no run reads again."""
+        for (_, changes_unseen), generations in self._generations.items():
+            if is_whole or changes_unseen:
+                generations.adopt()
+
+    def fingerprints(self, side: Side) -> list[object]:
+        """Asking an app anew as another candidate's baseline does not outdate this comparison."""
+        return [
+            source.fingerprint(dated=side == "candidate" or not source.target.entry.changes_unseen)
+            if isinstance(source, LiveSource)
+            else source.fingerprint()
+            for source in self.all_of(side)
+        ]
 
     def _build(self, target: Target, route: str) -> ReplySource:
         project, entry = self.project, target.entry
@@ -232,7 +241,7 @@ class ReplySources:
                 target.model, self._purpose, self._promoted_generations, refresh=refresh
             )
         settings = project.config.route(route)
-        limit = DRIFT_RESUMES_FOR if self._purpose == DRIFT or entry.changes_unseen else None
+        limit = DRIFT_RESUMES_FOR if self._purpose == DRIFT else None
         return LiveSource(
             target, client, self._generations[shared], route, settings, self.ruled_same, resumes_for=limit
         )

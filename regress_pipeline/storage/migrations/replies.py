@@ -1,4 +1,4 @@
-"""Replies that the first release stored under keys which covered less than today's.
+"""Replies that the first release stored under keys which covered less than today's, and older costs.
 
 The store keeps no requests, so a reply can be moved to today's key only when it is asked for.
 """
@@ -15,12 +15,14 @@ from regress_pipeline.replay.api import Api, ApiResponse, Body
 from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.generations import Generations
+from regress_pipeline.replay.client.prices import BATCH_RATE, cost_of
 from regress_pipeline.replay.client.store import ReplyStore
 from regress_pipeline.replay.providers.base import HttpApi
 from regress_pipeline.replay.providers.endpoint import UNSET
 from regress_pipeline.storage.files import file_hash, read_text
 from regress_pipeline.usercode import module_file
 
+_ROUNDING = 1.001
 _CREDENTIAL = re.compile(r"auth|key|token|secret|pass|sig|cookie|credential|^code$", re.IGNORECASE)
 
 
@@ -39,6 +41,11 @@ def older_identity(root: Path, entry: ModelConfig, api: Api) -> list[Any] | None
     query = sorted([name, value] for name, value in endpoint.query.items() if not _CREDENTIAL.search(name))
     older = [endpoint.url, query, sorted([name.lower(), value] for name, value in entry.headers.items())]
     return None if older == endpoint.identity or UNSET in str(endpoint.identity) else [api.name, *older]
+
+
+def at_list_price(cost: float, listed: float | None) -> float:
+    """A batched reply's cost was stored as paid. Such a reply has no latency, and cost half or less."""
+    return cost / BATCH_RATE if listed and cost <= listed * BATCH_RATE * _ROUNDING else cost
 
 
 class OlderClient(CachedClient):
@@ -72,6 +79,12 @@ class OlderClient(CachedClient):
             self.store.put(key, answer)
         if answer.cost_usd == 0 and answer.usage and not any(answer.usage.values()):
             answer.cost_usd = None  # Counts of zero were priced.
+        if answer.cost_usd and answer.latency_ms is None and answer.paid_usd is None:
+            model = body.get("model", "")
+            listed = cost_of(self.entry, model, answer.usage) or cost_of(
+                self.entry, answer.model or "", answer.usage
+            )
+            answer.cost_usd = at_list_price(answer.cost_usd, listed)
         return answer
 
     def generations(

@@ -92,6 +92,8 @@ def _trials(
     if not left:
         return [first]
     own = list({mutation.original.case.id: mutation.original for mutation in left}.values())
+    Trial(assignments, own, left, counting := sampler.dry().judges)
+    counting.announce()
     return [first, Trial(assignments, own, left, sampler.judges)]
 
 

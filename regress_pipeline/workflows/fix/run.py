@@ -16,7 +16,14 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.templates import LOGGED_SYSTEM
 from regress_pipeline.workflows.fix.guards import Guards
-from regress_pipeline.workflows.fix.parts import Record, chance_at, conversations, fewest_to_prove, split
+from regress_pipeline.workflows.fix.parts import (
+    Parts,
+    Record,
+    chance_at,
+    conversations,
+    fewest_to_prove,
+    split,
+)
 from regress_pipeline.workflows.fix.repair import Repair
 from regress_pipeline.workflows.fix.result import Fix, RouteFix
 from regress_pipeline.workflows.fix.search import Search
@@ -42,10 +49,17 @@ def fix(run: Run, *, writer: str | bool = True, max_replies: int = MAX_REPLIES, 
     originals = {route: _original(run, route) for route in _regressed_routes(last.diff)}
     if not originals and last.diff.verdict != "pass":
         raise RegressError(f"No case regressed, so no prompt can mend this. {' '.join(last.diff.reasons)}")
-    if originals:
-        _announce(run, last.diff, originals, max_replies, writer_name)
-        _require_the_cap_to_hold(run, originals)
-    routes = [_fix_route(run, r, own, last.diff, max_replies, writer_name) for r, own in originals.items()]
+    parts = {route: _split(run, route, last.diff) for route in originals}
+    lacks = {route: _too_few(run, route, parts[route], last.diff) for route in originals}
+    if provable := [route for route in originals if not lacks[route]]:
+        _announce(run, last.diff, provable, max_replies, writer_name)
+        _require_the_cap_to_hold(run, provable)
+    routes = [
+        RouteFix(route, own, own, [], "not proven", lack)
+        if (lack := lacks[route])
+        else _fix_route(run, route, own, parts[route], last.diff, max_replies, writer_name)
+        for route, own in originals.items()
+    ]
     found = Fix(partition.model, last.diff.baseline or project.config.baseline, routes, run.budget.total())
     if write and found.proven:
         found.written = write_fixed(project, found)
@@ -98,18 +112,13 @@ def _announce(run: Run, diff: Diff, routes: Collection[str], max_replies: int, w
         said += f" Nobody has ruled on {unreviewed} of them, which may be improvements: see `regress review`."
     say(said)
     stored = run_sync(run.sampler(run.inputs.partition.model, buys=False).first())
-    costs = [s.reply.cost_usd for s in stored if s.case.route in routes and s.side == "candidate"]
+    own = [s.reply for s in stored if s.case.route in routes and s.side == "candidate"]
     replies = max_replies * len(routes) + round(_PROOF_REPLIES * len(cases))
-    price = (
-        "of unknown cost"
-        if None in costs or not costs
-        else f"or {dollars(replies * sum(filter(None, costs)) / len(costs))}"
-    )
+    cost = replies * sum(reply.cost_usd or 0 for reply in own) / (len(own) or 1)
+    price = f"or {dollars(cost)}" if own and all(r.cost_usd is not None for r in own) else "of unknown cost"
     writing = f", up to {MOST_PROPOSALS * len(routes)} calls to {writer}" if writer else ""
-    say(
-        f"Estimate: at most about {replies:,} replies, {price}{writing}, and the judges' calls on new "
-        "replies."
-    )
+    said = f"at most about {replies:,} replies, {price}{writing}, and the judges' calls on new replies"
+    run.budget.announce(said, cost, cost)
 
 
 def _require_the_cap_to_hold(run: Run, routes: Collection[str]) -> None:
@@ -121,23 +130,38 @@ def _require_the_cap_to_hold(run: Run, routes: Collection[str]) -> None:
         raise RegressError("\n".join(found))
 
 
-def _fix_route(run: Run, route: str, original: Repair, last: Diff, most: int, writer: str | None) -> RouteFix:
+def _split(run: Run, route: str, last: Diff) -> Parts:
     cases = [case for case in run.inputs.golden.cases if case.route == route]
     record = Record.read(path := _record_file(run, route))
     earlier = tuned_on(run.inputs.project, run.inputs.partition.model, route)
     parts = split(cases, last.regressed_cases, record, earlier)
     record.write(path)
-    seen = sorted({*earlier, *(case.id for case in parts["learn"] + parts["choose"])})
-    found, trials = RouteFix(route, original, original, seen), Trials(run, route, original, most)
-    talks = conversations(cases)
+    return parts
+
+
+def _too_few(run: Run, route: str, parts: Parts, last: Diff, look: int = 1) -> str | None:
+    """Why no repair could be proven at that look, if none could."""
+    talks = conversations(case for case in run.inputs.golden.cases if case.route == route)
     faulty = {name: {talks[c.id] for c in own if c.id in last.regressed_cases} for name, own in parts.items()}
     more = "Draw more: raise `per_route` in a version that `extends` this one, and compare again."
     if not (faulty["learn"] and faulty["choose"]):
-        found.status, found.reason = (
-            "not proven",
-            f"Too few conversations regressed to make three parts. {more}",
+        return f"Too few conversations regressed to make three parts. {more}"
+    if len(faulty["sealed"]) < fewest_to_prove(look):
+        return (
+            f"The sealed part holds {plural(len(faulty['sealed']), 'regressed conversation')}, and it takes "
+            f"{fewest_to_prove(look)} to show anything. {more}"
         )
-        return found
+    return None
+
+
+def _fix_route(
+    run: Run, route: str, original: Repair, parts: Parts, last: Diff, most: int, writer: str | None
+) -> RouteFix:
+    cases = [case for case in run.inputs.golden.cases if case.route == route]
+    record = Record.read(path := _record_file(run, route))
+    earlier = tuned_on(run.inputs.project, run.inputs.partition.model, route)
+    seen = sorted({*earlier, *(case.id for case in parts["learn"] + parts["choose"])})
+    found, trials = RouteFix(route, original, original, seen), Trials(run, route, original, most)
     search = Search(run, trials, Guards(original, cases), original, parts["learn"], parts["choose"])
     search.run(writer)
     found.repair, found.notes = search.best, search.notes
@@ -147,16 +171,12 @@ def _fix_route(run: Run, route: str, original: Repair, last: Diff, most: int, wr
         return found
     proof = jsontext.digest([original.key, search.best.key, sorted(case.id for case in parts["sealed"])])[:16]
     look = record.look(proof)
-    if len(faulty["sealed"]) < fewest_to_prove(look):
-        found.status = "not proven"
-        found.reason = (
-            f"The sealed part holds {plural(len(faulty['sealed']), 'regressed conversation')}, and it takes "
-            f"{fewest_to_prove(look)} to show anything. {more}"
-        )
+    if lack := _too_few(run, route, parts, last, look):
+        found.status, found.reason = "not proven", lack
     else:
         record.proofs += [proof] * (proof not in record.proofs)
         record.write(path)  # Before any reply is seen, so that stopping a run does not undo its look.
-        _prove(run, trials, found, parts["sealed"], talks, look)
+        _prove(run, trials, found, parts["sealed"], conversations(cases), look)
     if record.proofs:
         found.notes.append(
             f"{plural(len(record.proofs), 'repair has', 'repairs have')} been put to these sealed cases. "

@@ -131,7 +131,7 @@ class Sequence:
         models = {
             "old": entry(truth.old_model),
             "new": entry(truth.model, headers={"x-deployment": "${DEPLOY}"}, routes=own),
-            "agent": {"provider": "python", "function": "agent:run"},
+            "agent": {"provider": "python", "function": "agent:run", "reuse": True},
         }
         config = {"datasets": self.datasets, "dataset": [*self.datasets][-1], "routes": routes}
         config |= {"baseline": "old", "candidate": truth.candidate, "models": models}

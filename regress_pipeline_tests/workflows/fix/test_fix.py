@@ -124,10 +124,12 @@ def test_a_writer_that_copies_cases_is_refused(project, regress, server):
 
 
 @pytest.mark.slow
-def test_too_few_sealed_cases_prove_nothing(project, regress):
+def test_too_few_sealed_cases_prove_nothing_and_so_cost_nothing(project, regress, server):
     project(fences, cases=8)
+    server.calls.clear()
     found = regress("fix", "--write")
     assert found.code == 1 and "not proven" in found.out and "per_route" in found.out
+    assert server.calls == []
 
 
 @pytest.mark.slow
