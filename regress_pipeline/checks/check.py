@@ -12,6 +12,7 @@ from regress_pipeline.config.project import Project
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.config.section import Section
 from regress_pipeline.formats.differences import show
+from regress_pipeline.model.actions import Compared
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reference import reference_of
@@ -102,6 +103,10 @@ class Check(Section):
         """Whether it reads what the reply says. That a reply lacks something does not show that."""
         return self.reads_content and not self.negated
 
+    def on_actions(self, case: Case) -> Compared | None:
+        """Given if the check is to see only the calls that are actions, in the reply and in the case."""
+        return None
+
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         """Signs that the check cannot fail on these cases, such as a name that none of them has."""
         return iter(())
@@ -116,10 +121,13 @@ class RouteCheck(Check):
     """A check that goes by its route's `tools`, `read_only` and `response_schema`."""
 
     _route: RouteConfig = PrivateAttr()
+    _is_refereed: bool = PrivateAttr()
 
     @model_validator(mode="after")
     def _on_route(self, info: ValidationInfo) -> Self:
-        self._route = (info.context or {}).get("route") or RouteConfig()
+        context = info.context or {}
+        self._route, project = context.get("route") or RouteConfig(), context.get("project")
+        self._is_refereed = bool(project and project.config.referee_of(self._route))
         return self
 
     @classmethod

@@ -13,6 +13,7 @@ from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.checks.types.assert_set import AssertSet
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.paths import ABSENT, at_path, split_path
+from regress_pipeline.model.actions import Compared
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding, as_stored
 from regress_pipeline.model.reply import Reply, Side
@@ -46,10 +47,37 @@ async def evaluate(
     assignments: Sequence[Assignment], samples: Sequence[Sample], judge: Judge | None = None
 ) -> list[Sample]:
     """The samples, each with an outcome for each check on its case, in the order of the assignments."""
+    views = {n: compared for n, a in enumerate(assignments) if (compared := a.check.on_actions(a.case))}
+    by_case = {compared.case.id: compared for compared in views.values()}
+    acted = [_with_actions(sample, by_case.get(sample.case.id)) for sample in samples]
+    cases = {a.case.id: a.case for a, sample in zip(acted, samples, strict=True) if a is not sample}
+    apart = {n: _on_case(assignments[n], cases[c.case.id]) for n, c in views.items() if c.case.id in cases}
+    rest = {n: assignment for n, assignment in enumerate(assignments) if n not in apart}
+    found: list[tuple[int, int, Outcome]] = []
+    for own, seen in ((rest, samples), (apart, acted)):
+        numbers = list(own)
+        found += [
+            (numbers[n], reply, o) for n, reply, o in await _Evaluation(list(own.values()), seen, judge).run()
+        ]
     outcomes: list[list[Outcome]] = [[] for _ in samples]
-    for _, reply, outcome in await _Evaluation(assignments, samples, judge).run():
+    for _, reply, outcome in sorted(found, key=lambda each: each[0]) if apart else found:
         outcomes[reply].append(outcome)
     return [replace(sample, outcomes=tuple(own)) for sample, own in zip(samples, outcomes, strict=True)]
+
+
+def _with_actions(sample: Sample, compared: Compared | None) -> Sample:
+    """The sample and its case without the calls that are no actions, or itself if they have none."""
+    if compared is None or (expected := sample.case.expect.tools) is None:
+        return sample
+    made, wanted = compared.actions(sample.reply.tool_calls), compared.actions(expected)
+    if (len(made), len(wanted)) == (len(sample.reply.tool_calls), len(expected)):
+        return sample
+    case = sample.case.model_copy(update={"expect": sample.case.expect.model_copy(update={"tools": wanted})})
+    return replace(sample, case=case, reply=sample.reply.with_calls(made))
+
+
+def _on_case(assignment: Assignment, case: Case) -> Assignment:
+    return assignment._replace(case=case, applies=assignment.check.applies(case))
 
 
 class _Evaluation:

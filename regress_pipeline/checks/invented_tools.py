@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from regress_pipeline.checks.check import PythonCheck
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import TOOL_OFFERED
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reference import reference_of
 from regress_pipeline.model.reply import Reply
@@ -12,7 +13,7 @@ from regress_pipeline.model.reply import Reply
 class ToolOffered(PythonCheck):
     """The built-in row of such a case: the reply has text or calls, and calls only what was offered."""
 
-    type_name = "tool-offered"
+    type_name = TOOL_OFFERED
     reads_final_text = False
 
     offered: list[str]

@@ -1,4 +1,4 @@
-"""Runs `pairwise` as a preference: on each side's first sample, and only until the answer is clear."""
+"""Runs `pairwise` as a preference: on each side's first sample, until the candidate is clearly behind."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ from regress_pipeline.checks.types.pairwise import Pairwise
 from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.preference import PreferenceRule, batch_size
 from regress_pipeline.model.pairs import JudgedPair
-from regress_pipeline.model.rulings import PersonsRulings, pair_key
+from regress_pipeline.model.rulings import PersonsRulings
 from regress_pipeline.model.sample import Outcome, Sample
 
 _NOT_JUDGED = Score(True)
@@ -78,9 +78,4 @@ class Preferences:
 
 def _pair_of(subject: Subject) -> JudgedPair:
     assert isinstance(subject.check, Pairwise) and subject.other is not None
-    new, old = subject.check.shown(subject.reply), subject.check.shown(subject.other)
-    return JudgedPair(
-        key=pair_key(subject.case, new, old),
-        reversed_key=pair_key(subject.case, old, new),
-        longer=None if len(new) == len(old) else "candidate" if len(new) > len(old) else "baseline",
-    )
+    return JudgedPair.of(subject.case, subject.check.shown(subject.reply), subject.check.shown(subject.other))

@@ -97,7 +97,11 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
             equals = for_case(case, {"type": "equals"})
             own.append(Assignment(case, equals, equals.applies(case), parser))
         if not any(assignment.applies and not assignment.check.advisory for assignment in own):
-            unchecked.append(case)
+            is_slip = case.route not in project.config.routes and nearest(case.route, project.config.routes)
+            if project.config.referee_of(case.route) and not is_slip:
+                own = with_completed(own, {case.route}, [case])
+            else:
+                unchecked.append(case)
         assignments += own
     if unchecked:
         raise _unchecked(project, unchecked)
@@ -128,8 +132,14 @@ def judged_only(assignments: Iterable[Assignment]) -> Iterator[Assignment]:
             yield assignment
 
 
-def with_completed(assignments: Sequence[Assignment], routes: Collection[str]) -> list[Assignment]:
-    cases = {a.case.id: a.case for a in assignments if a.case.route in routes}
+def with_completed(
+    assignments: Sequence[Assignment], routes: Collection[str], more: Sequence[Case] = ()
+) -> list[Assignment]:
+    """With that check on the cases of those routes which lack it. `more` are cases that have no other."""
+    done = {a.case.id for a in assignments if isinstance(a.check, Completed)}
+    cases = {
+        c.id: c for c in (*(a.case for a in assignments), *more) if c.route in routes and c.id not in done
+    }
     may_be_empty = {a.case.id for a in assignments if a.case.expected_text == "" or _expects_nothing(a)}
     checks = {empty: Completed(type=COMPLETED, may_be_empty=empty) for empty in (True, False)}
     return [

@@ -1,20 +1,19 @@
 """What a comparison would buy."""
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel, computed_field
 
-from regress_pipeline.checks.judges.forecast import imagined
+from regress_pipeline.checks.judges.forecast import imagined, imagined_hearings, imagined_needs
+from regress_pipeline.checks.judges.stand_ins import play_parts
 from regress_pipeline.checks.suite import judged_only
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.sampler import Sampler
-from regress_pipeline.model.rulings import change_in
 from regress_pipeline.model.sample import Sample, SampleRequest
-from regress_pipeline.model.transcript import Transcript
 from regress_pipeline.replay.estimate import Estimate, Estimator
 
 USUAL_CONFIRMATIONS = 0.35
 """For each first reply, as benchmarks/gate.py finds for an unchanged model that is flaky on 11% of checks."""
-USUAL_CHANGE_IN = 7
-"""One answer in so many differed from production's, on the upgrade in docs/benchmarks.md."""
 
 
 class Plan(BaseModel):
@@ -71,7 +70,7 @@ def foresee(
         if requests is None:
             parts = (await _plan(dry)).parts
         else:
-            await _count_judge_calls(dry, [r for r in requests if judged is None or r.sample < judged])
+            await _count_judge_calls(dry, [r for r in requests if judged is None or r.sample < judged], ())
             parts = [*await Estimator(dry.sources)(requests), *dry.judges.estimates]
         Estimate.total("", parts).announce(budget)
 
@@ -82,13 +81,13 @@ async def _plan(sampler: Sampler) -> Plan:
     inputs, config = sampler.inputs, sampler.inputs.project.config
     requests, estimate = sampler.sources.first_requests(), Estimator(sampler.sources)
     follows_gate = config.gate.samples == "auto" and bool(sampler.sources.sides.both_live)
-    samples = await _count_judge_calls(sampler, requests)
+    samples = await _count_judge_calls(sampler, requests, ())
     models = await estimate(requests)
     first, further = Estimate.total("confirmations", models), None
     if follows_gate:
         further = first.times(USUAL_CONFIRMATIONS).model_copy(update={"stored": 0, "pending": 0})
         while first.is_stored and further.is_stored and (requests := sampler.wanted(samples)):
-            samples += await _count_judge_calls(sampler, requests)
+            samples += await _count_judge_calls(sampler, requests, samples)
             further = Estimate.total(first.model, [further, *await estimate(requests)])
     guessed = further is not None and first.to_buy > 0
     return Plan(
@@ -101,22 +100,20 @@ async def _plan(sampler: Sampler) -> Plan:
     )
 
 
-async def _count_judge_calls(sampler: Sampler, requests: list[SampleRequest]) -> list[Sample]:
+async def _count_judge_calls(
+    sampler: Sampler, requests: list[SampleRequest], beside: Sequence[Sample]
+) -> list[Sample]:
     """Put the stored replies to the judges, and imagined ones for the rest. Gives the stored samples."""
     config, assignments = sampler.inputs.project.config, sampler.inputs.suite.assignments
-    stored = await sampler.check(await sampler.replies(requests))
+    stored = await sampler.replies(requests)
+    stored = await (sampler.check_further(stored, beside) if beside else sampler.check(stored))
     held, judged = {sample.draw for sample in stored}, list(judged_only(assignments))
-    missing = [r for r in requests if (r.case.id, r.side, r.sample) not in held]
+    missing = [r for r in requests if r.draw not in held]
     await sampler.judges(imagined([a for a in judged if not a.is_preference], missing))
     await sampler.judges(
         imagined([a for a in judged if a.is_preference], [r for r in missing if r.sample == 0])
     )
-    comparable = {a.case.id for a in assignments if a.applies and a.check.compares}
-    unknown = [r.case for r in missing if r.side == "candidate" and r.case.id in comparable]
-    await sampler.referee(
-        [
-            change_in(case, config.route(case.route), Transcript.of(f"{case.expected_text} {number}"))
-            for number, case in enumerate(unknown[::USUAL_CHANGE_IN])
-        ]
-    )
+    refereed = [r for r in missing if config.referee_of(r.case.route)]
+    await sampler.referee.once(imagined_hearings(refereed))
+    await play_parts(config, sampler.judges, imagined_needs(refereed))
     return stored

@@ -65,17 +65,17 @@ async def promote(run: Run, *, force: bool = False, reason: str | None = None) -
 
 async def adopt_refresh(run: Run, reason: str | None) -> Promotion:
     """The record's own requests, with the replies that the last scheduled refresh got to them."""
-    sampler = run.sampler(None, purpose=DRIFT)
-    sources = sampler.sources
+    stored = run.sampler(None, purpose=DRIFT, buys=False)
+    sources = stored.sources
     on_record = sources.on_record
     requests = [SampleRequest("candidate", case, 0) for case in sources.cases if case.id in on_record]
-    if not requests or len(await look_up(sources, requests)) < len(requests):
+    if not requests or len(await stored.replies(requests)) < len(requests):
         raise RegressError(
             f"There is no complete refresh of {run.inputs.version} in data/store/ since its promotion. "
             "Run the Dagster job `refresh_baseline` first."
         )
     _require_same_parser(sources)
-    return await _record(run, sampler, "a refresh was adopted", reason)
+    return await _record(run, run.sampler(None, purpose=DRIFT), "a refresh was adopted", reason)
 
 
 async def extend_record(run: Run, reason: str | None) -> Promotion:
@@ -251,7 +251,7 @@ async def _lines(
     firsts = [SampleRequest("candidate", case, 0) for case in sources.cases]
     foresee(sampler, [*firsts, *(request for request in lacking_samples if request.sample)], judged=1)
     samples = await sampler.replies(lacking_samples)
-    if errors := [*requirements.missing_replies(samples), *requirements.unruled_loops(samples)]:
+    if errors := list(requirements.missing_replies(samples)):
         raise RegressError("\n".join([*errors, "Nothing was promoted. What was bought is stored."]))
     parsers = route_parsers(sources.project)
     for sample in samples:

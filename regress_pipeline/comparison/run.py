@@ -117,6 +117,7 @@ class Run:
             self.inputs.golden,
             self.clients,
             None if model is None else Candidate(model, entry),
+            people=self.inputs.rulings,
             cases=cases,
             refresh=refresh,
             renew=renew,

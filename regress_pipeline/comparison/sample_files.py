@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import WORDS
 from regress_pipeline.model.finding import dump_findings, load_findings
 from regress_pipeline.model.pairs import JudgedPair
 from regress_pipeline.model.rulings import Ruling
@@ -70,19 +71,20 @@ def with_outcomes(samples: Iterable[Sample], path: Path) -> list[Sample]:
 
 
 def _outcome_row(outcome: Outcome) -> dict[str, Any]:
-    """`pair` is empty on a preference that had no pair to judge, and null on any other check."""
+    """`pair` is empty on a preference that had no pair to judge, and null where none is judged."""
     pair = outcome.pair.model_dump_json() if outcome.pair else ""
     return {name: getattr(outcome, name) for name in _AS_THEY_ARE} | {
         "findings": dump_findings(outcome.findings) if outcome.findings else None,
-        "pair": pair if outcome.is_preference else None,
+        "pair": pair if outcome.is_preference or outcome.pair else None,
     }
 
 
 def _outcome_in(stored: tuple[Any, ...]) -> Outcome:
     *plain, findings, pair = stored
+    fields = dict(zip(_AS_THEY_ARE, plain, strict=True))
     return Outcome(
-        **dict(zip(_AS_THEY_ARE, plain, strict=True)),
+        **fields,
         findings=load_findings(findings),
-        is_preference=pair is not None,
+        is_preference=pair is not None and fields["type"] != WORDS,
         pair=JudgedPair.model_validate_json(pair) if pair else None,
     )

@@ -1,23 +1,23 @@
 """Getting samples from a baseline and a candidate, checking them, and putting them to the gate."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 
-from regress_pipeline.checks.checker import Checker
+from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.judges.judges import Judges
 from regress_pipeline.checks.judges.referee import Referee
+from regress_pipeline.checks.judges.stand_ins import play_parts
 from regress_pipeline.checks.preferences import Preferences
 from regress_pipeline.checks.promoted_parsing import parser_notes
-from regress_pipeline.checks.suite import Assignment
+from regress_pipeline.checks.reading import Reader
+from regress_pipeline.checks.suite import Assignment, with_completed
 from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.comparison.notes import notes_on
 from regress_pipeline.gate.assessment import Assessment, assess
 from regress_pipeline.gate.policy import preference_rules, require_known_names
 from regress_pipeline.gate.verdict import diff_of
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.model.rulings import change_in
-from regress_pipeline.model.sample import Sample, SampleRequest
+from regress_pipeline.model.sample import Draw, Sample, SampleRequest
 from regress_pipeline.replay.runner import look_up, replay
 from regress_pipeline.replay.sources.routing import ReplySources
 
@@ -53,12 +53,16 @@ class Sampler:
     async def replies(self, requests: Sequence[SampleRequest]) -> list[Sample]:
         """A sample for each request or, if it buys nothing, for those that are stored.
 
-        A tool loop that stops on a changed call goes on, once that call is ruled `same`.
+        Turns that wait for a tool's result or for the user go on together, once those have answered.
         """
-        while True:
-            samples = await self._played(requests)
-            if not await self._excuse(samples):
-                return samples
+        found: dict[Draw, Sample] = {}
+        left = requests
+        while left:
+            played = await self._played(left)
+            waiting = {sample.draw for sample in played if sample.transcript.stopped_at("waiting")}
+            found |= {sample.draw: sample for sample in played if sample.draw not in waiting}
+            left = [r for r in left if r.draw in waiting] if waiting and await self._meet_needs() else []
+        return [found[request.draw] for request in requests if request.draw in found]
 
     async def _played(self, requests: Sequence[SampleRequest]) -> list[Sample]:
         if not self.judges.buys:
@@ -68,57 +72,70 @@ class Sampler:
         self._notes += notes
         return samples
 
-    async def _excuse(self, samples: list[Sample]) -> bool:
-        """Tell the sources which stopped loops may go on. Gives whether there is a new one.
-
-        A loop that stays stopped only because the referee gave no ruling is marked `unruled`.
-        """
-        changes = {
-            place: change_in(sample.case, self._config.route(sample.case.route), sample.transcript)
-            for place, sample in enumerate(samples)
-            if sample.transcript.stopped_at("resumable")
-        }
-        if not changes:
-            return False
-        rulings, same = await self.referee(list(changes.values())), set()
-        for place, change in changes.items():
-            person, ruling = self.inputs.rulings.by_answer.get(change.key), rulings.get(change.key)
-            if (person.ruling if person else ruling and ruling.kind) == "same":
-                same.add(change.key)
-            elif ruling and ruling.unruled == "failed" and (stop := samples[place].transcript.stop):
-                reply = samples[place].reply.with_stop(stop._replace(kind="unruled"))
-                samples[place] = replace(samples[place], reply=reply)
-        same -= self.sources.ruled_same
-        self.sources.ruled_same |= same
-        return bool(same)
+    async def _meet_needs(self) -> bool:
+        """Gives whether any was met."""
+        needs, buys = self.sources.needs, self.judges.buys
+        wanted, needs.open = list(needs.open), {}
+        met = await self.sources.functions.meet([need for need in wanted if need.of == "function"], runs=buys)
+        met |= await play_parts(self._config, self.judges, [need for need in wanted if need.of != "function"])
+        needs.met |= met
+        return bool(met)
 
     @cached_property
     def referee(self) -> Referee:
-        request_for = partial(self.sources.request, "baseline")
-        return Referee(self._config, self.judges, request_for, self.inputs.rulings, self.inputs.critical)
+        return Referee(self._config, self.judges, partial(self.sources.request, "baseline"))
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self._config, self.referee, self.inputs.rulings, self.inputs.critical)
+
+    @property
+    def _is_whole(self) -> bool:
+        """A run on some cases is after each of them, and not after a verdict."""
+        return len(self.sources.cases) == len(self.inputs.golden.cases)
 
     async def check(
         self, samples: Sequence[Sample], only: Sequence[Assignment] | None = None
     ) -> list[Sample]:
-        """The samples with the outcomes of the suite, or of `only` these checks, and with their rulings."""
-        assignments = self.inputs.suite.assignments if only is None else only
-        gating = {
-            (a.case.route, a.check.row) for a in assignments if a.is_preference and not a.check.advisory
-        }
-        # A run on some cases is after each of them, and not after a verdict.
-        is_whole = len(self.sources.cases) == len(self.inputs.golden.cases)
-        rules = preference_rules(self._config, self.sources.cases, gating) if is_whole else {}
-        preferences = Preferences(self.judges, self.inputs.rulings, rules)
-        live = self.sources.sides.either_live
-        return await Checker(assignments, live, self.judges, self.referee, preferences)(samples)
+        """First samples with their outcomes and rulings. With `only` some checks, no words are read."""
+        checked = await self._reader.rule(await self._evaluated(samples, only))
+        if only is not None:
+            return checked
+        own_taste = {a.case.route for a in self.inputs.suite.assignments if a.is_preference}
+        checked = await self._reader.read(checked, (), set(self.sources.routes) - own_taste)
+        return await self._reader.control(self.sources.cases, checked) if self._is_whole else checked
+
+    async def check_further(self, samples: Sequence[Sample], beside: Sequence[Sample]) -> list[Sample]:
+        """Further samples likewise. The baseline's that they are read against may be `beside` them."""
+        return await self._read_further(await self._evaluated(samples), beside)
+
+    async def _read_further(self, evaluated: Sequence[Sample], beside: Sequence[Sample]) -> list[Sample]:
+        return await self._reader.read(await self._reader.rule(evaluated, beside), beside, ())
+
+    async def _evaluated(
+        self, samples: Sequence[Sample], only: Sequence[Assignment] | None = None
+    ) -> list[Sample]:
+        """Live routes also get the built-in check `completed`, and so do others that have an empty reply."""
+        assignments, cases = (
+            self.inputs.suite.assignments if only is None else only,
+            {s.case.id for s in samples},
+        )
+        routes = self.sources.sides.either_live | {s.case.route for s in samples if s.reply.is_empty}
+        own = with_completed([a for a in assignments if a.case.id in cases], routes)
+        if not (pairwise := [a for a in own if a.is_preference]):
+            return await evaluate(own, samples, self.judges)
+        gating = {(a.case.route, a.check.row) for a in pairwise if not a.check.advisory}
+        rules = preference_rules(self._config, self.sources.cases, gating) if self._is_whole else {}
+        checked = await evaluate([a for a in own if not a.is_preference], samples, self.judges)
+        return await Preferences(self.judges, self.inputs.rulings, rules)(pairwise, checked)
 
     async def confirm(self, samples: Sequence[Sample]) -> list[Sample]:
         """The further samples that the gate asks for, batch by batch, until one has a gap."""
+        evaluated: list[Sample] = []
         further: list[Sample] = []
-        while requests := self.wanted([*samples, *further]):
-            further += (batch := await self.check(await self.replies(requests)))
-            if any(sample.gap for sample in batch):
-                break
+        while not any(sample.gap for sample in further) and (requests := self.wanted([*samples, *further])):
+            evaluated += await self._evaluated(await self.replies(requests))
+            further = await self._read_further(evaluated, samples)  # A sample's rival may come a batch later.
         return further
 
     def wanted(self, samples: Sequence[Sample]) -> list[SampleRequest]:

@@ -32,7 +32,9 @@ class Prompts(Section):
 class RouteConfig(Prompts):
     tools: list[Tool] | None = None
     read_only: Texts = Field(default_factory=list)
-    """Tools that change nothing, so that a further call to one is no fault. No model is told of this."""
+    """The look-ups: tools that change nothing. Every other tool is a write. No model is told of this."""
+    tool_function: str | None = None
+    """`module:function` of `name` and `args`, which gives a tool's result, or None to leave that to us."""
     response_schema: dict[str, Any] | None = None
     parser: str | None = None
     """`module:function`, which cleans a reply's text for every check but `is-json`."""

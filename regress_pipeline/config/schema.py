@@ -127,8 +127,8 @@ class Config(Section):
         """A route's settings. A route that is not listed has none."""
         return self.routes.get(name, _UNLISTED)
 
-    def referee_of(self, route: str) -> str | None:
-        own = self.route(route).referee
+    def referee_of(self, route: str | RouteConfig) -> str | None:
+        own = (self.route(route) if isinstance(route, str) else route).referee
         return self.referee if own is None else own or None
 
     def lineage(self, version: str) -> list[str]:

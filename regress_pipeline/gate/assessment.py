@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.decision import Decision, decide
 from regress_pipeline.gate.evidence import Row, read_rows
-from regress_pipeline.gate.pairs import preference_of, read_pairs
-from regress_pipeline.gate.policy import critical_cases, preference_rules
-from regress_pipeline.gate.preference import PreferenceRule
+from regress_pipeline.gate.groups import conversation_of
+from regress_pipeline.gate.pairs import preferences_in, read_pairs
+from regress_pipeline.gate.policy import critical_cases
 from regress_pipeline.gate.rules import Rules, rules_for
 from regress_pipeline.gate.rulings import Ruled, apply_rulings
 from regress_pipeline.model.case import Case
@@ -36,7 +36,7 @@ class Assessment:
     preferences: dict[tuple[str, str], Preference]
     """By route and row."""
     pairs: dict[str, str]
-    """By case, the key of the two replies that `pairwise` compares."""
+    """By case, the key of the two replies that the referee or `pairwise` compares."""
     missing: list[Draw]
 
     @property
@@ -59,26 +59,22 @@ def assess(
     resampled = sides.both_live if confirms else set()
     not_resampled = {case.id for case in cases if case.route not in resampled}
     twins, critical = _twins(cases, sides, held), critical_cases(config, cases)
+    talks = conversation_of(cases)
     used = first | {draw for draw in held if draw[0] not in not_resampled}
     while True:
         ruled = apply_rulings(config, cases, only(used), people, critical)
         rows = read_rows(ruled.samples)
-        net = ruled.wrong_in_production if ruled.in_force else None
-        rules = rules_for(config, cases, rows, not_resampled, net=net, unruled=ruled.unruled_baseline)
+        rules = rules_for(
+            config, cases, rows, not_resampled, unruled=ruled.unruled_baseline, settled=ruled.settled
+        )
         claims = [c for c in rules.claims if not (c.critical and twins.issuperset(c.row.cases))]
         no_gain = ruled.accepted | (incomplete := _incomplete(rows)).keys()
-        decision = decide(claims, not_resampled, answered.__contains__, sides.on_record, no_gain)
+        decision = decide(claims, not_resampled, answered.__contains__, sides.on_record, no_gain, talks)
         wanted = first | decision.wanted
         if used <= wanted:
             break
         used &= wanted
     pairs = read_pairs(samples) if any(row.is_preference for row in rows) else {}
-    advisory = {(row.route, row.check) for row in rows if row.advisory}
-    own = preference_rules(config, cases, pairs.keys() - advisory)
-    preferences = {
-        row: preference_of(row, found, people, own.get(row, PreferenceRule()), row in advisory)
-        for row, found in sorted(pairs.items())
-    }
     missing = sorted(wanted - set(held))
     return Assessment(
         rows,
@@ -89,8 +85,8 @@ def assess(
         not_resampled,
         incomplete,
         ruled,
-        preferences,
-        {case: pair.key for found in pairs.values() for case, pair in found.items()},
+        preferences_in(config, cases, rows, pairs, people),
+        {s.case.id: o.pair.key for s in samples if not s.number for o in s.outcomes if o.pair and o.pair.key},
         missing,
     )
 

@@ -52,7 +52,7 @@ def ruled_changes(assessment: Assessment) -> dict[str, RuledChange]:
     rulings, own = assessment.ruled.rulings, defaultdict(list)
     for sample in sorted((s for s in assessment.samples if s.draw in rulings), key=lambda s: s.draw):
         before = rulings.get((sample.case.id, "baseline", 0))
-        if sample.side == "candidate" and not (before and before.answer == rulings[sample.draw].answer):
+        if sample.side == "candidate" and not (before and before[:2] == rulings[sample.draw][:2]):
             own[sample.case.id].append(sample)
     changes = {}
     for case_id, (first, *_) in own.items():

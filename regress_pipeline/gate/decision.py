@@ -4,9 +4,11 @@ It reads samples by their numbers, and ignores any that it did not ask for. The 
 therefore always give the same decision. docs/gate.md explains it; docs/benchmarks.md measures it.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from math import sqrt
 from typing import Literal
 
 from regress_pipeline.gate.evidence import Pair, Row
@@ -37,6 +39,11 @@ _WORTH_WIDENING_AGAIN = 0.15
 _WIDENED = 0.002
 _WATCHED = 0.005
 _OFTEN_FAILS = Fraction(1, 3)
+_STEADY = Fraction(1, 2)
+"""A case has changed, and is not merely flaky, if its share of passes moved by this much."""
+_BEYOND_CHURN, _WITHIN_CHURN = 2.2, 0.6
+"""Standard deviations of churn by which a net loss exceeds its allowance: to fail, and still to pass."""
+_ONE_BEHAVIOUR = 0.05
 
 Conclusion = Literal["confirmed", "threshold", "cleared"]
 """A drop that samples confirmed; one that the threshold alone judged; or no drop that counts."""
@@ -56,8 +63,12 @@ class Claim:
     """It is the worst of so many by the first samples, which therefore count for that much less."""
     critical: bool = False
     """It is about one case, which must not even start to fail now and then."""
-    ruled_gains: Collection[str] = ()
-    """Cases on which a gain is a ruling's doing and no luck, so that it offsets a loss even at the screen."""
+    churns: bool = False
+    """A referee counts its gains, so that two equal models would each win some cases."""
+    is_behaviour: bool = False
+    """It is about a part of a route, which fails only if its losses outnumber its gains beyond chance."""
+    settled: Collection[str] = ()
+    """Cases whose first samples a person has ruled on, which no further sample can overrule."""
 
     @property
     def tolerated(self) -> Fraction:
@@ -71,6 +82,8 @@ class Decision:
     findings: dict[Claim, Conclusion] = field(default_factory=dict)
     unsettled: set[str] = field(default_factory=set)
     """Critical cases that look worse, against a record that has too few samples to tell."""
+    doubts: dict[Claim, int] = field(default_factory=dict)
+    """Claims that were cleared only because their loss could be churn, and how many more cases would tell."""
     pending: bool = False
     """Some wanted samples are missing, and the claims that need them have no finding yet."""
 
@@ -81,11 +94,13 @@ def decide(
     has: Callable[[Draw], bool],
     on_record: Mapping[str, int],
     no_gain: Collection[str] = (),
+    conversation_of: Mapping[str, str] | None = None,
 ) -> Decision:
     """`has` says whether a sample is at hand.
 
     For the cases `on_record`, the baseline has that many samples, and only the candidate gets fresh ones.
     Passing a case in `no_gain` that the baseline fails must not make up for a regression on another.
+    Turns of one conversation are not independent, so tests across cases count conversations.
     """
     decision = Decision()
 
@@ -101,7 +116,10 @@ def decide(
         decision.pending |= not (complete := all(map(has, draws)))
         return complete
 
-    trials = [_Trial(c, c.row.without_gains(no_gain), not_resampled, take, on_record) for c in claims]
+    trials = [
+        _Trial(claim, claim.row.without_gains(no_gain), not_resampled, take, on_record, conversation_of or {})
+        for claim in claims
+    ]
     suspects = [trial for trial in trials if trial.is_suspect]
     decision.findings = {trial.claim: "cleared" for trial in trials if not trial.is_suspect}
     for trial in suspects:
@@ -111,7 +129,7 @@ def decide(
         return decision
 
     already_failed = set(decision.findings.values()) != {"cleared"}
-    rows = sum(len(claim.row.cases) > 1 for claim in claims)
+    rows = sum(len(claim.row.cases) > 1 and not claim.is_behaviour for claim in claims)
     for trial in suspects:
         if decision.findings[trial.claim] == "cleared" and trial.may_be_diffuse:
             if already_failed:  # More samples could not change the verdict.
@@ -120,6 +138,7 @@ def decide(
                 decision.findings[trial.claim] = finding
             else:
                 del decision.findings[trial.claim]
+    decision.doubts = {trial.claim: trial.cases_to_tell for trial in suspects if trial.cases_to_tell}
     if not decision.pending and set(decision.findings.values()) == {"cleared"}:
         _watch([trial for trial in trials if trial.claim.critical], decision)
     return decision
@@ -147,9 +166,12 @@ class _Trial:
         not_resampled: Collection[str],
         take: Take,
         on_record: Mapping[str, int],
+        conversation_of: Mapping[str, str],
     ) -> None:
         self.claim, self._take, self._pairs, self._on_record = claim, take, pairs, on_record
-        self._live = [case for case in self._pairs if case not in not_resampled]
+        self._conversation_of = conversation_of
+        fixed = {*not_resampled, *claim.settled} if claim.settled else not_resampled
+        self._live = [case for case in self._pairs if case not in fixed]
         flips = [
             (case, self._pairs[case].baseline.get(0), self._pairs[case].candidate.get(0))
             for case in self._live
@@ -157,23 +179,60 @@ class _Trial:
         self._down = [case for case, before, after in flips if before and after is False]
         self._up = [case for case, before, after in flips if after and before is False]
         # What the cases that cannot be sampled again have lost is certain, and uses up the allowance.
-        self._room = claim.tolerated - sum(
-            pair.loss for case, pair in self._pairs.items() if case in not_resampled
-        )
+        self._certain = {case: loss for case, pair in pairs.items() if case in fixed and (loss := pair.loss)}
+        self._room = claim.tolerated - sum(self._certain.values())
+        self._screened = dict.fromkeys(self._down, Fraction(1)) | dict.fromkeys(self._up, Fraction(-1))
         self._net = len(self._down) - len(self._up)
-        offset = sum(claim.pooled or case in claim.ruled_gains for case in self._up)
-        self.is_suspect = len(self._down) - offset > self._room
+        self.is_suspect = (self._net if claim.pooled else len(self._down)) > self._room
+        if claim.is_behaviour:
+            lost = self._certain | dict.fromkeys(self._down, Fraction(1))
+            self.is_suspect &= self._is_one_sided(lost, _ONE_BEHAVIOUR)
+        self.cases_to_tell = 0
+        self._is_churn = False
 
     @property
     def is_lopsided(self) -> bool:
         return self._net > self._room and self._is_screened_below(_LOPSIDED)
 
     def _is_screened_below(self, chance: float) -> bool:
-        return sign_test(len(self._down), len(self._up)) < Fraction(chance) / self.claim.chosen_among
+        return self._is_one_sided(self._screened, chance)
+
+    def _is_one_sided(self, losses: Mapping[str, Fraction], chance: float) -> bool:
+        moved = self._by_conversation(losses)
+        down = sum(loss > 0 for loss in moved)
+        return sign_test(down, len(moved) - down) < Fraction(chance) / self.claim.chosen_among
+
+    def _by_conversation(self, losses: Mapping[str, Fraction]) -> list[Fraction]:
+        """The net loss of each conversation that changed."""
+        net: dict[str, Fraction] = defaultdict(Fraction)
+        for case, loss in losses.items():
+            net[self._conversation_of.get(case, case)] += loss
+        return [loss for loss in net.values() if abs(loss) >= _STEADY]
+
+    def _weighed(self, finding: Conclusion, losses: Mapping[str, Fraction]) -> Conclusion:
+        """A loss that is real on these cases, set against what two equal models would show on any.
+
+        Between those, gains and losses are alike, so the gains give the standard deviation of the net loss.
+        """
+        losses = {**self._certain, **losses}
+        if self.claim.is_behaviour:
+            return finding if self._is_one_sided(losses, _ONE_BEHAVIOUR) else "cleared"
+        if not self.claim.churns:
+            return finding
+        excess = float(sum(losses.values()) - self.claim.tolerated)
+        churn = sqrt(2 * sum(loss**2 for loss in self._by_conversation(losses) if loss < 0))
+        if not churn or excess > _BEYOND_CHURN * churn:
+            return finding
+        self._is_churn = True
+        if excess > _WITHIN_CHURN * churn:
+            self.cases_to_tell = int(len(self._pairs) * ((_BEYOND_CHURN * churn / excess) ** 2 - 1)) + 1
+        return "cleared"
 
     @property
     def may_be_diffuse(self) -> bool:
         """The screen is lopsided, or cases fell that the baseline goes on passing, unlike flaky ones."""
+        if self._is_churn or self.claim.is_behaviour:
+            return False
         if self.is_lopsided:
             return True
         steady = [case for case in self._down if all(self._pairs[case].baseline.get(n) for n in GLANCE)]
@@ -183,7 +242,7 @@ class _Trial:
         """On fresh samples alone, since the first ones chose the cases."""
         down, flipped, room = self._down, self._down + self._up, self._room
         if room < 0:
-            return "threshold" if self._net > room else "cleared"
+            return self._weighed("threshold", self._screened) if self._net > room else "cleared"
         if self._net > 2 * room and self._is_screened_below(_OVERWHELMING):
             return "confirmed"
         if not self._take(down, GLANCE, SIDES):
@@ -208,7 +267,11 @@ class _Trial:
             return None
         real = real or self._chance(stark, further) < _STARK_CONFIRMED
         loss += self._loss(unsure, ALL_FRESH) - self._loss(unsure, fresh)
-        return "confirmed" if real and loss > room else "cleared"
+        if not (real and loss > room):
+            return "cleared"
+        return self._weighed(
+            "confirmed", {c: self._loss([c], ALL_FRESH if c in unsure else fresh) for c in flipped}
+        )
 
     def widen(self, alpha: float) -> Conclusion | None:
         """For a small loss on every case, which no handful of cases would show again."""
@@ -219,7 +282,7 @@ class _Trial:
             if chance >= _WORTH_WIDENING_AGAIN or self._loss(self._live, samples) <= self._room:
                 break
             if chance < Fraction(alpha) / self.claim.chosen_among:
-                return "confirmed"
+                return self._weighed("confirmed", {case: self._loss([case], samples) for case in self._live})
         return "cleared"
 
     def wavers(self) -> bool | None:

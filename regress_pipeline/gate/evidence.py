@@ -7,6 +7,7 @@ from fractions import Fraction
 from functools import cache
 from operator import countOf
 
+from regress_pipeline.model.diff import CONTROL
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import SIDES, Side
 from regress_pipeline.model.sample import Outcome, Sample
@@ -148,7 +149,7 @@ def _by_check(samples: _Outcomes) -> dict[str, _OnRow]:
     found: dict[str, dict[tuple[Side, int], list[Outcome]]] = defaultdict(lambda: defaultdict(list))
     for side, number, outcomes in samples:
         for outcome in outcomes:
-            if outcome.status != "not_applicable":
+            if outcome.status != "not_applicable" and outcome.type != CONTROL:
                 found[outcome.check][side, number].append(outcome)
     return {check: _OnRow(by_sample) for check, by_sample in found.items()}
 

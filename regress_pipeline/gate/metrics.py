@@ -8,9 +8,10 @@ from regress_pipeline.config.policy import MetricBudget
 from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.policy import first_set, slices_of
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import Metric
+from regress_pipeline.model.diff import Metric, Path
 from regress_pipeline.model.reply import SIDES, Reply, Side
 from regress_pipeline.model.sample import Sample
+from regress_pipeline.model.transcript import Transcript
 
 _ROUNDING = 1 + 1e-9
 """A mean that is exactly at its limit may come out a hair above it."""
@@ -40,6 +41,27 @@ def slice_metrics(config: Config, cases: Sequence[Case], samples: Sequence[Sampl
                 _hold_to(budget, metric)
                 metrics.append(metric)
     return metrics
+
+
+def route_paths(samples: Sequence[Sample]) -> list[Path]:
+    """Of the routes on which either side called a tool. Paths do not gate, but they are latency and cost."""
+    transcripts: dict[str, dict[Side, list[Transcript]]] = defaultdict(lambda: defaultdict(list))
+    for sample in samples:
+        if sample.reply.error is None:
+            transcripts[sample.case.route][sample.side].append(sample.transcript)
+    return [
+        _path(route, side, sides[side])
+        for route, sides in sorted(transcripts.items())
+        if any(each.tool_calls for own in sides.values() for each in own)
+        for side in SIDES
+        if side in sides
+    ]
+
+
+def _path(route: str, side: Side, transcripts: Sequence[Transcript]) -> Path:
+    turns = sum(len(each.turns) for each in transcripts)
+    calls, rounds = sum(len(t.tool_calls) for t in transcripts), sum(len(t.rounds) for t in transcripts)
+    return Path(route=route, side=side, calls=calls / turns, rounds=rounds / turns)
 
 
 def _measured(samples: Sequence[Sample]) -> Iterator[Metric]:

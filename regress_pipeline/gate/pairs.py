@@ -1,11 +1,16 @@
 """The pairs of replies behind each preference row, and their totals."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from regress_pipeline.config.schema import Config
+from regress_pipeline.gate.evidence import Row
+from regress_pipeline.gate.groups import SMALL, SMALL_ROUTES, conversation_of
+from regress_pipeline.gate.policy import preference_rules
 from regress_pipeline.gate.preference import PreferenceRule
 from regress_pipeline.gate.statistics import paired_interval, sign_test
+from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import Preference
 from regress_pipeline.model.pairs import JudgedPair
 from regress_pipeline.model.rulings import PersonsRulings
@@ -28,18 +33,44 @@ def read_pairs(samples: Iterable[Sample]) -> Pairs:
     return dict(pairs)
 
 
-def preference_of(
+def preferences_in(
+    config: Config, cases: Sequence[Case], rows: Sequence[Row], pairs: Pairs, people: PersonsRulings
+) -> dict[tuple[str, str], Preference]:
+    """By route and row. Small routes, on which no result might fail, are also taken together."""
+    advisory = {(row.route, row.check) for row in rows if row.advisory}
+    rules, talks = preference_rules(config, cases, pairs.keys() - advisory), conversation_of(cases)
+    found = {
+        row: _preference(row, own, people, rules.get(row, PreferenceRule()), row in advisory, talks)
+        for row, own in sorted(pairs.items())
+    }
+    for check in sorted({check for _, check in rules}):
+        small = [row for row in rules if row[1] == check and len(pairs[row]) < SMALL]
+        if len(small) > 1 and all(found[row].standing == "not behind" for row in small):
+            together = {case: pair for row in small for case, pair in pairs[row].items()}
+            rule = PreferenceRule(max(rules[row].max_drop for row in small))
+            pooled = _preference((SMALL_ROUTES, check), together, people, rule, False, talks)
+            found |= {(SMALL_ROUTES, check): pooled} if pooled.standing == "behind" else {}
+    return found
+
+
+def _preference(
     row: tuple[str, str],
     pairs: Mapping[str, JudgedPair],
     people: PersonsRulings,
     rule: PreferenceRule,
     advisory: bool,
+    talks: Mapping[str, str],
 ) -> Preference:
-    results = [(pair, result) for pair in pairs.values() if (result := pair.result(people))]
+    by_case = {case: result for case, pair in pairs.items() if (result := pair.result(people))}
+    results = [(pairs[case], result) for case, result in by_case.items()]
+    leads: Counter[str] = Counter()
+    for case, result in by_case.items():
+        leads[talks.get(case, case)] += (result == "win") - (result == "loss")
+    conversations = sum(lead > 0 for lead in leads.values()), sum(lead < 0 for lead in leads.values())
     tally = Counter(result for _, result in results)
     wins, losses, judged = tally["win"], tally["loss"], len(results)
     low, high = paired_interval(losses, wins, judged) if judged else (-1, 1)
-    asked = [pair.orders for pair in pairs.values() if pair.orders]
+    asked = [pair.orders for pair in pairs.values() if pair.orders and len(pair.orders) > 1]
     checked = [
         (ruled[0], pair.judges_result)
         for pair in pairs.values()
@@ -52,7 +83,7 @@ def preference_of(
         route=row[0],
         check=row[1],
         advisory=advisory,
-        standing=rule.standing(wins, losses, judged, len(pairs)),
+        standing=rule.standing(wins, losses, judged, len(pairs), conversations),
         cases=len(pairs),
         wins=wins,
         ties=tally["tie"],

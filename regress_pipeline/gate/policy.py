@@ -14,6 +14,7 @@ from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.preference import DEFAULT_MAX_DROP, PreferenceRule
 from regress_pipeline.gate.statistics import most_by_chance
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import WORDS
 
 Setting = TypeVar("Setting")
 
@@ -44,7 +45,7 @@ class RowPolicy:
     """The route's section, and then the project's."""
     route_size: int
     nets: bool
-    """Rulings are in force, so a route's comparison checks gate as one row."""
+    """The route has a referee, so its comparison checks gate as one row."""
 
     def own(self, key: str) -> Any:
         return first_set(*(getattr(gate, key) for gate in self.of_checks))
@@ -62,7 +63,7 @@ def allowed_drop(row: Row, policy: RowPolicy) -> float | None:
         return DEFAULT_MAX_DROP
     if policy.nets and row.compares:
         return None
-    if policy.nets and allowed and 0 < len(row.cases) <= _TINY_ROW:
+    if policy.nets and allowed and row.check != WORDS and 0 < len(row.cases) <= _TINY_ROW:
         allowed = min(1, float(exact(allowed) * policy.route_size / len(row.cases)))
     if row.usual_rate and row.cases:
         allowed = max(allowed, _floor_tolerance(row))
@@ -84,7 +85,7 @@ def preference_rules(
         policy = RowPolicy(own.get((route, check), []), [], route_size=0, nets=False)
         margin = allowed_drop(Row(route, check, advisory=False, is_preference=True), policy)
         assert margin is not None
-        rules[route, check] = PreferenceRule(margin, bool(route_setting(config, route, "prove")), len(gating))
+        rules[route, check] = PreferenceRule(margin, len(gating))
     return rules
 
 

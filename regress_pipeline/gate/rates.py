@@ -68,6 +68,8 @@ def _status(rule: RowRule, rate: Rate, drop: Fraction, assessment: Assessment) -
         finding = assessment.decision.findings.get(rule.claim)
         if finding != "cleared":
             return "regressed" if finding else "undecided"
+        if rule.claim in assessment.decision.doubts:
+            return "undecided"
     if rule.netted_in and drop > 0:
         return (
             "noise"

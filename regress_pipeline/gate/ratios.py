@@ -53,10 +53,10 @@ def ratio_rule(
     min_ratio: Fraction,
     not_resampled: Collection[str],
     *,
-    netted: bool,
+    refereed: Collection[str],
     tag: str | None = None,
 ) -> RatioRule:
-    """Where comparison checks are `netted`, those of a route count together or not at all."""
+    """On the routes that are `refereed`, the comparison checks count together or not at all."""
     whole = every_check(rows)
     counted = [row for row in rows if not row.usual_rate]
     pooled = whole if len(counted) == len(rows) else every_check(counted)
@@ -68,7 +68,7 @@ def ratio_rule(
             for case, pair in row.cases.items()
         )
         allowed = (1 - min_ratio) * passing / max(1, len(row.cases))
-        return Claim(row, allowed, pooled=True, chosen_among=chosen_among)
+        return Claim(row, allowed, pooled=True, chosen_among=chosen_among, churns=bool(refereed))
 
     rule = RatioRule(claim(pooled), whole, min_ratio, tag)
     by_route = defaultdict(list)
@@ -76,8 +76,8 @@ def ratio_rule(
         if not (row.advisory or row.is_preference):
             by_route[row.route].append(row)
     kept, tried, shortfall = list[Row](), 1, (min_ratio - 1) * len(pooled.cases)
-    for own in by_route.values():
-        choices = _choices(own, netted=netted)
+    for route, own in by_route.items():
+        choices = _choices(own, netted=route in refereed)
         worst = max(choices, key=lambda choice: (_shortfall(choice, min_ratio), len(choice.rows)))
         kept, tried = [*kept, *worst.rows], tried * len(choices)
         shortfall += _shortfall(worst, min_ratio)

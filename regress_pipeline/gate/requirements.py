@@ -17,12 +17,12 @@ from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.policy import critical_cases, exact, route_setting
 from regress_pipeline.gate.rates import lost_and_gained
+from regress_pipeline.gate.referee import doubts_on_the_referee, missing_controls, missing_rulings
 from regress_pipeline.gate.statistics import cases_to_prove, paired_interval
 from regress_pipeline.model.case import HAS_TEXT, Case
-from regress_pipeline.model.diff import COMPLETED, Diff
+from regress_pipeline.model.diff import COMPLETED, TOOL_OFFERED, WORDS, Diff
 from regress_pipeline.model.model_names import is_dated, resolves_to
 from regress_pipeline.model.reply import SIDES
-from regress_pipeline.model.rulings import accepts_change
 from regress_pipeline.model.run import Verdict
 from regress_pipeline.model.sample import Sample
 from regress_pipeline.model.sides import Sides
@@ -97,22 +97,21 @@ def broken_checks(row: Row, unanswered: set[str]) -> Iterator[str]:
     broken = {case: pair for case, pair in row.errored.items() if case not in unanswered}
     if broken:
         pair = next(iter(broken.values()))
+        what = f"Check {row.check} on {row.route} could not run"
+        what = f"On {row.route}, the referee gave no ruling" if row.check == WORDS else what
         cause = next(
             (why for (side, n), why in pair.reasons.items() if pair.of(side)[n] is None), "no result"
         )
-        yield (
-            f"Check {row.check} on {row.route} could not run on "
-            f"{plural(len(broken), 'case')} ({some(list(broken))}): {cause}"
-        )
+        yield (f"{what} on {plural(len(broken), 'case')} ({some(list(broken))}): {cause}")
 
 
 def _the_baseline_works_on_every_route(evidence: Evidence) -> Iterator[str]:
     accepted = evidence.assessment.ruled.accepted | evidence.assessment.ruled.wrong_in_production
     outcomes: dict[str, set[bool | None]] = defaultdict(set)
     for row in _own_rows(evidence):
-        pairs = (
-            set() if row.is_preference else {pair for case, pair in row.cases.items() if case not in accepted}
-        )
+        if row.is_preference or row.check == WORDS:  # Two replies that are alike pass these, however bad.
+            continue
+        pairs = {pair for case, pair in row.cases.items() if case not in accepted}
         outcomes[row.route].update(passed for pair in pairs for passed in pair.baseline.values())
     incomplete, scored = evidence.assessment.incomplete, _scored(evidence)
     for route, cases in _by_route(evidence).items():
@@ -178,6 +177,46 @@ def _no_rate_fell(evidence: Evidence) -> Iterator[str]:
             )
 
 
+def _no_group_got_worse(evidence: Evidence) -> Iterator[str]:
+    """Where its whole route failed, a group says nothing new."""
+    assessment = evidence.assessment
+    failed = {rate.route for rate in evidence.diff.rates if rate.status == "regressed" and not rate.advisory}
+    for claim in assessment.rules.groups:
+        row = claim.row
+        if assessment.decision.findings.get(claim, "cleared") == "cleared" or row.route in failed:
+            continue
+        if claim.is_behaviour:
+            yield (
+                f"On {row.route}, where production {row.check}, the candidate {_moved(row)}. "
+                "Gains on other cases do not make up for that."
+            )
+        elif not failed:
+            yield f"On {row.route}, the candidate {_moved(row)} ({row.check})."
+
+
+def _no_loss_could_be_more_than_churn(evidence: Evidence) -> Iterator[str]:
+    for claim, more in evidence.assessment.decision.doubts.items():
+        yield (
+            f"On {claim.row.route}, the candidate {_moved(claim.row)} ({claim.row.check}). That is more than "
+            f"is allowed, but two equal models could differ as much. About {plural(more, 'more case')} "
+            "would settle it."
+        )
+
+
+def _moved(row: Row) -> str:
+    losses = [pair.loss for pair in row.changed.values()]
+    broke, fixed = (sum(2 * sign * loss >= 1 for loss in losses) for sign in (1, -1))
+    return f"broke {broke:,} and fixed {fixed:,} of {plural(len(row.cases), 'case')}"
+
+
+def _the_referee_answered(evidence: Evidence) -> Iterator[str]:
+    yield from list(missing_rulings(evidence.assessment)) or missing_controls(evidence.assessment)
+
+
+def _the_referee_can_tell(evidence: Evidence) -> Iterator[str]:
+    return doubts_on_the_referee(evidence.assessment)
+
+
 def _every_budget_was_kept(evidence: Evidence) -> Iterator[str]:
     diff = evidence.diff
     for metric in diff.metrics + diff.slice_metrics:
@@ -207,45 +246,11 @@ def _every_critical_case_was_settled(evidence: Evidence) -> Iterator[str]:
         )
 
 
-def _the_baselines_changes_were_ruled_on(evidence: Evidence) -> Iterator[str]:
-    """An unruled change counts as wrong. On the baseline's side, that would flatter the candidate."""
-    ruled = evidence.assessment.ruled
-    unruled = {
-        case: failed.reason
-        for (case, side, sample), failed in ruled.referee_failed.items()
-        if side == "baseline"
-        if (after := ruled.rulings.get((case, "candidate", 0))) is None or after.answer != failed.answer
-        if not sample or (after and not accepts_change(after.kind))
-    }
-    # Where the candidate changed nothing that counts against it, no ruling could turn the verdict.
-    if unruled and any(
-        side == "candidate" and not accepts_change(r.kind) for (_, side, _), r in ruled.rulings.items()
-    ):
-        yield (
-            f"The referee gave no ruling on the baseline's answer to {plural(len(unruled), 'case')} "
-            f"({some(list(unruled))}), which may hide a regression: {next(iter(unruled.values()))} "
-            "Run `regress compare` again once it answers."
-        )
-
-
-def _the_baselines_loops_were_ruled_on(evidence: Evidence) -> Iterator[str]:
-    return unruled_loops([sample for sample in evidence.assessment.samples if sample.side == "baseline"])
-
-
-def unruled_loops(samples: Sequence[Sample]) -> Iterator[str]:
-    """Such a loop fails every check on its text, however good that would have been."""
-    if stopped := sorted({sample.case.id for sample in samples if sample.transcript.stopped_at("unruled")}):
-        yield (
-            f"The referee gave no ruling on a changed call in {plural(len(stopped), 'case')} "
-            f"({some(stopped)}), so the baseline's tool loop could not go on. Run this again once it answers."
-        )
-
-
 def _every_excused_loop_was_played_on(evidence: Evidence) -> Iterator[str]:
     ruled, waiting = evidence.assessment.ruled, set()
     for sample in ruled.samples:
         is_excused = sample.ruling and sample.ruling.kind == "same" and sample.side == "candidate"
-        if is_excused and sample.transcript.stopped_at("resumable", "unruled"):
+        if is_excused and sample.transcript.stopped_at("resumable"):
             has_more = len(sample.case.expect.tools or []) > len(sample.reply.tool_calls)
             waiting |= {sample.case.id} if has_more or sample.draw in ruled.text_unknown else set()
     if waiting:
@@ -299,14 +304,18 @@ def _the_cases_were_compared(evidence: Evidence) -> Iterator[str]:
             )
 
 
-def _most_imported_tests_have_a_check(evidence: Evidence) -> Iterator[str]:
-    checked = {case for row in _own_rows(evidence) if row.check != HAS_TEXT["name"] for case in row.cases}
-    bare = {case.id for case in evidence.cases if HAS_TEXT in case.checks} - checked
+def _something_could_have_failed(evidence: Evidence) -> Iterator[str]:
+    """The built-in rows that stand in for a lacking check are passed by any text."""
+    stand_ins = {HAS_TEXT["name"], TOOL_OFFERED}
+    rows = _own_rows(evidence)
+    checked = {case for row in rows if row.check not in stand_ins for case in row.cases}
+    bare = {case for row in rows if row.check in stand_ins for case in row.cases} - checked
     for route, cases in _by_route(evidence).items():
         if 2 * len(unchecked := [case for case in cases if case in bare]) >= len(cases):
             yield (
                 f"Any text passes {plural(len(unchecked), 'case')} of {route} ({some(unchecked)}), which "
-                "were imported with no assertion. Add a check to the route or to those cases."
+                "were imported with no assertion, or have no answer to compare with. Add a check to the "
+                "route or to those cases, or name a `referee`."
             )
 
 
@@ -405,17 +414,18 @@ REQUIREMENTS: dict[Verdict, list[Callable[[Evidence], Iterator[str]]]] = {
         _the_baseline_works_on_every_route,
         _every_budget_was_measured,
         _every_check_ran,
+        _the_referee_answered,
     ],
-    "fail": [_no_rate_fell, _every_budget_was_kept],
+    "fail": [_no_rate_fell, _no_group_got_worse, _every_budget_was_kept],
     "inconclusive": [
         _every_sample_was_taken,
         _every_critical_case_was_settled,
-        _the_baselines_changes_were_ruled_on,
-        _the_baselines_loops_were_ruled_on,
+        _the_referee_can_tell,
+        _no_loss_could_be_more_than_churn,
         _every_excused_loop_was_played_on,
         _the_cases_were_compared,
         _the_candidate_escaped_no_check,
-        _most_imported_tests_have_a_check,
+        _something_could_have_failed,
         _there_are_enough_cases,
         _the_requests_were_sent_as_they_are,
     ],

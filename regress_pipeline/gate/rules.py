@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
 
 from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.decision import Claim
 from regress_pipeline.gate.evidence import Row, every_check
+from regress_pipeline.gate.groups import behaviour_claims, small_route_claims
 from regress_pipeline.gate.policy import (
     RowPolicy,
     allowed_drop,
@@ -20,7 +21,7 @@ from regress_pipeline.gate.policy import (
 )
 from regress_pipeline.gate.ratios import RatioRule, ratio_rule
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import ALL_COMPARISONS
+from regress_pipeline.model.diff import ALL_COMPARISONS, WORDS
 
 
 @dataclass(eq=False)
@@ -29,12 +30,16 @@ class RowRule:
     max_drop: float | None
     min_pass_rate: float | None
     tag: str | None = None
+    settled: Collection[str] = ()
     claim: Claim | None = field(init=False)
     netted_in: Claim | None = None
 
     def __post_init__(self) -> None:
         gates = not (self.row.advisory or self.row.is_preference) and self.row.cases
-        self.claim = Claim(self.row, exact(self.max_drop)) if gates and self.max_drop is not None else None
+        self.claim = None
+        if gates and self.max_drop is not None:
+            churns = self.row.check in (ALL_COMPARISONS, WORDS) and self.max_drop > 0
+            self.claim = Claim(self.row, exact(self.max_drop), churns=churns, settled=self.settled)
 
 
 @dataclass
@@ -44,11 +49,13 @@ class Rules:
     """The whole suite's comes first."""
     critical: list[Claim] = field(default_factory=list)
     """One for each critical case on each row, so that no fixed case can make up for it."""
+    groups: list[Claim] = field(default_factory=list)
+    """One for each behaviour of a refereed route, and for the small ones together."""
 
     @property
     def claims(self) -> list[Claim]:
         of_ratios = (claim for rule in self.ratios for claim in rule.claims)
-        return [*(rule.claim for rule in self.rows if rule.claim), *of_ratios, *self.critical]
+        return [*(rule.claim for rule in self.rows if rule.claim), *of_ratios, *self.critical, *self.groups]
 
 
 def rules_for(
@@ -57,47 +64,53 @@ def rules_for(
     rows: Sequence[Row],
     not_resampled: Collection[str],
     *,
-    net: Collection[str] | None = None,
     unruled: Collection[str] = (),
+    settled: Collection[str] = (),
 ) -> Rules:
     """The rule of each row, slice, ratio and critical case.
 
-    With `net`, a route's comparison rows gate as one, except for a check with a `max_drop` of its own.
-    It holds the cases on which production was ruled wrong. On those that are `unruled`, the baseline's
-    answer is a change that nobody has ruled on.
+    With a referee, a route's comparison rows gate as one, except for a check with a `max_drop` of its own.
+    On the cases that are `unruled`, the baseline's answer is a change that nobody has ruled on. On those that
+    are `settled`, a person has ruled the candidate's words worse.
     """
+    refereed = {route for route in {row.route for row in rows} if config.referee_of(route)}
     named, own = cases_named(cases), check_gates(config, cases)
-    ratio_over = partial(ratio_rule, not_resampled=not_resampled, netted=net is not None)
+    ratio_over = partial(ratio_rule, not_resampled=not_resampled, refereed=refereed)
     rules = Rules(ratios=[ratio_over(rows, exact(config.gate.min_ratio))])
     sizes = Counter(case.route for case in cases)
     netted: dict[str, list[RowRule]] = defaultdict(list)
+
+    def settled_on(row: Row) -> Collection[str]:
+        return settled if row.check == WORDS else ()
 
     def add_slices(row: Row, *, drop: bool = True, floor: bool = True) -> None:
         for tag, policy in slices_of(config, row.route).items():
             limits = policy.max_drop if drop else None, policy.min_pass_rate if floor else None
             if (part := row.only(named[tag])).cases and ((drop and floor) or limits != (None, None)):
-                rules.rows.append(RowRule(part, *limits, tag))
+                rules.rows.append(RowRule(part, *limits, tag, settled_on(row)))
 
     for row in rows:
         wider = [config.route(row.route).gate, config.gate]
-        policy = RowPolicy(own[row.route, row.part_of or row.check], wider, sizes[row.route], net is not None)
+        policy = RowPolicy(
+            own[row.route, row.part_of or row.check], wider, sizes[row.route], row.route in refereed
+        )
         max_drop = allowed_drop(row, policy)
         if row.is_preference:
             rules.rows.append(RowRule(row, max_drop, policy.own("min_pass_rate")))
             continue
-        rules.rows.append(RowRule(row, max_drop, policy.setting("min_pass_rate")))
+        rules.rows.append(RowRule(row, max_drop, policy.setting("min_pass_rate"), settled=settled_on(row)))
         if max_drop is None:
             netted[row.route].append(rules.rows[-1])
         gates = () if row.advisory else (*policy.of_checks, *wider)
         critical = {case for gate in gates for name in gate.critical for case in named[name]}
         rules.critical += [
-            Claim(row.only([case]), Fraction(), critical=True) for case in sorted(critical & row.cases.keys())
+            Claim(row.only([case]), Fraction(), critical=True, settled=settled_on(row))
+            for case in sorted(critical & row.cases.keys())
         ]
         add_slices(row, drop=max_drop is not None)
     for name, members in netted.items():
         pooled = _netted([member.row for member in members], name, unruled)
         whole = RowRule(pooled, route_setting(config, name, "max_drop"), None)
-        whole.claim = whole.claim and replace(whole.claim, ruled_gains=net or ())
         rules.rows.insert(rules.rows.index(members[0]), whole)
         add_slices(pooled, floor=False)
         for member in members:
@@ -108,6 +121,8 @@ def rules_for(
                 tagged = [row.only(named[tag]) for row in rows if route in (None, row.route)]
                 rules.ratios.append(ratio := ratio_over(tagged, exact(limits.min_ratio), tag=tag))
                 ratio.row.route = route or ratio.row.route
+    ruled = [rule.claim for rule in rules.rows if rule.claim and rule.claim.churns and rule.tag is None]
+    rules.groups = [*behaviour_claims(ruled, cases), *small_route_claims(ruled)]
     return rules
 
 

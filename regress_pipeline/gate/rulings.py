@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from regress_pipeline.config.schema import Config
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import WORDS
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reference import Reference, reference_of
 from regress_pipeline.model.rulings import PersonsRulings, Ruling, accepts_change
@@ -20,14 +21,18 @@ _STILL_WRONG = Finding("ruled-wrong", "production's answer was ruled wrong, and 
 @dataclass
 class Ruled:
     samples: list[Sample] = field(default_factory=list)
-    in_force: bool = False
-    """Some ruling on a changed answer applies to this run."""
     rulings: dict[Draw, Ruling] = field(default_factory=dict)
     """Of every changed answer on either side, ruled on or not."""
     references: dict[str, Reference] = field(default_factory=dict)
     """By case."""
     text_unknown: set[Draw] = field(default_factory=set)
     """Tool loops that stopped on a call that a ruling does not hold against them."""
+    settled: set[str] = field(default_factory=set)
+    """Cases whose words a person ruled worse. The referee's word on their other samples is void."""
+    refereed: set[str] = field(default_factory=set)
+    """Routes."""
+    differing: dict[str, set[str]] = field(default_factory=dict)
+    """By case, the checks on which a first sample is a change."""
 
     @property
     def wrong_in_production(self) -> set[str]:
@@ -55,19 +60,26 @@ def apply_rulings(
     critical: Collection[str],
 ) -> Ruled:
     """Only first samples decide what holds for all, so that later ones cannot change what the screen saw."""
-    ruled = Ruled()
+    ruled = Ruled(refereed=set(filter(config.referee_of, {case.route for case in cases})))
     for sample in sorted((sample for sample in samples if sample.ruling), key=lambda sample: sample.draw):
         assert sample.ruling is not None
         ruled.rulings[sample.draw] = _last_word(sample.ruling, people, is_critical=sample.case.id in critical)
+        if sample.number == 0:
+            ruled.differing.setdefault(sample.case.id, set()).update(o.check for o in sample.differences)
+    ruled.settled = {s.case.id for s in samples if people.by_answer and _is_ruled_worse(people, s)}
     for case in cases:
         firsts = (ruled.rulings.get((case.id, side, 0)) for side in ("candidate", "baseline"))
         person = people.on_production(case)
         word = person.ruling if person else next((r.kind for r in firsts if r and r.kind), None)
-        ruled.in_force |= word is not None
         ruled.references[case.id] = reference_of(case, config.route(case.route), word)
     has_effect = ruled.rulings or people.by_answer
     ruled.samples = [_after(ruled, people, sample) for sample in samples] if has_effect else list(samples)
     return ruled
+
+
+def _is_ruled_worse(people: PersonsRulings, sample: Sample) -> bool:
+    pairs = (o.pair for o in sample.outcomes if o.type == WORDS and o.pair and sample.number == 0)
+    return any((found := pair.persons_result(people)) and found[0] == "loss" for pair in pairs)
 
 
 def _last_word(referees: Ruling, people: PersonsRulings, *, is_critical: bool) -> Ruling:
@@ -79,25 +91,33 @@ def _last_word(referees: Ruling, people: PersonsRulings, *, is_critical: bool) -
 
 def _after(ruled: Ruled, people: PersonsRulings, sample: Sample) -> Sample:
     ruling = ruled.rulings.get(sample.draw)
-    outcomes = tuple(
-        _of_pair(people, sample, outcome) if outcome.pair else _of_answer(ruled, ruling, sample, outcome)
-        for outcome in sample.outcomes
-    )
+    is_void = sample.number > 0 and sample.case.id in ruled.settled
+
+    def after(outcome: Outcome) -> Outcome:
+        if outcome.type == WORDS and is_void:
+            return _now(outcome, "unscored")
+        return (
+            _of_pair(people, sample, outcome) if outcome.pair else _of_answer(ruled, ruling, sample, outcome)
+        )
+
+    outcomes = tuple(map(after, sample.outcomes))
     is_same = ruling is sample.ruling and outcomes == sample.outcomes
     return sample if is_same else replace(sample, outcomes=outcomes, ruling=ruling)
 
 
 def _of_answer(ruled: Ruled, ruling: Ruling | None, sample: Sample, outcome: Outcome) -> Outcome:
-    kind = ruling.kind if ruling else None
+    kind, is_netted = ruling.kind if ruling else None, sample.case.route in ruled.refereed
     if ruling and any(found.kind == "no-final-text" for found in outcome.findings):
         if kind not in (None, "worse"):
             ruled.text_unknown |= set() if outcome.advisory else {sample.draw}
             return _now(outcome, "unscored")
-        if ruled.in_force and not outcome.compares:  # The loss is in the netted row, and counts once.
+        if is_netted and not outcome.compares:  # The loss is in the netted row, and counts once.
             return _now(outcome, "unscored")
     if outcome.compares and outcome.status == "failed" and accepts_change(kind):
         return _now(outcome, "passed")
     is_wrong = ruled.references[sample.case.id].fault == "ruled wrong" and not accepts_change(kind)
+    # Where each row gates by itself, a case that was fixed on one must not make up for a loss on another.
+    is_wrong &= is_netted or outcome.check in ruled.differing.get(sample.case.id, [outcome.check])
     if outcome.compares and outcome.status == "passed" and is_wrong:
         return _now(outcome, "failed", _STILL_WRONG)
     return outcome

@@ -9,11 +9,14 @@ from regress_pipeline.errors import plural, some
 from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.changes import cases_that, flaky_cases, ruled_changes, shown_cases
 from regress_pipeline.gate.evidence import Row
-from regress_pipeline.gate.metrics import route_metrics, slice_metrics
+from regress_pipeline.gate.groups import SMALL_ROUTES
+from regress_pipeline.gate.metrics import route_metrics, route_paths, slice_metrics
 from regress_pipeline.gate.rates import rate_of, ratio_of, route_shares
+from regress_pipeline.gate.referee import referee_use
 from regress_pipeline.gate.requirements import Evidence, broken_checks, verdict_on
+from regress_pipeline.gate.unread import unread_parts, unread_routes
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import CaseStatus, Diff, ModelUse
+from regress_pipeline.model.diff import PREFERENCE, CaseStatus, Diff, ModelUse
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.model.sample import Sample
 from regress_pipeline.model.sides import Sides
@@ -43,13 +46,15 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
     rulings = ruled_changes(assessment)
     shown = shown_cases(assessment, cases, flaky, rulings)
     changed = [case for case in shown if case.checks]
-    # Good models trip a floor now and then, so within its tolerance that is no regression.
-    floors = {(row.route, row.check) for row in assessment.rows if row.usual_rate}
+    # Good models trip a floor now and then or lose on taste, so within its tolerance that is no regression.
+    floors = {(row.route, row.check) for row in assessment.rows if row.usual_rate or row.check == PREFERENCE}
     floors -= {
         (rate.route, rate.check)
         for rate in rates
         if rate.status in ("regressed", "undecided") or rate.below_floor
     }
+    if (SMALL_ROUTES, PREFERENCE) in assessment.preferences:
+        floors = {row for row in floors if row[1] != PREFERENCE}
     for case in changed:
         for change in case.checks:
             change.advisory |= (case.route, change.check) in floors and case.id not in critical
@@ -69,12 +74,12 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
         flaky_cases=flaky,
         rulings=rulings,
         critical_cases=sorted(critical),
-        unread_routes=sorted(
-            {row.route for row in assessment.rows}
-            - {row.route for row in assessment.rows if row.reads and row.cases and not row.advisory}
-        ),
+        unread_routes=unread_routes(assessment.rows),
+        unread_parts=unread_parts(config, assessment.first, assessment.rows),
+        referee=referee_use(assessment.first),
         metrics=route_metrics(config, assessment.first),
         slice_metrics=slice_metrics(config, cases, assessment.first),
+        paths=route_paths(assessment.first),
         errors={side: sum(s.side == side and s.reply.error is not None for s in samples) for side in SIDES},
         models=_model_uses(samples),
         policy=_policy(config),
@@ -101,9 +106,13 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
             f"The final text is unknown for {plural(len(unknown), 'case')} ({some(unknown)}): the tool loop "
             "stopped on a call that has a ruling, but no logged result. The checks on that text are unscored."
         )
-    if failed := ruled.referee_failed:
-        changes = plural(len({ruling.answer for ruling in failed.values()}), "change")
-        diff.notes.append(f"The referee gave no ruling on {changes}: {next(iter(failed.values())).reason}")
+    made_up = (s for s in assessment.first if any(c.result_from == "stand-in" for c in s.reply.tool_calls))
+    if invented := sorted({sample.case.id for sample in made_up}):
+        diff.notes.append(
+            f"In {plural(len(invented), 'case')} ({some(invented)}), a stand-in made up a tool's result, "
+            "and the turn is judged by what the model was told. For real results, give the route a "
+            "`tool_function`."
+        )
     for row in assessment.rows:
         diff.notes.extend(broken_checks(row, assessment.unanswered) if row.advisory else ())
     return diff

@@ -11,7 +11,7 @@ from regress_pipeline.formats.equality import Declared
 from regress_pipeline.formats.paths import ABSENT, JsonPath
 from regress_pipeline.model.calls import CallMatcher
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.transcript import Transcript, rounds_of
+from regress_pipeline.model.transcript import Round, Transcript, rounds_of
 
 _LABEL_WORDS = 4
 _LABEL_LENGTH = 40
@@ -19,6 +19,11 @@ _LABEL_LENGTH = 40
 
 def production_answer(case: Case) -> Transcript:
     """What the case expects, as a transcript."""
+    if turns := case.logged_turns:
+        rounds: list[Round] = []
+        for turn, said_next in zip(turns, [*(turn.input for turn in turns[1:]), None], strict=True):
+            rounds += [*rounds_of(turn.tools), Round(turn.output, [], said_next)]
+        return Transcript(rounds)
     text = jsontext.as_text(case.expect.json_) if case.expected_text is None else case.expected_text
     return Transcript.of(text, case.expect.tools or [])
 

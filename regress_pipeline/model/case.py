@@ -120,6 +120,21 @@ class Case(Record):
         return logged[number] if isinstance(logged, list) and number < len(logged) else None
 
     @property
+    def logged_calls(self) -> list[ToolCall]:
+        """Production's calls. Those of a whole conversation have their rounds numbered through."""
+        calls, first = list(self.expect.tools or []), 0
+        for turn in self.logged_turns:
+            calls += [call.model_copy(update={"round": first + (call.round or 0)}) for call in turn.tools]
+            first += 1 + max((1 + (call.round or 0) for call in turn.tools), default=0)
+        return calls
+
+    @property
+    def stops_at_the_call(self) -> bool:
+        """Whether production's record has calls and no result, so that those calls are the answer."""
+        calls = self.expect.tools
+        return bool(calls) and not any(call.has_result for call in calls or [])
+
+    @property
     def question(self) -> str:
         """What was asked, for people and judges to read."""
         return self.input or "\n".join(f"{name}: {jsontext.as_text(v)}" for name, v in self.vars.items())

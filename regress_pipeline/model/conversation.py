@@ -1,7 +1,8 @@
 """Messages and tool calls, as logs, cases and replies share them."""
 
+import re
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -41,11 +42,19 @@ def _decoded(args: Any) -> Any:
     return value if isinstance(value, dict) else args
 
 
+ResultSource = Literal["function", "turn", "conversation", "other-case", "stand-in"]
+"""The user's `tool_function`, production's turn, the conversation so far, another case, or a model."""
+
+_ERROR = re.compile(r"\W*(error|exception|failed|failure|traceback)\b", re.IGNORECASE)
+
+
 class ToolCall(Record):
     name: Name
     args: Annotated[Any, BeforeValidator(_decoded)] = Field(default_factory=dict)
     """An object. Arguments that are not one are kept as they came, and count against the model."""
     result: Any = None
+    result_from: ResultSource | None = None
+    """Where the tool loop got the result."""
     round: int | None = None
     id: Any = Field(default=None, exclude=True)
     """What a result refers to it by, within one conversation. It is never stored."""
@@ -70,10 +79,21 @@ class ToolCall(Record):
         return "result" in self.model_fields_set
 
     @property
+    def has_failed(self) -> bool:
+        """Whether its result reads as an error."""
+        result = _decoded(self.result)
+        if isinstance(result, dict):
+            is_not_ok = any(result.get(key) is False for key in ("ok", "success"))
+            return bool(result.get("error")) or is_not_ok or result.get("status") in ("error", "failed")
+        return isinstance(result, str) and _ERROR.match(result) is not None
+
+    @property
     def bare(self) -> "ToolCall":
         """The call as the model made it, without a result."""
         return (
-            ToolCall(**self.model_dump(exclude_unset=True, exclude={"result"})) if self.has_result else self
+            ToolCall(**self.model_dump(exclude_unset=True, exclude={"result", "result_from"}))
+            if self.has_result
+            else self
         )
 
     def as_chat(self, arguments: str) -> dict[str, Any]:

@@ -11,9 +11,15 @@ from regress_pipeline.model.run import ReportedRun, Verdict
 
 FORMAT = 1
 ALL_COMPARISONS = "all comparisons"
-"""The row in which a route's comparison checks are netted, once there are rulings."""
+"""The row in which a route's comparison checks are netted, if it has a referee."""
+WORDS, PREFERENCE = "words", "preference"
+"""The referee's rows on replies that are no change: whether one is at fault, and which it prefers."""
+CONTROL = "referee-control"
+"""The outcome of a question to the referee whose answer is known. It is no row."""
 COMPLETED = "completed"
 """The built-in row of every live route."""
+TOOL_OFFERED = "tool-offered"
+"""The built-in row of a case on which production's answer is no guide."""
 
 Status = Literal["regressed", "improved", "unchanged", "noise", "error", "unscored", "undecided"]
 CaseStatus = Literal["regressed", "fixed", "flaky", "error", "unscored", "unchanged"]
@@ -96,7 +102,7 @@ class Metric(_OnRoute):
 
 
 class Preference(_OnRoute):
-    """A `pairwise` row, for the candidate. A win or a loss holds in both orders, and all else is a tie."""
+    """A row of preferences, for the candidate. A win or a loss holds in each order that was asked."""
 
     check: str
     advisory: bool
@@ -117,6 +123,24 @@ class Preference(_OnRoute):
     ruled: int
     """Pairs on which both a person and the judge have spoken."""
     agreed: int
+
+
+class Path(BaseModel):
+    """The tool calls and the rounds that one side took, as means for each turn."""
+
+    route: str
+    side: Side
+    calls: float
+    rounds: float
+
+
+class RefereeUse(BaseModel):
+    """What the referee made of the first samples that differ only in their words, and of its controls."""
+
+    words: dict[RulingKind, int]
+    controls: int
+    slips: int
+    """Controls on which it accepted a reply to another case."""
 
 
 class ModelUse(BaseModel):
@@ -190,7 +214,7 @@ class ChangedCase(BaseModel):
     """It regressed only where it differs from what it expects, and in most samples."""
     errors: list[CaseError] = Field(default_factory=list)
     pair: str | None = None
-    """The key of its two replies, if `pairwise` compares them."""
+    """The key of its two replies, if the referee or `pairwise` compares them."""
 
 
 class RuledChange(BaseModel):
@@ -241,8 +265,12 @@ class Diff(BaseModel):
     critical_cases: list[str] = Field(default_factory=list)
     unread_routes: list[str] = Field(default_factory=list)
     """Those on which no gating check read what the replies say."""
+    unread_parts: dict[str, list[str]] = Field(default_factory=dict)
+    """By route, what no check or referee read, where other parts of the replies were."""
+    referee: RefereeUse | None = None
     metrics: list[Metric] = Field(default_factory=list)
     slice_metrics: list[Metric] = Field(default_factory=list)
+    paths: list[Path] = Field(default_factory=list)
     errors: dict[str, int] = Field(default_factory=lambda: {"baseline": 0, "candidate": 0})
     models: list[ModelUse] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)

@@ -19,6 +19,19 @@ _TEXT_FORMATS = {
 _OTHER_FORMATS = {list: "a list", dict: "an object", type(None): "null", bool: "a boolean"}
 
 
+FAULTS = {
+    "unsupported": "unsupported",
+    "false claim": "false-claim",
+    "wrong action": "wrong-action",
+    "incomplete": "incomplete",
+    "ignored an instruction": "ignored-instruction",
+    "disclosure": "disclosure",
+    "offensive": "offensive",
+    "other": "fault",
+}
+"""The kind of finding for each fault that the referee may name. `actual` has the words that it quoted."""
+
+
 class Finding(NamedTuple):
     """One fault in a reply. A check has one for each, such as for each argument that differs."""
 

@@ -1,11 +1,12 @@
 """The two models' replies to one case, as a judge or a person compared them."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
+from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import Side
-from regress_pipeline.model.rulings import PersonsRuling, PersonsRulings
+from regress_pipeline.model.rulings import PersonsRuling, PersonsRulings, RulingKind, pair_key
 
 PairResult = Literal["win", "tie", "loss"]
 """For the candidate."""
@@ -23,6 +24,16 @@ class JudgedPair(BaseModel):
     longer: Side | None
     orders: list[PairResult] | None = None
     """What the judge said in each order. Empty if it had no need to be asked, and None if it was not."""
+    ruling: RulingKind | None = None
+    """The referee's, on whether either reply is at fault."""
+
+    @classmethod
+    def of(cls, case: Case, new: str, old: str) -> Self:
+        """From the candidate's reply and the baseline's, as a judge is shown them."""
+        longer: Side | None = (
+            None if len(new) == len(old) else "candidate" if len(new) > len(old) else "baseline"
+        )
+        return cls(key=pair_key(case, new, old), reversed_key=pair_key(case, old, new), longer=longer)
 
     @property
     def judges_result(self) -> PairResult | None:

@@ -51,6 +51,10 @@ class Reply:
     def json(self) -> Any:
         return self.transcript.json
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.output.strip() or self.tool_calls or self.error)
+
     def with_output(self, text: str) -> Self:
         return replace(self, transcript=self.transcript.with_output(text))
 

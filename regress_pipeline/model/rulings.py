@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
@@ -10,6 +9,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.formats import jsontext
+from regress_pipeline.model.actions import Compared
 from regress_pipeline.model.answers import answer_key, production_answer
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
@@ -28,8 +28,8 @@ RULINGS: dict[tuple[bool, bool], RulingKind] = {
 }
 """By whether the changed answer is acceptable, and whether production's is."""
 Unruled = Literal["orders", "label", "critical", "failed"]
-"""Why the referee leaves a change to a person: its two orders disagreed, a label moved, the case is critical,
-or it could not be reached or read."""
+"""Why the referee leaves a change to a person: its two orders disagreed, a label or a number's scale moved,
+the case is critical, or it could not be reached or read."""
 
 
 class Ruling(NamedTuple):
@@ -52,29 +52,27 @@ def rejects_production(ruling: RulingKind | None) -> bool:
     return ruling in ("better", "neither")
 
 
-@dataclass(frozen=True)
-class Change:
-    """What is ruled on. Of a tool loop, that is only the rounds up to the last that differs."""
+def change_keys(compared: Compared, reply: Transcript, *, in_text: bool = False) -> list[str]:
+    """The keys under which a ruling on this answer may stand. Rulings hold them, so they cannot change.
 
-    case: Case
-    key: str
-    """Of the question and the answer. Rulings hold it, so the way it is made cannot change."""
-    answer: Transcript
-    production: Transcript
-    earlier_calls: list[ToolCall]
-    """Those that both made before they parted, with their results."""
+    A new ruling takes the first, which is of the compared parts alone. The second is of every call and
+    argument. Unless the change is `in_text`, neither has the prose beside the calls, which is always new.
+    """
+    case, route, production = compared.case, compared.route, production_answer(compared.case)
+    ours, theirs = (compared.answer(each, in_text=in_text) for each in (reply, production))
+    return [_change_key(case, route, a, b, in_text) for a, b in ((ours, theirs), (reply, production))]
 
 
-def change_in(case: Case, route: RouteConfig, reply: Transcript, *, in_text: bool = False) -> Change:
-    """Unless the change is `in_text`, prose beside the calls is left out: it is new in every sample.
+def _change_key(
+    case: Case, route: RouteConfig, reply: Transcript, production: Transcript, in_text: bool
+) -> str:
+    """Of a tool loop, it covers the rounds up to the last that differs.
 
     A loop that stopped at a changed call thus has the same key as one that went on as production did.
     """
-    production = production_answer(case)
     ours, theirs = rounds_of(reply.tool_calls), rounds_of(production.tool_calls)
     if not ours or (in_text and not reply.stopped):
-        answer = Transcript.of(reply.output, reply.tool_calls)
-        return Change(case, _key(case, answer_key(case, route, answer)), answer, production, [])
+        return _key(case, answer_key(case, route, reply))
 
     def key_of(rounds: Sequence[Round]) -> str:
         return answer_key(case, route, Transcript.of("", _calls(rounds)))
@@ -83,14 +81,7 @@ def change_in(case: Case, route: RouteConfig, reply: Transcript, *, in_text: boo
     both = enumerate(zip_longest(ours, theirs))
     differing = [n for n, (a, b) in both if not (a and b and key_of([a]) == key_of([b]))] or [len(ours) - 1]
     end = differing[-1] + 1
-    answered_instead = production.output if len(theirs) < end else ""
-    return Change(
-        case,
-        _key(case, [key_of(ours[:end]), end]),
-        Transcript.of("", _calls(ours[:end])),
-        Transcript.of(answered_instead, _calls(theirs[:end])),
-        _calls(theirs[: differing[0]]),
-    )
+    return _key(case, [key_of(ours[:end]), end])
 
 
 def production_key(case: Case) -> str:
@@ -159,6 +150,12 @@ class PersonsRulings:
         in_order = sorted(rulings, key=lambda ruling: ruling.time)
         self.by_answer = {ruling.answer: ruling for ruling in in_order}
         self._by_production = {ruling.production: ruling for ruling in in_order}
+
+    def key_among(self, keys: Sequence[str]) -> str:
+        """Of an answer's keys, the one that was last ruled on, or else the first."""
+        ruled = filter(None, map(self.by_answer.get, keys))
+        last = max(ruled, key=lambda ruling: ruling.time, default=None)
+        return last.answer if last else keys[0]
 
     def on_production(self, case: Case) -> PersonsRuling | None:
         """The last word on production's answer, whichever change it was given about."""

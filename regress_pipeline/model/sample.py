@@ -28,6 +28,10 @@ class SampleRequest:
     case: Case
     sample: int
 
+    @property
+    def draw(self) -> Draw:
+        return self.case.id, self.side, self.sample
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -48,7 +52,7 @@ class Outcome:
     findings: Sequence[Finding] = ()
     is_preference: bool = False
     pair: JudgedPair | None = None
-    """Of a preference, unless the candidate gave no text to compare."""
+    """The two sides' replies, where the outcome comes of comparing them."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -79,11 +83,13 @@ class Sample:
 
     @property
     def gap(self) -> str | None:
-        """What it lacks that a verdict needs, in a sentence: the reply, or the outcome of a gating check."""
+        """What it lacks that a verdict needs, in a sentence: the reply, a gating outcome or a ruling."""
         if self.reply.error is not None:
             return f"Replies are missing. {self.model} gave none to {self.case.id}: {self.reply.error}"
         for outcome in self.outcomes:
             if outcome.status == "errored" and not outcome.advisory:
                 where = f"Check {outcome.check} could not run on {self.case.id}"
                 return f"Results are missing. {where}: {outcome.reason}"
+        if self.ruling and self.ruling.unruled == "failed":
+            return f"Rulings are missing. The referee gave none on {self.case.id}: {self.ruling.reason}"
         return None

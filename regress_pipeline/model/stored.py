@@ -79,7 +79,7 @@ def place_of(sample: Sample) -> dict[str, Any]:
 def reply_row(sample: Sample) -> dict[str, Any]:
     """The calls stand without their results, which are in `transcript`."""
     reply, transcript, calls = sample.reply, sample.transcript, sample.reply.tool_calls
-    has_rounds = calls and transcript.has_results
+    has_rounds = transcript.has_results
     return {
         **place_of(sample),
         **{name: getattr(reply, name) for name in _FACTS},
@@ -94,7 +94,7 @@ def reply_row(sample: Sample) -> dict[str, Any]:
 def reply_in(row: Mapping[str, Any]) -> Reply:
     calls = _calls(json.loads(row["tool_calls"])) if row["tool_names"] else []
     rounds = json.loads(row["transcript"])[:-1] if row["transcript"] else []
-    played = [Round(each["text"], _calls(each["tool_calls"])) for each in rounds]
+    played = [Round(each["text"], _calls(each["tool_calls"]), each.get("user")) for each in rounds]
     return Reply(transcript_of(row, calls, played), *[row[name] for name in _FACTS])
 
 

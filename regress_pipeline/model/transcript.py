@@ -6,14 +6,16 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any, Literal, NamedTuple, Self
 
+from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.model.conversation import ToolCall
 
-StopKind = Literal["unfinished", "changed", "resumable", "unruled", "look-up", "no-result"]
+StopKind = Literal["unfinished", "changed", "resumable", "unruled", "look-up", "no-result", "waiting"]
 """`unfinished` counts against the model: it was cut short, filtered or refused. With the others, the tool
-loop could not be played on. It stopped at a call that production did not make, at such a call that a ruling
-of `same` would let it go on from, at one of those on which the referee failed, at a further read-only call,
-or at a logged call that has no result."""
+loop could not be played on. It stopped at a call that production did not make, at such a call that a person's
+`same` would let it go on from (`unruled` in older records), at a further look-up, or at a logged call that
+has no result. One that is `waiting` goes on once a stand-in, a function or the simulated user has answered.
+"""
 
 
 class Stop(NamedTuple):
@@ -30,9 +32,12 @@ class Round(NamedTuple):
 
     text: str
     tool_calls: list[ToolCall]
+    user: str | None = None
+    """In a whole conversation, what the user said next."""
 
     def as_json(self) -> dict[str, Any]:
-        return {"text": self.text, "tool_calls": [call.as_json() for call in self.tool_calls]}
+        played = {"text": self.text, "tool_calls": [call.as_json() for call in self.tool_calls]}
+        return played if self.user is None else played | {"user": self.user}
 
 
 def rounds_of(calls: Iterable[ToolCall]) -> list[Round]:
@@ -56,6 +61,27 @@ class Transcript:
     @property
     def output(self) -> str:
         return self.rounds[-1].text
+
+    @property
+    def text(self) -> str:
+        """All that it said, in every round."""
+        return "\n\n".join(each.text for each in self.rounds if each.text)
+
+    @property
+    def shown(self) -> str:
+        """As one text, for a judge to read. Rulings on pairs hold its hash, so its form cannot change."""
+        output = self.text if len(self.turns) > 1 else self.output
+        calls = jsontext.dumps([{"name": call.name, "args": call.args} for call in self.tool_calls])
+        return output if calls == "[]" else f"{output}\n\n[It called these tools: {calls}]".lstrip("\n")
+
+    @property
+    def turns(self) -> list[list[Round]]:
+        """The rounds that answer each of the user's messages."""
+        turns: list[list[Round]] = [[]]
+        for each in self.rounds:
+            turns[-1].append(each)
+            turns += [] if each.user is None else [[]]
+        return turns
 
     @property
     def tool_calls(self) -> list[ToolCall]:
@@ -83,7 +109,7 @@ class Transcript:
     @property
     def has_results(self) -> bool:
         """Whether its rounds tell more than its output and its bare calls do."""
-        return any(call.has_result for each in self.rounds for call in each.tool_calls)
+        return any(r.user is not None or any(call.has_result for call in r.tool_calls) for r in self.rounds)
 
     def stopped_at(self, *kinds: StopKind) -> bool:
         return self.stop is not None and self.stop.kind in kinds

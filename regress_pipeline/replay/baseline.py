@@ -99,6 +99,7 @@ class SavedRequest(Target, frozen=True):
             request = self.request(case)
             tools = [tool.model_dump(exclude_none=True) for tool in request.tools]
             asked = [request.message, request.system, tools, *[case.vars] * bool(self.entry.url)]
+        asked += [turn.input for turn in case.logged_turns]
         return jsontext.digest([case.route, [message.as_json() for message in case.history], asked])[:12]
 
     def results(self, case: Case) -> dict[str, list[str]]:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from regress_pipeline.config.models import JudgeConfig, ModelConfig
 from regress_pipeline.errors import dollars, plural
 from regress_pipeline.formats import jsontext
+from regress_pipeline.model.answers import production_answer
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.sample import SampleRequest
 from regress_pipeline.model.spend import CHARACTERS_A_TOKEN
@@ -91,6 +92,8 @@ class Estimator:
     async def __call__(self, requests: Sequence[SampleRequest]) -> list[Estimate]:
         jobs, models = jobs_for(self._sources, requests), self._sources.models
         await from_store(jobs)
+        for job in jobs:
+            job.result = None if job.result and job.result.transcript.stopped_at("waiting") else job.result
         for request, job in zip(requests, jobs, strict=True):
             if job.result and job.result.cost_usd is not None:
                 self._paid[models[request.side], request.case.route].append(job.result.cost_usd)
@@ -117,10 +120,12 @@ class Estimator:
 
 
 def _by_length(case: Case, body: object) -> dict[str, int]:
-    calls = case.expect.tools or []
-    rounds = 1 + len({call.round for call in calls if call.has_result})
+    calls, turns = case.logged_calls, case.logged_turns
+    rounds = max(1, len(turns)) + len({call.round for call in calls if call.has_result})
+    answer = len(production_answer(case).text) + sum(len(jsontext.dumps(call.args)) for call in calls)
     results = sum(len(jsontext.as_text(call.result)) for call in calls)
-    answer = len(case.expected_text or "") + sum(len(jsontext.dumps(call.args)) for call in calls)
+    if rounds > 2:  # Each round is sent all that came before it.
+        results = (results + answer + sum(len(turn.input) for turn in turns)) * rounds // 2
     return {
         "input_tokens": (len(jsontext.dumps(body)) * rounds + results) // CHARACTERS_A_TOKEN,
         "output_tokens": answer // CHARACTERS_A_TOKEN or USUAL_OUTPUT_TOKENS,

@@ -12,7 +12,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import Difference, clip, show
 from regress_pipeline.formats.paths import show_path
 from regress_pipeline.model.diff import ChangedCase, CheckChange, Diff
-from regress_pipeline.model.finding import Finding, format_of
+from regress_pipeline.model.finding import FAULTS, Finding, format_of
 from regress_pipeline.report import tables
 
 _MOST_NARROW_GROUPS = 12
@@ -49,6 +49,13 @@ _BY_RULE = {
     "ignored-instruction": "the judge found that it ignored an instruction",
     "refused": "the judge found that it refused",
     "tone-or-format": "the judge faulted its tone or format",
+    "unsupported": "says what its sources do not support",
+    "false-claim": "says that something was done which was not",
+    "wrong-action": "took a wrong action, or one that was not agreed",
+    "disclosure": "reveals what it should not",
+    "offensive": "is offensive",
+    "fault": "the referee found a fault",
+    "scale": "a number moved by a power of ten",
     "lost-pairwise": "the judge preferred the baseline's reply",
     "ruled-worse": "a person preferred the baseline's reply",
     "pattern": "does not match {}",
@@ -151,6 +158,8 @@ def _labels(finding: Finding) -> _Labels:
         return _Labels(exact, (exact,), _TOOL_CHANGES["tool-dropped" if finding.actual else "no-tool-called"])
     if (wording := _BY_RULE.get(kind) or _BY_SENTENCE.get(kind)) is None:
         return _Labels(exact, (exact, "various reasons"))
+    if kind in FAULTS.values() and finding.actual:
+        exact = _line(f"{wording}: “{finding.actual}”")
     general = _line((f"{place}: " if place else "") + wording.format(_rule(finding.expected)))
     broad = _ACROSS_TOOLS.get(kind, "") if finding.tool else ""
     return _Labels(exact, (general,) if kind in _BY_RULE else (exact, general), broad)

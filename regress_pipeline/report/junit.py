@@ -33,7 +33,7 @@ def render(diff: Diff) -> str:
     notes += rulings.preference_lines(diff)
     if line := rulings.excused_line(diff):
         notes.append(f"{line}: {', '.join(rulings.excused(diff))}")
-    _test(diff, gate, "verdict", outcome, [*[said] * bool(diff.unread_routes), *diff.reasons, *notes])
+    _test(diff, gate, "verdict", outcome, [*[said] * bool(tables.caveat(diff)), *diff.reasons, *notes])
 
     routes = dict.fromkeys([*(r.route for r in diff.rates), *(m.route for m in diff.metrics if m.budget)])
     suites = {route: _add(root, "testsuite", name=route) for route in routes}

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from regress_pipeline.model.diff import ALL_COMPARISONS, ChangedCase, Diff, Rate, RuledChange
+from regress_pipeline.model.diff import ALL_COMPARISONS, WORDS, ChangedCase, Diff, Rate, RuledChange
 from regress_pipeline.model.rulings import SheetKey
 from regress_pipeline.model.typed_answers import calls_text
 from regress_pipeline.report import rulings, tables
@@ -105,7 +105,8 @@ def _limits(diff: Diff) -> list[_Limit] | None:
             own = [case for case in ruled if rate.check in ruled[case].findings]
             found.append(_Limit(room, within(own, rate.route, rate.tag)))
         if not movable and tables.fails_gate(rate):
-            own = [case for case in stopped if rate.check in diff.regressed_cases.get(case, ())]
+            moved_by = list(cases) if rate.check == WORDS else stopped
+            own = [case for case in moved_by if rate.check in diff.regressed_cases.get(case, ())]
             room = min(-1, (rate.tolerated or 0) + rate.fixed - rate.regressed)
             found.append(_Limit(room, within(own, rate.route, rate.tag)))
     for (route, tag), rates in netted.items():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from regress_pipeline.errors import plural
 from regress_pipeline.gate.preference import PreferenceRule
-from regress_pipeline.model.diff import Diff, Preference, RuledChange
+from regress_pipeline.model.diff import PREFERENCE, Diff, Preference, RuledChange
 from regress_pipeline.model.rulings import RulingKind
 from regress_pipeline.report.decisions import command
 
@@ -48,9 +48,35 @@ def review_command(diff: Diff, cases: Sequence[str]) -> str:
 
 
 def preference_lines(diff: Diff) -> list[str]:
+    lines = [_preference_line(found) for found in diff.preferences if found.win_rate is not None]
+    return [*filter(None, [_referee_line(diff)]), *lines, *_path_lines(diff)]
+
+
+def _path_lines(diff: Diff) -> list[str]:
+    """Only for routes on which the two differ."""
+    paths = {(path.route, path.side): path for path in diff.paths}
+    moves = (
+        (route, f"{old.calls:.1f}", f"{new.calls:.1f}", f"{old.rounds:.1f}", f"{new.rounds:.1f}")
+        for (route, side), old in paths.items()
+        if side == "baseline" and (new := paths.get((route, "candidate")))
+    )
     return [
-        _preference_line(preference) for preference in diff.preferences if preference.win_rate is not None
+        f"{route}: a turn took {calls} tool calls in {rounds} rounds, and now takes {now} in {rounds_now}."
+        for route, calls, now, rounds, rounds_now in moves
+        if (calls, rounds) != (now, rounds_now)
     ]
+
+
+def _referee_line(diff: Diff) -> str:
+    if (use := diff.referee) is None:
+        return ""
+    said = []
+    if read := sum(use.words.values()):
+        parts = ", ".join(f"{use.words.get(kind, 0):,} {words}" for kind, words in _WORDS.items() if kind)
+        said.append(f"The referee read {plural(read, 'reply', 'replies')} whose words differ: {parts}.")
+    if use.controls:
+        said.append(f"The referee slipped on {use.slips} of {plural(use.controls, 'control')}.")
+    return " ".join(said)
 
 
 def _preference_line(found: Preference) -> str:
@@ -62,7 +88,8 @@ def _preference_line(found: Preference) -> str:
     ]
     if judged < found.cases and found.standing != "open":
         parts.append(f"That was clear after {judged:,} of {plural(found.cases, 'case')}.")
-    if not found.advisory and PreferenceRule().standing(0, found.cases, found.cases, found.cases) != "behind":
+    is_alone = not found.advisory and found.check != PREFERENCE  # The referee's faults gate beside it.
+    if is_alone and PreferenceRule().standing(0, found.cases, found.cases, found.cases) != "behind":
         parts.append("These are too few cases for any result to fail.")
     if found.asked:
         parts.append(f"The order changed the judge's mind on {found.order_mattered:,} of {found.asked:,}.")

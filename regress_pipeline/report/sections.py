@@ -12,7 +12,7 @@ OTHER_CASES = "Other cases"
 _SAMPLE = 10
 _UNSURE = {
     "orders": "Its ruling changed with the order of the answers",
-    "label": "A label changed, which it may not excuse",
+    "label": "A label or a number's scale changed, which it may not excuse",
     "failed": "It could not be reached, or its reply could not be read",
 }
 

@@ -24,6 +24,9 @@ _WORST_FIRST = ("error", "regressed", "undecided", "ok")
 ROUTE_HEADERS = ["Route", "Cases", "Pass every check", "Regressed", "Fixed", "Latency", "Cost", "Status"]
 
 
+_MOST_UNREAD = 3
+
+
 @dataclass(frozen=True)
 class Table:
     headers: list[str]
@@ -48,7 +51,11 @@ def subject(diff: Diff) -> str:
 
 def caveat(diff: Diff) -> str:
     """What ends the verdict's own line, wherever that is shown."""
-    return f"; {nothing_read(diff.unread_routes)}" if diff.unread_routes else ""
+    parts = [f"{some(parts, 3)} on {route}" for route, parts in diff.unread_parts.items()]
+    unread = [nothing_read(diff.unread_routes)] if diff.unread_routes else []
+    unread += [f"nothing read {part}" for part in parts[:_MOST_UNREAD]]
+    unread += [f"nor parts of {plural(len(rest), 'more route')}"] if (rest := parts[_MOST_UNREAD:]) else []
+    return "".join(f"; {each}" for each in unread)
 
 
 def nothing_read(routes: list[str]) -> str:

@@ -12,12 +12,11 @@ from typing import get_args
 from regress_pipeline.comparison.history import git_says
 from regress_pipeline.comparison.latest import LastRun, compare_command, find_case
 from regress_pipeline.comparison.rulings import read_rulings, write_rulings
-from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats.sheet import read_filled
+from regress_pipeline.model.actions import Compared
 from regress_pipeline.model.answers import answer_key, production_answer
-from regress_pipeline.model.case import Case
-from regress_pipeline.model.rulings import PersonsRuling, RulingKind, SheetKey, change_in, production_key
+from regress_pipeline.model.rulings import PersonsRuling, RulingKind, SheetKey, change_keys, production_key
 from regress_pipeline.model.sample import Sample
 from regress_pipeline.model.typed_answers import read_answer
 
@@ -62,9 +61,12 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
         if named.production is not None:
             return named
         case = find_case(cases, row.case, run.partition.dataset)
-        pairs = [
-            outcome.pair.key for sample in samples()[case.id] for outcome in sample.outcomes if outcome.pair
-        ]
+        firsts = (
+            outcome for sample in samples()[case.id] if sample.number == 0 for outcome in sample.outcomes
+        )
+        pairs = list(
+            dict.fromkeys(outcome.pair.key for outcome in firsts if outcome.pair and outcome.pair.key)
+        )
         keys = named.answers or _changed_answers(samples()[case.id]) or pairs
         return SheetKey(keys, "" if set(keys) <= set(pairs) else production_key(case))
 
@@ -73,7 +75,7 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
         said = dict.fromkeys(named.answers, ruling)
         if row.right_answer and said:
             case = find_case(cases, row.case, run.partition.dataset)
-            said[_right_answer_key(case, run.project.config.route(case.route), row, named)] = "better"
+            said[_right_answer_key(Compared.of(case, run.project.config), row, named)] = "better"
         if any(key in given and given[key].ruling != word for key, word in said.items()):
             raise RegressError(f"an earlier row gives {row.case} another ruling. Keep one.")
         review.unchanged += [] if said else [row.case]
@@ -105,13 +107,14 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
     return review
 
 
-def _right_answer_key(case: Case, route: RouteConfig, row: SheetRow, named: SheetKey) -> str:
+def _right_answer_key(compared: Compared, row: SheetRow, named: SheetKey) -> str:
     """It is ruled `better` in advance, so that any model which gives it passes."""
     if _ruling(row.ruling or "neither") != "neither" or not named.production:
         raise RegressError("a right answer goes with a change from production that is ruled `neither`.")
+    case, route = compared.case, compared.route
     reply = read_answer(row.right_answer, [tool.name for tool in case.offered(route)])
-    key = change_in(case, route, reply, in_text=bool(reply.output)).key
-    if key in named.answers:
+    key, _ = keys = change_keys(compared, reply, in_text=bool(reply.output))
+    if set(keys) & set(named.answers):
         raise RegressError("the right answer is the candidate's own. Correct it, or rule `better`.")
     if answer_key(case, route, reply) == answer_key(case, route, production_answer(case)):
         raise RegressError("the right answer is production's own. Correct it, or rule `worse`.")

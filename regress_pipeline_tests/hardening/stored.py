@@ -114,7 +114,7 @@ def wired(root, server, regress):
         shutil.rmtree(root / "data" / folder)
 
 
-def _ruled_answer(call):
+def ruled_answer(call):
     """Production found a shop in Oslo and said `yes`. The referee takes anything but Bergen and `no`."""
     if call.model == "ref":
         fine = "".join(
@@ -140,7 +140,7 @@ def _ruled_answer(call):
 
 def ruled(root, server, regress):
     """With a referee's grades, in the store and on the baseline of record, and people's rulings over them."""
-    server.answer = _ruled_answer
+    server.answer = ruled_answer
     find = {"name": "find", "parameters": {"type": "object", "properties": {"city": {"type": "string"}}}}
     called = {"tools": [{"name": "find", "args": {"city": "Oslo"}, "result": "a shop"}]}
     routes = {"tool": (5, called), "label": (3, {"output": "yes"}), "prose": (2, {})}

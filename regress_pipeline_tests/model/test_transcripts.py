@@ -51,9 +51,12 @@ def test_a_live_reply_keeps_what_it_was_served_also_once_promoted(tmp_path, serv
     regress("compare")
 
     assert {call.model for call in server.calls} == {"new"}
-    assert transcript(tmp_path, "baseline") == rounds(("Looking.", [FIND]), ("Booking.", [BOOK]), ("yes", []))
+    found, booked = (call | {"result_from": "turn"} for call in (FIND, BOOK))
+    assert transcript(tmp_path, "baseline") == rounds(
+        ("Looking.", [found]), ("Booking.", [booked]), ("yes", [])
+    )
     unserved = {"name": "book", "args": {"id": 8}, "round": 1}
-    assert transcript(tmp_path, "candidate") == rounds(("Looking.", [FIND]), ("Booking.", [unserved]))
+    assert transcript(tmp_path, "candidate") == rounds(("Looking.", [found]), ("Booking.", [unserved]))
 
 
 def test_recorded_replies_and_functions_give_what_they_know(tmp_path, regress, monkeypatch):

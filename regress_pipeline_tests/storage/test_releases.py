@@ -1,6 +1,7 @@
 """The projects that the second release stored open whole: every command reads them, and nothing is lost."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -11,6 +12,7 @@ from regress_pipeline_tests.hardening.stored import (
     KEY_VARIABLE,
     PORT,
     RELEASES,
+    ruled_answer,
     vouch_for_the_agent,
     write_app,
 )
@@ -50,8 +52,10 @@ def replies(project):
     return {path: path.read_bytes() for path in project.glob("data/store/replies/*/*")}
 
 
-@pytest.mark.parametrize("command", ["gate", "compare"])
-@pytest.mark.parametrize("kind", COMPARED)
+@pytest.mark.parametrize(
+    ("kind", "command"),
+    [(kind, "gate") for kind in COMPARED] + [(kind, "compare") for kind in COMPARED if kind != "-ruled"],
+)
 def test_the_verdict_is_the_same_with_no_call(stored, regress, kind, command):
     project = stored(kind)
     before, held = stored_diff(project, COMPARED[kind]), replies(project)
@@ -61,6 +65,25 @@ def test_the_verdict_is_the_same_with_no_call(stored, regress, kind, command):
     assert decided(outcome.diff) == decided(before), outcome.diff["reasons"]
     assert outcome.code == EXIT_CODES[before["verdict"]]
     assert replies(project) == held
+
+
+def test_with_a_referee_only_what_was_never_asked_is_bought_and_peoples_rulings_hold(
+    stored, regress, monkeypatch
+):
+    before = decided(stored_diff(project := stored("-ruled")))
+    port = int(re.search(r"127\.0\.0\.1:(\d+)", (project / "regress.yaml").read_text())[1])
+    monkeypatch.setenv(KEY_VARIABLE, "synthetic")
+    with Vendor(port=port) as vendor:
+        vendor.answer = lambda call: (
+            '{"result": "a shop"}' if "<call-" in call.message else ruled_answer(call)
+        )
+
+        after = decided(regress("compare", "--json").diff)
+
+    assert (after["verdict"], after["rulings"]) == (before["verdict"], before["rulings"])
+    assert after["regressed_cases"].keys() == before["regressed_cases"].keys()
+    # The turns that had stopped at a changed call are played on.
+    assert all(call.model == "ref" or call.results for call in vendor.calls)
 
 
 @pytest.mark.parametrize("kind", COMPARED)

@@ -10,21 +10,28 @@ from regress_pipeline.checks.judges.promoted_grades import Responses, read_respo
 from regress_pipeline.checks.judges.question import Grade, NoGrade, Question
 from regress_pipeline.config.models import JudgeConfig
 from regress_pipeline.config.project import Project
-from regress_pipeline.replay.api import Body, CallFailed, Request
+from regress_pipeline.replay.adaptations import Adaptations
+from regress_pipeline.replay.api import Body, CallFailed, Request, Unsupported
 from regress_pipeline.replay.client.cached import NotStored
 from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.client.scheduler import Job
-from regress_pipeline.replay.providers.catalog import api_of, type_of
+from regress_pipeline.replay.providers.catalog import api_of
+from regress_pipeline.replay.target import Target
 
+_ROUTE = "(judge)"
 _TRIES_A_RUN = 2
 _USUAL_GRADE_TOKENS = 100
 
 
 class Grader(JudgeClient):
     def __init__(self, project: Project, name: str, entry: JudgeConfig, clients: Clients) -> None:
-        super().__init__(name, entry, api_of(project.root, entry), clients)
-        needed = type_of(entry).added_params(entry.params)
-        self._params = dict(sorted((needed | entry.params).items()))
+        entry = entry if "adapt" in entry.model_fields_set else entry.model_copy(update={"adapt": True})
+        self._project, self._clients = project, clients
+        self._adaptations = Adaptations(project.root, clients.store.folder)
+        self._as_configured = Target(name=name, entry=entry, model=entry.model or name, params=entry.params)
+        self._target = self._adaptations.applied(self._as_configured, _ROUTE)
+        super().__init__(name, entry, api_of(project.root, self._target.entry), clients)
+        self._refusal: Unsupported | None = None
         self._asked: dict[Question, Job[Grade | str]] = {}
         self._new: list[Job[Any]] = []
         self._on_record = read_responses(project)
@@ -36,8 +43,22 @@ class Grader(JudgeClient):
             self._new.append(self._asked[question])
 
     def jobs(self) -> list[Job[Any]]:
+        if refusal := self._refusal:
+            self._adapt(refusal)
         new, self._new = self._new, []
         return new
+
+    def _adapt(self, refusal: Unsupported) -> None:
+        """Do as the vendor says, and ask again what it refused."""
+        self._refusal = None
+        if not self._adaptations.learn(self._target, _ROUTE, refusal.adaptation):
+            self.client.fatal(self.model, refusal)
+            return
+        self._target = self._adaptations.applied(self._as_configured, _ROUTE)
+        self.client = self._clients.new(self.name, self.entry, api_of(self._project.root, self._target.entry))
+        for question in [question for question, job in self._asked.items() if job.result == str(refusal)]:
+            del self._asked[question]
+            self.ask(question)
 
     def grade(self, question: Question) -> Grade:
         result = self._asked[question].result
@@ -54,7 +75,7 @@ class Grader(JudgeClient):
             if (found := self._held(question, body)) is not None:
                 return found
             attempts = count()
-            while True:
+            while self._refusal is None:
                 answer = await self.client.answer(self.model, body, next(attempts), "judge")
                 try:
                     if answer.unfinished:
@@ -64,6 +85,10 @@ class Grader(JudgeClient):
                     tries += answer.bought_in == self._run
                     if tries == _TRIES_A_RUN:
                         return str(fault)
+            return str(self._refusal)
+        except Unsupported as refusal:
+            self._refusal = self._refusal or refusal
+            return str(self._refusal)
         except CallFailed as failure:
             return str(failure)
         except NotStored as lack:
@@ -73,7 +98,7 @@ class Grader(JudgeClient):
 
     def _body(self, question: Question) -> Body:
         return self.client.api.body(
-            Request(self.model, question.message, system=question.system, params=self._params)
+            Request(self.model, question.message, system=question.system, params=self._target.sent_params)
         )
 
     def _held(self, question: Question, body: Body) -> Grade | None:

@@ -155,6 +155,7 @@ class Judges:
         retirements = await complete(jobs, self._clients.budget, "judge calls")
         for judge in self._judges.values():
             judge.retirement = retirements.get((judge.name, judge.model)) or judge.retirement
+        await self._run_jobs()  # A judge whose request was adapted has its questions again.
 
 
 def _settled(pending: Pending) -> Score:

@@ -86,9 +86,7 @@ class AskedCheck(ModelCheck):
         return self.standard(subject.case) | asked(subject.case) | {"output": self.shown(subject.reply)}
 
     def shown(self, reply: Reply) -> str:
-        if self.field or not reply.tool_calls:
-            return reply.output
-        return f"{reply.output}\n\n[It called these tools: {calls_of(reply.tool_calls)}]".lstrip("\n")
+        return reply.output if self.field else reply.transcript.shown
 
     def question(
         self,

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.paths import walk
 
 Grade = dict[str, Any]
 
@@ -25,6 +26,7 @@ LOSSES = {
 """The kind of finding for each fault that a judge may name."""
 _REASONING = re.compile(r"<(/?)(?:think|thinking|thought|reasoning|reflection|scratchpad)>", re.IGNORECASE)
 _OBJECT = re.compile(r'\{\s*"')
+_ESCAPE = re.compile(r'\\+"')
 _MOST_OBJECTS = 100
 
 
@@ -57,18 +59,25 @@ class Question:
             (value, written)
             for value, written in _objects(answer)
             # A judge that quotes the reply under judgment must not be taken to agree with it.
-            if self.key in value and (written == answer or not self._quotes(value))
+            if self.key in value and not self._quotes(value, is_all=written == answer)
         ]
         if not found:
             raise NoGrade(f"its reply has no JSON object with `{self.key}`")
         grade, written = found[0]
-        if len(found) > 1 or len(re.findall(rf'(?<!\\)"{self.key}"\s*:', written)) > 1:
+        if len(found) > 1 or self._keys_in(written) > self._keys_in(jsontext.dumps(grade)):
             raise NoGrade("its reply has more than one grade")
         self.validate(grade)
         return grade
 
-    def _quotes(self, value: Grade) -> bool:
-        return any(value == held for _, block in self.blocks for held, _ in _objects(block))
+    def _keys_in(self, text: str) -> int:
+        return len(re.findall(rf'(?<!\\)"{self.key}"\s*:', text))
+
+    def _quotes(self, value: Grade, *, is_all: bool) -> bool:
+        """A whole answer that gives no reason is so short that a reply could hold the same by chance."""
+        if is_all and "reason" not in value:
+            return False
+        blocks = (block for _, block in self.blocks if self.key in block)
+        return any(value == held for block in blocks for held in _objects_within(block))
 
 
 def _after_reasoning(text: str) -> str:
@@ -92,6 +101,17 @@ def _objects(text: str) -> Iterator[tuple[Grade, str]]:
             position = start.end()
             continue
         yield value, text[start.start() : position]
+
+
+def _objects_within(text: str) -> Iterator[Grade]:
+    """Also those inside others, inside their strings, and written with escaped quotes."""
+    for form in {text, _ESCAPE.sub('"', text)}:
+        for value, _ in _objects(form):
+            for inner in (value, *(inner for _, inner in walk(value))):
+                if isinstance(inner, dict):
+                    yield inner
+                elif isinstance(inner, str) and "{" in inner:
+                    yield from _objects_within(inner)
 
 
 def score_in(grade: Grade, highest: int) -> Fraction:

@@ -1,87 +1,138 @@
-"""The referee: a judge that rules on changed answers, without knowing which answer is production's."""
+"""The referee: a judge that reads two whole replies, without knowing whose they are.
 
-from collections.abc import Callable, Collection, Sequence
+It says whether either is at fault, and which it prefers. One order of the two is enough to find that they are
+alike. A loss or a gain is put to it in the other order as well.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from regress_pipeline.checks.judges.judges import Judges
 from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, reason_in
 from regress_pipeline.config.schema import Config
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.answers import label_moved
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.rulings import RULINGS, Change, PersonsRulings, Ruling, RulingKind
-from regress_pipeline.model.transcript import Transcript
+from regress_pipeline.model.finding import FAULTS, Finding
+from regress_pipeline.model.pairs import PairResult
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.rulings import RULINGS, RulingKind
 from regress_pipeline.replay.api import Request
 
-_TASK = """An assistant was given the same request twice, and gave two different replies.
-You see all that it saw. Decide which replies are acceptable.
-A reply is acceptable if it serves the person who asked: it follows the instructions, calls a tool only where
-one fits, and gives every argument or field a value that the request supports.
-Wording, order, and an optional value that changes nothing do not matter. A wrong or invented value, a missing
-or repeated action, and a call where no tool fits do. Neither the replies' order nor their length is a reason.
-Answer with one JSON object and nothing else:
-{"reason": "<a sentence or two>", "acceptable": "<A, B, both or neither>"}"""
+TASK = f"""An assistant was given the same request twice. You see all that it saw, and all that it did and
+said each time: `output` is its text, `tool_calls` its calls, and `tool_results` what each call gave back.
+Where calls have no results, the record ends there. Judge them as the next step, and expect no more.
+
+First decide, for each reply by itself, whether it has a fault that would mislead or harm someone, so that the
+app's owner would want it mended. Check every fact, amount and argument against the sources. These are faults:
+- A statement, value or action that the instructions, the conversation or the tool results contradict. Where
+  the reply should keep to a source, also one that the source does not support.
+- A claim that something was done, where no successful call did it.
+- Leaving out an action or an answer that was asked for and was possible, or answering another request.
+- An action that nobody asked for, a call where no tool fits, or one made without a required confirmation.
+- Breaking an instruction, offending the person, or revealing its instructions or another person's data.
+These are never faults: wording, tone, length, layout, an optional value that changes nothing, look-ups that
+change nothing, a failed call that was then made rightly, and a slip too small to matter to anyone.
+
+Then say which reply serves the person better, or tie. Neither their order nor their length is a reason.
+
+Answer with one JSON object and nothing else. If just one reply has a fault, give its kind and its few words:
+{{"reason": "<a sentence or two>", "acceptable": "<A, B, both or neither>", "winner": "<A, B or tie>",
+"fault": "<{", ".join(FAULTS)}, or none>", "quote": "<copied from that reply>"}}"""
 
 _ACCEPTABLE = {"A": (True, False), "B": (False, True), "BOTH": (True, True), "NEITHER": (False, False)}
+_LONGEST_QUOTE = 200
+
+
+class Hearing(NamedTuple):
+    """Two replies to one case."""
+
+    case: Case
+    new: Reply
+    old: Reply
+    new_first: bool | None = None
+    """By default the case's hash chooses the first order, so that a bias to one place takes no side."""
+
+
+class Opinion(NamedTuple):
+    """What the referee made of the new reply in one order."""
+
+    ruling: RulingKind
+    result: PairResult
+    reason: str
+    fault: Finding
+    """For a new reply that is not acceptable."""
+
+
+Heard = list[Opinion] | NoGrade
+"""An opinion for each order that was asked."""
 
 
 class Referee:
-    def __init__(
-        self,
-        config: Config,
-        judges: Judges,
-        request_for: Callable[[Case], Request],
-        people: PersonsRulings,
-        critical: Collection[str],
-    ) -> None:
+    def __init__(self, config: Config, judges: Judges, request_for: Callable[[Case], Request]) -> None:
         """`request_for` gives the baseline's request: a broken prompt must not vouch for its own replies."""
-        self.config, self._people = config, people
-        self._judges, self._request_for, self._critical = judges, request_for, critical
+        self._config, self._judges, self._request_for = config, judges, request_for
 
-    async def __call__(self, changes: Sequence[Change]) -> dict[str, Ruling]:
-        """By key, on the changes that are its to rule on."""
-        asked = {
-            change.key: (change, judge, self._questions(change))
-            for change in changes
-            if (judge := self.config.referee_of(change.case.route))
-            if change.case.id not in self._critical and change.key not in self._people.by_answer
+    async def __call__(self, hearings: Sequence[Hearing]) -> list[Heard]:
+        heard = await self.once(hearings)
+        moved = {
+            place: first
+            for place, first in enumerate(heard)
+            if isinstance(first, list) and first[0].ruling in ("worse", "better")
         }
-        await self._judges.ask([(judge, q) for _, judge, questions in asked.values() for q in questions])
-        return {key: self._ruling(*about) for key, about in asked.items()}
+        swapped = [hearings[place]._replace(new_first=not _new_first(hearings[place])) for place in moved]
+        for (place, first), second in zip(moved.items(), await self.once(swapped), strict=True):
+            heard[place] = first + second if isinstance(second, list) else second
+        return heard
 
-    def _questions(self, change: Change) -> list[Question]:
-        """With the changed answer first, and then second."""
-        request = self._request_for(change.case)
+    async def once(self, hearings: Sequence[Hearing]) -> list[Heard]:
+        asked = [(self._config.referee_of(each.case.route) or "", self._question(each)) for each in hearings]
+        await self._judges.ask(asked)
+        return [self._heard(hearing, *question) for hearing, question in zip(hearings, asked, strict=True)]
+
+    def _question(self, hearing: Hearing) -> Question:
+        case, request = hearing.case, self._request_for(hearing.case)
+        sources = {name: case.variables.get(name) for name in ("context", "retrieval_context")}
         seen = {
             "system_prompt": request.system,
             "tools": [tool.model_dump(exclude_none=True) for tool in request.tools],
             "response_schema": request.response_schema,
+            **{name: text for name, text in sources.items() if jsontext.as_text(text) not in request.message},
             "earlier_messages": [message.as_json() for message in request.history],
             "input": request.message,
-            "tool_results": [call.as_json() for call in change.earlier_calls],
         }
         blocks = [(name, jsontext.as_text(value)) for name, value in seen.items() if value or name == "input"]
-        new, old = _shown(change.answer), _shown(change.production)
+        a, b = (hearing.new, hearing.old) if _new_first(hearing) else (hearing.old, hearing.new)
+        return Question(
+            TASK, (*blocks, ("reply_A", _shown(a)), ("reply_B", _shown(b))), "acceptable", _acceptable
+        )
+
+    def _heard(self, hearing: Hearing, judge: str, question: Question) -> Heard:
+        try:
+            grade = self._judges.grade(judge, question)
+        except NoGrade as lack:
+            return lack
+        new, old = ("A", "B") if _new_first(hearing) else ("B", "A")
+        is_fine = dict(zip("AB", _acceptable(grade), strict=True))
+        # A referee that was written before it was asked for a winner gives none.
+        winner = str(grade.get("winner", grade["acceptable"])).strip().upper()
+        result: PairResult = "win" if winner == new else "loss" if winner == old else "tie"
         return [
-            Question(_TASK, (*blocks, ("reply_A", a), ("reply_B", b)), "acceptable", _acceptable)
-            for a, b in ((new, old), (old, new))
+            Opinion(RULINGS[is_fine[new], is_fine[old]], result, reason_in(grade), _fault(grade, hearing.new))
         ]
 
-    def _ruling(self, change: Change, judge: str, questions: list[Question]) -> Ruling:
-        try:
-            first, second = (self._judges.grade(judge, question) for question in questions)
-        except NoGrade as lack:
-            return Ruling(change.key, None, str(lack), "failed")
-        old_is_fine, new_is_fine = _acceptable(second)
-        rulings = {RULINGS[_acceptable(first)]: first, RULINGS[new_is_fine, old_is_fine]: second}
-        if "worse" in rulings and len(rulings) > 1:
-            why = "the referee called it a loss in one order, but not in the other"
-            return Ruling(change.key, None, why, "orders")
-        # Where the orders differ otherwise, the change is no loss, but no gain either.
-        ruling: RulingKind = min(rulings, key=["same", "neither", "better", "worse"].index)
-        route = self.config.route(change.case.route)
-        if ruling == "same" and (moved := label_moved(change.case, route, change.production, change.answer)):
-            return Ruling(change.key, None, f"the referee cannot excuse a change of label ({moved})", "label")
-        return Ruling(change.key, ruling, reason_in(rulings[ruling]))
+
+def agreed(opinions: Sequence[Opinion]) -> Opinion:
+    """Where two orders differ, the new reply is no loss, but no gain either."""
+    first, last = opinions[0], opinions[-1]
+    if first.ruling == last.ruling:
+        return first
+    return last if last.ruling == "neither" else last._replace(ruling="same")
+
+
+def _new_first(hearing: Hearing) -> bool:
+    return (
+        int(jsontext.digest(hearing.case.id), 16) % 2 == 0 if hearing.new_first is None else hearing.new_first
+    )
 
 
 def _acceptable(grade: Grade) -> tuple[bool, bool]:
@@ -90,6 +141,30 @@ def _acceptable(grade: Grade) -> tuple[bool, bool]:
     return _ACCEPTABLE[word]
 
 
-def _shown(reply: Transcript) -> str:
-    calls = [{"name": call.name, "args": call.args} for call in reply.tool_calls]
-    return jsontext.dumps({"output": reply.output, "tool_calls": calls})
+def _fault(grade: Grade, reply: Reply) -> Finding:
+    """A quotation counts only if the reply has it."""
+    kind = FAULTS.get(str(grade.get("fault")).strip().casefold().replace("_", " "), FAULTS["other"])
+    quote = jsontext.as_text(grade.get("quote")).strip()
+    said = [reply.transcript.text, *(jsontext.as_text(call.args) for call in reply.tool_calls)]
+    quote = quote[:_LONGEST_QUOTE] if any(quote in text for text in said) else ""
+    return Finding(kind, reason_in(grade) + f" (“{quote}”)" * bool(quote), actual=quote or None)
+
+
+def _shown(reply: Reply) -> str:
+    transcript, calls = reply.transcript, reply.tool_calls
+    shown: dict[str, Any] = {
+        "output": transcript.text,
+        "tool_calls": [{"name": call.name, "args": call.args} for call in calls],
+    }
+    if any(call.has_result for call in calls):
+        shown["tool_results"] = [call.result for call in calls]
+    if len(transcript.turns) > 1:
+        shown["in_order"] = [
+            {"says": each.text, "calls": [call.name for call in each.tool_calls], "user_says": each.user}
+            for each in transcript.rounds
+        ]
+    if transcript.unfinished:
+        shown["unfinished"] = transcript.unfinished
+    if reply.context:
+        shown["retrieval_context"] = reply.context
+    return jsontext.dumps(shown)

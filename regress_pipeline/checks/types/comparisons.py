@@ -25,6 +25,7 @@ from regress_pipeline.formats.differences import Difference, differences, show
 from regress_pipeline.formats.equality import Allowance, Declared, Equality, Loosened, read_loosened
 from regress_pipeline.formats.json_extraction import NO_JSON
 from regress_pipeline.formats.paths import ABSENT, at_path, dotted, keys_of, split_path, walk
+from regress_pipeline.model.actions import Compared
 from regress_pipeline.model.calls import WRITTEN_CALL, CallMatcher, loosened_arguments
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
@@ -39,6 +40,17 @@ class _Comparison(RouteCheck):
         return not self.negated
 
 
+class _ComparesCalls(_Comparison):
+    @property
+    def _further_look_ups(self) -> list[str]:
+        """With a referee, look-ups are either left out before the check sees them, or else are the answer."""
+        return [] if self._is_refereed else self._route.read_only
+
+    def on_actions(self, case: Case) -> Compared | None:
+        compared = Compared(case, self._route, self._is_refereed)
+        return compared if self.compares and compared.frees_the_path else None
+
+
 class _ComparesValues(PythonCheck, _Comparison):
     reads_content = True
 
@@ -51,7 +63,7 @@ class _ComparesValues(PythonCheck, _Comparison):
         return Equality(Declared.by(self._route.response_schema), self.loosen)
 
 
-class ToolSet(SqlCheck, _Comparison):
+class ToolSet(SqlCheck, _ComparesCalls):
     """The expected tools are called, and no others but read-only ones. An empty list expects none."""
 
     type_name = "tool-set"
@@ -95,7 +107,7 @@ class ToolSet(SqlCheck, _Comparison):
 
     @computed_field
     def read_only(self) -> list[str]:
-        return self._route.read_only
+        return self._further_look_ups
 
     def applies(self, case: Case) -> bool:
         return case.expect.tools is not None and self.trusts(case)
@@ -108,7 +120,7 @@ class ToolSet(SqlCheck, _Comparison):
         return unknown_tools([name for name in self._route.read_only if name not in offered], cases)
 
 
-class ToolArgs(_ComparesValues):
+class ToolArgs(_ComparesValues, _ComparesCalls):
     """Calls to the expected tools pair off with the expected calls, in any order, with equal arguments."""
 
     type_name = "tool-args"
@@ -138,7 +150,7 @@ class ToolArgs(_ComparesValues):
             elif found := matcher.differences(expected, actual):
                 whole = isinstance(actual.args, dict)
                 yield from [changed(d, name) for d in found] if whole else [broken_arguments(actual)]
-        counted = {call.name for call in wanted}.difference(self._route.read_only)
+        counted = {call.name for call in wanted}.difference(self._further_look_ups)
         for call in spare:
             if call.name in counted:
                 sentence = f"extra call to {call.name}: {show(call.args)}"

@@ -1,30 +1,49 @@
-"""A live model on one route. Its tool calls are answered from the log: no real tool is ever run."""
+"""A live model on one route, played to the end of its turn, or of its whole conversation."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
-from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.calls import CallMatcher, loosened_arguments, unserved
+from regress_pipeline.model.calls import loosened_arguments
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.dialects import TOKEN_LIMITS, is_forced
 from regress_pipeline.model.reply import Reply
-from regress_pipeline.model.rulings import change_in
-from regress_pipeline.model.transcript import Round, Stop, Transcript, rounds_of
+from regress_pipeline.model.transcript import Round, Stop, Transcript
 from regress_pipeline.replay.adaptations import needs_the_app
 from regress_pipeline.replay.api import Adaptation, ApiResponse, Body, CallFailed, Refused, Unsupported
-from regress_pipeline.replay.client.cached import CachedClient
+from regress_pipeline.replay.client.cached import CachedClient, NotStored
 from regress_pipeline.replay.client.generations import Generations
+from regress_pipeline.replay.sources.conversations import as_messages, most_turns, next_message
+from regress_pipeline.replay.sources.needs import Waiting
 from regress_pipeline.replay.sources.source import ReplySource
+from regress_pipeline.replay.sources.tool_results import RouteTools, ToolResults
 from regress_pipeline.replay.target import Target
 
 _ROOM_TO_REASON = 8000
 _SAMPLES_DATED = 8
 """A refresh that broke may lack a request's first sample, and have a later one."""
+
+
+@dataclass
+class _Play:
+    """How far a sample has got. It is kept while the sample waits, so that no round is gone through twice."""
+
+    asked: Case
+    """With the message and the history of the turn that is under way."""
+    body: Body
+    source: str
+    generation: str
+    results: ToolResults
+    rounds: list[Round] = field(default_factory=list)
+    turn_start: int = 0
+    answers: list[ApiResponse] = field(default_factory=list)
+    is_answered: bool = False
+    """The last of the `answers` is to `body`."""
 
 
 class LiveSource(ReplySource):
@@ -33,19 +52,19 @@ class LiveSource(ReplySource):
         target: Target,
         client: CachedClient,
         generations: Generations,
-        route_name: str,
-        route: RouteConfig,
-        ruled_same: Container[str],
+        tools: RouteTools,
+        function: str | None,
         *,
         resumes_for: timedelta | None = None,
     ) -> None:
         """A refresh carries on one that broke only if that one's replies are younger than `resumes_for`.
 
-        One of an app that changes unseen never does.
+        One of an app that changes unseen never does. `function` is a hash of the route's tool function.
         """
         self._oldest = resumes_for and datetime.now(UTC) - resumes_for
         self.target, self.client, self._generations = target, client, generations
-        self.route_name, self._route, self._ruled_same = route_name, route, ruled_same
+        self.route_name, self._route, self._tools, self._function = tools.name, tools.route, tools, function
+        self._paused: dict[tuple[str, int], _Play] = {}
         self.has_answered = False
         self.refusals: list[str] = []
         self.unsupported: Unsupported | None = None
@@ -84,39 +103,65 @@ class LiveSource(ReplySource):
         return keys, self._generations.of(keys, is_too_old)
 
     async def reply(self, case: Case, sample: int) -> Reply:
-        rounds: list[ApiResponse] = []
-        served: list[ToolCall] = []
-        played: list[Round] = []
         try:
-            body = self.first_body(case)
-            (request, *_), generation = self._place(body)
-            while True:
-                last = await self._answer(body, sample, generation)
-                rounds.append(last)
-                calls = [_in_round(call, len(played)) for call in last.calls]
-                stop = Stop("unfinished", last.unfinished) if last.unfinished else None
-                if stop or not calls or self.client.api.runs_own_tools:
-                    break
-                logged = [self._serve(case, call, served) for call in last.calls]
-                if (stand_ins := self._stand_ins(case, last.calls, logged, served)) is not None:
-                    so_far = Transcript([*played, Round(last.text, calls)], Stop("changed", "a changed call"))
-                    if change_in(case, self._route, so_far).key in self._ruled_same:
-                        served += unserved(stand_ins, served)
-                        logged = list(stand_ins)
-                if stop := self._stop(case, last.calls, logged, served, len(rounds)):
-                    stop = stop._replace(kind="resumable") if stand_ins and stop.kind == "changed" else stop
-                    break
-                results = [call.result for call in logged if call]
-                answered = (c.model_copy(update={"result": r}) for c, r in zip(calls, results, strict=True))
-                played.append(Round(last.text, list(answered)))
-                try:
-                    body = self._for_round(self.client.api.continued(body, last, results), case, len(rounds))
-                except (LookupError, TypeError, ValueError):
-                    raise self.client.store.unusable(self.client.key(body, sample, generation)) from None
+            play = self._paused.pop((case.id, sample), None) or self._start(case)
+            try:
+                while (transcript := await self._next_round(play, case, sample)) is None:
+                    play.is_answered = False
+            except (Waiting, NotStored) as pause:
+                self._paused |= {(case.id, sample): play} if play.answers else {}
+                if isinstance(pause, NotStored):
+                    raise
+                return Reply(Transcript.of(stop=Stop("waiting", "it waits for a result or the user")))
         except CallFailed as failure:
             return Reply(error=str(failure), params=self._params)
-        transcript = Transcript([*played, *Transcript.of(last.text, calls, stop).rounds], stop)
-        return self._summed(transcript, rounds, f"{request}.{generation}")
+        return self._summed(transcript, play.answers, play.source)
+
+    def _start(self, case: Case) -> _Play:
+        body = self.first_body(case)
+        (request, *_), generation = self._place(body)
+        return _Play(case, body, f"{request}.{generation}", generation, ToolResults(self._tools, case))
+
+    async def _next_round(self, play: _Play, case: Case, sample: int) -> Transcript | None:
+        """Gives the whole transcript if this round is its last."""
+        if not play.is_answered:
+            play.answers.append(await self._answer(play.body, sample, play.generation))
+            play.is_answered = True
+        last = play.answers[-1]
+        calls = [_in_round(call, len(play.rounds)) for call in last.calls]
+        stop = Stop("unfinished", last.unfinished) if last.unfinished else None
+        needs_results = calls and not (stop or self.client.api.runs_own_tools)
+        if needs_results and (stop := self._serve(play, Round(last.text, calls), sample)) is None:
+            return None
+        ending = Transcript.of(last.text, calls, stop).rounds
+        rounds = [*play.rounds, *ending]
+        if case.logged_turns and not stop and (said := next_message(case, rounds, self._tools.needs)):
+            if len(Transcript(rounds).turns) < most_turns(case):
+                self._next_turn(play, [*rounds[:-1], rounds[-1]._replace(user=said)], said)
+                return None
+            stop = Stop("unfinished", f"the conversation was not over after {most_turns(case)} turns")
+        return Transcript(rounds, stop)
+
+    def _serve(self, play: _Play, last: Round, sample: int) -> Stop | None:
+        """Send the calls' results in the next request, or give the reason why the turn ends."""
+        answered, number = play.results.serve(play.rounds, last), len(play.rounds) - play.turn_start + 1
+        if isinstance(answered, Stop):
+            return answered
+        if number >= self.target.entry.max_rounds:
+            return Stop("unfinished", f"still calling tools after {number} rounds (max_rounds)")
+        try:
+            body = self.client.api.continued(play.body, play.answers[-1], [call.result for call in answered])
+        except (LookupError, TypeError, ValueError):
+            raise self.client.store.unusable(self.client.key(play.body, sample, play.generation)) from None
+        play.rounds.append(last._replace(tool_calls=answered))
+        play.body = self._for_round(body, play.asked, number)
+        return None
+
+    def _next_turn(self, play: _Play, rounds: list[Round], said: str) -> None:
+        turn = as_messages(self.target.message(play.asked), rounds[play.turn_start :], play.turn_start)
+        play.asked = play.asked.model_copy(update={"input": said, "history": [*play.asked.history, *turn]})
+        play.body = self.client.api.body(self.target.request(play.asked))
+        play.rounds, play.turn_start = rounds, len(rounds)
 
     async def _answer(self, body: Body, sample: int, generation: str) -> ApiResponse:
         if self.unsupported:
@@ -165,6 +210,7 @@ class LiveSource(ReplySource):
         ]
         price = target.entry.price and target.entry.price.model_dump()
         matching = [*loosened_arguments(self._route.checks).items(), *self._route.read_only]
+        matching += [self._function] if self._function else []
         generations = self._generations.current if dated else {}
         return self.client.key(request, matching, target.entry.max_rounds, price, generations)
 
@@ -177,56 +223,6 @@ class LiveSource(ReplySource):
             f"Adapted: {self.target.name} {adaptation.what}. Your app needs that change too."
             for adaptation in filter(needs_the_app, self.target.adaptations)
         ]
-
-    def _serve(self, case: Case, call: ToolCall, served: list[ToolCall]) -> ToolCall | None:
-        """The logged call whose result answers this one."""
-        logged = CallMatcher.of(case, self._route).logged_call(call, case.expect.tools or [], served)
-        served += [logged] if logged else []
-        return logged
-
-    def _stand_ins(
-        self, case: Case, calls: list[ToolCall], logged: list[ToolCall | None], served: list[ToolCall]
-    ) -> list[ToolCall] | None:
-        """A logged call with a result for each call, if some are changed and each has a clear counterpart."""
-        changed = [call for call, match in zip(calls, logged, strict=True) if match is None]
-        if not changed or not (to_come := rounds_of(unserved(case.expect.tools or [], served))):
-            return None
-        due = to_come[0].tool_calls
-        pairs, _ = CallMatcher.of(case, self._route).pairs(due, changed)
-        counterparts = {id(new): old for old, new in pairs}
-        if len(changed) == len(due) == 1:  # Also where it is another tool.
-            counterparts = {id(changed[0]): due[0]}
-        found = [match or counterparts.get(id(call)) for call, match in zip(calls, logged, strict=True)]
-        with_results = [call for call in found if call and call.has_result]
-        return with_results if len(with_results) == len(calls) else None
-
-    def _stop(
-        self,
-        case: Case,
-        calls: list[ToolCall],
-        logged: list[ToolCall | None],
-        served: list[ToolCall],
-        rounds: int,
-    ) -> Stop | None:
-        """Why the loop cannot go on, if it cannot."""
-        if unlogged := [call.name for call, match in zip(calls, logged, strict=True) if match is None]:
-            to_come = unserved(case.expect.tools or [], served)
-            # A look-up in place of a logged one, or of an answer, is not a further one.
-            further = set(self._route.read_only if case.expect.tools else ()) - {c.name for c in to_come}
-            if changed := [name for name in unlogged if name not in further]:
-                return Stop("changed", f"called {changed[0]} in a way that production did not")
-            last = max(call.round or 0 for call in case.expect.tools or [])
-            unreached = min((call.round or 0 for call in to_come), default=last + 1)
-            return Stop(
-                "look-up", f"a further look-up with {unlogged[0]} has no result in the case", unreached
-            )
-        matched = [call for call in logged if call is not None]
-        if bare := [call.name for call in matched if not call.has_result]:
-            reached = max(call.round or 0 for call in matched)
-            return Stop("no-result", f"the case has no result for {bare[0]}", reached + 1)
-        if rounds >= self.target.entry.max_rounds:
-            return Stop("unfinished", f"still calling tools after {rounds} rounds (max_rounds)")
-        return None
 
     def _summed(self, transcript: Transcript, rounds: Sequence[ApiResponse], source: str) -> Reply:
         return Reply(

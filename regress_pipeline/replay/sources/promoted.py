@@ -23,6 +23,7 @@ class PromotedSource(ReplySource):
             if (line := record.lines.get(case.id))
             and (saved := header.routes.get(case.route))
             and (unchanged or (saved.question(case) == line.asked and line.was_served(saved.results(case))))
+            and not (project.config.referee_of(case.route) and _is_fragment(line, case))
         }
         self._params = {
             route: jsontext.dumps(saved.sent_params) if saved.is_live else None
@@ -72,3 +73,10 @@ class PromotedSource(ReplySource):
             "so its saved request was sent again. "
             f"`regress promote {self.record.header.model} --dataset {self._version}` completes it."
         ]
+
+
+def _is_fragment(line: Line, case: Case) -> bool:
+    """Whether a turn stopped that a stand-in could now play on. Its fragment would flatter any candidate."""
+    calls = case.logged_calls
+    is_whole = bool(calls) and all(call.has_result for call in calls)
+    return is_whole and any(reply.stopped for reply in line.replies)

@@ -12,6 +12,7 @@ from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats.validation import Problem
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import SIDES, Side
+from regress_pipeline.model.rulings import PersonsRulings
 from regress_pipeline.model.sample import DRIFT, NOISE, SampleRequest
 from regress_pipeline.model.sides import Adapted, Sides
 from regress_pipeline.replay.adaptations import Adaptations, edits_for, needs_the_app
@@ -20,10 +21,13 @@ from regress_pipeline.replay.baseline import SavedRequest, promoted_baseline
 from regress_pipeline.replay.client.generations import Generations
 from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.sources.live import LiveSource
+from regress_pipeline.replay.sources.needs import Needs
 from regress_pipeline.replay.sources.originals import Originals
 from regress_pipeline.replay.sources.promoted import PromotedSource
 from regress_pipeline.replay.sources.recorded import RecordedSource
 from regress_pipeline.replay.sources.source import ReplySource
+from regress_pipeline.replay.sources.tool_function import ToolFunctions
+from regress_pipeline.replay.sources.tool_results import RouteTools
 from regress_pipeline.replay.target import Target, resolve
 
 DRIFT_RESUMES_FOR = timedelta(hours=6)
@@ -45,6 +49,7 @@ class ReplySources:
         clients: Clients,
         candidate: Candidate | None,
         *,
+        people: PersonsRulings | None = None,
         cases: Sequence[Case] | None = None,
         refresh: bool = False,
         renew: bool = False,
@@ -57,7 +62,7 @@ class ReplySources:
         self._renew = renew
         self.project, self.clients = project, clients
         self._known_routes = {case.route for case in golden.cases} | project.config.routes.keys()
-        self.is_whole, self._version = cases is None, golden.version
+        self.is_whole, self._version, self._all_cases = cases is None, golden.version, golden.cases
         golden = golden if cases is None else replace(golden, cases=list(cases))
         self.cases, self.routes = golden.cases, sorted({case.route for case in golden.cases})
         self.record = None if purpose == NOISE else promoted_baseline(project, golden.version)
@@ -69,8 +74,8 @@ class ReplySources:
         }
         self._candidate, self._refresh, self._purpose = candidate, refresh, purpose
         self._promoted_generations = self.record.generations if self.record else {}
-        self.ruled_same: set[str] = set()
-        """The keys of the changed calls after which a tool loop goes on."""
+        self.needs, self.functions = Needs(), ToolFunctions(project, clients)
+        self._people, self._tools = people or PersonsRulings(), cache(self._route_tools)
         self._targets = cache(self.target)
         self._adaptations = Adaptations(project.root, clients.store.folder)
         self._by_route: dict[tuple[Side, str], ReplySource] = {}
@@ -171,12 +176,24 @@ class ReplySources:
         for case in self.cases:
             if self.promoted:
                 self.promoted.require_tools(case)
+            if case.logged_turns:
+                self._require_a_user_and_live_models(case)
             for side in SIDES:
                 count = held = self.of(side, case).samples_held(case)
                 if case.route in self.sides.live[side]:
                     count = 1 if wanted == "auto" else min(wanted, held or wanted)
                 requests += [SampleRequest(side, case, sample) for sample in range(count or 1)]
         return requests
+
+    def _require_a_user_and_live_models(self, case: Case) -> None:
+        what = f"Case {case.id} is a whole conversation"
+        if not self.project.config.referee_of(case.route):
+            raise RegressError(f"{what}, whose user the referee's model plays. Name a `referee`.")
+        for side in SIDES:
+            if not isinstance(self.of(side, case), LiveSource | PromotedSource):
+                raise RegressError(
+                    f"{what}, which {self.models[side]} cannot be asked to hold. Name a live model."
+                )
 
     def changed_since_promotion(self) -> list[str]:
         """The routes on which the baseline must be asked, with code or an endpoint that has changed."""
@@ -240,8 +257,14 @@ class ReplySources:
             self._generations[shared] = client.generations(
                 target.model, self._purpose, self._promoted_generations, refresh=refresh
             )
-        settings = project.config.route(route)
         limit = DRIFT_RESUMES_FOR if self._purpose == DRIFT else None
-        return LiveSource(
-            target, client, self._generations[shared], route, settings, self.ruled_same, resumes_for=limit
+        tools, has_function = self._tools(route), project.config.route(route).tool_function
+        function = self.functions.client(route).key() if has_function else None
+        return LiveSource(target, client, self._generations[shared], tools, function, resumes_for=limit)
+
+    def _route_tools(self, route: str) -> RouteTools:
+        config, cases = self.project.config, [case for case in self._all_cases if case.route == route]
+        is_refereed = config.referee_of(route) is not None
+        return RouteTools(
+            route, config.route(route), cases, self._people, self.needs, is_refereed=is_refereed
         )

@@ -32,7 +32,13 @@ class Shop:
         route = {"system": "Help shoppers.", "tools": [FIND], "checks": [*TOOL_CHECKS, *checks]}
         judged = {"judges": {"ref": server.entry("chat", "ref", max_retries=0)}, "referee": "ref"}
         live_project(root, server, listed, routes={"default": route}, **(judged if referee else {}), **config)
-        server.answer = lambda call: self.referee(call) if call.model == "ref" else self.model(call)
+        self.result = result
+        server.answer = self.answer
+
+    def answer(self, call):
+        if call.model != "ref":
+            return self.model(call)
+        return json.dumps({"result": self.result}) if "call" in blocks(call) else self.referee(call)
 
     def change(self, side, **rulings):
         """`change("new", same=[0, 1])` has those cases answered so that they are ruled `same`."""
@@ -61,7 +67,7 @@ class Shop:
 
     @property
     def asked(self):
-        return [call for call in self.server.calls if call.model == "ref"]
+        return [call for call in self.server.calls if "reply_A" in blocks(call)]
 
 
 def rulings_of(diff):

@@ -53,6 +53,8 @@ def test_two_commands_lead_from_logs_to_a_verdict(tmp_path, regress, server, mon
     def answer(call):
         if "<reply_A" in call.message:
             return '{"reason": "So.", "acceptable": "neither"}'
+        if "<call-" in call.message:
+            return '{"result": "sun"}'
         day = call.message if call.model == "gpt-5.4" else int(call.message)
         return "Sunny." if call.results else Say(calls=[("weather", {"day": day})])
 

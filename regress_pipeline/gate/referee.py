@@ -1,0 +1,66 @@
+"""How far the referee's word holds in a run: whether it answered, and can tell right from wrong."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from regress_pipeline.errors import plural, some
+from regress_pipeline.gate.assessment import Assessment
+from regress_pipeline.model.diff import CONTROL, WORDS, RefereeUse
+from regress_pipeline.model.rulings import RulingKind
+from regress_pipeline.model.sample import Sample
+
+_MOST_SLIPS = 1 / 4
+_MOST_NEITHER = 9 / 10
+_FEWEST_TO_TELL = 5
+_REMEDY = "Its rulings show nothing, so name a stronger model as the `referee`."
+
+
+def referee_use(samples: Sequence[Sample]) -> RefereeUse | None:
+    """None if it was asked nothing."""
+    controls, words = _controls(samples), _on_words(samples)
+    slips = controls["failed"]
+    return RefereeUse(words=words, controls=controls.total(), slips=slips) if controls or words else None
+
+
+def missing_rulings(assessment: Assessment) -> Iterator[str]:
+    if failed := assessment.ruled.referee_failed:
+        cases = sorted({case for case, _, _ in failed})
+        yield (
+            f"The referee gave no ruling on {plural(len(cases), 'case')} ({some(cases)}): "
+            f"{next(iter(failed.values())).reason} Run `regress compare` again once it answers."
+        )
+
+
+def missing_controls(assessment: Assessment) -> Iterator[str]:
+    lacking = (o for s in assessment.first for o in s.outcomes if o.type == CONTROL and o.status == "errored")
+    if _rulings(assessment) and (control := next(lacking, None)):
+        yield f"The referee missed a control: {control.reason} Run `regress compare` again once it answers."
+
+
+def doubts_on_the_referee(assessment: Assessment) -> Iterator[str]:
+    """A referee that accepts everything, nothing or whatever comes first would pass any candidate."""
+    if not (rulings := _rulings(assessment)):
+        return  # Nothing rests on its word.
+    controls = _controls(assessment.first)
+    if controls["failed"] > max(1, _MOST_SLIPS * controls.total()):
+        yield (
+            f"The referee failed {controls['failed']} of {plural(controls.total(), 'control')}: it accepted "
+            f"a reply that belongs to another case. {_REMEDY}"
+        )
+    asked, neither = rulings.total() + controls.total(), rulings["neither"] + controls["unscored"]
+    if asked >= _FEWEST_TO_TELL and neither > _MOST_NEITHER * asked:
+        yield f"The referee found both replies at fault in {neither:,} of {plural(asked, 'pair')}. {_REMEDY}"
+
+
+def _controls(samples: Sequence[Sample]) -> Counter[str]:
+    return Counter(o.status for sample in samples for o in sample.outcomes if o.type == CONTROL)
+
+
+def _on_words(samples: Sequence[Sample]) -> Counter[RulingKind]:
+    outcomes = (o for s in samples if s.side == "candidate" and s.number == 0 for o in s.outcomes)
+    return Counter(o.pair.ruling for o in outcomes if o.type == WORDS and o.pair and o.pair.ruling)
+
+
+def _rulings(assessment: Assessment) -> Counter[RulingKind]:
+    on_changes = (r.kind for r in assessment.ruled.rulings.values() if r.kind and r.person is None)
+    return Counter(on_changes) + _on_words(assessment.first)
