@@ -98,15 +98,9 @@ def route_warnings(draw: Draw, routes: Sequence[InferredRoute]) -> list[str]:
     notes = []
     if thin := [route.name for route in routes if route.cases < FOR_A_TIGHT_CONTRACT]:
         notes.append(f"Under {FOR_A_TIGHT_CONTRACT} cases, so the contracts are loose, on: {some(thin)}.")
-    prose = [route for route in routes if route.inferred.kind == "text"]
-    if judged := [route.name for route in prose if "pairwise" in route.inferred.rows]:
-        notes.append(
-            f"A judge compares the two models' replies on: {some(judged)}. That costs at most about two "
-            "calls a case. To do without, remove `pairwise` there."
-        )
-    elif prose:
-        names = some([route.name for route in prose])
-        notes.append(f"Only a judge can check what replies say on: {names}. One is suggested there.")
+    unread = [r.name for r in routes if any(check.value["type"] == "pairwise" for check in r.inferred.checks)]
+    if unread:
+        notes.append(f"Only a judge can check what replies say on: {some(unread)}. One is suggested there.")
     if silent := [route.name for route in routes if route.inferred.kind == "no replies"]:
         notes.append(f"The logs hold no reply, so nothing could be inferred, on: {some(silent)}.")
     if len(draw.models) > 1:

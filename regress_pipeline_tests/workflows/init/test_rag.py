@@ -43,7 +43,6 @@ def test_init_finds_the_template_and_each_request_is_what_was_logged(tmp_path, r
     config, cases = init(tmp_path, regress, turns)
 
     assert config["routes"]["faq"]["system"] == TEMPLATE
-    assert "name: grounded" in (tmp_path / "regress.yaml").read_text()
     assert [case["id"] for case in cases if "vars" not in case] == ["faq20"]
     assert "did not fit the template" in regress("compare", "--verbose").out
     assert {call.body["messages"][0]["content"] for call in server.calls} == {t["system"] for t in turns}

@@ -44,6 +44,8 @@ from regress_pipeline.workflows.init.inference.schemas import (
 
 _WHY_FREE = {"prose": "worded by the model", "generated": "made up anew for each call"}
 
+_READ = ", and the referee reads them"
+
 _MOSTLY = 0.8
 _WHY_NOT = {
     "prose": "prose",
@@ -94,13 +96,13 @@ def infer_checks(cases: Sequence[Case], literals: SafeLiterals, *, refereed: boo
     if not uses_tools and _is_label_route(replies):
         return InferredChecks("labels", [*checks, _label_check(replies)])
     if (values := _json_of(cases)).turns > 1:
-        checks += [check for check in _field_comparison(values, literals) if not check.suggested]
+        checks += [check for check in _field_comparison(values, literals, refereed) if not check.suggested]
     if written and sum(map(bool, replies.values)) >= FOR_A_LOOSE_CONTRACT:
         checks += [*length_check(replies, refereed=refereed), *never_written(replies, refereed=refereed)]
-    checks += [*always_written(written, literals), *floors(written), *_grounding(cases)]
-    if uses_tools:
-        return InferredChecks("tools", checks)
-    return InferredChecks("text", [*checks, _preference(refereed)])
+    checks += [*always_written(written, literals), *floors(written)]
+    if not refereed:
+        checks += [*_grounding(cases), *[_preference()] * (not uses_tools)]
+    return InferredChecks("tools" if uses_tools else "text", checks)
 
 
 def _conversation_checks(turns: Sequence[Case]) -> Iterator[Commented]:
@@ -161,7 +163,7 @@ def _tool_checks(cases: Sequence[Case], literals: SafeLiterals, refereed: bool) 
     yield Commented(
         {"type": "tool-args"} | ({"free_text": free} if free else {}),
         f"Passes the arguments that production did in {count}."
-        + " Those in free_text may differ." * bool(free),
+        + f" Those in free_text may differ{_READ * refereed}." * bool(free),
     )
     if len(copied) > _MOST_COPIED_RULES:
         own = {name: rule for name, rule in rules.items() if name not in copied}
@@ -243,12 +245,12 @@ def _json_checks(
         if (texts := field.only(str)).turns == values.turns and role_of(texts) == "prose"
     }
     yield _schema(values, literals, lambda path: not refereed and path not in prose)
-    yield from _field_comparison(values, literals)
+    yield from _field_comparison(values, literals, refereed)
     for path, texts in prose.items():
         yield from length_check(texts, ".".join(path), refereed=refereed)
 
 
-def _field_comparison(values: Evidence, literals: SafeLiterals) -> Iterator[Commented]:
+def _field_comparison(values: Evidence, literals: SafeLiterals, refereed: bool) -> Iterator[Commented]:
     """The check that fields equal production's. It suits a route that gives JSON only sometimes, too."""
     compared, left_out = [], []
     for path, field in _fields(values, literals):
@@ -259,13 +261,13 @@ def _field_comparison(values: Evidence, literals: SafeLiterals) -> Iterator[Comm
             compared.append(
                 Commented(".".join(path), f"{distinct} in {plural(field.turns, 'reply', 'replies')}")
             )
-    others = f" Not compared: {', '.join(left_out)}." if left_out else ""
+    others = f" These are not compared{_READ * refereed}: {', '.join(left_out)}." if left_out else ""
     if compared:
         yield Commented({"type": "fields", "value": compared}, f"These fields equal production's.{others}")
     else:
         yield Commented(
             {"type": "fields", "value": ["FIELD"]},
-            f"No field has one right value, so nothing compares the content with production's.{others}",
+            f"No field has one right value, so none has to equal production's.{others}",
             suggested=True,
         )
 
@@ -336,9 +338,6 @@ def _grounding(cases: Sequence[Case]) -> Iterator[Commented]:
         yield Commented({"type": "llm-rubric", "name": "grounded", "value": rubric}, note, suggested=True)
 
 
-def _preference(judged: bool) -> Commented:
-    entry = {"type": "pairwise", "advisory": False}
-    if judged:
-        return Commented(entry, "The judge does not prefer the baseline's replies. Up to two calls a case.")
+def _preference() -> Commented:
     note = "No check above reads what a reply says. This does, given a judge under `judges`."
-    return Commented(entry, note, suggested=True)
+    return Commented({"type": "pairwise", "advisory": False}, note, suggested=True)

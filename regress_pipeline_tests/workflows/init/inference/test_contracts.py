@@ -14,7 +14,7 @@ from regress_pipeline_tests.workflows.init.inference.test_inference import case,
 def broken(cases, reply, refereed=False):
     """The gating rows that a reply to the first case fails."""
     checks = plain(infer_checks(cases, SafeLiterals(names_scrubbed=True), refereed=refereed).checks)
-    checks = [entry for entry in checks if not entry.get("advisory") and entry["type"] != "pairwise"]
+    checks = [entry for entry in checks if not entry.get("advisory")]
     text = reply if isinstance(reply, str) else json.dumps(reply)
     asked = {"input": cases[0].input, "expect": cases[0].expect}
     outcomes = judge_all([(entry, text) for entry in checks], **asked)

@@ -221,3 +221,12 @@ def test_whatever_production_did_the_checks_load_and_it_passes_them(values, time
         if isinstance(check, PythonCheck) and not getattr(check, "field", None):
             passed = {check.assess(c, Reply.of(c.expect.output, c.expect.tools)).passed for c in cases}
             assert passed == {not check.negated}
+
+
+@pytest.mark.parametrize(("refereed", "judged"), [(False, ["llm-rubric", "pairwise"]), (True, [])])
+def test_a_judged_check_is_suggested_only_where_no_referee_reads_the_prose(refereed, judged):
+    cases = [case(f"This is the answer to question {n}.", retrieval_context=["A fact."]) for n in range(8)]
+    checks = infer_checks(cases, SafeLiterals(names_scrubbed=True), refereed=refereed).checks
+
+    assert [check.value["type"] for check in checks if check.suggested] == judged
+    assert "pairwise" not in [entry["type"] for entry in plain(checks)]
