@@ -214,9 +214,11 @@ def _scale_fault(moved: Difference) -> Finding:
 
 
 def _on_preference(words: _Words, heard: Heard) -> list[Outcome]:
+    """A pair that a fault decides counts on `words`, and is a tie here."""
     if isinstance(heard, NoGrade):
         return [_TIE] * 2  # The row `words` has the error.
-    pair = words.pair.model_copy(update={"orders": [opinion.result for opinion in heard]})
+    is_taste = agreed(heard).ruling in ("same", "neither")
+    pair = words.pair.model_copy(update={"orders": [opinion.result for opinion in heard if is_taste]})
     lost = _outcome(PREFERENCE, "failed", Finding("lost-pairwise", heard[0].reason), pair)
     held = _outcome(PREFERENCE, "passed", pair=pair)
     return [lost if pair.judges_result == result else held for result in ("win", "loss")]

@@ -2,11 +2,13 @@
 
 import re
 import shlex
+import sys
 
 import pytest
 import yaml
 
 from regress_pipeline.example import write_example
+from regress_pipeline_tests.checks.desk import Desk, production
 from regress_pipeline_tests.manual.pages import DOCS, blocks, with_fragment
 from regress_pipeline_tests.projects import REPOSITORY
 
@@ -54,3 +56,22 @@ def test_the_walkthrough_leads_from_an_empty_folder_to_a_promotion(tmp_path, reg
 def test_a_result_that_is_quoted_is_the_examples(page, exits, tmp_path, regress):
     write_example(tmp_path)
     assert follow(REPOSITORY / page, regress, tmp_path) == exits
+
+
+def test_the_agents_page_leads_to_a_red_gate_and_then_plugs_in_real_tools(
+    tmp_path, regress, server, monkeypatch
+):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tools,) = blocks(page := DOCS / "agents.md", "python")
+    (tmp_path / "hotel_tools.py").write_text(tools.content)
+    desk = Desk(tmp_path, server, monkeypatch, 12)
+    desk.agent = lambda n: [step for step in production(n) if step != "cancel_booking" or n > 2]
+
+    assert follow(page, regress, tmp_path) == [0, 1]
+
+    line = re.search(r"`(tool_function: .*?)`", page.read_text())[1]
+    config = yaml.safe_load((tmp_path / "regress.yaml").read_text())
+    config["routes"]["default"] |= yaml.safe_load(line)
+    (tmp_path / "regress.yaml").write_text(yaml.safe_dump(config))
+    assert regress("compare").code == 1
+    assert any('"booking"' in call.results[1] for call in server.calls if call.results[1:])
