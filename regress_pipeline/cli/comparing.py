@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from regress_pipeline.cli import options
-from regress_pipeline.cli.output import console, print_json, print_result
+from regress_pipeline.cli.output import console, described, print_json, print_result
 from regress_pipeline.cli.running import current_project, give_verdict, opened
-from regress_pipeline.errors import RegressError, describe
+from regress_pipeline.errors import RegressError
 
 if TYPE_CHECKING:
     from regress_pipeline.comparison.run import Run
@@ -76,8 +76,9 @@ def _compare_failing(
         with opened(dataset, model, "only-failing", gate={"samples": samples}, batch=False, yes=yes) as run:
             report_only = report_only or run.inputs.project.config.gate.report_only
             found = run_sync(replay_failing(run))
+            found, _ = run.inputs.screen.by_case(found)
     except Exception as error:
-        found = PartialRun(errors=describe(error).split("\n"))
+        found = PartialRun(errors=described(error).split("\n"))
     if as_json:
         print_json(found.model_dump_json(indent=1))
     if not as_json or found.errors:
@@ -145,7 +146,7 @@ def noise(
 
     with opened(dataset, kind="noise", refresh=refresh, yes=yes) as run:
         found = run_sync(measure_noise(run, model, samples))
-    print_result(found, show_noise, as_json)
+    print_result(run.inputs.screen(found), show_noise, as_json)
 
 
 def partition(model: options.ModelArgument = None, dataset: options.DatasetOption = None) -> None:

@@ -1,12 +1,16 @@
 """`regress fix`."""
 
-from typing import Annotated
+import sys
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from regress_pipeline.cli.options import DatasetOption, ModelArgument, YesOption
 from regress_pipeline.cli.output import console, say
 from regress_pipeline.cli.running import opened
+
+if TYPE_CHECKING:
+    from regress_pipeline.workflows.fix.result import RouteFix
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
@@ -22,6 +26,9 @@ def fix(
     max_replies: Annotated[
         int | None, typer.Option(min=1, help="For a route's search. Default: 600.")
     ] = None,
+    examples: Annotated[
+        bool | None, typer.Option(help="Whether the prompt may copy users' messages. Default: ask first.")
+    ] = None,
     yes: YesOption = False,
 ) -> None:
     """Repair the prompt where the last run regressed, and prove it. Exits 0 if every repair is proven."""
@@ -31,7 +38,13 @@ def fix(
 
     with opened(dataset, model, "fix", yes=yes) as run:
         chosen = not no_writer and (writer or True)
-        found = repair.fix(run, writer=chosen, max_replies=max_replies or trials.MAX_REPLIES, write=write)
+        found = repair.fix(
+            run,
+            writer=chosen,
+            max_replies=max_replies or trials.MAX_REPLIES,
+            write=write,
+            examples=_agreed if examples is None and sys.stdin.isatty() else examples,
+        )
     for route in found.routes:
         say()
         say(f"{route.route}: {route.status}. {route.reason}", "bold")
@@ -47,3 +60,10 @@ def fix(
     for line in found.closing():
         say(line)
     raise typer.Exit(found.exit_code)
+
+
+def _agreed(route: "RouteFix") -> bool:
+    say(route.quoting, "bold", stderr=True)
+    for line in "\n".join(route.repair.examples).splitlines():
+        say(f"  | {line}", stderr=True)
+    return typer.confirm("May these ship in the prompt?", err=True)

@@ -15,10 +15,10 @@ from regress_pipeline.cli.datasets import datasets, export, golden, traffic, upd
 from regress_pipeline.cli.fix import fix
 from regress_pipeline.cli.importing import import_promptfoo
 from regress_pipeline.cli.init import init
+from regress_pipeline.cli.output import described
 from regress_pipeline.cli.promote import promote
 from regress_pipeline.cli.review import review
 from regress_pipeline.cli.triage import accept, history, prune, rank, show
-from regress_pipeline.errors import describe
 
 _COLLECT_AFTER = (1_000_000, 20, 100)
 """Allocations. At Python's default, a quarter of a large run goes on walking objects that are all in use."""
@@ -54,5 +54,5 @@ def main() -> None:
     try:
         app()
     except Exception as error:  # Python would exit with 1, which here means a regression.
-        print(f"Error: {describe(error)}", file=sys.stderr)
+        print(f"Error: {described(error)}", file=sys.stderr)
         sys.exit(2)

@@ -25,6 +25,15 @@ def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
     terminal.say(console(stderr=stderr), text, style)
 
 
+def described(error: Exception) -> str:
+    """An error may quote a reply or a case. It may also be about regress.yaml, so this does without that."""
+    from regress_pipeline.config.logs import PiiConfig
+    from regress_pipeline.errors import describe
+    from regress_pipeline.privacy.screen import Screen
+
+    return Screen(PiiConfig())(describe(error))
+
+
 def print_json(text: str) -> None:
     """In UTF-8, whatever the terminal's encoding."""
     sys.stdout.buffer.write(text.encode() + b"\n")

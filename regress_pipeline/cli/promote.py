@@ -41,7 +41,7 @@ def promote(
         else:
             done = run_sync(promotion.promote(run, force=force, reason=reason))
     header = done.header
-    for note in done.notes:
+    for note in run.inputs.screen(done.notes):
         say(f"Note: {note}", "dim")
     if done.frozen:
         say(f"Froze {', '.join(done.frozen)}.")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from regress_pipeline.config.models import is_local
+from regress_pipeline.config.models import ModelConfig, is_local
 from regress_pipeline.config.writing import COMPATIBLE_VENDORS
 from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.logs.turn import API, SCHEMA, TOKEN_LIMIT
@@ -137,6 +137,24 @@ class LoggedRequests:
             if rest := {name: value for name, value in own.items() if name not in common}:
                 overrides.setdefault(route, {})["params"] = rest
         return entry | ({"routes": Commented(overrides, _AS_LOGGED)} if overrides else {})
+
+    def override(self, key: str, entry: ModelConfig, route: str, earlier: "LoggedRequests") -> dict[str, Any]:
+        """What an entry that was made for the `earlier` routes needs, to ask a further one as logged.
+
+        A parameter that the user has taken out of the entry stays out, and one of the user's own stays in.
+        """
+        model = parse_model_name(entry.model or key)
+        if entry.provider not in (*_KEYS, *_CLOUDS):
+            return {}
+        if model.provider != entry.provider:
+            model = ModelName(model.id, None if entry.provider == "openai" else entry.provider)
+        logged = {n: value for name in earlier.settings for n, value in earlier._params(model, name).items()}
+        sent = set(entry.params).union(*(override.params for override in entry.routes.values()))
+        wanted = {n: value for n, value in self._params(model, route).items() if n in sent or n not in logged}
+        params = dict.fromkeys(n for n in logged if entry.params.get(n) == logged[n]) | wanted
+        params = {name: value for name, value in params.items() if value != entry.params.get(name)}
+        moves = self.api_for(model, route) == "responses" and entry.api != "responses"
+        return ({"api": "responses"} if moves else {}) | ({"params": params} if params else {})
 
     def _params(self, model: ModelName, route: str) -> dict[str, Any]:
         """The logged ones, under the names of the model's API."""

@@ -8,6 +8,7 @@ from regress_pipeline.checks.suite import Suite, build_suite
 from regress_pipeline.comparison.project import open_project
 from regress_pipeline.comparison.rulings import read_rulings
 from regress_pipeline.comparison.vendor_ids import with_model
+from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.config.project import DataFolder, Partition, Project, data_folder
 from regress_pipeline.datasets.sampling import drawing
 from regress_pipeline.datasets.versions.building import build_golden
@@ -16,6 +17,7 @@ from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.policy import critical_cases, require_known_names
 from regress_pipeline.model.rulings import PersonsRulings
+from regress_pipeline.privacy.screen import Screen, screen_of
 from regress_pipeline.progress import Progress
 from regress_pipeline.replay.baseline import PromotedBaseline, promoted_baseline
 
@@ -102,6 +104,13 @@ class Inputs:
     @cached_property
     def rulings(self) -> PersonsRulings:
         return read_rulings(self.data)
+
+    @property
+    def screen(self) -> Screen:
+        """For what leaves the run. It makes do with what has been read, as the rest may be broken."""
+        if not self.is_open:
+            return Screen(PiiConfig())
+        return screen_of(self.project, self.golden.cases if "golden" in vars(self) else ())
 
     @cached_property
     def critical(self) -> set[str]:

@@ -55,4 +55,5 @@ async def stored_calls(run: Run, only: str | None) -> list[Call]:
     )
     if not calls:
         raise RegressError("The store has no grade for this comparison. Run `regress compare` first.")
-    return [calls[key] for key in sorted(calls)]
+    screen = run.inputs.screen
+    return [screen(calls[key]) for key in sorted(calls)]

@@ -12,6 +12,7 @@ from regress_pipeline.comparison.sample_files import read_replies, with_outcomes
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.datasets.casefile import read_golden
 from regress_pipeline.datasets.versions.accepted import accepted_from
+from regress_pipeline.datasets.versions.golden_set import with_originals
 from regress_pipeline.errors import RegressError, nearest, some
 from regress_pipeline.gate import verdict
 from regress_pipeline.model import run as runs
@@ -49,7 +50,8 @@ class LastRun:
         return read_table(*self.files(kind))
 
     def cases(self) -> list[Case]:
-        return read_golden(self.project.golden_file(self.partition.dataset))
+        version = self.partition.dataset
+        return with_originals(self.project, version, read_golden(self.project.golden_file(version)))
 
     def samples(self, cases: Iterable[Case]) -> list[Sample]:
         """Those of these cases, before any person's ruling."""

@@ -17,6 +17,7 @@ from regress_pipeline.checks.types.pairwise import Pairwise
 from regress_pipeline.comparison.plan import foresee
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.sampler import Sampler
+from regress_pipeline.comparison.screened_record import keep_outcomes, screened_line
 from regress_pipeline.comparison.stages import make_diff
 from regress_pipeline.datasets.versions.building import freeze
 from regress_pipeline.errors import RegressError, plural
@@ -214,7 +215,8 @@ async def _grade_record(run: Run) -> list[str]:
         return []
     firsts = await look_up(sources, [SampleRequest("baseline", case, 0) for case in sources.cases])
     graded = await evaluate(asked, firsts, sampler.judges)
-    if write_responses(run.inputs.project, run.inputs.version, run.judges.responses):
+    grades = {key: run.inputs.screen(text) for key, text in run.judges.responses.items()}
+    if write_responses(run.inputs.project, run.inputs.version, grades):
         notes.append("The judges' grades on the record are in data/baselines/verdicts/. Commit them too.")
     if lacking := [o.reason for sample in graded for o in sample.outcomes if o.status == "errored"]:
         notes.append(
@@ -253,12 +255,14 @@ async def _lines(
     samples = await sampler.replies(lacking_samples)
     if errors := list(requirements.missing_replies(samples)):
         raise RegressError("\n".join([*errors, "Nothing was promoted. What was bought is stored."]))
-    parsers = route_parsers(sources.project)
+    parsers, screened = route_parsers(sources.project), {}
     for sample in samples:
         replies[sample.case.id].append(sample.reply)
     for case in sources.cases:
         if case.id in replies:
             saved = requests[case.route]
             lines[case.id] = Line.of(case.id, saved.question(case), saved.results(case), replies[case.id])
-        lines[case.id] = with_parsed(lines[case.id], case.route, parsers.get(case.route))
-    return lines
+        parser = parsers.get(case.route)
+        screened[case.id] = with_parsed(screened_line(sampler, lines[case.id]), case.route, parser)
+    await keep_outcomes(sampler, lines, screened)
+    return screened

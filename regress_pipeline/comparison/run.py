@@ -168,8 +168,13 @@ class Run:
         _ = self.clients  # A step that buys nothing must still know what the other workers spent.
 
     def finish(self, diff: Diff) -> Path:
-        """Publish the verdict and keep the run. Gives the folder of its reports."""
+        """Screen the diff in place, publish it and keep the run. Gives the folder of its reports."""
         assert self.reports is not None
+        screened, replaced = self.inputs.screen.by_case(diff)
+        vars(diff).update(vars(screened))
+        if replaced:
+            kinds = ", ".join(f"{kind} {count:,}" for kind, count in sorted(replaced.items()))
+            diff.notes.append(f"Personal data is shown here as stand-ins: {kinds}.")
         record = self._record(diff)
         diff.run = ReportedRun(**dict(record), earlier=history.earlier_runs(self.inputs.data, record))
         files.publish(self.reports, diff)
@@ -189,7 +194,7 @@ class Run:
     def broken(self, message: str) -> Diff:
         """The diff of a run that stopped before it could compare anything."""
         verdict: Verdict = "inconclusive" if self.budget.is_pending else "error"
-        diff = Diff(verdict=verdict, reasons=message.split("\n"), refresh=self._drift)
+        diff = Diff(verdict=verdict, reasons=self.inputs.screen(message).split("\n"), refresh=self._drift)
         diff.dataset, diff.candidate = self.inputs.dataset, self.inputs.model
         diff.baseline = self.inputs.project.config.baseline if self.inputs.is_open else None
         return diff
@@ -217,7 +222,7 @@ class Run:
             calls=spend.calls,
             cost_usd=spend.cost_usd,
             estimated_usd=spend.estimated,
-            result=self.result,
+            result=inputs.screen(self.result),
         )
         if diff:
             record.baseline, record.candidate, record.refresh = diff.baseline, diff.candidate, diff.refresh

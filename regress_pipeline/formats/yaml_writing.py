@@ -7,12 +7,14 @@ import codecs
 import io
 import re
 import shutil
+import sys
 import textwrap
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML, AliasEvent, MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.composer import Composer
@@ -68,6 +70,15 @@ def plain(value: Any) -> Any:
     return [plain(item) for item in value if not _is_suggested(item)] if isinstance(value, list) else value
 
 
+class _Edit(NamedTuple):
+    key: Key
+    value: Any
+    after: str | None
+
+
+_Splice = tuple[int, int, str]
+
+
 class YamlEditor:
     """Changes values in a file, and leaves every other character as it is. Nothing is written until `save`.
 
@@ -77,26 +88,50 @@ class YamlEditor:
 
     def __init__(self, path: Path) -> None:
         self.path, self.text = path, read_text(path)
+        self._waiting: list[_Edit] | None = None
 
     def set(self, key: Key, value: Any, *, after: str | None = None) -> None:
         """Adds or replaces a value, with any missing parents. A new key goes last, or behind `after`."""
-        source = parse_yaml(self.path, self.text)
-        with suppress(YAMLError, LookupError, TypeError, RegressError):
-            text = self._spliced(key, value, after)
-            if parse_yaml(self.path, text).data == _with(plain(source.data), key, plain(value)):
-                self.text = text
-                return
-        raise RegressError(
-            f"{self.path}:{source.line(key)}: `{'.'.join(map(str, key))}` cannot be set without changing "
-            f"something else. Write `{key[0]}` out without aliases or merge keys, and run this again."
-        )
+        if self._waiting is None:
+            self._apply(_Edit(key, value, after))
+        else:
+            self._waiting.append(_Edit(key, value, after))
 
     def append(self, key: Key, item: Any) -> None:
         """Adds an item to the end of a list, which need not exist yet."""
-        items = parse_yaml(self.path, self.text).data
-        for part in key:
-            items = dict(_pairs(items)).get(part)
-        self.set((*key, len(_pairs(items))), item)
+        self.set((*key, sys.maxsize), item)
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Makes the block's edits at its end, as each one alone would parse the whole file again."""
+        edits = self._waiting = list[_Edit]()
+        try:
+            yield
+        finally:
+            self._waiting = None
+        if edits and not self._tried(edits):
+            for edit in edits:  # One of them cannot be made, and its error says which.
+                self._apply(edit)
+
+    def _apply(self, edit: _Edit) -> None:
+        if not self._tried([edit]):
+            key = tuple(part for part in edit.key if part != sys.maxsize)
+            raise RegressError(
+                f"{self.path}:{parse_yaml(self.path, self.text).line(key)}: `{'.'.join(map(str, key))}` "
+                f"cannot be set without changing something else. Write `{key[0]}` out without aliases or "
+                "merge keys, and run this again."
+            )
+
+    def _tried(self, edits: list[_Edit]) -> bool:
+        """Whether the edits were made. They are kept only if the text reads back as it should."""
+        wanted = plain(parse_yaml(self.path, self.text).data)
+        with suppress(YAMLError, LookupError, TypeError, RegressError):
+            for key, value, _ in edits:
+                wanted = _with(wanted, key, plain(value))
+            if parse_yaml(self.path, text := self._edited(edits)).data == wanted:
+                self.text = text
+                return True
+        return False
 
     def save(self) -> None:
         """Writes the file, and keeps its byte-order mark, its permissions and any link to it."""
@@ -106,20 +141,36 @@ class YamlEditor:
             scratch.write_bytes(mark + self.text.encode())
             shutil.copymode(path, scratch)
 
-    def _spliced(self, key: Key, value: Any, after: str | None) -> str:
-        text, yaml = self.text, YAML(typ="safe", pure=True)
+    def _edited(self, edits: list[_Edit]) -> str:
+        yaml, entries = YAML(typ="safe", pure=True), cache(_children)
         yaml.Composer = _Composer
-        node = yaml.compose(text.replace("\t", " "))  # Our reader takes tabs between values.
-        name, in_flow = None, False
-        while key and key[0] in (children := _children(node)):
-            in_flow, (name, node), key = node.flow_style, children[key[0]], key[1:]
-        value = _with(None, key, value)
+        root = yaml.compose(self.text.replace("\t", " "))  # Our reader takes tabs between values.
+        places: dict[Key, tuple[tuple[Any, Any, bool], _Edit]] = {}
+        for whole, value, after in edits:
+            name, node, in_flow, key = None, root, False, whole
+            while key and key[0] in entries(node):
+                in_flow, (name, node), key = node.flow_style, entries(node)[key[0]], key[1:]
+            place = whole[: len(whole) - len(key)]
+            earlier = places[place][1].value if place in places else None
+            places[place] = (name, node, in_flow), _Edit(key, _with(earlier, key, value), after)
+        # Where two add text at one spot, that of the deeper one goes first.
+        splices = (self._splice(*places[p][0], places[p][1]) for p in sorted(places, key=len, reverse=True))
+        pieces, done = [], 0
+        for start, end, new in sorted(splices, key=lambda splice: splice[0]):
+            pieces += [self.text[done:start], new]
+            done = end
+        is_open = not self.text[done:] and "\n" in pieces[-1]
+        return "".join(pieces) + (self._newline() if is_open else self.text[done:])
+
+    def _splice(self, name: Any, node: Any, in_flow: bool, edit: _Edit) -> _Splice:
+        """`node` is the last on the edit's way that exists, and the edit's key is the rest of that way."""
+        text, children, (key, value, after) = self.text, _children(node), edit
         start, end = node.start_mark.index, node.end_mark.index
         if key and children:
             name, last = children[after] if after in children else list(children.values())[-1]
             if not node.flow_style:
                 is_list = isinstance(node, SequenceNode)
-                dashes = re.findall(r"(?m)^[ -]*(?=-\s)", text[: name.start_mark.index])
+                dashes = re.findall(r"(?m)^[ -]*(?=-\s)", text[: name.start_mark.index]) if is_list else []
                 return self._below(last, len(dashes[-1]) if is_list else name.start_mark.column, value)
             own_line = re.search(r"\r?\n *\Z", text[: name.start_mark.index])
             start = end = last.end_mark.index
@@ -130,18 +181,20 @@ class YamlEditor:
             new = _dump([value], node.style, flow=True).strip()[1:-1]
         else:
             new = " " * (start == end) + _in_flow(value, text)
-        return text[:start] + new + text[end:]
+        return start, end, new
 
-    def _below(self, node: Any, column: int, value: Any) -> str:
-        """The text with a block of entries after a node, and after the comments indented under that node."""
+    def _below(self, node: Any, column: int, value: Any) -> _Splice:
+        """A block of entries after a node, and after the comments indented under that node."""
         while not getattr(node, "flow_style", True):
             node = list(_children(node).values())[-1][1]
         text, indent = self.text, " " * column
         rest = re.compile(rf"[^\r\n]*(\s*\n{indent} +#[^\r\n]*)*")
         end = next(rest.finditer(text, len(text[: node.end_mark.index].rstrip()))).end()
-        newline = "\r\n" if "\r\n" in text else "\n"
-        lines = "".join(newline + line for line in _members(value, indent, self._step()))
-        return text[:end] + lines + (text[end:] or newline)
+        newline = self._newline()
+        return end, end, "".join(newline + line for line in _members(value, indent, self._step()))
+
+    def _newline(self) -> str:
+        return "\r\n" if "\r\n" in self.text else "\n"
 
     def _step(self) -> str:
         """One level of the file's indentation."""

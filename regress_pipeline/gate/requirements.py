@@ -319,6 +319,16 @@ def _something_could_have_failed(evidence: Evidence) -> Iterator[str]:
             )
 
 
+def _an_edit_reached_one_side_only(evidence: Evidence) -> Iterator[str]:
+    if routes := evidence.sides.shared_edits:
+        yield (
+            f"The prompt of {some(routes)} is not the one in the logs, and the same model got it on both "
+            "sides, so the edit has not been tested. Undo it, run "
+            f"`regress promote {evidence.sides.models['baseline']}`, and make it again. Or move it to the "
+            "`routes` of a second entry under `models`, and compare that."
+        )
+
+
 def _there_are_enough_cases(evidence: Evidence) -> Iterator[str]:
     config, sizes = evidence.config, Counter(case.route for case in evidence.cases)
     for route in sorted({*sizes, *config.routes}):
@@ -418,6 +428,7 @@ REQUIREMENTS: dict[Verdict, list[Callable[[Evidence], Iterator[str]]]] = {
     ],
     "fail": [_no_rate_fell, _no_group_got_worse, _every_budget_was_kept],
     "inconclusive": [
+        _an_edit_reached_one_side_only,
         _every_sample_was_taken,
         _every_critical_case_was_settled,
         _the_referee_can_tell,

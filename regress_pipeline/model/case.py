@@ -1,6 +1,6 @@
 """A case: one thing to ask, and what is expected back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -14,6 +14,9 @@ from regress_pipeline.model.conversation import Name, RawMessage, Record, Text, 
 UNMATCHED = "unmatched"
 """A case's key that lists which of its route's templates, `system` and `prompt`, its logged text did not fit.
 """
+
+OUTDATED = "outdated"
+"""A case's key with hashes of the prompts and tools that production had left behind when it was logged."""
 
 HAS_TEXT = {"type": "regex", "value": r"\S", "name": "has-text"}
 """The check of an imported test that has no assertion. It lets the case run, and is no evidence."""
@@ -96,7 +99,15 @@ class Case(Record):
 
     def offered(self, route: RouteConfig) -> list[Tool]:
         """The tools that a model is given."""
-        return (self.tools if route.tools is None else route.tools) or []
+        return self.with_tools(route.tools)
+
+    def with_tools(self, configured: list[Tool] | None) -> list[Tool]:
+        return (self.tools if configured is None or self.outdates(configured) else configured) or []
+
+    def outdates(self, wording: str | list[Tool]) -> bool:
+        """If so, the case keeps what was logged with it."""
+        outdated = (self.model_extra or {}).get(OUTDATED)
+        return isinstance(outdated, list) and wording_hash(wording) in outdated
 
     def invented_tools(self, offered: Sequence[Tool] | None = None) -> list[str]:
         """Those that production called though its own request lacked them, which makes its answer wrong.
@@ -142,3 +153,17 @@ class Case(Record):
     @property
     def expected_text(self) -> str | None:
         return self.expect.output if self.expected_output is None else self.expected_output
+
+
+def by_route(cases: Iterable[Case]) -> dict[str, list[Case]]:
+    found: dict[str, list[Case]] = {}
+    for case in cases:
+        found.setdefault(case.route, []).append(case)
+    return dict(sorted(found.items()))
+
+
+def wording_hash(wording: str | list[Tool]) -> str:
+    """Cases hold these, so the way they are made cannot change."""
+    if isinstance(wording, str):
+        return jsontext.digest(wording.split())[:12]
+    return jsontext.digest([tool.model_dump(exclude_none=True) for tool in wording])[:12]

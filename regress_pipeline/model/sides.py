@@ -1,5 +1,6 @@
 """The two sides of a comparison."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +33,8 @@ class Sides:
     on_record: dict[str, int]
     """The cases that it answers, and its samples of each: no more can be had."""
     adapted: dict[Side, Adapted] = field(default_factory=dict)
+    shared_edits: Sequence[str] = ()
+    """The routes on which both sides are one model with one prompt, and not the prompt that was logged."""
 
     @property
     def either_live(self) -> set[str]:

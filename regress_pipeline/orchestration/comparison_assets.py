@@ -40,9 +40,10 @@ def comparison_assets(
     def outputs(context: dg.AssetExecutionContext, run: RunParam) -> Iterator[dg.MaterializeResult[None]]:
         with step(context, run):
             made = run_stage(context, run, stages.make_outputs)
-            shown = list(metadata.of_outputs(made.paths, made.samples, run.budget.run))
+            shown = list(metadata.of_outputs(made.paths, made.samples, run.budget.run, run.inputs.screen))
+            notes = metadata.notes(run.inputs.screen(made.notes))
         for side, own in zip(SIDES, shown, strict=True):
-            yield dg.MaterializeResult(asset_key=f"{side}_outputs", metadata=own | metadata.notes(made.notes))
+            yield dg.MaterializeResult(asset_key=f"{side}_outputs", metadata=own | notes)
 
     @dg.asset(deps=output_specs, kinds={"duckdb", "parquet"}, **shared)
     def check_results(context: dg.AssetExecutionContext, run: RunParam) -> dg.MaterializeResult[None]:
@@ -85,6 +86,6 @@ def _checked(context: dg.AssetExecutionContext, run: Run, stage: stages.Stage) -
         before = run.budget.total()
         made = run_stage(context, run, stage)
         bought = metadata.of_step(before, run.budget.total())
-        return dg.MaterializeResult(
-            metadata=metadata.of_results(*made.paths) | bought | metadata.notes(made.notes)
-        )
+        (path,), screen = made.paths, run.inputs.screen
+        shown = metadata.of_results(path, made.samples, screen)
+        return dg.MaterializeResult(metadata=shown | bought | metadata.notes(screen(made.notes)))

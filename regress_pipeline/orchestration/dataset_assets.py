@@ -29,7 +29,9 @@ def production_logs(context: dg.AssetExecutionContext, run: RunParam) -> dg.Mate
             "rejected_lines": sum(reject.count for reject in index.totals.rejects),
             "turns_per_route": metadata.counts("Route", index.totals.routes),
         }
-        shown = metadata.of_parquet(index.path) | counts | metadata.notes(index.totals.notes)
+        shown = (
+            metadata.of_parquet(index.path, run.inputs.screen) | counts | metadata.notes(index.totals.notes)
+        )
         return dg.MaterializeResult(metadata=shown)
 
 
@@ -61,7 +63,7 @@ def scrubbed_logs(context: dg.AssetExecutionContext, run: RunParam) -> Iterator[
                 break
             replaced.update(scrubbed.draw.replaced)
             check = dg.AssetCheckResult(passed=True, description="A second scan found no PII.")
-            shown = metadata.of_parquet(scrubbed.path) | {
+            shown = metadata.of_parquet(scrubbed.path, run.inputs.screen) | {
                 "version": version,
                 "repeats_dropped": scrubbed.draw.repeats,
                 "replaced": metadata.counts("Kind", replaced),
@@ -85,7 +87,9 @@ def dataset_assets(partitions: dg.MultiPartitionsDefinition) -> list[dg.AssetsDe
             golden = run.inputs.golden = build_golden(run.inputs.project, run.inputs.version)
             mix = coverage.mix_of(run.inputs.project, golden.version)
             spots = coverage.thin_spots(golden, mix)
-            shown = metadata.of_golden(golden) | ({"mix": metadata.table(mix_table(mix))} if mix else {})
+            shown = metadata.of_golden(golden, run.inputs.screen) | (
+                {"mix": metadata.table(mix_table(mix))} if mix else {}
+            )
         check = dg.AssetCheckResult(
             passed=not spots, severity=dg.AssetCheckSeverity.WARN, metadata=metadata.notes(spots)
         )

@@ -16,6 +16,7 @@ _SKIPPED = "Nothing was bought, as the run has other assets too. For a repair, l
 
 class FixConfig(dg.Config):
     write: bool = False
+    examples: bool | None = None
     writer: str | None = None
     no_writer: bool = False
     max_replies: int = MAX_REPLIES
@@ -37,7 +38,13 @@ def fix_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition:
         run = project.run(project.inputs(*names_in(context.run)), "fix")
         with run, step(context, run, owns_verdict=False):
             writer = not config.no_writer and (config.writer or True)
-            found = fix(run, writer=writer, max_replies=config.max_replies, write=config.write)
+            found = fix(
+                run,
+                writer=writer,
+                max_replies=config.max_replies,
+                write=config.write,
+                examples=config.examples,
+            )
         shown: metadata.Metadata = {
             "dagster/row_count": len(found.routes),
             "proven": not found.exit_code,

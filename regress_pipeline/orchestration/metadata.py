@@ -16,6 +16,7 @@ from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.model.sample import Sample
 from regress_pipeline.model.spend import Spend
+from regress_pipeline.privacy.screen import Screen
 from regress_pipeline.report import markdown
 from regress_pipeline.report.escaping import code, grid, prose
 from regress_pipeline.report.tables import Table
@@ -55,22 +56,24 @@ _OUTPUTS_PREVIEW = ("case_id", "output", "tool_calls", "latency_ms", "cost_usd",
 _RESULTS_PREVIEW = ("case_id", "side", "check", "status", "reason")
 
 
-def of_parquet(path: Path) -> Metadata:
-    return _of_table(path, overview(path, _PREVIEW_ROWS))
+def of_parquet(path: Path, screen: Screen) -> Metadata:
+    return _of_table(path, overview(path, _PREVIEW_ROWS), screen)
 
 
-def of_golden(golden: GoldenSet) -> Metadata:
+def of_golden(golden: GoldenSet, screen: Screen) -> Metadata:
     preview = [case.as_json() for case in golden.cases[:_PREVIEW_ROWS]]
     return {
         "cases_per_route": counts("Route", Counter(case.route for case in golden.cases)),
         "state": "draft" if golden.draft else "frozen",
         "content_hash": golden.content_hash,
-        **notes(golden.notes),
-        **_of_table(golden.path, Overview(len(golden.cases), _CASE_COLUMNS, preview)),
+        **notes(screen(golden.notes)),
+        **_of_table(golden.path, Overview(len(golden.cases), _CASE_COLUMNS, preview), screen),
     }
 
 
-def of_outputs(paths: Sequence[Path], samples: Sequence[Sample], run: str) -> Iterator[Metadata]:
+def of_outputs(
+    paths: Sequence[Path], samples: Sequence[Sample], run: str, screen: Screen
+) -> Iterator[Metadata]:
     """For each side, with what the run bought for it. A reply that both sides share counts for the first."""
     counted: set[tuple[str, int, str | None]] = set()
     for side, path in zip(SIDES, paths, strict=True):
@@ -84,7 +87,7 @@ def of_outputs(paths: Sequence[Path], samples: Sequence[Sample], run: str) -> It
             "model": of_side[0].model,
             "errors": sum(sample.reply.error is not None for sample in of_side),
             "bought_in_this_run": _in_words(spend, "reply", "replies"),
-            **_of_table(path, overview(path, _PREVIEW_ROWS), _OUTPUTS_PREVIEW),
+            **_of_table(path, overview(path, _PREVIEW_ROWS), screen, _OUTPUTS_PREVIEW),
         }
 
 
@@ -104,11 +107,11 @@ def _in_words(spend: Spend, *noun: str) -> str:
     return f"{plural(spend.calls, *noun)}, {spend.cost_in_words()}" if anything else "nothing"
 
 
-def of_results(path: Path) -> Metadata:
+def of_results(path: Path, samples: Sequence[Sample], screen: Screen) -> Metadata:
     """Counts by side, since a total hides whose failures they are, and a preview that starts with those."""
     table = read_table(path)
     if not len(table):
-        return of_parquet(path)
+        return of_parquet(path, screen)
     sides, statuses = table["side"].to_pylist(), table["status"].to_pylist()
     found = Counter(zip(sides, statuses, strict=True))
     by_side = [[side, *(f"{found[side, status]:,}" for status in _STATUSES)] for side in SIDES]
@@ -117,11 +120,16 @@ def of_results(path: Path) -> Metadata:
         range(len(table)),
         key=lambda row: (statuses[row] not in ("failed", "errored"), sides[row] != "candidate"),
     )
-    shown = replace(overview(path), preview=table.take(first).to_pylist())
+    rows = table.take(first).to_pylist()
+    ids = {row["case_id"] for row in rows}
+    quoted = [(sample.case, sample.reply) for sample in samples if sample.case.id in ids]
+    shown = replace(
+        overview(path), preview=screen((rows, quoted))[0]
+    )  # A reason may quote a part of a value.
     return {
         "by_side": dg.MetadataValue.md(grid(["side", *_STATUSES], by_side)),
         **{status: statuses.count(status) for status in _STATUSES},
-        **_of_table(path, shown, _RESULTS_PREVIEW),
+        **_of_table(path, shown, screen, _RESULTS_PREVIEW),
     }
 
 
@@ -139,10 +147,10 @@ def notes(texts: list[str]) -> Metadata:
     return {"notes": dg.MetadataValue.md("\n".join(f"- {prose(text)}" for text in texts))} if texts else {}
 
 
-def _of_table(path: Path, table: Overview, previewed: Sequence[str] = ()) -> Metadata:
+def _of_table(path: Path, table: Overview, screen: Screen, previewed: Sequence[str] = ()) -> Metadata:
     columns = [dg.TableColumn(name, kind, _MEANINGS.get(name)) for name, kind in table.columns.items()]
     names = [name for name in previewed or table.columns if any(_cell(r.get(name)) for r in table.preview)]
-    preview = grid(names, [[_cell(row.get(name)) for name in names] for row in table.preview])
+    preview = grid(names, [[_cell(row.get(name)) for name in names] for row in screen(table.preview)])
     return {
         "dagster/row_count": table.rows,
         "dagster/column_schema": dg.TableSchema(columns),

@@ -1,10 +1,12 @@
 """Finding personal data in the strings, keys and whole numbers of rows, less what the user allows."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, cached_property
+from dataclasses import fields, is_dataclass, replace
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import regex
+from pydantic import BaseModel
 
 from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.formats.paths import walk
@@ -47,6 +49,9 @@ def rewrite_texts(
     value: Any, rewrite: Rewrite, path: tuple[str, ...] = (), header: list[str] | None = None
 ) -> Any:
     """A copy of `value` of the same shape and types, with every text rewritten."""
+    is_cell = bool(path) and isinstance(path[-1], _Label)
+    if isinstance(value, str):
+        return rewrite(value, Spot(path[-2:], _is_structure(path), is_cell))
     if isinstance(value, dict):
         copy: dict[Any, Any] = {}
         header = tables.header_in(value)
@@ -69,14 +74,49 @@ def rewrite_texts(
             ]
             for row, above in zip(value, labels, strict=True)
         ]
-    if isinstance(value, list | tuple):
+    if isinstance(value, list) or type(value) is tuple:
         return type(value)(rewrite_texts(item, rewrite, path) for item in value)
-    is_cell = bool(path) and isinstance(path[-1], _Label)
-    if isinstance(value, str):
-        return rewrite(value, Spot(path[-2:], bool(_STRUCTURE.fullmatch("/".join(path))), is_cell))
     if isinstance(value, int | float) and 100 <= value < 10**19 and value == int(value):
         return type(value)(rewrite(str(int(value)), Spot(path[-2:], False, is_cell)))
-    return value
+    return value if value is None else _rewrite_fields(value, rewrite, path)
+
+
+def _rewrite_fields(value: Any, rewrite: Rewrite, path: tuple[str, ...]) -> Any:
+    """Of one of our own types. A field that is declared a number holds a measure of ours, and stays."""
+    types: dict[str, Any]
+    if isinstance(value, BaseModel):
+        types = _declared(type(value))
+        held = {name: getattr(value, name) for name in types} | (value.model_extra or {})
+    elif is_dataclass(value):
+        held, types = (
+            {f.name: getattr(value, f.name) for f in fields(value)},
+            {f.name: f.type for f in fields(value)},
+        )
+    elif hasattr(value, "_asdict"):
+        held, types = value._asdict(), type(value).__annotations__
+    else:
+        return value
+    changed = {
+        name: new
+        for name, old in held.items()
+        if old and (not isinstance(old, int | float) or types.get(name, Any) is Any)
+        if (new := rewrite_texts(old, rewrite, (*path, name))) is not old and new != old
+    }
+    if not changed:
+        return value
+    if isinstance(value, BaseModel):
+        return value.model_copy(update=changed)
+    return value._replace(**changed) if isinstance(value, tuple) else replace(value, **changed)  # type: ignore[attr-defined]
+
+
+@cache
+def _declared(model: type[BaseModel]) -> dict[str, Any]:
+    return {name: field.annotation for name, field in model.model_fields.items()}
+
+
+@lru_cache(maxsize=1024)
+def _is_structure(path: tuple[str, ...]) -> bool:
+    return bool(_STRUCTURE.fullmatch("/".join(path)))
 
 
 def _step(holder: dict[Any, Any], key: Any, path: tuple[str, ...]) -> str:
@@ -130,14 +170,14 @@ class Finder:
         self.kinds = kinds
         self._allow = allow
         self._passages: dict[tuple[str, Spot], Passage] = {}
-        self._detected: dict[tuple[Passage, Kind], list[Mention]] = {}
+        self._detected: dict[Passage, list[Detection]] = {}
         self._cells = cache(cells_of)
 
-    def passages(self, row: Mapping[str, Any]) -> list[Passage]:
+    def passages(self, row: Any) -> list[Passage]:
         found = {}
 
         def collect(text: str, spot: Spot) -> str:
-            found[text, spot] = self._passage(text, spot)
+            found[text, spot] = self.passage(text, spot)
             return text
 
         rewrite_texts(row, collect)
@@ -156,15 +196,16 @@ class Finder:
 
         `choices` are the app's own words, such as the row's enum values, which are not names.
         """
-        detections = []
-        for kind in self.kinds:
-            if (passage, kind) not in self._detected:
-                self._detected[passage, kind] = [*kind.detect(passage)] + [
-                    Mention(at + start, at + end, value)
-                    for at, cell in self._cells(passage)
-                    for start, end, value in kind.detect(cell)
-                ]
-            detections += [(kind, mention) for mention in self._detected[passage, kind]]
+        if passage not in self._detected:
+            parts = [(0, passage), *self._cells(passage)]
+            self._detected[passage] = [
+                (kind, Mention(at + start, at + end, value))
+                for kind in self.kinds
+                if passage.has_digit or not kind.needs_digits
+                for at, part in parts
+                for start, end, value in kind.detect(part)
+            ]
+        detections = self._detected[passage].copy()
         for kind, aliases in (known or {}).items():
             detections += [(kind, mention) for mention in kind.find_again(passage, aliases)]
         if not detections:
@@ -188,17 +229,17 @@ class Finder:
     def replaced(self, row: Mapping[str, Any], choices: Sequence[str], known: Forms, stand_ins: Forms) -> Any:
         """A copy of the row, with its stand-in wherever a `known` value is mentioned."""
 
-        def replace(text: str, spot: Spot) -> str:
-            passage = self._passage(text, spot)
+        def swap(text: str, spot: Spot) -> str:
+            passage = self.passage(text, spot)
             return passage.replace(
                 (start, end, kind.spell(stand_ins[kind][known[kind][value]], passage.text[start:end]))
                 for kind, (start, end, value) in (self.find(passage, choices, known) if known else [])
                 if value in known.get(kind, ())
             )
 
-        return rewrite_texts(row, replace)
+        return rewrite_texts(row, swap)
 
-    def _passage(self, text: str, spot: Spot) -> Passage:
+    def passage(self, text: str, spot: Spot) -> Passage:
         if (text, spot) not in self._passages:
             self._passages[text, spot] = Passage(text, spot.keys, is_structure=spot.is_structure)
         return self._passages[text, spot]

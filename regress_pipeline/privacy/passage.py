@@ -5,9 +5,12 @@ JSON inside a string valid and otherwise unchanged, be it fenced, cut off or enc
 """
 
 import html
+import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, cast
 from urllib.parse import unquote
 
 import regex
@@ -16,14 +19,28 @@ from regress_pipeline.errors import RegressError
 
 TIMEOUT_SECONDS = 60.0
 
-
-def pattern(source: str) -> regex.Pattern[str]:
-    """Compile a verbose pattern that ignores case and may use set operations."""
-    # Full case folding (ß as ss) is on by default, and slows every search.
-    return regex.compile(f"(?-f:{source}\n)", regex.VERSION1 | regex.VERBOSE | regex.IGNORECASE)
+Pattern = regex.Pattern[str]
 
 
-def find_all(compiled: regex.Pattern[str], text: str) -> list[regex.Match[str]]:
+class _Lazy:
+    """A pattern that is compiled on first use. Most runs need few of them, and each takes milliseconds."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+
+    def __getattr__(self, name: str) -> Any:
+        # Full case folding (ß as ss) is on by default, and slows every search.
+        compiled = regex.compile(f"(?-f:{self._source}\n)", regex.VERSION1 | regex.VERBOSE | regex.IGNORECASE)
+        setattr(self, name, getattr(compiled, name))
+        return vars(self)[name]
+
+
+def pattern(source: str) -> Pattern:
+    """A verbose pattern that ignores case and may use set operations."""
+    return cast(Pattern, _Lazy(source))
+
+
+def find_all(compiled: Pattern, text: str) -> list[regex.Match[str]]:
     """Every match in a text of any length. It stops with an error, rather than let unchecked text through."""
     try:
         return list(compiled.finditer(text, timeout=TIMEOUT_SECONDS))
@@ -33,6 +50,21 @@ def find_all(compiled: regex.Pattern[str], text: str) -> list[regex.Match[str]]:
             f"{TIMEOUT_SECONDS:g} seconds, so it cannot be called clean. Shorten or remove that turn."
         ) from None
 
+
+def find_up_to(compiled: Pattern, text: str, anchor: re.Pattern[str], reach: int) -> list[regex.Match[str]]:
+    """The matches that start at a word within `reach` before an `anchor`, which is quicker to look for."""
+    found, done = [], 0
+    for end in (hit.start() + 1 for hit in anchor.finditer(text)):
+        for word in _WORD_START.finditer(text, max(done, end - reach), end):
+            if word.start() >= done and (match := compiled.match(text, word.start(), end + _LONGEST_MATCH)):
+                found.append(match)
+                done = match.end()
+        done = max(done, end)
+    return found
+
+
+_WORD_START = re.compile(r"(?<![^\W_])[^\W_]|(?<=[a-z])[A-Z]")
+_LONGEST_MATCH = 500
 
 CONTEXT = 60
 """How many characters on either side of a value may say what it is."""
@@ -46,7 +78,9 @@ _DISGUISED = pattern(r"""
   | (?P<entity> & (?: \#[0-9]{2,5} | \#x[0-9a-f]{2,4} | nbsp | commat | lt | gt | quot | amp ) ; )
   | (?-i: [[\p{Zs}\p{Nd}\p{Cf}\u2010-\u2013\u2212\uff01-\uff5e]--\p{ASCII}] )
 """)
-_WORD_JOINT = regex.compile(r"(?<=[a-z])(?=[A-Z])|_")
+_DIGIT = re.compile("[0-9]")
+_MAY_ESCAPE = re.compile(r"[\\%&]")
+_WORD_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|_")
 
 
 class Passage:
@@ -61,12 +95,24 @@ class Passage:
         self._positions = [0]
         self._raw_positions = [0]
         pieces = []
-        for match in find_all(_DISGUISED, raw):
+        for match in find_all(_DISGUISED, raw) if not raw.isascii() or _MAY_ESCAPE.search(raw) else []:
             piece = raw[self._raw_positions[-1] : match.start()] + _plain(match)
             pieces.append(piece)
             self._positions.append(self._positions[-1] + len(piece))
             self._raw_positions.append(match.end())
         self.text = "".join(pieces) + raw[self._raw_positions[-1] :]
+
+    @cached_property
+    def folded(self) -> str:
+        """Its keys and text in lower case, in which to look for a word that a slower search needs."""
+        return (self._label + self.text).casefold()
+
+    @cached_property
+    def has_digit(self) -> bool:
+        return bool(_DIGIT.search(self.text))
+
+    def mentions(self, words: Iterable[str]) -> bool:
+        return any(map(self.folded.__contains__, words))
 
     def before(self, position: int) -> str:
         """The words that lead up to a position."""

@@ -1,7 +1,8 @@
 """Presidio's recognizers, loaded on first use and kept offline.
 
 They judge short candidates and never see a whole text: Presidio's own search treats a timeout as
-"nothing found", and its e-mail pattern takes quadratic time.
+"nothing found", and its e-mail pattern takes quadratic time. Importing it takes over a second, so it is
+asked only about a candidate that has passed a cheaper test.
 """
 
 from functools import cache
@@ -23,16 +24,12 @@ def is_public_email(candidate: str) -> bool:
     return bool(_recognizer("EmailRecognizer").validate_result(candidate))
 
 
-def has_card_checksum(digits: str) -> bool:
-    return bool(_recognizer("CreditCardRecognizer").validate_result(digits))
-
-
 def is_iban(candidate: str) -> bool:
     """Whether the checksum holds, and the length and layout are those of the country."""
     return bool(_recognizer("IbanRecognizer").validate_result(candidate))
 
 
-def is_valid_phone(candidate: str) -> bool:
-    """Whether the whole candidate is a number in some country's numbering plan."""
-    results = _recognizer("PhoneRecognizer").analyze(candidate, ["PHONE_NUMBER"], None)
+def recognises(recognizer: str, candidate: str) -> bool:
+    """Whether the whole candidate has that recognizer's form, and its checksum if there is one."""
+    results = _recognizer(recognizer).analyze(candidate, [], None)
     return any(result.end - result.start == len(candidate) for result in results)

@@ -16,20 +16,11 @@ from typing import Any
 from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.errors import RegressError
 from regress_pipeline.privacy.finder import Finder, enum_values
-from regress_pipeline.privacy.kinds.addresses import Addresses
 from regress_pipeline.privacy.kinds.base import Kind, choose_stand_ins
-from regress_pipeline.privacy.kinds.births import Births
-from regress_pipeline.privacy.kinds.cards import Cards, Cvvs
-from regress_pipeline.privacy.kinds.custom import Custom
-from regress_pipeline.privacy.kinds.emails import Emails
-from regress_pipeline.privacy.kinds.ibans import Ibans
-from regress_pipeline.privacy.kinds.ips import IpAddresses
+from regress_pipeline.privacy.kinds.catalog import ANYWHERE, kinds_by_form
 from regress_pipeline.privacy.kinds.names import Names
-from regress_pipeline.privacy.kinds.phones import Phones
-from regress_pipeline.privacy.kinds.secrets import Credentials
-from regress_pipeline.privacy.kinds.ssns import Ssns
 from regress_pipeline.privacy.ner.tagger import OnProgress, Tagger
-from regress_pipeline.privacy.passage import Passage
+from regress_pipeline.privacy.passage import Passage, pattern
 from regress_pipeline.privacy.recorded import StandIns
 
 # How sure the model has to be of a name. Stand-ins shift its view of the words around them, so later looks
@@ -50,9 +41,21 @@ MAYBE_PII_IN_NAME = (
 """Matches every text that `Scrubber.scrub_name` could change. RE2 accepts it, so Arrow can sift a log."""
 
 _MAYBE = re.compile(MAYBE_PII_IN_NAME, re.ASCII)
-_INTRODUCES_THE_USER = re.compile(
-    r"(?i)(?:user|customer|patient|client|caller|member|student|name)(?:\W+is)?\W*$|(?:with|to|helping|for) $"
-)
+_INTRODUCES_A_PERSON = pattern(r"""
+    \b (?: (?: user | customer | patient | client | caller | member | student | name ) (?: \W+ is )? \W*
+         | (?: with | to | helping | mrs? | ms | dr ) \.? [ ] ) $
+""")
+_INTRODUCES_A_PART = pattern(r"""
+    \b (?: you (?: [ ]are | ['\u2019]re ) (?: [ ] (?: now | called | named ) )? | your [ ] name (?: [ ]is
+        | : )
+         | (?: act | speak | write | respond | answer | reply | sound | role-?play | yourself | sign
+           (?:[ ]off)? )
+           [ ] (?: as | like )
+         | (?: assistant | agent | bot | character | persona ) (?: [ ] (?: is | called | named ) | : )
+         | (?: style | voice | role | persona | works ) [ ] of | pretend [ ] to [ ] be
+    ) [ "'*]{1,4} (?: \p{L}{2,4} \. [ ] )? $
+""")
+"""The name is one that the model is to go by, or to imitate."""
 _FILE_ENDING = re.compile(r"(?:\.(?:jsonl?|ndjson|csv|tsv|parquet|log|txt|gz))*\Z", re.IGNORECASE)
 
 
@@ -81,28 +84,31 @@ class Scrubber:
         self._key = key
         self._allow = config.allow
         self._tagger = Tagger(config.model, root) if config.names else None
-        self._built_in = (Credentials(), Emails(), Ibans(), Cards(), Ssns(), IpAddresses(), Phones())
-        self._in_text = (Births(), Cvvs(), Addresses())
+        self._kinds = kinds_by_form(config, key)
         self._own_words: list[str] = []
-        self._custom = [Custom(name, source, key) for name, source in config.patterns.items()]
 
     def spare(self, fixed: Sequence[str]) -> None:
-        """Take no name in these sentences of the app's own for a person's, wherever it stands whole.
+        """Find the app's own names in these sentences of its prompts, and keep them wherever they stand.
 
-        A log may be one user's, so a name that is introduced as the user's is still replaced.
+        Those are the part that the model plays, and single words that only may be names, as brands are.
         """
-        finder, fixed = self._finder(_FIRST_LOOK), fixed if self._tagger else []
-        finder.prepare([{"system": text} for text in fixed])
-        for text in fixed:
-            *_, passage = finder.passages({"system": text})
+        finder, sure = self._finder(_FIRST_LOOK), self._finder(_LEAK)
+        rows = [{"system": text} for text in fixed if self._tagger]
+        finder.prepare(rows)
+        for row in rows:
+            *_, passage = finder.passages(row)
+            people = {mention.start for _, mention in sure.find(passage, ())}
             spans: list[list[int]] = []
             for kind, (start, end, _value) in finder.find(passage, ()):
                 if kind.name == "name" and spans and start - spans[-1][1] == 1:
                     spans[-1][1] = end
                 elif kind.name == "name":
                     spans.append([start, end])
-            if spans and not any(_INTRODUCES_THE_USER.search(passage.before(start)) for start, _ in spans):
-                self._own_words += [passage.text, *(passage.text[start:end] for start, end in spans)]
+            for start, end in spans:
+                name, before = passage.text[start:end], passage.before(start)
+                is_person = " " in name or start in people or _INTRODUCES_A_PERSON.search(before)
+                if _INTRODUCES_A_PART.search(before) or not is_person:
+                    self._own_words.append(name)
 
     def pseudonym(self, name: str) -> str:
         """A stand-in for an id that is only ever compared.
@@ -171,7 +177,7 @@ class Scrubber:
         stem = _FILE_ENDING.sub("", text)
         passage = Passage(stem)
         replacements = []
-        for kind, (start, end, value) in Finder(self._built_in, self._allow).find(passage, ()):
+        for kind, (start, end, value) in Finder(ANYWHERE, self._allow).find(passage, ()):
             spelling = passage.text[start:end]
             is_clear = kind.name in ("email", "secret") or _MAYBE.search(spelling)
             if is_clear and not kind.is_stand_in(value):
@@ -181,7 +187,7 @@ class Scrubber:
 
     def _finder(self, certainty: float) -> Finder:
         names = [Names(self._tagger, certainty)] if self._tagger else []
-        return Finder([*self._built_in, *self._custom, *self._in_text, *names], self._allow)
+        return Finder([*self._kinds, *names], self._allow)
 
     def _replace(
         self, row: dict[str, Any], finder: Finder, taken: dict[str, set[str]], *, first: bool

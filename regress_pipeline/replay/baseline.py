@@ -170,6 +170,8 @@ class Line(BaseModel, defer_build=True):
     """Of the first sample."""
     results: dict[str, list[str]] = Field(default_factory=dict)
     """By a hash of each call that the case expected, hashes of the results that the tool loop could serve."""
+    stand_ins: list[str] = Field(default_factory=list)
+    """Those that took the place of personal data in its replies."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -114,4 +114,6 @@ async def _given(output: str) -> Reply:
 
 
 def _sample(sources: ReplySources, request: SampleRequest, reply: Reply) -> Sample:
+    if sources.promoted and request.side == "candidate":
+        reply = sources.promoted.alike(request.case, reply)
     return Sample(request.case, request.side, request.sample, sources.models[request.side], reply)

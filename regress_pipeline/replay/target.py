@@ -1,5 +1,6 @@
 """What a model is asked on one route, once the route's settings and the model's overrides are merged."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,7 @@ from regress_pipeline.replay.api import Adaptation, Request
 from regress_pipeline.replay.providers.catalog import type_of
 from regress_pipeline.storage.files import read_text
 
+_WHO = {"provider", "base_url", "url", "body", "function", "region", "project"}
 _WORDING = ("prompt", "tools", "response_schema")
 
 
@@ -45,6 +47,27 @@ class Target(BaseModel, frozen=True, defer_build=True):
     def wording(self) -> list[object]:
         return [self.system and _with_lf(self.system), self.prompt, self.tools, self.response_schema]
 
+    def asks_as(self, other: "Target") -> bool:
+        """Whether the two are one live model with one prompt."""
+        ours, theirs = ([t.model, t.wording, t.entry.model_dump(include=_WHO)] for t in (self, other))
+        return self.entry.path is None and ours == theirs
+
+    def departs_from_the_logs(self, cases: Sequence[Case], *, drawn: bool) -> bool:
+        """Whether a part of its prompt is not what any of the cases that logged that part was sent.
+
+        A case's `input` is the message that was sent only if the case was `drawn` from logs.
+        """
+        parts = (
+            (self.system, (_same(self._system(case), case.system) for case in cases if case.system)),
+            (drawn and self.prompt, (_same(self.message(case), case.input) for case in cases if case.input)),
+            (self.tools, (self._offers(case) for case in cases if case.tools)),
+        )
+        return any(own and set(same) == {False} for own, same in parts)
+
+    def _offers(self, case: Case) -> bool:
+        """Its logged tools, unchanged. Others may be there too, as later cases call for them."""
+        return all(tool in case.with_tools(self.tools) for tool in case.tools or [])
+
     def request(self, case: Case) -> Request:
         return Request(
             model=self.model,
@@ -53,7 +76,7 @@ class Target(BaseModel, frozen=True, defer_build=True):
             system=self._system(case),
             variables=case.variables,
             history=case.history,
-            tools=(case.tools if self.tools is None else self.tools) or [],
+            tools=case.with_tools(self.tools),
             response_schema=self.response_schema,
             params=self.sent_params,
             tool_choice=case.tool_choice(0),
@@ -89,8 +112,14 @@ class Target(BaseModel, frozen=True, defer_build=True):
             raise RegressError(f"{where}: in the `prompt`, {error}") from None
 
 
+def _same(sent: str | None, logged: str) -> bool:
+    return (sent or "").split() == logged.split()
+
+
 def _keeps_its_own(case: Case, key: str, template: str) -> bool:
-    """Its logged text did not fit the route's template, so it lacks the variables for one."""
+    """It was logged after that prompt's time, or did not fit the template and so lacks its variables."""
+    if case.outdates(template):
+        return True
     if key not in (case.model_extra or {}).get(UNMATCHED, ()):
         return False
     return bool(names_in(template) - {LOGGED_SYSTEM, *map(str.casefold, case.variables)})

@@ -5,7 +5,7 @@ from pathlib import Path
 from regress_pipeline.config.project import DataFolder
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.report import html, junit, markdown
-from regress_pipeline.storage.files import path_part, unwritable, write_text
+from regress_pipeline.storage.files import keep_out_of_git, path_part, unwritable, write_text
 
 
 def as_json(diff: Diff) -> str:
@@ -31,6 +31,7 @@ def report_folder(data: DataFolder, dataset: str, model: str | None) -> Path:
 def publish(folder: Path, diff: Diff) -> None:
     """If one file cannot be written, the others go too: the run is an error, whatever they say."""
     try:
+        keep_out_of_git(folder.parent if diff.refresh else folder.parent.parent)
         if diff.run:
             write_text(folder / RUN_FILE, diff.run.model_dump_json() + "\n")
         for name, render in _FILES.items():

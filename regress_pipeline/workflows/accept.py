@@ -15,7 +15,7 @@ from regress_pipeline.comparison.latest import compare_command, find_case, neare
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.datasets.versions.accepted import add_accepted, latest_accepted
-from regress_pipeline.datasets.versions.golden_set import GoldenSet, load_golden, merged
+from regress_pipeline.datasets.versions.golden_set import GoldenSet, as_accepted, load_golden, merged
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.formats import jsontext
@@ -30,9 +30,14 @@ from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.sample import Sample
 from regress_pipeline.model.templates import is_template
 from regress_pipeline.model.transcript import Stop
+from regress_pipeline.privacy.screen import screen_of
 from regress_pipeline.report.decisions import real_reason
 
 _OTHER_WAYS = "Fix the prompt, add a parser, pin the old model on the route, or change the check."
+_PERSONAL = (
+    "the reply holds personal data that the case lacks, and the new version is to be committed. Rule on it "
+    "with `regress review`, which keeps only a hash, or list a harmless value under `pii.allow`."
+)
 
 CaseRows = dict[str, tuple[Row, Pair]]
 """One case's results, by check."""
@@ -77,19 +82,25 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
         raise RegressError(f"Nothing was accepted, as the new version could not be run. {error}") from None
     after = run_sync(sampler.check(_as_replayed(replies, proposed, samples), suite.assignments))
     now, old, accepted = _by_case(after), {case.id: case for case in asked}, []
-    stamp = {"model": partition.model, "on": datetime.now(UTC).date().isoformat(), "reason": reason}
+    screen = screen_of(project, asked)
+    stamp = {"model": partition.model, "on": datetime.now(UTC).date().isoformat(), "reason": screen(reason)}
     for case in proposed:
         changes = [str(change) for change in differences(old[case.id].as_json(), case.as_json())]
         if refusal := _refusal(was[case.id], now[case.id], samples[case.id], bool(changes)):
             done.refused[case.id] = refusal
             continue
-        done.changes[case.id] = changes
+        stamped = Case.model_validate(case.as_json() | {"accepted": stamp})
+        if as_accepted(project, screen(stamped), old[case.id]) != stamped:
+            done.refused[case.id] = _PERSONAL
+            continue
+        done.changes[case.id] = screen((changes, case, old[case.id]))[0]
         done.warnings += _warnings(
             case, now[case.id], samples[case.id], case.route in sampler.sources.sides.live["candidate"]
         )
-        accepted.append(Case.model_validate(case.as_json() | {"accepted": stamp}))
+        accepted.append(screen(stamped))
     if accepted:
         done.version = add_accepted(project, done.base, accepted, reason)
+    done.refused, done.warnings, _ = screen((done.refused, done.warnings, [(s.case, s.reply) for s in after]))
     return done
 
 

@@ -19,6 +19,7 @@ from regress_pipeline.model.answers import answer_key, production_answer
 from regress_pipeline.model.rulings import PersonsRuling, RulingKind, SheetKey, change_keys, production_key
 from regress_pipeline.model.sample import Sample
 from regress_pipeline.model.typed_answers import read_answer
+from regress_pipeline.privacy.screen import screen_of
 
 _OTHER_WORDS: dict[str, RulingKind] = {"both wrong": "neither"}
 
@@ -103,7 +104,10 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
     earlier = read_rulings(run.project.data).by_answer
     replaced = (old for key, new in given.items() if (old := earlier.get(key)) and old.ruling != new.ruling)
     review.overruled = list(dict.fromkeys(f"{old.case} ({old.ruling}, by {old.author})" for old in replaced))
-    review.path = write_rulings(run.project.data, list(given.values())) if given else None
+    screen = screen_of(run.project, cases.values())
+    typed = ((r, screen({"reason": r.reason, "right_answer": r.right_answer})) for r in given.values())
+    screened = [ruling.model_copy(update=texts) for ruling, texts in typed]
+    review.path = write_rulings(run.project.data, screened) if given else None
     return review
 
 

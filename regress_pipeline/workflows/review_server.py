@@ -105,7 +105,7 @@ class ReviewSession:
         with self._deciding, Run(Inputs(root, partition.dataset, partition.model)) as run:
             diff = make_diff(run)
         said = [*diff.reasons, rulings.headline(diff) or ""]
-        return {"verdict": diff.verdict, "reasons": visible(" ".join(said))}
+        return {"verdict": diff.verdict, "reasons": visible(run.inputs.screen(" ".join(said)))}
 
 
 def serve(run: LastRun, port: int, announce: Callable[[str], None]) -> None:

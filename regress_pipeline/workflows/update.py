@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from regress_pipeline.checks.suite import build_suite
@@ -12,16 +13,18 @@ from regress_pipeline.config.writing import all_or_none
 from regress_pipeline.datasets.sampling import drawing
 from regress_pipeline.datasets.versions.accepted import next_version
 from regress_pipeline.datasets.versions.building import build_golden
-from regress_pipeline.datasets.versions.manifest import Draw
+from regress_pipeline.datasets.versions.golden_set import GoldenSet
+from regress_pipeline.datasets.versions.manifest import Draw, read_manifest
 from regress_pipeline.errors import some
 from regress_pipeline.formats.yaml_writing import Commented, YamlEditor, plain
-from regress_pipeline.model.case import Case
+from regress_pipeline.model.case import OUTDATED, Case, by_route
 from regress_pipeline.workflows.init.inference.checks import infer_checks
 from regress_pipeline.workflows.init.inference.evidence import turns_of
 from regress_pipeline.workflows.init.inference.look_ups import tool_kinds
 from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
-from regress_pipeline.workflows.init.project import drawn, inferred_routes, project_of
-from regress_pipeline.workflows.init.routes import routes_to_do
+from regress_pipeline.workflows.init.models import left_out
+from regress_pipeline.workflows.init.project import drawn, inferred_routes, logged_requests, project_of
+from regress_pipeline.workflows.init.routes import route_warnings, routes_to_do
 from regress_pipeline.workflows.traffic import Traffic, measure_traffic
 
 
@@ -47,28 +50,55 @@ def draft_update(inputs: Inputs) -> Update:
     draw, cases = drawn(project_of(project.root, editor.text, project.data), version, inputs.progress)
     if not (cases or traffic.changes):
         return Update(traffic)
-    literals, edits = SafeLiterals(names_scrubbed=project.config.pii.names), []
-    unchecked = [case for case in cases if not project.config.route(case.route).checks]
-    routes = inferred_routes(unchecked, draw, literals, refereed=project.config.referee is not None)
+    with editor.together():
+        edits = _add_routes(editor, project, old, draw, cases)
+    with all_or_none([project.golden_file(version), project.manifest_file(version)]):
+        edited = project_of(project.root, editor.text, project.data)
+        build_suite(edited, golden := build_golden(edited, version))
+        editor.save()
+    added = golden.cases[len(old.cases) :]
+    return Update(traffic, version, len(added), [*edits, *_moved_on(added)])
+
+
+def _add_routes(
+    editor: YamlEditor, project: Project, old: GoldenSet, draw: Draw, cases: list[Case]
+) -> list[str]:
+    """A new route gets what `init` would give it. Gives what the user should know."""
+    config, before, edits = project.config, by_route(old.cases), []
+    literals = SafeLiterals(names_scrubbed=config.pii.names)
+    unchecked = [case for case in cases if not config.route(case.route).checks]
+    routes = inferred_routes(unchecked, draw, literals, refereed=config.referee is not None)
     for route in routes:
-        if route.name in project.config.routes:
+        if route.name in config.routes:
             for check in route.inferred.checks:
                 _append(editor, route.name, check)
         else:
             editor.set(("routes", route.name), route.entry)
         edits.append(f"Inferred checks for {route.name}: {', '.join(route.inferred.rows)}.")
-    for name in sorted({case.route for case in cases} - {route.name for route in routes}):
-        before, new = (
-            [case for case in some_cases if case.route == name] for some_cases in (old.cases, cases)
-        )
-        edits += _add_tools(editor, project, name, before, new, literals)
-        edits += _add_look_ups(editor, project, name, before, new, draw)
+    for name, new in by_route(cases).items():
+        if config.route(name).checks:
+            edits += _add_tools(editor, project, name, before.get(name, []), new, literals)
+            edits += _add_look_ups(editor, project, name, before.get(name, []), new, draw)
     edits += _allow_rounds(editor, project, draw)
-    with all_or_none([project.golden_file(version), project.manifest_file(version)]):
-        edited = project_of(project.root, editor.text, project.data)
-        build_suite(edited, golden := build_golden(edited, version))
-        editor.save()
-    return Update(traffic, version, len(golden.cases) - len(old.cases), [*edits, *routes_to_do(routes)])
+    manifests = map(read_manifest, map(project.manifest_file, config.lineage(old.version)))
+    earlier = logged_requests([manifest.draw for manifest in manifests if manifest and manifest.draw], before)
+    requests = logged_requests([draw], [name for name in by_route(cases) if name not in before])
+    for (model, entry), name in product(config.models.items(), requests.settings):
+        if name not in entry.routes and (override := requests.override(model, entry, name, earlier)):
+            editor.set(("models", model, "routes", name), Commented(override, "as logged"))
+    for name, logged in logged_requests([draw], by_route(cases)).settings.items():
+        then = earlier.settings.get(name)
+        if then and (moved := sorted(key for key in {*logged, *then} if logged.get(key) != then.get(key))):
+            edits.append(f"On {name}, the logged {some(moved)} changed. regress.yaml keeps what it had.")
+    return [*edits, *route_warnings(draw, routes), *routes_to_do(routes), *left_out(requests)]
+
+
+def _moved_on(cases: Sequence[Case]) -> Iterator[str]:
+    for name in by_route(case for case in cases if (case.model_extra or {}).get(OUTDATED)):
+        yield (
+            f"Production's prompt or tools on {name} have changed. Each case is sent what was logged with "
+            f"it, until you edit routes.{name}."
+        )
 
 
 def _append(editor: YamlEditor, route: str, check: Commented) -> None:
@@ -92,10 +122,13 @@ def _add_tools(
     if not (tools := tools - old_tools):
         return []
     defined = {tool.name: tool for case in new for tool in case.tools or []}
-    for tool in (
-        sorted(tools & defined.keys() - {t.name for t in route.tools}) if route.tools is not None else []
+    configured = {tool.name: tool for tool in route.tools or []}
+    # Where a definition has changed too, the new cases keep their own tools, and the old ones need none.
+    if route.tools is not None and all(
+        defined.get(t.name, t) == t for case in before for t in case.tools or []
     ):
-        editor.append(("routes", name, "tools"), defined[tool].model_dump(exclude_none=True))
+        for tool in sorted(tools & defined.keys() - configured.keys()):
+            editor.append(("routes", name, "tools"), defined[tool].model_dump(exclude_none=True))
     inferred_before = infer_checks(before, literals, refereed=refereed).rows if before else []
     places = {entry.get("type"): place for place, entry in enumerate(route.checks)}
     for check in infer_checks([*before, *new], literals, refereed=refereed).checks:
@@ -105,7 +138,7 @@ def _add_tools(
             _extend(editor, ("routes", name, "checks", places[kind]), plain(check.value), tools)
         elif kind not in inferred_before:
             _append(editor, name, check)
-    lacking = sorted(tools - defined.keys() - {tool.name for tool in route.tools or []})
+    lacking = sorted(tools - defined.keys() - configured.keys())
     to_do = f" The logs do not define {some(lacking)}: add that under routes.{name}.tools." * bool(lacking)
     return [f"Inferred checks on {name} for {some(sorted(tools))}.{to_do}"]
 

@@ -110,6 +110,22 @@ def test_a_check_is_appended_however_much_of_its_route_exists(tmp_path, layout):
     assert editor.text == after
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_edits_made_together_give_what_they_would_one_by_one(tmp_path, layout):
+    def edit(editor):
+        editor.set(("datasets", "v2"), {"file": "b"})
+        editor.append(("datasets", "v3", "tags"), "x")
+        editor.append(("datasets", "v3", "tags"), "y")
+        editor.set(("more", "a"), 1)
+
+    alone, together = (editor_of(tmp_path, before_and_after(LAYOUTS[layout])[0]) for _ in range(2))
+    edit(alone)
+    with together.together():
+        edit(together)
+
+    assert read(together.text) == read(alone.text) and together.text.count("#") == alone.text.count("#")
+
+
 def test_a_commented_entry_takes_the_indentation_of_the_file(tmp_path):
     editor = editor_of(tmp_path, "models:\n    a: {}\n")
     editor.set(("models", "b"), Commented({"params": Commented({"seed": 1}, "as logged")}, "Repaired."))

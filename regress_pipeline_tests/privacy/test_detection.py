@@ -69,6 +69,36 @@ PERSONAL = {
         "IBAN: «DE89 3704 0044 0532 0130 01»",
     ],
     "ssn": ["«536-22-1478»", "my SSN is «536 22 1478»", '{"ssn": «536221478»}'],
+    "id": [
+        "My passport number is «X4821937», and hers is new",
+        "passport no. «533380006». Order 533380007",
+        "driver's licence: «D123-4567-8901»",
+        "my national insurance number is «QQ 12 34 56 C».",
+        "national ID «AB1234567», for $1250",
+        "sort code «20-45-77», account number «31926819»",
+        "the bank account for my salary is «000123456789», routing number «021000021»",
+        "pay into account «000123456789». My passport's number is «533380006»",
+        "MRN-«4482913», medical record #«A-55821»",
+        '{"passportNumber": "«C01X00T47»", "patient_id": «7781234», "order_id": 7781235}',
+        "«12345678Z», «RSSMRA85T10A562S», «131052-308T», «AB123456C»",
+    ],
+    "code": [
+        "my PIN is «4821», for order 4822 of $4823",
+        "I changed my pin to «1937» 3 times",
+        "The verification code is «482 913». OTP: «551204»",
+        "Your code is «847291»",
+        "«730215» is your Acme login code",
+        "the code you sent me is «661204»",
+        '{"pin": «4821»}',
+    ],
+    "address": [
+        "Ich wohne in der «Goethestraße 12a» in Köln, «Berliner Str. 8»",
+        "«12 bis rue de la Paix», «Via Garibaldi 10», «Calle de Alcalá, 45»",
+        "«Keizersgracht 123» «ul. Długa 5/7» «Storgatan 4» «Mannerheimintie 20» «Váci utca 9»",
+        "Flat «4», «22 Acacia Avenue», Leeds",
+        "«350 Fifth Avenue», unit «12B», New York",
+    ],
+    "postcode": ["Hoboken, NJ «07030-8189»", "London «SW1A 1AA» or «K1A 0B1»", '{"zipCode": "«94107»"}'],
     "ip": [
         "from «203.0.113.7»:8080 and «192.168.1.20».",
         "server «8.8.4.4»",
@@ -85,6 +115,11 @@ PERSONAL = {
         "-----BEGIN RSA PRIVATE " + r"KEY-----\n«MIIEow+IBAAK/CAQEA7x\nQk3==»\n-----END RSA PRIVATE KEY-----",
         "postgres://app:«p%40ss»@db.corp.io:5432/app",
         "my password is «hunter2!x».",
+        "my password is «sunshine» and it fails",
+        "The password for my account is «tiger»!",
+        "please change my password to «marigold».",
+        'my passphrase is "«correct horse battery»"',
+        "security answer: «Fluffy»",
         '{"password": "«swordfish»", "apiKey": "«0a1b2c3d4e5f»"}',
         "DB_PASSWORD=«Tr0ub4dor»",
     ],
@@ -117,7 +152,14 @@ HARMLESS = [
     "lodash@4.17.21 react@latest logo@2x.png @sam git@github.com:org/repo.git",
     "1 2 3 4 5 6 7 8 9 10 11 12 13",
     "100 200 300 400 500",
-    "Hoboken, NJ 07030-8189",
+    "my account has 12500 points, account id 5512345, order number 12345678, confirmation code AB12CD",
+    "a passport costs 13000 INR, and the passport is 130.50; passport: 2026-03-14; renew my passport in 2027",
+    "the PIN for order 48213 failed 3 times, with error code 4031 and promo code SAVE2024",
+    "my password is expired, the password is too short, Password is required. Forgot password: click here",
+    "use your password to log in, or reset your password to continue. The password is case-sensitive",
+    "a flat 20% fee, a flat 5 dollars, test suite 12, Unit 5 of the course, sent via Gmail 2 days ago",
+    "Spring 2024, Engineering 101, Agatha Christie 3, files.zip 20480 bytes, March 3, 2026 Berlin",
+    "Refunded, ID 48213. Invoice 12345678Z, part 12345678A, iPhone 15 Pro, an apartment 2 blocks away",
     "between 98000-99000, rows 2200 3400 56",
     '{ "a" :1.50,\n"b":"caf\\u00e9 \\/ \\ud83d\\ude00", "a": 1E5 }',
     "",
@@ -169,7 +211,9 @@ def refuse(event, arguments):
 sys.addaudithook(refuse)
 scrubber = Scrubber(b"key", PiiConfig(names=False), Path())
 assert "presidio_analyzer" not in sys.modules
-assert scrubber.scrub([{"input": "sam@corp.io +44 20 7946 0958"}])[0].counts.total() == 2
+assert scrubber.scrub([{"input": "a@b.io +44 20 7946 0958, 4012888888881881"}])[0].counts.total() == 3
+assert "presidio_analyzer" not in sys.modules
+assert scrubber.scrub([{"input": "sam@logo.png DE89370400440532013000"}])[0].counts.total() == 1
 assert "presidio_analyzer" in sys.modules
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
@@ -186,5 +230,6 @@ def test_recall_on_labelled_texts():
             labelled[span["entity_type"]] += 1
             removed[span["entity_type"]] += span["entity_value"] not in text
 
-    for kind, goal in {"EMAIL_ADDRESS": 0.98, "CREDIT_CARD": 0.98, "PHONE_NUMBER": 0.85}.items():
+    goals = {"EMAIL_ADDRESS": 0.98, "CREDIT_CARD": 0.98, "PHONE_NUMBER": 0.85, "STREET_ADDRESS": 0.75}
+    for kind, goal in goals.items():
         assert removed[kind] / labelled[kind] >= goal, kind

@@ -52,6 +52,11 @@ def test_a_table_labels_its_cells(result):
         ("Address: Hauptstraße 5, Berlin", "Haupt", ", Berlin"),
         ('{"street": "Rose Cottage", "city": "Bath"}', "Rose", "Bath"),
         ('{"address_line1": "7 Elm"}', "Elm", "address_line1"),
+        ("Hauptstr. 5, 10115 Berlin", "10115", " Berlin"),
+        ("12 Elm Street, Apt 4, Springfield, Illinois 62704", "62704", "Springfield, Illinois "),
+        ("I moved to 12 Elm Street in 2019", "Elm", " in 2019"),
+        ("Am Markt 7, 20095 Hamburg", "Markt", " Hamburg"),
+        ("PIN 4821, for order 4821 of $4821", "PIN 4821", "order 4821 of $4821"),
         ("P.O. Box 242", "242", "input"),
         ('{"shipping_address": {"line1": "5 Elm", "city": "Oslo"}}', "Elm", "Oslo"),
         ('{"ssn": {"0": "536221478"}, "order": {"0": "536221479"}}', "536221478", "536221479"),
@@ -95,6 +100,7 @@ def test_names_wherever_they_stand():
     scrubbed = scrub(
         row | {"system": "city: 東京\nlast_name: 山田\n<given-name>Иван</given-name>"}, names=True
     )
+    assert "王小明" not in scrub({"input": "我叫王小明。", "output": "王小明你好"}, names=True)
     names = ("kowalczyk", "oyelaran", "太郎", "Maria", "Giovanni", "Xolani", "山田", "Иван")
     assert [name for name in names if name in scrubbed] == [] and "東京" in scrubbed
     assert "Price" in scrubbed and "Paris" in scrubbed
@@ -109,6 +115,32 @@ def test_names_that_are_nobodys_stay():
     fixed = ["You are Clara, a helper.", "The user is Maria Gonzalez."]
     scrubbed = scrub({"input": "I am Clara Oswald.", "system": " ".join(fixed)}, names=True, fixed=fixed)
     assert "am Clara" not in scrubbed and "Gonzalez" not in scrubbed and fixed[0] in scrubbed
+
+
+def test_a_labelled_value_has_one_stand_in_throughout_the_turn():
+    row = {
+        "input": "Passport X48-21937, PIN 4821, and my password is sunshine",
+        "tool_calls": [{"name": "check", "args": {"a": "x4821937", "b": 4821, "c": "sunshine"}}],
+    }
+    scrubbed = json.loads(scrub(row))
+    a, b, c = scrubbed["tool_calls"][0]["args"].values()
+    assert scrubbed["input"] == f"Passport {a[:3].upper()}-{a[3:]}, PIN {b}, and my password is {c}"
+    assert scrubbed["input"] != row["input"] and isinstance(b, int)
+
+
+@pytest.mark.slow
+def test_a_shared_prompt_loses_its_private_people_and_keeps_its_instructions():
+    fixed = [
+        "You are Clara Wells, the assistant of a law firm.",
+        "This workspace concerns the divorce of Margaret Okafor from Daniel Okafor.",
+        "Escalate to Priya Raman.",
+        "Summarise in the style of Ernest Hemingway.",
+        "Tobias handles the billing.",
+    ]
+    scrubbed = scrub({"system": " ".join(fixed)}, names=True, fixed=fixed)
+    people = ("Margaret", "Daniel", "Okafor", "Priya", "Raman", "Tobias")
+    assert [name for name in people if name in scrubbed] == []
+    assert fixed[0] in scrubbed and fixed[3] in scrubbed and ". Escalate to " in scrubbed
 
 
 def test_recorded_replies_get_their_cases_stand_ins_or_a_warning(tmp_path, regress):

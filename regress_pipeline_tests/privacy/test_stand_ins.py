@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.errors import RegressError
-from regress_pipeline.privacy.presidio import has_card_checksum
+from regress_pipeline.privacy.kinds.cards import has_card_checksum
 from regress_pipeline.privacy.scrubber import Scrubber
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)

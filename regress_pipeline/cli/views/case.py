@@ -1,6 +1,7 @@
 """One case in full, in a terminal."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 from rich.console import Console
@@ -14,6 +15,7 @@ from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.model.sample import Sample
+from regress_pipeline.privacy.screen import screen_of
 from regress_pipeline.report import rulings
 from regress_pipeline.report.decisions import NextStep, accept_command, route_decisions
 from regress_pipeline.report.terminal import say
@@ -24,6 +26,9 @@ _STYLES = {"passed": "green", "failed": "bold red", "errored": "magenta", "unsco
 def show_case(out: Console, run: LastRun, asked: Partition, case_id: str) -> None:
     case = find_case({case.id: case for case in run.cases()}, case_id, run.partition.dataset)
     samples = run.samples([case])
+    said = [(sample.reply, sample.outcomes) for sample in samples]
+    case, said = screen_of(run.project, [case])((case, said))
+    samples = [replace(s, reply=reply, outcomes=own) for s, (reply, own) in zip(samples, said, strict=True)]
     say(out, f"{case.id}: {_standing(run.diff, case.id)}", "bold")
     tags = f", tagged {', '.join(case.tags)}" if case.tags else ""
     say(out, f"Route {case.route} of {run.partition.dataset}{tags}", "dim")

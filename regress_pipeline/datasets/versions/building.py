@@ -8,11 +8,13 @@ from datetime import UTC, datetime
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.casefile import cases_text
 from regress_pipeline.datasets.sampling.drawing import current_draw, drawn_cases, versions_to_build
+from regress_pipeline.datasets.versions.fitting import fitted
 from regress_pipeline.datasets.versions.golden_set import (
     GoldenSet,
     case_hashes,
     content_hash,
     followed_cases,
+    held_hashes,
     load_golden,
     require_unchanged,
     stored_cases,
@@ -27,8 +29,8 @@ from regress_pipeline.datasets.versions.manifest import (
 )
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.case import UNMATCHED, Case
-from regress_pipeline.model.templates import values_in
+from regress_pipeline.model.case import Case
+from regress_pipeline.privacy.screen import screen_of
 from regress_pipeline.storage.files import read_text, write_text
 from regress_pipeline.storage.locks import locked
 
@@ -56,6 +58,7 @@ def _up_to_date(project: Project, version: str) -> GoldenSet | None:
     except RegressError:
         return None
     described = _manifest(project, version, golden.cases, None, golden.content_hash)
+    described.screened = golden.manifest.screened if golden.manifest else None
     return golden if not golden.draft or golden.manifest == described else None
 
 
@@ -101,17 +104,29 @@ def _alone(project: Project, version: str) -> AbstractContextManager[None]:
 def _build_draft(project: Project, version: str) -> None:
     dataset = project.config.datasets[version]
     cases = load_golden(project, dataset.extends).cases if dataset.extends else []
-    draw = None
+    has_files = any(project.config.datasets[name].file for name in project.config.lineage(version))
+    draw, copied = None, len(cases) * has_files
     if dataset.per_route:
         draw, drawn = current_draw(project, version), drawn_cases(project, version)
         # Newer logs may hold an inherited case's question again, under another id.
         held = {key for case in cases for key in (case.id, _question(case))}
         fresh = [case for case in drawn if case.id not in held and _question(case) not in held]
         draw.repeats += len(drawn) - len(fresh)
-        cases += _with_variables(project, fresh, cases)
+        cases += fitted(project, fresh, cases)
+    _write(project, version, _manifest(project, version, cases, draw), cases[:copied], cases[copied:])
+
+
+def _write(
+    project: Project, version: str, manifest: Manifest, copied: list[Case], drawn: Sequence[Case] = ()
+) -> None:
+    """The golden file is committed, so the cases that are `copied` from a user's file get stand-ins there."""
+    copies = list(map(screen_of(project, copied), copied))
+    pairs = [(copy, case) for copy, case in zip(copies, copied, strict=True) if copy is not case]
+    ours, theirs = (case_hashes(pair[side] for pair in pairs) for side in (0, 1))
+    manifest.screened = {case: (ours[case], theirs[case]) for case in ours} or None
     # The manifest goes first: once the golden file exists, nothing comes back to write it.
-    write_manifest(project.manifest_file(version), _manifest(project, version, cases, draw))
-    write_text(project.golden_file(version), cases_text(cases))
+    write_manifest(project.manifest_file(version), manifest)
+    write_text(project.golden_file(version), cases_text([*copies, *drawn]))
 
 
 def _question(case: Case) -> str:
@@ -126,10 +141,10 @@ def _follow_file(project: Project, version: str, old: Manifest | None) -> None:
     require_unchanged(old, case_hashes(cases), source)
     if old and old.frozen:
         if not path.exists():
-            write_text(path, cases_text(cases))
+            _write(project, version, old, cases)
         return
     new = _manifest(project, version, cases, None)
-    held = content_hash(case_hashes(stored_cases(project, version, old))) if path.exists() else None
+    held = content_hash(held_hashes(stored_cases(project, version, old), old)) if path.exists() else None
     if held != new.content_hash:
         if held is not None and not (old and old.source == "file" and old.content_hash == held):
             raise RegressError(
@@ -137,11 +152,12 @@ def _follow_file(project: Project, version: str, old: Manifest | None) -> None:
                 f"the cases of {source.name}. "
                 f"Move what you want to keep into {source.name} and delete this file, or add a new version."
             )
-        write_text(path, cases_text(cases))
-    elif old and old.draw:
-        return  # These are still the cases of a draft, and what its manifest says of them still holds.
-    if new != old:
-        write_manifest(project.manifest_file(version), new)
+        path.unlink(missing_ok=True)  # Beside the new manifest, it would look edited.
+        _write(project, version, new, cases)
+    elif not (old and old.draw):  # What a draft's manifest says of the same cases still holds.
+        new.screened = old.screened if old else None
+        if new != old:
+            write_manifest(project.manifest_file(version), new)
 
 
 def _manifest(
@@ -162,26 +178,3 @@ def _manifest(
         inherited_notes=[NAMES_NOT_SCRUBBED] if parent and parent.may_hold_names else [],
         draw=draw,
     )
-
-
-def _with_variables(project: Project, cases: Sequence[Case], inherited: Sequence[Case]) -> list[Case]:
-    """The cases with the `vars` of their route's templates. One that does not fit exactly is marked."""
-    fields = {case.id: case.as_json() for case in cases}
-    for name in {case.route for case in cases}:
-        route, own = project.config.route(name), [case for case in cases if case.route == name]
-        file = route.system_file and read_text(project.resolve(route.system_file)).replace("\r\n", "\n")
-        for key, template in (("system", file or route.system), ("prompt", route.prompt)):
-            texts = {case.id: case.system if key == "system" else case.input for case in own}
-            found = {case: values_in(template or "", text or "") for case, text in texts.items()}
-            had = (case for case in inherited if case.route == name and case.vars)
-            if not (
-                any(found.values()) or any(f"{{{{{v}}}}}" in (template or "") for c in had for v in c.vars)
-            ):
-                continue
-            for case, values in found.items():
-                held = fields[case].get("vars", {})
-                if values and all(held.get(variable, value) == value for variable, value in values.items()):
-                    fields[case]["vars"] = held | values
-                else:
-                    fields[case].setdefault(UNMATCHED, []).append(key)
-    return [Case.model_validate(fields[case.id]) for case in cases]

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from regress_pipeline.datasets.versions.manifest import Manifest, read_manifest
 from regress_pipeline.errors import PlacedError, RegressError, some, with_fix
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
+from regress_pipeline.privacy.screen import restored, screen_of
 from regress_pipeline.storage.files import read_bytes
 from regress_pipeline.storage.tables import stale
 
@@ -48,11 +50,14 @@ def load_golden(project: Project, version: str) -> GoldenSet:
     followed = followed_cases(project, version, warnings.append) if dataset.file else []
     is_its_copy = bool(followed) and cases_text(followed).encode() == read_bytes(path)
     cases = followed if is_its_copy else stored_cases(project, version, manifest)
-    hashes = case_hashes(cases)
+    hashes = held_hashes(cases, manifest)
     require_unchanged(manifest, hashes, path)
     if dataset.file and not is_its_copy and (theirs := case_hashes(followed)) != hashes:
         require_unchanged(manifest, theirs, project.resolve(dataset.file))
         raise stale("golden_set", f"is stale: {dataset.file} no longer holds the cases of {version}")
+    if manifest and manifest.screened:
+        cases = with_originals(project, version, cases, followed)
+        hashes = case_hashes(cases)
     notes = _notes(project, version, manifest) + [str(warning) for warning in warnings[:_MOST_WARNINGS]]
     if len(warnings) > _MOST_WARNINGS:
         notes.append(f"{dataset.file} has {len(warnings) - _MOST_WARNINGS} more like these.")
@@ -73,11 +78,47 @@ def stored_cases(project: Project, version: str, manifest: Manifest | None) -> l
         raise with_fix(error, remedy) from None
 
 
+def held_hashes(stored: list[Case], manifest: Manifest | None) -> dict[str, str]:
+    """Of the cases that the stored ones are, or are screened copies of."""
+    originals = dict(((manifest and manifest.screened) or {}).values())
+    return {case: originals.get(hashed, hashed) for case, hashed in case_hashes(stored).items()}
+
+
+def with_originals(
+    project: Project, version: str, stored: list[Case], sources: Sequence[Case] = ()
+) -> list[Case]:
+    """The stored cases, with the original of each screened copy, as long as its source still has that."""
+    manifest, dataset = read_manifest(project.manifest_file(version)), project.config.datasets[version]
+    if not (manifest and manifest.screened):
+        return stored
+    with suppress(RegressError):
+        if dataset.file and not sources:
+            sources = followed_cases(project, version)
+        elif dataset.extends and not sources:
+            sources = load_golden(project, dataset.extends).cases
+    theirs = {case.id: case for case in sources if case.id in manifest.screened}
+    same = (
+        held_hashes([c for c in stored if c.id in theirs], manifest).items()
+        & case_hashes(theirs.values()).items()
+    )
+    originals = {case: theirs[case] for case, _ in same}
+    return [originals.get(case.id, case) for case in stored]
+
+
 def followed_cases(project: Project, version: str, warn: Warn = lambda _: None) -> list[Case]:
     """What a `file:` version's sources hold now."""
     dataset = project.config.datasets[version]
     inherited = load_golden(project, dataset.extends).cases if dataset.extends else []
-    return merged(inherited, read_dataset(project, dataset, warn))
+    own = read_dataset(project, dataset, warn)
+    before = {case.id: case for case in inherited}
+    return merged(inherited, [as_accepted(project, case, before.get(case.id)) for case in own])
+
+
+def as_accepted(project: Project, case: Case, before: Case | None) -> Case:
+    """`regress accept` writes a case with stand-ins. Their values are in the case that it replaces."""
+    if before is None or "accepted" not in (case.model_extra or {}):
+        return case
+    return restored(case, screen_of(project, [case]).originals_in(before))
 
 
 def merged(inherited: list[Case], own: list[Case]) -> list[Case]:

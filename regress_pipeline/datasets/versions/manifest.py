@@ -92,6 +92,8 @@ class Manifest(BaseModel):
     inherited_notes: list[str] = Field(default_factory=list)
     draw: Draw | None = None
     frozen: Frozen | None = None
+    screened: dict[str, tuple[str, str]] | None = None
+    """The cases of a user's file that are stored with stand-ins: the hashes of each copy and original."""
 
     @property
     def may_hold_names(self) -> bool:

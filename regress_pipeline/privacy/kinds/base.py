@@ -22,6 +22,8 @@ class Mention(NamedTuple):
 
 class Kind(ABC):
     name: str
+    needs_digits = False
+    """Every value has one, so other texts need no search."""
 
     @abstractmethod
     def detect(self, passage: Passage) -> Iterable[Mention]:

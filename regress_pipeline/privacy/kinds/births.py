@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-import regex
-
 from regress_pipeline.privacy.kinds.base import Kind, Mention
 from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
@@ -29,10 +27,11 @@ _CENTURY_TURNS = 30
 
 
 class Births(Kind):
-    name = "birth_date"
+    name, needs_digits = "birth_date", True
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
-        return (mention for mention in _dates(passage) if _NAMED.search(passage.before(mention.start)))
+        dates = _dates(passage) if passage.mentions(("dob", "do.b", "d.o", "birth", "born", "bday")) else ()
+        return (mention for mention in dates if _NAMED.search(passage.before(mention.start)))
 
     def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
         return (mention for mention in _dates(passage) if mention.value in aliases)
@@ -65,7 +64,7 @@ class Births(Kind):
 
 def _dates(passage: Passage) -> Iterator[Mention]:
     """Each date. Its standard form has the smaller of day and month first, as 03/04 may mean either."""
-    for match in find_all(_DATE, passage.text) if regex.search(r"[0-9]{2}", passage.text) else []:
+    for match in find_all(_DATE, passage.text):
         parts, year = [int(part) for part in match.captures("part")], int(match["year"])
         if month := match["month"]:
             parts.append(next(n for n, name in enumerate(_MONTHS, 1) if name[:3] == month.casefold()[:3]))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-from regress_pipeline.privacy import presidio
 from regress_pipeline.privacy.kinds import numbers
 from regress_pipeline.privacy.kinds.base import Kind, Mention
 from regress_pipeline.privacy.passage import Passage, find_all, pattern
@@ -53,10 +52,15 @@ class Cards(numbers.Digits):
         issuer = next(test for brand, test in _TEST_RANGES.items() if value.startswith(brand))
         width = len(value) - len(issuer) - 1
         body = f"{issuer}{draw % 10**width:0{width}}"
-        return next(body + check for check in "0123456789" if presidio.has_card_checksum(body + check))
+        return next(body + check for check in "0123456789" if has_card_checksum(body + check))
 
     def is_stand_in(self, value: str) -> bool:
         return value.startswith(tuple(_TEST_RANGES.values())) and value not in _WELL_KNOWN
+
+
+def has_card_checksum(digits: str) -> bool:
+    """Luhn's."""
+    return sum(sum(divmod(int(digit) * (1 + n % 2), 10)) for n, digit in enumerate(digits[::-1])) % 10 == 0
 
 
 def _is_card(mention: Mention, passage: Passage) -> bool:
@@ -66,7 +70,7 @@ def _is_card(mention: Mention, passage: Passage) -> bool:
         return False
     before = passage.before(start)
     four_by_four = _FOUR_BY_FOUR.fullmatch(spelling)
-    if not presidio.has_card_checksum(digits):
+    if not has_card_checksum(digits):
         # A mistyped card is all but one digit of a real one.
         return bool(
             (four_by_four or spelling == digits) and _ISSUED.fullmatch(digits) and _NAMED.search(before)
@@ -84,11 +88,10 @@ def _is_card(mention: Mention, passage: Passage) -> bool:
 class Cvvs(Kind):
     """Security codes. Three digits can be anything, so one counts only beside its label."""
 
-    name = "cvv"
+    name, needs_digits = "cvv", True
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
-        folded = (passage.key + passage.text).lower()
-        has_label = any(word in folded for word in ("cv", "csc", "security", "verification"))
+        has_label = passage.mentions(("cv", "csc", "security", "verification"))
         for match in find_all(_CODE, passage.text) if has_label else []:
             if _CODE_NAMED.search(passage.before(match.start())):
                 yield Mention(*match.span(), match[0])

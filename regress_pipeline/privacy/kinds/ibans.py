@@ -1,5 +1,6 @@
 """International bank account numbers."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from regress_pipeline.privacy import presidio
@@ -9,6 +10,8 @@ from regress_pipeline.privacy.passage import Passage, find_all, pattern
 _START = pattern(
     r"(?<![a-z0-9]) (?= (?P<run> [a-z]{2} [ ]? [0-9]{2} (?: [ \-]? [a-z0-9] ){11,30} ) ) [a-z]{2}"
 )
+_DIGITS = re.compile(r"[0-9]{2}(?:[ -]?[A-Za-z0-9]){11}")
+"""Every IBAN has these, and they are far quicker to look for."""
 _NAMED = pattern(r"\b iban (?: \W+ (?: number | no | is ) )* \W* $")
 _GROUPED = pattern(
     r"(?-i: [A-Z]{2}[0-9]{2} (?: [ ]?[A-Z0-9]{4} ){1,2} (?: [ ]?[0-9]{4} ){2,5} (?: [ ]?[0-9]{1,3} )? ) \b"
@@ -18,10 +21,10 @@ _BANK = 6
 
 
 class Ibans(Kind):
-    name = "iban"
+    name, needs_digits = "iban", True
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
-        for match in find_all(_START, passage.text):
+        for match in find_all(_START, passage.text) if _DIGITS.search(passage.text) else []:
             start = match.start()
             fitting = (m for m in _readings(passage.text, *match.span("run")) if _remainder(m.value) == 1)
             if mention := next((m for m in fitting if presidio.is_iban(m.value)), None):

@@ -23,6 +23,11 @@ _NAME_KEY = pattern(r"""
              | guest | employee | person | contact | holder | full | legal ) [ ]? names? | cardholder ) $
 """)
 _UNSPACED = pattern(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\u30fc]++")
+_SAID_UNSPACED = pattern(r"""
+    (?<= 我叫 | 名字[是叫] | 姓名[是:] [ ]? | 名前は ) \p{Han}{2,4} (?= $ | \W | です )
+  | (?<! \p{Han} ) \p{Han}{2,5} (?= と申します )
+""")
+"""The model reads no Chinese or Japanese, but these words introduce a name."""
 _NAMED_AFTER_SOMEONE = pattern(r"""
     (?: [ \-] (?-i:\p{Lu}) \p{L}++ )? (?:
         (?: ['\u2019] s? )? [ ] (?: disease | syndrome | palsy | lymphoma | sarcoma | disorder | theorem
@@ -56,6 +61,14 @@ _SENTENCE_START = pattern(r"""(?<= (?: ^ | [.!?\n] ) [ "'*\-]{0,4} )""")
 _PRONOUN_NEXT = pattern(
     r"[ ] (?: i | you | we | it | he | she | they | the | this | that | my | me | as | all | an? ) \b"
 )
+_OBJECT_NEXT = pattern(r"""
+    [ ] (?: to | the | an? | any | all | each | every | it | them | this | these | those | your | their
+        | only | if
+          | when | for | in | into | with | using | politely | briefly | immediately ) \b
+""")
+_INSTRUCTIONS = ("system", "description")
+_SUBJECT = 0.9
+"""The probability that it takes for an instruction's first word to be a name, and not its verb."""
 _NEIGHBOUR = 0.05
 """The probability that is enough for a capitalised word next to a name."""
 
@@ -107,11 +120,17 @@ class Names(Kind):
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
         text = passage.text
+        for match in [] if text.isascii() else find_all(_SAID_UNSPACED, text):
+            yield Mention(*match.span(), match[0])
         for segment, found in _parts(passage):
             if named := _NAME_KEY.search(segment.key) and len(found) <= 6:
                 chosen = _every_word(text, segment)
             else:
-                chosen = self._hyphenated(found, self._tagged(found, self._tags(segment, found)))
+                tags = self._tags(segment, found)
+                chosen = self._hyphenated(found, self._tagged(found, tags))
+                if passage.key in _INSTRUCTIONS:
+                    verbs = {t for t, tag in zip(found, tags, strict=True) if _gives_an_order(text, t, tag)}
+                    chosen = [token for token in chosen if token not in verbs]
                 if segment.key == AS_KEY and all(self._is_ordinary(token.text) for token in chosen):
                     continue
                 chosen = [token for token in chosen if not _NAMED_AFTER_SOMEONE.match(text, token.end)]
@@ -231,6 +250,12 @@ def _is_read(segment: Segment, found: list[Token]) -> bool:
 def _is_introduced(found: list[Token], index: int) -> bool:
     lead = " ".join(token.text.lower() for token in found[max(0, index - 2) : index])
     return found[index].is_word and lead in ("name is", "call me", "am called")
+
+
+def _gives_an_order(text: str, token: Token, tag: Tag) -> bool:
+    """The model learnt from news, in which a rare word that opens a sentence is seldom a verb."""
+    opens = _SENTENCE_START.match(text, token.start)
+    return bool(opens and (tag.person < _SUBJECT or _OBJECT_NEXT.match(text, token.end)))
 
 
 def _is_date(text: str, start: int, end: int) -> bool:

@@ -1,13 +1,15 @@
 """What phone and card numbers share: groups of digits, and the harmless numbers that resemble them."""
 
+import re
 from collections.abc import Iterator, Mapping
-
-import regex
+from functools import lru_cache
 
 from regress_pipeline.privacy.kinds.base import Kind, Mention
 from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
 MOST_DIGITS = 19
+UNMISTAKABLE = 7
+"""A value of so many characters is the same value wherever it stands."""
 
 _DAY = r"(?: [0-2]?[0-9] | 3[01] )"
 _YEAR = r"(?: (?:19|20)[0-9]{2} )"
@@ -30,7 +32,8 @@ _HARMLESS = pattern(rf"""
   | (?<![0-9]) [0-2]?[0-9] (?: :[0-5][0-9] ){{1,2}} (?: [.,][0-9]{{1,9}} )? (?![0-9])
     (?: [ ]? [+\-] [01][0-9] :? [0-5][05] (?! [ .\-]?[0-9] ) )?                     # time
 """)
-_SEVEN_DIGITS = regex.compile(r"[0-9](?:[ .()/+\n-]{0,3}[0-9]){6}")
+_SEVEN_DIGITS = re.compile(r"[0-9](?:[ .()/+\n-]{0,3}[0-9]){6}")
+_A_DATE = re.compile(r"(?<![0-9+)./-])20[0-9]{2}-[01][0-9]-[0-2][0-9](?![0-9./-])")
 _GROUP = pattern(r"[0-9]++")
 _JOINT = pattern(r"[ ]? [.\-/\n+]? [ ]? | \) [ .\-]? | [ .\-]? \(")
 _OTHER_NUMBER = pattern(r"""
@@ -42,15 +45,18 @@ _OTHER_NUMBER = pattern(r"""
 _UNIT = pattern(
     r"[ ]? (?: [$€£¥₹] (?![0-9]) | (?: usd|eur|gbp|jpy|chf|inr|dollars|euros|bytes|ms|km|kg ) \b )"
 )
+_PART_BEFORE = pattern(r"(?<= [$€£¥₹][ ]? | [0-9][.:/\-] | (?-i:[A-Z])- )")
+_PART_AFTER = pattern(r"[.:/\-][0-9]")
 _TIMESTAMP = pattern(r"""
     1[0-9]{9} (?:[0-9]{3}){0,3}
   | (?:19|20)[0-9]{2} (?:0[1-9]|1[0-2]) [0-3][0-9] (?: [0-2][0-9] (?:[0-5][0-9]){1,2} )?
 """)
 
 
+@lru_cache(maxsize=1)
 def searchable(passage: Passage) -> str:
     """The text with dates, times, amounts, versions and UUIDs blanked out, or "" if it has no long number."""
-    if not _SEVEN_DIGITS.search(passage.text):
+    if not _SEVEN_DIGITS.search(_A_DATE.sub("~", passage.text)):
         return ""
     pieces = []
     done = 0
@@ -86,8 +92,10 @@ def stretches(text: str, fewest_digits: int) -> Iterator[Mention]:
 class Digits(Kind):
     """A kind whose values are found again by their digits, however they are grouped."""
 
+    needs_digits = True
+
     def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
-        for start, end, digits in stretches(searchable(passage), fewest_digits=7):
+        for start, end, digits in stretches(searchable(passage), fewest_digits=UNMISTAKABLE):
             if digits in aliases:
                 yield Mention(start, end, aliases[digits])
 
@@ -99,7 +107,18 @@ class Digits(Kind):
 
 def is_called_something_else(passage: Passage, start: int, end: int) -> bool:
     """Whether the words around a number say that it is an order number, an amount or the like."""
-    return bool(_OTHER_NUMBER.search(passage.before(start)) or _UNIT.match(passage.after(end)))
+    return bool(_OTHER_NUMBER.search(passage.before(start)) or has_unit(passage, end))
+
+
+def has_unit(passage: Passage, end: int) -> bool:
+    return bool(_UNIT.match(passage.after(end)))
+
+
+def is_ordinary(passage: Passage, start: int, end: int) -> bool:
+    """Whether it is called something else, or is part of an amount, a date or a longer number."""
+    return is_called_something_else(passage, start, end) or bool(
+        _PART_BEFORE.match(passage.text, start) or _PART_AFTER.match(passage.text, end)
+    )
 
 
 def is_timestamp(spelling: str) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from regress_pipeline.privacy import presidio
 from regress_pipeline.privacy.kinds import numbers
 from regress_pipeline.privacy.kinds.base import Mention
 from regress_pipeline.privacy.passage import Passage, find_all, pattern
@@ -121,7 +120,7 @@ def _without_trailing_numbers(spelling: str) -> str:
         return spelling
     ends = [at for at, character in enumerate(spelling) if character in " /"]
     heads = [spelling[:end] for end in reversed(ends) if 10 <= len(numbers.digits_of(spelling[:end])) <= 15]
-    return next(filter(presidio.is_valid_phone, [spelling, *heads]), spelling) if heads else spelling
+    return next(filter(_is_valid, [spelling, *heads]), spelling) if heads else spelling
 
 
 def _is_phone(passage: Passage, start: int, end: int, *, american: bool, listed: bool) -> bool:
@@ -132,7 +131,7 @@ def _is_phone(passage: Passage, start: int, end: int, *, american: bool, listed:
     before = passage.before(start)
     if _NAMED_BEFORE.search(before):
         return not (len(digits) > 11 and numbers.is_timestamp(spelling))
-    if (american and "(" in spelling) or ("+" in spelling and presidio.is_valid_phone(spelling)):
+    if (american and "(" in spelling) or ("+" in spelling and _is_valid(spelling)):
         return True
     if _E164.fullmatch(spelling) and (spelling == passage.text or passage.text[end : end + 1] in ('"', "\\")):
         return True
@@ -152,7 +151,17 @@ def _is_phone(passage: Passage, start: int, end: int, *, american: bool, listed:
     if _DISTINCT_LAYOUT.fullmatch(spelling):
         return True
     # Some country's plan fits nearly any ten digits, so a prefix has to say that they are dialled.
-    return len(digits) >= 10 and spelling.startswith(("0", "(")) and presidio.is_valid_phone(spelling)
+    return len(digits) >= 10 and spelling.startswith(("0", "(")) and _is_valid(spelling)
+
+
+def _is_valid(spelling: str) -> bool:
+    """Whether the whole of it is a number in the plan of its own country, or of a large one."""
+    from phonenumbers import PhoneNumberMatcher
+
+    regions = ("US", "GB", "DE", "FR", "IL", "IN", "CA", "BR")
+    return any(
+        found.raw_string == spelling for each in regions for found in PhoneNumberMatcher(spelling, each)
+    )
 
 
 def _standard(spelling: str) -> str:

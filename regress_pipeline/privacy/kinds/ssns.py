@@ -1,5 +1,6 @@
 """United States social security numbers, and the taxpayer numbers that share their layout."""
 
+import re
 from collections.abc import Iterator
 
 from regress_pipeline.privacy.kinds import numbers
@@ -10,6 +11,7 @@ _CANDIDATE = pattern(r"""
     (?<! [a-z0-9+] | [0-9][.\-] ) [0-9]{3} (?P<joint>[ .\-]?) [0-9]{2} (?P=joint) [0-9]{4}
     (?! [a-z0-9] | -[0-9] | \.[0-9]{2} | \.[1-9] )
 """)
+_DIGITS = re.compile(r"[0-9]{3}.?[0-9]{2}.?[0-9]{4}")
 _NAMED = pattern(r"""
     \b (?: ssns? | ss\# | itin | social (?: \W security )? | tax (?:payer)? \W id )
     (?: \W+ (?: numbers? | num | no | is | was | s | on \W file ) )* \W* $
@@ -21,7 +23,7 @@ class Ssns(numbers.Digits):
     name = "ssn"
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
-        for match in find_all(_CANDIDATE, passage.text):
+        for match in find_all(_CANDIDATE, passage.text) if _DIGITS.search(passage.text) else []:
             start, end = match.span()
             other = _PREFIXED.match(passage.text, start) or numbers.is_called_something_else(
                 passage, start, end

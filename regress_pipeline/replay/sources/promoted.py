@@ -1,6 +1,7 @@
 """The baseline of record, answering the cases that still ask what it was asked."""
 
 from dataclasses import replace
+from functools import cached_property
 
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
@@ -8,14 +9,25 @@ from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import Reply
+from regress_pipeline.privacy.screen import Screen, restored, screen_of
 from regress_pipeline.replay.baseline import Line, PromotedBaseline
 from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline.replay.sources.source import ReplySource
+from regress_pipeline.storage.files import read_text
+
+
+def originals_for(project: Project, screen: Screen, case: Case, line: Line) -> dict[str, str]:
+    """The values of a line's stand-ins, where the case or its route gives them: a check may ask for one."""
+    route = project.config.route(case.route)
+    file = route.system_file and project.resolve(route.system_file)
+    found = screen.originals_in((case, route, read_text(file) if file and file.is_file() else None))
+    return {stand_in: found[stand_in] for stand_in in line.stand_ins if stand_in in found}
 
 
 class PromotedSource(ReplySource):
     def __init__(self, project: Project, record: PromotedBaseline, golden: GoldenSet) -> None:
         self.record, header = record, record.header
+        self._project, self._cases = project, golden.cases
         unchanged = golden.content_hash == header.content_hash
         self.lines: dict[str, Line] = {
             case.id: line
@@ -36,8 +48,29 @@ class PromotedSource(ReplySource):
         targets = {route: header.routes[route].target(project) for route in sorted(unpriced)}
         self._priced_since = {route: target for route, target in targets.items() if target.entry.price}
 
+    @cached_property
+    def _screen(self) -> Screen:
+        return screen_of(self._project, self._cases)
+
+    @cached_property
+    def _originals(self) -> dict[str, dict[str, str]]:
+        """For each case whose line has stand-ins."""
+        return {
+            case.id: originals_for(self._project, self._screen, case, line)
+            for case in self._cases
+            if (line := self.lines.get(case.id)) and line.stand_ins
+        }
+
+    def alike(self, case: Case, reply: Reply) -> Reply:
+        """Another reply, with the stand-ins that stay in the record's, so that equal answers stay equal."""
+        if (originals := self._originals.get(case.id)) is None:
+            return reply
+        staying = set(self.lines[case.id].stand_ins) - originals.keys()
+        return self._screen.swapped(reply, staying)[0] if staying else reply
+
     async def reply(self, case: Case, sample: int) -> Reply:
         reply = self.lines[case.id].reply(sample, self._params[case.route])
+        reply = restored(reply, self._originals.get(case.id, {}))
         if reply.cost_usd is None and (target := self._priced_since.get(case.route)):
             tokens = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
             usage = {kind: count for kind, count in tokens.items() if count is not None}
@@ -63,7 +96,8 @@ class PromotedSource(ReplySource):
 
     def fingerprint(self) -> object:
         prices = {route: t.entry.model_dump(include={"price"}) for route, t in self._priced_since.items()}
-        return [self.record.hash, prices] if prices else self.record.hash
+        more = [*filter(None, [prices, self._originals])]
+        return [self.record.hash, *more] if more else self.record.hash
 
     def notes(self) -> list[str]:
         if not self._new:

@@ -10,7 +10,7 @@ from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats.validation import Problem
-from regress_pipeline.model.case import Case
+from regress_pipeline.model.case import Case, by_route
 from regress_pipeline.model.reply import SIDES, Side
 from regress_pipeline.model.rulings import PersonsRulings
 from regress_pipeline.model.sample import DRIFT, NOISE, SampleRequest
@@ -92,7 +92,7 @@ class ReplySources:
                     ids[side][route] = [target.model, *target.entry.answers_as]
         record = self.record.header.dataset if self.record else None
         adapted = {side: found for side in SIDES if self.is_whole and (found := self._adapted(side))}
-        return Sides(self.models, live, ids, record, self.on_record, adapted)
+        return Sides(self.models, live, ids, record, self.on_record, adapted, self._shared_edits())
 
     def _adapted(self, side: Side) -> Adapted | None:
         targets = {route: self.target(side, route) for route in self.routes}
@@ -102,6 +102,20 @@ class ReplySources:
         is_saved = self.record and (side == "baseline" or self._candidate is None)
         edits = {} if is_saved else edits_for(self.project, self.models[side], targets)
         return Adapted(list(dict.fromkeys(changes)), edits)
+
+    def _shared_edits(self) -> list[str]:
+        """A run with no candidate, or of noise, is meant to compare a model with itself."""
+        if self._candidate is None or self._purpose == NOISE:
+            return []
+        saved, config = self.record.header.routes if self.record else {}, self.project.config
+        drawn = any(config.datasets[name].per_route for name in config.lineage(self._version))
+        return [
+            route
+            for route, cases in by_route(self._all_cases).items()
+            if route in self.routes and route not in saved
+            if (target := self._targets("candidate", route)).asks_as(self._targets("baseline", route))
+            and target.departs_from_the_logs(cases, drawn=drawn)
+        ]
 
     @property
     def change_unseen(self) -> bool:

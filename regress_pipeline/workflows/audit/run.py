@@ -76,7 +76,7 @@ def run_audit(run: Run, *, judges: bool = False, limit: int = LIMIT) -> SuiteAud
         ],
     )
     run.result = headline(audit) if judges else None
-    return audit
+    return run.inputs.screen.by_case(audit)[0]
 
 
 def _trials(

@@ -1,9 +1,9 @@
 """The repairs that need no writer: an instruction for each cause, the route's schema, and a few examples."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import Any
 
 from regress_pipeline.config.routes import RouteConfig
@@ -56,7 +56,11 @@ _FEW_EXAMPLES, _MORE_EXAMPLES, _LONGEST_EXAMPLE = 3, 8, 500
 
 
 def cheap_repairs(
-    original: Repair, route: RouteConfig, learn: Sequence[Case], faults: Mapping[str, Sequence[Finding]]
+    original: Repair,
+    route: RouteConfig,
+    learn: Sequence[Case],
+    faults: Mapping[str, Sequence[Finding]],
+    may_quote: Callable[[str], bool],
 ) -> Iterator[Repair]:
     """`faults` are the findings on those of the cases that regressed."""
     said = Counter(
@@ -69,7 +73,7 @@ def cheap_repairs(
     if not original.response_schema and (schema := _schema(route)):
         bases += [replace(base, response_schema=schema) for base in bases]
     yield from bases
-    examples = _examples(learn, faults)
+    examples = tuple(islice(filter(may_quote, _examples(learn, faults)), _MORE_EXAMPLES))
     for count in (_FEW_EXAMPLES, _MORE_EXAMPLES):
         yield from (replace(base, examples=examples[:count]) for base in (original, bases[-1]))
 

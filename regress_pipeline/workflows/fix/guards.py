@@ -9,6 +9,7 @@ from regress_pipeline.formats.paths import walk
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.templates import names_in
 from regress_pipeline.privacy.kinds.names import STAND_INS
+from regress_pipeline.privacy.screen import Screen
 from regress_pipeline.workflows.fix.repair import Repair
 
 _MOST_ADDED, _MOST_GROWTH = 2000, 0.5
@@ -22,9 +23,9 @@ _Words = tuple[str, ...]
 
 
 class Guards:
-    def __init__(self, original: Repair, cases: Sequence[Case]) -> None:
+    def __init__(self, original: Repair, cases: Sequence[Case], screen: Screen) -> None:
         """`cases` are all of the route's. What most of them share is the app's own, and may be said."""
-        self._original = original
+        self._original, self._screen = original, screen
         seen = Counter(mark for case in cases for mark in _marks(case))
         own = _runs(original.whole.values())
         self._quotes = {mark for mark, count in seen.items() if count <= max(1, len(cases) // 2)} - own
@@ -40,6 +41,8 @@ class Guards:
             return f"it added more than {limit:,} characters"
         if not self._quotes.isdisjoint(_runs(repair.texts.values())):
             return "it quoted a case, an id or a stand-in"
+        if self._screen.swapped(repair.whole)[1] - self._screen.swapped(self._original.whole)[1]:
+            return "it added personal data"
         return None
 
 

@@ -32,6 +32,11 @@ class RouteFix:
     def diff(self) -> str:
         return "\n".join(self.repair.diff(self.original))
 
+    @property
+    def quoting(self) -> str:
+        copied = plural(len(self.repair.examples), "user's message", "users' messages")
+        return f"The repair of {self.route} copies {copied} into the prompt that is to ship."
+
     def table(self) -> Table | None:
         if not (self.before and self.after):
             return None
@@ -67,6 +72,10 @@ class Fix:
     spend: Spend
     written: str | None = None
     """The name of the entry that was added."""
+    withheld: list[str] = field(default_factory=list)
+    """The routes whose repairs copy users' messages, which nobody has agreed to."""
+    was_refused: bool = False
+    """It was to be written, and for that reason was not."""
 
     @property
     def proven(self) -> list[RouteFix]:
@@ -74,7 +83,7 @@ class Fix:
 
     @property
     def exit_code(self) -> int:
-        return int(len(self.proven) < len(self.routes))
+        return int(len(self.proven) < len(self.routes) or self.was_refused)
 
     def closing(self) -> Iterator[str]:
         if not self.routes:
@@ -84,8 +93,14 @@ class Fix:
             snippet = pin(route.route, self.baseline)
             yield f"To keep {self.baseline} on {route.route}, add this to {self.model}: {snippet}"
         yield f"This search bought {plural(self.spend.calls, 'call')}: {self.spend.cost_in_words()}."
+        yield from (route.quoting for route in self.proven if route.repair.examples)
         if self.written:
             yield f"{self.written} is in regress.yaml. Next: `regress compare {self.written}`."
+        elif self.withheld:
+            yield (
+                "Nothing was changed. If those messages may ship, run it again with --write --examples, "
+                "which buys nothing more. --no-examples looks for a repair without them."
+            )
         elif self.proven:
             yield "Nothing was changed. Run it again with --write to add the repair, which buys nothing more."
         else:

@@ -1,7 +1,7 @@
 """From the last run's regressions to a repair for each route, and its one proof on the sealed cases."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from regress_pipeline.comparison.latest import compare_command, last_run
@@ -35,8 +35,19 @@ _PROOF_REPLIES = 1.2
 """For each case of the route: its sealed two fifths, on the baseline, and before and after the repair."""
 
 
-def fix(run: Run, *, writer: str | bool = True, max_replies: int = MAX_REPLIES, write: bool = False) -> Fix:
-    """`writer` is an entry of `judges`, or True for the project's usual one, if it has one."""
+def fix(
+    run: Run,
+    *,
+    writer: str | bool = True,
+    max_replies: int = MAX_REPLIES,
+    write: bool = False,
+    examples: bool | Callable[[RouteFix], bool] | None = None,
+) -> Fix:
+    """`writer` is an entry of `judges`, or True for the project's usual one, if it has one.
+
+    `examples` says whether a prompt that is written may copy users' messages, or asks that of each repair.
+    With False no such repair is tried, and with None one is shown but not written.
+    """
     run.lock()
     project, partition = run.inputs.project, run.inputs.partition
     run.clients.budget.is_exact, run.clients.budget.batch = True, False
@@ -57,14 +68,21 @@ def fix(run: Run, *, writer: str | bool = True, max_replies: int = MAX_REPLIES, 
     routes = [
         RouteFix(route, own, own, [], "not proven", lack)
         if (lack := lacks[route])
-        else _fix_route(run, route, own, parts[route], last.diff, max_replies, writer_name)
+        else _fix_route(
+            run, route, own, parts[route], last.diff, max_replies, writer_name, examples is not False
+        )
         for route, own in originals.items()
     ]
     found = Fix(partition.model, last.diff.baseline or project.config.baseline, routes, run.budget.total())
-    if write and found.proven:
+    screen = run.inputs.screen
+    for route in (route for route in found.proven if route.repair.examples):
+        if not (write and (examples(screen(route)) if callable(examples) else examples)):
+            found.withheld.append(route.route)
+    if write and found.proven and not found.withheld:
         found.written = write_fixed(project, found)
+    found.was_refused = write and bool(found.withheld)
     run.result = " ".join(found.closing())
-    return found
+    return screen(found)
 
 
 def _writer(run: Run, asked: str | bool) -> str | None:
@@ -155,15 +173,24 @@ def _too_few(run: Run, route: str, parts: Parts, last: Diff, look: int = 1) -> s
 
 
 def _fix_route(
-    run: Run, route: str, original: Repair, parts: Parts, last: Diff, most: int, writer: str | None
+    run: Run,
+    route: str,
+    original: Repair,
+    parts: Parts,
+    last: Diff,
+    most: int,
+    writer: str | None,
+    quoting: bool,
 ) -> RouteFix:
     cases = [case for case in run.inputs.golden.cases if case.route == route]
     record = Record.read(path := _record_file(run, route))
     earlier = tuned_on(run.inputs.project, run.inputs.partition.model, route)
     seen = sorted({*earlier, *(case.id for case in parts["learn"] + parts["choose"])})
     found, trials = RouteFix(route, original, original, seen), Trials(run, route, original, most)
-    search = Search(run, trials, Guards(original, cases), original, parts["learn"], parts["choose"])
-    search.run(writer)
+    search = Search(
+        run, trials, Guards(original, cases, run.inputs.screen), original, parts["learn"], parts["choose"]
+    )
+    search.run(writer, quoting=quoting)
     found.repair, found.notes = search.best, search.notes
     if search.best == original:
         found.reason = f"None of {plural(search.tried, 'repair')} did better on the cases to choose on."

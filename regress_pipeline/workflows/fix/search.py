@@ -33,13 +33,18 @@ class Search:
     def tried(self) -> int:
         return len(self._tried) - 1
 
-    def run(self, writer: str | None) -> None:
+    def run(self, writer: str | None, *, quoting: bool) -> None:
+        """Only if it is `quoting` are cases tried as examples."""
         route = self._learn[0].route
         faults = {
             case: findings_of(f) for case, f in self._trials.faults(self._original, self._learn).items()
         }
         cheap = cheap_repairs(
-            self._original, self._run.inputs.project.config.route(route), self._learn, faults
+            self._original,
+            self._run.inputs.project.config.route(route),
+            self._learn,
+            faults,
+            lambda text: quoting and self._run.inputs.screen(text) == text,
         )
         try:
             self._try_all(repair for repair in cheap if not self._guards.fault(repair))

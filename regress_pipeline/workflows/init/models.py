@@ -29,7 +29,7 @@ _A_PARAMETER_VARIES = (
 )
 
 
-def _left_out(requests: LoggedRequests) -> list[str]:
+def left_out(requests: LoggedRequests) -> list[str]:
     return [
         _VARIES.get(name, _A_PARAMETER_VARIES).format(route=route, name=name)
         for route, own in requests.settings.items()
@@ -63,7 +63,7 @@ def model_sections(
     judge: bool,
 ) -> ModelSections:
     """The sections on models. `logged` counts the drawn turns by their model, commonest first."""
-    result, entries = ModelSections(to_do=_left_out(requests)), dict[str, Any]()
+    result, entries = ModelSections(to_do=left_out(requests)), dict[str, Any]()
     models: dict[str, ModelName] = {}
 
     def add(role: str, name: str, note: str, key: str | None = None) -> None:

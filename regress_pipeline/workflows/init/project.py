@@ -1,7 +1,6 @@
 """From logs to regress.yaml and a draft golden set."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ from regress_pipeline.formats.yaml_writing import Commented, comment, yaml_text
 from regress_pipeline.formats.yamlfile import parse_yaml
 from regress_pipeline.logs.sources import find_logs
 from regress_pipeline.logs.turn import SCHEMA
-from regress_pipeline.model.case import Case
+from regress_pipeline.model.case import Case, by_route
 from regress_pipeline.model.reference import notes_on_invented
 from regress_pipeline.progress import Progress
 from regress_pipeline.storage.files import write_text
@@ -106,8 +105,7 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
         draw, cases = _draw(project_of(root, yaml_text(sections | _NO_MODELS_YET)), progress)
         literals = SafeLiterals(names_scrubbed=options.names)
         routes = inferred_routes(cases, draw, literals, refereed=options.judge)
-        settings = {route.name: (draw.requests or {}).get(route.name, {}) for route in routes}
-        requests = LoggedRequests(settings, next(iter(draw.models), None), draw.longest_turn)
+        requests = logged_requests([draw], [route.name for route in routes])
         models = model_sections(
             options.baseline, options.candidate, draw.models, requests, judge=options.judge
         )
@@ -176,15 +174,23 @@ def drawn(project: Project, version: str, progress: Progress) -> tuple[Draw, lis
     return scrubbed.draw, drawing.drawn_cases(project, version)
 
 
+def logged_requests(draws: Sequence[Draw], routes: Iterable[str]) -> LoggedRequests:
+    """A later draw outranks an earlier one."""
+    settings = {route: own for draw in draws for route, own in (draw.requests or {}).items()}
+    models = (model for draw in reversed(draws) for model in draw.models)
+    return LoggedRequests(
+        {route: settings.get(route, {}) for route in routes},
+        next(models, None),
+        draws[-1].longest_turn if draws else None,
+    )
+
+
 def inferred_routes(
     cases: Sequence[Case], draw: Draw, literals: SafeLiterals, *, refereed: bool
 ) -> list[InferredRoute]:
-    by_route = defaultdict(list)
-    for case in cases:
-        by_route[case.route].append(case)
     routes = [
-        infer_route(name, by_route[name], literals, draw.annotated or {}, refereed=refereed)
-        for name in sorted(by_route)
+        infer_route(name, own, literals, draw.annotated or {}, refereed=refereed)
+        for name, own in by_route(cases).items()
     ]
     for route in routes:
         if schema := (draw.requests or {}).get(route.name, {}).get(SCHEMA):

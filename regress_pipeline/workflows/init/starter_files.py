@@ -13,8 +13,8 @@ from regress_pipeline.storage.files import read_bytes
 
 WORKFLOW = ".github/workflows/regress.yml"
 PINS = "regress-constraints.txt"
-_IGNORED = ("data/private/", "data/store/", "data/work/")
-_GITIGNORE = "# The hashing key, the replies that were paid for, and files between stages.\n"
+_IGNORED = ("data/private/", "data/reports/", "data/store/", "data/work/")
+_GITIGNORE = "# The hashing key, the reports, the replies that were paid for, and files between stages.\n"
 _FOR_CI = {
     WORKFLOW: "To get ours, move yours and copy it from a new folder's `regress init --ci`.",
     "workspace.yaml": "Add `- python_module: regress_pipeline.definitions` under its `load_from`.",

@@ -1,5 +1,6 @@
 """`regress fix` on scripted models."""
 
+import io
 import itertools
 import json
 import random
@@ -9,8 +10,10 @@ import time
 
 import pytest
 
+from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.gate.statistics import sign_test
 from regress_pipeline.model.case import Case
+from regress_pipeline.privacy.screen import Screen
 from regress_pipeline.workflows.fix.guards import Guards
 from regress_pipeline.workflows.fix.parts import Record, chance_at, conversations, split
 from regress_pipeline.workflows.fix.repair import Repair
@@ -85,6 +88,29 @@ def test_what_no_prompt_repairs_changes_nothing(project, regress, tmp_path, new)
 
     assert found.code == 1 and "routes: {default: {model: old}}" in found.out
     assert config.read_text() == before and not (tmp_path / "prompts").exists()
+
+
+def needs_examples(call):
+    return RIGHT if "Examples of good replies" in system_of(call) else FENCED
+
+
+@pytest.mark.parametrize("consent", ["flag", "terminal"])
+def test_users_messages_are_written_into_a_prompt_only_with_consent(
+    project, regress, tmp_path, monkeypatch, consent
+):
+    def typed(answer):
+        monkeypatch.setattr("sys.stdin", type("Terminal", (io.StringIO,), {"isatty": lambda _: True})(answer))
+        return regress("fix", "--write")
+
+    project(needs_examples)
+    refused = regress("fix", "--write") if consent == "flag" else typed("n\n")
+    assert refused.code == 1 and "copies 3 users' messages" in refused.out and "--examples" in refused.out
+    assert "not repaired" in regress("fix", "--write", "--no-examples").out
+    assert not (tmp_path / "prompts").exists()
+
+    agreed = regress("fix", "--write", "--examples") if consent == "flag" else typed("y\n")
+    assert agreed.code == 0 and ("May these ship" in agreed.err) == (consent == "terminal")
+    assert "broken lid" in (tmp_path / "prompts/new-fixed/default.txt").read_text()
 
 
 def needs_a_writer(call):
@@ -295,13 +321,14 @@ def test_it_is_a_dagster_job(project, tmp_path):
         (f"{SYSTEM} For 4003, say no.", "quoted"),
         (f"{SYSTEM} See t12.", "quoted"),
         (f"{SYSTEM} Mail marta.novak417@example.org.", "quoted"),
+        (f"{SYSTEM} Mail kim@corp.io.", "personal data"),
         (f"{SYSTEM} Look out for a broken lid.", None),
     ],
 )
 def test_guards(system, fault):
     cases = [Case(id=f"t{n}", input=ticket(n)) for n in range(20)]
     cases.append(Case(id="mail", input="I am marta.novak417@example.org, hello"))
-    found = Guards(Repair(SYSTEM), cases).fault(Repair(system))
+    found = Guards(Repair(SYSTEM), cases, Screen(PiiConfig())).fault(Repair(system))
     assert fault in found if fault else found is None
 
 

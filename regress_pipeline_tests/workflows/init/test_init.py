@@ -192,7 +192,7 @@ def test_the_other_files_are_kept_where_they_exist(tmp_path, regress, log):
     shown = regress("init", "log.jsonl", "--no-names", "--ci").out
 
     assert {name: (tmp_path / name).read_text() for name in kept} == kept
-    assert "Add these lines to it: data/private/ data/work/\n" in shown
+    assert "Add these lines to it: data/private/ data/reports/ data/work/\n" in shown
     assert "workspace.yaml was kept" in shown
     assert (tmp_path / "dagster.yaml").read_text() == (REPOSITORY / "dagster.yaml").read_text()
     assert "jobs" in yaml.safe_load((tmp_path / ".github/workflows/regress.yml").read_text())
