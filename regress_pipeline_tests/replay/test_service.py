@@ -2,12 +2,18 @@
 
 import json
 import time
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from regress_pipeline.comparison import stages
+from regress_pipeline.comparison.inputs import Inputs
+from regress_pipeline.comparison.run import Run
 from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.eventloop import run_sync
 from regress_pipeline.replay.api import CallFailed
 from regress_pipeline.replay.providers.catalog import api_of
 from regress_pipeline_tests.loopback import DROP, Loopback, Raw
@@ -215,6 +221,20 @@ def test_a_post_that_may_have_been_carried_out_is_not_sent_again(service, regres
 
     assert (outcome.code, sum("new" in path for _, path, _ in service.asked)) == (2, sent)
     assert ("only `max_retries` would repeat it" in outcome.out) == (sent == 1)
+
+
+def test_nor_is_it_sent_again_by_a_later_step_on_another_worker(service, tmp_path):
+    service.project(max_retries=None)
+    service.reply = lambda: Raw(504, "")
+    Inputs(tmp_path).build_golden()
+
+    for stage in (partial(stages.prefetch_shard, number=1, shards=1), stages.make_outputs):
+        with Run(Inputs(tmp_path)) as run:
+            run.as_step_of("one-run", datetime.now(UTC))
+            made = run_sync(stage(run))
+
+    assert sum("new" in path for _, path, _ in service.asked) == 1
+    assert "failed in another step" in made.samples[-1].reply.error
 
 
 @pytest.mark.parametrize(

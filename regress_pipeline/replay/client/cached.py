@@ -38,6 +38,7 @@ _LONGEST_PACE, _PATIENCE = 120, 1200
 _DOWN_FROM_THE_START, _GONE_DOWN = 50, 200
 _LIMIT_GROWTH = 4
 """From 1,000, this stays just under the usual largest limits: 4,096, 16,384 and 64,000."""
+_NOT_REPEATED = "It may have been carried out, so only `max_retries` would repeat it."
 
 Keep = Callable[[ApiResponse], None]
 
@@ -128,6 +129,8 @@ class CachedClient:
     async def buy(self, model: str, body: Body, keep: Keep, key: str) -> ApiResponse:
         """One call, whatever is stored. `keep` stores its answer."""
         self._require_open(key, body)
+        if self.budget.ledger and self.budget.ledger.has_failed(key):
+            raise CallFailed(f"It failed in another step of this run. {_NOT_REPEATED}")
         async with self._slots.one() if self._slots else nullcontext():
             return await self._with_retries(model, body, keep, key)
 
@@ -157,7 +160,7 @@ class CachedClient:
                 if failure.billable:
                     self.costs.charge_failure(model, sent, failure)
                     if self.entry.is_an_app and self.entry.max_retries is None:  # It may run real tools.
-                        self.failed[key] = _not_repeated(failure)
+                        self._never_repeat(key, failure)
                 wait = _wait_after(failure, attempt)
                 left -= time.monotonic() - started + (wait or 0)
                 if wait is None or attempt == retries or left <= 0 or key in self.failed:
@@ -165,6 +168,13 @@ class CachedClient:
                     raise self.failed.get(key, failure) from None
             await self._pause(wait)
             attempt += 1
+
+    def _never_repeat(self, key: str, failure: CallFailed) -> None:
+        if isinstance(failure, TransientFailure):
+            failure = CallFailed(f"{str(failure).removesuffix('.')}. {_NOT_REPEATED}")
+        self.failed[key] = failure
+        if self.budget.ledger:
+            self.budget.ledger.note_failed(key)
 
     def _bounded(self, model: str, body: Body) -> Body:
         """Under an exact cap, a call that has no bound is sent with a token limit of ours."""
@@ -247,13 +257,6 @@ class CachedClient:
         while (left := until - time.monotonic()) > 0:
             self.admit()
             await asyncio.sleep(min(left, 0.25))
-
-
-def _not_repeated(failure: CallFailed) -> CallFailed:
-    if not isinstance(failure, TransientFailure):
-        return failure
-    said = str(failure).removesuffix(".")
-    return CallFailed(f"{said}. It may have been carried out, so only `max_retries` would repeat it.")
 
 
 def _about_our_limit(failure: FatalFailure) -> FatalFailure:

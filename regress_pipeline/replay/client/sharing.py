@@ -8,7 +8,7 @@ from pathlib import Path
 
 from regress_pipeline.model.spend import FORMAT, Spend
 from regress_pipeline.storage.locks import Lock, acquire
-from regress_pipeline.storage.small_files import write_small
+from regress_pipeline.storage.small_files import exists, write_small
 from regress_pipeline.storage.versions import read_stored
 
 _POLL_SECONDS = 0.05
@@ -22,6 +22,13 @@ class Ledger:
 
     def enter(self, spend: Spend) -> None:
         write_small(str(self._own), spend.model_dump_json())
+
+    def note_failed(self, key: str) -> None:
+        """A call that no step of the run may make again."""
+        write_small(f"{self._own.parent}/{key}.failed", "")
+
+    def has_failed(self, key: str) -> bool:
+        return exists(f"{self._own.parent}/{key}.failed")
 
     def of_others(self) -> Spend:
         others = (path for path in self._own.parent.glob("*.json") if path != self._own)
