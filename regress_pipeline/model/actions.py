@@ -35,14 +35,13 @@ class Compared:
 
     def actions(self, calls: Sequence[ToolCall]) -> list[ToolCall]:
         """Where the path is free, these are the writes, but for one that failed and was made again."""
-        if not self.frees_the_path:
-            return list(calls)
-        return [
-            call
-            for place, call in enumerate(calls)
-            if call.name not in self.route.read_only
-            and not (call.has_failed and any(later.name == call.name for later in calls[place + 1 :]))
-        ]
+        look_ups = self.route.read_only if self.frees_the_path else []
+        return [call for call in self.without_retried(calls) if call.name not in look_ups]
+
+    def without_retried(self, calls: Sequence[ToolCall]) -> list[ToolCall]:
+        """Where the path is free, a call that failed and was made again does not count."""
+        last = {call.name: place for place, call in enumerate(calls)} if self.frees_the_path else {}
+        return [c for place, c in enumerate(calls) if not (place < last.get(c.name, 0) and c.has_failed)]
 
     def answer(self, reply: Transcript, *, in_text: bool) -> Transcript:
         """The reply without what may differ freely. It is what a person's ruling holds for."""

@@ -11,6 +11,7 @@ from regress_pipeline.checks.schemas import JsonSchema
 from regress_pipeline.checks.tool_schemas import argument_schemas
 from regress_pipeline.checks.values import Bounds, Terms
 from regress_pipeline.formats import jsontext
+from regress_pipeline.model.actions import Compared
 from regress_pipeline.model.calls import named_arguments
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
@@ -134,7 +135,8 @@ class ArgFormat(PythonCheck, RouteCheck):
         return case.expect.tools != []
 
     def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
-        for call in reply.tool_calls:
+        compared = Compared(case, self._route, self._is_refereed)
+        for call in compared.without_retried(reply.tool_calls):
             if not isinstance(call.args, dict):
                 yield broken_arguments(call)
             elif self.declared:

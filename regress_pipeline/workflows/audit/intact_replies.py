@@ -81,6 +81,5 @@ async def _held(stored: Sampler, cases: Sequence[Case]) -> dict[str, Reply]:
 
 
 def _lean(reply: Reply) -> Reply:
-    """Without the tools' results, which no check reads, or what an earlier parser made of the text."""
-    calls = [call.bare for call in reply.tool_calls]
-    return replace(reply.with_calls(calls), promoted_text=None, promoted_fault=None)
+    """As its calls and its last text, without what an earlier parser made of that."""
+    return replace(reply.with_calls(reply.tool_calls), promoted_text=None, promoted_fault=None)

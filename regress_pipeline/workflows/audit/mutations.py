@@ -12,6 +12,7 @@ from regress_pipeline.checks.types.floors import mentions_refusal
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import Difference
 from regress_pipeline.formats.paths import ABSENT, JsonPath, dotted, keys_of, leaves, walk, with_value
+from regress_pipeline.model.actions import Compared
 from regress_pipeline.model.answers import answer_key
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply
@@ -77,18 +78,19 @@ def mutate(
     Random(kind).shuffle(order)
     for original in order:
         random = Random(f"{kind} {original.case.id}")
+        compared = Compared(original.case, profile.route, profile.refereed)
         made = islice(KINDS[kind](original, profile, random), _MOST_CONSIDERED)
-        harmful = [damage for damage in made if _reaches_the_app(original, damage, profile)]
+        harmful = [damage for damage in made if _reaches_the_app(original, damage, compared)]
         for damage in random.sample(harmful, _MOST_A_REPLY) if len(harmful) > _MOST_A_REPLY else harmful:
-            yield Mutation(kind, original, _as_replayed(kind, damage) if on_api else damage)
+            yield Mutation(kind, original, _as_replayed(kind, damage, compared) if on_api else damage)
 
 
-def _as_replayed(kind: str, damage: Damage) -> Damage:
-    """An API says that it cut a reply short, and a call that the log cannot answer stops the tool loop."""
+def _as_replayed(kind: str, damage: Damage, compared: Compared) -> Damage:
+    """An API says that it cut a reply short. With no stand-in, a call that the log lacks stops the loop."""
     reply = damage.reply
     if kind == "truncated":
         reply = reply.with_stop(Stop("unfinished", "cut off at the token limit"))
-    elif damage.tool and kind not in ("tool-dropped", "call-repeated"):
+    elif damage.tool and not compared.frees_the_path and kind not in ("tool-dropped", "call-repeated"):
         reply = reply.with_stop(
             Stop(
                 "changed",
@@ -99,12 +101,15 @@ def _as_replayed(kind: str, damage: Damage) -> Damage:
     return damage._replace(reply=reply)
 
 
-def _reaches_the_app(original: IntactReply, damage: Damage, profile: RouteProfile) -> bool:
-    """Not if the answer is certainly the same, or if the route's parser undoes the change."""
+def _reaches_the_app(original: IntactReply, damage: Damage, compared: Compared) -> bool:
+    """Not if the answer is certainly the same, if only free look-ups differ, or if the parser undoes it."""
     intact, damaged = original.reply, damage.reply
+    actions = [compared.actions(reply.tool_calls) for reply in (intact, damaged)]
+    if damaged.output == intact.output and actions[0] == actions[1]:
+        return False
     if damaged.tool_calls != intact.tool_calls or damage.path:
         before, after = (
-            answer_key(original.case, profile.route, reply.transcript) for reply in (intact, damaged)
+            answer_key(original.case, compared.route, reply.transcript) for reply in (intact, damaged)
         )
         if before == after:
             return False

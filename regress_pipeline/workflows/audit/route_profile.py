@@ -79,8 +79,10 @@ class Slot:
 
 
 class RouteProfile:
-    def __init__(self, originals: Sequence[IntactReply], route: RouteConfig) -> None:
-        self.route = route
+    def __init__(
+        self, originals: Sequence[IntactReply], route: RouteConfig, *, refereed: bool = False
+    ) -> None:
+        self.route, self.refereed = route, refereed
         self.slots: dict[Place, Slot] = defaultdict(Slot)
         self.calls: dict[str, list[ToolCall]] = defaultdict(list)
         """Every tool that the route offers or calls, with the calls that were seen."""

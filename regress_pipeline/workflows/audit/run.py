@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
+from regress_pipeline.checks.judges.referee import Hearing, agreed
 from regress_pipeline.checks.suite import Assignment, judged_only, with_completed
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.sampler import Sampler
-from regress_pipeline.errors import RegressError, some
+from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.workflows.audit.intact_replies import IntactReply, find_intact_replies
 from regress_pipeline.workflows.audit.mutations import KINDS, Mutation, mutate
@@ -35,11 +36,12 @@ def run_audit(run: Run, *, judges: bool = False, limit: int = LIMIT) -> SuiteAud
     judged = [assignment for assignment in assignments if _is_judged(assignment)]
     originals, notes = run_sync(find_intact_replies(run.sampler(None, buys=False)))
 
+    refereed = {route for route in sources.routes if project.config.referee_of(route)}
     groups: list[tuple[list[Mutation], Suggester]] = []
     profiles: dict[str, RouteProfile] = {}
     sampled = set()
     for route, own in _by_route(originals).items():
-        profiles[route] = RouteProfile(own, project.config.route(route))
+        profiles[route] = RouteProfile(own, project.config.route(route), refereed=route in refereed)
         rows = {assignment.check.row for assignment in assignments if assignment.case.route == route}
         suggester = Suggester(project, own, profiles[route], rows)
         on_api = route in live and not sources.target("baseline", route).entry.function
@@ -53,9 +55,15 @@ def run_audit(run: Run, *, judges: bool = False, limit: int = LIMIT) -> SuiteAud
 
     mutations = [mutation for group, _ in groups for mutation in group]
     trials = _trials(sampler, assignments, originals, mutations)
+    trial_of = {mutation: trial for trial in trials for mutation in trial.mutations}
+    if judges:
+        notes += _ask_the_referee(sampler, refereed, trial_of)
+    elif refereed:
+        notes.append(
+            f"The referee was left out on {some(sorted(refereed))}. --judges asks it, which may cost money."
+        )
     if judges and run.budget.halted:
         raise RegressError(f"The judges were not all heard: {run.budget.halted}")
-    trial_of = {mutation: trial for trial in trials for mutation in trial.mutations}
     entries = [entry_of(group, trial_of, suggester) for group, suggester in groups]
     audit = SuiteAudit(
         dataset=run.inputs.version,
@@ -63,7 +71,7 @@ def run_audit(run: Run, *, judges: bool = False, limit: int = LIMIT) -> SuiteAud
         caught=sum(entry.caught for entry in entries),
         total=len(mutations),
         replies=Counter(original.source for original in originals),
-        judges="none" if not judged else "asked" if judges else "left_out",
+        judges="none" if not (judged or refereed) else "asked" if judges else "left_out",
         routes=[total_of(route, entries, found) for route, found in profiles.items()],
         entries=entries,
         cannot_fail=checks_that_cannot_fail(project, assignments, trials),
@@ -95,6 +103,26 @@ def _trials(
     Trial(assignments, own, left, counting := sampler.dry().judges)
     counting.announce()
     return [first, Trial(assignments, own, left, sampler.judges)]
+
+
+def _ask_the_referee(sampler: Sampler, routes: set[str], trial_of: dict[Mutation, Trial]) -> list[str]:
+    """It reads what every check missed, against the intact reply. Gives notes for the report."""
+    missed = [
+        m for m, trial in trial_of.items() if m.original.case.route in routes and not trial.noticed_by(m)
+    ]
+    hearings = [Hearing(m.original.case, m.damage.reply, m.original.reply) for m in missed]
+    counting = sampler.dry()
+    run_sync(counting.referee.once(hearings))
+    counting.judges.announce()
+    unanswered = 0
+    for mutation, heard in zip(missed, run_sync(sampler.referee(hearings)), strict=True):
+        if not isinstance(heard, list):
+            unanswered += 1
+        elif agreed(heard).ruling == "worse":
+            trial_of[mutation].ruled_worse.add(mutation)
+    return [f"The referee gave no ruling on {plural(unanswered, 'mutation')}, which is not a catch."] * bool(
+        unanswered
+    )
 
 
 def _is_judged(assignment: Assignment) -> bool:

@@ -22,6 +22,8 @@ class Trial:
     ) -> None:
         """`judges` are given the intact reply as the other model's."""
         self.originals, self.mutations = originals, mutations
+        self.ruled_worse: set[Mutation] = set()
+        """Those that no check noticed, and a referee did."""
         self._checks: dict[str, list[Assignment]] = defaultdict(list)
         for assignment in assignments:
             self._checks[assignment.case.id].append(assignment)
@@ -50,7 +52,7 @@ class Trial:
         intact = self.intact(mutation.original)
         passed = _rows(intact, "passed") - _rows(intact, "failed", "errored")
         failed = _rows((r for r in self.damaged(mutation) if r[0].check.advisory == advisory), "failed")
-        return sorted(passed & failed)
+        return sorted(passed & failed) + ["referee"] * (not advisory and mutation in self.ruled_worse)
 
     def failing(self, original: IntactReply) -> list[str]:
         """The gating rows that the intact reply does not pass."""

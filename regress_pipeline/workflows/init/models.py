@@ -126,8 +126,8 @@ def _add_referee(result: ModelSections, baseline: ModelName) -> None:
     }
     result.sections["referee"] = Commented(DEFAULT, "rules on each answer that differs from production's")
     result.notes.append(
-        "The baseline's model is the referee, which rules whether a changed answer is worse. That costs two "
-        "short calls for each changed answer, typically one case in seven. A model may favour its own "
+        "The baseline's model is the referee, which reads each reply that differs and rules whether it is "
+        "worse. That costs one call for each, and a second for a loss or a gain. A model may favour its own "
         f"answers, so put a stronger third one under judges.{DEFAULT} if you can. To do without, remove "
         "`referee`."
     )

@@ -7,6 +7,7 @@ from regress_pipeline.errors import RegressError
 from regress_pipeline.example import write_example
 from regress_pipeline.orchestration.build import build_definitions
 from regress_pipeline.workflows.audit.run import run_audit
+from regress_pipeline_tests.checks.desk import Desk
 from regress_pipeline_tests.checks.judges.hearing import RUBRIC, likes_yes
 from regress_pipeline_tests.projects import live_project, numbered_cases, recorded_project, stored_diff
 from regress_pipeline_tests.workflows.audit.auditing import INERT, audit, entries, figures, tool_expectations
@@ -115,3 +116,18 @@ def test_the_command_shows_in_the_instance_at_dagster_home(tmp_path, regress, mo
     with dg.DagsterInstance.get() as instance:
         event = instance.get_latest_materialization_event(dg.AssetKey("suite_audit")).asset_materialization
     assert (event.partition, event.metadata["total"].value) == ("v1|new", 5)
+
+
+def test_the_referee_reads_the_misses_and_a_changed_look_up_is_no_damage(
+    tmp_path, regress, server, monkeypatch
+):
+    Desk(tmp_path, server, monkeypatch, 3)
+    regress("init", "log.jsonl", "--no-names")
+
+    def found(*flags):
+        return {entry["kind"]: entry for entry in regress("audit", "--json", *flags).diff["entries"]}
+
+    plain = found()
+    assert (plain["tool-dropped"]["caught"], plain["tool-dropped"]["total"]) == (3, 3)
+    assert (plain["off-subject"]["caught"], server.calls) == (0, [])
+    assert found("--judges")["off-subject"]["caught_by"] == {"referee": 3}

@@ -7,6 +7,7 @@ import yaml
 
 from regress_pipeline.model.case import Case
 from regress_pipeline.workflows.init.inference.look_ups import tool_kinds
+from regress_pipeline_tests.checks.desk import Desk, production
 from regress_pipeline_tests.projects import write_lines
 
 TOOLS = [{"name": name, "parameters": {"type": "object"}} for name in ("get_loan", "renew_loan")]
@@ -192,3 +193,17 @@ def test_an_update_draws_in_the_same_way_and_adds_a_new_look_up(tmp_path, regres
     assert {"logged_turns" in case for case in new} == {bool(flags)}
     assert config(tmp_path)["routes"]["default"]["read_only"] == ["get_loan", "list_fines"]
     assert config(tmp_path)["models"]["current"]["max_rounds"] == 50
+
+
+@pytest.mark.parametrize(("is_retried", "status"), [(True, "unchanged"), (False, "regressed")])
+def test_a_malformed_call_breaks_no_contract_if_it_failed_and_was_made_again(
+    tmp_path, regress, server, monkeypatch, is_retried, status
+):
+    desk = Desk(tmp_path, server, monkeypatch, 3)
+    regress("init", "log.jsonl", "--no-names", "--candidate", "gpt-5.4")
+    desk.stand_in = lambda seen: json.dumps({"result": "Error: `booking` must be text."})
+    desk.agent = lambda n: [("get_booking", {"booking": n}), *production(n)[not is_retried :]]
+
+    rows = {row["check"]: row["status"] for row in regress("compare", "--json").diff["rates"]}
+
+    assert rows["arg-format"] == status
