@@ -1,12 +1,14 @@
 """The `logs` and `pii` sections: which production logs to read, and what to scrub from them."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import regex
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from regress_pipeline.config.section import Section, Share, Texts
+
+_FUNCTION = regex.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 
 class LogFilter(Section):
@@ -39,7 +41,13 @@ class LogColumns(Section):
 
 
 class LogsConfig(Section):
-    paths: Texts = Field(min_length=1)
+    paths: Texts = Field(default_factory=list)
+    query: str | None = None
+    """SQL for DuckDB. The rows of its last statement are the log."""
+    database: str | None = None
+    """A DuckDB file, whose tables `query` can name."""
+    function: str | None = None
+    """The user's `module:function`, which yields the log's records."""
     format: str = "auto"
     """A name that `logs/catalog.py` knows, or the user's own `module:function`."""
     record: str | None = None
@@ -50,9 +58,19 @@ class LogsConfig(Section):
     filter: LogFilter = LogFilter()
     max_rejected: Share = 0.1
 
+    @model_validator(mode="after")
+    def _has_a_source(self) -> Self:
+        if not (self.paths or self.query or self.function):
+            raise ValueError("needs `paths`, a `query` or a `function`, to say where the logs are.")
+        if self.database and not self.query:
+            raise ValueError("has a `database` and no `query`. Add one, such as `select * from calls`.")
+        if self.function and not _FUNCTION.fullmatch(self.function):
+            raise ValueError("has a `function` that is not written as module:function.")
+        return self
+
     @property
     def names_a_function(self) -> bool:
-        return regex.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", self.format) is not None
+        return _FUNCTION.fullmatch(self.format) is not None
 
 
 def _searchable(source: str) -> str:

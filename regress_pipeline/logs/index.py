@@ -213,7 +213,7 @@ class NameScrubber:
             name = self.scrub(file.name)
             while name in files:  # Two values may have one stand-in.
                 name += "~"
-            files[name] = replace(file, name=name)
+            files[name] = replace(file, name=name, key=self.key)
         return replace(logs, files=list(files.values()))
 
     def _recurring(self, names: pa.ChunkedArray) -> pa.DictionaryArray:
@@ -241,17 +241,19 @@ def write_index(
     routes: Counter[str] = Counter()
     filtered: Counter[str] = Counter()
     passed_over: Counter[str] = Counter()
-    unreadable_times = 0
+    unreadable_times, unread = 0, []
     marks = {file.name: [file.size, file.mark(file.size)] for file in logs.files}
     with writing(path, _STORED, repetitive=_REPETITIVE) as writer:
         for file in logs.files:
-            reader = reader_for(file, config)
+            reader, before = reader_for(file, config), (routes.total() + filtered.total(), rejects.faults)
             for table in tables_of(reader.scan(file, rejects), file.name, names.key):
                 rows = _kept(table, config.filter, filtered)
                 unreadable_times += rows["time"].filter(rows["timed"]).null_count
                 rows = names.rewritten(rows.select(SCHEMA.names))
                 routes.update({n["values"]: n["counts"] for n in rows["route"].value_counts().to_pylist()})
                 writer.write_table(rows)
+            if routes.total() + filtered.total() == before[0] and rejects.faults > before[1]:
+                unread.append(file.name)
             if isinstance(reader, TraceReader):
                 passed_over.update({each.cause: each.count for each in reader.passed_over.by_cause()})
         totals = LogTotals(
@@ -259,6 +261,7 @@ def write_index(
             routes=dict(sorted(routes.items())),
             rejects=rejects.by_cause(),
             unmatched=logs.unmatched,
+            unread=unread,
             filtered=dict(sorted(filtered.items())),
             passed_over=dict(passed_over.most_common()),
             unreadable_times=unreadable_times,
@@ -273,7 +276,7 @@ def write_index(
         if not routes:
             raise RegressError(f"No turn is left to sample. {totals.filter_note} Widen the filter.")
         writer.add_key_value_metadata({_MARKS: jsontext.dumps(marks)})
-        sign(writer, Stamp(inputs, totals.notes), totals)
+        sign(writer, Stamp(inputs + logs.queried, totals.notes), totals)
     return totals
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Protocol
@@ -14,8 +14,9 @@ from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats import table
 from regress_pipeline.logs.formats.traces import Format, TraceReader, unpaged
 from regress_pipeline.logs.formats.values import Json
+from regress_pipeline.logs.query_readers import QueriedTable, QueriedTraces
 from regress_pipeline.logs.rejects import Rejects, UnusableError
-from regress_pipeline.logs.sources import LogFile
+from regress_pipeline.logs.sources import LogFile, Query
 from regress_pipeline.logs.turn import Scanned, Turn
 
 _ROWS_TRIED = 200
@@ -32,16 +33,25 @@ class LogReader(Protocol):
 
 def reader_for(file: LogFile, config: LogsConfig) -> LogReader:
     """A reader of the format that `logs.format` names, or else the one that most of the first rows are in."""
-    traces = trace_formats()
+    traces, is_queried = trace_formats(), isinstance(file.path, Query)
+    of_traces = QueriedTraces if is_queried else TraceReader
     if config.format in traces:
-        return TraceReader([traces[config.format]], config.route_field)
+        return of_traces([traces[config.format]], config.route_field)
     if config.format == "auto" and (found := _trace_format(file, config)):
         # One app may log calls to several APIs in one file.
-        return TraceReader([*traces.values(), found], config.route_field)
+        return of_traces([*traces.values(), found], config.route_field)
     is_ours = config.format in ("auto", "regress") and config.columns is None
     if is_ours and containers.is_json_lines(file):
         return table.NativeReader(config.route_field)
-    return table.TableReader(config)
+    return QueriedTable(config) if is_queried else table.TableReader(config)
+
+
+def turns_at(file: LogFile, config: LogsConfig, positions: Sequence[int]) -> Iterator[tuple[int, Turn]]:
+    """The turns that are still there, in any order, each after its place in the sorted `positions`."""
+    reader = reader_for(file, config)
+    if isinstance(reader, QueriedTable):
+        return reader.find(file, positions)
+    return enumerate(reader.fetch(file, positions))
 
 
 def format_of(row: Json) -> Format | None:

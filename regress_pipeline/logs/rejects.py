@@ -54,6 +54,11 @@ class Rejects:
         except UnusableError as cause:
             self.add(str(cause), file, line)
 
+    @property
+    def faults(self) -> int:
+        """The rejected lines for which the log is to blame."""
+        return self._counts.total() - sum(self._counts[cause] for cause in _NO_FAULT_OF_THE_LOG)
+
     def by_cause(self) -> list[Reject]:
         """The rejected lines by cause, the main one first."""
         return [
@@ -63,7 +68,7 @@ class Rejects:
 
     def require_enough(self, turns: int, max_share: float) -> None:
         """Refuses logs with too many rejects: what happened to parse would not stand for production."""
-        rejected = self._counts.total() - sum(self._counts[cause] for cause in _NO_FAULT_OF_THE_LOG)
+        rejected = self.faults
         if turns and rejected / (turns + rejected) <= max_share:
             return
         problem = (
@@ -73,7 +78,7 @@ class Rejects:
             else "The logs hold no usable turn."
         )
         causes = sorted(self.by_cause(), key=lambda reject: reject.cause in _NO_FAULT_OF_THE_LOG)
-        cause = f"Main cause: {causes[0]}" if causes else "The files are empty."
+        cause = f"Main cause: {causes[0]}" if causes else "They are empty."
         raise LogSettingsError(
             f"{problem} {cause} In our own format, each line is a JSON object with `request_id`, "
             "`input` and `output`. Mend the logs, set `logs.format`, or point `logs.paths` at others."
@@ -86,6 +91,8 @@ class LogTotals(BaseModel):
     """Usable turns on each route."""
     rejects: list[Reject]
     unmatched: list[str]
+    unread: list[str] = []
+    """The files that had rejected lines and no usable one."""
     filtered: dict[str, int] = {}
     """Usable turns that `logs.filter` left out, by cause. They are not in `routes`."""
     passed_over: dict[str, int] = {}

@@ -1,4 +1,4 @@
-"""The files that `logs.paths` names, on disk or in S3."""
+"""Where the logs are: in the files of `logs.paths`, on disk or in S3, or behind a query or a function."""
 
 import errno
 import glob
@@ -7,7 +7,7 @@ import os
 import re
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableSequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
@@ -206,8 +206,25 @@ def _cause(error: Exception, store: Any) -> str:
 
 
 @dataclass(frozen=True)
+class Query:
+    """`logs.query` or `logs.function`. Nothing says whether its rows have changed but reading them."""
+
+    name: str
+    sql: str | None = None
+    database: Path | None = None
+    function: str | None = None
+    order: MutableSequence[int] | None = None
+    """Where the order matters: a checksum of each row, which later passes are held to."""
+    content: list[int] = field(default_factory=list)
+    """Once all rows have been read: their number and a checksum, whatever their order."""
+
+    def __str__(self) -> str:
+        return f"`{self.name}`"
+
+
+@dataclass(frozen=True)
 class LogFile:
-    path: Path | StoredObject
+    path: Path | StoredObject | Query
     name: str
     """Relative to the project where it can be, as it ends up in a committed manifest."""
     size: int
@@ -219,12 +236,15 @@ class LogFile:
     """The project's folder, where the function that reads it may be."""
     among: "tuple[LogFile, ...]" = field(default=(), compare=False, repr=False)
     """All the files of the logs, as another may hold the rest of its records."""
+    key: bytes = field(default=b"", repr=False)
+    """The hashing key, for a position that is a hash."""
     found_at: float = field(default_factory=time.monotonic, compare=False)
 
     @contextmanager
     def open(self, *, scattered: bool = False) -> Iterator[BinaryIO]:
         """The file's bytes. A `scattered` reader jumps about, so nothing is downloaded ahead for it."""
         path = self.path
+        assert not isinstance(path, Query)
         try:
             stream = path.open("rb", 1 << 16) if isinstance(path, Path) else path.open(scattered=scattered)
             with stream:
@@ -236,7 +256,7 @@ class LogFile:
 
     def mark(self, size: int) -> int:
         """A checksum of both ends of the first `size` bytes. Appending leaves it as it is."""
-        if isinstance(self.path, StoredObject):  # An object is only ever replaced whole.
+        if not isinstance(self.path, Path):  # Only a file is appended to.
             return zlib.crc32(f"{self.size}/{self.version}".encode())
         with self.open() as stream:
             head = stream.read(min(size, _MARKED_BYTES))
@@ -244,6 +264,11 @@ class LogFile:
             return zlib.crc32(head + stream.read(len(head)))
 
     def changed(self) -> RegressError:
+        if isinstance(self.path, Query):
+            return RegressError(
+                f"{self.path} gave other rows when it was read again. Give it bounds that stand still, such "
+                "as whole days, and for logged calls or spans an `order by`."
+            )
         return RegressError(f"{self.path}: has changed since it was indexed. Run again, or use a copy of it.")
 
 
@@ -258,6 +283,11 @@ class LogFiles:
         """A mark of the logs that changes when one of them does, and costs no reading."""
         return [(file.name, file.size, file.version) for file in self.files]
 
+    @property
+    def queried(self) -> str:
+        """A mark of what the queries gave, once they have been read. Empty if there is none."""
+        return "".join(str(file.path.content) for file in self.files if isinstance(file.path, Query))
+
 
 def find_logs(project: Project) -> LogFiles:
     if project.config.logs is None:
@@ -265,13 +295,14 @@ def find_logs(project: Project) -> LogFiles:
             f"{project.source.path}: has no `logs` to sample a dataset from. "
             "Add `logs: {paths: [logs/*.jsonl]}`, or give the dataset a `file`."
         )
-    patterns = project.config.logs.paths
+    logs = project.config.logs
+    patterns = logs.paths
     stored = _stored(project, patterns)
     local = {pattern: _matches(project, pattern) for pattern in patterns if pattern not in stored}
     # A file that two patterns or a link lead to is read once.
     paths = {path.resolve(): path for found in local.values() for path in found}
     objects = {str(each): each for found in stored.values() for each in found}
-    if not paths and not objects:
+    if patterns and not (paths or objects):
         hint = (
             f"Paths are relative to {project.root}."
             if local
@@ -281,7 +312,10 @@ def find_logs(project: Project) -> LogFiles:
         raise project.source.error([Problem(("logs", "paths"), cause)])
     files = [_described(project, path) for path in sorted(paths.values())]
     files += [LogFile(each, url, each.size, each.version) for url, each in sorted(objects.items())]
-    files = [replace(file, record=project.config.logs.record, root=project.root) for file in files]
+    database = project.resolve(logs.database) if logs.database else None
+    queries = [Query("logs.query", logs.query, database), Query("logs.function", function=logs.function)]
+    files += [LogFile(query, query.name, 0, 0) for query in queries if query.sql or query.function]
+    files = [replace(file, record=logs.record, root=project.root) for file in files]
     among = tuple(files)
     files = [replace(file, among=among) for file in files]
     return LogFiles(files, [pattern for pattern, found in (local | stored).items() if not found])

@@ -9,7 +9,7 @@ from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.datasets.sampling import coverage, drawing
 from regress_pipeline.datasets.sampling.behaviours import UNNAMED, behaviours_of
 from regress_pipeline.datasets.versions.manifest import MULTI_TURN, SINGLE_TURN, Stratum
-from regress_pipeline.errors import RegressError
+from regress_pipeline.errors import RegressError, some
 
 _SHIFT = 0.1
 """A share that moves by less is not worth a warning, however sure the move is."""
@@ -26,11 +26,18 @@ class Traffic:
     without_a_case: int
     """Turns of a route, or with a behaviour, that no case has."""
     changes: list[str]
+    unread: list[str]
+    """The log files of which no line could be used. Their traffic is unknown."""
 
     @property
     def headline(self) -> str:
         state = "no longer matches" if self.changes else "still matches"
         share = f"{self.without_a_case / self.turns:.1%} of their {self.turns:,} turns"
+        if self.unread:
+            return (
+                f"Every line of {some(self.unread)} was rejected, so its traffic is unknown: mend it, or set "
+                f"`logs.format`. In the other logs, no case of {self.version} stands for {share}."
+            )
         return f"{self.version} {state} the logs. No case stands for {share}."
 
 
@@ -39,7 +46,7 @@ def measure_traffic(inputs: Inputs) -> Traffic:
     project, golden = inputs.project, inputs.golden
     if project.config.logs is None:
         raise RegressError("regress.yaml has no `logs`, so there is no traffic to read. Add `logs.paths`.")
-    drawing.index_logs(project)
+    unread = drawing.index_logs(project).totals.unread
     survey = drawing.survey(project, golden.version, golden.cases)
     then = coverage.latest_mix(project, golden.version)
     held = {(case.route, behaviour) for case in golden.cases for behaviour in behaviours_of(case)}
@@ -50,7 +57,7 @@ def measure_traffic(inputs: Inputs) -> Traffic:
         for call in calls
     }
     changes = [*_news(then, survey.mix, held, called), *_shifts(then, survey.mix)]
-    return Traffic(golden.version, _turns(survey.mix).total(), survey.without_a_case, changes)
+    return Traffic(golden.version, _turns(survey.mix).total(), survey.without_a_case, changes, unread)
 
 
 def _turns(mix: list[Stratum]) -> Counter[str]:

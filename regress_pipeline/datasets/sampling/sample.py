@@ -35,7 +35,7 @@ from regress_pipeline.datasets.sampling.policy import reserved, tool_sets
 from regress_pipeline.datasets.versions.manifest import ENOUGH_FOR_A_BEHAVIOUR, FEWEST_ON_A_ROUTE, Stratum
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.index import Index, NameScrubber, Numbers, reading_index
-from regress_pipeline.logs.reader import reader_for
+from regress_pipeline.logs.reader import turns_at
 from regress_pipeline.logs.sources import LogFiles
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.storage.database import connect, sql_file
@@ -183,12 +183,15 @@ def _fetch(
     columns = (rows[name].to_pylist() for name in ("file", "position", "id"))
     for name, group in groupby(sorted(zip(*columns, range(len(rows)), strict=True)), key=itemgetter(0)):
         file, places = files[name], list(group)
-        turns = iter(reader_for(file, config).fetch(file, [position for _, position, _, _ in places]))
-        for _, _, turn_id, number in places:
-            turn = next(turns, None)
-            if turn is None or names.written(turn.request_id) != turn_id:
-                raise file.changed()
+        lacking = len(places)
+        for place, turn in turns_at(file, config, [position for _, position, _, _ in places]):
+            _, _, turn_id, number = places[place]
+            if names.written(turn.request_id) != turn_id:
+                break
+            lacking -= 1
             yield number, turn
+        if lacking:
+            raise file.changed()
 
 
 def _content(turn: Turn) -> str:

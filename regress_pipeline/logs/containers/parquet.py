@@ -40,6 +40,11 @@ def rows(stream: BinaryIO) -> Iterator[dict[str, Any] | UnusableError]:
         raise UnusableError("is cut short, damaged or not Parquet") from None
 
 
+def rows_of(batch: pa.RecordBatch) -> Iterator[dict[str, Any] | UnusableError]:
+    """Those of a batch from elsewhere."""
+    return _rows(batch.cast(pa.schema(map(_plain_field, batch.schema)), safe=False))
+
+
 def _plain_field(field: pa.Field) -> pa.Field:
     """The field with times in microseconds, as Arrow would import pandas for finer ones."""
     if pa.types.is_timestamp(field.type):
@@ -51,7 +56,7 @@ def _rows(batch: pa.RecordBatch) -> Iterator[dict[str, Any] | UnusableError]:
     fits = batch.nbytes <= MAX_ROW_BYTES
     if fits:
         with suppress(*_UNREADABLE):
-            yield from [_value(row) for row in batch.to_pylist(maps_as_pydicts="strict")]
+            yield from [json_value(row) for row in batch.to_pylist(maps_as_pydicts="strict")]
             return
     if batch.num_rows == 1:
         yield UnusableError("a value has no JSON form" if fits else f"longer than {MAX_ROW_BYTES:,} bytes")
@@ -60,16 +65,16 @@ def _rows(batch: pa.RecordBatch) -> Iterator[dict[str, Any] | UnusableError]:
             yield from _rows(batch.take([index]))
 
 
-def _value(value: Any, listed: bool = False) -> Any:
+def json_value(value: Any, listed: bool = False) -> Any:
     """A value as JSON. All items of a list get the same keys, so there a null stands for an absent one."""
     match value:
         case None | str() | int():
             return value
         case dict():
             items = (pair for pair in value.items() if not listed or pair[1] is not None)
-            return {jsontext.as_text(_value(key)): _value(item, listed) for key, item in items}
+            return {jsontext.as_text(json_value(key)): json_value(item, listed) for key, item in items}
         case list() | tuple():
-            return [_value(item, listed=True) for item in value]
+            return [json_value(item, listed=True) for item in value]
         case float():
             return value if math.isfinite(value) else None
         case Decimal():

@@ -13,9 +13,9 @@ from regress_pipeline.config.logs import LogColumns
 from regress_pipeline.errors import RegressError, nearest
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows, require_no_workbook
-from regress_pipeline.logs.containers import jsonstream, parquet
+from regress_pipeline.logs.containers import jsonstream, parquet, queried
 from regress_pipeline.logs.rejects import NO_RECORD, Rejects, UnusableError
-from regress_pipeline.logs.sources import LogFile
+from regress_pipeline.logs.sources import LogFile, Query
 
 _HEAD_BYTES = 1 << 16
 _GZIP = b"\x1f\x8b"
@@ -57,6 +57,9 @@ def rows(file: LogFile, rejects: Rejects, columns: Iterable[str] = ()) -> _Rows:
 
 
 def _rows(file: LogFile, rejects: Rejects, columns: Iterable[str]) -> _Rows:
+    if isinstance(file.path, Query):
+        yield from queried.rows(file, file.path, rejects)
+        return
     require_no_workbook(file.path)
     with file.open() as raw:
         head = raw.read(_HEAD_BYTES)
@@ -81,6 +84,8 @@ def _rows(file: LogFile, rejects: Rejects, columns: Iterable[str]) -> _Rows:
 
 def is_json_lines(file: LogFile) -> bool:
     """Whether a row can be read by its byte offset: the file is JSON Lines, and not gzipped."""
+    if isinstance(file.path, Query):
+        return False
     with file.open() as stream:
         head = stream.read(_HEAD_BYTES)
     require_no_workbook(file.path)
