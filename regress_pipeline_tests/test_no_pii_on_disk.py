@@ -7,7 +7,7 @@ import dagster as dg
 import pyarrow.parquet as pq
 import pytest
 
-from regress_pipeline.orchestration.build import build_definitions
+from regress_pipeline.orchestration.standalone import build_definitions
 from regress_pipeline.privacy.scrubber import Scrubbed, Scrubber
 from regress_pipeline_tests.logs.projects import project_with, turn
 from regress_pipeline_tests.projects import run

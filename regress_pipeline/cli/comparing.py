@@ -153,13 +153,3 @@ def partition(model: options.ModelArgument = None, dataset: options.DatasetOptio
     """Print the comparison's Dagster partition, DATASET|MODEL, for `dagster asset materialize`."""
 
     print(current_project().partition(dataset, model).key)
-
-
-def worker(
-    steps: Annotated[int, typer.Option(min=1, help="Steps to run at once, one core each.")] = 1,
-) -> None:
-    """Take steps of Dagster runs from the Redis server in REGRESS_BROKER, until stopped."""
-    from regress_pipeline.orchestration.workers.worker import serve
-
-    current_project()  # In the wrong folder, it would take steps and fail each one.
-    serve(steps)

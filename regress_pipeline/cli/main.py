@@ -10,7 +10,7 @@ from collections.abc import Callable
 import typer
 
 from regress_pipeline.cli.audits import audit, judge_audit
-from regress_pipeline.cli.comparing import compare, gate, noise, partition, plan, worker
+from regress_pipeline.cli.comparing import compare, gate, noise, partition, plan
 from regress_pipeline.cli.datasets import datasets, export, golden, traffic, update
 from regress_pipeline.cli.fix import fix
 from regress_pipeline.cli.importing import import_promptfoo
@@ -35,7 +35,7 @@ _GROUPS: dict[str, list[Callable[..., None]]] = {
     "Decide what ships": [gate, accept, promote],
     "Keep the cases": [golden, datasets, traffic, update, export, import_promptfoo],
     "Test the checks": [audit, judge_audit, noise],
-    "Manage cost, storage and Dagster": [plan, prune, partition, worker],
+    "Manage cost, storage and Dagster": [plan, prune, partition],
 }
 for heading, commands in _GROUPS.items():
     for command in commands:

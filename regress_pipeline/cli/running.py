@@ -98,6 +98,6 @@ def _show_in_dagster(run: "Run") -> None:
 
     try:
         if run.diff and run.reports:
-            record(run.diff, run.reports)
+            record(run)
     except Exception:
         print("The Dagster UI could not be told of this verdict. Check DAGSTER_HOME.", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""The partitions that regress.yaml names, known even when the file is wrong.
+"""The partitions and the schedule that regress.yaml names, known even when the file is wrong.
 
 A run with a broken configuration must still find the one verdict that it has to withdraw.
 """
@@ -7,10 +7,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from regress_pipeline.config.project import DATASET_VARIABLE, DataFolder, Project, read_source
-from regress_pipeline.config.schema import is_partition_key
+from regress_pipeline.config.schema import ScheduleConfig, is_partition_key
 from regress_pipeline.errors import RegressError
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.versions import read_stored
@@ -25,22 +25,30 @@ class Outline(BaseModel):
     dataset: str | None
     """The current version, or None if the file leaves that unclear; likewise `candidate`."""
     candidate: str | None
+    schedule: ScheduleConfig = ScheduleConfig()
 
 
 def read_outline(root: Path, data: DataFolder) -> Outline:
-    """Where not even the names can be read, those that the last run saw stand in."""
-    outline = _outline({})
+    """What cannot be read is as it was when the file was last right."""
+    outline, source = _outline({}), {}
     with suppress(RegressError):
-        outline = _outline(read_source(root).data)
+        outline = _outline(source := read_source(root).data)
     if not (outline.datasets and outline.models):
         outline = _remembered(data) or outline
+    else:
+        try:
+            outline.schedule = ScheduleConfig.model_validate(source.get("schedule"))
+        except ValidationError:
+            outline.schedule = (_remembered(data) or outline).schedule
     if asked := os.environ.get(DATASET_VARIABLE):
         outline.dataset = asked if asked in outline.datasets else None
     return outline
 
 
 def remember_outline(project: Project) -> None:
-    if (outline := _outline(project.source.data)) != _remembered(project.data):
+    outline = _outline(project.source.data).model_copy(update={"schedule": project.config.schedule})
+    if outline != _remembered(project.data):
+        project.work_folder()  # Keeps it out of Git.
         write_text(_file(project.data), outline.model_dump_json())
 
 

@@ -1,7 +1,7 @@
 """Making a model the baseline of record."""
 
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,10 +19,13 @@ from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.sampler import Sampler
 from regress_pipeline.comparison.screened_record import keep_outcomes, screened_line
 from regress_pipeline.comparison.stages import make_diff
+from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.versions.building import freeze
-from regress_pipeline.errors import RegressError, plural
+from regress_pipeline.errors import RegressError, dollars, plural
 from regress_pipeline.gate import requirements
 from regress_pipeline.gate.decision import CRITICAL_ON_RECORD
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.sample import DRIFT, SampleRequest
 from regress_pipeline.replay.baseline import (
     FORMAT,
@@ -31,9 +34,11 @@ from regress_pipeline.replay.baseline import (
     SavedRequest,
     write_baseline,
 )
+from regress_pipeline.replay.estimate import Estimate, Estimator
 from regress_pipeline.replay.runner import look_up
 from regress_pipeline.replay.sources.live import LiveSource
 from regress_pipeline.replay.sources.routing import ReplySources
+from regress_pipeline.report import files
 from regress_pipeline.storage.tables import StaleError
 
 _WAS_THE_BASELINE = "it was the baseline"
@@ -46,6 +51,57 @@ class Promotion:
     changed: bool
     frozen: list[str]
     notes: list[str]
+
+    def closing(self, project: Project) -> Iterator[str]:
+        header = self.header
+        if self.frozen:
+            yield f"Froze {', '.join(self.frozen)}."
+        if not self.changed:
+            yield f"{header.model} is the baseline of record for {header.dataset} already."
+            yield "To take the replies of the last scheduled refresh instead, add --refreshed."
+            return
+        yield f"{header.model} is now the baseline of record for {header.dataset}: {header.grounds}."
+        datasets = project.shown(project.golden_file(header.dataset).parent)
+        yield f"Commit {project.shown(self.path)} ({plural(header.cases, 'case')}) and {datasets}/."
+        if header.model != project.config.baseline:
+            yield f"Set `baseline: {header.model}` in regress.yaml, for versions that have no record."
+
+
+async def promote_as_asked(
+    run: Run, *, force: bool, reason: str | None, refreshed: bool, saved: bool
+) -> Promotion:
+    """The way in for the command and the job."""
+    if force and not (reason and reason.strip()):
+        raise RegressError('--force needs --reason "why", which is kept in the record.')
+    if refreshed + saved + (run.inputs.model is not None) > 1:
+        raise RegressError(
+            "Give only one of a model's name, --refreshed and --saved: each says what to promote."
+        )
+    run.inputs.default_to_baseline()
+    run.lock()
+    run.inputs.build_golden()
+    if refreshed:
+        return await adopt_refresh(run, reason)
+    return await (extend_record(run, reason) if saved else promote(run, force=force, reason=reason))
+
+
+async def price_of_adopting(run: Run) -> str:
+    """What it takes to make the last refresh the record, which holds more samples of each case."""
+    stored = run.sampler(None, purpose=DRIFT, buys=False)
+    cases = stored.sources.cases
+    requests = [SampleRequest("candidate", c, n) for c in cases for n in range(_samples_wanted(stored, c))]
+    lacking = Estimate.total("", await Estimator(stored.sources)(requests))
+    cost = "of unknown price" if lacking.cost_usd is None else f"for about {dollars(lacking.cost_usd)}"
+    return f"buys {plural(lacking.to_buy, 'more reply', 'more replies')}, {cost}"
+
+
+def _samples_wanted(sampler: Sampler, case: Case) -> int:
+    if (held := sampler.sources.of("candidate", case).samples_held(case)) is not None:
+        return held or 1
+    return max(
+        sampler.sources.project.config.promote.samples,
+        CRITICAL_ON_RECORD * (case.id in sampler.inputs.critical),
+    )
 
 
 async def promote(run: Run, *, force: bool = False, reason: str | None = None) -> Promotion:
@@ -187,10 +243,25 @@ async def _record(
     else:
         write_baseline(path, header, lines.values())
         changed = True
+        _settle_drift(project, header)
     notes = sampler.take_notes() + await _grade_record(run)
     run.inputs.model = header.model
     run.result = f"{header.model} is the baseline of record: {header.grounds}."
     return Promotion(header, path, changed, frozen, notes)
+
+
+def _settle_drift(project: Project, header: Header) -> None:
+    """The last refresh was set against replies that are no longer the record, so its verdict goes."""
+    folder = files.report_folder(project.data, header.dataset, None)
+    if header.grounds != _WAS_THE_BASELINE and folder.exists():
+        note = (
+            f"The record was replaced on {header.promoted_on}, as {header.grounds}. No refresh has run since."
+        )
+        names = {"dataset": header.dataset, "baseline": header.model, "candidate": header.model}
+        files.withdraw(folder)
+        files.publish(
+            folder, Diff.model_validate({"verdict": "pass", "reasons": [note], "refresh": True} | names)
+        )
 
 
 def _subject(header: Header) -> dict[str, object]:
@@ -234,9 +305,9 @@ async def _lines(
     """
     sources = sampler.sources
     held = sources.promoted.lines if sources.promoted else {}
-    lines, lacking_samples, replies, config = {}, [], defaultdict(list), sources.project.config
+    lines, lacking_samples, replies = {}, [], defaultdict(list)
     for case in sources.cases:
-        wanted = max(config.promote.samples, CRITICAL_ON_RECORD * (case.id in sampler.inputs.critical))
+        wanted = _samples_wanted(sampler, case)
         source, line = sources.of("candidate", case), held.get(case.id)
         if line and case.id in untouched:
             lines[case.id] = line
@@ -247,9 +318,7 @@ async def _lines(
                 replies[case.id] = [line.reply(sample, None) for sample in range(lacking.start)]
                 lacking_samples += [SampleRequest("candidate", case, sample) for sample in lacking]
         else:
-            count = source.samples_held(case)
-            count = wanted if count is None else count
-            lacking_samples += [SampleRequest("candidate", case, sample) for sample in range(count or 1)]
+            lacking_samples += [SampleRequest("candidate", case, sample) for sample in range(wanted)]
     firsts = [SampleRequest("candidate", case, 0) for case in sources.cases]
     foresee(sampler, [*firsts, *(request for request in lacking_samples if request.sample)], judged=1)
     samples = await sampler.replies(lacking_samples)

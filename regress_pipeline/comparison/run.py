@@ -78,9 +78,9 @@ class Run:
                 self._keep(None if self.result and not error else self.broken(why))
 
     def as_step_of(self, run: str, started: datetime) -> None:
-        """Be one step of a run on several workers. They share its id and its cap, and it holds the lock."""
+        """Be one step of a run that has a process for each. They share its id and its cap."""
         self.budget.run, self._started = run, started
-        self._locked = self._on_worker = True
+        self._on_worker = True
 
     @cached_property
     def clients(self) -> Clients:

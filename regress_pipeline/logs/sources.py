@@ -213,9 +213,9 @@ class Query:
     sql: str | None = None
     database: Path | None = None
     function: str | None = None
-    order: MutableSequence[int] | None = None
+    order: MutableSequence[int] | None = field(default=None, compare=False)
     """Where the order matters: a checksum of each row, which later passes are held to."""
-    content: list[int] = field(default_factory=list)
+    content: list[int] = field(default_factory=list, compare=False)
     """Once all rows have been read: their number and a checksum, whatever their order."""
 
     def __str__(self) -> str:

@@ -4,9 +4,9 @@ import dagster as dg
 
 from regress_pipeline.config.project import Partition
 from regress_pipeline.orchestration.metadata import Metadata
-from regress_pipeline.orchestration.partitions import names_in, partition_key
-from regress_pipeline.orchestration.resources import ProjectResource
-from regress_pipeline.orchestration.step import step
+from regress_pipeline.orchestration.resources import PROJECT, needing, project_in
+from regress_pipeline.orchestration.scope import Scope, partition_key
+from regress_pipeline.orchestration.step import aside, require_partition
 from regress_pipeline.workflows.audit import report
 from regress_pipeline.workflows.audit.result import LIMIT, SuiteAudit
 
@@ -18,33 +18,23 @@ class AuditConfig(dg.Config):
     limit: int = LIMIT
 
 
-def audit_asset(partitions: dg.MultiPartitionsDefinition) -> dg.AssetsDefinition:
-    @dg.asset(
-        name=_ASSET,
-        deps=["golden_set"],
-        partitions_def=partitions,
-        group_name="audit",
-        kinds={"duckdb"},
-    )
-    def suite_audit(
-        context: dg.AssetExecutionContext, config: AuditConfig, project: ProjectResource
-    ) -> dg.MaterializeResult[None]:
+def audit_asset(scope: Scope) -> dg.AssetsDefinition:
+    @dg.asset(**scope.asset(_ASSET, "audit", "golden_set"), **needing(scope, PROJECT), kinds={"duckdb"})
+    def suite_audit(context: dg.AssetExecutionContext, config: AuditConfig) -> dg.MaterializeResult[None]:
         """One row per route and kind of damage: how many damaged replies the checks caught.
 
         It damages the baseline's replies, so every model's partition of a dataset gives the same result.
         """
-        from regress_pipeline.workflows.audit.run import run_audit  # Every comparison loads this module.
+        from regress_pipeline.workflows.audit.run import run_audit  # Every step loads this module.
 
-        run = project.run(project.inputs(*names_in(context.run)), "audit")
-        with run, step(context, run, owns_verdict=False):
+        project = project_in(scope, context)
+        with aside(run := project.run(project.inputs(*scope.names_in(context.run)), "audit")):
+            require_partition(context)
             found = run_audit(run, judges=config.judges, limit=max(config.limit, 1))
         context.log.info(report.headline(found))
         return dg.MaterializeResult(metadata=_shown(found))
 
     return suite_audit
-
-
-audit_job = dg.define_asset_job("audit", f"*{_ASSET}", description="What the checks catch. Calls no model.")
 
 
 def record(partition: Partition, audit: SuiteAudit) -> None:

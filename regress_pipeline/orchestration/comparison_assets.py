@@ -1,91 +1,105 @@
 """The assets that turn a golden set into a verdict."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypedDict
 
 import dagster as dg
 
 from regress_pipeline.comparison import stages
-from regress_pipeline.comparison.run import Run
+from regress_pipeline.formats import jsontext
 from regress_pipeline.model.reply import SIDES
-from regress_pipeline.orchestration import advice, metadata, verdict_metadata
-from regress_pipeline.orchestration.gate import GATE
-from regress_pipeline.orchestration.partitions import partitioned_check
-from regress_pipeline.orchestration.resources import RunParam
+from regress_pipeline.orchestration import advice, metadata, traffic, verdict_metadata
+from regress_pipeline.orchestration.resources import RUN, needing
+from regress_pipeline.orchestration.scope import Scope
 from regress_pipeline.orchestration.step import run_stage, step
+from regress_pipeline.orchestration.verdicts import GATE
 
 _ABOUT_GATE = "The verdict: red when the candidate regressed, or the run cannot be trusted."
 
 
-class _Shared(TypedDict):
-    partitions_def: dg.MultiPartitionsDefinition
-    group_name: str
-
-
 def comparison_assets(
-    partitions: dg.MultiPartitionsDefinition, shards: Sequence[dg.AssetsDefinition]
+    scope: Scope, shards: Sequence[dg.AssetsDefinition] = (), *, reads_logs: bool = False
 ) -> list[dg.AssetsDefinition]:
-    shared: _Shared = {"partitions_def": partitions, "group_name": "comparison"}
+    """If it `reads_logs`, `diff` sets them against the cases where that is quick."""
+    before = ["golden_set", *(shard.key.path[-1] for shard in shards)]
     output_specs = [
         dg.AssetSpec(
-            f"{side}_outputs",
-            deps=["golden_set", *shards],
+            **scope.asset(f"{side}_outputs", "comparison", *before),
             description=f"One row per case and sample: the {side}'s reply, with its latency and cost.",
             kinds={"parquet"},
         )
         for side in SIDES
     ]
 
-    @dg.multi_asset(specs=output_specs, **shared)
-    def outputs(context: dg.AssetExecutionContext, run: RunParam) -> Iterator[dg.MaterializeResult[None]]:
-        with step(context, run):
-            made = run_stage(context, run, stages.make_outputs)
+    @dg.multi_asset(name=scope.name("outputs"), specs=output_specs, **needing(scope, RUN))
+    def outputs(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
+        with step(scope, context) as run:
+            made = run_stage(scope, context, stages.make_outputs)
             shown = list(metadata.of_outputs(made.paths, made.samples, run.budget.run, run.inputs.screen))
             notes = metadata.notes(run.inputs.screen(made.notes))
-        for side, own in zip(SIDES, shown, strict=True):
-            yield dg.MaterializeResult(asset_key=f"{side}_outputs", metadata=own | notes)
-
-    @dg.asset(deps=output_specs, kinds={"duckdb", "parquet"}, **shared)
-    def check_results(context: dg.AssetExecutionContext, run: RunParam) -> dg.MaterializeResult[None]:
-        """One row per case, model, sample and check: passed, failed, errored or not applicable, and why."""
-        return _checked(context, run, stages.make_results)
-
-    @dg.asset(deps=[check_results], kinds={"parquet"}, **shared)
-    def confirmations(context: dg.AssetExecutionContext, run: RunParam) -> dg.MaterializeResult[None]:
-        """One row per check of each further sample that the gate asked for."""
-        return _checked(context, run, stages.make_confirmations)
+        for spec, path, own in zip(output_specs, made.paths, shown, strict=True):
+            yield dg.MaterializeResult(
+                asset_key=spec.key,
+                metadata=own | notes,
+                data_version=metadata.version_of(path),
+            )
 
     @dg.asset(
-        deps=[confirmations],
-        check_specs=[partitioned_check(GATE.name, "diff", _ABOUT_GATE, partitions, blocking=True)],
-        kinds={"json"},
-        **shared,
+        **scope.asset("check_results", "comparison", *stages.OUTPUTS),
+        **needing(scope, RUN),
+        kinds={"duckdb", "parquet"},
     )
-    def diff(context: dg.AssetExecutionContext, run: RunParam) -> Iterator[dg.MaterializeResult[None]]:
+    def check_results(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+        """One row per case, model, sample and check: passed, failed, errored or not applicable, and why."""
+        return _checked(scope, context, stages.make_results)
+
+    @dg.asset(
+        **scope.asset("confirmations", "comparison", "check_results"),
+        **needing(scope, RUN),
+        kinds={"parquet"},
+    )
+    def confirmations(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+        """One row per check of each further sample that the gate asked for."""
+        return _checked(scope, context, stages.make_confirmations)
+
+    @dg.asset(
+        **scope.asset("diff", "comparison", "confirmations"),
+        **needing(scope, RUN),
+        check_specs=[scope.check(*GATE, _ABOUT_GATE, blocking=True)],
+        kinds={"json"},
+    )
+    def diff(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
         """One row per route and check: both models' pass rates, with the cases that changed.
 
         It is green once it is made, whatever it found. The verdict is its check, `gate`.
         """
-        with step(context, run):
-            found = stages.make_diff(run)
+        with step(scope, context) as run:
+            found, inputs = stages.make_diff(run), run.inputs
             folder = run.finish(found)
             say = context.log.info if found.verdict == "pass" else context.log.error
             say("%s: %s Reports are in %s", found.verdict, " ".join(found.reasons), folder)
-            more = metadata.of_run(run.budget.total())
-            more |= {"next": advice.after_comparison(found, run.inputs.partition)}
+        next_step = advice.after_comparison(scope, found, inputs.partition, inputs.project)
+        more = metadata.of_run(run.budget.total())
+        more |= traffic.beside_verdict(scope, context.instance, inputs, next_step, reads_logs=reads_logs)
         yield dg.MaterializeResult(
-            metadata=verdict_metadata.of_diff(found, folder) | more,
-            check_results=[verdict_metadata.check_of(GATE.name, found, folder, more)],
+            metadata=verdict_metadata.of_diff(found, folder, more),
+            check_results=[verdict_metadata.check_of(GATE[1], found, folder, more)],
+            data_version=dg.DataVersion(jsontext.digest(found.model_dump_json())),
         )
 
     return [outputs, check_results, confirmations, diff]
 
 
-def _checked(context: dg.AssetExecutionContext, run: Run, stage: stages.Stage) -> dg.MaterializeResult[None]:
-    with step(context, run):
+def _checked(
+    scope: Scope, context: dg.AssetExecutionContext, stage: stages.Stage
+) -> dg.MaterializeResult[None]:
+    with step(scope, context) as run:
         before = run.budget.total()
-        made = run_stage(context, run, stage)
+        made = run_stage(scope, context, stage)
         bought = metadata.of_step(before, run.budget.total())
         (path,), screen = made.paths, run.inputs.screen
-        shown = metadata.of_results(path, made.samples, screen)
-        return dg.MaterializeResult(metadata=shown | bought | metadata.notes(screen(made.notes)))
+        return dg.MaterializeResult(
+            metadata=metadata.of_results(path, made.samples, screen)
+            | bought
+            | metadata.notes(screen(made.notes)),
+            data_version=metadata.version_of(path),
+        )

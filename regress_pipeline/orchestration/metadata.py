@@ -20,7 +20,7 @@ from regress_pipeline.privacy.screen import Screen
 from regress_pipeline.report import markdown
 from regress_pipeline.report.escaping import code, grid, prose
 from regress_pipeline.report.tables import Table
-from regress_pipeline.storage.tables import Overview, overview, read_table
+from regress_pipeline.storage.tables import Overview, overview, read_stamp, read_table
 
 Metadata = dict[str, Any]
 
@@ -58,6 +58,11 @@ _RESULTS_PREVIEW = ("case_id", "side", "check", "status", "reason")
 
 def of_parquet(path: Path, screen: Screen) -> Metadata:
     return _of_table(path, overview(path, _PREVIEW_ROWS), screen)
+
+
+def version_of(path: Path) -> dg.DataVersion:
+    """A stage's stamp, which changes just when what its file is made from does."""
+    return dg.DataVersion(jsontext.digest(read_stamp(path).inputs))
 
 
 def of_golden(golden: GoldenSet, screen: Screen) -> Metadata:
@@ -100,6 +105,11 @@ def of_run(total: Spend) -> Metadata:
     """In words, and as a number to plot if every price is known."""
     words = {"total_bought_in_this_run": _in_words(total, "call")}
     return words if total.cost_usd is None else words | {"cost_usd": round(float(total.cost_usd), 6)}
+
+
+def unspent(shown: Metadata) -> Metadata:
+    """An earlier run's metadata for showing again, less what that run bought."""
+    return {name: value for name, value in shown.items() if name not in of_run(Spend())}
 
 
 def _in_words(spend: Spend, *noun: str) -> str:

@@ -5,110 +5,128 @@ from contextlib import suppress
 from pathlib import Path
 
 import dagster as dg
-from pydantic import ValidationError
 
+from regress_pipeline.comparison.inputs import Inputs
+from regress_pipeline.comparison.outline import read_outline
 from regress_pipeline.comparison.project import load_project
-from regress_pipeline.config.project import data_folder, read_source
-from regress_pipeline.config.schema import ScheduleConfig
-from regress_pipeline.errors import RegressError
+from regress_pipeline.comparison.promotion import price_of_adopting
+from regress_pipeline.comparison.run import Run
+from regress_pipeline.errors import RegressError, describe
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.model.diff import FORMAT, Diff
 from regress_pipeline.orchestration import advice, metadata, verdict_metadata
 from regress_pipeline.orchestration.metadata import Metadata
-from regress_pipeline.orchestration.resources import ProjectResource
-from regress_pipeline.orchestration.step import is_asked_for_alone, step
+from regress_pipeline.orchestration.resources import PROJECT, needing, project_in
+from regress_pipeline.orchestration.scope import Scope
+from regress_pipeline.orchestration.step import failure, is_asked_for_alone
+from regress_pipeline.orchestration.verdicts import NO_DRIFT, ShownVerdict
 from regress_pipeline.report.files import report_folder
 from regress_pipeline.storage.versions import read_stored
-from regress_pipeline.workflows.drift import TO_ADOPT, measure_drift
+from regress_pipeline.workflows.drift import measure_drift
 
-_CHECK = dg.AssetCheckSpec(
-    "no_drift",
-    asset="baseline_drift",
-    blocking=True,
-    description="Red when the baseline does worse than when it was promoted, or could not be sampled.",
+JOB = "refresh_baseline"
+_ASSET, _CHECK = NO_DRIFT
+_ABOUT = (
+    "One row per route and check: the baseline of record against fresh replies of the same model.\n\n"
+    "It buys new replies when it is materialized alone, and nothing in a run with other assets. "
+    'In its reports, "candidate" is the model as it answers today.'
 )
-_SKIPPED = f"Nothing was bought, as the run has other assets too. For a refresh, {advice.TO_REFRESH}"
-_NEXT = {
-    "pass": "Nothing needs doing.",
-    "fail": f"{TO_ADOPT} The UI has no button for that. To look again, {advice.TO_REFRESH}",
-}
-_TO_RETRY = f"To go on, {advice.TO_REFRESH}"
-_SPEC = dg.AssetSpec(
-    _CHECK.asset_key,
-    group_name="monitoring",
-    kinds={"json"},
-    description=(
-        "One row per route and check: the baseline of record against fresh replies of the same model.\n\n"
-        "It buys new replies when it is materialized alone, and nothing in a run with other assets. "
-        'In its reports, "candidate" is the model as it answers today.'
-    ),
-)
+_ABOUT_CHECK = "Red when the baseline does worse than when it was promoted, or could not be sampled."
+
+_Results = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]
 
 
-@dg.multi_asset(specs=[_SPEC], check_specs=[_CHECK], can_subset=True)  # Only so may a run skip the check.
-def baseline_drift(
-    context: dg.AssetExecutionContext, project: ProjectResource
-) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
-    if not is_asked_for_alone(context):
-        if context.selected_asset_keys:  # A backfill would wait for ever for an asset that is not made.
-            yield dg.MaterializeResult(metadata={"skipped": _SKIPPED})
-        yield from _as_it_stands(Path(project.root))
-        return
-    with project.run(project.inputs(), drift=True) as run:
-        try:
-            with step(context, run, owns_verdict=True):
-                found = run_sync(measure_drift(run))
-                folder = run.finish(found)
-        except dg.Failure:
-            assert run.diff is not None
-            yield verdict_metadata.check_of(_CHECK.name, run.diff, None, _about(run.diff))
-            raise
-    say = context.log.info if found.verdict == "pass" else context.log.error
-    say("%s: %s Reports are in %s", found.verdict, " ".join(found.reasons), folder)
-    more = _about(found) | metadata.of_run(run.budget.total())
-    yield dg.MaterializeResult(
-        metadata=verdict_metadata.of_diff(found, folder) | more,
-        check_results=[verdict_metadata.check_of(_CHECK.name, found, folder, more)],
+def refresh_definitions(scope: Scope) -> dg.Definitions:
+    spec = dg.AssetSpec(
+        **scope.asset(_ASSET, "monitoring", partitioned=False), kinds={"json"}, description=_ABOUT
     )
 
+    @dg.multi_asset(
+        name=scope.name(_ASSET),
+        specs=[spec],
+        check_specs=[dg.AssetCheckSpec(_CHECK, asset=spec.key, blocking=True, description=_ABOUT_CHECK)],
+        can_subset=True,  # Only so may a run skip the check.
+        **needing(scope, PROJECT),
+    )
+    def baseline_drift(context: dg.AssetExecutionContext) -> _Results:
+        yield from (_refreshed if is_asked_for_alone(context) else _as_it_stands)(scope, context)
 
-def _about(found: Diff) -> Metadata:
-    compared = f"{found.baseline} today against its record, on {found.dataset}"
-    return {"next": _NEXT.get(found.verdict, _TO_RETRY)} | ({"compared": compared} if found.rates else {})
-
-
-def _as_it_stands(root: Path) -> Iterator[dg.AssetCheckResult]:
-    """The last refresh's verdict, if there is one. It must neither fail this run nor turn green."""
-    with suppress(RegressError):  # The run's other assets report a broken project.
-        folder = report_folder(data_folder(root), load_project(root).dataset(), None)
-        if last := read_stored(folder / "diff.json", Diff, FORMAT):
-            check = verdict_metadata.check_of(_CHECK.name, last, folder, _about(last))
-            yield dg.AssetCheckResult(
-                passed=check.passed,
-                severity=dg.AssetCheckSeverity.WARN,
-                description=f"From the last refresh: {check.description}",
-                metadata=check.metadata,
-            )
-
-
-refresh_job = dg.define_asset_job(
-    "refresh_baseline", [baseline_drift], description="Fresh replies of the baseline against its record."
-)
-
-
-def refresh_schedule(root: Path) -> dg.ScheduleDefinition:
-    """A fault in `schedule` waits for a run like any other, so that the run can withdraw its old verdict."""
+    job = scope.job(JOB, [spec.key], "Fresh replies of the baseline against its record.")
+    when = read_outline(scope.root, scope.data).schedule
+    about = "Samples the baseline afresh, which spends money. `schedule` in regress.yaml sets the time."
     try:
-        when = ScheduleConfig.model_validate(read_source(root).data.get("schedule"))
-        about = "Samples the baseline afresh, which spends money. `schedule` in regress.yaml sets the time."
-    except (RegressError, ValidationError):
-        when = ScheduleConfig()
-        about = "`schedule` in regress.yaml is wrong, so this is the default time. Any run says what to mend."
-    return dg.ScheduleDefinition(
-        name="baseline_refresh",
-        job=refresh_job,
+        load_project(scope.root, scope.data)
+    except RegressError as error:  # It waits for a run, so that the run can withdraw its old verdict.
+        about = f"regress.yaml is wrong, so each refresh will fail: {error}"
+    schedule = dg.ScheduleDefinition(
+        name=scope.name("baseline_refresh"),
+        job=job,
         cron_schedule=when.cron,
         execution_timezone=when.timezone,
-        default_status=dg.DefaultScheduleStatus.STOPPED,
         description=about,
     )
+    return dg.Definitions(assets=[baseline_drift], jobs=[job], schedules=[schedule])
+
+
+def last_refresh(inputs: Inputs) -> tuple[Diff | None, Path]:
+    folder = report_folder(inputs.data, inputs.version, None)
+    return read_stored(folder / "diff.json", Diff, FORMAT), folder
+
+
+def about_refresh(scope: Scope, inputs: Inputs, found: Diff) -> Metadata:
+    again = f"{advice.to_materialize(scope, JOB)}."
+    next_step = "Nothing needs doing." if found.verdict == "pass" else f"To go on, {again}"
+    if found.verdict == "fail":
+        with suppress(RegressError), Run(inputs) as run:
+            price, adopting = (
+                run_sync(price_of_adopting(run)),
+                advice.to_launch(scope, "promote", refreshed="true"),
+            )
+            next_step = f"Taking today's replies as the record {price}: {adopting}. To look again, {again}"
+    compared = f"{found.baseline} today against its record, on {found.dataset}"
+    return {"next": next_step} | ({"compared": compared} if found.rates else {})
+
+
+def _refreshed(scope: Scope, context: dg.AssetExecutionContext) -> _Results:
+    project = project_in(scope, context)
+    with project.run(project.inputs(), drift=True) as run:
+        try:
+            run.begin()
+            run.finish(run_sync(measure_drift(run)))
+        except Exception as error:
+            run.fail(describe(error))
+    found, folder = run.diff, run.reports
+    assert found is not None
+    more = about_refresh(scope, run.inputs, found) | metadata.of_run(run.budget.total())
+    check = verdict_metadata.check_of(_CHECK, found, folder, more)
+    if not (found.rates and folder):
+        ShownVerdict.of(scope, context, None).replace(found, None, more)
+        yield check
+        raise failure(*found.reasons)
+    say = context.log.info if found.verdict == "pass" else context.log.error
+    say("%s: %s Reports are in %s", found.verdict, " ".join(found.reasons), folder)
+    yield dg.MaterializeResult(metadata=verdict_metadata.of_diff(found, folder, more), check_results=[check])
+
+
+def _as_it_stands(scope: Scope, context: dg.AssetExecutionContext) -> _Results:
+    """The last refresh's verdict, if there is one. It must neither fail this run nor turn green."""
+    inputs, check = project_in(scope, context).inputs(), None
+    shown: Metadata = {}
+    with suppress(RegressError):  # The run's other assets report a broken project.
+        last, folder = last_refresh(inputs)
+        if last:
+            more = about_refresh(scope, inputs, last)
+            shown, check = (
+                verdict_metadata.of_diff(last, folder, more),
+                verdict_metadata.check_of(_CHECK, last, folder, more),
+            )
+    if context.selected_asset_keys:  # A backfill would wait for ever for an asset that is not made.
+        skipped = f"This run bought nothing. For a refresh, {advice.to_materialize(scope, JOB)}."
+        yield dg.MaterializeResult(metadata=shown | {"skipped": skipped})
+    if check:
+        yield dg.AssetCheckResult(
+            passed=check.passed,
+            severity=dg.AssetCheckSeverity.WARN,
+            description=f"From the last refresh: {check.description}",
+            metadata=check.metadata,
+        )

@@ -8,7 +8,7 @@ import dagster as dg
 from regress_pipeline.comparison.project import load_project
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.errors import RegressError, some
-from regress_pipeline.orchestration.partitions import partition_key
+from regress_pipeline.orchestration.scope import Scope, partition_key
 from regress_pipeline.storage.versions import require_known
 
 FORMAT = 1
@@ -18,13 +18,13 @@ _ABOUT = (
 )
 
 
-def arrivals_sensor(root: Path, partitions: dg.MultiPartitionsDefinition) -> dg.SensorDefinition:
-    loaded = set(partitions.get_partition_keys())
+def arrivals_sensor(scope: Scope) -> dg.SensorDefinition:
+    loaded = set(scope.partitions.get_partition_keys())
 
-    @dg.sensor(job_name="compare", default_status=dg.DefaultSensorStatus.STOPPED, description=_ABOUT)
+    @dg.sensor(name=scope.name("compare_new"), job_name=scope.name("compare"), description=_ABOUT)
     def compare_new(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         try:
-            project = load_project(root)
+            project = load_project(scope.root, scope.data)
             project.dataset()
             seen = json.loads(context.cursor) if context.cursor else None
             if seen:

@@ -1,100 +1,105 @@
 """What every asset does around its work: begin the run, and turn a fault into an `error` verdict."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import UTC
 
 import dagster as dg
 
 from regress_pipeline.comparison import stages
 from regress_pipeline.comparison.run import STOPPED, Run
-from regress_pipeline.config.project import Partition
 from regress_pipeline.errors import RegressError, describe
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.orchestration import advice, gate, metadata
-from regress_pipeline.orchestration.partitions import partition_of
+from regress_pipeline.orchestration import advice, metadata
+from regress_pipeline.orchestration.resources import run_in
+from regress_pipeline.orchestration.scope import Scope
+from regress_pipeline.orchestration.verdicts import ShownVerdict
 from regress_pipeline.storage.tables import StaleError
 
-_NO_COMPARISON = set(
-    map(
-        dg.AssetKey,
-        (
-            "production_logs",
-            "scrubbed_logs",
-            "golden_set",
-            "baseline_drift",
-            "suite_audit",
-            "traffic",
-            "prompt_repair",
-        ),
-    )
-)
-_FIRST_TO_BUY = dg.AssetKey("candidate_outputs")
+COMPARISON = (*stages.OUTPUTS, stages.RESULTS, stages.FURTHER_RESULTS, "diff")
+"""A run that has any of these assets owns its partition's verdict."""
+_LEFT_OUT = "A run that left out `diff` made its inputs again, so the old reports were removed."
 
 
 class _Concluded(Exception):
     """The step has published the run's `error` verdict itself."""
 
 
-def compares(selected: Collection[dg.AssetKey]) -> bool:
-    """Whether a run of these assets owns its partition's verdict."""
-    return not _NO_COMPARISON.issuperset(selected)
-
-
-def selection(context: dg.AssetExecutionContext) -> Collection[dg.AssetKey]:
-    """The assets of the whole run."""
-    return context.job_def.asset_layer.selected_asset_keys
-
-
 def is_asked_for_alone(context: dg.AssetExecutionContext) -> bool:
-    """Dagster cannot leave an asset out of Materialize all, and a backfill may give it a run of its own."""
-    return set(selection(context)) == {context.asset_key} and "dagster/backfill" not in context.run.tags
+    """Dagster cannot leave an asset out of Materialize all, whose backfill may give it a run of its own."""
+    backfill = context.instance.get_backfill(context.run.tags.get("dagster/backfill", ""))
+    asked = {*_selection(context), *((backfill and backfill.asset_selection) or ())}
+    return len(asked) == 1 and asked == context.selected_asset_keys
 
 
 @contextmanager
-def step(context: dg.AssetExecutionContext, run: Run, *, owns_verdict: bool | None = None) -> Iterator[None]:
-    """By default, a step owns the partition's verdict, and `gate` with it, if its run compares anything."""
-    gated = _gated(context) if owns_verdict is None else None
+def aside(run: Run) -> Iterator[None]:
+    """For work beside the comparison, whose fault withdraws no verdict."""
+    try:
+        with run:
+            yield
+        return
+    except Exception as error:
+        reasons = run.broken(describe(error)).reasons
+    raise failure(*reasons)
+
+
+def failure(*lines: str) -> dg.Failure:
+    """Raise it outside any `except`, so that Dagster stores no exception that may hold log text."""
+    return dg.Failure("\n".join(lines), allow_retries=False)
+
+
+@contextmanager
+def step(scope: Scope, context: dg.AssetExecutionContext, *, begins: bool = True) -> Iterator[Run]:
+    """One on the way from logs to a verdict. Steps that run side by side do not `begin`, which locks."""
+    run, gate = run_in(scope, context), _gate(scope, context)
     message, resumable = None, True
     try:
-        if context.assets_def.partitions_def and not context.has_partition_key:
-            raise RegressError(
-                "This asset needs a partition. Pick a dataset and a model when you click Materialize, "
-                "or add --partition 'DATASET|MODEL'."
-            )
-        if (compares(selection(context)) if owns_verdict is None else owns_verdict) and not run.reports:
+        require_partition(context)
+        if _has_a_process_of_its_own(context):
+            record = context.instance.get_run_record_by_id(context.run.run_id)
+            assert record
+            run.as_step_of(context.run.run_id, record.create_timestamp.astimezone(UTC))
+        if gate and begins and not run.reports:
             run.begin()
-            if gated and not _reaches_diff(context):
-                _log(context, gate.withdrawn(context.instance, gated))
-        yield
+            if not _reaches_diff(scope, context):
+                gate.withdraw(_LEFT_OUT)
+        yield run
         return
     except _Concluded:
         pass
     except Exception as error:
         message, resumable = describe(error), not isinstance(error, StaleError)
     except BaseException:
-        _show_error(context, run, run.broken(STOPPED), gated)
+        _show_error(scope, context, run.broken(STOPPED))
         raise
     finally:
         run.inputs.progress.close()
-    if message is None:
-        diff = run.diff
-    else:
-        diff = run.broken(message) if owns_verdict is False else run.fail(message)
+    if gate and not begins:
+        with suppress(RegressError):
+            run.begin()
+    diff = run.diff if message is None else run.fail(message)
     assert diff is not None
-    said = [*diff.reasons, *filter(None, [_show_error(context, run, diff, gated, resumable=resumable)])]
-    # Raised out here so that Dagster does not store the original exception, which may hold log text.
-    raise dg.Failure("\n".join(said), allow_retries=False) from None
+    raise failure(*diff.reasons, *filter(None, [_show_error(scope, context, diff, resumable=resumable)]))
 
 
-def run_stage(context: dg.AssetExecutionContext, run: Run, stage: stages.Stage) -> stages.Made:
+def require_partition(context: dg.AssetExecutionContext) -> None:
+    if context.assets_def.partitions_def and not context.has_partition_key:
+        raise RegressError(
+            "This asset needs a partition. Pick a dataset and a model when you click Materialize, "
+            "or add --partition 'DATASET|MODEL'."
+        )
+
+
+def run_stage(scope: Scope, context: dg.AssetExecutionContext, stage: stages.Stage) -> stages.Made:
     """A stage that lacks a reply or a grade fails its own step, so that a retry starts there and buys it.
 
     Dagster then skips the later steps. So this one does their work first, to leave the full `error` diff.
     """
-    made = run_sync(stage(run))
+    made = run_sync(stage(run := run_in(scope, context)))
     if gap := next(filter(None, (sample.gap for sample in made.samples)), None):
-        if not _reaches_diff(context):
+        if not _reaches_diff(scope, context):
             raise RegressError(gap)
         diff = run_sync(stages.run_after(run, stage))
         if diff.verdict == "error":  # If not, the gate had no use for what is missing.
@@ -103,42 +108,44 @@ def run_stage(context: dg.AssetExecutionContext, run: Run, stage: stages.Stage) 
     return made
 
 
-def show_leak(context: dg.AssetExecutionContext, run: Run, message: str) -> None:
+def show_leak(scope: Scope, context: dg.AssetExecutionContext, message: str) -> None:
     """For `no_pii`, which ends the run by failing as a check, with no exception."""
-    _show_error(context, run, run.fail(message), _gated(context), resumable=False)
+    _show_error(scope, context, run_in(scope, context).fail(message), resumable=False)
 
 
 def _show_error(
-    context: dg.AssetExecutionContext,
-    run: Run,
-    diff: Diff,
-    partition: Partition | None,
-    *,
-    resumable: bool = True,
+    scope: Scope, context: dg.AssetExecutionContext, diff: Diff, *, resumable: bool = True
 ) -> str | None:
-    """Turn the partition's `gate` red, if there is one. Gives what to do next."""
-    if partition is None:
+    """Turn the partition's `gate` red, if the run owns it. Gives what to do next."""
+    run, gate = run_in(scope, context), _gate(scope, context)
+    if not (gate and gate.partition):
         return None
     # A retry repeats only what its run selected, which may have left out what has to be bought.
-    resumable = resumable and _FIRST_TO_BUY in selection(context) and _reaches_diff(context)
-    next_step = f"To go on, {(advice.to_resume if resumable else advice.to_compare)(partition)}"
+    buys = scope.key("candidate_outputs") in _selection(context)
+    how = advice.to_resume if resumable and buys and _reaches_diff(scope, context) else advice.to_compare
+    next_step = f"To go on, {how(scope, gate.partition)}"
     more = {"next": next_step} | metadata.of_run(run.budget.total())
-    _log(
-        context,
-        gate.decided(context.instance, partition, diff, run.reports if run.diff else None, more),
-    )
+    gate.replace(diff, run.reports if run.diff else None, more)
     return next_step
 
 
-def _gated(context: dg.AssetExecutionContext) -> Partition | None:
-    return partition_of(context.run) if compares(selection(context)) else None
+def _gate(scope: Scope, context: dg.AssetExecutionContext) -> ShownVerdict | None:
+    partition = scope.partition_of(context.run)
+    compares = any(scope.key(asset) in _selection(context) for asset in COMPARISON)
+    return ShownVerdict.of(scope, context, partition) if partition and compares else None
 
 
-def _reaches_diff(context: dg.AssetExecutionContext) -> bool:
-    steps = context.run.step_keys_to_execute
-    return gate.GATE.asset_key in selection(context) and (not steps or "diff" in steps)
+def _selection(context: dg.AssetExecutionContext) -> Collection[dg.AssetKey]:
+    """The assets of the whole run."""
+    return context.job_def.asset_layer.selected_asset_keys
 
 
-def _log(context: dg.AssetExecutionContext, events: gate.Events) -> None:
-    for event in events:
-        context.log_event(event)
+def _reaches_diff(scope: Scope, context: dg.AssetExecutionContext) -> bool:
+    steps, diff = context.run.step_keys_to_execute, scope.key("diff")
+    return diff in _selection(context) and (not steps or diff.to_python_identifier() in steps)
+
+
+def _has_a_process_of_its_own(context: dg.AssetExecutionContext) -> bool:
+    """Whatever the executor, such a step is given a plan that has only part of the run."""
+    here = context.get_step_execution_context().execution_plan.step_keys_to_execute
+    return len(here) < len(context.run.step_keys_to_execute or context.job_def.nodes)

@@ -13,8 +13,9 @@ from regress_pipeline.report import markdown, tables
 from regress_pipeline.report.causes import Cause, causes
 from regress_pipeline.report.escaping import code
 
+_WORDS = ("verdict", "compared", "reason", "traffic", "next")
 _ON_THE_CHECK = (
-    *("verdict", "compared", "reason", "next", "top_causes", "chart", "table", "report_html"),
+    *(*_WORDS, "top_causes", "chart", "table", "report_html"),
     *("regressed_cases", "total_bought_in_this_run"),
 )
 """Dagster sorts a check's metadata by name, so more than these would bury the verdict."""
@@ -35,9 +36,11 @@ def check_of(name: str, diff: Diff, folder: Path | None, more: Metadata) -> dg.A
     )
 
 
-def of_diff(diff: Diff, folder: Path) -> Metadata:
+def of_diff(diff: Diff, folder: Path, more: Metadata) -> Metadata:
+    """Dagster keeps this order, so the words come first."""
     files = {"dagster/row_count": len(diff.rates), "path": dg.MetadataValue.path(folder)}
-    return _story(diff, folder) | _totals(diff) | _rows(diff) | files
+    shown = _story(diff, folder) | _totals(diff) | _rows(diff) | files | more
+    return {key: shown[key] for key in _WORDS if key in shown} | shown
 
 
 def _headline(diff: Diff) -> str:

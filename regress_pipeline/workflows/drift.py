@@ -1,12 +1,11 @@
 """Whether the model of record still answers as it did when it was promoted."""
 
 from regress_pipeline.comparison.plan import foresee
+from regress_pipeline.comparison.promotion import price_of_adopting
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.sample import DRIFT
-
-TO_ADOPT = "To take today's replies as the record, run `regress promote --refreshed`."
 
 
 async def measure_drift(run: Run) -> Diff:
@@ -26,7 +25,11 @@ async def measure_drift(run: Run) -> Diff:
     diff.refresh = True
     if not any(diff.errors.values()):
         sampler.sources.adopt_refresh()
-    diff.notes.insert(0, f"This is a refresh: the candidate is the baseline as it is today. {TO_ADOPT}")
+    diff.notes.insert(
+        0,
+        "This is a refresh: the candidate is the baseline as it is today. To take today's replies as the "
+        f"record, run `regress promote --refreshed`, which {await price_of_adopting(run)}.",
+    )
     if left_out := len(run.inputs.golden.cases) - len(held):
         diff.notes.append(f"The refresh left out {plural(left_out, 'case')} that the record lacks.")
     return diff

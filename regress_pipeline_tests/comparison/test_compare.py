@@ -11,7 +11,7 @@ import regress_pipeline
 from regress_pipeline import RegressError
 from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.comparison.run import Run
-from regress_pipeline.orchestration.build import build_definitions
+from regress_pipeline.orchestration.standalone import build_definitions
 from regress_pipeline_tests.projects import (
     live_project,
     numbered_cases,

@@ -12,7 +12,7 @@ from regress_pipeline.cli.main import app
 from regress_pipeline.config.policy import CheckGate
 from regress_pipeline.config.schema import Config
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.orchestration.build import build_definitions
+from regress_pipeline.orchestration.standalone import build_definitions
 from regress_pipeline_tests.manual.pages import DOCS, code, table
 from regress_pipeline_tests.projects import REPOSITORY, recorded_project
 

@@ -15,10 +15,12 @@ from regress_pipeline_tests.servers import PATIENCE_SECONDS, free_port, wait_unt
 
 
 @contextmanager
-def serving(root):
-    """Yield the address. `root` is the instance's home too."""
-    for name in ("dagster.yaml", "workspace.yaml"):
-        shutil.copy(REPOSITORY / name, root)
+def serving(root, module="regress_pipeline.definitions"):
+    """Yield the address. `root` is the instance's home too, and may have its settings."""
+    if not (root / "dagster.yaml").exists():
+        shutil.copy(REPOSITORY / "dagster.yaml", root)
+    workspace = (REPOSITORY / "workspace.yaml").read_text()
+    (root / "workspace.yaml").write_text(workspace.replace("regress_pipeline.definitions", module))
     port = free_port()
     server = subprocess.Popen(
         [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml", "-h", "127.0.0.1", "-p", str(port)],

@@ -1,7 +1,7 @@
 import dagster as dg
 import pytest
 
-from regress_pipeline.orchestration.build import build_definitions
+from regress_pipeline.orchestration.standalone import build_definitions
 from regress_pipeline_tests.projects import (
     numbered_cases,
     recorded_project,

@@ -4,73 +4,15 @@ import json
 import os
 import signal
 
-import dagster as dg
 import pytest
-from dagster._core.execution.plan.state import KnownExecutionState
 
-from regress_pipeline.orchestration.build import build_definitions
-from regress_pipeline.orchestration.gate import GATE
-from regress_pipeline.orchestration.partitions import partitions_of
+from regress_pipeline.orchestration.standalone import build_definitions
 from regress_pipeline_tests.loopback import Fail
+from regress_pipeline_tests.orchestration.instance import GATE, NO_DRIFT
 from regress_pipeline_tests.projects import live_project, recorded_project, stored_diff
 
 DOWN = Fail(503)
 A_CENT = {"price": {"input": 100, "output": 0}, "max_retries": 0}
-
-
-class Dagster:
-    def __init__(self, root, instance):
-        self.root, self.instance = root, instance
-
-    def run(self, *only, model="new", job="compare"):
-        """The definitions are loaded anew, as each run from the UI loads them."""
-        definitions = build_definitions(self.root)
-        job = definitions.resolve_job_def(job) if job else definitions.resolve_implicit_global_asset_job_def()
-        return job.execute_in_process(
-            instance=self.instance,
-            partition_key=f"v1|{model}",
-            asset_selection=[dg.AssetKey(name) for name in only] or None,
-            raise_on_error=False,
-        )
-
-    def to_retry(self, result):
-        """The steps that Re-execute > From failure would run."""
-        run = self.instance.get_run_by_id(result.run_id)
-        return set(KnownExecutionState.build_resume_retry_reexecution(self.instance, run)[0])
-
-    def history(self, key=GATE):
-        return self.instance.event_log_storage.get_asset_check_execution_history(key, limit=20)
-
-    @property
-    def gate(self):
-        return self.history()[0].evaluation
-
-    def red_gates(self):
-        """As the check's page counts them."""
-        found = self.instance.event_log_storage.get_asset_check_partition_info([GATE])
-        return [i.partition_key for i in found if i.is_current and i.latest_execution_status.name == "FAILED"]
-
-    def failed(self, asset):
-        """The partitions that a backfill of the failed ones would take."""
-        keys = ["v1|new", "v1|old"]
-        found = self.instance.get_status_by_partition(dg.AssetKey(asset), keys, partitions_of(self.root))
-        return [key for key, status in found.items() if status and status.name == "FAILED"]
-
-
-@pytest.fixture
-def dagster(tmp_path):
-    with dg.DagsterInstance.ephemeral() as instance:
-        yield Dagster(tmp_path, instance)
-
-
-@pytest.fixture
-def at_home(tmp_path, tmp_path_factory, monkeypatch):
-    """An instance on disk, which the `regress` command finds too."""
-    home = tmp_path_factory.mktemp("dagster")
-    (home / "dagster.yaml").write_text("telemetry: {enabled: false}")
-    monkeypatch.setenv("DAGSTER_HOME", str(home))
-    with dg.DagsterInstance.get() as instance:
-        yield Dagster(tmp_path, instance)
 
 
 def shown(result, key):
@@ -93,6 +35,7 @@ def test_a_middle_asset_leaves_the_gate_stale_until_diff_is_made(tmp_path, dagst
     assert seen.asset_observation.metadata["verdict"].value == "stale"
     assert "PASS" not in seen.asset_observation.metadata["table"].value
     assert dagster.red_gates() == ["v1|new"]
+    assert dagster.overview()["verdict"] == "stale" and "report_html" not in dagster.overview()
     assert dagster.run("confirmations", "diff").success and dagster.gate.passed
 
 
@@ -167,7 +110,10 @@ def test_a_run_that_breaks_early_fails_its_own_gate_and_no_other(tmp_path, dagst
 
     rows = [(row.partition, row.status.name) for row in dagster.history()]
     assert rows == [("v1|new", "FAILED"), ("v1|new", "SUCCEEDED"), ("v1|old", "SUCCEEDED")]
-    assert dagster.red_gates() == ["v1|new"]
+    assert dagster.red_gates() == ["v1|new"] and dagster.overview()["verdict"] == "error"
+    assert all(
+        info.is_current for info in dagster.instance.event_log_storage.get_asset_check_partition_info([GATE])
+    )
     assert file in dagster.gate.description and dagster.gate.metadata["compared"].value.startswith("new")
     assert [stored_diff(tmp_path, model=model)["verdict"] for model in ("old", "new")] == ["pass", "error"]
 
@@ -194,22 +140,27 @@ def test_a_verdict_that_the_command_gives_without_a_run_reaches_the_gate(tmp_pat
 
 
 def test_materialize_all_buys_no_refresh_and_hides_no_drift(tmp_path, server, dagster, regress):
-    no_drift = dg.AssetCheckKey(dg.AssetKey("baseline_drift"), "no_drift")
     live_project(tmp_path, server, cases=10)
     result = dagster.run(job=None)
     assert result.success and "refresh_baseline" in shown(result, "skipped")["baseline_drift"]
-    assert dagster.history(no_drift)[0].status.name == "PLANNED"  # Shown as skipped.
+    assert dagster.history(NO_DRIFT)[0].status.name == "PLANNED"  # Shown as skipped.
 
     assert regress("promote", "old").code == 0
     server.answer = lambda call: "no" if call.model == "old" else "yes"
     refresh = build_definitions(tmp_path).resolve_job_def("refresh_baseline")
-    assert refresh.execute_in_process(instance=dagster.instance, tags={"dagster/backfill": "all"}).success
+    everything = dagster.backfill("diff", "baseline_drift")
+    assert refresh.execute_in_process(instance=dagster.instance, tags=everything).success
     assert not refresh.execute_in_process(instance=dagster.instance, raise_on_error=False).success
     server.calls.clear()
 
     assert dagster.run(job=None).success and not server.calls
-    last = dagster.history(no_drift)[0].evaluation
+    last = dagster.history(NO_DRIFT)[0].evaluation
     assert (last.passed, last.description) == (False, "From the last refresh: fail: 10 cases regressed")
+    assert dagster.overview("baseline_drift")["verdict"] == "fail"
+
+    only_the_check = refresh.get_subset(asset_selection=set(), asset_check_selection={NO_DRIFT})
+    assert only_the_check.execute_in_process(instance=dagster.instance).success and not server.calls
+    assert dagster.history(NO_DRIFT)[0].evaluation.description == last.description
 
 
 def test_each_asset_shows_what_it_bought_and_diff_the_total(tmp_path, server, dagster):

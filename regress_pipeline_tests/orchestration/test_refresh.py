@@ -5,18 +5,19 @@ import pytest
 
 from regress_pipeline.comparison.project import load_project
 from regress_pipeline.errors import RegressError
-from regress_pipeline.orchestration.build import build_definitions
-from regress_pipeline.orchestration.refresh import refresh_schedule
+from regress_pipeline.orchestration.standalone import build_definitions
 from regress_pipeline_tests.projects import live_project, write_config
 
 
-def definitions(root):
-    return build_definitions(root)
+def refresh_schedule(root):
+    return build_definitions(root).resolve_schedule_def("baseline_refresh")
 
 
 def refresh(root):
     """The run, its check, and the verdict on disk."""
-    result = definitions(root).resolve_job_def("refresh_baseline").execute_in_process(raise_on_error=False)
+    result = (
+        build_definitions(root).resolve_job_def("refresh_baseline").execute_in_process(raise_on_error=False)
+    )
     [check] = result.get_asset_check_evaluations()
     return result, check, json.loads((root / "data/drift/v1/diff.json").read_text())["verdict"]
 
@@ -51,10 +52,24 @@ def test_drift_is_red_until_adopted_and_a_broken_refresh_leaves_no_older_verdict
 
 def test_what_spends_money_is_off_until_turned_on(tmp_path):
     write_config(tmp_path)
-    built = definitions(tmp_path)
+    built = build_definitions(tmp_path)
 
     assert {schedule.default_status for schedule in built.schedules} == {dg.DefaultScheduleStatus.STOPPED}
-    assert [sensor.default_status for sensor in built.sensors] == [dg.DefaultSensorStatus.STOPPED]
+    assert [sensor.name for sensor in built.sensors if sensor.default_status.name == "RUNNING"] == [
+        "watch_verdicts"
+    ]
+    assert not [spec for spec in built.resolve_all_asset_specs() if spec.automation_condition]
+
+
+def test_a_slip_elsewhere_keeps_the_time_and_is_named(tmp_path):
+    write_config(tmp_path, schedule={"cron": "30 2 * * *"})
+    refresh_schedule(tmp_path)
+    (tmp_path / "regress.yaml").write_text("models: [")
+
+    schedule = refresh_schedule(tmp_path)
+
+    assert schedule.cron_schedule == "30 2 * * *"
+    assert "regress.yaml:2" in schedule.description and "`schedule`" not in schedule.description
 
 
 @pytest.mark.parametrize("cron", ["30 5 * * mon-fri", "@weekly", "0 6 L * *", "0 6 * * 1#2", "0 */6 * * 7"])

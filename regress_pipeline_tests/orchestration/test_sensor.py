@@ -1,8 +1,7 @@
 import dagster as dg
 import pytest
 
-from regress_pipeline.orchestration.partitions import partitions_of
-from regress_pipeline.orchestration.sensor import arrivals_sensor
+from regress_pipeline.orchestration.standalone import build_definitions
 from regress_pipeline_tests.projects import write_config
 
 
@@ -22,7 +21,7 @@ class Watched:
             **config,
         )
         if reload:
-            self.sensor = arrivals_sensor(self.root, partitions_of(self.root))
+            self.sensor = build_definitions(self.root).resolve_sensor_def("compare_new")
 
     def tick(self, just_started=False):
         context = dg.SensorEvaluationContext(

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from regress_pipeline_tests.browser import chromium_page
 from regress_pipeline_tests.loopback import Fail
 from regress_pipeline_tests.orchestration.serving import graphql, serving
+from regress_pipeline_tests.orchestration.tickets import ticket_project
 from regress_pipeline_tests.projects import REPOSITORY, live_project, stored_diff
 from regress_pipeline_tests.servers import PATIENCE_SECONDS, wait_until
 
@@ -103,7 +104,7 @@ class Person:
         wait_until(chooses_all, "the partitions to be chosen")
         if model:
             unchosen.click()
-            self.page.locator(f"label [data-tooltip={model}]").click()
+            self.page.locator(f"label [data-tooltip='{model}']").click()
             dialog.get_by_text("Launch runs to").click()
         if only_failed:
             dialog.get_by_text("Backfill only failed and missing").click()
@@ -137,7 +138,7 @@ def test_the_ui_says_what_the_files_say_and_its_buttons_buy_what_is_missing(tmp_
 
         assert set(statuses(person.materializes("asset-groups"))) == {"SUCCESS"}
         assert len(server.calls) == 6 and not (tmp_path / "data/drift").exists()
-        person.reads("assets/baseline_drift", "Nothing was bought", "Jobs > refresh_baseline")
+        person.reads("assets/baseline_drift", "This run bought nothing", "Jobs > refresh_baseline")
         person.reads("locations/regress/sensors/compare_new", "Compares each new model")
 
         assert statuses(person.materializes("assets/check_results", model="new")) == ["SUCCESS"]
@@ -146,6 +147,9 @@ def test_the_ui_says_what_the_files_say_and_its_buttons_buy_what_is_missing(tmp_
         person.reads(
             "assets/diff?view=partitions&partition=v1|new", "the old reports were removed", "(withdrawn)"
         )
+
+        person.reads("assets/diff", "the old reports were removed", "v1|new (revised)")
+        expect(page.get_by_text("baseline of record")).to_have_count(0)
 
         outage(1)
         [broken] = person.materializes(compare, model="new")
@@ -177,3 +181,42 @@ def test_the_ui_says_what_the_files_say_and_its_buttons_buy_what_is_missing(tmp_
             "pass",
             "error",
         ]
+
+
+def test_a_person_goes_from_a_red_gate_through_a_repair_to_a_promoted_model(tmp_path, server):
+    jobs, gate = "locations/regress/jobs", "assets/diff?view=checks"
+    ticket_project(tmp_path, server)
+    with serving(tmp_path) as ui, chromium_page() as page:
+        person = Person(page, ui)
+
+        assert statuses(person.materializes(f"{jobs}/compare", model="new")) == ["FAILURE"]
+        person.reads(gate, "To repair the prompt, click Jobs > fix > Materialize and pick v1 and new")
+
+        both = statuses(
+            person.materializes(f"{jobs}/fix")
+        )  # A backfill, in which `old` has nothing to go on.
+        assert sorted(both) == ["FAILURE", "SUCCESS"]
+        person.reads("assets/prompt_repair?view=partitions&partition=v1|new", "default: proven", "write_fix")
+        assert statuses(person.materializes(f"{jobs}/write_fix", model="new")) == ["SUCCESS"]
+        person.reads("assets/prompt_repair", "Catalog > Reload definitions", "pick v1 and new-fixed")
+        page.get_by_role("link", name="Catalog").click()
+        page.get_by_role("button", name="Reload definitions").click()
+        page.get_by_text(re.compile("reloaded", re.IGNORECASE)).first.wait_for()
+
+        assert statuses(person.materializes(f"{jobs}/compare", model="new-fixed")) == ["SUCCESS"]
+        person.reads("assets/diff", "click Jobs > promote > Launchpad, set `model: new-fixed`")
+        person.reads(f"{jobs}/promote/playground", "refreshed")
+        page.locator(".CodeMirror").get_by_text("model", exact=True).click()
+        for key in ("End", *["Backspace"] * len("null")):
+            page.keyboard.press(key)
+        page.keyboard.insert_text("new-fixed")
+        [promoted] = person.launches(page.get_by_role("button", name="Launch Run"))
+        person.reads(f"runs/{promoted['runId']}", "new-fixed is now the baseline of record for v1")
+
+        person.reads("assets/diff", "new-fixed is the baseline of record now")
+        expect(page.get_by_text("pass", exact=True)).to_have_count(0)
+        person.reads("assets/diff?view=partitions&partition=v1|new", "It is out of date")
+        expect(page.get_by_text("fail", exact=True)).to_have_count(0)
+        person.reads(gate, "stale")
+        expect(page.get_by_text("Succeeded", exact=True)).to_have_count(0)
+    assert '"new-fixed"' in (tmp_path / "data/baselines/v1.jsonl").read_text().splitlines()[0]

@@ -21,7 +21,7 @@ def test_the_story_of_a_regression(tmp_path, regress):
     )
     diff = Diff.model_validate(regress("compare", "--json").diff)
 
-    shown = of_diff(diff, tmp_path)
+    shown = of_diff(diff, tmp_path, {})
 
     assert shown["largest_cause"] == "priority: urgent to high (3 cases on default)"
     assert "`c0`, `c1`, `c2`" in shown["top_causes"].value
@@ -32,7 +32,7 @@ def test_the_story_of_a_regression(tmp_path, regress):
     long = words_in(chart(diff.model_copy(update={"rates": [steady] * (MOST_ROWS + 1) + diff.rates})))
     assert {"100.0% → 25.0% regressed", "2 more rows are in the table."} <= set(long)
 
-    untrusted = of_diff(diff.model_copy(update={"verdict": "error"}), tmp_path)
+    untrusted = of_diff(diff.model_copy(update={"verdict": "error"}), tmp_path, {})
     assert [key for key, value in untrusted.items() if isinstance(value, int | float)] == [
         "dagster/row_count"
     ]

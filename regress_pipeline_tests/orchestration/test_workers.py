@@ -1,4 +1,4 @@
-"""Real Redis, Postgres and worker processes."""
+"""Dagster's Celery executor, with real Redis, Postgres and worker processes."""
 
 import os
 import signal
@@ -12,7 +12,8 @@ from contextlib import suppress
 import dagster as dg
 import pytest
 
-from regress_pipeline.orchestration.gate import GATE
+from regress_pipeline_tests.orchestration.instance import GATE
+from regress_pipeline_tests.orchestration.serving import graphql, serving
 from regress_pipeline_tests.projects import BIN, live_project, materialize, run, stored_diff
 from regress_pipeline_tests.servers import server_url, wait_until
 
@@ -21,8 +22,16 @@ pytestmark = pytest.mark.slow
 CASES, CONCURRENCY = 60, 3
 INSTANCE = """
 storage: {postgres: {postgres_url: {env: TEST_POSTGRES_URL}}}
+run_monitoring: {enabled: true, max_runtime_seconds: 7200, poll_interval_seconds: 2}
 telemetry: {enabled: false}
 """
+LAUNCH = """mutation {launchRun(executionParams: {
+    selector: {repositoryLocationName: "regress", repositoryName: "__repository__", jobName: "compare"},
+    executionMetadata: {tags: [{key: "dagster/partition", value: "v1|new"}]}
+}) {... on LaunchRunSuccess {run {runId}}}}"""
+WORKER = (
+    "-A dagster_celery.app worker -Q dagster --concurrency 1 --prefetch-multiplier 1 --max-tasks-per-child 1"
+)
 
 
 class Model:
@@ -51,15 +60,21 @@ def model(server):
 
 
 @pytest.fixture
-def workers(tmp_path, tmp_path_factory, server, monkeypatch):
+def workers(tmp_path, server, monkeypatch):
     server_url("POSTGRES")
-    home = tmp_path_factory.mktemp("dagster")
-    (home / "dagster.yaml").write_text(INSTANCE)
-    monkeypatch.setenv("DAGSTER_HOME", str(home))
+    (tmp_path / "dagster.yaml").write_text(INSTANCE)
+    monkeypatch.setenv("DAGSTER_HOME", str(tmp_path))
     monkeypatch.setenv("REGRESS_BROKER", server_url("REDIS"))
     project(tmp_path, server)
+    broker = dict.fromkeys(["CELERY_BROKER_URL", "CELERY_RESULT_BACKEND"], server_url("REDIS"))
     started = [
-        subprocess.Popen([BIN / "regress", "worker"], cwd=tmp_path, start_new_session=True) for _ in "ab"
+        subprocess.Popen(
+            [BIN / "celery", *WORKER.split(), "-n", name],
+            cwd=tmp_path,
+            env=os.environ | broker,
+            start_new_session=True,
+        )
+        for name in "ab"
     ]
     yield started
     for worker in started:
@@ -88,20 +103,21 @@ def both_shards_are_buying(root):
     return len(list((root / "data/store/claims").glob("*"))) > 2 * CONCURRENCY
 
 
-def test_a_run_that_loses_a_worker_fails_and_its_retry_buys_only_the_calls_in_flight(
+def test_a_run_that_loses_a_host_fails_and_its_retry_buys_only_the_calls_in_flight(
     tmp_path, server, model, workers, monkeypatch
 ):
-    with ThreadPoolExecutor() as pool:
-        first = pool.submit(materialize, tmp_path, "v1|new")
-        wait_until(lambda: both_shards_are_buying(tmp_path) or first.done(), "both shards", every=0.01)
+    with serving(tmp_path) as ui, dg.DagsterInstance.get() as instance:
+        lost = graphql(ui, LAUNCH)["run"]["runId"]
+        wait_until(lambda: both_shards_are_buying(tmp_path), "both shards", every=0.01)
         model.open.set()
-        wait_until(lambda: len(server.calls) > CASES // 2 or first.done(), "half of the calls", every=0.01)
+        wait_until(lambda: len(server.calls) > CASES // 2, "half of the calls", every=0.01)
         most = dict(model.most)
         kill(workers[0])
-    assert first.result().code == 1 and "Its worker was lost" in first.result().text
+        instance.add_run_tags(lost, {"dagster/max_runtime": "1"})  # As if the instance's limit had come.
+        wait_until(lambda: "loses a worker" in str(last_gate()), "a red gate")
+        assert instance.get_run_by_id(lost).is_finished and not last_gate().passed
     assert most == {"old": CONCURRENCY, "new": CONCURRENCY}
     assert not (tmp_path / "data/reports/v1/new/diff.json").exists()
-    assert "lost a worker" in last_gate().description
 
     assert materialize(tmp_path, "v1|new").code == 1
     retried = stored_diff(tmp_path)

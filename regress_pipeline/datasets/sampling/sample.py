@@ -8,8 +8,7 @@ from `rank` and `lot`.
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby, product
-from operator import itemgetter
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -147,9 +146,10 @@ def _logged_ids(written: pa.ChunkedArray, index: Index, fetch: _Fetch) -> pa.Chu
     are_new = index.column("new_id").to_numpy()
     if not are_new.any():
         return written
-    logged = {number: turn.request_id for number, turn in fetch(index.places(np.flatnonzero(are_new)))}
-    in_order = pa.array([logged[number] for number in range(len(logged))], pa.string())
-    return pc.replace_with_mask(written, pa.array(are_new), in_order)
+    logged = [""] * int(are_new.sum())
+    for number, turn in fetch(index.places(np.flatnonzero(are_new))):
+        logged[number] = turn.request_id
+    return pc.replace_with_mask(written, pa.array(are_new), pa.array(logged, pa.string()))
 
 
 def _random_numbers(ids: pa.ChunkedArray, contents: np.ndarray, seed: int) -> dict[str, Numbers]:
@@ -180,13 +180,14 @@ def _fetch(
 ) -> Iterator[tuple[int, Turn]]:
     """Each row's number and turn, with one pass over each file."""
     files = {file.name: file for file in logs.files}
-    columns = (rows[name].to_pylist() for name in ("file", "position", "id"))
-    for name, group in groupby(sorted(zip(*columns, range(len(rows)), strict=True)), key=itemgetter(0)):
-        file, places = files[name], list(group)
-        lacking = len(places)
-        for place, turn in turns_at(file, config, [position for _, position, _, _ in places]):
-            _, _, turn_id, number = places[place]
-            if names.written(turn.request_id) != turn_id:
+    positions, ids = rows["position"].to_numpy(), rows["id"].combine_chunks()
+    for members in filter(len, places_of(coded(rows["file"])) if len(rows) else ()):
+        file, numbers = files[rows["file"][members[0]].as_py()], members[np.argsort(positions[members])]
+        lacking = len(numbers)
+        # There may be millions, so they stay in arrays.
+        for place, turn in turns_at(file, config, positions[numbers].data):
+            number = int(numbers[place])
+            if names.written(turn.request_id) != ids[number].as_py():
                 break
             lacking -= 1
             yield number, turn

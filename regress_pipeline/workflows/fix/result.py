@@ -85,7 +85,7 @@ class Fix:
     def exit_code(self) -> int:
         return int(len(self.proven) < len(self.routes) or self.was_refused)
 
-    def closing(self) -> Iterator[str]:
+    def summary(self) -> Iterator[str]:
         if not self.routes:
             yield f"No route of {self.model} regressed, so there is nothing to repair."
             return
@@ -94,6 +94,9 @@ class Fix:
             yield f"To keep {self.baseline} on {route.route}, add this to {self.model}: {snippet}"
         yield f"This search bought {plural(self.spend.calls, 'call')}: {self.spend.cost_in_words()}."
         yield from (route.quoting for route in self.proven if route.repair.examples)
+
+    def closing(self) -> Iterator[str]:
+        yield from self.summary()
         if self.written:
             yield f"{self.written} is in regress.yaml. Next: `regress compare {self.written}`."
         elif self.withheld:
@@ -103,5 +106,5 @@ class Fix:
             )
         elif self.proven:
             yield "Nothing was changed. Run it again with --write to add the repair, which buys nothing more."
-        else:
+        elif self.routes:
             yield "Nothing was changed."

@@ -5,7 +5,7 @@ from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.errors import RegressError
 from regress_pipeline.example import write_example
-from regress_pipeline.orchestration.build import build_definitions
+from regress_pipeline.orchestration.standalone import build_definitions
 from regress_pipeline.workflows.audit.run import run_audit
 from regress_pipeline_tests.checks.desk import Desk
 from regress_pipeline_tests.checks.judges.hearing import RUBRIC, likes_yes

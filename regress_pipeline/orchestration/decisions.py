@@ -1,0 +1,99 @@
+"""The jobs that change the project: promoting a model, and drafting the next dataset version.
+
+They have no asset, so that no Materialize all, backfill or automation ever takes a decision.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import dagster as dg
+from pydantic import Field
+
+from regress_pipeline.comparison import promotion
+from regress_pipeline.config.project import Partition
+from regress_pipeline.errors import RegressError, plural
+from regress_pipeline.eventloop import run_sync
+from regress_pipeline.orchestration import advice, watch
+from regress_pipeline.orchestration.resources import PROJECT, needing, project_in
+from regress_pipeline.orchestration.scope import Scope
+from regress_pipeline.orchestration.step import aside
+
+
+class UpdateConfig(dg.Config):
+    dataset: str | None = Field(default=None, description="The dataset version. Default: the current one.")
+
+
+class PromoteConfig(UpdateConfig):
+    model: str | None = Field(default=None, description="Its name under `models`. Default: the candidate.")
+    force: bool = Field(default=False, description="Without a passed gate. Needs `reason`.")
+    reason: str | None = Field(default=None, description="Why. It is kept in the record.")
+    refreshed: bool = Field(default=False, description="Adopt the last scheduled refresh.")
+    saved: bool = Field(default=False, description="Add new cases, with the saved request.")
+
+
+def decision_jobs(scope: Scope) -> list[dg.JobDefinition]:
+    @dg.op(name=scope.name("record_baseline"), out=dg.Out(dg.Nothing), **needing(scope, PROJECT))
+    def promote(context: dg.OpExecutionContext, config: PromoteConfig) -> None:
+        settings = project_in(scope, context)
+        with (
+            aside(run := settings.run(settings.inputs(config.dataset, config.model), "promote")),
+            _as_settings(),
+        ):
+            done = run_sync(
+                promotion.promote_as_asked(run, **config.model_dump(exclude={"dataset", "model"}))
+            )
+        project, header = run.inputs.project, done.header
+        for line in (*run.inputs.screen(done.notes), *done.closing(project)):
+            context.log.info(line)
+        watch.follow_refresh(scope, context.instance, project)
+        for partition in watch.gated_partitions(scope, context.instance):
+            is_own = done.changed and partition == Partition(header.dataset, header.model)
+            watch.follow_gate(scope, context.instance, project, partition, promoted=is_own)
+
+    @dg.op(name=scope.name("draft_version"), out=dg.Out(dg.Nothing), **needing(scope, PROJECT))
+    def update(context: dg.OpExecutionContext, config: UpdateConfig) -> None:
+        from regress_pipeline.workflows.update import draft_update  # Every step loads this module.
+
+        settings = project_in(scope, context)
+        with aside(run := settings.run(settings.inputs(config.dataset))):
+            done = draft_update(run.inputs)
+        drafted = (
+            f"Drafted {done.version}, with {plural(done.added, 'new case')}. Look over regress.yaml, click "
+            f"Catalog > Reload definitions, and then {advice.to_materialize(scope, 'compare')}."
+        )
+        closing = drafted if done.version else "There is nothing to add."
+        for line in (*done.traffic.changes, done.traffic.headline, *done.edits, closing):
+            context.log.info(line)
+
+    return [
+        _job(scope.name("promote"), promote, PromoteConfig(), "Makes a model the baseline of record."),
+        _job(
+            scope.name("update"),
+            update,
+            UpdateConfig(),
+            "Drafts the next version from what is new in the logs.",
+        ),
+    ]
+
+
+def _job(name: str, op: dg.OpDefinition, defaults: dg.Config, description: str) -> dg.JobDefinition:
+    """Its Launchpad opens with every setting in view."""
+
+    @dg.job(name=name, description=description, config={"ops": {op.name: {"config": defaults.model_dump()}}})
+    def job() -> None:
+        op()
+
+    return job
+
+
+@contextmanager
+def _as_settings() -> Iterator[None]:
+    """The advice of an error names flags, which the Launchpad has as settings."""
+    try:
+        yield
+    except RegressError as error:
+        if flags := re.findall(r"--(force|reason|refreshed|saved)\b", str(error)):
+            named = ", ".join(f"`{flag}`" for flag in dict.fromkeys(flags))
+            raise RegressError(f"{error}\nIn the Launchpad, these are settings: {named}.") from None
+        raise
