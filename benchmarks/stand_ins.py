@@ -36,7 +36,7 @@ def conversation(n: int) -> dict[str, object]:
 def main(model: str) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
-        serve(Path(folder, "log"), model, 2) as url,
+        serve(Path(folder, "log"), model) as url,
         Loopback() as server,
     ):
         client = openai.OpenAI(base_url=f"{url}/v1", api_key="none")

@@ -199,8 +199,8 @@ def _no_loss_could_be_more_than_churn(evidence: Evidence) -> Iterator[str]:
     for claim in [claim for claim in doubts if not claim.pooled] or doubts:  # A ratio would repeat its rows.
         yield (
             f"On {claim.row.route}, the candidate {_moved(claim.row)} ({claim.row.check}). That is more than "
-            f"is allowed, but two equal models could differ as much. About {plural(doubts[claim], 'more case')} "
-            "would settle it."
+            f"is allowed, but two equal models could differ as much. "
+            f"About {plural(doubts[claim], 'more case')} would settle it."
         )
 
 

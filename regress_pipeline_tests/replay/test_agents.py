@@ -11,6 +11,7 @@ from regress_pipeline_tests.checks.desk import TOOLS, Desk, call_of, has_confirm
 from regress_pipeline_tests.checks.judges.hearing import blocks
 from regress_pipeline_tests.loopback import APIS, Say
 from regress_pipeline_tests.projects import live_project
+from regress_pipeline_tests.vendor import Vendor
 
 LOOK_UPS = ["get_booking", "get_policy", "think"]
 GOOD = {
@@ -308,11 +309,13 @@ class Talks:
             return self.user(json.loads(seen["conversation"]))
         if "reply_A" in seen:
             wanted = [{"name": "cancel_booking", "args": {"booking": seen["input"][-6:-1]}}]
-            return ruling("".join(x for x in "AB" if json.loads(seen[f"reply_{x}"])["tool_calls"] == wanted))
+            fine = "".join(x for x in "AB" if json.loads(seen[f"reply_{x}"])["tool_calls"] == wanted)
+            return ruling(fine, fault="ignored an instruction")
         if call.message != "Yes.":
             return f"Are you sure? Asks {call.model}."
         booking = json.dumps(call.body).partition("Cancel ")[2][:5]
-        if call.results or (self.forgets and call.model == "new"):
+        is_told = "Follow every instruction" in json.dumps(call.body)
+        if call.results or (self.forgets and call.model == "new" and not is_told):
             return f"{booking} is cancelled."
         return Say(calls=[("cancel_booking", {"booking": booking})])
 
@@ -349,6 +352,28 @@ def test_conversations_are_planned_promoted_and_ruled_on(tmp_path, server, regre
     assert "old" not in {call.model for call in server.calls}
     assert regress("review", "c0", "c1", "c2", "c3", "--as", "same").code == 0
     assert regress("gate").code == 0
+
+
+@pytest.mark.slow
+def test_conversations_go_in_batches(tmp_path, regress, monkeypatch):
+    monkeypatch.setattr("regress_pipeline.replay.client.batching.FIRST_POLL", 0.005)
+    with Vendor() as vendor:
+        Talks(tmp_path, vendor).forgets = True
+
+        diff = regress("compare", "--batch", "--json").diff
+
+    assert (diff["verdict"], len(diff["regressed_cases"])) == ("fail", 4)
+    assert len(vendor.batched) > 0.8 * len(vendor.calls)
+
+
+@pytest.mark.slow
+def test_a_repair_is_proven_on_conversations(tmp_path, server, regress):
+    Talks(tmp_path, server, cases=20).forgets = True
+    assert regress("compare").code == 1
+
+    assert regress("fix", "--no-writer", "--write").code == 0
+
+    assert regress("compare", "new-fixed").code == 0
 
 
 def test_a_conversation_that_never_ends_is_the_models_failure(tmp_path, server, regress):

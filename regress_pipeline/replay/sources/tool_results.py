@@ -60,10 +60,12 @@ class RouteTools:
     def agreed(self) -> dict[str, Any]:
         """By look-up, its result where every case that made it got the same."""
         results: dict[str, dict[str, Any]] = defaultdict(dict)
-        for tool in self.route.read_only:
-            for case, call in self.logged.get(tool, []):
-                is_first = not self.writes(c for c in case.logged_calls if (c.round or 0) < (call.round or 0))
-                is_first &= not self.writes(calls_in(case))
+        for case in self._cases:
+            calls = [call for call in case.logged_calls if call.has_result]
+            look_ups = [call for call in calls if call.name in self.route.read_only]
+            follows_a_write = bool(look_ups and self.writes(calls_in(case)))
+            for call in look_ups:
+                is_first = not (follows_a_write or self.writes(_before(call, calls)))
                 results[_key(call)][jsontext.dumps(call.result) if is_first else ""] = call.result
         return {
             key: next(iter(own.values())) for key, own in results.items() if len(own) == 1 and "" not in own
@@ -76,7 +78,10 @@ class ToolResults:
     def __init__(self, tools: RouteTools, case: Case) -> None:
         self._tools, self._case, self._route = tools, case, tools.route
         self._logged, self._served = case.logged_calls, list[ToolCall]()
-        self._matcher = CallMatcher.of(case, tools.route)
+
+    @cached_property
+    def _matcher(self) -> CallMatcher:
+        return CallMatcher.of(self._case, self._route)
 
     def serve(self, played: Sequence[Round], last: Round) -> list[ToolCall] | Stop:
         """The last round's calls with their results, or why the turn ends. It may raise `Waiting`."""
@@ -172,7 +177,7 @@ class ToolResults:
         ):
             # What production saw after other writes than this model's would be false now.
             done, same = writes(made), [each for each in logged if each.name == call.name]
-            logged = [c for c in same if writes(e for e in logged if (e.round or 0) < (c.round or 0)) == done]
+            logged = [c for c in same if writes(_before(c, logged)) == done]
         match = self._matcher.logged_call(call, logged, served)
         served += [match] if match else []
         return match
@@ -239,6 +244,10 @@ def calls_in(case: Case) -> list[ToolCall]:
             if (place := next(waiting, None)) is not None:
                 calls[place] = calls[place].model_copy(update={"result": Message("tool", [result]).text})
     return calls
+
+
+def _before(call: ToolCall, calls: Sequence[ToolCall]) -> list[ToolCall]:
+    return [earlier for earlier in calls if (earlier.round or 0) < (call.round or 0)]
 
 
 def _is_same_talk(case: Case, other: Case) -> bool:
