@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import product
-from operator import itemgetter
+from operator import eq, itemgetter
 
 from regress_pipeline.config.policy import GateConfig
 from regress_pipeline.config.schema import Config
@@ -80,9 +80,12 @@ class World:
             self._answer(*draw)
 
     def _answer(self, case: str, side: Side, sample: int) -> None:
-        first, chances = ROUTES.index(case[0]) * CHECKS, self._before if side == "baseline" else self._after
-        for row, passed in zip(self.rows[first : first + CHECKS], self._reply(chances[case]), strict=True):
+        first = ROUTES.index(case[0]) * CHECKS
+        for row, passed in zip(self.rows[first : first + CHECKS], self._outcomes(case, side), strict=True):
             row.cases[case].of(side)[sample] = passed
+
+    def _outcomes(self, case: str, side: Side) -> list[bool]:
+        return self._reply((self._before if side == "baseline" else self._after)[case])
 
     def _reply(self, chances: list[float]) -> list[bool]:
         luck = self._dice.random()
@@ -108,6 +111,22 @@ class World:
                 side[next(steady)][0] = chance
         for case in route:
             self._after[case][0] *= scenario.scale
+
+
+class LoggedWorld(World):
+    """The baseline is one logged sample. Checks that only `compare` pass what it did, right or wrong."""
+
+    def __init__(self, scenario: Scenario, seed: int, *, compares: bool) -> None:
+        super().__init__(replace(scenario, promoted_as_critical=False), seed, record=1)
+        self._logged = {case: self._reply(self._before[case]) for case in self.cases}
+        self._compares = compares
+        for row in self.rows:
+            row.compares = compares
+
+    def _outcomes(self, case: str, side: Side) -> list[bool]:
+        logged = self._logged[case]
+        own = logged if side == "baseline" else self._reply(self._after[case])
+        return list(map(eq, own, logged)) if self._compares else own
 
 
 def shipped(world: World) -> tuple[bool, float]:
@@ -187,6 +206,7 @@ SCENARIOS += [
     Scenario("The same model, 20 made critical after promotion", critical=20, promoted_as_critical=False),
     Scenario("1 at 50%, made critical after promotion", critical=1, halved=1, promoted_as_critical=False),
 ]
+AGAINST_THE_LOG = [SCENARIOS[n] for n in (1, 2, 6, 7, 8, 9, 10, 11, 12, 14)]
 
 
 def table_row(scenario: Scenario, runs: int) -> str:
@@ -210,6 +230,15 @@ def record_row(scenario: Scenario, runs: int) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def logged_row(scenario: Scenario, runs: int) -> str:
+    cells = [scenario.name]
+    for compares in (False, True):
+        worlds = (LoggedWorld(scenario, seed, compares=compares) for seed in range(runs))
+        failed, calls = zip(*map(shipped, worlds), strict=True)
+        cells += [f"{sum(failed) / runs:.1%}", f"{sum(calls) / runs:.2f}"]
+    return f"| {' | '.join(cells)} |"
+
+
 if __name__ == "__main__":
     runs = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
     print(f"| Candidate | {' | '.join(PLAIN_RULES)} | `auto` | Its calls a case |\n|{'---|' * 7}")
@@ -219,4 +248,10 @@ if __name__ == "__main__":
         columns = " | ".join(f"A record of {samples} | Its calls a case" for samples in RECORDS)
         print(f"\n| Candidate | {columns} |\n|{'---|' * 5}")
         for line in pool.map(record_row, SCENARIOS, [runs] * len(SCENARIOS)):
+            print(line, flush=True)
+        columns = (
+            "Checks that know what is right | Its calls a case | Equality with the log | Its calls a case"
+        )
+        print(f"\n| Candidate | {columns} |\n|{'---|' * 5}")
+        for line in pool.map(logged_row, AGAINST_THE_LOG, [runs // 5 or 1] * len(AGAINST_THE_LOG)):
             print(line, flush=True)

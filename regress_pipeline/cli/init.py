@@ -23,9 +23,16 @@ def init(
         typer.Argument(help="Files, folders, globs or s3:// URLs. With none, writes the example."),
     ] = None,
     baseline: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="The model you run today. Default: the logs'.")
+        str | None,
+        typer.Option(
+            metavar="MODEL", help="The model you run today, or `logged` to call none. Default: the logs'."
+        ),
     ] = None,
     candidate: Annotated[str | None, typer.Option(metavar="MODEL", help="The model to try.")] = None,
+    judge: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="The referee. Default: the baseline, or else the candidate."),
+    ] = None,
     no_names: Annotated[
         bool, typer.Option("--no-names", help="Leave people's names in, and download no name model.")
     ] = False,
@@ -64,8 +71,10 @@ def init(
 
     given = {"format": log_format, "route_field": route_field, "max_rejected": max_rejected}
     log_keys = {key: value for key, value in given.items() if value is not None}
+    if judge and no_judge:
+        raise RegressError("--judge names a referee, and --no-judge asks for none. Remove one.")
     if not logs:
-        if baseline or candidate or column or log_keys or conversations:
+        if baseline or candidate or judge or column or log_keys or conversations:
             raise RegressError(
                 "Name your logs, as in `regress init logs.jsonl`. The example takes only --ci."
             )
@@ -83,7 +92,7 @@ def init(
         per_route,
         column or (),
         log_keys,
-        judge=not no_judge,
+        judge=judge or not no_judge,
         conversations=conversations,
     )
     with closing(progress_on_stderr()) as progress:

@@ -32,6 +32,9 @@ _SAMPLING = {"temperature", "top_p", "top_k"}
 _FEWEST_ROUNDS = 20
 _ADAPT = "If the vendor refuses a parameter or names its other API, do as it says, and report that."
 
+UNKNOWN = "YOUR-MODEL"
+"""Stands in regress.yaml for an id that the user has yet to give."""
+
 _AS_LOGGED = "As logged. Remove any that your app will not send to this model."
 
 

@@ -88,5 +88,5 @@ def _confounds(sources: ReplySources) -> Iterator[str]:
 
 
 def _changes_both(before: Target, after: Target) -> bool:
-    live = before.entry.path is None and after.entry.path is None
+    live = before.entry.is_live and after.entry.is_live
     return live and before.model != after.model and before.wording != after.wording

@@ -19,6 +19,7 @@ from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.sampler import Sampler
 from regress_pipeline.comparison.screened_record import keep_outcomes, screened_line
 from regress_pipeline.comparison.stages import make_diff
+from regress_pipeline.config.models import LOGGED
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.versions.building import freeze
 from regress_pipeline.errors import RegressError, dollars, plural
@@ -106,6 +107,8 @@ def _samples_wanted(sampler: Sampler, case: Case) -> int:
 
 async def promote(run: Run, *, force: bool = False, reason: str | None = None) -> Promotion:
     sources = run.own.sources
+    if all(sources.target("candidate", route).entry.provider == LOGGED for route in sources.routes):
+        raise RegressError("What production did is in the cases already. Promote a model that can be asked.")
     if _is_present_baseline(sources):
         grounds = _WAS_THE_BASELINE
     elif (obstacle := _obstacle(run)) is None:

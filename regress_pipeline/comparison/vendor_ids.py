@@ -6,8 +6,8 @@ from typing import Any
 
 from rapidfuzz.distance import OSA
 
-from regress_pipeline.comparison.entries import LoggedRequests, parse_model_name
-from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.comparison.entries import UNKNOWN, LoggedRequests, parse_model_name
+from regress_pipeline.config.models import JudgeConfig, ModelConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.schema import is_partition_key
 from regress_pipeline.datasets.versions.manifest import read_manifest
@@ -17,14 +17,20 @@ _MOST_SLIPS = 2
 
 
 def with_model(project: Project, name: str | None) -> Project:
-    """The project, with an entry for this name if it is a model's id that has none. No file is changed."""
+    """The project, with an entry for this name if it is a model's id that has none. No file is changed.
+
+    A judge that `init` could not name for want of a candidate gets this model too.
+    """
     models = project.config.models
     if not name or name in models or not is_partition_key(name):
         return project
     same = [entry for entry in models.values() if entry.model == name]
     if (entry := same[0] if len(same) == 1 else _as_init_would(project, name)) is None:
         return project
-    return replace(project, config=project.config.model_copy(update={"models": models | {name: entry}}))
+    unnamed = (key for key, judge in project.config.judges.items() if judge.model == UNKNOWN)
+    judges = {key: JudgeConfig(**parse_model_name(name).entry(key)) for key in unnamed}
+    changed = {"models": models | {name: entry}, "judges": project.config.judges | judges}
+    return replace(project, config=project.config.model_copy(update=changed))
 
 
 def _as_init_would(project: Project, name: str) -> ModelConfig | None:

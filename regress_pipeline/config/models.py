@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, N
 from regress_pipeline.config.routes import Prompts, Tool
 from regress_pipeline.config.section import Count, Section, Texts
 
-DEFAULT, EMBEDDING = "default", "embedding"
+DEFAULT, EMBEDDING, LOGGED = "default", "embedding", "logged"
 LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -111,6 +111,11 @@ class ModelConfig(Section):
     path: str | None = None
     column: int | str | None = None
     """In promptfoo's results: a column's number, or the label of its provider or prompt."""
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it can be asked. The others have their replies already."""
+        return self.provider not in ("recorded", LOGGED)
 
     @property
     def is_an_app(self) -> bool:

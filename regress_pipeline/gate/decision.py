@@ -44,6 +44,7 @@ _STEADY = Fraction(1, 2)
 _BEYOND_CHURN, _WITHIN_CHURN = 2.2, 0.6
 """Standard deviations of churn by which a net loss exceeds its allowance: to fail, and still to pass."""
 _ONE_BEHAVIOUR = 0.05
+_UNEVEN = 0.001
 
 Conclusion = Literal["confirmed", "threshold", "cleared"]
 """A drop that samples confirmed; one that the threshold alone judged; or no drop that counts."""
@@ -188,6 +189,7 @@ class _Trial:
             lost = self._certain | dict.fromkeys(self._down, Fraction(1))
             self.is_suspect &= self._is_one_sided(lost, _ONE_BEHAVIOUR)
         self.cases_to_tell = 0
+        self._has_one_sample = bool(self._down) and all(on_record.get(case) == 1 for case in self._down)
         self._is_churn = False
 
     @property
@@ -231,7 +233,7 @@ class _Trial:
     @property
     def may_be_diffuse(self) -> bool:
         """The screen is lopsided, or cases fell that the baseline goes on passing, unlike flaky ones."""
-        if self._is_churn or self.claim.is_behaviour:
+        if self._is_churn or self.claim.is_behaviour or self._has_one_sample:
             return False
         if self.is_lopsided:
             return True
@@ -243,6 +245,8 @@ class _Trial:
         down, flipped, room = self._down, self._down + self._up, self._room
         if room < 0:
             return self._weighed("threshold", self._screened) if self._net > room else "cleared"
+        if self._has_one_sample:
+            return self._against_one_sample()
         if self._net > 2 * room and self._is_screened_below(_OVERWHELMING):
             return "confirmed"
         if not self._take(down, GLANCE, SIDES):
@@ -272,6 +276,41 @@ class _Trial:
         return self._weighed(
             "confirmed", {c: self._loss([c], ALL_FRESH if c in unsure else fresh) for c in flipped}
         )
+
+    def _against_one_sample(self) -> Conclusion | None:
+        """As with the log, which cannot show that production was flaky. So a change counts if it is steady.
+
+        Where a check only compares with the log, production's own slips look like losses, and nothing is a
+        gain. An equal candidate slips as often, so those that it never repeats stand in for the gains.
+        """
+        down, room, has_gains = self._down, self._room, self.claim.churns or not self.claim.row.compares
+        if has_gains and self._net > room and self._is_screened_below(_UNEVEN):
+            return self._weighed("confirmed", self._screened)
+        if not self._take(down, GLANCE, SIDES):
+            return None
+        stay, back = (self._always(passes, down, GLANCE) for passes in (False, True))
+        offsets = self._up if has_gains else self._up + back
+        if len(stay) - len(offsets) > 2 * room and sign_test(len(stay), len(offsets)) < _OVERWHELMING:
+            return "confirmed"
+        others = len(stay) + len(self._up)
+        slips_more = len(back) - others > room and sign_test(len(back), others) < _UNEVEN
+        if slips_more and not (has_gains or self.claim.is_behaviour):
+            return "confirmed"
+        for samples in (CONFIRM, ALL_FRESH):
+            if len(stay) > room and not self._take(stay, samples, SIDES):
+                return None
+            if len(stay := self._always(False, stay, samples)) <= room:
+                return "cleared"
+        for samples in (GLANCE, CONFIRM, ALL_FRESH):
+            if not self._take(offsets, samples, SIDES):
+                return None
+            offsets = self._always(True, offsets, samples)
+        losses = dict.fromkeys(stay, Fraction(1)) | dict.fromkeys(offsets, Fraction(-1))
+        return self._weighed("confirmed", losses) if len(stay) - len(offsets) > room else "cleared"
+
+    def _always(self, passes: bool, cases: list[str], samples: range) -> list[str]:
+        """Those on which no sample says otherwise."""
+        return [c for c in cases if (not passes) not in map(self._pairs[c].candidate.get, samples)]
 
     def widen(self, alpha: float) -> Conclusion | None:
         """For a small loss on every case, which no handful of cases would show again."""

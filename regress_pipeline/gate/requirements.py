@@ -240,10 +240,12 @@ def _every_sample_was_taken(evidence: Evidence) -> Iterator[str]:
 
 def _every_critical_case_was_settled(evidence: Evidence) -> Iterator[str]:
     if unsettled := sorted(evidence.assessment.decision.unsettled):
+        more = (
+            "Run `regress promote --saved` for more." if evidence.sides.record else "Make those cases steady."
+        )
         yield (
             f"{plural(len(unsettled), 'critical case')} now often failed ({some(unsettled)}), but the "
-            "baseline of record has too few samples to confirm that. Run `regress promote --saved` for "
-            "more."
+            f"baseline has too few samples to confirm that it did better. {more}"
         )
 
 

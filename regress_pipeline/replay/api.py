@@ -108,8 +108,21 @@ class TransientFailure(CallFailed):
         self.rate_limited = rate_limited
 
 
+class QueueFull(CallFailed):
+    """A whole batch was refused, as it would take the model's queue over the account's limit."""
+
+    def __init__(self, tokens: int | None) -> None:
+        limit = f" of {tokens:,} tokens" if tokens else ""
+        super().__init__(f"The vendor's batch queue{limit} has no room for this call. Run without --batch.")
+        self.tokens = tokens
+
+
 class FatalFailure(CallFailed):
     """No call to this model can work. The message gives the cause and the fix."""
+
+
+class NotServed(FatalFailure):
+    """The server has no such model, perhaps because it is retired."""
 
 
 class Refused(CallFailed):

@@ -59,7 +59,7 @@ class SavedRequest(Target, frozen=True):
         entry, files, identity = target.entry, None, None
         if entry.path is not None:
             files = file_hash(project.resolve(entry.path))[:16]
-        else:
+        elif entry.is_live:
             identity = jsontext.digest(api_of(project.root, entry).identity)[:16]
         saved = without_credentials(entry).model_copy(update={"routes": {}, "params": {}, "model": None})
         asked = {key: getattr(target, key) for key in Target.model_fields} | {"entry": saved}
@@ -67,7 +67,7 @@ class SavedRequest(Target, frozen=True):
 
     @property
     def is_live(self) -> bool:
-        return self.entry.provider != "recorded"
+        return self.entry.is_live
 
     @property
     def is_served_tools(self) -> bool:

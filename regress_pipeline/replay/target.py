@@ -50,7 +50,7 @@ class Target(BaseModel, frozen=True, defer_build=True):
     def asks_as(self, other: "Target") -> bool:
         """Whether the two are one live model with one prompt."""
         ours, theirs = ([t.model, t.wording, t.entry.model_dump(include=_WHO)] for t in (self, other))
-        return self.entry.path is None and ours == theirs
+        return self.entry.is_live and ours == theirs
 
     def departs_from_the_logs(self, cases: Sequence[Case], *, drawn: bool) -> bool:
         """Whether a part of its prompt is not what any of the cases that logged that part was sent.
@@ -143,9 +143,10 @@ def resolve(project: Project, name: str, route: str, pinned_by: tuple[str, ...] 
         return target
     system = _system(project, override)
     wording = {key: getattr(override, key) for key in _WORDING}
-    if target.entry.provider == "recorded" and (override.params or any(wording.values()) or system):
+    if not target.entry.is_live and (override.params or any(wording.values()) or system):
         raise RegressError(
-            f"models.{name}.routes.{route}: recorded replies take no prompt or params. Remove them."
+            f"models.{name}.routes.{route}: {target.entry.provider} replies take no prompt or params. "
+            "Remove them."
         )
     entry = target.entry.model_copy(update={"api": override.api}) if override.api else target.entry
     changed = {"entry": entry, "params": target.params | override.params, "system": system} | wording

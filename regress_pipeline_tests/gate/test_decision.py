@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.gate import Scenario, World, shipped
+from benchmarks.gate import LoggedWorld, Scenario, World, shipped
 from regress_pipeline.gate.decision import Claim, decide
 from regress_pipeline.gate.evidence import Pair, Row
 
@@ -58,3 +58,12 @@ def test_a_flip_that_fresh_samples_do_not_repeat_is_noise():
 @pytest.mark.parametrize("record", [0, 6])
 def test_a_short_calibration(scenario, fewest, most, record):
     assert fewest <= sum(shipped(World(scenario, seed, record))[0] for seed in range(30)) <= most
+
+
+@pytest.mark.parametrize(
+    ("scenario", "fewest", "most"), [(Scenario("same"), 0, 0), (Scenario("broken", broken=4), 10, 10)]
+)
+@pytest.mark.parametrize("compares", [False, True])
+def test_a_short_calibration_against_the_log(scenario, fewest, most, compares):
+    worlds = (LoggedWorld(scenario, seed, compares=compares) for seed in range(10))
+    assert fewest <= sum(shipped(world)[0] for world in worlds) <= most

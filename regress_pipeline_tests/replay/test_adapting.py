@@ -81,7 +81,7 @@ def test_an_adapted_run_passes_only_with_its_edit(tmp_path, server, regress, mon
     monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
     server.answer = newest
 
-    made = regress("init", "log.jsonl", "--no-names", *["--candidate", model] * is_named)
+    made = regress("init", "log.jsonl", "--no-names", "--no-judge", *["--candidate", model] * is_named)
     done = regress("compare", model, "--json")
 
     assert "API_KEY" not in made.out and ("logged seed" in made.out) == (is_named and model != "gpt-6-sol")

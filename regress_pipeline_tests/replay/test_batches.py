@@ -179,3 +179,56 @@ def test_the_command_for_real_keys(vendor, monkeypatch, capsys):
         live.main()
 
     assert capsys.readouterr().out.count("works") == 9 and vendor.batched
+
+
+def with_a_small_queue(vendor, message):
+    """It takes three calls. Gives the sizes of the batches that were submitted."""
+    sizes, submitted = [], vendor._submitted
+
+    def limited(asked):
+        sizes.append(len(vendor.files[asked["input_file_id"]]))
+        if sizes[-1] <= 3:
+            return submitted(asked)
+        errors = {"data": [{"code": "token_limit_exceeded", "message": message}]}
+        name = f"full-{len(sizes)}"
+        vendor.batches[name] = asked | {
+            "id": name,
+            "status": "failed",
+            "errors": errors,
+        }
+        return vendor.batches[name]
+
+    vendor._submitted = limited
+    return sizes
+
+
+@pytest.mark.parametrize(
+    ("message", "refused", "flag"),
+    [("Limit: 60 enqueued tokens.", [12], "--batch"), ("Too many.", [12, 6], "--no-wait")],
+)
+def test_a_batch_that_the_queue_cannot_take_is_split(tmp_path, vendor, regress, flag, message, refused):
+    write_lines(tmp_path / "old.jsonl", [{"id": f"c{n}", "output": "yes"} for n in range(13)])
+    models = {
+        "old": {"provider": "recorded", "path": "old.jsonl"},
+        "new": vendor.entry("chat", "new", **PRICED),
+    }
+    live_project(tmp_path, vendor, 13, models=models)
+    sizes = with_a_small_queue(vendor, message)
+
+    for _ in range(9):
+        if (code := regress("compare", flag).code) != 3:
+            break
+
+    assert (code, len(vendor.calls), len(vendor.batched), vendor.files) == (0, 13, 12, {})
+    assert [size for size in sizes if size > 3] == refused
+    assert not list(tmp_path.glob("data/store/batches/*/*.queue"))
+
+
+def test_a_model_that_works_only_outside_batches_is_called_that_way(tmp_path, vendor, regress):
+    live_project(tmp_path, vendor, 4, old=PRICED, new=PRICED)
+    gone = Fail(404, "The model `new-batch` does not exist.", code="model_not_found")
+    vendor.answer = lambda call: gone if call.model == "new" and not call.headers else "yes"
+
+    done = regress("compare", "--batch", "--json")
+
+    assert done.code == 0 and "The server of new has no batch API for it" in " ".join(done.diff["notes"])

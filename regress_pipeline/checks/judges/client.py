@@ -20,6 +20,7 @@ class JudgeClient:
         self.name, self.entry, self.model = name, entry, entry.model or name
         self.store = clients.store
         self.client = clients.new(name, entry, api)
+        self.client.if_retired = f"set judges.{name}.model to another, such as the candidate's."
         self.estimate = Estimate(model=f"judge {name}")
         self.retirement: str | None = None
         self._run = clients.budget.run

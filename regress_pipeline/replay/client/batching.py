@@ -10,8 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+from pydantic import BaseModel
+
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.formats import jsontext
+from regress_pipeline.model.spend import CHARACTERS_A_TOKEN
 from regress_pipeline.replay.api import (
     BATCH_FORMAT,
     Batch,
@@ -19,6 +22,8 @@ from regress_pipeline.replay.api import (
     Body,
     CallFailed,
     FatalFailure,
+    NotServed,
+    QueueFull,
     TransientFailure,
 )
 from regress_pipeline.replay.client.budget import Budget, Halted
@@ -34,6 +39,15 @@ _LONGEST_POLL = 60
 _MOST_CALLS, _MOST_BYTES = 50_000, 150_000_000
 _TIMES_ASKED = 3
 _ATTEMPTS = 8
+_QUEUE_USED = 0.8
+"""Of its stated limit, as our count of tokens is a guess."""
+
+
+class _Queue(BaseModel):
+    """How many of a model's calls the vendor's queue takes. It is kept until they have all been answered."""
+
+    format: int = BATCH_FORMAT
+    calls: int
 
 
 def pending_batches(client: CachedClient) -> dict[Path, Batch]:
@@ -84,6 +98,8 @@ class Batcher:
                 async with self._alone():
                     wanted = self.its_share({k: b for k, b in wanted.items() if not client.store.get(k)})
                     if not wanted:
+                        for model in self._models:
+                            self._queue_file(model).unlink(missing_ok=True)
                         break
                     if any([await self._collect(*each, wanted) for each in self._pending().items()]):
                         wait = FIRST_POLL
@@ -102,10 +118,7 @@ class Batcher:
             client.failed |= dict.fromkeys(wanted, failure)
         except CallFailed as failure:
             if failure.status in (404, 405) and not self._pending():
-                self._submits = client.costs.in_batches = False
-                client.notes.append(
-                    f"The server of {client.name} has no batch API, so its calls were made one by one."
-                )
+                self._stop_submitting()
             else:
                 halted = client.fatal(min(self._models), FatalFailure(f"its batch failed. {failure}"))
                 client.failed |= dict.fromkeys(wanted, halted)
@@ -113,6 +126,33 @@ class Batcher:
             for path in self._watched:
                 self._budget.release(path, is_owed=path.exists())
         return []
+
+    def _stop_submitting(self) -> None:
+        client = self._client
+        if self._submits:
+            client.notes.append(
+                f"The server of {client.name} has no batch API for it, so its calls were made one by one."
+            )
+        self._submits = client.costs.in_batches = False
+
+    def _queue_file(self, model: str) -> Path:
+        return self._folder / f"{jsontext.digest(model)[:32]}.queue"
+
+    def _split(self, batch: Batch, wanted: dict[str, Body], refusal: QueueFull) -> None:
+        """Have fewer calls under way from now on. One that does not fit even alone has failed."""
+        calls, ours = len(batch.keys) // 2, wanted.keys() & batch.keys
+        if refusal.tokens and ours:
+            tokens = sum(len(jsontext.dumps(wanted[key])) for key in ours) / len(ours) / CHARACTERS_A_TOKEN
+            calls = min(calls, int(_QUEUE_USED * refusal.tokens / tokens))
+        write_text(self._queue_file(batch.model), _Queue(calls=max(1, calls)).model_dump_json())
+        self._times_asked.subtract(key for key in ours if self._times_asked[key])
+        if len(batch.keys) == 1:
+            self._client.failed |= dict.fromkeys(ours, refusal)
+
+    def _room_in_the_queue(self, model: str) -> int:
+        if (queue := read_stored(self._queue_file(model), _Queue, BATCH_FORMAT, expendable=True)) is None:
+            return _MOST_CALLS
+        return max(0, queue.calls - sum(len(b.keys) for b in self._pending().values() if b.model == model))
 
     def _pending(self) -> dict[Path, Batch]:
         found = pending_batches(self._client).items()
@@ -133,6 +173,9 @@ class Batcher:
             if not await self._patiently(lambda: self._api.has_ended(batch)):
                 return False
             is_ours = await self._patiently(lambda: self._store_results(batch, wanted))
+        except QueueFull as refusal:
+            self._split(batch, wanted, refusal)
+            is_ours = True
         except CallFailed as failure:
             if failure.status not in (404, 410):
                 raise
@@ -165,7 +208,9 @@ class Batcher:
             if not store.get(key):
                 self._budget.errors += 1
                 failure = failures.get(key, TransientFailure("The batch gave no answer to this call."))
-                if not isinstance(failure, TransientFailure) or self._times_asked[key] >= _TIMES_ASKED:
+                if isinstance(failure, NotServed):  # A call by itself will tell if it is served at all.
+                    self._stop_submitting()
+                elif not isinstance(failure, TransientFailure) or self._times_asked[key] >= _TIMES_ASKED:
                     self._client.failed[key] = self._client.final(batch.model, failure)
         return seen or batch.file is not None
 
@@ -190,7 +235,8 @@ class Batcher:
             self._client.admit()
             model, path = next(iter(left.values()))["model"], self._folder / f"{uuid.uuid4().hex}.json"
             batch, size = Batch(model=model, keys=[], time=datetime.now(UTC)), 0
-            for key in [key for key, body in left.items() if body["model"] == model][:_MOST_CALLS]:
+            own = [key for key, body in left.items() if body["model"] == model]
+            for key in own[: self._room_in_the_queue(model)]:
                 size += len(jsontext.dumps(left[key]).encode())
                 need = self._client.costs.need_in_batch(model, left[key])
                 if (batch.keys and size > _MOST_BYTES) or not self._budget.reserve(path, need):

@@ -17,6 +17,7 @@ from regress_pipeline.replay.api import (
     Body,
     CallFailed,
     FatalFailure,
+    NotServed,
     TransientFailure,
     Unsupported,
 )
@@ -66,6 +67,8 @@ class CachedClient:
         self.failed: dict[str, CallFailed] = {}
         """By key, the calls that are not to be made again in this run."""
         self.notes: list[str] = []
+        self.if_retired: str | None = None
+        """The edit that does without the model."""
         self._slots: Slots | None = None
         self.is_open = False
         """Whether it buys what is not stored, one call at a time."""
@@ -243,7 +246,8 @@ class CachedClient:
     def fatal(self, model: str, failure: FatalFailure) -> Halted:
         self.budget.errors += 1
         who = f"Model {self.name}{'' if model == self.name else f' ({model})'}: " if self._halts_run else ""
-        return self._stop(f"{who}{failure}")
+        edit = isinstance(failure, NotServed) and self.if_retired
+        return self._stop(f"{who}{failure} If it is retired, {edit}" if edit else f"{who}{failure}")
 
     def _stop(self, reason: str) -> Halted:
         if self._halts_run:

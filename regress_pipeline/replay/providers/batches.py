@@ -1,5 +1,6 @@
 """OpenAI's and Anthropic's batch APIs, which answer within a day at half the price."""
 
+import re
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import suppress
@@ -8,7 +9,15 @@ from typing import Any, ClassVar, Protocol
 from urllib.parse import quote
 
 from regress_pipeline.formats import jsontext
-from regress_pipeline.replay.api import ApiResponse, Batch, BatchApi, Body, CallFailed, TransientFailure
+from regress_pipeline.replay.api import (
+    ApiResponse,
+    Batch,
+    BatchApi,
+    Body,
+    CallFailed,
+    QueueFull,
+    TransientFailure,
+)
 from regress_pipeline.replay.providers.connection import Connection
 
 _CLOCKS_DIFFER_BY = timedelta(minutes=5)
@@ -96,8 +105,11 @@ class OpenAiBatches(_Batches):
     async def _results(self, batch: Batch) -> AsyncIterator[_Result]:
         state = await self._state(batch)
         for fault in ((state.get("errors") or {}).get("data") or [])[:1]:  # Of the batch as a whole.
+            if fault.get("code") == "token_limit_exceeded":
+                limit = re.search(r"Limit: (\d[\d,]*)", str(fault.get("message")))
+                raise QueueFull(int(limit[1].replace(",", "")) if limit else None)
             for key in batch.keys:
-                yield key, 429 if fault.get("code") == "token_limit_exceeded" else 400, {"error": fault}
+                yield key, 400, {"error": fault}
         for file in filter(None, map(state.get, ("output_file_id", "error_file_id"))):
             async for line in self._api.connected().lines(f"/files/{quote(file, safe='')}/content"):
                 response = line.get("response") or {}

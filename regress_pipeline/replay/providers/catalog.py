@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from regress_pipeline.config.models import JudgeConfig, ModelConfig
+from regress_pipeline.config.models import LOGGED, JudgeConfig, ModelConfig
 from regress_pipeline.discovery import modules_of
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.validation import Problem, unknown_value
@@ -57,7 +57,10 @@ class ProviderType:
                 yield Problem((*place, "params", key), cause)
 
 
-_RECORDED = ProviderType(keys=frozenset({"routes", "path", "column"}), needs="path")
+_NOT_LIVE = {
+    "recorded": ProviderType(keys=frozenset({"routes", "path", "column"}), needs="path"),
+    LOGGED: ProviderType(keys=frozenset({"routes"})),
+}
 
 
 @cache
@@ -65,7 +68,7 @@ def _providers(only: str | None = None) -> dict[str, ProviderType]:
     live = {
         name: file.PROVIDER for name, file in modules_of(providers, only).items() if hasattr(file, "PROVIDER")
     }
-    return live | {"recorded": _RECORDED}
+    return live | _NOT_LIVE
 
 
 def type_of(entry: ModelConfig) -> ProviderType:
@@ -94,4 +97,6 @@ def entry_problems(entry: ModelConfig) -> Iterator[Problem]:
 
 
 def _can_serve(kind: ProviderType, entry: ModelConfig) -> bool:
-    return bool(kind.chat or (kind.embeddings if isinstance(entry, JudgeConfig) else kind is _RECORDED))
+    return bool(
+        kind.chat or (kind.embeddings if isinstance(entry, JudgeConfig) else kind in _NOT_LIVE.values())
+    )

@@ -17,6 +17,7 @@ from regress_pipeline.replay.api import (
     Body,
     CallFailed,
     FatalFailure,
+    NotServed,
     Refused,
     TransientFailure,
     Unfinished,
@@ -45,7 +46,8 @@ _OUT_OF_TOKENS = r"could not finish the message because max_"
 _BROKEN_CALL = r"tool_use_failed|json_validate_failed|output_parse_failed"
 _USE_RESPONSES = r"v1/responses|responses api"
 _BAD_KEY = r"invalid_api_key|authentication_error|api key (is )?not valid|(incorrect|invalid) api key"
-_NO_MODEL = r"model_not_found|model_decommissioned|(invalid|unknown|not a valid) model\b"
+_NO_MODEL = r"model_?(not_found|decommissioned|deprecated|retired)|(invalid|unknown|not a valid) model\b"
+_RETIRED = r"\b(model|deployment)\b.* (deprecated|retired|decommissioned|no longer|end of (its )?life)"
 _TOO_LONG = r"context[ _](length|window|limit|size)|(prompt|input) is too long|request_too_large"
 _FLAGGED = r"content_filter|content_policy|invalid_prompt|flagged"
 _FROM_THE_ROUTE = {
@@ -194,14 +196,20 @@ def classify(
         )
     if status == 403:
         return FatalFailure(f"Access was denied ({detail}). Check what {endpoint.key_variable} may use.")
-    if status in (404, 405, 410) or says(_NO_MODEL) or error.param == "model":
-        return FatalFailure(
+    place = blamed(error.param, error.message, body)
+    if (
+        status in (404, 405, 410)
+        or says(_NO_MODEL)
+        or error.param == "model"
+        or (says(_RETIRED) and not place)
+    ):
+        return NotServed(
             f"{endpoint.host} does not serve `{body.get('model')}` on this API ({detail}). "
             "Check `model`, `base_url` and the key's access."
         )
     if status == 413 or says(_TOO_LONG):
         return CallFailed(f"The request is too long for the model's context ({http}).")
-    if status in (400, 422) and (place := blamed(error.param, error.message, body)):
+    if status in (400, 422) and place:
         cause = f"The parameter `{(name := '.'.join(place))}` was refused ({detail})."
         if name in _FROM_THE_ROUTE:
             return FatalFailure(f"{cause} {_FROM_THE_ROUTE[name]}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache, cached_property
 
-from regress_pipeline.config.models import ModelConfig
+from regress_pipeline.config.models import LOGGED, ModelConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError, suggest
@@ -21,6 +21,7 @@ from regress_pipeline.replay.baseline import SavedRequest, promoted_baseline
 from regress_pipeline.replay.client.generations import Generations
 from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.sources.live import LiveSource
+from regress_pipeline.replay.sources.logged import LoggedSource
 from regress_pipeline.replay.sources.needs import Needs
 from regress_pipeline.replay.sources.originals import Originals
 from regress_pipeline.replay.sources.promoted import PromotedSource
@@ -92,7 +93,11 @@ class ReplySources:
                     ids[side][route] = [target.model, *target.entry.answers_as]
         record = self.record.header.dataset if self.record else None
         adapted = {side: found for side in SIDES if self.is_whole and (found := self._adapted(side))}
-        return Sides(self.models, live, ids, record, self.on_record, adapted, self._shared_edits())
+        # To the gate, the log is a record with one sample, against which a candidate can be sampled again.
+        logged = {route for route in self.routes if self.target("baseline", route).entry.provider == LOGGED}
+        live["baseline"] |= logged
+        on_record = {case.id: 1 for case in self.cases if case.route in logged} | self.on_record
+        return Sides(self.models, live, ids, record, on_record, adapted, self._shared_edits())
 
     def _adapted(self, side: Side) -> Adapted | None:
         targets = {route: self.target(side, route) for route in self.routes}
@@ -131,8 +136,19 @@ class ReplySources:
         if side == "baseline" and self.promoted and case.id in self.promoted.lines:
             return self.promoted
         if (key := (side, case.route)) not in self._by_route:
-            self._by_route[key] = self._build(self.target(*key), case.route)
+            self._by_route[key] = source = self._build(self.target(*key), case.route)
+            if side == "baseline" and isinstance(source, LiveSource) and not self.record:
+                source.client.if_retired = self._without_the_baseline(source.target)
         return self._by_route[key]
+
+    def _without_the_baseline(self, target: Target) -> str:
+        edit = (
+            f"compare with what production did: under `models`, set `{target.name}: {{provider: {LOGGED}}}`."
+        )
+        judges = self.project.config.judges
+        for name in (name for name, judge in judges.items() if (judge.model or name) == target.model):
+            edit += f" Also set judges.{name}.model to another, such as the candidate's."
+        return edit
 
     def all_of(self, side: Side) -> list[ReplySource]:
         return list(dict.fromkeys(self.of(side, case) for case in self._sorted_cases))
@@ -181,7 +197,7 @@ class ReplySources:
 
     def live_routes(self, side: Side) -> set[str]:
         """Where the model is live, or was when it was promoted."""
-        return {route for route in self.routes if self.target(side, route).entry.path is None}
+        return {route for route in self.routes if self.target(side, route).entry.is_live}
 
     def first_requests(self) -> list[SampleRequest]:
         """Every sample that was recorded, and of a live model as many as `gate.samples` takes at first."""
@@ -259,6 +275,8 @@ class ReplySources:
 
     def _build(self, target: Target, route: str) -> ReplySource:
         project, entry = self.project, target.entry
+        if entry.provider == LOGGED:
+            return LoggedSource()
         if entry.path is not None:
             if (who := target.name + entry.model_dump_json()) not in self._recorded:
                 path = project.resolve(entry.path)

@@ -54,7 +54,7 @@ async def find_intact_replies(stored: Sampler) -> tuple[list[IntactReply], list[
     originals, bare = [], []
     for case in sources.cases:
         source: Source = "store" if case.route in live else "recorded"
-        if case.id not in held:
+        if case.id not in held or (case.id not in on_record and case.id in sources.sides.on_record):
             source = "production"
         elif case.provider_output is not None:
             source = "case"

@@ -26,7 +26,7 @@ _SOURCES = {
     "recorded": "from the recorded file of {baseline}",
     "store": "from the stored replies of {baseline}",
     "case": "from the cases' provider_output",
-    "production": "from production (the cases' expect), where {baseline} has none",
+    "production": "from production (the cases' expect)",
 }
 _SHOWN = 200
 

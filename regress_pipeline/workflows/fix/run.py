@@ -106,7 +106,7 @@ def _regressed_routes(diff: Diff) -> list[str]:
 
 def _original(run: Run, route: str) -> Repair:
     target = run.own.sources.target("candidate", route)
-    if target.entry.path is not None:
+    if not target.entry.is_live:
         raise RegressError(
             f"{target.name} is recorded, so it cannot be asked with another prompt. Give it a live "
             "`provider`."

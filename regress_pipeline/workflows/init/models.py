@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from regress_pipeline.comparison.entries import LoggedRequests, ModelName, parse_model_name
-from regress_pipeline.config.models import DEFAULT
+from regress_pipeline.comparison.entries import UNKNOWN, LoggedRequests, ModelName, parse_model_name
+from regress_pipeline.config.models import DEFAULT, LOGGED
 from regress_pipeline.config.writing import unique_name
 from regress_pipeline.errors import some
 from regress_pipeline.formats.yaml_writing import Commented
@@ -17,7 +17,6 @@ _CLOUDS = {
     "bedrock": "its `region`, unless AWS_REGION is set. It uses your AWS credentials",
     "vertex": "its `project` and `region`. It uses your Google credentials",
 }
-_UNKNOWN = "YOUR-MODEL"
 
 
 _VARIES = {
@@ -60,9 +59,12 @@ def model_sections(
     logged: dict[str, int],
     requests: LoggedRequests,
     *,
-    judge: bool,
+    judge: str | bool,
 ) -> ModelSections:
-    """The sections on models. `logged` counts the drawn turns by their model, commonest first."""
+    """The sections on models. `logged` counts the drawn turns by their model, commonest first.
+
+    `judge` is the referee's model, or whether to choose one.
+    """
     result, entries = ModelSections(to_do=left_out(requests)), dict[str, Any]()
     models: dict[str, ModelName] = {}
 
@@ -72,7 +74,7 @@ def model_sections(
         if key not in models and model.provider in _CLOUDS:
             result.to_do.append(f"Give models.{key} {_CLOUDS[model.provider]}.")
         result.notes += _not_as_logged(requests, model, key)
-        if key not in models and model.vendor is None and name != _UNKNOWN and not model.is_served_locally:
+        if key not in models and model.vendor is None and name != UNKNOWN and not model.is_served_locally:
             result.to_do.append(
                 f"The name {name} does not say who serves it. Under models.{key}, set `base_url` and "
                 "`api_key_env` for an OpenAI-compatible server, or change `provider`."
@@ -82,27 +84,32 @@ def model_sections(
         models[key] = model
         result.sections[role] = Commented(key, note)
 
-    if baseline:
+    if baseline == LOGGED:
+        entries[LOGGED] = {"provider": LOGGED}
+        result.sections["baseline"] = Commented(LOGGED, "what production did, which needs no calls")
+    elif baseline:
         add("baseline", baseline, "the model that you run today")
     elif logged:
         commonest, *others = logged
         share = f"answered {logged[commonest]} of {sum(logged.values())} drawn turns"
         add("baseline", commonest, share + (f"; the logs also have {some(others, 3)}" if others else ""))
     else:
-        add("baseline", _UNKNOWN, "the logs name no model", "current")
+        add("baseline", UNKNOWN, "the logs name no model", "current")
         result.to_do.append(
-            f"The logs name no model. Under models.current, replace {_UNKNOWN} with the one that you run "
+            f"The logs name no model. Under models.current, replace {UNKNOWN} with the one that you run "
             "today, and set its `provider`."
         )
     if candidate:
         add("candidate", candidate, "the one that `regress compare` tries unless you name another")
     else:
         like = next(iter(entries.values()))
+        if baseline == LOGGED:
+            like = requests.entry(parse_model_name(requests.model or UNKNOWN), UNKNOWN)
         as_logged = {name: value.value for name, value in like.items() if isinstance(value, Commented)}
         key = unique_name("next", models)
         result.sections["candidate"] = Commented(key, "The model to try.", suggested=True)
         entries[key] = Commented(
-            {"provider": like["provider"], "model": _UNKNOWN} | as_logged, "", suggested=True
+            {"provider": like["provider"], "model": UNKNOWN} | as_logged, "", suggested=True
         )
         result.to_do.append(
             f"Name the model to try: uncomment `candidate: {key}` and models.{key}, and fill in its `model`."
@@ -110,30 +117,31 @@ def model_sections(
     result.sections["models"] = {
         k: e if isinstance(e, Commented) else Commented(e, "") for k, e in entries.items()
     }
-    if judge:
-        _add_referee(result, next(iter(models.values())))
-    needed = dict.fromkeys(model.key_variable for model in models.values() if not model.is_served_locally)
+    used = list(models.values())
+    if isinstance(judge, str):
+        used.append(parse_model_name(judge))
+        _add_referee(result, used[-1], None)
+    elif judge:
+        whose = "candidate" if baseline == LOGGED else "baseline"
+        _add_referee(result, used[0] if used else ModelName(UNKNOWN, None), whose)
+    needed = dict.fromkeys(model.key_variable for model in used if not model.is_served_locally)
     if unset := [variable for variable in needed if variable and not os.environ.get(variable)]:
         result.to_do.append(f"Set {' and '.join(unset)} in the environment.")
     return result
 
 
-def _add_referee(result: ModelSections, baseline: ModelName) -> None:
-    """Makes the baseline the referee, without its parameters: the app's token limit could cut a ruling."""
-    entry = baseline.entry(DEFAULT)
-    result.sections["judges"] = {
-        DEFAULT: Commented(entry, "the baseline's model; a stronger third one is better")
-    }
+def _add_referee(result: ModelSections, model: ModelName, whose: str | None) -> None:
+    """It gets none of the app's parameters, as their token limit could cut a ruling."""
+    note = f"the {whose}'s model; a stronger third one is better" if whose else ""
+    result.sections["judges"] = {DEFAULT: Commented(model.entry(DEFAULT), note)}
     result.sections["referee"] = Commented(DEFAULT, "rules on each answer that differs from production's")
-    result.notes.append(
-        "The baseline's model is the referee, which reads each reply that differs and rules whether it is "
-        "worse. That costs one call for each, and a second for a loss or a gain. A model may favour its own "
-        f"answers, so put a stronger third one under judges.{DEFAULT} if you can. To do without, remove "
-        "`referee`."
-    )
-    if baseline.provider in _CLOUDS or not (
-        baseline.vendor or (baseline.is_served_locally and baseline.id != _UNKNOWN)
-    ):
-        result.to_do.append(
-            f"Give judges.{DEFAULT} the same model and endpoint, or those of a stronger model."
+    if whose:
+        result.notes.append(
+            f"The {whose}'s model is the referee, which reads each reply that differs and rules whether it "
+            "is worse. That costs one call for each, and a second for a loss or a gain. A model may favour "
+            f"its own answers, so put a stronger third one under judges.{DEFAULT} if you can. To do without, "
+            "remove `referee`."
         )
+    if model.provider in _CLOUDS or not (model.vendor or (model.is_served_locally and model.id != UNKNOWN)):
+        what = f"the {whose}'s model and endpoint, or those of a stronger model" if whose else "its endpoint"
+        result.to_do.append(f"Give judges.{DEFAULT} {what}.")

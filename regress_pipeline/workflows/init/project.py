@@ -64,7 +64,8 @@ class InitOptions:
     columns: Sequence[str]
     log_keys: dict[str, Any]
     """Further keys of the `logs` section."""
-    judge: bool = True
+    judge: str | bool = True
+    """The referee's model, or whether to choose one."""
     conversations: bool = False
 
 
@@ -104,7 +105,7 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
     with all_or_none([*own, *scratch, *(root / name for name in extras.files)]):
         draw, cases = _draw(project_of(root, yaml_text(sections | _NO_MODELS_YET)), progress)
         literals = SafeLiterals(names_scrubbed=options.names)
-        routes = inferred_routes(cases, draw, literals, refereed=options.judge)
+        routes = inferred_routes(cases, draw, literals, refereed=bool(options.judge))
         requests = logged_requests([draw], [route.name for route in routes])
         models = model_sections(
             options.baseline, options.candidate, draw.models, requests, judge=options.judge
