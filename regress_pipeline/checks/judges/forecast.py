@@ -29,7 +29,7 @@ def imagined(judged: Iterable[Assignment], requests: Sequence[SampleRequest]) ->
     for assignment in judged:
         checks[assignment.case.id].append(assignment.check)
     subjects = []
-    for request in requests:
+    for request in (request for request in requests if request.case.id in checks):
         text = request.case.expected_text or "x" * CHARACTERS_A_TOKEN * USUAL_OUTPUT_TOKENS
         replies = {side: Reply.of(f"{text} {request.case.id} {side} {request.sample}") for side in SIDES}
         own = replies.pop(request.side)
