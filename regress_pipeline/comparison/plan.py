@@ -86,7 +86,9 @@ async def _plan(sampler: Sampler) -> Plan:
     first, further = Estimate.total("confirmations", models), None
     if follows_gate:
         further = first.times(USUAL_CONFIRMATIONS).model_copy(update={"stored": 0, "pending": 0})
-        while first.is_stored and further.is_stored and (requests := sampler.wanted(samples)):
+        asked = len(requests)
+        while len(samples) == asked and (requests := sampler.wanted(samples)):  # While the store has them.
+            asked += len(requests)
             samples += await _count_judge_calls(sampler, requests, samples)
             further = Estimate.total(first.model, [further, *await estimate(requests)])
     guessed = further is not None and first.to_buy > 0

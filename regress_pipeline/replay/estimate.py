@@ -51,10 +51,6 @@ class Estimate(BaseModel):
             {k: None if None in v else sum(v) for k, v in figures.items()} | {"model": name}
         )
 
-    @property
-    def is_stored(self) -> bool:
-        return not (self.to_buy or self.pending)
-
     def add(self, client: CachedClient, cost: float | None, usage: dict[str, int]) -> None:
         self.to_buy += 1
         self.known_usd += (cost or 0) * client.costs.rate
