@@ -148,9 +148,6 @@ def test_the_ui_says_what_the_files_say_and_its_buttons_buy_what_is_missing(tmp_
             "assets/diff?view=partitions&partition=v1|new", "the old reports were removed", "(withdrawn)"
         )
 
-        person.reads("assets/diff", "the old reports were removed", "v1|new (revised)")
-        expect(page.get_by_text("baseline of record")).to_have_count(0)
-
         outage(1)
         [broken] = person.materializes(compare, model="new")
         assert broken["status"] == "FAILURE" and stored_diff(tmp_path)["rates"]
@@ -172,6 +169,8 @@ def test_the_ui_says_what_the_files_say_and_its_buttons_buy_what_is_missing(tmp_
         reload = 'mutation {reloadRepositoryLocation(repositoryLocationName: "regress") {__typename}}'
         graphql(ui, reload)
         assert statuses(person.materializes(compare, model="new")) == ["FAILURE"]
+        person.reads("assets/diff", "regress.yaml", "v1|new (revised)")
+        expect(page.get_by_text("baseline of record")).to_have_count(0)
         person.reads(gate, "regress.yaml")
         page.get_by_text("Execution history").click()
         expect(page.get_by_role("row", name="v1|new").first).to_contain_text(
