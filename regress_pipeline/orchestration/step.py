@@ -42,11 +42,11 @@ def aside(run: Run) -> Iterator[None]:
         return
     except Exception as error:
         reasons = run.broken(describe(error)).reasons
-    raise failure(*reasons)
+    raise failure(*reasons) from None
 
 
 def failure(*lines: str) -> dg.Failure:
-    """Raise it outside any `except`, so that Dagster stores no exception that may hold log text."""
+    """Raise it `from None`, so that Dagster stores no exception that may hold log text."""
     return dg.Failure("\n".join(lines), allow_retries=False)
 
 
@@ -81,7 +81,8 @@ def step(scope: Scope, context: dg.AssetExecutionContext, *, begins: bool = True
             run.begin()
     diff = run.diff if message is None else run.fail(message)
     assert diff is not None
-    raise failure(*diff.reasons, *filter(None, [_show_error(scope, context, diff, resumable=resumable)]))
+    next_step = _show_error(scope, context, diff, resumable=resumable)
+    raise failure(*diff.reasons, *filter(None, [next_step])) from None
 
 
 def require_partition(context: dg.AssetExecutionContext) -> None:

@@ -60,6 +60,7 @@ def test_promoting_needs_a_pass_and_puts_the_other_verdicts_out_of_date(tmp_path
     live_project(tmp_path, server)
     refused = dagster.launch("promote")
     [failure] = refused.get_step_failure_events()
+    assert failure.step_failure_data.error.context is None  # Another exception may quote a log.
     assert "these are settings: `force`, `reason`" in failure.step_failure_data.user_failure_data.description
 
     dagster.run(model="old")

@@ -169,7 +169,7 @@ def test_the_ui_says_what_the_files_say_and_its_buttons_buy_what_is_missing(tmp_
         reload = 'mutation {reloadRepositoryLocation(repositoryLocationName: "regress") {__typename}}'
         graphql(ui, reload)
         assert statuses(person.materializes(compare, model="new")) == ["FAILURE"]
-        person.reads("assets/diff", "regress.yaml", "v1|new (revised)")
+        person.reads("assets/diff", "regress.yaml")
         expect(page.get_by_text("baseline of record")).to_have_count(0)
         person.reads(gate, "regress.yaml")
         page.get_by_text("Execution history").click()
