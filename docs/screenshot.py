@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from regress_pipeline_tests.browser import chromium_page
 from regress_pipeline_tests.projects import REPOSITORY, run
 
-WIDTH, HEIGHT = 1120, 1040
+WIDTH, HEIGHT = 1120, 800
 
 
 def main() -> None:
@@ -22,8 +22,6 @@ def main() -> None:
             sys.exit(f"Expected the example's bad candidate to fail.\n{compared.text}")
         with chromium_page(WIDTH, HEIGHT) as page:
             page.goto((root / "data/reports/v1.0.0/bad/report.html").as_uri())
-            page.keyboard.type("xj")
-            page.evaluate("scrollTo(0, 0)")
             page.screenshot(path=REPOSITORY / "docs/report.png")
 
 

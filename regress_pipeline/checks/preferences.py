@@ -11,7 +11,7 @@ from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.checks.types.pairwise import Pairwise
 from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.preference import PreferenceRule, batch_size
-from regress_pipeline.model.pairs import JudgedPair
+from regress_pipeline.model.pairs import JudgedPair, by_name
 from regress_pipeline.model.rulings import PersonsRulings
 from regress_pipeline.model.sample import Outcome, Sample
 
@@ -36,6 +36,11 @@ class Preferences:
         """A case that was not judged is unscored."""
         pair = self._pairs.get((sample.case.id, outcome.check))
         status = "unscored" if pair and pair.orders is None and outcome.status == "passed" else outcome.status
+        if status == "failed" and outcome.reason:  # The reason is of the order that has this reply first.
+            other = "baseline" if sample.side == "candidate" else "candidate"
+            reason = by_name(outcome.reason, f"the {sample.side}", f"the {other}")
+            findings = [found._replace(sentence=reason) for found in outcome.findings]
+            outcome = replace(outcome, reason=reason, findings=findings)
         return replace(outcome, status=status, is_preference=True, pair=pair)
 
     async def _judge(self, subjects: Sequence[Subject]) -> list[Score]:

@@ -69,7 +69,9 @@ class Reader:
             is_left = case.id in self._critical or key in self._people.by_answer
             if self._config.referee_of(case.route) and not is_left:
                 rival = rivals.of(sample) if sample.side == "candidate" else None
-                hearings[place] = key, Hearing(case, sample.reply, _reference(case, rival))
+                old = _reference(case, rival)
+                names = f"the {sample.side}", "the baseline" if rival and old is rival.reply else "production"
+                hearings[place] = key, Hearing(case, sample.reply, old, names=names)
         heard = await self._referee([hearing for _, hearing in hearings.values()])
         for (place, (key, hearing)), opinions in zip(hearings.items(), heard, strict=True):
             ruled[place] = replace(ruled[place], ruling=self._ruling(key, hearing, opinions))

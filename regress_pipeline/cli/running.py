@@ -87,7 +87,7 @@ def give_verdict(
             terminal.say(
                 out, f"Report: {project.shown(report) if project.root == Path.cwd() else report}", "dim"
             )
-            if diff.verdict == "fail" and any(change.ruling is None for change in diff.rulings.values()):
+            if diff.verdict == "fail" and any(change.ruling is None for change in diff.reviewable.values()):
                 step = command("review", [], model=diff.candidate, dataset=diff.dataset)
                 terminal.say(out, f"To rule on the changes in your browser: {step}", "dim")
     raise typer.Exit(diff.exit_code)

@@ -10,15 +10,16 @@ from regress_pipeline.checks.judges.stand_ins import play_parts
 from regress_pipeline.checks.preferences import Preferences
 from regress_pipeline.checks.promoted_parsing import parser_notes
 from regress_pipeline.checks.reading import Reader
-from regress_pipeline.checks.suite import Assignment, with_completed
+from regress_pipeline.checks.suite import Assignment, judged_only, with_completed
 from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.comparison.notes import notes_on
 from regress_pipeline.gate.assessment import Assessment, assess
 from regress_pipeline.gate.policy import preference_rules, require_known_names
 from regress_pipeline.gate.verdict import diff_of
-from regress_pipeline.model.diff import Diff
+from regress_pipeline.model.diff import Diff, Habit
 from regress_pipeline.model.sample import Draw, Sample, SampleRequest
 from regress_pipeline.replay.runner import look_up, replay
+from regress_pipeline.replay.sources.recorded import UNUSED
 from regress_pipeline.replay.sources.routing import ReplySources
 
 
@@ -143,13 +144,21 @@ class Sampler:
         cases = {case.id: case for case in self.sources.cases}
         return [SampleRequest(side, cases[case], n) for case, side, n in self._assess(samples).missing]
 
-    def decide(self, samples: Sequence[Sample], notes: Sequence[str] = ()) -> Diff:
+    def decide(
+        self, samples: Sequence[Sample], notes: Sequence[str] = (), habits: Sequence[Habit] = ()
+    ) -> Diff:
         golden = self.inputs.golden
         require_known_names(self._config, golden.cases)
-        diff = diff_of(self._config, self.sources.cases, self.sources.sides, self._assess(samples))
+        diff = diff_of(self._config, self.sources.cases, self.sources.sides, self._assess(samples), habits)
         diff.dataset, diff.draft = golden.version, golden.draft
         diff.notes = list(dict.fromkeys([*diff.notes, *golden.notes, *notes]))
         diff.notes += parser_notes(self.sources)
+        diff.remarks += [note for note in notes if note.endswith(UNUSED)]
+        if draw := golden.manifest and golden.manifest.draw:
+            diff.remarks += draw.remarks
+            diff.monthly_cases = draw.monthly_cases(golden.cases)
+        gating = {a.check.row: a for a in self.inputs.suite.assignments if not a.check.advisory}
+        diff.judged_checks = sorted(row for row, a in gating.items() if any(judged_only([a])))
         return diff
 
     def _assess(self, samples: Sequence[Sample]) -> Assessment:

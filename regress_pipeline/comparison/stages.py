@@ -4,10 +4,11 @@ Each file is stamped with a hash of what it was made from, so a stage refuses an
 """
 
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from regress_pipeline.checks.catalog import dependencies
+from regress_pipeline.checks.habits import changed_habits
 from regress_pipeline.checks.judges.kinds import ModelCheck
 from regress_pipeline.checks.parser import route_parsers
 from regress_pipeline.comparison.plan import foresee
@@ -19,12 +20,13 @@ from regress_pipeline.comparison.sample_files import (
     write_replies,
 )
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.diff import Diff
+from regress_pipeline.gate.groups import conversation_of
+from regress_pipeline.model.diff import Diff, Habit
 from regress_pipeline.model.reply import SIDES, Side
 from regress_pipeline.model.sample import Sample
 from regress_pipeline.replay.runner import prefetch
 from regress_pipeline.storage.files import file_hash
-from regress_pipeline.storage.tables import Stamp, require_current
+from regress_pipeline.storage.tables import Stamp, read_stamp, require_current
 
 OUTPUTS = ("baseline_outputs", "candidate_outputs")
 RESULTS, FURTHER_OUTPUTS, FURTHER_RESULTS = "check_results", "confirmation_outputs", "confirmations"
@@ -93,7 +95,8 @@ async def make_results(run: Run) -> Made:
     path, inputs = _file(run, RESULTS), _results_inputs(run)
     samples = run.staged[RESULTS] = await run.own.check(_outputs(run))
     notes = run.inputs.suite.notes + run.judges.notes
-    write_outcomes(path, samples, _stamp(run, inputs, notes))
+    habits = changed_habits(samples, conversation_of(run.inputs.golden.cases))
+    write_outcomes(path, samples, replace(_stamp(run, inputs, notes), measured=list(map(dict, habits))))
     return Made([path], samples, notes)
 
 
@@ -110,10 +113,15 @@ async def make_confirmations(run: Run) -> Made:
 
 def make_diff(run: Run) -> Diff:
     """The gate decides on the stored results. This buys nothing."""
-    notes = require_all_current(run)
+    return decide_on_stored(run, require_all_current(run))
+
+
+def decide_on_stored(run: Run, notes: list[str]) -> Diff:
+    """Whether or not they are current."""
     if (further := run.staged.get(FURTHER_RESULTS)) is None:
         further = with_outcomes(_replies(run, FURTHER_OUTPUTS), _file(run, FURTHER_RESULTS))
-    return run.own.decide([*_checked(run), *further], notes)
+    habits = [Habit(**found) for found in read_stamp(_file(run, RESULTS)).measured]
+    return run.own.decide([*_checked(run), *further], notes, habits)
 
 
 def first_samples(run: Run) -> list[Sample]:

@@ -49,11 +49,13 @@ def read_rows(
     *,
     respell: bool = True,
     telling: re.Pattern[str] | None = None,
+    spare_after: str | None = None,
 ) -> Iterator[CsvRow | CsvFault]:
     """The rows under the header, from a stream opened with `newline=""`.
 
     The `expected` names tell the header from a title, and a column that is one of them takes its spelling
     unless `respell` is off. One cell that matches `telling` is enough to mark the header.
+    With `spare_after`, a column with no heading is ignored if the header has its cell or ends in that name.
     """
     known = {folded(name): name for name in expected}
     lines = _lines(stream)
@@ -76,8 +78,13 @@ def read_rows(
     if fault := _duplicate(start, names):
         yield fault
         return
+    is_spare = spare_after is not None and (names[-1] == spare_after or len(header[1]) > len(names))
     for row in rows:
-        yield row if isinstance(row, CsvFault) else _row(*row, names)
+        yield (
+            row
+            if isinstance(row, CsvFault)
+            else _row(row[0], row[1][: len(names) if is_spare else None], names)
+        )
 
 
 def _lines(stream: TextIO) -> Iterator[tuple[int, str]]:

@@ -1,6 +1,7 @@
 """A sheet that we hand to a person to fill in, and read back."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -22,20 +23,23 @@ def write_blank(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]
 def read_filled(
     path: Path, needed: Sequence[str], optional: Sequence[str]
 ) -> Iterator[tuple[str, list[str]]]:
-    """Each row's file and line, and its cells in the order named. CSV, or JSON Lines if its name says so."""
+    """Each row's place, and its cells in the order named. CSV, or JSON Lines if its name says so."""
     require_no_workbook(path)
     columns, is_json = [*needed, *optional], path.suffix.lower() in (".jsonl", ".ndjson", ".json")
+    breaks = 0  # Within cells, which a spreadsheet does not count as rows.
     for line, given in read_objects(path) if is_json else _csv_rows(path, columns):
         cells = {folded(name): jsontext.as_text(value).strip() for name, value in given.items()}
         if missing := [name for name in needed if folded(name) not in cells]:
             names = " and ".join(f"`{name}`" for name in needed)
             raise RegressError(f"{path}:{line}: has no `{missing[0]}`. A sheet needs {names}.")
         texts = [cells.get(folded(name), "") for name in columns]
-        yield f"{path}:{line}", texts if is_json else list(map(unguarded, texts))
+        where = f"{path}:{line}" + f", row {line - breaks}" * bool(breaks)
+        breaks += 0 if is_json else sum(len(re.findall(r"\r\n?|\n", text)) for text in given.values())
+        yield where, texts if is_json else list(map(unguarded, texts))
 
 
 def _csv_rows(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    for row in read_rows(io.StringIO(read_text(path), newline=""), columns):
+    for row in read_rows(io.StringIO(read_text(path), newline=""), columns, spare_after="answer"):
         if isinstance(row, CsvFault):
             raise RegressError(f"{path}:{row.line}: {row.cause}. {row.fix}")
         yield row.line, row.cells

@@ -13,6 +13,7 @@ from regress_pipeline.gate.rules import Rules, rules_for
 from regress_pipeline.gate.rulings import Ruled, apply_rulings
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import COMPLETED, Preference
+from regress_pipeline.model.pairs import JudgedPair
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.model.rulings import PersonsRulings
 from regress_pipeline.model.sample import Draw, Sample
@@ -35,9 +36,10 @@ class Assessment:
     ruled: Ruled
     preferences: dict[tuple[str, str], Preference]
     """By route and row."""
-    pairs: dict[str, str]
-    """By case, the key of the two replies that the referee or `pairwise` compares."""
+    pairs: dict[str, JudgedPair]
+    """By case, the two replies that the referee or `pairwise` compares."""
     missing: list[Draw]
+    people: PersonsRulings
 
     @property
     def unanswered(self) -> set[str]:
@@ -69,7 +71,9 @@ def assess(
         )
         claims = [c for c in rules.claims if not (c.critical and twins.issuperset(c.row.cases))]
         no_gain = ruled.accepted | (incomplete := _incomplete(rows)).keys()
-        decision = decide(claims, not_resampled, answered.__contains__, sides.on_record, no_gain, talks)
+        decision = decide(
+            claims, not_resampled, answered.__contains__, sides.on_record, no_gain, talks, ruled.lifted
+        )
         wanted = first | decision.wanted
         if used <= wanted:
             break
@@ -86,9 +90,18 @@ def assess(
         incomplete,
         ruled,
         preferences_in(config, cases, rows, pairs, people),
-        {s.case.id: o.pair.key for s in samples if not s.number for o in s.outcomes if o.pair and o.pair.key},
+        _pairs(samples),
         missing,
+        people,
     )
+
+
+def _pairs(samples: Sequence[Sample]) -> dict[str, JudgedPair]:
+    """Of a case's pairs, one that has the referee's ruling."""
+    found = [
+        (s.case.id, o.pair) for s in samples if not s.number for o in s.outcomes if o.pair and o.pair.key
+    ]
+    return dict(sorted(found, key=lambda item: item[1].ruling is not None))
 
 
 def _first_draws(config: Config, cases: Sequence[Case], sides: Sides, held: Iterable[Draw]) -> set[Draw]:

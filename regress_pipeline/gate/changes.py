@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
+from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.model.answers import production_answer
@@ -16,6 +17,7 @@ from regress_pipeline.model.diff import (
     ShownReply,
     Tally,
 )
+from regress_pipeline.model.pairs import JudgedPair
 from regress_pipeline.model.reference import reference_of
 from regress_pipeline.model.reply import SIDES, Reply, Side
 from regress_pipeline.model.rulings import REFEREE, SheetKey, production_key
@@ -28,10 +30,11 @@ _Replies = dict[tuple[Side, int], Reply]
 
 
 def shown_cases(
-    assessment: Assessment, cases: Sequence[Case], flaky: dict[str, list[str]], ruled: Collection[str]
+    assessment: Assessment, cases: Sequence[Case], flaky: dict[str, list[str]], others: Collection[str]
 ) -> list[ChangedCase]:
-    """Those that moved, errored, are flaky or have a changed answer. Only those that moved have `checks`."""
-    wanted = {*flaky, *ruled}
+    """Those that moved, errored, are flaky or were ruled on, and `others`. The first have `checks`."""
+    pairs = assessment.pairs
+    wanted = {*flaky, *others, *(case for case in pairs if pairs[case].persons_result(assessment.people))}
     for row in assessment.rows:
         wanted.update(row.where(lambda pair: pair.errored or pair.loss))
     results: dict[str, _Results] = defaultdict(list)
@@ -40,14 +43,12 @@ def shown_cases(
             results[case_id].append((row, row.cases[case_id]))
     replies = _replies_to(wanted, assessment)
     return [
-        _shown_case(
-            case, results[case.id], replies[case.id], flaky.get(case.id, []), assessment.pairs.get(case.id)
-        )
+        _shown_case(case, results[case.id], replies[case.id], flaky.get(case.id, []), pairs.get(case.id))
         for case in sorted((case for case in cases if case.id in wanted), key=lambda c: (c.route, c.id))
     ]
 
 
-def ruled_changes(assessment: Assessment) -> dict[str, RuledChange]:
+def ruled_changes(config: Config, assessment: Assessment) -> dict[str, RuledChange]:
     """Of each case, the candidate's first changed answer that the baseline does not give too."""
     rulings, own = assessment.ruled.rulings, defaultdict(list)
     for sample in sorted((s for s in assessment.samples if s.draw in rulings), key=lambda s: s.draw):
@@ -70,10 +71,25 @@ def ruled_changes(assessment: Assessment) -> dict[str, RuledChange]:
             unruled=ruling.unruled,
             sheet_key=str(SheetKey(list(alike), production_key(first.case))),
             reply=ShownReply.of(first.reply, first.number),
+            tools=[tool.name for tool in first.case.offered(config.route(first.case.route))],
         )
         for outcome in first.differences:
             change.findings.setdefault(outcome.check, []).extend(outcome.findings)
     return changes
+
+
+def ruled_pair(assessment: Assessment, case: ChangedCase) -> RuledChange:
+    pair = assessment.pairs[case.id]
+    why = next((c.candidate.reason for c in case.checks if c.candidate.reason), "the wording differs")
+    change = RuledChange(route=case.route, answer=pair.key, difference=why, ruling=pair.ruling)
+    change.sheet_key = str(SheetKey([pair.key], ""))
+    if found := pair.persons_result(assessment.people):
+        result, given = found
+        change.ruling = "better" if result == "win" else "worse" if result == "loss" else given.ruling
+        change.by, change.reason = given.author, given.reason
+    elif pair.ruling:
+        change.by, change.by_referee = REFEREE, True
+    return change
 
 
 def _difference(sample: Sample) -> str:
@@ -109,7 +125,7 @@ def _replies_to(case_ids: Collection[str], assessment: Assessment) -> dict[str, 
 
 
 def _shown_case(
-    case: Case, results: _Results, replies: _Replies, flaky: list[str], pair_key: str | None
+    case: Case, results: _Results, replies: _Replies, flaky: list[str], judged: JudgedPair | None
 ) -> ChangedCase:
     moved = [(row, pair) for row, pair in results if pair.loss and not pair.errored]
 
@@ -136,7 +152,7 @@ def _shown_case(
         accepted=reference_of(case).is_replaced,
         can_accept=_can_accept(results),
         errors=_errors(results, replies),
-        pair=pair_key,
+        pair=judged.key if judged else None,
     )
 
 

@@ -13,6 +13,7 @@ from typing import Literal
 
 from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.gate.statistics import Table, sign_test, stratified_test
+from regress_pipeline.model.diff import ALL_COMPARISONS
 from regress_pipeline.model.reply import SIDES, Side
 from regress_pipeline.model.sample import Draw
 
@@ -96,12 +97,14 @@ def decide(
     on_record: Mapping[str, int],
     no_gain: Collection[str] = (),
     conversation_of: Mapping[str, str] | None = None,
+    lifted: Mapping[str, Collection[str]] | None = None,
 ) -> Decision:
     """`has` says whether a sample is at hand.
 
     For the cases `on_record`, the baseline has that many samples, and only the candidate gets fresh ones.
     Passing a case in `no_gain` that the baseline fails must not make up for a regression on another.
     Turns of one conversation are not independent, so tests across cases count conversations.
+    `lifted` has, by case, the checks that the candidate failed until a person ruled.
     """
     decision = Decision()
 
@@ -124,7 +127,7 @@ def decide(
     suspects = [trial for trial in trials if trial.is_suspect]
     decision.findings = {trial.claim: "cleared" for trial in trials if not trial.is_suspect}
     for trial in suspects:
-        if finding := trial.confirm(_CONFIRMED / len(suspects)):
+        if finding := trial.confirm(_CONFIRMED / len(suspects), lifted or {}):
             decision.findings[trial.claim] = finding
     if decision.pending:
         return decision
@@ -240,14 +243,18 @@ class _Trial:
         steady = [case for case in self._down if all(self._pairs[case].baseline.get(n) for n in GLANCE)]
         return not self.claim.pooled and self._net > 0 and len(steady) > self._room + 1
 
-    def confirm(self, alpha: float) -> Conclusion | None:
+    def confirm(self, alpha: float, lifted: Mapping[str, Collection[str]]) -> Conclusion | None:
         """On fresh samples alone, since the first ones chose the cases."""
         down, flipped, room = self._down, self._down + self._up, self._room
         if room < 0:
             return self._weighed("threshold", self._screened) if self._net > room else "cleared"
         if self._has_one_sample:
             return self._against_one_sample()
-        if self._net > 2 * room and self._is_screened_below(_OVERWHELMING):
+        # To excuse some of an overwhelming number of changes does not make flakes of the rest.
+        is_whole = self.claim.pooled or self.claim.row.check == ALL_COMPARISONS
+        own = (c for c in self._live if c in lifted and (is_whole or self.claim.row.check in lifted[c]))
+        is_overwhelming = self._is_one_sided(self._screened | dict.fromkeys(own, Fraction(1)), _OVERWHELMING)
+        if self._net > 2 * room and is_overwhelming and self._is_screened_below(_STARK_CONFIRMED):
             return "confirmed"
         if not self._take(down, GLANCE, SIDES):
             return None

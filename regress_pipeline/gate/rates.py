@@ -71,11 +71,9 @@ def _status(rule: RowRule, rate: Rate, drop: Fraction, assessment: Assessment) -
         if rule.claim in assessment.decision.doubts:
             return "undecided"
     if rule.netted_in and drop > 0:
-        return (
-            "noise"
-            if assessment.decision.findings.get(rule.netted_in, "cleared") == "cleared"
-            else "regressed"
-        )
+        finding = assessment.decision.findings.get(rule.netted_in)
+        finding = None if rule.netted_in in assessment.decision.doubts else finding
+        return "noise" if finding == "cleared" else "regressed" if finding else "undecided"
     if not drop:
         return "unchanged"
     # Gains, and drops that do not gate, buy no samples: a sign test tells them from noise.

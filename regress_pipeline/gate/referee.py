@@ -1,25 +1,42 @@
 """How far the referee's word holds in a run: whether it answered, and can tell right from wrong."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from regress_pipeline.errors import plural, some
 from regress_pipeline.gate.assessment import Assessment
-from regress_pipeline.model.diff import CONTROL, WORDS, RefereeUse
+from regress_pipeline.model.diff import CONTROL, WORDS, Excused, RefereeUse, RuledChange
+from regress_pipeline.model.pairs import JudgedPair
 from regress_pipeline.model.rulings import RulingKind
 from regress_pipeline.model.sample import Sample
 
 _MOST_SLIPS = 1 / 4
 _MOST_NEITHER = 9 / 10
 _FEWEST_TO_TELL = 5
+_SAMPLE = 20
 _REMEDY = "Its rulings show nothing, so name a stronger model as the `referee`."
 
 
-def referee_use(samples: Sequence[Sample]) -> RefereeUse | None:
-    """None if it was asked nothing."""
-    controls, words = _controls(samples), _on_words(samples)
-    slips = controls["failed"]
-    return RefereeUse(words=words, controls=controls.total(), slips=slips) if controls or words else None
+def referee_use(assessment: Assessment, changes: Mapping[str, RuledChange]) -> RefereeUse | None:
+    """None if it was asked nothing. Keys are hashes, so the lowest are a random sample that stays put."""
+    controls, words = _controls(assessment.first), _on_words(assessment.first)
+    excused = sorted(_excused(assessment, changes), key=lambda item: item[1].answer)
+    if not (controls or words or excused):
+        return None
+    counts = {"controls": controls.total(), "slips": controls["failed"], "excused": len(excused)}
+    return RefereeUse(words=words, sample=dict(excused[:_SAMPLE]), **counts)
+
+
+def _excused(assessment: Assessment, changes: Mapping[str, RuledChange]) -> Iterator[tuple[str, Excused]]:
+    for sample in (s for s in assessment.first if s.side == "candidate" and s.number == 0):
+        case = sample.case.id
+        word = sample.ruling if case in changes else assessment.pairs.get(case)
+        if word is None:
+            continue
+        key, kind = (word.key, word.ruling) if isinstance(word, JudgedPair) else (word.answer, word.kind)
+        given = assessment.people.by_answer.get(key)
+        if (kind := kind or (given.referee if given else None)) and kind != "worse":
+            yield case, Excused(answer=key, referee=kind, person=given.ruling if given else None)
 
 
 def missing_rulings(assessment: Assessment) -> Iterator[str]:

@@ -33,6 +33,8 @@ class Ruled:
     """Routes."""
     differing: dict[str, set[str]] = field(default_factory=dict)
     """By case, the checks on which a first sample is a change."""
+    lifted: dict[str, set[str]] = field(default_factory=dict)
+    """Those of them on which the candidate alone differs, and would have lost but for a person's ruling."""
 
     @property
     def wrong_in_production(self) -> set[str]:
@@ -66,6 +68,9 @@ def apply_rulings(
         ruled.rulings[sample.draw] = _last_word(sample.ruling, people, is_critical=sample.case.id in critical)
         if sample.number == 0:
             ruled.differing.setdefault(sample.case.id, set()).update(o.check for o in sample.differences)
+            is_alone = sample.side == "candidate" and (sample.case.id, "baseline", 0) not in ruled.rulings
+            if is_alone and ruled.rulings[sample.draw].person and sample.ruling.kind in (None, "worse"):
+                ruled.lifted[sample.case.id] = ruled.differing[sample.case.id]
     ruled.settled = {s.case.id for s in samples if people.by_answer and _is_ruled_worse(people, s)}
     for case in cases:
         firsts = (ruled.rulings.get((case.id, side, 0)) for side in ("candidate", "baseline"))
@@ -130,7 +135,8 @@ def _of_pair(people: PersonsRulings, sample: Sample, outcome: Outcome) -> Outcom
     if result != ("loss" if sample.side == "candidate" else "win"):
         return _now(outcome, "passed")
     why = f": {given.reason}" if given.reason else ""
-    return _now(outcome, "failed", Finding("ruled-worse", f"ruled the worse reply by {given.author}{why}"))
+    said = f"{given.author} ruled the candidate's reply {'worse' if result == 'loss' else 'better'}{why}"
+    return _now(outcome, "failed", Finding("ruled-worse", said))
 
 
 def _now(outcome: Outcome, status: OutcomeStatus, fault: Finding | None = None) -> Outcome:

@@ -7,7 +7,7 @@ from typing import Any
 from regress_pipeline.config.schema import Config
 from regress_pipeline.errors import plural, some
 from regress_pipeline.gate.assessment import Assessment
-from regress_pipeline.gate.changes import cases_that, flaky_cases, ruled_changes, shown_cases
+from regress_pipeline.gate.changes import cases_that, flaky_cases, ruled_changes, ruled_pair, shown_cases
 from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.groups import SMALL_ROUTES
 from regress_pipeline.gate.metrics import route_metrics, route_paths, slice_metrics
@@ -16,18 +16,21 @@ from regress_pipeline.gate.referee import referee_use
 from regress_pipeline.gate.requirements import Evidence, broken_checks, verdict_on
 from regress_pipeline.gate.unread import unread_parts, unread_routes
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import PREFERENCE, CaseStatus, Diff, ModelUse
+from regress_pipeline.model.diff import PREFERENCE, CaseStatus, Diff, Habit, ModelUse
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.model.sample import Sample
 from regress_pipeline.model.sides import Sides
 
 
-def diff_of(config: Config, cases: Sequence[Case], sides: Sides, assessment: Assessment) -> Diff:
-    diff = _described(config, cases, assessment, sides.record)
+def diff_of(
+    config: Config, cases: Sequence[Case], sides: Sides, assessment: Assessment, habits: Sequence[Habit] = ()
+) -> Diff:
+    diff = _described(config, cases, assessment, sides.record, [habit.example for habit in habits])
+    diff.habits = [habit.model_copy(update={"example": ""}) for habit in habits]
     diff.baseline, diff.candidate = sides.models["baseline"], sides.models["candidate"]
     recorded = sorted({c.route for c in cases} - sides.both_live)
     if recorded and config.gate.samples == "auto" and not _same_replies(assessment.samples):
-        diff.notes.append(
+        diff.remark(
             "Recorded replies cannot be sampled again, so changes could not be confirmed: "
             f"the thresholds alone decide on {some(recorded)}."
         )
@@ -35,7 +38,9 @@ def diff_of(config: Config, cases: Sequence[Case], sides: Sides, assessment: Ass
     return diff
 
 
-def _described(config: Config, cases: Sequence[Case], assessment: Assessment, record: str | None) -> Diff:
+def _described(
+    config: Config, cases: Sequence[Case], assessment: Assessment, record: str | None, examples: list[str]
+) -> Diff:
     rules, findings, samples = assessment.rules, assessment.decision.findings, assessment.samples
     rates = [rate_of(rule, assessment) for rule in rules.rows]
     overall, *slice_ratios = (ratio_of(rule, assessment) for rule in rules.ratios)
@@ -43,8 +48,9 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
         case for c in rules.critical if findings.get(c, "cleared") != "cleared" for case in c.row.cases
     }
     flaky = flaky_cases(assessment.rows, rates, critical)
-    rulings = ruled_changes(assessment)
-    shown = shown_cases(assessment, cases, flaky, rulings)
+    rulings = ruled_changes(config, assessment)
+    referee = referee_use(assessment, rulings)
+    shown = shown_cases(assessment, cases, flaky, [*rulings, *examples, *(referee.sample if referee else ())])
     changed = [case for case in shown if case.checks]
     # Good models trip a floor now and then or lose on taste, so within its tolerance that is no regression.
     floors = {(row.route, row.check) for row in assessment.rows if row.usual_rate or row.check == PREFERENCE}
@@ -73,10 +79,13 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
         fixed_cases=cases_that("fixed", changed),
         flaky_cases=flaky,
         rulings=rulings,
+        pairs={c.id: ruled_pair(assessment, c) for c in shown if c.pair and c.id not in rulings},
         critical_cases=sorted(critical),
         unread_routes=unread_routes(assessment.rows),
         unread_parts=unread_parts(config, assessment.first, assessment.rows),
-        referee=referee_use(assessment.first),
+        referee=referee,
+        habit_examples=examples,
+        read_only={name: list(route.read_only) for name, route in config.routes.items() if route.read_only},
         metrics=route_metrics(config, assessment.first),
         slice_metrics=slice_metrics(config, cases, assessment.first),
         paths=route_paths(assessment.first),
@@ -95,14 +104,14 @@ def _described(config: Config, cases: Sequence[Case], assessment: Assessment, re
             "up for no regression. Until `regress promote`, only `min_pass_rate` guards them."
         )
     if broke_down := assessment.incomplete.keys() & diff.fixed_cases.keys():
-        diff.notes.append(
+        diff.remark(
             f"The baseline did not complete its reply to {plural(len(broke_down), 'case')} listed as fixed "
             f"({some(sorted(broke_down))}). That lowers its rates, but makes up for no regression."
         )
     ruled = assessment.ruled
     reach_text = {case.id for case in cases if all(call.has_result for call in case.expect.tools or [])}
     if unknown := sorted(reach_text & {case for case, side, _ in ruled.text_unknown if side == "candidate"}):
-        diff.notes.append(
+        diff.remark(
             f"The final text is unknown for {plural(len(unknown), 'case')} ({some(unknown)}): the tool loop "
             "stopped on a call that has a ruling, but no logged result. The checks on that text are unscored."
         )

@@ -65,6 +65,7 @@ _SCANNED = pa.schema([*SCHEMA, ("model", _NAMES), ("timed", pa.bool_())])
 _BATCH_ROWS = 16_384
 _TURNS_HELD = 64  # With their text, so few.
 _FIELD_DEPTH = 3
+_DAY_MS = 86_400_000
 _ASCII = bytes(range(128))
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
@@ -242,6 +243,7 @@ def write_index(
     filtered: Counter[str] = Counter()
     passed_over: Counter[str] = Counter()
     unreadable_times, unread = 0, []
+    untimed, ends = 0, list[int]()
     marks = {file.name: [file.size, file.mark(file.size)] for file in logs.files}
     with writing(path, _STORED, repetitive=_REPETITIVE) as writer:
         for file in logs.files:
@@ -249,6 +251,8 @@ def write_index(
             for table in tables_of(reader.scan(file, rejects), file.name, names.key):
                 rows = _kept(table, config.filter, filtered)
                 unreadable_times += rows["time"].filter(rows["timed"]).null_count
+                untimed += rows["time"].null_count
+                ends += filter(None, pc.min_max(rows["time"].cast(pa.int64())).as_py().values())
                 rows = names.rewritten(rows.select(SCHEMA.names))
                 routes.update({n["values"]: n["counts"] for n in rows["route"].value_counts().to_pylist()})
                 writer.write_table(rows)
@@ -256,6 +260,7 @@ def write_index(
                 unread.append(file.name)
             if isinstance(reader, TraceReader):
                 passed_over.update({each.cause: each.count for each in reader.passed_over.by_cause()})
+        days = (max(ends) - min(ends)) / _DAY_MS if ends and not untimed else 0
         totals = LogTotals(
             files=len(logs.files),
             routes=dict(sorted(routes.items())),
@@ -265,6 +270,7 @@ def write_index(
             filtered=dict(sorted(filtered.items())),
             passed_over=dict(passed_over.most_common()),
             unreadable_times=unreadable_times,
+            days=round(days, 2) if days >= 1 else None,
             malformed=dict(rejects.malformed),
         )
         if passed_over and not (routes or filtered or totals.rejects):

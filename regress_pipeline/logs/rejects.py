@@ -98,6 +98,8 @@ class LogTotals(BaseModel):
     passed_over: dict[str, int] = {}
     """Sound rows that are no chat calls, by cause."""
     unreadable_times: int = 0
+    days: float | None = None
+    """From the first of the turns in `routes` to the last, if all have a time and that is a day or more."""
     malformed: dict[str, int] = {}
     """By optional field, the turns that were kept without it."""
 

@@ -134,6 +134,28 @@ class Path(BaseModel):
     rounds: float
 
 
+class Habit(BaseModel):
+    """For each turn: characters for `length`, a count for `calls`, and otherwise the share that has it."""
+
+    route: str
+    habit: str
+    baseline: float
+    candidate: float
+    example: str = Field(default="", exclude=True)
+    """A case's id. `diff.json` has it in `habit_examples`."""
+
+
+class Excused(BaseModel):
+    answer: str
+    """The key of the changed answer, or of the pair of replies."""
+    referee: RulingKind
+    person: RulingKind | None = None
+
+    @property
+    def is_overruled(self) -> bool:
+        return self.person in ("worse", "neither") and self.person != self.referee
+
+
 class RefereeUse(BaseModel):
     """What the referee made of the first samples that differ only in their words, and of its controls."""
 
@@ -141,6 +163,10 @@ class RefereeUse(BaseModel):
     controls: int
     slips: int
     """Controls on which it accepted a reply to another case."""
+    excused: int = 0
+    """Cases whose first sample it let pass, as a change or by its words."""
+    sample: dict[str, Excused] = Field(default_factory=dict)
+    """By case, a random few of those, for people to check."""
 
 
 class ModelUse(BaseModel):
@@ -218,7 +244,7 @@ class ChangedCase(BaseModel):
 
 
 class RuledChange(BaseModel):
-    """An answer that differs from production's, and the ruling on it if it has one."""
+    """An answer that differs from production's, or a pair of replies, and its ruling if it has one."""
 
     route: str
     answer: str
@@ -236,6 +262,8 @@ class RuledChange(BaseModel):
     reply: ShownReply | None = None
     findings: dict[str, Findings] = Field(default_factory=dict)
     """By check."""
+    tools: list[str] = Field(default_factory=list)
+    """Those that a right answer may call."""
 
 
 class Diff(BaseModel):
@@ -262,6 +290,8 @@ class Diff(BaseModel):
     flaky_cases: dict[str, list[str]] = Field(default_factory=dict)
     rulings: dict[str, RuledChange] = Field(default_factory=dict)
     """By case, where the candidate's answer differs both from production's and from the baseline's."""
+    pairs: dict[str, RuledChange] = Field(default_factory=dict)
+    """For the other cases that are shown, where a judge compared the two models' replies."""
     critical_cases: list[str] = Field(default_factory=list)
     unread_routes: list[str] = Field(default_factory=list)
     """Those on which no gating check read what the replies say."""
@@ -271,17 +301,35 @@ class Diff(BaseModel):
     metrics: list[Metric] = Field(default_factory=list)
     slice_metrics: list[Metric] = Field(default_factory=list)
     paths: list[Path] = Field(default_factory=list)
+    habits: list[Habit] = Field(default_factory=list)
+    habit_examples: list[str] = Field(default_factory=list)
+    """A case for each of `habits`."""
+    monthly_cases: dict[str, float] = Field(default_factory=dict)
+    """By route, how many would come in 30 days at the logs' rate."""
+    read_only: dict[str, list[str]] = Field(default_factory=dict)
+    judged_checks: list[str] = Field(default_factory=list)
+    """The gating checks that ask a model."""
     errors: dict[str, int] = Field(default_factory=lambda: {"baseline": 0, "candidate": 0})
     models: list[ModelUse] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     policy: dict[str, Any] = Field(default_factory=dict)
     cases: list[ChangedCase] = Field(default_factory=list)
     other_cases: list[ChangedCase] = Field(default_factory=list)
-    """Those that neither regressed nor were fixed, but are in `rulings`, errored or are flaky."""
+    """Those that neither regressed nor were fixed, but are there to be ruled on or read."""
     run: ReportedRun | None = Field(default=None, exclude=True)
     """Of a published diff. It is in `run.json`, so that the same replies always give the same `diff.json`."""
     case_statuses: dict[str, CaseStatus] = Field(default_factory=dict, exclude=True)
     """Of every case. The history keeps them, and `diff.json` does not."""
+    remarks: list[str] = Field(default_factory=list, exclude=True)
+    """The notes that leave the user nothing to do."""
+
+    def remark(self, note: str) -> None:
+        self.notes.append(note)
+        self.remarks.append(note)
+
+    @property
+    def reviewable(self) -> dict[str, RuledChange]:
+        return self.rulings | self.pairs
 
     @property
     def shown_cases(self) -> dict[str, ChangedCase]:

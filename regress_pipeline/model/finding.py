@@ -45,6 +45,15 @@ class Finding(NamedTuple):
     tool: str | None = None
 
 
+def with_quote(reason: str, quote: str) -> str:
+    return reason + f" (“{quote}”)" * bool(quote)
+
+
+def quote_in(reason: str) -> str:
+    """A ruling keeps the referee's quotation only as `with_quote` wrote it."""
+    return reason[:-2].rpartition(" (“")[2] if reason.endswith("”)") else ""
+
+
 def dump_findings(findings: Iterable[Finding]) -> str:
     """As the `findings` column of check results holds them."""
     return jsontext.well_formed(json.dumps([f._asdict() for f in findings], ensure_ascii=False, default=str))

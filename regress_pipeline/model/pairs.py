@@ -1,5 +1,6 @@
 """The two models' replies to one case, as a judge or a person compared them."""
 
+import re
 from typing import Literal, Self
 
 from pydantic import BaseModel
@@ -13,6 +14,18 @@ PairResult = Literal["win", "tie", "loss"]
 
 _AS_RULED: dict[str, PairResult] = {"better": "win", "worse": "loss"}
 _REVERSED: dict[str, PairResult] = {"better": "loss", "worse": "win"}
+
+
+def by_name(reason: str, a: str, b: str) -> str:
+    """A judge's reason with names for the replies that it knew by letter. A bare letter may be a word."""
+
+    def name(found: re.Match[str]) -> str:
+        whose = a if found[2] == "A" else b
+        return whose.capitalize() if re.search(r"(^|[.!?] )$", reason[: found.start()]) else whose
+
+    named = re.sub(r"\b(?i:(reply|response|assistant|answer))[ _]([AB])\b", name, reason)
+    has_letter = re.search(r"\bB\b|\bA(?:['’]s| [a-z]+(?:s|ly|ed (?:an?|the)))\b|[a-z,] A\b", named)
+    return f"{named} (A is {a}, and B is {b}.)" if has_letter else named
 
 
 class JudgedPair(BaseModel):

@@ -141,6 +141,8 @@ class PersonsRuling(BaseModel):
     """Empty in a ruling on a pair, which says nothing of production."""
     right_answer: str | None = None
     """As a person typed it, in the ruling that accepts it."""
+    referee: RulingKind | None = None
+    """Its word, if the answer was in the sample of what it excused. It is not asked about it again."""
 
 
 class PersonsRulings:

@@ -40,4 +40,8 @@ def read_answer(text: str, tools: Sequence[str]) -> Transcript:
                 f"the right answer's arguments to {found[1]} are not a JSON object. "
                 f'Write them as in {found[1]}({{"name": "value"}}), with straight quotes.'
             )
+    if lines and (name := lines[0].strip().partition("(")[0]) in tools and "(" in lines[0]:
+        raise RegressError(
+            f"the right answer's call to {name} is not whole. Write it on one line, up to its `)`."
+        )
     return Transcript.of("\n".join(lines), calls)

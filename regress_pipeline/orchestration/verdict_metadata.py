@@ -15,7 +15,7 @@ from regress_pipeline.report.escaping import code
 
 _WORDS = ("verdict", "compared", "reason", "traffic", "next")
 _ON_THE_CHECK = (
-    *(*_WORDS, "top_causes", "chart", "table", "report_html"),
+    *(*_WORDS, "summary", "top_causes", "chart", "table", "report_html"),
     *("regressed_cases", "total_bought_in_this_run"),
 )
 """Dagster sorts a check's metadata by name, so more than these would bury the verdict."""
@@ -68,7 +68,8 @@ def _story(diff: Diff, folder: Path | None) -> Metadata:
     if picture := chart(diff):
         shown["chart"] = dg.MetadataValue.md(picture)
     if diff.rates:
-        shown["table"] = dg.MetadataValue.md(markdown.summary(diff))
+        shown["summary"] = dg.MetadataValue.md(markdown.opening(diff))
+        shown["table"] = dg.MetadataValue.md(markdown.rates(diff))
         shown["report"] = dg.MetadataValue.md(markdown.render(diff))
     if folder:
         shown["report_html"] = dg.MetadataValue.path(folder / "report.html")

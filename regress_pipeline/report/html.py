@@ -15,7 +15,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.gate.rates import THIN
 from regress_pipeline.model.diff import Diff, Metric
-from regress_pipeline.report import causes, decisions, replies, rulings, tables
+from regress_pipeline.report import causes, decisions, replies, rulings, summary, tables
 from regress_pipeline.report.escaping import visible
 from regress_pipeline.report.page_data import page_data
 from regress_pipeline.report.sections import sections
@@ -33,25 +33,31 @@ class _Chart:
 def render(diff: Diff, *, served: bool = False) -> str:
     """The page. One that is `served` sends its rulings to the server. A file keeps them in the browser."""
     cases, grouped = diff.shown_cases, sections(diff)
-    data = page_data(diff, grouped, served=served)
-    return _template().render(
-        diff=diff,
+    return _template("report").render(
+        _shared(diff),
         served=served,
         cases=cases,
         sections=grouped,
-        data=data,
-        reviewable=any(case["change"] for case in data["cases"]) and not diff.refresh,
+        data=page_data(diff, grouped, served=served),
+        reviewable=bool(diff.reviewable) and not diff.refresh,
         can_accept={case.id for case in cases.values() if case.can_accept},
-        route_lines=tables.route_lines(diff),
         critical=set(diff.critical_cases),
-        charts=_charts(diff),
-        choices={
-            "routes": sorted({case.route for case in cases.values()}),
-            "checks": sorted({change.check for case in diff.cases for change in case.checks}),
-            "tags": sorted({rate.tag for rate in diff.slices if rate.tag is not None}),
-            "statuses": [status for status, ids in tables.case_lists(diff).items() if ids],
-        },
     )
+
+
+def decided_parts(diff: Diff) -> dict[str, str]:
+    """The parts of the page that a ruling can change, by their elements' ids."""
+    return {name: _template(name).render(_shared(diff)) for name in ("overview", "charts")}
+
+
+def _shared(diff: Diff) -> dict[str, Any]:
+    choices = {
+        "routes": sorted({case.route for case in diff.shown_cases.values()}),
+        "checks": sorted({change.check for case in diff.cases for change in case.checks}),
+        "tags": sorted({rate.tag for rate in diff.slices if rate.tag is not None}),
+        "statuses": [status for status, ids in tables.case_lists(diff).items() if ids],
+    }
+    return {"diff": diff, "choices": choices, "charts": _charts(diff)}
 
 
 def _charts(diff: Diff) -> list[_Chart]:
@@ -65,7 +71,7 @@ def _charts(diff: Diff) -> list[_Chart]:
 
 
 @cache
-def _template() -> Template:
+def _template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader("regress_pipeline.report", "page"),
         autoescape=True,
@@ -82,14 +88,15 @@ def _template() -> Template:
         decisions=decisions,
         replies=replies,
         rulings=rulings,
+        summary=summary,
         status_of=causes.status_of,
         plural=plural,
         clip=clip,
         dumps=jsontext.dumps,
         style=_inlined("report.css"),
-        script=_inlined("page.js", "words.js", "case.js", "list.js", "stores.js", "review.js"),
+        script=_inlined("page.js", "words.js", "prose.js", "case.js", "list.js", "stores.js", "review.js"),
     )
-    return environment.get_template("report.html")
+    return environment.get_template(f"{name}.html")
 
 
 def _shown(value: Any) -> Any:

@@ -29,10 +29,7 @@ def render(diff: Diff) -> str:
     kind = {"pass": None, "error": "error"}.get(diff.verdict, "failure")
     said = diff.verdict.upper() + tables.caveat(diff)
     outcome = (kind, f"{said}: {' '.join(diff.reasons)}") if kind else None
-    notes = [*filter(None, [rulings.headline(diff)]), *(f"Note: {note}" for note in diff.notes)]
-    notes += rulings.preference_lines(diff)
-    if line := rulings.excused_line(diff):
-        notes.append(f"{line}: {', '.join(rulings.excused(diff))}")
+    notes = [*rulings.figure_lines(diff), *(f"Note: {note}" for note in diff.notes)]
     _test(diff, gate, "verdict", outcome, [*[said] * bool(tables.caveat(diff)), *diff.reasons, *notes])
 
     routes = dict.fromkeys([*(r.route for r in diff.rates), *(m.route for m in diff.metrics if m.budget)])

@@ -1,13 +1,14 @@
 """What the page's script knows of a run: its cases, the answers to rule on, and the gate's thresholds."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from regress_pipeline.gate.preference import DEFAULT_MAX_DROP, PreferenceRule
 from regress_pipeline.model.diff import ALL_COMPARISONS, WORDS, ChangedCase, Diff, Rate, RuledChange
-from regress_pipeline.model.rulings import SheetKey
 from regress_pipeline.model.typed_answers import calls_text
-from regress_pipeline.report import rulings, tables
+from regress_pipeline.report import replies, rulings, tables
 from regress_pipeline.report.escaping import visible
 from regress_pipeline.report.sections import OTHER_CASES, ShownGroup
 
@@ -19,12 +20,13 @@ def page_data(diff: Diff, sections: dict[str, list[ShownGroup]], *, served: bool
     causes = Counter(case for group in groups if group.checks for case in group.case_ids)
     wanted = {c for title, own in sections.items() if title != OTHER_CASES for g in own for c in g.case_ids}
     lists = {status: set(ids) for status, ids in tables.case_lists(diff).items()}
-    limits = _limits(diff)
+    limits, changes = _limits(diff), diff.reviewable
     return {
         "served": served,
         "verdict": diff.verdict,
         "time": diff.run.time.timestamp() * 1000 if diff.run else 0,
-        "limits": limits and [{"room": m.room, "cases": [places[c] for c in m.case_ids]} for m in limits],
+        "run": diff.run and diff.run.id,
+        "limits": limits and [vars(m) | {"case_ids": [places[c] for c in m.case_ids]} for m in limits],
         "groups": [{"checks": g.checks, "cases": [places[case] for case in g.case_ids]} for g in groups],
         "cases": [
             {
@@ -34,7 +36,8 @@ def page_data(diff: Diff, sections: dict[str, list[ShownGroup]], *, served: bool
                 "checks": [visible(change.check) for change in case.checks],
                 "statuses": [status for status, ids in lists.items() if case.id in ids],
                 "causes": causes[case.id],
-                "change": _to_rule_on(case, diff.rulings.get(case.id), case.id in wanted),
+                "quotes": replies.quotations(case, diff.rulings.get(case.id)),
+                "change": _to_rule_on(case, changes.get(case.id), case.id in wanted),
             }
             for case in cases.values()
         ],
@@ -44,12 +47,8 @@ def page_data(diff: Diff, sections: dict[str, list[ShownGroup]], *, served: bool
 def _to_rule_on(case: ChangedCase, change: RuledChange | None, wanted: bool) -> dict[str, Any] | None:
     """A change from production's answer, or else the pair of replies that a judge compared."""
     if change is None:
-        pair = case.pair
-        return (
-            {"key": str(SheetKey([pair], "")), "answer": pair, "wanted": wanted, "pair": True}
-            if pair
-            else None
-        )
+        return None
+    is_pair = change.answer == case.pair
     by_person = change.ruling is not None and not change.by_referee
     said = {"ruling": change.ruling, "by": visible(change.by or ""), "reason": visible(change.reason or "")}
     mark = visible(rulings.mark(change))
@@ -58,8 +57,11 @@ def _to_rule_on(case: ChangedCase, change: RuledChange | None, wanted: bool) -> 
         "answer": change.answer,
         "ruling": change.ruling,
         "person": said if by_person else None,
-        "referee": f"{mark[0].upper()}{mark[1:]}" if change.reason and not by_person else "",
-        "wanted": wanted or change.ruling is None,
+        "referee": f"{mark[0].upper()}{mark[1:]}" if (change.reason or change.by) and not by_person else "",
+        "wanted": wanted or not (change.ruling or is_pair),
+        "pair": is_pair,
+        "tools": change.tools,
+        "production": calls_text(case.production.tool_calls) if case.production else "",
         "calls": calls_text((change.reply or case.candidate).tool_calls),
     }
 
@@ -72,6 +74,22 @@ class _Limit:
     """How many more cases may be lost. Under zero, the run fails."""
     case_ids: list[str]
     """Those whose rulings move it."""
+    taste: dict[str, int] | None = None
+    """For a preference: each case's worth at the time of the run, from 0 for a loss to 2 for a win."""
+    then: str = "pass"
+    """The best verdict that the rulings could give."""
+
+
+def _of_preferences(diff: Diff) -> Iterator[_Limit]:
+    """The room of one that is behind is what it takes to turn enough losses into ties."""
+    drops = {(rate.route, rate.check): rate.max_drop for rate in diff.rates if rate.max_drop is not None}
+    for p in (p for p in diff.preferences if p.standing == "behind" and not p.advisory):
+        worth = {c.id: 2 * (k.change == "fixed") for c in diff.cases for k in c.checks if k.check == p.check}
+        worth = {case: worth.get(case, 1) for case, pair in diff.pairs.items() if pair.route == p.route}
+        rule = PreferenceRule(drops.get((p.route, p.check), DEFAULT_MAX_DROP))
+        judged = p.wins + p.ties + p.losses
+        behind = sum(rule.standing(p.wins, n + 1, judged, p.cases) == "behind" for n in range(p.losses))
+        yield _Limit(-max(1, behind), list(worth), worth, "pass" if judged >= p.cases else "inconclusive")
 
 
 def _limits(diff: Diff) -> list[_Limit] | None:
@@ -89,8 +107,11 @@ def _limits(diff: Diff) -> list[_Limit] | None:
         if (change.reply and change.reply.stopped)
         or set(diff.regressed_cases.get(case, ())) <= change.findings.keys()
     ]
+    excusable += [case for case in diff.pairs if set(diff.regressed_cases.get(case, ())) <= {WORDS}]
     found = [_Limit(-1, [case] if case in excusable else []) for case in diff.critical_cases]
     found += [_Limit(-1, []) for metric in diff.metrics + diff.slice_metrics if metric.budget == "exceeded"]
+    found += _of_preferences(diff)
+    tastes = {(p.route, p.check) for p in diff.preferences}
 
     def within(ids: list[str], route: str | None, tag: str | None) -> list[str]:
         return [c for c in ids if route in (None, cases[c].route) and tag in (None, *cases[c].tags)]
@@ -104,10 +125,12 @@ def _limits(diff: Diff) -> list[_Limit] | None:
             room = ((rate.candidate or 0) - rate.min_pass_rate) * rate.n
             own = [case for case in ruled if rate.check in ruled[case].findings]
             found.append(_Limit(room, within(own, rate.route, rate.tag)))
-        if not movable and tables.fails_gate(rate):
-            moved_by = list(cases) if rate.check == WORDS else stopped
-            own = [case for case in moved_by if rate.check in diff.regressed_cases.get(case, ())]
-            room = min(-1, (rate.tolerated or 0) + rate.fixed - rate.regressed)
+        fails = tables.fails_gate(rate) and (rate.route, rate.check) not in tastes
+        if not movable and (fails or rate.check == WORDS):
+            own = [case for case in stopped if rate.check in diff.regressed_cases.get(case, ())]
+            own = list(diff.pairs) if rate.check == WORDS else own
+            room = (rate.tolerated or 0) + rate.fixed - rate.regressed
+            room = min(-1, room) if fails else max(0, room)
             found.append(_Limit(room, within(own, rate.route, rate.tag)))
     for (route, tag), rates in netted.items():
         names = {rate.check for rate in rates}

@@ -12,7 +12,10 @@ from regress_pipeline.logs.formats.messages import read_history
 from regress_pipeline.logs.rejects import UnusableError
 from regress_pipeline.model.conversation import RawMessage
 from regress_pipeline.model.diff import ChangedCase, RuledChange, ShownReply
+from regress_pipeline.model.finding import FAULTS, quote_in
 from regress_pipeline.model.typed_answers import call_text
+from regress_pipeline.report import tables
+from regress_pipeline.report.escaping import visible
 
 _MOST_FIELDS = 30
 
@@ -35,9 +38,9 @@ class ShownCall:
     alone: bool
     """The other reply has no such call."""
     arguments: list[Argument]
-    said: str
-    """The text of its round, if it is the round's first call."""
     result: str | None
+    is_made_up: bool
+    """A stand-in gave its result."""
 
 
 def pairs_to_show(case: ChangedCase, change: RuledChange | None) -> list[tuple[str, ShownReply, ShownReply]]:
@@ -72,6 +75,30 @@ def paired_calls(before: ShownReply, after: ShownReply) -> tuple[list[ShownCall]
     )
 
 
+def in_rounds(reply: ShownReply, calls: list[ShownCall]) -> list[tuple[str, list[ShownCall], str | None]]:
+    """Each round's text, its calls, and what the user said next."""
+    rest = iter(calls)
+    rounds = [(r["text"], list(islice(rest, len(r["tool_calls"]))), r.get("user")) for r in reply.rounds]
+    return rounds or [("", calls, None), (reply.output, [], None)]
+
+
+def excerpts(before: ShownReply, after: ShownReply) -> list[str]:
+    """Each reply from a little before the place where they part."""
+    texts = [" ".join(tables.reply_text(reply).split()) for reply in (before, after)]
+    start = (
+        next((n for n, (a, b) in enumerate(zip(*texts, strict=False)) if a != b), min(map(len, texts))) - 40
+    )
+    return [f"…{text[start:]}" if start > 40 else text for text in texts]
+
+
+def quotations(case: ChangedCase, change: RuledChange | None) -> list[str]:
+    """The candidate's words that the referee faulted."""
+    findings = (found for check in case.checks for found in check.candidate.findings)
+    quotes = [found.actual for found in findings if found.kind in FAULTS.values()]
+    quotes += [quote_in(change.reason or "")] if change and change.by_referee else []
+    return [visible(quote) for quote in quotes if quote and isinstance(quote, str)]
+
+
 def differing_fields(before: ShownReply, after: ShownReply) -> list[tuple[str, str, str]]:
     """Path and both values, where both outputs hold a JSON object or list."""
     old, new = _json_in(before.output), _json_in(after.output)
@@ -101,12 +128,7 @@ def message_text(message: dict[str, Any]) -> str:
 
 
 def _calls(reply: ShownReply) -> list[_Call]:
-    """A reply's calls, with each round's text. The last round's is the output, and is shown as that."""
-    return [
-        call | {"said": "" if place or each is reply.rounds[-1] else each["text"]}
-        for each in reply.rounds
-        for place, call in enumerate(each["tool_calls"])
-    ] or reply.tool_calls
+    return [call for each in reply.rounds for call in each["tool_calls"]] or reply.tool_calls
 
 
 def _json_in(output: str) -> Any:
@@ -121,7 +143,7 @@ def _shown(call: _Call, partner: _Call | None, pair: int | None) -> ShownCall:
         by_word = f"{pair}.{name}" if differs and name in theirs else ""
         arguments.append(Argument(name, jsontext.dumps(value), differs, by_word))
     result = jsontext.as_text(call["result"]) if "result" in call else None
-    return ShownCall(call["name"], partner is None, arguments, call.get("said", ""), result)
+    return ShownCall(call["name"], partner is None, arguments, result, call.get("result_from") == "stand-in")
 
 
 def _arguments(call: _Call) -> dict[str | None, Any]:

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from regress_pipeline.errors import plural
+from regress_pipeline.errors import plural, some
 from regress_pipeline.gate.preference import PreferenceRule
-from regress_pipeline.model.diff import PREFERENCE, Diff, Preference, RuledChange
+from regress_pipeline.gate.statistics import wilson
+from regress_pipeline.model.diff import PREFERENCE, Diff, Preference, RefereeUse, RuledChange
 from regress_pipeline.model.rulings import RulingKind
 from regress_pipeline.report.decisions import command
 
@@ -36,6 +37,18 @@ def excused_line(diff: Diff) -> str | None:
     return f"{plural(count, 'change')} passed on the referee's word" if count else None
 
 
+def trust_line(use: RefereeUse) -> str:
+    checked = [each.is_overruled for each in use.sample.values() if each.person]
+    if not checked:
+        return f"Nobody has checked it yet. The review offers {len(use.sample)} that it passed, at random."
+    share = sum(checked) / len(checked)
+    low, high = wilson(share, len(checked))
+    return (
+        f"People checked {len(checked)} of a random {len(use.sample)} that it passed, and overruled "
+        f"{sum(checked)}: {share:.0%} (95% interval {low:.0%} to {high:.0%})."
+    )
+
+
 def mark(change: RuledChange) -> str:
     if change.ruling is None:
         return "changed, not reviewed" + (f", as {change.reason}" if change.reason else "")
@@ -47,36 +60,16 @@ def review_command(diff: Diff, cases: Sequence[str]) -> str:
     return command("review", cases, model=diff.candidate, dataset=diff.dataset, **{"as": "same"})
 
 
-def preference_lines(diff: Diff) -> list[str]:
-    lines = [_preference_line(found) for found in diff.preferences if found.win_rate is not None]
-    return [*filter(None, [_referee_line(diff)]), *lines, *_path_lines(diff)]
-
-
-def _path_lines(diff: Diff) -> list[str]:
-    """Only for routes on which the two differ."""
-    paths = {(path.route, path.side): path for path in diff.paths}
-    moves = (
-        (route, f"{old.calls:.1f}", f"{new.calls:.1f}", f"{old.rounds:.1f}", f"{new.rounds:.1f}")
-        for (route, side), old in paths.items()
-        if side == "baseline" and (new := paths.get((route, "candidate")))
-    )
-    return [
-        f"{route}: a turn took {calls} tool calls in {rounds} rounds, and now takes {now} in {rounds_now}."
-        for route, calls, now, rounds, rounds_now in moves
-        if (calls, rounds) != (now, rounds_now)
+def figure_lines(diff: Diff) -> list[str]:
+    """The rulings and preferences behind the summary."""
+    use, passed = diff.referee, excused_line(diff)
+    lines = [
+        headline(diff),
+        passed and f"{passed}: {some(list(excused(diff)))}. `regress review` shows them all.",
+        use and use.controls and f"The referee slipped on {use.slips} of {plural(use.controls, 'control')}.",
+        *(_preference_line(found) for found in diff.preferences if found.win_rate is not None),
     ]
-
-
-def _referee_line(diff: Diff) -> str:
-    if (use := diff.referee) is None:
-        return ""
-    said = []
-    if read := sum(use.words.values()):
-        parts = ", ".join(f"{use.words.get(kind, 0):,} {words}" for kind, words in _WORDS.items() if kind)
-        said.append(f"The referee read {plural(read, 'reply', 'replies')} whose words differ: {parts}.")
-    if use.controls:
-        said.append(f"The referee slipped on {use.slips} of {plural(use.controls, 'control')}.")
-    return " ".join(said)
+    return [line for line in lines if isinstance(line, str)]
 
 
 def _preference_line(found: Preference) -> str:

@@ -9,7 +9,6 @@ from regress_pipeline.model.diff import ChangedCase, Diff
 from regress_pipeline.report import causes, rulings, tables
 
 OTHER_CASES = "Other cases"
-_SAMPLE = 10
 _UNSURE = {
     "orders": "Its ruling changed with the order of the answers",
     "label": "A label or a number's scale changed, which it may not excuse",
@@ -38,6 +37,7 @@ def sections(diff: Diff) -> dict[str, list[ShownGroup]]:
     """The page's groups by title. Every case is in some group, and may be in several."""
     lists, cases, excused = tables.case_lists(diff), diff.shown_cases, rulings.excused(diff)
     deciding, others = _regressions(diff)
+    sample = diff.referee.sample if diff.referee else {}
 
     def group(tone: str, label: str | None, ids: Iterable[str]) -> list[ShownGroup]:
         shown = [case for case in ids if case in cases]
@@ -59,24 +59,19 @@ def sections(diff: Diff) -> dict[str, list[ShownGroup]]:
             for kind, label in _UNSURE.items()
             for each in group("undecided", label, (c for c, r in diff.rulings.items() if r.unruled == kind))
         ],
-        "Check the referee": group("undecided", "A sample of what it excused", sample(diff)),
+        "Check the referee": group("undecided", "A random sample of what it excused", sample),
         "Other regressions": others,
         OTHER_CASES: [
             *by_route("flaky", "Flaky: one model's own samples disagree", lists["flaky"]),
             *by_route("fixed", "Fixed: the candidate does better", steady),
             *by_route("unchanged", "Accepted: the case was changed", (c.id for c in gained if c.accepted)),
             *group("unchanged", rulings.excused_line(diff), excused),
+            *group("unchanged", "Examples of changed habits", dict.fromkeys(diff.habit_examples)),
         ],
     }
     placed = {case for groups in found.values() for each in groups for case in each.case_ids}
     found[OTHER_CASES] += by_route("unchanged", "Other changes", (c for c in cases if c not in placed))
     return {title: groups for title, groups in found.items() if groups}
-
-
-def sample(diff: Diff) -> list[str]:
-    """A sample of what the referee excused. Keys are hashes, so their order is random, and stays put."""
-    excused = rulings.excused(diff)
-    return sorted(excused, key=lambda case: excused[case].answer)[:_SAMPLE]
 
 
 def _regressions(diff: Diff) -> tuple[list[ShownGroup], list[ShownGroup]]:

@@ -198,6 +198,12 @@ def change_line(change: CheckChange) -> str:
 
 
 def reply_text(reply: ShownReply) -> str:
+    if any("user" in each for each in reply.rounds):
+        said = (
+            (r["text"], calls_text(r["tool_calls"]), r.get("user") and f"user: {r['user']}")
+            for r in reply.rounds
+        )
+        return "\n".join(part for parts in said for part in parts if part)
     return "\n".join(filter(None, [calls_text(reply.tool_calls), reply.output])) or "(empty)"
 
 
@@ -276,6 +282,8 @@ def route_lines(diff: Diff) -> list[RouteLine]:
     for route, status in statuses.items():
         share = shares.get(route)
         passing = f"{share.baseline:.1%} -> {share.candidate:.1%}" if share and not share.errored else "-"
+        for taste in (p for p in diff.preferences if p.route == route and p.standing == "behind"):
+            passing = passing if taste.advisory else f"win rate {taste.win_rate:.0%}"
         cells = [f"{share.n:,}" if share else "-", passing, f"{regressed[route]:,}", f"{fixed[route]:,}"]
         cells += [changes.get((route, metric)) or "-" for metric in ("latency_ms", "cost_usd")]
         lines.append(RouteLine(route, status, share.baseline - share.candidate if share else 0, cells))

@@ -5,10 +5,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from regress_pipeline.errors import plural, some
+from regress_pipeline.errors import plural
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.diff import Diff
-from regress_pipeline.report import causes, rulings, tables
+from regress_pipeline.report import causes, rulings, summary, tables
 from regress_pipeline.report.escaping import visible
 
 _MOST_CASES = 20
@@ -28,13 +28,18 @@ def say(console: Console, text: str, style: str = "") -> None:
 
 
 def show(console: Console, diff: Diff, *, verbose: bool = False) -> None:
-    """Prints a diff on about one screen, unless `verbose`. The verdict comes last, where the eye is."""
+    """Prints a diff on about one screen, unless `verbose`. The summary comes last, where the eye is."""
     is_small = len(diff.rates + diff.slices) + 2 * len(diff.shown_cases) <= _SMALL
     if verbose or is_small:
         _show_all(console, diff, verbose)
     else:
         _show_brief(console, diff)
-    _say_some(console, [f"Note: {note}" for note in diff.notes], None if verbose else _MOST_LINES, "dim")
+    answers = summary.answers(diff)
+    rules = [reason for reason in diff.reasons if reason not in answers[0].lines]
+    _say_some(console, rules, None if verbose else _MOST_LINES, "dim")
+    _say_some(console, rulings.figure_lines(diff), None if verbose else _MOST_LINES, "dim")
+    notes = [f"Note: {note}" for note in diff.notes if verbose or note not in diff.remarks]
+    _say_some(console, notes, None if verbose else _MOST_LINES, "dim")
     if diff.rates:
         console.print()
     say(
@@ -42,8 +47,13 @@ def show(console: Console, diff: Diff, *, verbose: bool = False) -> None:
         f"{tables.verdict_label(diff)}: {tables.subject(diff)}{tables.caveat(diff)}",
         f"bold {_VERDICT_STYLES[diff.verdict]}",
     )
-    _say_some(console, diff.reasons, _MOST_LINES if diff.rates and not verbose else None)
-    _say_some(console, list(filter(None, [rulings.headline(diff)])), None)
+    if not diff.rates:
+        return _say_some(console, diff.reasons, None)
+    for answer in answers:
+        say(console, f"{answer.question} {answer.short}", "bold")
+        _say_some(console, [f"  {line}" for line in answer.lines], None if verbose else _MOST_LINES)
+        _say_some(console, [f"    {label}: {text}" for label, text in answer.example.items()], None, "dim")
+    _say_some(console, [f"Habits on {line}" for line in summary.habit_lines(diff)], _MOST_LINES)
 
 
 def _say_some(console: Console, lines: list[str], most: int | None, style: str = "") -> None:
@@ -58,12 +68,9 @@ def _show_brief(console: Console, diff: Diff) -> None:
     show_table(console, tables.route_table(lines[:_MOST_LINES]))
     if rest := lines[_MOST_LINES:]:
         say(console, f"and {plural(len(rest), 'more route')}, none of them worse", "dim")
-    _say_some(console, rulings.preference_lines(diff), _MOST_LINES)
     say(console, _counted(diff), "bold")
     if found := causes.groups(diff):
         _show_causes(console, found)
-    if line := rulings.excused_line(diff):
-        say(console, f"{line}. `regress review` shows them.")
     say(console, "--verbose shows every check's pass rate, and the cases.", "dim")
 
 
@@ -77,13 +84,9 @@ def _show_all(console: Console, diff: Diff, verbose: bool) -> None:
         show_table(console, tables.rate_table(diff, intervals=console.width >= _WIDE))
         say(console, tables.legend(diff), "dim")
         say(console, tables.overall_line(diff) or "")
-    for found in rulings.preference_lines(diff):
-        say(console, found)
     if diff.metrics:
         show_table(console, tables.metric_table(diff))
     _show_cases(console, diff, verbose)
-    if line := rulings.excused_line(diff):
-        say(console, f"{line}: {some(list(rulings.excused(diff)), _MOST_CASES)}. `regress review` shows all.")
 
 
 def show_table(console: Console, table: tables.Table) -> None:

@@ -36,12 +36,15 @@ class Stamp:
     """What the stage wants the report to say."""
     keys: Sequence[str] = ()
     """Of the stored replies that it rests on."""
+    measured: Sequence[dict[str, Any]] = ()
+    """What the stage found of its rows as a whole."""
 
 
 class _StoredStamp(Versioned):
     inputs: str
     notes: list[str]
     keys: Sequence[str] = ()
+    measured: Sequence[dict[str, Any]] = ()
 
 
 @dataclass(frozen=True)
@@ -129,7 +132,7 @@ def read_stamp(path: Path) -> Stamp:
         stamp = _StoredStamp.model_validate_json(text)
     except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
         raise stale(path.stem, "is damaged") from None
-    return Stamp(stamp.inputs, stamp.notes, stamp.keys)
+    return Stamp(stamp.inputs, stamp.notes, stamp.keys, stamp.measured)
 
 
 def stale(asset: str, cause: str) -> StaleError:

@@ -54,11 +54,26 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
     author, now = git_says(root, "config", "user.name") or getpass.getuser(), datetime.now(UTC)
     samples = cache(partial(_candidates_samples, run))
     given: dict[str, PersonsRuling] = {}
+    excused = {e.answer: e.referee for e in run.diff.referee.sample.values()} if run.diff.referee else {}
+
+    @cache
+    def owners() -> dict[str, list[str]]:
+        """The cases that each key is known to be of."""
+        keys = [(change.answer, case) for case, change in run.diff.reviewable.items()]
+        found = defaultdict(list)
+        for key, case in [*keys, *((production_key(case), case.id) for case in cases.values())]:
+            found[key].append(case)
+        return found
 
     def named_by(row: SheetRow) -> SheetKey:
         named = SheetKey.read(row.answer) if row.answer else SheetKey([], None)
         if named is None:
             raise RegressError("its `answer` is not a key from the report. Restore it, or leave it empty.")
+        own = run.diff.reviewable.get(row.case)
+        if row.answer and not (own and own.sheet_key == row.answer):
+            of = owners().get(named.production or named.answers[0])
+            if of and row.case not in of:
+                raise RegressError(f"its `answer` is that of {of[0]}. Restore it, or leave it empty.")
         if named.production is not None:
             return named
         case = find_case(cases, row.case, run.partition.dataset)
@@ -91,6 +106,7 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
                 answer=key,
                 production=named.production or "",
                 right_answer=None if key in named.answers else row.right_answer,
+                referee=excused.get(key),
             )
 
     for row in rows:
@@ -127,7 +143,7 @@ def _right_answer_key(compared: Compared, row: SheetRow, named: SheetKey) -> str
 
 def read_sheet(path: Path) -> list[SheetRow]:
     filled = read_filled(path, ("case", "ruling"), ("reason", "answer", "author", "right_answer"))
-    rows = [SheetRow(f"{where}: ", *cells) for where, cells in filled]
+    rows = [SheetRow(f"{where}: case {cells[0][:100]}: ", *cells) for where, cells in filled]
     if not any(row.ruling or row.right_answer for row in rows):
         raise RegressError(f"{path}: has no rulings. Under `ruling`, write same, better, worse or neither.")
     return rows

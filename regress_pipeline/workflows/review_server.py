@@ -22,10 +22,11 @@ from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.comparison.latest import LastRun, last_run
 from regress_pipeline.comparison.rulings import read_rulings
 from regress_pipeline.comparison.run import Run
-from regress_pipeline.comparison.stages import make_diff
+from regress_pipeline.comparison.stages import decide_on_stored
 from regress_pipeline.errors import RegressError, describe
+from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.rulings import RulingKind
-from regress_pipeline.report import html, rulings
+from regress_pipeline.report import html
 from regress_pipeline.report.escaping import visible
 from regress_pipeline.storage.files import unwritable
 from regress_pipeline.workflows.review import SheetRow, record_rulings
@@ -66,6 +67,8 @@ class ReviewSession:
     def page(self) -> str:
         with suppress(RegressError):  # A newer run is under way, or broke. The last whole one stands in.
             self._run = last_run(self._run.project, self._run.partition)
+        with suppress(RegressError):
+            return html.render(self._decided(), served=True)
         return html.render(self._run.diff, served=True)
 
     def state(self) -> dict[str, Any]:
@@ -100,12 +103,23 @@ class ReviewSession:
             del self._made[decision]
 
     def verdict(self) -> dict[str, Any]:
-        """What `regress gate` would say now. It buys nothing, and writes no report."""
-        root, partition = self._run.project.root, self._run.partition
-        with self._deciding, Run(Inputs(root, partition.dataset, partition.model)) as run:
-            diff = make_diff(run)
-        said = [*diff.reasons, rulings.headline(diff) or ""]
-        return {"verdict": diff.verdict, "reasons": visible(run.inputs.screen(" ".join(said)))}
+        """With the parts of the page that follow from it, and the run that it is of."""
+        diff = self._decided()
+        return {"verdict": diff.verdict, "run": diff.run and diff.run.id, "parts": html.decided_parts(diff)}
+
+    def _decided(self) -> Diff:
+        """The last run under today's rulings and policy. It needs no model's settings, and writes nothing."""
+        project, partition = self._run.project, self._run.partition
+        with self._deciding, Run(Inputs(project.root, partition.dataset, partition.model)) as run:
+            last, inputs = last_run(run.inputs.project, partition), run.inputs
+            _ = inputs.rulings
+            is_ruled_alike = (
+                last.diff.run and last.diff.run.inputs.get("rulings") == inputs.hashes()["rulings"]
+            )
+            if is_ruled_alike and last.is_under_policy():
+                return last.diff
+            diff = decide_on_stored(run, last.diff.notes)
+            return inputs.screen.by_case(diff)[0].model_copy(update={"run": last.diff.run})
 
 
 def serve(run: LastRun, port: int, announce: Callable[[str], None]) -> None:

@@ -94,5 +94,6 @@ def test_the_names_in_dagster_and_python_are_those_listed(tmp_path):
 def test_every_field_of_diff_json_is_listed():
     assert {name for names, _ in table(DOCS / "gate.md", "Field") for name in code(names)} | {
         "case_statuses",
+        "remarks",
         "run",
     } == keys_of(Diff)

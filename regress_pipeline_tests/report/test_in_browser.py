@@ -203,5 +203,5 @@ def test_the_cases_can_be_read_where_scripts_are_off(browser, visit):
 
     plain.locator(".case summary").click()
 
-    expect(plain.get_by_text("the reply", exact=True)).to_be_visible()
+    expect(plain.locator(".case").get_by_text("the reply", exact=True)).to_be_visible()
     plain.close()

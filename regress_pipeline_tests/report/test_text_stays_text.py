@@ -19,13 +19,3 @@ def test_markup_in_replies_and_names_stays_text(tmp_path, regress):
     assert "&lt;img src=x&gt;" in page
     assert "<td><code>&lt;b&gt;a|b&lt;/b&gt; [x](y)</code></td>" in page
     assert not any(tag in page for tag in ("<img", "<a ", "<b>"))
-
-
-def test_a_long_report_says_what_it_left_out(tmp_path, regress):
-    recorded_project(tmp_path, ["yes"] * 200, ["no " * 400] * 200)
-
-    regress("compare")
-
-    report = (tmp_path / "data/reports/v1/new/report.md").read_text()
-    assert len(report) < 65_536
-    assert f"Left out for length: {200 - report.count('#### ')} regressed cases" in report

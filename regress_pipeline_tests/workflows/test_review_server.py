@@ -29,23 +29,6 @@ def served(root):
             process.terminate()
 
 
-@pytest.fixture
-def page(browser):
-    context, problems = browser.new_context(), []
-    context.on("weberror", lambda found: problems.append(found.error))
-    yield context.new_page()
-    context.close()
-    assert problems == []
-
-
-@pytest.fixture
-def shop(tmp_path, server, regress):
-    shop = Shop(tmp_path, server, referee=False)
-    shop.change("new", same=[0, 1, 2], worse=[3, 4])
-    assert regress("compare").code == 1
-    return shop
-
-
 def report(root):
     return (root / "data/reports/v1/new/report.html").as_uri()
 
@@ -98,7 +81,7 @@ def test_a_typed_right_answer_passes_the_model_that_gives_it(shop, page, regress
         page.keyboard.type("r")
         page.get_by_label("What is the right one").fill('find({"city": "Tromsø"})')
         page.get_by_role("button", name="Save").click()
-        expect(page.locator("#since")).to_contain_text("1 wrong on both sides")
+        expect(page.locator(".rules")).to_contain_text("1 wrong on both sides")
     shop.new[3] = {"city": "Tromsø"}
 
     assert "c3" in regress("compare", "--refresh", "--json").diff["fixed_cases"]
@@ -136,7 +119,7 @@ def test_the_numbers_agree_with_diff_json(tmp_path, server, page, regress, verdi
     advisory = {"type": "not-contains", "value": "Hm", "advisory": True}
     gate = {"min_cases": 99} if verdict == "inconclusive" else {}
     shop = Shop(tmp_path, server, checks=[advisory], result="a shop", gate=gate)
-    shop.change("new", better=[0], worse=[1, 2, 3] if verdict in ("fail", "error") else [])
+    shop.change("new", better=[0], worse=[1, 2, 3, 4, 6, 7] if verdict in ("fail", "error") else [])
     answer = server.answer
     odd = {("old", "q9", False): Fail(400)} if verdict == "error" else {}
     odd["new", "q5", True] = Say("Hm")

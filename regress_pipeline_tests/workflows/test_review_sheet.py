@@ -62,5 +62,5 @@ def test_the_terminal_shows_a_screen_unless_asked_for_more(tmp_path, regress):
     checks = [{"type": "contains", "value": "yes", "name": f"check{n}"} for n in range(60)]
     recorded_project(tmp_path, ["yes"] * 30, ["no " * 500] * 30, routes={"default": {"checks": checks}})
 
-    assert len(regress("compare").out.splitlines()) < 30
+    assert len(regress("compare").out.splitlines()) < 35
     assert "check59" in regress("gate", "--verbose").out

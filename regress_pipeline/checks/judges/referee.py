@@ -12,8 +12,8 @@ from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, re
 from regress_pipeline.config.schema import Config
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.finding import FAULTS, Finding
-from regress_pipeline.model.pairs import PairResult
+from regress_pipeline.model.finding import FAULTS, Finding, with_quote
+from regress_pipeline.model.pairs import PairResult, by_name
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.rulings import RULINGS, RulingKind
 from regress_pipeline.replay.api import Request
@@ -51,6 +51,8 @@ class Hearing(NamedTuple):
     old: Reply
     new_first: bool | None = None
     """By default the case's hash chooses the first order, so that a bias to one place takes no side."""
+    names: tuple[str, str] = ("the candidate", "the baseline")
+    """Of the new and the old, for people who read the reason."""
 
 
 class Opinion(NamedTuple):
@@ -116,9 +118,9 @@ class Referee:
         # A referee that was written before it was asked for a winner gives none.
         winner = str(grade.get("winner", grade["acceptable"])).strip().upper()
         result: PairResult = "win" if winner == new else "loss" if winner == old else "tie"
-        return [
-            Opinion(RULINGS[is_fine[new], is_fine[old]], result, reason_in(grade), _fault(grade, hearing.new))
-        ]
+        reason = by_name(reason_in(grade), *(hearing.names if new == "A" else hearing.names[::-1]))
+        fault = _fault(grade, reason, hearing.new)
+        return [Opinion(RULINGS[is_fine[new], is_fine[old]], result, reason, fault)]
 
 
 def agreed(opinions: Sequence[Opinion]) -> Opinion:
@@ -141,13 +143,13 @@ def _acceptable(grade: Grade) -> tuple[bool, bool]:
     return _ACCEPTABLE[word]
 
 
-def _fault(grade: Grade, reply: Reply) -> Finding:
+def _fault(grade: Grade, reason: str, reply: Reply) -> Finding:
     """A quotation counts only if the reply has it."""
     kind = FAULTS.get(str(grade.get("fault")).strip().casefold().replace("_", " "), FAULTS["other"])
     quote = jsontext.as_text(grade.get("quote")).strip()
     said = [reply.transcript.text, *(jsontext.as_text(call.args) for call in reply.tool_calls)]
     quote = quote[:_LONGEST_QUOTE] if any(quote in text for text in said) else ""
-    return Finding(kind, reason_in(grade) + f" (“{quote}”)" * bool(quote), actual=quote or None)
+    return Finding(kind, with_quote(reason, quote), actual=quote or None)
 
 
 def _shown(reply: Reply) -> str:

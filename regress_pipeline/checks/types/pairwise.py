@@ -66,6 +66,6 @@ class Pairwise(AskedCheck):
             kind = loss_in(grades[0]) or loss_in(grades[1]) or "lost-pairwise"
             return Score.of(
                 False,
-                Finding(kind, f"lost in both orders. As reply A: {reason_in(grades[0])}", actual=orders),
+                Finding(kind, f"lost in both orders. {reason_in(grades[0])}", actual=orders),
             )
         return Score.of(True, Finding("lost-pairwise", "did not lose in both orders", actual=orders))

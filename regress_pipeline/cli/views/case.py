@@ -32,8 +32,8 @@ def show_case(out: Console, run: LastRun, asked: Partition, case_id: str) -> Non
     say(out, f"{case.id}: {_standing(run.diff, case.id)}", "bold")
     tags = f", tagged {', '.join(case.tags)}" if case.tags else ""
     say(out, f"Route {case.route} of {run.partition.dataset}{tags}", "dim")
-    if case.id in run.diff.rulings:
-        say(out, f"The candidate's answer: {rulings.mark(run.diff.rulings[case.id])}")
+    if change := run.diff.reviewable.get(case.id):
+        say(out, f"The candidate's answer: {rulings.mark(change)}")
     show_question(out, case)
     for side in SIDES:
         _show_side(out, side, [sample for sample in samples if sample.side == side])
@@ -88,7 +88,7 @@ def _show_side(out: Console, side: str, samples: list[Sample]) -> None:
             for outcome in sample.outcomes
             if outcome.status != "not_applicable" and reply.error is None
         )
-        alike[checks, reply.output, tuple(map(_call, reply.tool_calls)), reply.error].append(sample)
+        alike[checks, reply.transcript.text, tuple(map(_call, reply.tool_calls)), reply.error].append(sample)
     for (checks, *_), same in alike.items():
         reply, transcript, facts = same[0].reply, same[0].transcript, [same[0].model]
         facts += [f"answered by {reply.answered_by}"] * (reply.answered_by not in (None, facts[0]))
@@ -96,6 +96,11 @@ def _show_side(out: Console, side: str, samples: list[Sample]) -> None:
         facts += [] if reply.latency_ms is None else [f"{reply.latency_ms:,.0f} ms"]
         facts += [] if reply.cost_usd is None else [f"${reply.cost_usd:.5f}"]
         lines = [*map(_call, reply.tool_calls), *filter(None, [reply.output])]
+        if len(transcript.turns) > 1:
+            said = (
+                (r.text, *map(_call, r.tool_calls), r.user and f"user: {r.user}") for r in transcript.rounds
+            )
+            lines = [line for own in said for line in own if line]
         ends = {
             "no reply": reply.error,
             "unfinished": transcript.unfinished,

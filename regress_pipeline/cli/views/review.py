@@ -16,11 +16,13 @@ from regress_pipeline.workflows.review import Review
 
 def show_changes(console: Console, diff: Diff) -> None:
     """Those with no ruling come last, nearest to the prompt."""
-    for case, change in sorted(diff.rulings.items(), key=lambda item: item[1].ruling is None):
+    for case, change in sorted(diff.reviewable.items(), key=lambda item: item[1].ruling is None):
         say(console, f"{case}: {rulings.mark(change)}", "cyan")
         say(console, f"  {clip(' '.join(change.difference.split()), 300)}")
     say(console, rulings.headline(diff) or "No answer differs from production's.", "bold")
-    if diff.rulings:
+    if diff.pairs:
+        say(console, f"{plural(len(diff.pairs), 'pair')} of replies in other words can be ruled on.", "bold")
+    if diff.reviewable:
         say(console, f"To rule on one: {rulings.review_command(diff, ['CASE'])}")
 
 

@@ -1,5 +1,6 @@
 """The file beside a golden set that says where its cases came from."""
 
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +11,7 @@ from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import validated
 from regress_pipeline.logs.rejects import LogTotals
+from regress_pipeline.model.case import Case
 from regress_pipeline.storage.files import read_text, write_text
 from regress_pipeline.storage.versions import require_known
 
@@ -58,17 +60,29 @@ class Draw(BaseModel):
 
     @property
     def notes(self) -> list[str]:
-        notes = []
-        if not self.names_scrubbed:
-            notes.append(NAMES_NOT_SCRUBBED)
-        notes += self.logs.notes
-        if self.shared_ids:
-            notes.append(f"{self.shared_ids:,} logged turns share their `request_id` with another.")
-        if self.renamed:
-            notes.append(f"{plural(self.renamed, 'case id')} got a suffix such as ~2, to tell them apart.")
+        notes = [NAMES_NOT_SCRUBBED] * (not self.names_scrubbed) + self.logs.notes + self._on_ids
         if self.too_large:
             notes.append(f"Left out as too long or too deeply nested for a case: {some(self.too_large)}.")
         return notes
+
+    @property
+    def remarks(self) -> list[str]:
+        """The notes that leave the user nothing to do."""
+        return [self.logs.passed_over_note, self.logs.filter_note, *self._on_ids]
+
+    @property
+    def _on_ids(self) -> list[str]:
+        shared = f"{self.shared_ids:,} logged turns share their `request_id` with another."
+        renamed = f"{plural(self.renamed, 'case id')} got a suffix such as ~2, to tell them apart."
+        return [shared] * bool(self.shared_ids) + [renamed] * bool(self.renamed)
+
+    def monthly_cases(self, cases: Sequence[Case]) -> dict[str, float]:
+        """By route. A whole conversation stands for as many logged turns as it has."""
+        return {
+            route: 30 * logged / self.logs.days * len(turns) / sum(turns)
+            for route, logged in self.logs.routes.items()
+            if self.logs.days and (turns := [len(c.logged_turns or [c]) for c in cases if c.route == route])
+        }
 
 
 class Frozen(BaseModel):

@@ -45,6 +45,8 @@ class Tally:
     spent: float = 0
     """With a price reckoned where there is none, and nothing for a reply that reported no usage."""
     is_priced: bool = True
+    what: str = ""
+    """What its calls are, such as replies or judge calls. Progress counts each kind apart."""
     each: float = 0
 
     def finish(self, replies: int) -> None:

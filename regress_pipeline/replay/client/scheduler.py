@@ -60,6 +60,7 @@ async def complete(
         client.prepare(model)
     for client, queue in queues.items():
         client.costs.tally.wanted += len(queue)
+        client.costs.tally.what = what
     ticker = asyncio.create_task(_tick(budget, what))
     try:
         ways = (_buy(client, queue, at_once) for client, queue in queues.items())
@@ -122,8 +123,7 @@ async def _retirement(client: CachedClient, model: str) -> str | None:
 
 
 async def _tick(budget: Budget, what: str) -> None:
+    own = [tally for tally in budget.tallies if tally.what == what]
     while True:
         await asyncio.sleep(_TICK_SECONDS)
-        budget.progress.update(
-            sum(tally.done for tally in budget.tallies), budget.wanted, f"{what}: {budget}"
-        )
+        budget.progress.update(sum(t.done for t in own), sum(t.wanted for t in own), f"{what}: {budget}")

@@ -26,6 +26,8 @@ from regress_pipeline.replay.sources.originals import Originals
 from regress_pipeline.replay.sources.source import ReplySource
 from regress_pipeline.storage.files import MAX_TEXT_BYTES, file_hash
 
+UNUSED = "for cases outside this dataset."
+
 
 class RecordedLine(Answer):
     id: Name | None = None
@@ -126,7 +128,7 @@ class RecordedSource(ReplySource):
 
     def notes(self) -> list[str]:
         unused, unit = self._recording.unused, self._recording.unit
-        outside = f"{self._path.name} has {plural(unused, unit)} for cases outside this dataset."
+        outside = f"{self._path.name} has {plural(unused, unit)} {UNUSED}"
         return [outside] * bool(unused) + (self._originals.notes(self._path.name) if self._originals else [])
 
 

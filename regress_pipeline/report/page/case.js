@@ -17,14 +17,30 @@ function addCopyButtons(element) {
     );
 }
 
+/** Anew from what was typed, so that the switch to raw text can call it again. */
+function drawTexts(shown, { quotes }) {
+  for (const text of within(shown, ".output, .spoken, .call bdi")) {
+    text.typed ??= text.textContent;
+    const isProse = !(byId("raw").checked || text.matches("bdi") || isJson(text.typed));
+    text.classList.toggle("prose", isProse);
+    if (isProse) drawProse(text, text.typed);
+    else text.textContent = text.typed;
+  }
+  for (const sides of within(shown, ".sides")) {
+    const [before, after] = [...sides.children];
+    markWords(within(before, ".output"), within(after, ".output"), quotes);
+    for (const text of within(after, ".call > div bdi")) {
+      const other = within(before, "[data-pair]").find(({ dataset }) => dataset.pair === text.dataset.pair);
+      if (other || quotes.length) markWords([other ?? text.cloneNode(true)], [text], quotes);
+    }
+  }
+  within(shown, "dd, .output, .user, bdi").forEach(setDirection);
+}
+
 function finishCase(shown, entry) {
   if (shown.finished) return;
   shown.finished = true;
-  for (const sides of within(shown, ".sides")) {
-    const [before, after] = [...sides.children].map((side) => within(side, "[data-pair]"));
-    for (const text of before) markWords(text, after.find((other) => other.dataset.pair === text.dataset.pair));
-  }
-  within(shown, "dd, .output, bdi").forEach(setDirection);
+  drawTexts(shown, entry);
   const tools = make("p", "");
   tools.className = "tools";
   tools.append(Object.assign(make("a", "Link to this case"), { href: `#${new URLSearchParams({ case: entry.id })}` }));
@@ -32,11 +48,6 @@ function finishCase(shown, entry) {
   const template = within(document, "template.steps").find((t) => t.dataset.route === entry.route);
   shown.append(tools);
   if (template) shown.append(stepsFor(template, shown, entry)); // A refresh has no candidate to mend.
-  if (!document.documentElement.classList.contains("printing"))
-    for (const side of within(shown, ".sides > div")) {
-      const mark = side.querySelector("mark");
-      if (mark?.offsetTop > side.clientHeight * 0.8) side.scrollTop = mark.offsetTop - side.clientHeight / 3;
-    }
 }
 
 function stepsFor(template, shown, entry) {

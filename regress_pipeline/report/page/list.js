@@ -2,7 +2,7 @@
 
 const PAGE = 50;
 const FEW = 10; // When no more cases than this match a filter, their groups open.
-const FILTERS = ["route", "check", "tag", "status", "search"];
+const FILTERS = ["route", "check", "tag", "status", "ruling", "search"];
 
 class CaseList {
   cursor = {}; // A group, and one of its cases or none.
@@ -27,7 +27,8 @@ class CaseList {
     for (const group of this.groups) this.listen(group);
     const filters = document.querySelector(".filters");
     filters.hidden = false;
-    filters.addEventListener("input", () => (this.filter(), this.writeAddress()));
+    const redraw = () => this.groups.forEach(({ drawn }) => drawn.forEach((shown, entry) => shown.finished && drawTexts(shown, entry)));
+    filters.addEventListener("input", ({ target }) => (target.id === "raw" ? redraw() : (this.filter(), this.writeAddress())));
     byId("clear").addEventListener("click", () => (location.hash = "all=1"));
     addEventListener("hashchange", () => this.readAddress());
     addEventListener("beforeprint", () => this.unfold());
@@ -55,7 +56,7 @@ class CaseList {
 
   press(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || event.target.closest("dialog")) return;
-    if (event.target.matches("input, select")) {
+    if (event.target.matches("input:not(#raw), select")) {
       if (!["Enter", "Escape"].includes(event.key)) return;
       event.target.blur();
       this.row()?.firstElementChild.focus({ preventScroll: true });
@@ -117,12 +118,13 @@ class CaseList {
     this.onChange();
   }
 
-  matches(group, entry, { route, check, tag, status, words }) {
+  matches(group, entry, { route, check, tag, status, ruling, words }) {
+    if (ruling && !hasRuling(entry, ruling)) return false;
     if ((route && entry.route !== route) || (tag && !entry.tags.includes(tag))) return false;
     if (status && !entry.statuses.includes(status)) return false;
     if (check && !(group.checks.length ? group.checks : entry.checks).includes(check)) return false;
     if (!words.length) return true;
-    entry.text ??= within(entry.element, "summary, .checks, dd, .call, .output")
+    entry.text ??= within(entry.element, "summary, .checks, dd, .call, .output, .user")
       .map((part) => part.textContent).join("\n").toLowerCase();
     return words.every((word) => entry.text.includes(word) || group.title.includes(word));
   }
@@ -178,14 +180,12 @@ class CaseList {
   /** On paper nothing can be opened, so everything that the filters let through is. */
   unfold() {
     const wasOpen = new Set(within(document, "details[open]"));
-    document.documentElement.classList.add("printing");
     for (const group of this.groups) {
       this.draw(group, Infinity);
       group.drawn.forEach(finishCase);
     }
     for (const details of within(document, "details")) details.open = true;
     addEventListener("afterprint", () => {
-      document.documentElement.classList.remove("printing");
       for (const details of within(document, "details")) details.open = wasOpen.has(details);
       this.filter();
     }, { once: true });

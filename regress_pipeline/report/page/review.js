@@ -3,6 +3,30 @@
 const WORDS = { same: "same", better: "better", worse: "worse", neither: "both wrong" };
 const TONES = { same: "pass", better: "pass", worse: "fail", neither: "undecided" };
 const waits = ({ change }) => change?.wanted && !change.now;
+const hasRuling = ({ change }, word) => (word === "not reviewed" ? waits({ change }) : WORDS[change?.now?.ruling ?? change?.ruling] === word);
+
+/** Why a typed answer cannot be the right one, as far as a page can tell. `regress review` has the last word. */
+function faultIn(typed, { tools, calls, production }) {
+  if (!typed) return "Type the right answer, or cancel.";
+  const sorted = (_, value) => (value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort()) : value);
+  const read = (text) => {
+    const made = [];
+    for (const line of tools.length ? text.split("\n").filter((each) => each.trim()) : []) {
+      const [, name, args, end] = line.match(/^\s*([\w.-]+)\((.*?)(\)?)\s*$/) ?? [];
+      if (!name || !(end || tools.includes(name))) return [...made, line].join();
+      let value;
+      try { value = JSON.parse(args); } catch {}
+      if (!tools.includes(name)) throw new Error(`${name} is no tool here. The tools are ${tools.join(", ")}.`);
+      if (!end || value?.constructor !== Object) throw new Error(`The arguments are not a JSON object. Write ${name}({"name": "value"}), with straight quotes.`);
+      made.push(name + JSON.stringify(value, sorted));
+    }
+    return made.sort().join() || text;
+  };
+  const equals = (other) => { try { return read(other) === read(typed); } catch {} };
+  try { read(typed); } catch (error) { return error.message; }
+  if (equals(calls)) return "That is the candidate's own answer. Correct it, or rule Better.";
+  if (equals(production)) return "That is production's own answer. Correct it, or rule Worse.";
+}
 
 function write(element, text, tone) {
   if (element.textContent !== text) element.textContent = text;
@@ -14,24 +38,24 @@ class Review {
     Object.assign(this, { list, store });
     list.onChange = store.onChange = () => this.show();
     store.onFault = (message, decision) => {
+      if (byId("correction").open) return write(byId("refusal"), message);
+      if (byId("fault").textContent) return; // The first says what was lost.
       write(byId("fault"), message);
       write(byId("said"), "");
-      if (decision) (this.refused = decision), (byId("note").value ||= decision.reason);
+      if (decision) this.goBack(decision), (byId("note").value = decision.reason);
     };
     for (const control of within(byId("review"), "[data-key]")) {
       const { key, ruling } = control.dataset;
       // A held key must not rule on case after case.
       list.keys[key] = (event) => event.repeat || control.disabled || (control.focus({ preventScroll: true }), control.click());
-      if (ruling) control.addEventListener("click", () => this.rule(ruling));
+      if (ruling) control.addEventListener("click", ({ detail }) => detail > 1 || this.rule(ruling)); // Nor a double click.
     }
     byId("next").addEventListener("click", () => this.next());
     byId("undo").addEventListener("click", () => this.undo());
     byId("correct").addEventListener("click", () => this.askForAnswer());
     byId("cancel").addEventListener("click", () => byId("correction").close());
-    byId("keep").addEventListener("click", () => {
-      byId("correction").close();
-      this.rule("neither", byId("right").value.trim());
-    });
+    byId("keep").addEventListener("click", ({ detail }) => detail > 1 || this.correct(byId("right").value.trim()));
+    byId("more").addEventListener("click", () => byId("review").classList.toggle("whole"));
     byId("download")?.addEventListener("click", () => {
       const count = store.download(byId("author").value.trim());
       write(byId("said"), `Downloaded ${counted(count, "ruling")}. Next: regress review --apply rulings.jsonl`);
@@ -48,19 +72,38 @@ class Review {
     return open.length ? open : changes;
   }
 
-  rule(ruling, right_answer = "") {
-    const targets = this.targets(), [{ id, change }] = targets;
+  decision(ruling, right_answer = "") {
     this.time = Math.max(Date.now(), (this.time ?? 0) + 1);
     write(byId("fault"), "");
-    this.store.save({
+    return {
       id: `${this.time}-${Math.random().toString(36).slice(2)}`,
       ruling,
       reason: byId("note").value.trim(),
+      author: byId("author")?.value.trim(),
       right_answer,
-      answers: targets.map(({ id, change }) => ({ case: id, key: change.key, answer: change.answer })),
-    });
+      answers: this.targets().map(({ id, change }) => ({ case: id, key: change.key, answer: change.answer })),
+    };
+  }
+
+  /** The cursor moves on at once, and comes back if the ruling could not be saved. */
+  rule(ruling) {
+    const targets = this.targets();
+    this.store.save(this.decision(ruling));
+    this.moveOn(targets, ruling);
+  }
+
+  /** The dialog stays open until its answer has been taken. */
+  async correct(typed) {
+    const targets = this.targets(), fault = faultIn(typed, targets[0].change);
+    write(byId("refusal"), fault ?? "");
+    if (fault || !(await this.store.save(this.decision("neither", typed)))) return;
+    byId("correction").close();
+    this.moveOn(targets, "neither");
+  }
+
+  moveOn(targets, ruling) {
+    const [{ id, change }] = targets, referee = targets.length === 1 && change.referee ? ` ${change.referee}` : "";
     byId("note").value = "";
-    const referee = targets.length === 1 && change.referee ? ` ${change.referee}` : "";
     write(byId("said"), `${targets.length === 1 ? id : counted(targets.length)}: ${WORDS[ruling]}.${referee}`);
     this.next();
     this.show();
@@ -78,19 +121,24 @@ class Review {
 
   /** The cursor goes back at once, so that the next key rules on what was undone. */
   undo() {
-    const { answers, ruling } = this.store.decisions.at(-1), ids = new Set(answers.map((answer) => answer.case));
+    const { answers, ruling } = this.store.decisions.at(-1);
     this.store.undo();
     this.show();
-    write(byId("said"), `Undone: ${WORDS[ruling]} for ${ids.size === 1 ? answers[0].case : counted(ids.size)}.`);
+    write(byId("said"), `Undone: ${WORDS[ruling]} for ${answers.length === 1 ? answers[0].case : counted(answers.length)}.`);
+    this.goBack({ answers });
+  }
+
+  goBack({ answers }) {
+    const ids = new Set(answers.map((answer) => answer.case));
     const own = ({ matching }) => matching.filter(({ id }) => ids.has(id));
-    const group = this.list.groups.find((each) => own(each).length === ids.size);
+    const group = [this.list.cursor.group ?? [], this.list.groups].flat().find((each) => own(each).length === ids.size);
     if (group) this.list.go(group, ids.size === 1 ? own(group)[0] : undefined);
   }
 
   askForAnswer() {
-    const [{ id, element, change }] = this.targets();
-    const typed = this.refused?.answers[0].case === id ? this.refused.right_answer : change.now?.right_answer;
-    byId("right").value = typed || change.calls || element.querySelector(".candidate .output").textContent;
+    const [{ element, change }] = this.targets();
+    byId("right").value = change.now?.right_answer || change.calls || within(element.querySelector(".candidate"), ".output").at(-1).textContent;
+    write(byId("refusal"), "");
     byId("correction").showModal();
   }
 
@@ -101,15 +149,32 @@ class Review {
       write(group.element.querySelector(".left"), left ? `${number(left)} left` : wanted ? "✓ reviewed" : "");
       group.drawn.forEach((shown, { change }) => change && this.showRuling(shown, change));
     }
-    write(byId("left"), `${number(cases.filter(waits).length)} left`);
+    const left = cases.filter(waits).length;
+    write(byId("left"), left ? `${number(left)} left` : "Review done");
     write(byId("verdict"), verdict?.verdict.toUpperCase() ?? "deciding…", verdict?.verdict ?? "unknown");
     byId("verdict").title = verdict?.reasons ?? "";
-    const moved = verdict && (decisions.length || verdict.verdict !== this.store.data.verdict);
-    if (verdict) write(byId("since"), moved ? `With the rulings since this run: ${verdict.verdict.toUpperCase()}. ${verdict.reasons}` : "");
+    if (verdict) this.showVerdict(verdict, left);
     write(byId("target"), this.describe(cursor, targets));
     for (const control of within(byId("review"), "[data-ruling]")) control.disabled = !targets.length;
     byId("correct").disabled = targets.length !== 1 || Boolean(targets[0].change.pair);
     for (const control of within(byId("review"), "#undo, #download")) control.disabled = !decisions.length;
+  }
+
+  /** The page has one verdict. The server's comes with its figures, and an estimate hides those that it outdates. */
+  showVerdict(now, left) {
+    const { data, decisions } = this.store, step = data.served ? "Stop the server, and run `regress gate`." : "Download the sheet.";
+    if (now.parts) byId("newer").hidden = now.run === data.run;
+    for (const [id, part] of Object.entries(now.run === data.run ? (now.parts ?? {}) : {}))
+      if (byId(id).drawn !== part) byId(id).innerHTML = byId(id).drawn = part; // Escaped by the same templates as the page.
+    const isEstimate = ![data.verdict, "unknown"].includes(now.verdict), stamp = document.querySelector(".stamp");
+    if (!data.served) {
+      stamp.ofRun ??= stamp.textContent;
+      write(stamp, isEstimate ? `${now.verdict.toUpperCase()} (estimate)` : stamp.ofRun);
+      stamp.closest("header").className = `verdict ${isEstimate ? now.verdict : data.verdict}`;
+      byId("overview").classList.toggle("outdated", isEstimate);
+    }
+    document.title = document.title.replace(/^[^:]*/, stamp.textContent);
+    write(byId("since"), [!left && decisions.length && `The review is done. ${step}`, now.reasons].filter(Boolean).join(" "));
   }
 
   describe({ group, entry }, targets) {

@@ -24,6 +24,7 @@ class Store {
 
 class ServerStore extends Store {
   unsaved = [];
+  tab = (sessionStorage.tab ??= Math.random().toString(36).slice(2)); // Each tab undoes its own decisions.
   requests = Promise.resolve(); // One at a time, so that decisions are recorded in their order.
 
   start() {
@@ -44,21 +45,24 @@ class ServerStore extends Store {
 
   send(failure, ...request) {
     this.verdict = null;
+    let done;
     const last = (this.requests = this.requests.then(async () => {
-      const done = await (failure ? this.ask(...request) : Promise.resolve())
+      done = await (failure ? this.ask(...request) : Promise.resolve())
         .then(() => true, (error) => this.onFault(`${failure}: ${error.message}`, request[2]));
       if (done && this.unsaved.includes(request[2])) for (const { answer } of request[2].answers) this.recorded[answer] = request[2];
+      if (!done) this.decisions = this.decisions.filter((decision) => decision !== request[2]);
       this.unsaved = this.unsaved.filter((decision) => decision !== request[2]);
       if (last === this.requests) await this.refresh(last);
       this.settle(this.unsaved);
       this.onChange();
     }));
+    return last.then(() => done);
   }
 
   async refresh(last) {
     const state = await this.ask("state").catch((error) => void this.onFault(error.message));
     if (state) this.recorded = state.recorded;
-    if (state && last === this.requests) this.decisions = state.decisions;
+    if (state && last === this.requests) this.decisions = state.decisions.filter(({ id }) => id.endsWith(this.tab));
     this.decide();
   }
 
@@ -76,10 +80,11 @@ class ServerStore extends Store {
   }
 
   save(decision) {
+    decision.id += this.tab;
     this.decisions.push(decision);
     this.unsaved.push(decision);
     this.settle(this.unsaved);
-    this.send("Not saved", "decisions", "POST", decision);
+    return this.send("Not saved", "decisions", "POST", decision);
   }
 
   undo() {
@@ -101,6 +106,12 @@ class BrowserStore extends Store {
     addEventListener("storage", () => (this.load(), this.onChange()));
     addEventListener("beforeunload", (event) => [...this.unkept.values()].some((d) => !d.downloaded) && event.preventDefault());
     this.load();
+    byId("author").value = this.decisions.at(-1)?.author ?? "";
+    // A name that is typed late is that of the decisions which have none.
+    byId("author").addEventListener("change", ({ target }) => {
+      for (const decision of this.decisions) if (!decision.author) this.keep({ ...this.all.get(decision.id), author: target.value.trim() });
+      this.load();
+    });
   }
 
   stored() {
@@ -125,11 +136,11 @@ class BrowserStore extends Store {
 
   estimate() {
     const { limits, cases, verdict } = this.data;
-    const moved = ({ change }) => (GAIN[change.now?.ruling ?? change.ruling] ?? 0) - (GAIN[change.ruling] ?? 0);
+    const moved = ({ id, change }, taste) => (change.now ? (GAIN[change.now.ruling] ?? 0) - (taste?.[id] ?? GAIN[change.ruling] ?? 0) : 0);
     const reasons = "This is an estimate. Only `regress gate` decides, once the sheet is applied.";
     if (!this.decisions.length) return { verdict, reasons: "" };
-    const kept = limits?.every(({ room, cases: own }) => own.reduce((sum, n) => sum + moved(cases[n]), room) > -1e-9);
-    return { verdict: limits ? (kept ? "pass" : "fail") : "unknown", reasons };
+    const each = limits?.map(({ room, case_ids, taste, then }) => (case_ids.reduce((sum, n) => sum + moved(cases[n], taste), room) > -1e-9 ? then : "fail"));
+    return { verdict: each ? (["fail", "inconclusive"].find((word) => each.includes(word)) ?? "pass") : "unknown", reasons };
   }
 
   keep(decision) {
@@ -145,6 +156,7 @@ class BrowserStore extends Store {
   save(decision) {
     this.keep(decision);
     this.load();
+    return true;
   }
 
   undo() {
@@ -156,7 +168,7 @@ class BrowserStore extends Store {
   download(author) {
     const rows = this.changes.filter(({ change }) => this.own.has(change.answer)).map(({ id, change }) => {
       const { ruling, reason, right_answer } = change.now;
-      return `${JSON.stringify({ case: id, ruling, reason, right_answer, answer: change.key, author })}\n`;
+      return `${JSON.stringify({ case: id, ruling, reason, right_answer, answer: change.key, author: change.now.author || author })}\n`;
     });
     const href = URL.createObjectURL(new Blob(rows, { type: "application/jsonl" }));
     Object.assign(make("a", ""), { href, download: "rulings.jsonl" }).click();

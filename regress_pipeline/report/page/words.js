@@ -1,6 +1,7 @@
 // Marks the words in which two texts differ. Text is only ever written as text nodes.
 
 const MOST_EDITS = 2000; // Beyond this, all between the common start and the common end is marked.
+const MOST_MARKED = 0.4, FEW_WORDS = 40; // Of longer texts that share less, marks would cover nearly all.
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}";
 const TOKEN = new RegExp(`((?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}_])+|\\S\\p{M}*|^)(\\s*)`, "gu");
 const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}]/gu;
@@ -30,25 +31,48 @@ function common(a, b) {
   return pairs;
 }
 
-function writeMarked(element, tokens) {
-  const runs = [];
-  const add = (text, differs) =>
-    runs.at(-1)?.differs === differs ? (runs.at(-1).text += text) : text && runs.push({ text, differs });
-  tokens.forEach(({ word, space, twin }, i) => {
-    const next = tokens[i + 1];
-    add(word, !twin);
-    add(space, twin ? twin.space !== space && Boolean(next?.twin ?? !next) : Boolean(next && !next.twin));
+/** The words of some elements, each with the text node that it is in. */
+function tokensOf(elements) {
+  return elements.flatMap((element) => {
+    const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT), nodes = [];
+    while (walker.nextNode()) nodes.push(walker.currentNode);
+    return nodes.flatMap((node) => Array.from(node.data.matchAll(TOKEN), ([, word, space]) => ({ word, space, node })));
   });
-  element.replaceChildren();
-  for (const { differs, text } of runs) element.append(differs ? make("mark", text) : text);
 }
 
-function markWords(before, after) {
-  const [a, b] = [before, after].map((element) =>
-    Array.from(element.textContent.matchAll(TOKEN), ([, word, space]) => ({ word, space })));
-  for (const [i, j] of common(a.map((t) => t.word), b.map((t) => t.word))) [a[i].twin, b[j].twin] = [b[j], a[i]];
-  writeMarked(before, a);
-  writeMarked(after, b);
+function writeMarked(tokens) {
+  for (const [node, own] of Map.groupBy(tokens, (token) => token.node)) {
+    const runs = [];
+    const add = (text, kind) => (runs.length && runs.at(-1).kind === kind ? (runs.at(-1).text += text) : text && runs.push({ text, kind }));
+    own.forEach(({ word, space, kind, spaceDiffers }, i) => {
+      add(word, kind);
+      add(space, spaceDiffers ? "differs" : own[i + 1]?.kind === kind ? kind : undefined);
+    });
+    node.replaceWith(...runs.map(({ text, kind }) => (kind ? Object.assign(make("mark", text), { className: kind }) : text)));
+  }
+}
+
+/** A quotation is found by its letters and digits, as Markdown's signs may be gone. */
+function findQuotes(tokens, quotes) {
+  const isWord = (word) => /[\p{L}\p{N}]/u.test(word), places = tokens.flatMap(({ word }, i) => (isWord(word) ? [i] : []));
+  for (const quote of quotes) {
+    const words = Array.from(quote.matchAll(TOKEN), ([, word]) => word).filter(isWord);
+    const start = places.findIndex((_, n) => words.length && words.every((word, k) => tokens[places[n + k]]?.word === word));
+    if (start >= 0) for (const token of tokens.slice(places[start], places[start + words.length - 1] + 1)) token.kind = "quoted";
+  }
+}
+
+function markWords(before, after, quotes) {
+  const [a, b] = [before, after].map(tokensOf), pairs = common(a.map((t) => t.word), b.map((t) => t.word));
+  for (const [i, j] of pairs) [a[i].twin, b[j].twin] = [b[j], a[i]];
+  if (Math.max(a.length, b.length) <= FEW_WORDS || 2 * pairs.length >= (1 - MOST_MARKED) * (a.length + b.length))
+    for (const tokens of [a, b])
+      tokens.forEach((token, i) => {
+        if (!token.twin) token.kind = "differs";
+        else token.spaceDiffers = token.twin.space !== token.space && Boolean(tokens[i + 1]?.twin ?? !tokens[i + 1]);
+      });
+  findQuotes(b, quotes);
+  [a, b].forEach(writeMarked);
 }
 
 /** By most of its letters. A browser goes by the first, which may be that of a Latin name. JSON stays as it is. */

@@ -85,7 +85,7 @@ def test_a_red_run_keeps_its_replies_and_a_report_only_run_rewrites_its_comment(
 
     assert red.jobs == {"gate": False, "comment": True}, red.log
     assert "--constraint ./regress-constraints.txt -- ./vendor/regress-pipeline" in red.log
-    assert "FAIL" in red.summary and reply in red.summary
+    assert "FAIL" in red.summary and " ".join(reply.split()) in red.summary
     assert {"diff.json", "report.md", "report.html", "junit.xml"} <= {
         file.name for file in red.artifact.iterdir()
     }

@@ -1,0 +1,67 @@
+import json
+
+import pytest
+
+from regress_pipeline.model.diff import Metric, RouteShare
+from regress_pipeline.model.pairs import by_name
+from regress_pipeline.report import summary
+from regress_pipeline_tests.projects import recorded_project, write_lines
+from regress_pipeline_tests.report.diffs import case, change, diff_of, rate
+
+
+def test_the_five_answers_have_figures_and_no_configuration_key():
+    cases = [case("a", change("rare")), case("b", change("common")), case("c", change("common"))]
+    diff = diff_of(
+        [*cases, case("d", change("was wrong", kind="fixed"))],
+        reasons=["1 check dropped by more than max_drop: triage/all comparisons."],
+        rates=[rate("all comparisons", difference_interval=(-0.17, -0.05))],
+        routes=[RouteShare(route="triage", n=100, baseline=1, candidate=0.9, errored=0)],
+        metrics=[
+            Metric(route="triage", metric="cost_usd", baseline=0.02, candidate=0.01),
+            Metric(route="triage", metric="latency_ms", baseline=1000, candidate=1500),
+        ],
+        monthly_cases={"triage": 30_000},
+    )
+
+    ship, worse, better, cost, sure = (" ".join([a.short, *a.lines]) for a in summary.answers(diff))
+
+    assert (
+        ship
+        == "No. On triage, acceptable answers went from 100.0% to 90.0%. You allow a loss of 2 in 100 cases."
+    )
+    assert worse == "3 of 100 cases. Largest cause, with 2 cases on triage: common"
+    assert better.startswith("1 of 100 cases.") and "was wrong" in better
+    assert "Cost falls 50%. Waiting time rises 50%." in cost and "$300.00, against $600.00" in cost
+    assert "about 7%." in sure and "Nothing rests on a model's word." in sure
+
+
+def test_the_monthly_bill_follows_the_times_in_the_logs(tmp_path, server, monkeypatch, regress):
+    turns = ({"request_id": f"r{n}", "input": f"q{n}", "output": "yes", "model": "gpt-4o"} for n in range(11))
+    write_lines(
+        tmp_path / "log.jsonl", (t | {"ts": f"2026-01-{n + 1:02}T00:00:00Z"} for n, t in enumerate(turns))
+    )
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+    monkeypatch.setenv("OPENAI_API_KEY", "synthetic")
+    regress("init", "log.jsonl", "--candidate", "gpt-4o-mini", "--no-names", "--no-judge")
+
+    assert "A month at the logs' rate (33 cases) costs $" in regress("compare").out
+
+
+def test_the_terminal_leaves_out_a_note_that_asks_for_nothing(tmp_path, regress):
+    recorded_project(tmp_path, ["yes"], ["no"])
+
+    assert "cannot be sampled again" not in regress("compare").out
+    assert "cannot be sampled again" in regress("gate", "--verbose").out
+    assert "cannot be sampled again" in json.dumps(regress("gate", "--json").diff["notes"])
+
+
+@pytest.mark.parametrize(
+    ("reason", "named"),
+    [
+        ("Reply B beats response A.", "The baseline beats the candidate."),
+        ("A refund is due.", "A refund is due."),
+        ("A invents a fee.", "A invents a fee. (A is the candidate, and B is the baseline.)"),
+    ],
+)
+def test_a_judges_letters_become_names(reason, named):
+    assert by_name(reason, "the candidate", "the baseline") == named
