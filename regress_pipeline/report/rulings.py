@@ -40,11 +40,11 @@ def excused_line(diff: Diff) -> str | None:
 def trust_line(use: RefereeUse) -> str:
     checked = [each.is_overruled for each in use.sample.values() if each.person]
     if not checked:
-        return f"Nobody has checked it yet. The review offers {len(use.sample)} that it passed, at random."
+        return f"Nobody has checked it yet. The review offers {len(use.sample)} that it excused, at random."
     share = sum(checked) / len(checked)
     low, high = wilson(share, len(checked))
     return (
-        f"People checked {len(checked)} of a random {len(use.sample)} that it passed, and overruled "
+        f"People checked {len(checked)} of a random {len(use.sample)} that it excused, and overruled "
         f"{sum(checked)}: {share:.0%} (95% interval {low:.0%} to {high:.0%})."
     )
 

@@ -50,7 +50,7 @@ def habits(diff: Diff) -> list[Answer]:
     """One for each, with its route in the place of a question."""
     shown = map(diff.shown_cases.__getitem__, diff.habit_examples)
     return [
-        Answer(habit.route, _habit(habit), (), case.id, _example(diff, case, of_change=False))
+        Answer(habit.route, _habit(habit), (), case.id, _example(diff, case))
         for habit, case in zip(diff.habits, shown, strict=True)
     ]
 
@@ -118,14 +118,14 @@ def _worse(diff: Diff) -> Answer:
     if unruled := sum(not diff.rulings[case].ruling for case in diff.regressed_cases.keys() & diff.rulings):
         lines.insert(0, f"That includes {plural(unruled, 'change')} not yet reviewed, which may be fine.")
     case = diff.shown_cases[top.case_ids[0]]
-    return Answer(question, short, lines, case.id, _example(diff, case))
+    return Answer(question, short, lines, case.id, _example(diff, case, top.causes[0].check))
 
 
-def _example(diff: Diff, case: ChangedCase, *, of_change: bool = True) -> dict[str, str]:
-    _, old, new = replies.pairs_to_show(case, diff.rulings.get(case.id) if of_change else None)[0]
+def _example(diff: Diff, case: ChangedCase, check: str | None = None) -> dict[str, str]:
+    _, old, new = replies.pairs_to_show(case, diff.rulings.get(case.id) if check else None)[0]
     found = {"Asked": case.input, **dict(zip(("Before", "Now"), replies.excerpts(old, new), strict=True))}
-    if of_change:
-        found["Why"] = next((c.candidate.reason for c in case.checks if c.candidate.reason), "")
+    if why := next((c.candidate.reason for c in case.checks if c.check == check), None):
+        found["Why"] = why
     return {label: clip(" ".join(text.split()), 170) for label, text in found.items()}
 
 
@@ -194,7 +194,6 @@ def _sureness(diff: Diff) -> Answer:
         margin, route = max(margins)
         where = f" on {route}, the least certain route" * (len({route for _, route in margins}) > 1)
         lines.append(f"The smallest loss they could show is about {margin:.{int(margin < 0.01)}%}{where}.")
-    lines += [f"The {side} gave no reply {plural(n, 'time')}." for side, n in diff.errors.items() if n]
     return Answer("How sure is this?", f"It rests on {_cases(diff)}.", [*lines, *_word(diff)])
 
 
@@ -204,7 +203,7 @@ def _word(diff: Diff) -> Iterator[str]:
     if use:
         taste = ", and chose which reads better" * any(p.check == PREFERENCE for p in diff.preferences)
         passed = plural(use.excused, "differing reply", "differing replies")
-        yield f"A model, the referee, passed {passed} and faulted {faulted:,}{taste}."
+        yield f"A model, the referee, excused {passed} and called {faulted:,} worse{taste}."
     if diff.judged_checks:
         yield f"A model grades {some(diff.judged_checks, 3)}."
     elif not use:

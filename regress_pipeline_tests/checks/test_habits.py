@@ -71,3 +71,12 @@ def test_they_are_reported_with_an_example_and_do_not_gate(tmp_path, regress):
     assert done.diff["habit_examples"] == [case["id"] for case in done.diff["other_cases"]]
     for text in (regress("gate").out, (tmp_path / "data/reports/v1/new/report.md").read_text()):
         assert "Replies are 40% shorter." in text
+
+
+def test_an_example_is_screened_for_personal_data(tmp_path, regress):
+    routes = {"default": {"checks": [{"type": "contains", "value": "yes"}]}}
+    recorded_project(tmp_path, ["yes"] * 20, ["yes, write to ola.nordmann@gmail.com"] * 20, routes=routes)
+
+    assert regress("compare", "--json").diff["habit_examples"]
+    page = (tmp_path / "data/reports/v1/new/report.html").read_text()
+    assert "yes, write to" in page and "nordmann" not in page

@@ -4,7 +4,9 @@ import pytest
 
 from regress_pipeline.model.diff import Metric, RouteShare
 from regress_pipeline.model.pairs import by_name
+from regress_pipeline.progress import PeriodicLines
 from regress_pipeline.report import summary
+from regress_pipeline_tests.checks.judges.test_preference import contest
 from regress_pipeline_tests.projects import recorded_project, write_lines
 from regress_pipeline_tests.report.diffs import case, change, diff_of, rate
 
@@ -65,3 +67,17 @@ def test_the_terminal_leaves_out_a_note_that_asks_for_nothing(tmp_path, regress)
 )
 def test_a_judges_letters_become_names(reason, named):
     assert by_name(reason, "the candidate", "the baseline") == named
+
+
+def test_progress_counts_replies_and_judges_calls_apart(tmp_path, server, regress, monkeypatch):
+    seen = set()
+    monkeypatch.setattr("regress_pipeline.replay.client.scheduler._TICK_SECONDS", 0)
+    monkeypatch.setattr(
+        PeriodicLines, "update", lambda _, done, total, what: seen.add((total, what.split(":")[0]))
+    )
+    contest(tmp_path, server, 3, lambda n: "tie", {"type": "llm-rubric", "value": "Kind."})
+    server.answer = lambda call: '{"pass": true}' if call.model == "judge" else f"{call.model} {call.message}"
+
+    regress("compare")
+
+    assert {max(total for total, kind in seen if kind == what) for what in ("replies", "judge calls")} == {6}
