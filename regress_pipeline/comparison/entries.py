@@ -8,7 +8,7 @@ from typing import Any
 
 from regress_pipeline.config.models import ModelConfig, is_local
 from regress_pipeline.config.writing import COMPATIBLE_VENDORS
-from regress_pipeline.formats.yaml_writing import Commented
+from regress_pipeline.formats.commented import Commented
 from regress_pipeline.logs.turn import API, SCHEMA, TOKEN_LIMIT
 from regress_pipeline.model.dialects import lacking, shared, translated
 

@@ -11,7 +11,7 @@ from regress_pipeline.config.models import JudgeConfig, ModelConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.schema import is_partition_key
 from regress_pipeline.datasets.versions.manifest import read_manifest
-from regress_pipeline.formats.yaml_writing import plain
+from regress_pipeline.formats.commented import plain
 
 _MOST_SLIPS = 2
 

@@ -11,7 +11,6 @@ import sys
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,22 +22,13 @@ from ruamel.yaml.representer import SafeRepresenter
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.commented import Commented, plain
 from regress_pipeline.formats.validation import Key
 from regress_pipeline.formats.yamlfile import MAX_CHARACTERS, implicit_tag, parse_yaml
 from regress_pipeline.storage.files import read_bytes, read_text, replacing
 
 _WIDTH = 110
 _PROSE = re.compile(r"\S+( \S+){5,}")
-
-
-@dataclass(frozen=True)
-class Commented:
-    """A list's item or a key's value, with a comment. A sentence goes above it, and a phrase beside it."""
-
-    value: Any
-    comment: str
-    suggested: bool = False
-    """If true, the value is commented out."""
 
 
 def yaml_text(sections: dict[str, Any]) -> str:
@@ -59,15 +49,6 @@ def comment(text: str, first: str = "# ", rest: str = "# ") -> list[str]:
 def printable(text: str) -> str:
     """The text on one line, so that it can neither end a comment nor steer a terminal."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
-def plain(value: Any) -> Any:
-    """A copy of the data as it will be read back, without comments and suggestions."""
-    if isinstance(value, Commented):
-        return plain(value.value)
-    if isinstance(value, dict):
-        return {key: plain(inner) for key, inner in value.items() if not _is_suggested(inner)}
-    return [plain(item) for item in value if not _is_suggested(item)] if isinstance(value, list) else value
 
 
 class _Edit(NamedTuple):
@@ -282,10 +263,6 @@ def _entry(head: str, value: Any, indent: str, step: str) -> list[str]:
 
 def _has_comments(value: Any) -> bool:
     return isinstance(value, Commented) or any(_has_comments(inner) for _, inner in _pairs(value))
-
-
-def _is_suggested(value: Any) -> bool:
-    return isinstance(value, Commented) and value.suggested
 
 
 class _Representer(SafeRepresenter):

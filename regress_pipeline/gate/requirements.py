@@ -12,7 +12,6 @@ from fractions import Fraction
 
 from regress_pipeline.config.schema import Config
 from regress_pipeline.errors import plural, some
-from regress_pipeline.formats.yaml_writing import yaml_line
 from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.policy import critical_cases, exact, route_setting
@@ -373,6 +372,8 @@ def _the_requests_were_sent_as_they_are(evidence: Evidence) -> Iterator[str]:
         else:
             yield f"{who} That is the baseline, so it may not have answered as production does."
     if edits := {key: value for adapted in sides.adapted.values() for key, value in adapted.edits.items()}:
+        from regress_pipeline.formats.yaml_writing import yaml_line  # It is slow to import.
+
         yield "To test it that way, edit regress.yaml as follows and compare again, which buys nothing."
         for (*place, key), value in edits.items():
             yield f"Under {'.'.join(place)}, set `{yaml_line(key)}: {yaml_line(value)}`."

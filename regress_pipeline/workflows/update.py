@@ -16,7 +16,8 @@ from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.datasets.versions.manifest import Draw, read_manifest
 from regress_pipeline.errors import some
-from regress_pipeline.formats.yaml_writing import Commented, YamlEditor, plain
+from regress_pipeline.formats.commented import Commented, plain
+from regress_pipeline.formats.yaml_writing import YamlEditor
 from regress_pipeline.model.case import OUTDATED, Case, by_route
 from regress_pipeline.workflows.init.inference.checks import infer_checks
 from regress_pipeline.workflows.init.inference.evidence import turns_of

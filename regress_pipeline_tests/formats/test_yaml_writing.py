@@ -7,7 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from regress_pipeline.errors import RegressError
-from regress_pipeline.formats.yaml_writing import Commented, YamlEditor, plain, yaml_text
+from regress_pipeline.formats.commented import Commented, plain
+from regress_pipeline.formats.yaml_writing import YamlEditor, yaml_text
 from regress_pipeline.formats.yamlfile import parse_yaml, read_yaml
 
 _TEXT = (

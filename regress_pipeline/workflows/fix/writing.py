@@ -7,7 +7,8 @@ from regress_pipeline.comparison.tuning import TunedOn
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.writing import all_or_none, require_absent, unique_name
 from regress_pipeline.errors import RegressError
-from regress_pipeline.formats.yaml_writing import YamlEditor, plain
+from regress_pipeline.formats.commented import plain
+from regress_pipeline.formats.yaml_writing import YamlEditor
 from regress_pipeline.storage.files import path_part, read_text, write_text
 from regress_pipeline.workflows.fix.result import Fix
 

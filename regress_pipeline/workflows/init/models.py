@@ -9,7 +9,7 @@ from regress_pipeline.comparison.entries import UNKNOWN, LoggedRequests, ModelNa
 from regress_pipeline.config.models import DEFAULT, LOGGED
 from regress_pipeline.config.writing import unique_name
 from regress_pipeline.errors import some
-from regress_pipeline.formats.yaml_writing import Commented
+from regress_pipeline.formats.commented import Commented
 from regress_pipeline.logs.turn import API, SCHEMA
 
 _CLOUDS = {

@@ -17,8 +17,9 @@ from regress_pipeline.datasets.sampling import drawing
 from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.datasets.versions.manifest import Draw
 from regress_pipeline.errors import LogSettingsError, NameModelError, RegressError, plural, some, with_fix
+from regress_pipeline.formats.commented import Commented
 from regress_pipeline.formats.validation import explain
-from regress_pipeline.formats.yaml_writing import Commented, comment, yaml_text
+from regress_pipeline.formats.yaml_writing import comment, yaml_text
 from regress_pipeline.formats.yamlfile import parse_yaml
 from regress_pipeline.logs.sources import find_logs
 from regress_pipeline.logs.turn import SCHEMA

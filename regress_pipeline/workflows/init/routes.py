@@ -7,8 +7,8 @@ from typing import Any
 from regress_pipeline.datasets.versions.manifest import Draw
 from regress_pipeline.errors import plural, some
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.commented import Commented
 from regress_pipeline.formats.paths import listed
-from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.templates import names_in, values_in
 from regress_pipeline.privacy.finder import enum_values

@@ -8,8 +8,8 @@ from regress_pipeline.checks.catalog import parse_check
 from regress_pipeline.checks.patterns import pattern
 from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.commented import Commented
 from regress_pipeline.formats.paths import dotted, keys_of, walk
-from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.calls import WRITTEN_CALL
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reference import reference_of

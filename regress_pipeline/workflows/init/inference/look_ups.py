@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from regress_pipeline.errors import plural, some
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.yaml_writing import Commented
+from regress_pipeline.formats.commented import Commented
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.tool_names import by_description, by_name

@@ -10,8 +10,8 @@ from typing import Any
 from regress_pipeline.checks.patterns import pattern
 from regress_pipeline.checks.types.floors import FLOORS, mentions_refusal
 from regress_pipeline.errors import plural
+from regress_pipeline.formats.commented import Commented
 from regress_pipeline.formats.json_extraction import as_written
-from regress_pipeline.formats.yaml_writing import Commented
 from regress_pipeline.model.case import Case
 from regress_pipeline.workflows.init.inference.evidence import (
     FOR_A_LOOSE_CONTRACT,

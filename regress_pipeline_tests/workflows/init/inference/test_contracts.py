@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from regress_pipeline.formats.yaml_writing import plain
+from regress_pipeline.formats.commented import plain
 from regress_pipeline.workflows.init.inference.checks import infer_checks
 from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
 from regress_pipeline_tests.checks.running import judge_all

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from regress_pipeline.checks.catalog import parse_check
 from regress_pipeline.checks.check import PythonCheck
-from regress_pipeline.formats.yaml_writing import plain
+from regress_pipeline.formats.commented import plain
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.workflows.init.inference.checks import infer_checks
