@@ -387,8 +387,9 @@ def test_a_conversation_that_never_ends_is_the_models_failure(tmp_path, server, 
     assert sum(call.model == "new" for call in server.calls) == 20
 
 
-def test_an_unreadable_user_is_an_error(tmp_path, server, regress):
-    Talks(tmp_path, server, cases=1).user = lambda so_far: "Yes."
+@pytest.mark.parametrize("answer", ["Yes.", '{"say": "<your text>"}'])
+def test_an_unreadable_user_is_an_error(tmp_path, server, regress, answer):
+    Talks(tmp_path, server, cases=1).user = lambda so_far: answer
 
     done = regress("compare", "--json")
 
