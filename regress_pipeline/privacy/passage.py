@@ -9,7 +9,8 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import repeat
 from typing import Any, cast
 from urllib.parse import unquote
 
@@ -43,7 +44,7 @@ def pattern(source: str) -> Pattern:
 def find_all(compiled: Pattern, text: str) -> list[regex.Match[str]]:
     """Every match in a text of any length. It stops with an error, rather than let unchecked text through."""
     try:
-        return list(compiled.finditer(text, timeout=TIMEOUT_SECONDS))
+        return list(compiled.finditer(text, timeout=TIMEOUT_SECONDS)) if text else []
     except TimeoutError:
         raise RegressError(
             f"Searching a logged text of {len(text):,} characters for personal data took more than "
@@ -63,6 +64,20 @@ def find_up_to(compiled: Pattern, text: str, anchor: re.Pattern[str], reach: int
     return found
 
 
+def may_start(compiled: Pattern, text: str) -> bool:
+    """Whether a match could start with any word of a text. Words recur, so this is quicker than a search."""
+    return any(map(_opens, repeat(compiled), _RUN.findall(text)))
+
+
+@lru_cache(maxsize=2**15)
+def _opens(compiled: Pattern, word: str) -> bool:
+    if len(word) > CONTEXT:  # Such as compact JSON, which seldom recurs.
+        return True
+    match = compiled.search(f"{word} ", partial=True)
+    return match is not None and match.start() < len(word)
+
+
+_RUN = re.compile(r"[0-9]?[^\s0-9]+")
 _WORD_START = re.compile(r"(?<![^\W_])[^\W_]|(?<=[a-z])[A-Z]")
 _LONGEST_MATCH = 500
 

@@ -9,7 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import count
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -61,6 +61,8 @@ class Screen:
         fields, parts = dict(model), defaultdict[Any, dict[tuple[str, Any], Any]](dict)
         for name, field in fields.items():
             items = field.items() if isinstance(field, dict) else ()
+            if items and Literal in map(get_origin, get_args(type(model).model_fields[name].annotation)[1:]):
+                continue  # Its values are words of ours, such as each case's status.
             for place, item in enumerate(field) if isinstance(field, list) else items:
                 parts[getattr(item, "id", place if items else None)][name, place] = item
             if isinstance(field, list | dict):
@@ -94,7 +96,8 @@ class Screen:
         self, data: Data, finder: Finder, only: Collection[str] | None = None
     ) -> tuple[Data, set[Swap]]:
         values = defaultdict(set)
-        for passage in (passages := finder.passages(data)):
+        passages = [passage for passage in finder.passages(data) if passage.text not in self._names]
+        for passage in passages:
             for kind, mention in finder.find(passage, ()):
                 if not self._stays(kind, passage, *mention):
                     values[kind].add(mention.value)
@@ -121,7 +124,7 @@ class Screen:
     def _stays(self, kind: Kind, passage: Passage, start: int, end: int, value: str) -> bool:
         """A stand-in does, and so do a name of the project's and the address of a server."""
         text = passage.text
-        if kind.is_stand_in(value) or text in self._names:
+        if kind.is_stand_in(value):
             return True
         if kind.name == "ip" and (_HOST.search(text[max(0, start - 4) : start]) or _PORT.match(text, end)):
             return True

@@ -9,7 +9,7 @@ import regex
 from regress_pipeline.privacy.kinds import numbers
 from regress_pipeline.privacy.kinds.base import Kind, Mention, cased_like
 from regress_pipeline.privacy.kinds.ids import SOME_DIGITS, Shaped, after_label
-from regress_pipeline.privacy.passage import Passage, find_all, find_up_to, pattern
+from regress_pipeline.privacy.passage import Passage, find_all, find_up_to, may_start, pattern
 
 _NUMBER = r"(?<![\w$€£\#.:/\-]) [0-9]{1,6} (?: [a-z] | [\-/][0-9]{1,4} )?"
 _WORD = r"(?: \p{L} [\p{L}'\u2019\-]*+ \.? | [0-9]{1,3} (?:st|nd|rd|th) )"
@@ -48,6 +48,7 @@ _ENGLISH = rf"""
       | (?: {_NO_NAME} {_WORD} [ ] ){{1,3}} (?: {_SURE} | st )"""
 _FLAT_WORD = r"(?: apt | apartment | flat | suite | ste | appt | appartement | wohnung | piso )"
 _FLAT_NUMBER = r"\.? [ ]? (?: no\.? [ ]? )? \#? (?P<flat> [a-z]? [0-9]{1,4} [a-z]? ) (?! [\w%] | [.,:][0-9] )"
+_BOX = r"postfach | postbus | postboks | apartado"
 _BY_FORM = pattern(rf"""
     (?: (?P<building> {_NUMBER} ) [ ] )? (?P<street>
         {_NUMBER} (?: [ ] (?: bis | ter ) )? ,? [ ]
@@ -64,9 +65,15 @@ _BY_FORM = pattern(rf"""
                   | november | december | jan | feb | mar | apr | jun | jul | aug | sept? | oct | nov | dec
                   | order | invoice | room | page | item | step | line ) [ ] \S+ )
       | \b (?: (?: p\.? [ ]? o\.? | post [ ] office | (?: psc | unit ) [ ] [0-9]{{1,5}} ,? ) [ ] box
-             | postfach | postbus | postboks | apartado ) [ ] [0-9]{{1,6}} \b
+             | {_BOX} ) [ ] [0-9]{{1,6}} \b
     )
 """)
+_STREET_WORD = pattern(rf"""
+    \b (?: {_SURE} | {_LIKELY} | {_BEFORE} | {_AFTER} | cours | box | {_BOX} ) (?! \p{{L}} )
+  | (?: {_JOINED} ) \.? [ ] | ^ {_FLAT_WORD}
+""")
+_BEFORE_A_TOWN = re.compile(r", [0-9]{4,5} ")
+"""Every match of `_BY_FORM` needs one of these two, and they are far quicker to look for."""
 _FLAT = pattern(rf"""
     \b (?: apt | (?<! \b an [ ] ) apartment | appartement | (?<! test [ ] ) (?-i: Flat | Suite )
         (?! [ ][0-9]++ [ ] (?-i:\p{{Ll}}) ) )
@@ -83,8 +90,6 @@ _ADDRESS_KEY = r"""(?<! (?: mail | ip | mac | web | wallet | server | memory | c
 _LABELLED = pattern(rf"""
     (?: \b (?: {_STREET_KEY} | {_ADDRESS_KEY} ) (?: [ ] (?: is | to ) :? | ["'\\]* [ ]? [:=] )
       | \b (?: live[sd]? | living | resides? | located ) [ ] (?: at | on )
-      | \b (?: ship | deliver | mov ) (?: e | e?d | ped )? (?: [ ]it )? [ ] to :? (?= [ ][0-9]++ [ ]
-        (?-i:\p{{Lu}}) )
     ) [\s"'\\]* $
 """)
 _LINE = pattern(rf"""
@@ -98,11 +103,10 @@ _LINE = pattern(rf"""
 """)
 _NAMES_A_STREET = pattern(rf"""\b {_STREET_KEY} ["'\\]* [ ]? : [\s"'\\]* $""")
 _STAND_IN = pattern(r"[0-9]{1,4} [ ] sample [ ] street | flat [ ] 99[0-9]{2,3}")
-_SENT_TO = re.compile(r" [Tt][Oo]:? [0-9]")
 _A_NUMBER = re.compile(r"[0-9](?<![0-9$-][0-9])")
 _REACH = 50
 """The longest name of a street that stands before its number."""
-_LABEL_WORDS = ("addr", "street", "liv", "resid", "located", "adress", "anschr", "direcc", "indiri")
+_LABEL_WORD = re.compile("addr|liv(?!er)|resid|located|adress|anschr|direcc|indiri")
 
 
 class Addresses(Kind):
@@ -142,13 +146,14 @@ def _streets(passage: Passage) -> list[Mention]:
     text, spans = passage.text, []
     if passage.is_structure:
         return []
-    for match in find_up_to(_BY_FORM, text, _A_NUMBER, _REACH):
+    has_form = _A_NUMBER.search(text) and (may_start(_STREET_WORD, text) or _BEFORE_A_TOWN.search(text))
+    for match in find_up_to(_BY_FORM, text, _A_NUMBER, _REACH) if has_form else []:
         start, end = match.span("street")
         is_building = match["building"] and not (
             numbers.is_ordinary(passage, *match.span("building")) or _ENDS_IN_FLAT.match(text, match.start())
         )
         spans.append((match.start() if is_building else start, end))
-    has_label = passage.mentions(_LABEL_WORDS if passage.has_digit else ["street"]) or _SENT_TO.search(text)
+    has_label = "street" in passage.folded or (passage.has_digit and _LABEL_WORD.search(passage.folded))
     for match in find_all(_LINE, text) if has_label else []:
         if (_NAMES_A_STREET if match["unnumbered"] else _LABELLED).search(passage.before(match.start())):
             spans.append(match.span())

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from regress_pipeline.privacy import presidio
 from regress_pipeline.privacy.kinds import numbers
 from regress_pipeline.privacy.kinds.base import Kind, Mention
-from regress_pipeline.privacy.passage import Passage, Pattern, find_all, find_up_to, pattern
+from regress_pipeline.privacy.passage import Passage, Pattern, find_all, find_up_to, may_start, pattern
 
 _VALUE = r"""
     (?<![a-z0-9]) (?! [0-9]{4}-[0-9]{2}-[0-9]{2} \b | [0-9]{1,2} [./] [0-9]{1,2} [./] [0-9]{4} \b )
@@ -54,6 +54,8 @@ class Shaped(Kind):
         if passage.is_structure or not passage.mentions(self.words) or not SOME_DIGITS.search(passage.text):
             return
         lead = passage.before(0)
+        if not may_start(self.labelled, lead + passage.text):
+            return
         for match in find_up_to(self.labelled, lead + passage.text, SOME_DIGITS, _REACH):
             found = [self.at(passage, a - len(lead), b - len(lead)) for a, b in match.spans("value")]
             for mention in found:

@@ -13,8 +13,8 @@ _CANDIDATE = pattern(r"""
     (?: [0-9a-f]{1,4} | (?=::) ) (?: ::? [0-9a-f]{1,4} ){2,7}+ (?: :: )?
     (?! [a-z0-9_] | [.:][0-9] )
 """)
-_JOINT = re.compile(r"\.[0-9]|:[:0-9a-fA-F]")
-"""Every candidate has one, and it is far quicker to look for."""
+_JOINT = re.compile(r"\.[0-9]+\.[0-9]+\.[0-9]|::|:(?:[0-9a-fA-F]{1,4}:){6}")
+"""Every address has one, and it is far quicker to look for."""
 _VERSION = pattern(r"""
     (?: \b (?: v | ver | versions? | release | build | firmware | section | chapter | clause | sdk | oid
              | (?: up | down ) (?: grad | dat ) \w+ (?: \W+ \w+ ){0,3}? \W+ (?: to | from ) )
