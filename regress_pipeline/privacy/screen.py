@@ -61,7 +61,7 @@ class Screen:
         fields, parts = dict(model), defaultdict[Any, dict[tuple[str, Any], Any]](dict)
         for name, field in fields.items():
             items = field.items() if isinstance(field, dict) else ()
-            if items and Literal in map(get_origin, get_args(type(model).model_fields[name].annotation)[1:]):
+            if items and _has_fixed_values(type(model).model_fields[name].annotation):
                 continue  # Its values are words of ours, such as each case's status.
             for place, item in enumerate(field) if isinstance(field, list) else items:
                 parts[getattr(item, "id", place if items else None)][name, place] = item
@@ -152,6 +152,10 @@ def restored(data: Data, originals: Mapping[str, str]) -> Data:
         return passage.replace(spans)
 
     return rewrite_texts(data, replace) if originals else data
+
+
+def _has_fixed_values(mapping: Any) -> bool:
+    return any(get_origin(value) is Literal for value in get_args(mapping)[1:])
 
 
 def _stand_in(kind: Kind, value: str) -> str:
