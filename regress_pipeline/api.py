@@ -71,9 +71,8 @@ def compare(
         except Exception as error:
             run.fail(message := describe(error))
             raise RegressError(message) from None
-        return _comparison(
-            last_run(run.inputs.project, run.inputs.partition)
-        )  # While no other run can replace it.
+        # While no other run can replace it.
+        return _comparison(last_run(run.inputs.project, run.inputs.partition))
 
 
 def load_comparison(

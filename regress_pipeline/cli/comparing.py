@@ -1,5 +1,6 @@
 """The commands that compare, or prepare a comparison."""
 
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
@@ -17,7 +18,7 @@ def compare(
     model: options.ModelArgument = None,
     dataset: options.DatasetOption = None,
     as_json: options.JsonOption = False,
-    report_only: options.ReportOnlyOption = False,
+    report_only: options.ReportOnlyOption = None,
     refresh: options.RefreshOption = False,
     max_drop: options.MaxDropOption = None,
     min_ratio: options.MinRatioOption = None,
@@ -31,26 +32,15 @@ def compare(
     verbose: options.VerboseOption = False,
 ) -> None:
     """Compare a model with the baseline. Exits 0 for pass, 1 for fail, 2 for error, 3 for inconclusive."""
+    if only_failing and (refresh or batch or no_wait or max_drop is not None or min_ratio is not None):
+        raise RegressError(
+            "--batch, --refresh, --max-drop and --min-ratio need a full run. Remove --only-failing."
+        )
+    gate = {"report_only": report_only, "max_drop": max_drop, "min_ratio": min_ratio, "samples": samples}
     if only_failing:
-        if refresh or batch or no_wait or max_drop is not None or min_ratio is not None:
-            raise RegressError(
-                "--batch, --refresh, --max-drop and --min-ratio need a full run. Remove --only-failing."
-            )
-        _compare_failing(model, dataset, samples, as_json=as_json, report_only=report_only, yes=yes)
-
-    gate = {
-        "report_only": report_only or None,
-        "max_drop": max_drop,
-        "min_ratio": min_ratio,
-        "samples": samples,
-    }
-    give_verdict(
-        opened(dataset, model, refresh=refresh, gate=gate, batch=batch, wait=not no_wait, yes=yes),
-        _materialize,
-        as_json,
-        by_dagster=True,
-        verbose=verbose,
-    )
+        _compare_failing(opened(dataset, model, "only-failing", gate=gate, batch=False, yes=yes), as_json)
+    opening = opened(dataset, model, refresh=refresh, gate=gate, batch=batch, wait=not no_wait, yes=yes)
+    give_verdict(opening, _materialize, as_json, by_dagster=True, verbose=verbose)
 
 
 def _materialize(run: "Run") -> None:
@@ -59,22 +49,14 @@ def _materialize(run: "Run") -> None:
     launch("compare", run)
 
 
-def _compare_failing(
-    model: str | None,
-    dataset: str | None,
-    samples: str | None,
-    *,
-    as_json: bool,
-    report_only: bool,
-    yes: bool,
-) -> NoReturn:
+def _compare_failing(opening: AbstractContextManager["Run"], as_json: bool) -> NoReturn:
     from regress_pipeline.cli.views.triage import show_partial
     from regress_pipeline.eventloop import run_sync
     from regress_pipeline.workflows.only_failing import PartialRun, replay_failing
 
     try:
-        with opened(dataset, model, "only-failing", gate={"samples": samples}, batch=False, yes=yes) as run:
-            report_only = report_only or run.inputs.project.config.gate.report_only
+        with opening as run:
+            report_only = run.inputs.project.config.gate.report_only
             found = run_sync(replay_failing(run))
             found, _ = run.inputs.screen.by_case(found)
     except Exception as error:
@@ -83,14 +65,14 @@ def _compare_failing(
         print_json(found.model_dump_json(indent=1))
     if not as_json or found.errors:
         show_partial(console(stderr=as_json or found.dataset is None), found)
-    raise typer.Exit(found.exit_code(report_only))
+    raise typer.Exit(2 if found.errors else int(bool(found.still_regressed) and not report_only))
 
 
 def gate(
     model: options.ModelArgument = None,
     dataset: options.DatasetOption = None,
     as_json: options.JsonOption = False,
-    report_only: options.ReportOnlyOption = False,
+    report_only: options.ReportOnlyOption = None,
     max_drop: options.MaxDropOption = None,
     min_ratio: options.MinRatioOption = None,
     samples: options.SamplesOption = None,
@@ -99,17 +81,9 @@ def gate(
     """Decide again from stored results, after a policy change. Calls no model; exits as compare does."""
     from regress_pipeline.comparison.stages import make_diff
 
-    gate = {
-        "report_only": report_only or None,
-        "max_drop": max_drop,
-        "min_ratio": min_ratio,
-        "samples": samples,
-    }
+    gate = {"report_only": report_only, "max_drop": max_drop, "min_ratio": min_ratio, "samples": samples}
     give_verdict(
-        opened(dataset, model, gate=gate),
-        lambda run: run.finish(make_diff(run)),
-        as_json,
-        verbose=verbose,
+        opened(dataset, model, gate=gate), lambda run: run.finish(make_diff(run)), as_json, verbose=verbose
     )
 
 

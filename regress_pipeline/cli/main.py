@@ -16,9 +16,8 @@ from regress_pipeline.cli.fix import fix
 from regress_pipeline.cli.importing import import_promptfoo
 from regress_pipeline.cli.init import init
 from regress_pipeline.cli.output import described
-from regress_pipeline.cli.promote import promote
 from regress_pipeline.cli.review import review
-from regress_pipeline.cli.triage import accept, history, prune, rank, show
+from regress_pipeline.cli.triage import accept, history, promote, prune, rank, show
 
 _COLLECT_AFTER = (1_000_000, 20, 100)
 """Allocations. At Python's default, a quarter of a large run goes on walking objects that are all in use."""

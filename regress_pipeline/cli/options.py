@@ -15,7 +15,7 @@ DatasetOption = Annotated[str | None, typer.Option(help="A key under `datasets`.
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout.")]
 VerboseOption = Annotated[bool, typer.Option("--verbose", help="Print every pass rate, and the cases.")]
 ReportOnlyOption = Annotated[
-    bool, typer.Option("--report-only", help="Exit 0 on a regression, not on an error.")
+    bool | None, typer.Option("--report-only", help="Exit 0 on a regression, not on an error.")
 ]
 BatchOption = Annotated[
     bool | None,

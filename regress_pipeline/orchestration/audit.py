@@ -4,7 +4,7 @@ import dagster as dg
 
 from regress_pipeline.config.project import Partition
 from regress_pipeline.orchestration.metadata import Metadata
-from regress_pipeline.orchestration.resources import PROJECT, needing, project_in
+from regress_pipeline.orchestration.resources import PROJECT, new_run
 from regress_pipeline.orchestration.scope import Scope, partition_key
 from regress_pipeline.orchestration.step import aside, require_partition
 from regress_pipeline.workflows.audit import report
@@ -19,7 +19,11 @@ class AuditConfig(dg.Config):
 
 
 def audit_asset(scope: Scope) -> dg.AssetsDefinition:
-    @dg.asset(**scope.asset(_ASSET, "audit", "golden_set"), **needing(scope, PROJECT), kinds={"duckdb"})
+    @dg.asset(
+        **scope.asset(_ASSET, "audit", "golden_set"),
+        required_resource_keys={scope.name(PROJECT)},
+        kinds={"duckdb"},
+    )
     def suite_audit(context: dg.AssetExecutionContext, config: AuditConfig) -> dg.MaterializeResult[None]:
         """One row per route and kind of damage: how many damaged replies the checks caught.
 
@@ -27,8 +31,7 @@ def audit_asset(scope: Scope) -> dg.AssetsDefinition:
         """
         from regress_pipeline.workflows.audit.run import run_audit  # Every step loads this module.
 
-        project = project_in(scope, context)
-        with aside(run := project.run(project.inputs(*scope.names_in(context.run)), "audit")):
+        with aside(run := new_run(scope, context, *scope.names_in(context.run), kind="audit")):
             require_partition(context)
             found = run_audit(run, judges=config.judges, limit=max(config.limit, 1))
         context.log.info(report.headline(found))

@@ -1,14 +1,17 @@
 """The assets that turn a golden set into a verdict."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import dagster as dg
 
 from regress_pipeline.comparison import stages
+from regress_pipeline.comparison.project import load_project
+from regress_pipeline.errors import RegressError
+from regress_pipeline.eventloop import run_sync
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.orchestration import advice, metadata, traffic, verdict_metadata
-from regress_pipeline.orchestration.resources import RUN, needing
+from regress_pipeline.orchestration.resources import RUN
 from regress_pipeline.orchestration.scope import Scope
 from regress_pipeline.orchestration.step import run_stage, step
 from regress_pipeline.orchestration.verdicts import GATE
@@ -17,20 +20,20 @@ _ABOUT_GATE = "The verdict: red when the candidate regressed, or the run cannot 
 
 
 def comparison_assets(
-    scope: Scope, shards: Sequence[dg.AssetsDefinition] = (), *, reads_logs: bool = False
+    scope: Scope, *, sharded: bool = False, reads_logs: bool = False
 ) -> list[dg.AssetsDefinition]:
     """If it `reads_logs`, `diff` sets them against the cases where that is quick."""
-    before = ["golden_set", *(shard.key.path[-1] for shard in shards)]
+    shards = _shard_assets(scope) if sharded else []
     output_specs = [
         dg.AssetSpec(
-            **scope.asset(f"{side}_outputs", "comparison", *before),
+            **scope.asset(f"{side}_outputs", "comparison", "golden_set", *(shard.key for shard in shards)),
             description=f"One row per case and sample: the {side}'s reply, with its latency and cost.",
             kinds={"parquet"},
         )
         for side in SIDES
     ]
 
-    @dg.multi_asset(name=scope.name("outputs"), specs=output_specs, **needing(scope, RUN))
+    @dg.multi_asset(name=scope.name("outputs"), specs=output_specs, required_resource_keys={scope.name(RUN)})
     def outputs(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
         with step(scope, context) as run:
             made = run_stage(scope, context, stages.make_outputs)
@@ -45,7 +48,7 @@ def comparison_assets(
 
     @dg.asset(
         **scope.asset("check_results", "comparison", *stages.OUTPUTS),
-        **needing(scope, RUN),
+        required_resource_keys={scope.name(RUN)},
         kinds={"duckdb", "parquet"},
     )
     def check_results(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
@@ -54,7 +57,7 @@ def comparison_assets(
 
     @dg.asset(
         **scope.asset("confirmations", "comparison", "check_results"),
-        **needing(scope, RUN),
+        required_resource_keys={scope.name(RUN)},
         kinds={"parquet"},
     )
     def confirmations(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
@@ -63,7 +66,7 @@ def comparison_assets(
 
     @dg.asset(
         **scope.asset("diff", "comparison", "confirmations"),
-        **needing(scope, RUN),
+        required_resource_keys={scope.name(RUN)},
         check_specs=[scope.check(*GATE, _ABOUT_GATE, blocking=True)],
         kinds={"json"},
     )
@@ -86,7 +89,7 @@ def comparison_assets(
             data_version=dg.DataVersion(jsontext.digest(found.model_dump_json())),
         )
 
-    return [outputs, check_results, confirmations, diff]
+    return [*shards, outputs, check_results, confirmations, diff]
 
 
 def _checked(
@@ -103,3 +106,26 @@ def _checked(
             | metadata.notes(screen(made.notes)),
             data_version=metadata.version_of(path),
         )
+
+
+def _shard_assets(scope: Scope) -> list[dg.AssetsDefinition]:
+    """They split a replay among workers."""
+    try:
+        shards = load_project(scope.root, scope.data).config.shards
+    except RegressError:  # A run reports it, on its partition.
+        shards = 1
+    return [_shard_asset(scope, number, shards) for number in range(1, shards + 1)]
+
+
+def _shard_asset(scope: Scope, number: int, shards: int) -> dg.AssetsDefinition:
+    @dg.asset(
+        **scope.asset(f"replay_shard_{number}", "shards", "golden_set"),
+        required_resource_keys={scope.name(RUN)},
+    )
+    def shard(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+        """Both models' replies to a share of the cases, in the reply store."""
+        with step(scope, context, begins=False) as run:
+            cases = run_sync(stages.prefetch_shard(run, number, shards))
+            return dg.MaterializeResult(metadata={"cases": cases, "bought_in_this_step": str(run.budget)})
+
+    return shard

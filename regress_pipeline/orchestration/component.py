@@ -1,15 +1,29 @@
 """A project as one part of a team's code location."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import dagster as dg
 
+from regress_pipeline.comparison.outline import remember_outline
+from regress_pipeline.comparison.project import load_project
 from regress_pipeline.config.project import data_folder
-from regress_pipeline.orchestration.build import definitions_of
+from regress_pipeline.errors import RegressError
+from regress_pipeline.orchestration.audit import audit_asset
+from regress_pipeline.orchestration.automation import automated
+from regress_pipeline.orchestration.comparison_assets import comparison_assets
+from regress_pipeline.orchestration.dataset_assets import dataset_assets
+from regress_pipeline.orchestration.decisions import decision_jobs
+from regress_pipeline.orchestration.fix import fix_definitions
+from regress_pipeline.orchestration.refresh import refresh_definitions
+from regress_pipeline.orchestration.resources import resources
 from regress_pipeline.orchestration.scope import Scope
+from regress_pipeline.orchestration.sensor import arrivals_sensor
+from regress_pipeline.orchestration.traffic import traffic_definitions
+from regress_pipeline.orchestration.watch import verdicts_sensor
 
 _Path = dg.Resolver.default(model_field_type=str)
 
@@ -40,7 +54,32 @@ class RegressComponent(dg.Component, dg.Resolvable):
         deps = [self.deps] if isinstance(self.deps, str) else self.deps
         keys = [key for dep in deps for key in _keys(dep)]
         scope = Scope(root, data_folder(root, str(self.data_dir)), [part for part in prefix if part], keys)
-        return definitions_of(scope, sharded=self.sharded, condition=self.automation_condition)
+        with suppress(RegressError):  # So that a later slip in regress.yaml does not cost the code location.
+            remember_outline(load_project(scope.root, scope.data))
+        return self._definitions(scope)
+
+    def _definitions(self, scope: Scope) -> dg.Definitions:
+        """They name no executor, and so run on that of their code location."""
+        drawing, audit = dataset_assets(scope), audit_asset(scope)
+        comparing = comparison_assets(scope, sharded=self.sharded, reads_logs=True)
+        to_golden = [asset.key for asset in drawing]
+        to_diff = [*to_golden, *(key for asset in comparing for key in asset.keys)]
+        main = dg.Definitions(
+            assets=[*drawing, *comparing, audit],
+            jobs=[
+                scope.job("build_golden_set", to_golden, "Logs to a golden set."),
+                scope.job("compare", to_diff, "Logs to a verdict."),
+                scope.job("audit", [*to_golden, audit.key], "What the checks catch. Calls no model."),
+                *decision_jobs(scope),
+            ],
+            sensors=[arrivals_sensor(scope), verdicts_sensor(scope)],
+            resources=resources(scope),
+        )
+        whole = dg.Definitions.merge(
+            main, refresh_definitions(scope), traffic_definitions(scope), fix_definitions(scope)
+        )
+        condition = self.automation_condition
+        return automated(scope, whole, [*to_diff, scope.key("traffic")], condition) if condition else whole
 
 
 def _keys(dep: Any) -> list[dg.AssetKey]:

@@ -10,7 +10,7 @@ from regress_pipeline.datasets.sampling import coverage, drawing
 from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.datasets.versions.manifest import FEWEST_ON_A_ROUTE
 from regress_pipeline.orchestration import metadata
-from regress_pipeline.orchestration.resources import RUN, needing
+from regress_pipeline.orchestration.resources import RUN
 from regress_pipeline.orchestration.scope import Scope
 from regress_pipeline.orchestration.step import show_leak, step
 from regress_pipeline.report.datasets import mix_table
@@ -23,7 +23,7 @@ _THIN = f"Warns of a route under {FEWEST_ON_A_ROUTE} cases, and of a behaviour w
 def dataset_assets(scope: Scope) -> list[dg.AssetsDefinition]:
     @dg.asset(
         **scope.asset("production_logs", "dataset", *scope.deps, partitioned=False),
-        **needing(scope, RUN),
+        required_resource_keys={scope.name(RUN)},
         kinds={"parquet"},
     )
     def production_logs(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
@@ -47,7 +47,7 @@ def dataset_assets(scope: Scope) -> list[dg.AssetsDefinition]:
 
     @dg.asset(
         **scope.asset("scrubbed_logs", "dataset", "production_logs", partitioned=False),
-        **needing(scope, RUN),
+        required_resource_keys={scope.name(RUN)},
         kinds={"parquet"},
         check_specs=[
             dg.AssetCheckSpec("no_pii", asset=scope.key("scrubbed_logs"), blocking=True, description=_NO_PII)
@@ -66,10 +66,8 @@ def dataset_assets(scope: Scope) -> list[dg.AssetsDefinition]:
                     scrubbed = run.inputs.draw(version)
                 except LeakError as leak:
                     show_leak(scope, context, str(leak))
-                    shown, check = (
-                        {"version": version},
-                        dg.AssetCheckResult(passed=False, description=str(leak)),
-                    )
+                    shown = {"version": version}
+                    check = dg.AssetCheckResult(passed=False, description=str(leak))
                     break
                 replaced.update(scrubbed.draw.replaced)
                 check = dg.AssetCheckResult(passed=True, description="A second scan found no PII.")
@@ -83,7 +81,7 @@ def dataset_assets(scope: Scope) -> list[dg.AssetsDefinition]:
 
     @dg.asset(
         **scope.asset("golden_set", "dataset", "scrubbed_logs"),
-        **needing(scope, RUN),
+        required_resource_keys={scope.name(RUN)},
         kinds={"json"},
         check_specs=[scope.check("golden_set", "coverage", _THIN, blocking=False)],
     )

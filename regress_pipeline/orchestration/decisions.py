@@ -4,8 +4,6 @@ They have no asset, so that no Materialize all, backfill or automation ever take
 """
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import dagster as dg
 from pydantic import Field
@@ -15,7 +13,7 @@ from regress_pipeline.config.project import Partition
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.orchestration import advice, watch
-from regress_pipeline.orchestration.resources import PROJECT, needing, project_in
+from regress_pipeline.orchestration.resources import PROJECT, new_run
 from regress_pipeline.orchestration.scope import Scope
 from regress_pipeline.orchestration.step import aside
 
@@ -33,16 +31,18 @@ class PromoteConfig(UpdateConfig):
 
 
 def decision_jobs(scope: Scope) -> list[dg.JobDefinition]:
-    @dg.op(name=scope.name("record_baseline"), out=dg.Out(dg.Nothing), **needing(scope, PROJECT))
+    @dg.op(
+        name=scope.name("record_baseline"),
+        out=dg.Out(dg.Nothing),
+        required_resource_keys={scope.name(PROJECT)},
+    )
     def promote(context: dg.OpExecutionContext, config: PromoteConfig) -> None:
-        settings = project_in(scope, context)
-        with (
-            aside(run := settings.run(settings.inputs(config.dataset, config.model), "promote")),
-            _as_settings(),
-        ):
-            done = run_sync(
-                promotion.promote_as_asked(run, **config.model_dump(exclude={"dataset", "model"}))
-            )
+        asked = config.model_dump(exclude={"dataset", "model"})
+        with aside(run := new_run(scope, context, config.dataset, config.model, kind="promote")):
+            try:
+                done = run_sync(promotion.promote_as_asked(run, **asked))
+            except RegressError as error:
+                raise _with_settings(error) from None
         project, header = run.inputs.project, done.header
         for line in (*run.inputs.screen(done.notes), *done.closing(project)):
             context.log.info(line)
@@ -51,12 +51,13 @@ def decision_jobs(scope: Scope) -> list[dg.JobDefinition]:
             is_own = done.changed and partition == Partition(header.dataset, header.model)
             watch.follow_gate(scope, context.instance, project, partition, promoted=is_own)
 
-    @dg.op(name=scope.name("draft_version"), out=dg.Out(dg.Nothing), **needing(scope, PROJECT))
+    @dg.op(
+        name=scope.name("draft_version"), out=dg.Out(dg.Nothing), required_resource_keys={scope.name(PROJECT)}
+    )
     def update(context: dg.OpExecutionContext, config: UpdateConfig) -> None:
         from regress_pipeline.workflows.update import draft_update  # Every step loads this module.
 
-        settings = project_in(scope, context)
-        with aside(run := settings.run(settings.inputs(config.dataset))):
+        with aside(run := new_run(scope, context, config.dataset)):
             done = draft_update(run.inputs)
         drafted = (
             f"Drafted {done.version}, with {plural(done.added, 'new case')}. Look over regress.yaml, click "
@@ -87,13 +88,8 @@ def _job(name: str, op: dg.OpDefinition, defaults: dg.Config, description: str) 
     return job
 
 
-@contextmanager
-def _as_settings() -> Iterator[None]:
+def _with_settings(error: RegressError) -> RegressError:
     """The advice of an error names flags, which the Launchpad has as settings."""
-    try:
-        yield
-    except RegressError as error:
-        if flags := re.findall(r"--(force|reason|refreshed|saved)\b", str(error)):
-            named = ", ".join(f"`{flag}`" for flag in dict.fromkeys(flags))
-            raise RegressError(f"{error}\nIn the Launchpad, these are settings: {named}.") from None
-        raise
+    flags = re.findall(r"--(force|reason|refreshed|saved)\b", str(error))
+    named = ", ".join(f"`{flag}`" for flag in dict.fromkeys(flags))
+    return RegressError(f"{error}\nIn the Launchpad, these are settings: {named}.") if flags else error

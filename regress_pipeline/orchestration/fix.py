@@ -9,7 +9,7 @@ import dagster as dg
 from regress_pipeline.config.project import Partition
 from regress_pipeline.orchestration import advice, metadata
 from regress_pipeline.orchestration.metadata import Metadata
-from regress_pipeline.orchestration.resources import PROJECT, needing, project_in
+from regress_pipeline.orchestration.resources import PROJECT, new_run
 from regress_pipeline.orchestration.scope import Scope
 from regress_pipeline.orchestration.step import aside, is_asked_for_alone, require_partition
 from regress_pipeline.workflows.fix.trials import MAX_REPLIES
@@ -39,7 +39,7 @@ def fix_definitions(scope: Scope) -> dg.Definitions:
         specs=[dg.AssetSpec(**scope.asset(_ASSET, "repair", "diff"), description=_ABOUT)],
         check_specs=[scope.check(_ASSET, "proven", "Red when a route has no proven repair.", blocking=False)],
         can_subset=True,  # Only so may a run skip the check.
-        **needing(scope, PROJECT),
+        required_resource_keys={scope.name(PROJECT)},
     )
     def prompt_repair(
         context: dg.AssetExecutionContext, config: FixConfig
@@ -47,17 +47,10 @@ def fix_definitions(scope: Scope) -> dg.Definitions:
         from regress_pipeline.workflows.fix.run import fix  # Every step loads this module.
 
         if is_asked_for_alone(context):
-            project = project_in(scope, context)
-            with aside(run := project.run(project.inputs(*scope.names_in(context.run)), "fix")):
+            with aside(run := new_run(scope, context, *scope.names_in(context.run), kind="fix")):
                 require_partition(context)
                 writer = not config.no_writer and (config.writer or True)
-                found = fix(
-                    run,
-                    writer=writer,
-                    max_replies=config.max_replies,
-                    write=config.write,
-                    examples=config.examples,
-                )
+                found = fix(run, writer=writer, **config.model_dump(exclude={"writer", "no_writer"}))
             shown = _shown(scope, found, run.inputs.partition)
         else:
             shown = _as_it_stands(scope, context)

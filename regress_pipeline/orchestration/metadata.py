@@ -133,9 +133,8 @@ def of_results(path: Path, samples: Sequence[Sample], screen: Screen) -> Metadat
     rows = table.take(first).to_pylist()
     ids = {row["case_id"] for row in rows}
     quoted = [(sample.case, sample.reply) for sample in samples if sample.case.id in ids]
-    shown = replace(
-        overview(path), preview=screen((rows, quoted))[0]
-    )  # A reason may quote a part of a value.
+    # A reason may quote a part of a value.
+    shown = replace(overview(path), preview=screen((rows, quoted))[0])
     return {
         "by_side": dg.MetadataValue.md(grid(["side", *_STATUSES], by_side)),
         **{status: statuses.count(status) for status in _STATUSES},

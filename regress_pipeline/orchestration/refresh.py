@@ -16,7 +16,7 @@ from regress_pipeline.eventloop import run_sync
 from regress_pipeline.model.diff import FORMAT, Diff
 from regress_pipeline.orchestration import advice, metadata, verdict_metadata
 from regress_pipeline.orchestration.metadata import Metadata
-from regress_pipeline.orchestration.resources import PROJECT, needing, project_in
+from regress_pipeline.orchestration.resources import PROJECT, new_run
 from regress_pipeline.orchestration.scope import Scope
 from regress_pipeline.orchestration.step import failure, is_asked_for_alone
 from regress_pipeline.orchestration.verdicts import NO_DRIFT, ShownVerdict
@@ -46,7 +46,7 @@ def refresh_definitions(scope: Scope) -> dg.Definitions:
         specs=[spec],
         check_specs=[dg.AssetCheckSpec(_CHECK, asset=spec.key, blocking=True, description=_ABOUT_CHECK)],
         can_subset=True,  # Only so may a run skip the check.
-        **needing(scope, PROJECT),
+        required_resource_keys={scope.name(PROJECT)},
     )
     def baseline_drift(context: dg.AssetExecutionContext) -> _Results:
         yield from (_refreshed if is_asked_for_alone(context) else _as_it_stands)(scope, context)
@@ -78,18 +78,15 @@ def about_refresh(scope: Scope, inputs: Inputs, found: Diff) -> Metadata:
     next_step = "Nothing needs doing." if found.verdict == "pass" else f"To go on, {again}"
     if found.verdict == "fail":
         with suppress(RegressError), Run(inputs) as run:
-            price, adopting = (
-                run_sync(price_of_adopting(run)),
-                advice.to_launch(scope, "promote", refreshed="true"),
-            )
+            price = run_sync(price_of_adopting(run))
+            adopting = advice.to_launch(scope, "promote", refreshed="true")
             next_step = f"Taking today's replies as the record {price}: {adopting}. To look again, {again}"
     compared = f"{found.baseline} today against its record, on {found.dataset}"
     return {"next": next_step} | ({"compared": compared} if found.rates else {})
 
 
 def _refreshed(scope: Scope, context: dg.AssetExecutionContext) -> _Results:
-    project = project_in(scope, context)
-    with project.run(project.inputs(), drift=True) as run:
+    with new_run(scope, context, drift=True) as run:
         try:
             run.begin()
             run.finish(run_sync(measure_drift(run)))
@@ -110,16 +107,14 @@ def _refreshed(scope: Scope, context: dg.AssetExecutionContext) -> _Results:
 
 def _as_it_stands(scope: Scope, context: dg.AssetExecutionContext) -> _Results:
     """The last refresh's verdict, if there is one. It must neither fail this run nor turn green."""
-    inputs, check = project_in(scope, context).inputs(), None
+    inputs, check = new_run(scope, context).inputs, None
     shown: Metadata = {}
     with suppress(RegressError):  # The run's other assets report a broken project.
         last, folder = last_refresh(inputs)
         if last:
             more = about_refresh(scope, inputs, last)
-            shown, check = (
-                verdict_metadata.of_diff(last, folder, more),
-                verdict_metadata.check_of(_CHECK, last, folder, more),
-            )
+            shown = verdict_metadata.of_diff(last, folder, more)
+            check = verdict_metadata.check_of(_CHECK, last, folder, more)
     if context.selected_asset_keys:  # A backfill would wait for ever for an asset that is not made.
         skipped = f"This run bought nothing. For a refresh, {advice.to_materialize(scope, JOB)}."
         yield dg.MaterializeResult(metadata=shown | {"skipped": skipped})

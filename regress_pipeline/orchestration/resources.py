@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 import dagster as dg
 
@@ -31,25 +31,13 @@ class ProjectResource(dg.ConfigurableResource):  # type: ignore[type-arg]
     min_ratio: float | None = None
     samples: str | None = None
 
-    def inputs(self, dataset: str | None = None, model: str | None = None) -> Inputs:
-        gate = {"max_drop": self.max_drop, "min_ratio": self.min_ratio, "samples": self.samples}
-        root, progress = Path(self.root), PeriodicLines(dg.get_dagster_logger().info)
-        gate |= {"report_only": self.report_only or None}
-        return Inputs(
-            root, dataset, model, data=data_folder(root, self.data_dir), gate=gate, progress=progress
-        )
-
-    def run(self, inputs: Inputs, kind: RunKind = "compare", *, drift: bool = False) -> Run:
-        return Run(inputs, kind, refresh=self.refresh, drift=drift, batch=self.batch, wait=self.wait)
-
 
 def resources(scope: Scope) -> dict[str, Any]:
-    @dg.resource(**needing(scope, PROJECT))
+    @dg.resource(required_resource_keys={scope.name(PROJECT)})
     def run(context: dg.InitResourceContext) -> Iterator[Run]:
         """One for each process of a run, so an edit takes effect without reloading the code location."""
         assert context.run
-        project = project_in(scope, context)
-        with project.run(project.inputs(*scope.names_in(context.run))) as own:
+        with new_run(scope, context, *scope.names_in(context.run)) as own:
             yield own
 
     # Relative where it can be, so that it moves with a `root` that is set for one run.
@@ -60,18 +48,16 @@ def resources(scope: Scope) -> dict[str, Any]:
     }
 
 
-class _Needs(TypedDict):
-    required_resource_keys: set[str]
-
-
-def needing(scope: Scope, resource: str) -> _Needs:
-    """Not as a parameter of the function, whose name could not vary with the scope."""
-    return {"required_resource_keys": {scope.name(resource)}}
-
-
-def project_in(scope: Scope, context: Context) -> ProjectResource:
-    project: ProjectResource = getattr(context.resources, scope.name(PROJECT))
-    return project
+def new_run(
+    scope: Scope, context: Context, *names: str | None, kind: RunKind = "compare", drift: bool = False
+) -> Run:
+    """With the project's settings. `names` are a dataset version and a model."""
+    given: ProjectResource = getattr(context.resources, scope.name(PROJECT))
+    gate = {"max_drop": given.max_drop, "min_ratio": given.min_ratio, "samples": given.samples}
+    gate |= {"report_only": given.report_only or None}
+    root, progress = Path(given.root), PeriodicLines(dg.get_dagster_logger().info)
+    inputs = Inputs(root, *names, data=data_folder(root, given.data_dir), gate=gate, progress=progress)
+    return Run(inputs, kind, refresh=given.refresh, drift=drift, batch=given.batch, wait=given.wait)
 
 
 def run_in(scope: Scope, context: Context) -> Run:

@@ -14,7 +14,7 @@ from regress_pipeline.errors import RegressError, describe
 from regress_pipeline.logs.sources import find_logs, is_url
 from regress_pipeline.orchestration import advice, metadata
 from regress_pipeline.orchestration.metadata import Metadata
-from regress_pipeline.orchestration.resources import PROJECT, needing, project_in
+from regress_pipeline.orchestration.resources import PROJECT, new_run
 from regress_pipeline.orchestration.scope import Scope
 from regress_pipeline.workflows.traffic import measure_traffic
 
@@ -25,13 +25,13 @@ _QUICK_BYTES = 100_000_000
 def traffic_definitions(scope: Scope) -> dg.Definitions:
     @dg.asset(
         **scope.asset("traffic", "monitoring", *scope.deps, partitioned=False),
-        **needing(scope, PROJECT),
+        required_resource_keys={scope.name(PROJECT)},
         kinds={"parquet"},
         check_specs=[dg.AssetCheckSpec("matches_traffic", asset=scope.key("traffic"), description=_ABOUT)],
     )
     def traffic(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
         """One row per way in which today's logs differ from the current set. It calls no model."""
-        shown = _measured(scope, project_in(scope, context).inputs())
+        shown = _measured(scope, new_run(scope, context).inputs)
         check = dg.AssetCheckResult(
             passed="next" not in shown,
             severity=dg.AssetCheckSeverity.WARN,

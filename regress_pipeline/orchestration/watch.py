@@ -72,10 +72,8 @@ def follow_gate(
         return
     shown, verdict, when = last
     with suppress(RegressError):  # The partition's next run reports it.
-        diff, folder = (
-            stored_diff(project, partition),
-            report_folder(project.data, partition.dataset, partition.model),
-        )
+        diff = stored_diff(project, partition)
+        folder = report_folder(project.data, partition.dataset, partition.model)
         is_new = diff is not None and _is_newer(folder, when)
         if verdict is None and not is_new and (diff is None or shown.run.is_failure):
             lost = Diff(
@@ -110,10 +108,8 @@ def _last_evaluation(
     scope: Scope, instance: dg.DagsterInstance, partition: Partition | None
 ) -> tuple[ShownVerdict, object, float] | None:
     """With its verdict, which is None if its run gave none, and its time. None while that run goes on."""
-    key, only = (
-        _key(scope, GATE if partition else NO_DRIFT),
-        PartitionKeyFilter(key=partition.key if partition else None),
-    )
+    key = _key(scope, GATE if partition else NO_DRIFT)
+    only = PartitionKeyFilter(key=partition.key if partition else None)
     for last in instance.event_log_storage.get_asset_check_execution_history(key, 1, partition_filter=only):
         if last.event and (run := instance.get_run_by_id(last.run_id)) and run.is_finished:
             found = last.evaluation  # Until there is one, this is the plan to make it.

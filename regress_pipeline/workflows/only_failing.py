@@ -27,9 +27,6 @@ class PartialRun(BaseModel):
     errors: list[str] = Field(default_factory=list)
     cases: list[ChangedCase] = Field(default_factory=list)
 
-    def exit_code(self, report_only: bool) -> int:
-        return 2 if self.errors else int(bool(self.still_regressed) and not report_only)
-
 
 async def replay_failing(run: Run) -> PartialRun:
     run.lock()

@@ -16,7 +16,6 @@ FORMAT = 1
 CHANCE = 0.01
 """That a repair which does nothing passes a first proof. Each further proof is allowed half as much."""
 Part = Literal["learn", "choose", "sealed"]
-Parts = dict[Part, list[Case]]
 _SEALED_SHARE = 0.4
 _LEFT_FOR_THE_SEARCH = 4
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 
 from regress_pipeline.comparison.latest import compare_command, last_run
@@ -12,18 +13,10 @@ from regress_pipeline.errors import RegressError, dollars, plural, suggest
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.statistics import sign_test
-from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.templates import LOGGED_SYSTEM
 from regress_pipeline.workflows.fix.guards import Guards
-from regress_pipeline.workflows.fix.parts import (
-    Parts,
-    Record,
-    chance_at,
-    conversations,
-    fewest_to_prove,
-    split,
-)
+from regress_pipeline.workflows.fix.parts import Record, chance_at, conversations, fewest_to_prove, split
 from regress_pipeline.workflows.fix.repair import Repair
 from regress_pipeline.workflows.fix.result import Fix, RouteFix
 from regress_pipeline.workflows.fix.search import Search
@@ -60,19 +53,11 @@ def fix(
     originals = {route: _original(run, route) for route in _regressed_routes(last.diff)}
     if not originals and last.diff.verdict != "pass":
         raise RegressError(f"No case regressed, so no prompt can mend this. {' '.join(last.diff.reasons)}")
-    parts = {route: _split(run, route, last.diff) for route in originals}
-    lacks = {route: _too_few(run, route, parts[route], last.diff) for route in originals}
-    if provable := [route for route in originals if not lacks[route]]:
+    jobs = [_RouteJob(Trials(run, route, own, max_replies), last.diff) for route, own in originals.items()]
+    if provable := [job.found.route for job in jobs if not job.too_few()]:
         _announce(run, last.diff, provable, max_replies, writer_name)
         _require_the_cap_to_hold(run, provable)
-    routes = [
-        RouteFix(route, own, own, [], "not proven", lack)
-        if (lack := lacks[route])
-        else _fix_route(
-            run, route, own, parts[route], last.diff, max_replies, writer_name, examples is not False
-        )
-        for route, own in originals.items()
-    ]
+    routes = [job.carry_out(writer_name, quoting=examples is not False) for job in jobs]
     found = Fix(partition.model, last.diff.baseline or project.config.baseline, routes, run.budget.total())
     screen = run.inputs.screen
     for route in (route for route in found.proven if route.repair.examples):
@@ -148,100 +133,95 @@ def _require_the_cap_to_hold(run: Run, routes: Collection[str]) -> None:
         raise RegressError("\n".join(found))
 
 
-def _split(run: Run, route: str, last: Diff) -> Parts:
-    cases = [case for case in run.inputs.golden.cases if case.route == route]
-    record = Record.read(path := _record_file(run, route))
-    earlier = tuned_on(run.inputs.project, run.inputs.partition.model, route)
-    parts = split(cases, last.regressed_cases, record, earlier)
-    record.write(path)
-    return parts
+class _RouteJob:
+    """The repair of one route: its cases in three parts, the search on two, and the proof on the third."""
 
-
-def _too_few(run: Run, route: str, parts: Parts, last: Diff, look: int = 1) -> str | None:
-    """Why no repair could be proven at that look, if none could."""
-    talks = conversations(case for case in run.inputs.golden.cases if case.route == route)
-    faulty = {name: {talks[c.id] for c in own if c.id in last.regressed_cases} for name, own in parts.items()}
-    more = "Draw more: raise `per_route` in a version that `extends` this one, and compare again."
-    if not (faulty["learn"] and faulty["choose"]):
-        return f"Too few conversations regressed to make three parts. {more}"
-    if len(faulty["sealed"]) < fewest_to_prove(look):
-        return (
-            f"The sealed part holds {plural(len(faulty['sealed']), 'regressed conversation')}, and it takes "
-            f"{fewest_to_prove(look)} to show anything. {more}"
+    def __init__(self, trials: Trials, last: Diff) -> None:
+        run, route, inputs = trials.run, trials.route, trials.run.inputs
+        self._trials, self._regressed = trials, last.regressed_cases
+        self._cases = [case for case in inputs.golden.cases if case.route == route]
+        self._talks = conversations(self._cases)
+        self._path = _record_file(run, route)
+        self._record, earlier = (
+            Record.read(self._path),
+            tuned_on(inputs.project, inputs.partition.model, route),
         )
-    return None
+        self._parts = split(self._cases, self._regressed, self._record, earlier)
+        self._record.write(self._path)
+        seen = sorted({*earlier, *(case.id for case in self._parts["learn"] + self._parts["choose"])})
+        self.found = RouteFix(route, trials.original, trials.original, seen)
 
+    def too_few(self, look: int = 1) -> str | None:
+        """Why no repair could be proven at that look, if none could."""
+        learn, choose, sealed = (
+            {self._talks[case.id] for case in own if case.id in self._regressed}
+            for own in self._parts.values()
+        )
+        more = "Draw more: raise `per_route` in a version that `extends` this one, and compare again."
+        if not (learn and choose):
+            return f"Too few conversations regressed to make three parts. {more}"
+        if len(sealed) < fewest_to_prove(look):
+            return (
+                f"The sealed part holds {plural(len(sealed), 'regressed conversation')}, and it takes "
+                f"{fewest_to_prove(look)} to show anything. {more}"
+            )
+        return None
 
-def _fix_route(
-    run: Run,
-    route: str,
-    original: Repair,
-    parts: Parts,
-    last: Diff,
-    most: int,
-    writer: str | None,
-    quoting: bool,
-) -> RouteFix:
-    cases = [case for case in run.inputs.golden.cases if case.route == route]
-    record = Record.read(path := _record_file(run, route))
-    earlier = tuned_on(run.inputs.project, run.inputs.partition.model, route)
-    seen = sorted({*earlier, *(case.id for case in parts["learn"] + parts["choose"])})
-    found, trials = RouteFix(route, original, original, seen), Trials(run, route, original, most)
-    search = Search(
-        run, trials, Guards(original, cases, run.inputs.screen), original, parts["learn"], parts["choose"]
-    )
-    search.run(writer, quoting=quoting)
-    found.repair, found.notes = search.best, search.notes
-    if search.best == original:
-        found.reason = f"None of {plural(search.tried, 'repair')} did better on the cases to choose on."
-        found.reason += " With a chat model under `judges`, a writer tries too." * (writer is None)
+    def carry_out(self, writer: str | None, *, quoting: bool) -> RouteFix:
+        found, parts, record = self.found, self._parts, self._record
+        if lack := self.too_few():
+            return replace(found, status="not proven", reason=lack)
+        guards = Guards(found.original, self._cases, self._trials.run.inputs.screen)
+        search = Search(self._trials, guards, parts["learn"], parts["choose"])
+        search.run(writer, quoting=quoting)
+        found.repair, found.notes = search.best, search.notes
+        if search.best == found.original:
+            found.reason = f"None of {plural(search.tried, 'repair')} did better on the cases to choose on."
+            found.reason += " With a chat model under `judges`, a writer tries too." * (writer is None)
+            return found
+        sealed = sorted(case.id for case in parts["sealed"])
+        proof = jsontext.digest([found.original.key, search.best.key, sealed])[:16]
+        if lack := self.too_few(look := record.look(proof)):
+            found.status, found.reason = "not proven", lack
+        else:
+            record.proofs += [proof] * (proof not in record.proofs)
+            record.write(
+                self._path
+            )  # Before any reply is seen, so that stopping a run does not undo its look.
+            self._prove(look)
+        if record.proofs:
+            found.notes.append(
+                f"{plural(len(record.proofs), 'repair has', 'repairs have')} been put to these sealed cases. "
+                "Each new one needs stronger evidence, and the same one again gets the same answer."
+            )
         return found
-    proof = jsontext.digest([original.key, search.best.key, sorted(case.id for case in parts["sealed"])])[:16]
-    look = record.look(proof)
-    if lack := _too_few(run, route, parts, last, look):
-        found.status, found.reason = "not proven", lack
-    else:
-        record.proofs += [proof] * (proof not in record.proofs)
-        record.write(path)  # Before any reply is seen, so that stopping a run does not undo its look.
-        _prove(run, trials, found, parts["sealed"], conversations(cases), look)
-    if record.proofs:
-        found.notes.append(
-            f"{plural(len(record.proofs), 'repair has', 'repairs have')} been put to these sealed cases. "
-            "Each new one needs stronger evidence, and the same one again gets the same answer."
-        )
-    return found
+
+    def _prove(self, look: int) -> None:
+        """The gate must pass, and the repair must beat the old prompt, as a flaky case mends itself."""
+        found, trials, sealed, purpose = self.found, self._trials, self._parts["sealed"], f"proof{look}-"
+        cases = plural(len(sealed), "sealed case")
+        trials.run.inputs.progress.say(f"{found.route}: proving the best repair on {cases}.")
+        found.before = trials.trial(found.original, sealed, purpose)
+        found.after = trials.trial(found.repair, sealed, purpose)
+        gains = Counter(self._talks[case] for case in found.before.regressed)
+        gains.subtract(self._talks[case] for case in found.after.regressed)
+        mended, broken = sum(gain > 0 for gain in gains.values()), sum(gain < 0 for gain in gains.values())
+        gate = run_sync(trials.sampler(found.repair, sealed, purpose).compare())
+        if gate.verdict == "error":
+            raise RegressError("\n".join(gate.reasons))
+        counts = f"It mended {plural(mended, 'conversation')} and broke {broken}"
+        is_sure = sign_test(mended, broken) <= chance_at(look)
+        counts += ", which is beyond chance." if is_sure else ", which could be chance."
+        if gate.verdict == "fail":
+            found.reason = f"{counts} The gate still fails: {gate.reasons[0]}"
+        elif gate.verdict == "pass" and is_sure:
+            found.status, found.reason = "proven", f"The gate passes on the sealed cases. {counts}"
+        else:
+            found.status = "not proven"
+            found.reason = f"{counts} The gate says {gate.verdict}. More cases would tell."
 
 
 def _record_file(run: Run, route: str) -> Path:
     target = run.own.sources.target("candidate", route)
     who = [target.entry.provider, target.entry.function or target.entry.url or target.model, route]
     return run.inputs.project.store_folder() / "repairs" / f"{jsontext.digest(who)[:32]}.json"
-
-
-def _prove(
-    run: Run, trials: Trials, found: RouteFix, sealed: list[Case], talks: dict[str, str], look: int
-) -> None:
-    """The gate must pass, and the repair must beat the old prompt, as a flaky case mends itself."""
-    run.inputs.progress.say(
-        f"{found.route}: proving the best repair on {plural(len(sealed), 'sealed case')}."
-    )
-    purpose = f"proof{look}-"
-    found.before, found.after = (trials.run(each, sealed, purpose) for each in (found.original, found.repair))
-    gains = Counter(talks[case] for case in found.before.regressed)
-    gains.subtract(talks[case] for case in found.after.regressed)
-    mended, broken = sum(gain > 0 for gain in gains.values()), sum(gain < 0 for gain in gains.values())
-    gate = run_sync(trials.sampler(found.repair, sealed, purpose).compare())
-    if gate.verdict == "error":
-        raise RegressError("\n".join(gate.reasons))
-    counts = f"It mended {plural(mended, 'conversation')} and broke {broken}"
-    is_sure = sign_test(mended, broken) <= chance_at(look)
-    counts += ", which is beyond chance." if is_sure else ", which could be chance."
-    if gate.verdict == "fail":
-        found.reason = f"{counts} The gate still fails: {gate.reasons[0]}"
-    elif gate.verdict == "pass" and is_sure:
-        found.status, found.reason = "proven", f"The gate passes on the sealed cases. {counts}"
-    else:
-        found.status, found.reason = (
-            "not proven",
-            f"{counts} The gate says {gate.verdict}. More cases would tell.",
-        )

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from regress_pipeline.comparison.run import Run
 from regress_pipeline.errors import RegressError
 from regress_pipeline.model.case import Case
 from regress_pipeline.workflows.fix.cheap import cheap_repairs
@@ -14,19 +13,11 @@ from regress_pipeline.workflows.fix.writer import Writer
 
 
 class Search:
-    def __init__(
-        self,
-        run: Run,
-        trials: Trials,
-        guards: Guards,
-        original: Repair,
-        learn: list[Case],
-        choose: list[Case],
-    ) -> None:
-        self._run, self._trials, self._guards, self._original = run, trials, guards, original
-        self._learn, self._choose = learn, choose
-        self.best, self._tried = original, {original.key}
-        self._faults = tuple(len(trials.faults(original, cases)) for cases in (choose, learn))
+    def __init__(self, trials: Trials, guards: Guards, learn: list[Case], choose: list[Case]) -> None:
+        self._run, self._original = trials.run, trials.original
+        self._trials, self._guards, self._learn, self._choose = trials, guards, learn, choose
+        self.best, self._tried = trials.original, {trials.original.key}
+        self._faults = tuple(len(trials.faults(trials.original, cases)) for cases in (choose, learn))
         self.notes: list[str] = []
 
     @property
@@ -35,13 +26,12 @@ class Search:
 
     def run(self, writer: str | None, *, quoting: bool) -> None:
         """Only if it is `quoting` are cases tried as examples."""
-        route = self._learn[0].route
         faults = {
             case: findings_of(f) for case, f in self._trials.faults(self._original, self._learn).items()
         }
         cheap = cheap_repairs(
             self._original,
-            self._run.inputs.project.config.route(route),
+            self._run.inputs.project.config.route(self._trials.route),
             self._learn,
             faults,
             lambda text: quoting and self._run.inputs.screen(text) == text,
@@ -57,8 +47,8 @@ class Search:
         if obstacle := self._run.judges.cap_obstacle(writer):
             self.notes.append(f"The writer was not asked. {obstacle}")
             return []
-        writing = Writer(writer, self._run, self._trials, self._guards, self.best)
-        proposals = writing.search(self._learn, self._choose, self._run.inputs.progress.say)
+        writing = Writer(writer, self._trials, self._guards, self.best, self._choose)
+        proposals = writing.search(self._learn)
         refusals = dict.fromkeys(writing.refused)
         self.notes += [f"A proposal of {writer} was refused: {why}." for why in refusals]
         return proposals
@@ -73,14 +63,13 @@ class Search:
                 continue
             self._tried.add(repair.key)
             self._run.inputs.progress.say(
-                f"{self._learn[0].route}: repair {self.tried} leaves {left} of {len(self._choose)} cases "
+                f"{self._trials.route}: repair {self.tried} leaves {left} of {len(self._choose)} cases "
                 "regressed."
             )
             if left < self._faults[0] or (left == self._faults[0] and self.best != self._original):
                 faults = left, len(self._learn)
-                with suppress(
-                    OutOfTrials
-                ):  # A case that is an example says nothing, so it counts as a fault.
+                with suppress(OutOfTrials):
+                    # A case that is an example says nothing, so it counts as a fault.
                     shown = {c.id for c in self._learn if any(c.question in text for text in repair.examples)}
                     shown &= self._trials.faults(self._original, self._learn).keys()
                     faults = left, len(self._trials.faults(repair, self._learn).keys() | shown)

@@ -44,26 +44,26 @@ class Trials:
     """Replies count towards `most` whether stored or bought, so a run that is resumed searches no further."""
 
     def __init__(self, run: Run, route: str, original: Repair, most: int) -> None:
-        self._run, self._route, self._original, self.left = run, route, original, most
+        self.run, self.route, self.original, self.left = run, route, original, most
         self._known: dict[tuple[str, str], ChangedCase | None] = {}
 
     def sampler(self, repair: Repair, cases: Sequence[Case], purpose: str = "") -> Sampler:
-        name = self._run.inputs.partition.model
-        entry = repair.applied(self._run.inputs.project.config.models[name], self._route, self._original)
-        return self._run.sampler(name, entry, cases=cases, purpose=purpose)
+        name = self.run.inputs.partition.model
+        entry = repair.applied(self.run.inputs.project.config.models[name], self.route, self.original)
+        return self.run.sampler(name, entry, cases=cases, purpose=purpose)
 
     def faults(self, repair: Repair, cases: Sequence[Case]) -> dict[str, ChangedCase]:
         """The cases that regress under it."""
         if new := [case for case in cases if (repair.key, case.id) not in self._known]:
-            cost = len(new) * (repair != self._original)
+            cost = len(new) * (repair != self.original)
             if cost > self.left:
                 raise OutOfTrials
             self.left -= cost
-            regressed = self.run(repair, new).regressed
+            regressed = self.trial(repair, new).regressed
             self._known |= {(repair.key, case.id): regressed.get(case.id) for case in new}
         return {case.id: fault for case in cases if (fault := self._known[repair.key, case.id])}
 
-    def run(self, repair: Repair, cases: Sequence[Case], purpose: str = "") -> Trial:
+    def trial(self, repair: Repair, cases: Sequence[Case], purpose: str = "") -> Trial:
         return run_sync(self._trial(self.sampler(repair, cases, purpose)))
 
     async def _trial(self, sampler: Sampler) -> Trial:
@@ -71,15 +71,11 @@ class Trials:
         if error := next(filter(None, (sample.reply.error for sample in samples)), None):
             raise RegressError(f"A reply is missing: {error}")
         diff = sampler.decide(await sampler.check(samples))
-        if errored := [
-            e.message
-            for case in diff.shown_cases.values()
-            for e in case.errors
-            if "error" in diff.case_statuses.values()
-        ]:
+        errored = [error.message for case in diff.shown_cases.values() for error in case.errors]
+        if errored and "error" in diff.case_statuses.values():
             raise RegressError(f"A check could not run: {errored[0]}")
-        if self._run.budget.halted:
-            raise RegressError(f"The repair is unfinished, as {self._run.budget.halted}")
+        if self.run.budget.halted:
+            raise RegressError(f"The repair is unfinished, as {self.run.budget.halted}")
         replies = [sample.reply for sample in samples if sample.side == "candidate"]
         return Trial(diff, _mean([r.input_tokens for r in replies]), _mean([r.cost_usd for r in replies]))
 

@@ -3,12 +3,11 @@
 gepa chooses what to edit next, and the checks' findings are its feedback.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
 from regress_pipeline.checks.judges.question import Grade, NoGrade, Question
-from regress_pipeline.comparison.run import Run
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
@@ -42,24 +41,18 @@ class Writer:
 
     propose_new_texts = None
 
-    def __init__(self, name: str, run: Run, trials: Trials, guards: Guards, start: Repair) -> None:
-        self._name, self._judges, self._trials, self._guards, self._start = (
-            name,
-            run.judges,
-            trials,
-            guards,
-            start,
-        )
+    def __init__(self, name: str, trials: Trials, guards: Guards, start: Repair, choose: list[Case]) -> None:
+        self._name, self._trials, self._guards, self._start = name, trials, guards, start
+        self._choose, self._run = choose, trials.run
         self._asked = 0
         self.refused: list[str] = []
         """Why, for each proposal that came to nothing."""
         self.proposals: list[Repair] = []
 
-    def search(self, learn: list[Case], choose: list[Case], say: Callable[[str], None]) -> list[Repair]:
+    def search(self, learn: list[Case]) -> list[Repair]:
         """The proposals that did better on cases to learn from."""
         from gepa.api import optimize
 
-        self._say, self._choose = say, choose
         faults = self._trials.faults(self._start, learn)
         at_fault = (finding.tool for fault in faults.values() for finding in findings_of(fault))
         expected = (call.name for case in learn if case.id in faults for call in case.expect.tools or [])
@@ -70,7 +63,7 @@ class Writer:
             optimize(
                 seed_candidate={name: self._start.texts[name] for name in names},
                 trainset=[*(case for case in learn if case.id in faults), *passing] or learn,
-                valset=choose,
+                valset=self._choose,
                 adapter=cast(Any, self),
                 custom_candidate_proposer=self._propose,
                 reflection_minibatch_size=_BATCH,
@@ -114,7 +107,8 @@ class Writer:
     ) -> dict[str, str]:
         """A proposal that is refused leaves the text as it was."""
         name, self._asked = components_to_update[0], self._asked + 1
-        self._say(f"Asking {self._name} for proposal {self._asked} of at most {MOST_PROPOSALS}.")
+        progress = self._run.inputs.progress
+        progress.say(f"Asking {self._name} for proposal {self._asked} of at most {MOST_PROPOSALS}.")
         what = "system prompt" if name == SYSTEM else "description of one tool"
         blocks = {
             "part": name,
@@ -124,9 +118,9 @@ class Writer:
             + "".join(f" One failed, as {r}." for r in self.refused[-2:]),
         }
         question = Question(_TASK.format(what=what), tuple(blocks.items()), "text", _has_text)
-        run_sync(self._judges.ask([(self._name, question)]))
+        run_sync(self._run.judges.ask([(self._name, question)]))
         try:
-            proposed = {name: self._judges.grade(self._name, question)["text"]}
+            proposed = {name: self._run.judges.grade(self._name, question)["text"]}
             fault = self._guards.fault(self._start.with_texts(candidate | proposed))
         except NoGrade as lack:
             fault = f"there was no answer to use ({lack})"
