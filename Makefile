@@ -5,7 +5,7 @@ PORT ?= 3000
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help install demo ui test test-slow lint bench live screenshot constraints
+.PHONY: help install demo ui test test-slow lint bench live screenshot reference constraints
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
@@ -43,6 +43,9 @@ lint: $(INSTALLED) ## Check style, the direction of imports, and types
 
 screenshot: $(INSTALLED) ## Retake the picture of the report in README.md (needs Chromium)
 	PYTHONPATH=. $(BIN)/python docs/screenshot.py
+
+reference: $(INSTALLED) ## Write the keys and commands in docs/reference.md from the code
+	$(BIN)/python docs/reference.py
 
 bench: $(INSTALLED) ## Measure CPU, time and memory beside promptfoo (needs Linux and Node 22.22)
 	$(BIN)/python -m benchmarks.speed

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """One model against the baseline on one dataset version. docs/python-api.md lists the columns."""
+    """One model against the baseline on one dataset version. docs/reports.md lists the columns."""
 
     dataset: str
     baseline: str | None

@@ -6,7 +6,7 @@ import regress_pipeline
 from regress_pipeline.example import write_example
 from regress_pipeline_tests.projects import REPOSITORY, recorded_project, run
 
-PAGE = (REPOSITORY / "docs" / "python-api.md").read_text()
+PAGE = (REPOSITORY / "docs" / "reports.md").read_text()
 
 
 def test_importing_the_package_loads_nothing_heavy(tmp_path):

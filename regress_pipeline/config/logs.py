@@ -13,11 +13,13 @@ _FUNCTION = regex.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 class LogFilter(Section):
     since: datetime | None = None
+    """The earliest time. With this or `until`, a turn that has no readable time is left out."""
     until: datetime | None = None
     """Exclusive. A time with no zone is UTC."""
     routes: Texts | None = None
+    """Their names, which may hold the wildcard `*`."""
     models: Texts | None = None
-    """Like `routes`, these may hold the wildcard `*`."""
+    """Likewise, the models that answered."""
 
 
 class LogColumns(Section):
@@ -42,21 +44,25 @@ class LogColumns(Section):
 
 class LogsConfig(Section):
     paths: Texts = Field(default_factory=list)
+    """Files, folders, globs or `s3://` URLs."""
     query: str | None = None
     """SQL for DuckDB. The rows of its last statement are the log."""
     database: str | None = None
     """A DuckDB file, whose tables `query` can name."""
     function: str | None = None
-    """The user's `module:function`, which yields the log's records."""
+    """Your `module:function`, which yields the log's records."""
     format: str = "auto"
-    """A name that `logs/catalog.py` knows, or the user's own `module:function`."""
+    """A [format](log-formats.md), or your `module:function`, where it is not recognised."""
     record: str | None = None
     """A dotted path to the record inside a wrapper, or `line` for one that follows a line's prefix."""
     columns: LogColumns | None = None
+    """For a table."""
     route_field: str | None = None
     """A dotted path, in a logged record, to the value that names its route."""
     filter: LogFilter = LogFilter()
+    """Which turns may be drawn."""
     max_rejected: Share = 0.1
+    """The share of entries that may be unusable. More is an error."""
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:
@@ -100,10 +106,14 @@ def _as_texts(values: Any) -> Any:
 
 class PiiConfig(Section):
     names: bool = True
+    """Whether to replace people's names, which takes a model."""
     model: Annotated[str, Field(min_length=1)] = "dslim/bert-base-NER"
+    """That model, as a Hugging Face id or a folder."""
     patterns: Annotated[dict[str, Annotated[str, AfterValidator(_searchable)]], BeforeValidator(_named)] = (
         Field(default_factory=dict)
     )
+    """Your own regular expressions, by name, in single quotes."""
     allow: Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_as_texts)] = Field(
         default_factory=list
     )
+    """Values that stay, in any letter case or layout, such as your support address."""

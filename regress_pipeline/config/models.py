@@ -55,60 +55,84 @@ class RouteOverride(Prompts):
     model: str | None = None
     """Another key under `models`, or else a model id at the same endpoint."""
     api: Literal["chat", "responses"] | None = None
+    """The API for this route."""
     params: dict[str, Any] = Field(default_factory=dict)
+    """Merged with the model's, key by key."""
     tools: list[Tool] | None = None
+    """Replaces the route's whole list."""
     response_schema: dict[str, Any] | None = None
+    """Replaces the route's."""
     tuned_on: str | None = None
     """A file in which `regress fix` lists the cases that it tuned the prompt on."""
 
 
 class ModelConfig(Section):
     provider: str
-    """`replay/providers/catalog.py` knows the names, and which of the keys below each one takes."""
+    """One of the [providers](models.md), which decides the other keys that the entry may have."""
     model: str | None = None
+    """The vendor's id. Default: the entry's name."""
     routes: dict[str, RouteOverride] = Field(default_factory=dict)
+    """Its own settings for single routes."""
 
     params: dict[str, Any] = Field(default_factory=dict)
+    """Request parameters, sent as written. A null leaves one out. Chat Completions' names are translated."""
     price: Price | None = None
+    """What its tokens cost. Default: from the genai-prices package."""
     max_call_usd: NonNegativeFloat | None = None
     """The most that one call can cost, where its tokens do not tell."""
     concurrency: Count = 8
+    """The most calls in flight."""
     max_retries: NonNegativeInt | None = None
+    """For a failed call. Default: 7, but an app is not sent again what it may have carried out."""
     timeout: PositiveFloat = 300
     """Seconds for one attempt."""
     deadline: PositiveFloat = 900
     """Seconds for one call, with its retries."""
 
     api: Literal["chat", "responses"] = "chat"
+    """For `openai`: `chat` (Chat Completions) or `responses`."""
     base_url: Url | None = None
+    """Any compatible server. Default: `$OPENAI_BASE_URL` or `$ANTHROPIC_BASE_URL`, else the vendor's."""
     api_key_env: VariableName | None = None
+    """The variable that holds the key. A `base_url` on another machine gets a key only if this names it."""
     headers: dict[str, str] = Field(default_factory=dict)
-    """`${NAME}` in a value stands for that environment variable."""
+    """Extra HTTP headers. `${NAME}` in a value stands for that environment variable."""
     max_rounds: Count = 10
+    """The most model calls in one tool loop."""
     answers_as: Texts = Field(default_factory=list)
-    """Names of other models under which its replies are expected to come."""
+    """Names of the baseline's model under which you expect this one's replies."""
 
     adapt: bool = False
     """Where the vendor refuses a parameter or names its other API, do as it says, and note that."""
     region: Annotated[str, _matching(r"[a-z0-9-]+", "should be a region, such as us-east-1.")] | None = None
+    """For `bedrock` and `vertex`."""
     project: str | None = None
+    """For `vertex`."""
     function: FunctionName | None = None
+    """For `python`: your `module:function`."""
     watch: Texts = Field(default_factory=list)
+    """Files, folders or globs. An app's replies are reused while they stay the same."""
 
     reuse: bool | None = None
     """Whether a later run may use an app's replies. By default, only with a `version` or a `watch`."""
 
     url: str | None = None
+    """For `http`: the service's address."""
     body: Any = None
+    """The JSON to POST to it. Without one, the request is a GET."""
     output: str | None = None
+    """The path to the reply in its answer, such as `choices[0].text`. Default: the whole answer."""
     tool_calls: str | None = None
+    """The path to the calls that it made, each with a name and arguments."""
     usage: str | None = None
+    """The path to its `input_tokens` and `output_tokens`, or OpenAI's names for them."""
     context: str | None = None
-    """With the three above, a path in a service's answer."""
+    """The path to what it retrieved, which judges see in place of the logged context."""
     version: Annotated[str, BeforeValidator(str)] | None = None
     """What is deployed. Replies are reused for as long as it stays the same."""
 
     path: str | None = None
+    """For `recorded`: the file of replies."""
     column: int | str | None = None
     """In promptfoo's results: a column's number, or the label of its provider or prompt."""
 
@@ -138,7 +162,10 @@ class ModelConfig(Section):
 
 
 class JudgeConfig(ModelConfig):
+    """A judge has no `routes`, `max_rounds` or `adapt`. It always adapts."""
+
     api: Literal["chat", "responses", "embeddings"] = "chat"  # type: ignore[assignment]
+    """Also `embeddings`, where the model's name does not show that."""
 
     @property
     def embeds(self) -> bool:

@@ -19,8 +19,11 @@ class Tool(Section):
 
 class Prompts(Section):
     system: str | None = None
+    """The system prompt. `{{name}}` takes a case's variable, and `{{logged_system}}` its own prompt."""
     system_file: str | None = None
+    """A file that holds it."""
     prompt: str | None = None
+    """A template for the message, such as `Ticket: {{input}}`. Default: the case's `input`."""
 
     @model_validator(mode="after")
     def _one_system_prompt(self) -> Self:
@@ -31,15 +34,18 @@ class Prompts(Section):
 
 class RouteConfig(Prompts):
     tools: list[Tool] | None = None
+    """The tools on offer."""
     read_only: Texts = Field(default_factory=list)
     """The look-ups: tools that change nothing. Every other tool is a write. No model is told of this."""
     tool_function: str | None = None
     """`module:function` of `name` and `args`, which gives a tool's result, or None to leave that to us."""
     response_schema: dict[str, Any] | None = None
+    """A JSON Schema that the vendor should hold the reply to."""
     parser: str | None = None
     """`module:function`, which cleans a reply's text for every check but `is-json`."""
     checks: list[dict[str, Any]] = Field(default_factory=list)
-    """Each check type validates its own keys: see `checks.catalog`."""
+    """Its [checks](checks.md). Each type has its own keys."""
     referee: str | Literal[False] | None = None
-    """Takes the place of the project's. False leaves the route without one."""
+    """Takes the place of the project's. `false` leaves the route without one."""
     gate: RouteGate = RouteGate()
+    """Its own policy."""

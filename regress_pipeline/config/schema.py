@@ -28,22 +28,26 @@ DatasetField = Literal["id", "route", "input", "expected_output", "system", "his
 
 
 class DatasetConfig(Section):
-    """An entry of `datasets`: where a version's cases come from."""
+    """Where a version's cases come from."""
 
     per_route: Count | None = None
-    """Cases on each route. Turns tagged `edge` come first, and are all kept even if there are more."""
+    """Draw up to this many cases on each route from the logs."""
     seed: int = 0
+    """Another seed draws other turns."""
     conversations: bool | None = None
     """Draw whole conversations in place of turns, on the routes that have any."""
     only_new: bool | None = None
     """Draw only turns that no case of the version that it extends stands for."""
     file: str | None = None
+    """Read the cases from a file, in our format, promptfoo's or DeepEval's."""
     route: str | None = None
-    """For the cases of `file` that name none."""
+    """The route of the cases in `file` that name none."""
     columns: dict[DatasetField, str] | None = None
-    """For `file`, the column or dotted path of a case's key, where its name does not say."""
+    """The column of `file` for `input`, `expected_output`, `id`, `route`, `tags`, `system` or `history`."""
     extends: str | None = None
+    """A version listed above, whose cases it starts from."""
     note: str | None = None
+    """What changed. `regress datasets` shows it."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -104,24 +108,37 @@ def is_partition_key(name: str) -> bool:
 
 class Config(Section):
     logs: LogsConfig | None = None
+    """The logs to draw cases from."""
     pii: PiiConfig = PiiConfig()
+    """What is [scrubbed](privacy.md) from them."""
     datasets: dict[str, DatasetConfig] = Field(min_length=1)
+    """The [dataset versions](datasets.md), by name."""
     dataset: str | None = None
+    """The current version. Default: the last one listed."""
     baseline: str
+    """The model that you run today. A baseline of record takes its place."""
     candidate: str | None = None
+    """The model that commands use unless you name another."""
     models: dict[str, ModelConfig] = Field(min_length=1)
+    """The [models](models.md) to compare, by name."""
     judges: dict[str, JudgeConfig] = Field(default_factory=dict)
+    """Models that [grade or embed](judges.md) replies, by name."""
     referee: str | None = None
-    """The entry of `judges` that rules on answers which differ from production's."""
+    """The entry of `judges` that reads every reply that differs."""
     routes: dict[str, RouteConfig] = Field(default_factory=dict)
+    """Each use of the model in your app. A case with no route is on `default`, which need not be listed."""
     gate: GateConfig = GateConfig()
+    """The [policy](gate.md): how much worse a candidate may be."""
     promote: PromoteConfig = PromoteConfig()
+    """What a baseline of record holds."""
     schedule: ScheduleConfig = ScheduleConfig()
+    """When it is checked for drift."""
     shards: Annotated[int, Field(ge=1, le=256)] = 4
     """How many steps a replay is split into, where it runs on workers."""
     max_cost_usd: NonNegativeFloat | None = None
+    """The [most that a run may spend](models.md#the-cap). Default: three times its estimate."""
     batch: bool = False
-    """Buy through the vendors' batch APIs."""
+    """Buy through the vendors' [batch APIs](models.md#batches)."""
 
     def route(self, name: str) -> RouteConfig:
         """A route's settings. A route that is not listed has none."""

@@ -1,4 +1,4 @@
-"""What every section of regress.yaml has in common."""
+"""What every section of regress.yaml has in common. Its docstrings are printed in docs/reference.md."""
 
 from typing import Annotated, Any
 

@@ -1,7 +1,14 @@
 """Whether a drop is real: a pure function from the results so far to a decision, or the samples it needs.
 
 It reads samples by their numbers, and ignores any that it did not ask for. The same stored replies
-therefore always give the same decision. docs/gate.md explains it; docs/benchmarks.md measures it.
+therefore always give the same decision. docs/gate.md says why; docs/benchmarks.md measures it.
+
+1. Screen, on one sample a side. A row is a suspect if its falls alone exceed its allowance.
+2. Glance at the cases that fell. If they do not fall again, skip to 5.
+3. Confirm on fresh samples of all that changed, by an exact test stratified by case. Suspects share a level.
+4. Settle, with more samples, a case that differs starkly or a loss within one case of the threshold.
+5. Widen to the whole row, if nothing has failed and every case may be slightly worse.
+6. Watch each critical case, if still nothing has failed, in up to three further looks.
 """
 
 from collections import defaultdict

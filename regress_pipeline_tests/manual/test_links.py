@@ -1,9 +1,12 @@
+import os
 import re
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 
 from regress_pipeline_tests.manual.pages import DOCS, PAGES, inline, name_of, tokens
+from regress_pipeline_tests.projects import REPOSITORY
 
 
 def targets(page):
@@ -37,3 +40,23 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 
 def test_the_readme_links_every_page():
     assert {page.resolve() for page in DOCS.glob("*.md")} - {path for path, _ in targets(PAGES[0])} == set()
+
+
+def test_every_page_that_the_code_names_is_there():
+    folders = ("regress_pipeline", "benchmarks", "docs", ".ci")
+    files = [REPOSITORY / name for name in ("Makefile", "regress.yaml", "pyproject.toml")]
+    for folder in folders:
+        for parent, inner, names in os.walk(REPOSITORY / folder):
+            inner[:] = [name for name in inner if not name.startswith((".", "__"))]
+            files += [Path(parent, name) for name in names]
+    named = {
+        found
+        for path in files
+        for found in re.findall(r"\bdocs/([\w-]+\.\w+)(?:#([\w-]+))?", path.read_text("utf-8", "ignore"))
+    }
+    assert ("gate.md", "") in named
+    assert [
+        f"{name}#{anchor}"
+        for name, anchor in named
+        if not (DOCS / name).exists() or (anchor and anchor not in anchors(DOCS / name))
+    ] == []

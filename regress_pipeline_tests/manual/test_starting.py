@@ -35,7 +35,7 @@ def events(*sent):
 
 def test_the_logging_lines_write_what_we_read(tmp_path, server, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(blocks(DOCS / "logging.md", "python")[0].content, app := {})
+    exec(blocks(DOCS / "log-formats.md", "python")[0].content, app := {})
     gpt = openai.OpenAI(base_url=f"{server.url}/v1", api_key="none")
     claude = anthropic.Anthropic(base_url=server.url, api_key="none")
     call, stream, asked = app["call"], app["stream"], [{"role": "user", "content": "Where is it?"}]

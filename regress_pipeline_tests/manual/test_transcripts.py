@@ -10,7 +10,6 @@ import yaml
 from regress_pipeline.example import write_example
 from regress_pipeline_tests.checks.desk import Desk, production
 from regress_pipeline_tests.manual.pages import DOCS, blocks, with_fragment
-from regress_pipeline_tests.projects import REPOSITORY
 
 pytestmark = pytest.mark.slow
 
@@ -27,10 +26,10 @@ def shows(excerpt, output):
     return re.fullmatch(pattern, "".join(f"{line}\n" for line in plain_lines(output))) is not None
 
 
-def follow(page, regress, root):
+def follow(page, regress, root, languages=("console", "yaml")):
     """A block of YAML is an edit to regress.yaml. A command exits 0, unless its comment says otherwise."""
     config, exits = root / "regress.yaml", []
-    for block in blocks(page, "console", "yaml"):
+    for block in blocks(page, *languages):
         if block.info == "yaml":
             edited = with_fragment(yaml.safe_load(config.read_text()), block.content)
             config.write_text(yaml.safe_dump(edited, sort_keys=False))
@@ -44,18 +43,20 @@ def follow(page, regress, root):
     return exits
 
 
-def test_the_walkthrough_leads_from_an_empty_folder_to_a_promotion(tmp_path, regress):
-    exits = follow(DOCS / "walkthrough.md", regress, tmp_path)
+def test_the_main_pages_lead_from_an_empty_folder_to_a_promotion(tmp_path, regress):
+    """The first page's YAML is for the reader's own project."""
+    exits = follow(DOCS / "start.md", regress, tmp_path, ["console"])
+    for page in ("review.md", "fix.md", "ci.md"):
+        exits += follow(DOCS / page, regress, tmp_path)
 
     assert set(exits) == {0, 1, 2}
     record = (tmp_path / "data/baselines/v1.0.0.jsonl").read_text().splitlines()
     assert yaml.safe_load(record[0])["model"] == "good"
 
 
-@pytest.mark.parametrize(("page", "exits"), [("README.md", [1]), ("docs/audit.md", [0])])
-def test_a_result_that_is_quoted_is_the_examples(page, exits, tmp_path, regress):
+def test_the_audit_that_is_quoted_is_the_examples(tmp_path, regress):
     write_example(tmp_path)
-    assert follow(REPOSITORY / page, regress, tmp_path) == exits
+    assert follow(DOCS / "checks.md", regress, tmp_path, ["console"]) == [0]
 
 
 def test_the_agents_page_leads_to_a_red_gate_and_then_plugs_in_real_tools(
