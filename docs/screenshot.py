@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from regress_pipeline_tests.browser import chromium_page
 from regress_pipeline_tests.projects import REPOSITORY, run
 
-WIDTH, HEIGHT = 1120, 800
+WIDTH, HEIGHT = 1120, 708
 
 
 def main() -> None:

@@ -60,3 +60,11 @@ def test_every_page_that_the_code_names_is_there():
         for name, anchor in named
         if not (DOCS / name).exists() or (anchor and anchor not in anchors(DOCS / name))
     ] == []
+
+
+def test_every_module_that_the_architecture_names_is_there():
+    spans = (span.content for span in inline(DOCS / "architecture.md", "code_inline"))
+    named = [span for span in spans if re.fullmatch(r"(?!data/|docs/)\w[\w/]*(\.py|\.sql|\.html|/)", span)]
+    inside = [name for name in named if not name.startswith("regress_pipeline")]
+    assert "gate/decision.py" in inside
+    assert [name for name in inside if not any((REPOSITORY / "regress_pipeline").rglob(name))] == []
