@@ -43,6 +43,10 @@ def init(
     conversations: Annotated[
         bool, typer.Option("--conversations", help="Make each case a whole conversation, not one turn.")
     ] = False,
+    attachments: Annotated[
+        bool,
+        typer.Option("--attachments", help="Keep images and PDFs, which cannot be scrubbed, outside Git."),
+    ] = False,
     ci: Annotated[
         bool, typer.Option("--ci", help="Also write the GitHub workflow and Dagster's workspace files.")
     ] = False,
@@ -71,6 +75,7 @@ def init(
 
     given = {"format": log_format, "route_field": route_field, "max_rejected": max_rejected}
     log_keys = {key: value for key, value in given.items() if value is not None}
+    log_keys |= {"attachments": True} if attachments else {}
     if judge and no_judge:
         raise RegressError("--judge names a referee, and --no-judge asks for none. Remove one.")
     if not logs:
@@ -137,6 +142,7 @@ def _show_case(case: "Case") -> None:
         "system": case.system,
         "history": case.history and plural(len(case.history), "earlier message"),
         "input": case.input,
+        "files": ", ".join(attachment.kind for attachment in case.input_attachments),
         "sources": " | ".join(map(str, case.variables.get("retrieval_context") or ())),
         "turns": case.logged_turns and f"{len(case.logged_turns)} in the logged conversation",
         "calls": ", ".join(call_text(call.as_json()) for call in case.expect.tools or []),

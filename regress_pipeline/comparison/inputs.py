@@ -16,10 +16,12 @@ from regress_pipeline.datasets.versions.golden_set import GoldenSet, load_golden
 from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.policy import critical_cases, require_known_names
+from regress_pipeline.model.attachments import attachments_of
 from regress_pipeline.model.rulings import PersonsRulings
 from regress_pipeline.privacy.screen import Screen, screen_of
 from regress_pipeline.progress import Progress
 from regress_pipeline.replay.baseline import PromotedBaseline, promoted_baseline
+from regress_pipeline.storage.attachments import HOW_TO_GET, kind_of
 
 
 class LeakError(RegressError):
@@ -95,6 +97,15 @@ class Inputs:
         """Building it refuses a suite that could prove nothing, so it is built before anything is bought."""
         suite = build_suite(self.project, self.golden)
         require_known_names(self.project.config, self.golden.cases)
+        store = self.project.attachments
+        stored = ((case.id, each.url) for case in self.golden.cases for each in attachments_of(case))
+        if lacking := sorted(
+            {case for case, url in stored if kind_of(url) and not store.path(url).is_file()}
+        ):
+            raise RegressError(
+                f"{store.folder}: the attachments of {plural(len(lacking), 'case')} are missing "
+                f"({some(lacking)}). {HOW_TO_GET}"
+            )
         return suite
 
     @property

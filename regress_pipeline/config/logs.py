@@ -59,6 +59,8 @@ class LogsConfig(Section):
     """For a table."""
     route_field: str | None = None
     """A dotted path, in a logged record, to the value that names its route."""
+    attachments: bool = False
+    """Keep turns with images and PDFs. Those cannot be scrubbed, and are stored outside Git."""
     filter: LogFilter = LogFilter()
     """Which turns may be drawn."""
     max_rejected: Share = 0.1

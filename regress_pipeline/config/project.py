@@ -13,6 +13,7 @@ from regress_pipeline.config.schema import REFERENCES, Config
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats.validation import Key, Problem, explain
 from regress_pipeline.formats.yamlfile import YamlFile, read_yaml
+from regress_pipeline.storage.attachments import AttachmentStore
 from regress_pipeline.storage.files import keep_out_of_git, path_part
 
 CONFIG_NAME = "regress.yaml"
@@ -117,6 +118,10 @@ class Project:
         folder = self.data / "store"
         keep_out_of_git(folder)
         return folder
+
+    @property
+    def attachments(self) -> AttachmentStore:
+        return AttachmentStore(self.data / "attachments")
 
     def run_file(self, partition: Partition, asset: str) -> Path:
         return self.work_folder() / "runs" / partition.folder / f"{asset}.parquet"

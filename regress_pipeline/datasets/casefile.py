@@ -8,6 +8,7 @@ from typing import Any
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.schema import DatasetConfig
 from regress_pipeline.datasets.files import deepeval, review_csv, sheets
+from regress_pipeline.datasets.files.attached import with_attachments
 from regress_pipeline.datasets.files.columns import Columns
 from regress_pipeline.datasets.files.documents import Draft, Node, Place, identified, on_line, read_document
 from regress_pipeline.datasets.files.promptfoo_tests import (
@@ -27,6 +28,7 @@ from regress_pipeline.logs.formats.bodies import may_be_a_body
 from regress_pipeline.logs.rejects import UnusableError
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.templates import names_in
+from regress_pipeline.storage.attachments import AttachmentStore
 
 _OUR_KEYS = Case.model_fields.keys() - {"vars"}
 
@@ -35,7 +37,9 @@ def read_dataset(project: Project, dataset: DatasetConfig, warn: Warn = lambda _
     """The cases of a version's `file`."""
     assert dataset.file is not None
     columns = Columns({str(key): name for key, name in (dataset.columns or {}).items()}, _templates(project))
-    return read_cases(project.resolve(dataset.file), project.root, dataset.route, warn, columns)
+    return read_cases(
+        project.resolve(dataset.file), project.root, dataset.route, warn, columns, project.attachments
+    )
 
 
 def _templates(project: Project) -> set[str] | None:
@@ -53,17 +57,21 @@ def read_cases(
     route: str | None = None,
     warn: Warn = lambda _: None,
     columns: Columns | None = None,
+    store: AttachmentStore | None = None,
 ) -> list[Case]:
     """A user's file. Paths in it start at `root` or beside it, and `route` is for cases that name none."""
     require_no_workbook(path)
-    reader = CaseReader((root or path.parent, path.parent), warn)
+    reader = CaseReader((root or path.parent, path.parent), warn, attaches=store is not None)
     is_sheet = path.suffix.lower() in SHEETS
     drafts = _sheet_drafts(path, reader) if is_sheet else _document_drafts(read_document(path), reader)
     if columns is not None:
         drafts = columns.applied(list(drafts))
     if route is not None:
         drafts = (replace(d, fields=d.fields | {"route": d.fields.get("route") or route}) for d in drafts)
-    return _at_least_one(path, map(_without_bodies, drafts))
+    drafts = map(_without_bodies, drafts)
+    if store is not None:
+        drafts = (with_attachments(draft, reader.folders, store) for draft in drafts)
+    return _at_least_one(path, drafts)
 
 
 def read_golden(path: Path) -> list[Case]:
@@ -169,5 +177,10 @@ def _without_bodies(draft: Draft) -> Draft:
         fields["expect"] = {"tools": read["tool_calls"]} | expect
     return replace(
         draft,
-        fields=fields | {key: read[key] for key in ("input", "history", "system", "tools") if key in read},
+        fields=fields
+        | {
+            key: read[key]
+            for key in ("input", "input_attachments", "history", "system", "tools")
+            if key in read
+        },
     )

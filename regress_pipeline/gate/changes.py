@@ -2,12 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.model.answers import production_answer
+from regress_pipeline.model.attachments import replaced
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import Attachment
 from regress_pipeline.model.diff import (
     CaseError,
     ChangedCase,
@@ -143,7 +146,8 @@ def _shown_case(
         id=case.id,
         route=case.route,
         input=case.question,
-        history=[message.as_json() for message in case.history],
+        input_attachments=case.input_attachments,
+        history=replaced([message.as_json() for message in case.history], _without_data),
         tags=case.tags,
         checks=[_change(row, pair, row.check in flaky) for row, pair in moved],
         baseline=shown("baseline"),
@@ -196,6 +200,12 @@ def _errors(results: _Results, replies: _Replies) -> list[CaseError]:
     ]
     distinct = dict.fromkeys([*found, *unchecked])
     return [CaseError(side=side, check=check, message=message) for side, check, message in distinct]
+
+
+def _without_data(attachment: Attachment) -> dict[str, Any] | None:
+    """A report refers to attachments, and holds none."""
+    is_held = attachment.url.startswith("data:")
+    return {"type": "text", "text": f"[{attachment.kind}, held in the dataset]"} if is_held else None
 
 
 def _change(row: Row, pair: Pair, flaky: bool) -> CheckChange:

@@ -26,12 +26,14 @@ from regress_pipeline.config.routes import DEFAULT_ROUTE
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
+from regress_pipeline.logs.attachments import admitted
 from regress_pipeline.logs.formats.traces import TraceReader
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import LogTotals, Rejects
 from regress_pipeline.logs.sources import LogFile, LogFiles
 from regress_pipeline.logs.times import since_epoch, timestamps
 from regress_pipeline.logs.turn import UNKEYED, Scanned, TurnOutline
+from regress_pipeline.model.attachments import attachments_in
 from regress_pipeline.storage.tables import Stamp, sign, stale, writing
 
 EDGE_TAG = "edge"
@@ -130,7 +132,7 @@ def _described(scanned: list[Scanned], file: str, secret: str) -> dict[str, Sequ
 def _asked(turn: TurnOutline) -> bytes:
     """What a turn asks, to be hashed. The history is a line of its own, so that no input passes for one."""
     history = turn.history and [{k: v for k, v in each.items() if v is not None} for each in turn.history]
-    return (_canonical(history) if history else b"") + b"\n" + _folded(turn.input.strip())
+    return (_canonical(history) if history else b"") + b"\n" + _folded(_message(turn))
 
 
 def _said(turn: TurnOutline, secret: str) -> tuple[int, int]:
@@ -140,14 +142,21 @@ def _said(turn: TurnOutline, secret: str) -> tuple[int, int]:
     for message in turn.history or ():
         if message["role"] in ("user", "human") and (text := _spoken(message.get("content"))):
             before = latest = hash((start or latest, secret + text))
-    return hash((start or latest, secret + turn.input.strip())), before
+    return hash((start or latest, secret + _message(turn))), before
+
+
+def _message(turn: TurnOutline) -> str:
+    """The input, and the references that tell it from one with other attachments."""
+    text: str = turn.input.strip()
+    return text + "".join(each["url"] for each in turn.input_attachments) if turn.input_attachments else text
 
 
 def _spoken(content: Any) -> str:
-    """A message's text. One that only hands a tool's result back has none."""
+    """The same of an earlier message. One that only hands a tool's result back has none."""
     parts = content if isinstance(content, list) else [content]
     texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
-    return "\n\n".join(text for text in texts if isinstance(text, str)).strip()
+    text = "\n\n".join(text for text in texts if isinstance(text, str)).strip()
+    return text + "".join(each.url for each in attachments_in(content))
 
 
 def _folded(text: str) -> bytes:
@@ -248,7 +257,8 @@ def write_index(
     with writing(path, _STORED, repetitive=_REPETITIVE) as writer:
         for file in logs.files:
             reader, before = reader_for(file, config), (routes.total() + filtered.total(), rejects.faults)
-            for table in tables_of(reader.scan(file, rejects), file.name, names.key):
+            turns = admitted(reader.scan(file, rejects), file.name, rejects, keeps=config.attachments)
+            for table in tables_of(turns, file.name, names.key):
                 rows = _kept(table, config.filter, filtered)
                 unreadable_times += rows["time"].filter(rows["timed"]).null_count
                 untimed += rows["time"].null_count

@@ -6,13 +6,18 @@ from contextlib import contextmanager
 
 from pydantic import BaseModel
 
-from regress_pipeline.errors import LogSettingsError, plural
+from regress_pipeline.errors import LogSettingsError, RegressError, plural
 
 FAILED = "the model call failed"
 BLOCKED = "the vendor's filter stopped the reply"
 CUT_SHORT = "the reply was cut short at its token limit"
 NO_RECORD = "it holds no record of a turn"
-_NO_FAULT_OF_THE_LOG = (FAILED, BLOCKED, CUT_SHORT, NO_RECORD)
+HAS_ATTACHMENTS = (
+    "the conversation holds an image, audio or a file, which cannot be scrubbed. To keep images and PDFs, "
+    "use `regress init --attachments`, or set `logs.attachments`"
+)
+ATTACHED_ELSEWHERE = "a reply, or a tool's result within the turn, holds an image or a file"
+_NO_FAULT_OF_THE_LOG = (FAILED, BLOCKED, CUT_SHORT, NO_RECORD, HAS_ATTACHMENTS, ATTACHED_ELSEWHERE)
 """These are counted, but not towards `logs.max_rejected`: an outage is no reason to refuse a log."""
 
 _PLACES_KEPT = 5
@@ -79,6 +84,8 @@ class Rejects:
         )
         causes = sorted(self.by_cause(), key=lambda reject: reject.cause in _NO_FAULT_OF_THE_LOG)
         cause = f"Main cause: {causes[0]}" if causes else "They are empty."
+        if causes and causes[0].cause == HAS_ATTACHMENTS:
+            raise RegressError(f"{problem} {cause}")
         raise LogSettingsError(
             f"{problem} {cause} In our own format, each line is a JSON object with `request_id`, "
             "`input` and `output`. Mend the logs, set `logs.format`, or point `logs.paths` at others."

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from regress_pipeline.config.routes import DEFAULT_ROUTE, Tool
 from regress_pipeline.config.section import Texts
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.conversation import Name, RawMessage, Record, Text, ToolCall
+from regress_pipeline.model.conversation import Attachment, Name, RawMessage, Record, Text, ToolCall
 
 UNKEYED = ":unkeyed"
 TOKEN_LIMIT, SCHEMA, TOOL_CHOICE, API = "max_tokens", "response_schema", "tool_choice", "api"
@@ -43,6 +43,7 @@ class Turn(Record):
     ts: str | float | None = None
     route: Name = DEFAULT_ROUTE
     input: Text
+    input_attachments: list[Attachment] = Field(default_factory=list)
     output: Text
     history: list[RawMessage] = Field(default_factory=list)
     tool_calls: list[ToolCall] = Field(default_factory=list)
@@ -83,6 +84,7 @@ class TurnOutline(msgspec.Struct, gc=False):
     output: Any
     ts: str | float | None = None
     route: _Name | None = None
+    input_attachments: list[dict[str, Any]] | None = None
     history: list[dict[str, Any]] | None = None
     tool_calls: list[_Call] | None = None
     tags: list[str] | None = None

@@ -9,7 +9,7 @@ from regress_pipeline.config.routes import DEFAULT_ROUTE, RouteConfig, Tool
 from regress_pipeline.config.section import Texts
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import NO_JSON, extract_json
-from regress_pipeline.model.conversation import Name, RawMessage, Record, Text, ToolCall
+from regress_pipeline.model.conversation import Attachment, Name, RawMessage, Record, Text, ToolCall
 
 UNMATCHED = "unmatched"
 """A case's key that lists which of its route's templates, `system` and `prompt`, its logged text did not fit.
@@ -54,6 +54,8 @@ class Case(Record):
     id: Name = ""
     route: Name = DEFAULT_ROUTE
     input: Text = ""
+    input_attachments: list[Attachment] = Field(default_factory=list)
+    """The images and documents that come with the message."""
     vars: dict[str, Any] = Field(default_factory=dict)
     """For the route's prompt and for checks' values. A case needs these or an `input`."""
     prefix: str = ""
@@ -86,8 +88,13 @@ class Case(Record):
             # From what is asked, not from the line's place, so that it survives reordering and new checks.
             history = [message.as_json() for message in self.history]
             named = sorted({name.casefold(): value for name, value in sorted(self.vars.items())}.items())
-            self.id = "case-" + jsontext.digest([self.route, history, self.input, named])[:12]
+            self.id = "case-" + jsontext.digest([self.route, history, self.input, named, *self.attached])[:12]
         return self
+
+    @property
+    def attached(self) -> list[str]:
+        """What tells it from a case with the same text. Every key that is made from a case takes these in."""
+        return [attachment.url for attachment in self.input_attachments]
 
     @property
     def variables(self) -> dict[str, Any]:

@@ -1,12 +1,14 @@
 """Messages and tool calls, as logs, cases and replies share them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from regress_pipeline.formats import jsontext
+from regress_pipeline.storage.attachments import LINK, MEDIA_TYPES, kind_of
 
 Text = Annotated[str, BeforeValidator(jsontext.as_text)]
 """Text, or any other JSON value as its JSON text."""
@@ -110,27 +112,69 @@ class RawMessage(Record):
     content: Any = None
 
 
-@dataclass(frozen=True)
-class Attachment:
+class Attachment(Record):
     """Content that is not text, such as an image or a document."""
 
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
     kind: str
-    """Its type, in the vendor's words."""
+    """`image` or `document`. One that cannot be sent has its type in the vendor's words, and no `url`."""
     url: str = ""
-    """Where it is, which may be a `data:` URL. Without one, it cannot be sent again."""
+    """A reference to a stored file, a link, or a `data:` URL."""
     detail: str | None = None
     filename: str = "document.pdf"
+    after: int | None = Field(default=None, ge=0)
+    """How many paragraphs of its message come before it, unless all do. Scrubbing changes no such count."""
 
     @property
     def is_image(self) -> bool:
-        return "image" in self.kind
+        return self.kind == "image"
 
     @property
     def inline(self) -> bool:
-        return self.url.startswith("data:")
+        """Whether its bytes are sent, and not a link."""
+        return self.url.startswith("data:") or kind_of(self.url) in MEDIA_TYPES
+
+    def stored_as(self, reference: str) -> "Attachment":
+        """Without its file's name, which may be a person's."""
+        kinds = {LINK: self.kind, "pdf": "document"}
+        kept = self.model_dump(include={"detail", "after"}, exclude_none=True)
+        return Attachment(kind=kinds.get(kind_of(reference) or "", "image"), url=reference, **kept)
+
+    def as_chat(self) -> dict[str, Any]:
+        """As a block in OpenAI's shape, which is that of a history."""
+        if not self.url:
+            return {"type": self.kind, "source": {self.kind: True}}
+        if self.is_image:
+            detail = {"detail": self.detail} if self.detail else {}
+            return {"type": "image_url", "image_url": {"url": self.url, **detail}}
+        place = {"filename": self.filename, "file_data": self.url} if self.inline else {"file_url": self.url}
+        return {"type": "file", "file": place}
 
 
 Content = str | Attachment
+
+
+def placed(text: str, attachments: Sequence[Attachment]) -> list[Content]:
+    """A message's text with its attachments, each where it stood."""
+    if not attachments:
+        return [text]
+    paragraphs, content, done = text.split("\n\n"), list[Content](), 0
+    for attachment in attachments:
+        until = max(done, len(paragraphs) if attachment.after is None else attachment.after)
+        content += ["\n\n".join(paragraphs[done:until]), attachment]
+        done = until
+    return [
+        part
+        for part in (*content, "\n\n".join(paragraphs[done:]))
+        if not isinstance(part, str) or part.strip()
+    ]
+
+
+def chat_content(content: Sequence[Content]) -> str | list[dict[str, Any]]:
+    if len(content) == 1 and isinstance(content[0], str):
+        return content[0]
+    return [{"type": "text", "text": part} if isinstance(part, str) else part.as_chat() for part in content]
 
 
 @dataclass(frozen=True)
@@ -162,6 +206,19 @@ class Message:
     @property
     def results(self) -> list[ToolResult]:
         return [part for part in self.parts if isinstance(part, ToolResult)]
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        """Those of its tool results too, each with its place in `text`."""
+        parts = [each for p in self.parts for each in (p.content if isinstance(p, ToolResult) else [p])]
+        if all(type(part) is not Attachment for part in parts):
+            return []
+        sizes = [part.count("\n\n") + 1 if part and isinstance(part, str) else 0 for part in parts]
+        return [
+            part.model_copy(update={"after": sum(sizes[:place])}) if any(sizes[place:]) else part
+            for place, part in enumerate(parts)
+            if isinstance(part, Attachment)
+        ]
 
     @property
     def text(self) -> str:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, PlainSerializer
 
+from regress_pipeline.model.conversation import Attachment
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply, Side
 from regress_pipeline.model.rulings import RulingKind, Unruled
@@ -228,6 +229,7 @@ class ChangedCase(BaseModel):
     id: str
     route: str
     input: str
+    input_attachments: list[Attachment] = Field(default_factory=list)
     history: list[dict[str, Any]]
     tags: list[str]
     checks: list[CheckChange]

@@ -119,7 +119,7 @@ class SheetKey(NamedTuple):
 def _key(case: Case, answer: Any) -> str:
     asked = case.model_dump(include={"route", "input", "vars", "prefix", "suffix", "system"})
     history, tools = [m.as_json() for m in case.history], sorted(tool.name for tool in case.tools or [])
-    return jsontext.digest([dict(sorted(asked.items())), history, tools, answer])[:20]
+    return jsontext.digest([dict(sorted(asked.items())), history, tools, answer, *case.attached])[:20]
 
 
 def _calls(rounds: Sequence[Round]) -> list[ToolCall]:

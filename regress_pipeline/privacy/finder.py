@@ -15,6 +15,7 @@ from regress_pipeline.privacy.kinds.base import Kind, Mention, occurrences
 from regress_pipeline.privacy.kinds.names import Names
 from regress_pipeline.privacy.ner.tagger import AS_KEY, CAPITALISED_KEY, OnProgress
 from regress_pipeline.privacy.passage import Passage, find_all
+from regress_pipeline.storage.attachments import kind_of
 
 _PLAIN_KEY = regex.compile(r"[A-Za-z_$.\-]*")
 _STRUCTURE = regex.compile(
@@ -51,7 +52,7 @@ def rewrite_texts(
     """A copy of `value` of the same shape and types, with every text rewritten."""
     is_cell = bool(path) and isinstance(path[-1], _Label)
     if isinstance(value, str):
-        return rewrite(value, Spot(path[-2:], _is_structure(path), is_cell))
+        return value if kind_of(value) else rewrite(value, Spot(path[-2:], _is_structure(path), is_cell))
     if isinstance(value, dict):
         copy: dict[Any, Any] = {}
         header = tables.header_in(value)

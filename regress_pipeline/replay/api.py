@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from regress_pipeline.config.routes import Tool
 from regress_pipeline.datasets.files.promptfoo_results import Amount, Tokens
-from regress_pipeline.model.conversation import RawMessage, Record, ToolCall
+from regress_pipeline.model.conversation import Attachment, RawMessage, Record, ToolCall
 
 Body = dict[str, Any]
 
@@ -24,6 +24,8 @@ class Request:
     model: str
     message: str
     """The user's message: the case's input, in the route's prompt if there is one."""
+    attachments: Sequence[Attachment] = ()
+    """Those that come with the message."""
     route: str = ""
     system: str | None = None
     history: Sequence[RawMessage] = ()

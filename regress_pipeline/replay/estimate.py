@@ -107,7 +107,7 @@ class Estimator:
                 if key in pending(job.client):
                     estimate.pending += 1
                     continue
-                usage = _by_length(request.case, job.lacks[1])
+                usage = _by_length(request.case, job.client.costs.input_tokens(job.model, job.lacks[1]))
                 cost = usual.get((estimate.model, request.case.route))
                 estimate.add(
                     job.client, cost_of(job.client.entry, job.model, usage) if cost is None else cost, usage
@@ -115,7 +115,7 @@ class Estimator:
         return list(estimates.values())
 
 
-def _by_length(case: Case, body: object) -> dict[str, int]:
+def _by_length(case: Case, first_request: int) -> dict[str, int]:
     calls, turns = case.logged_calls, case.logged_turns
     rounds = max(1, len(turns)) + len({call.round for call in calls if call.has_result})
     answer = len(production_answer(case).text) + sum(len(jsontext.dumps(call.args)) for call in calls)
@@ -123,6 +123,6 @@ def _by_length(case: Case, body: object) -> dict[str, int]:
     if rounds > 2:  # Each round is sent all that came before it.
         results = (results + answer + sum(len(turn.input) for turn in turns)) * rounds // 2
     return {
-        "input_tokens": (len(jsontext.dumps(body)) * rounds + results) // CHARACTERS_A_TOKEN,
+        "input_tokens": first_request * rounds + results // CHARACTERS_A_TOKEN,
         "output_tokens": answer // CHARACTERS_A_TOKEN or USUAL_OUTPUT_TOKENS,
     }

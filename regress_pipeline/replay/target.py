@@ -72,6 +72,7 @@ class Target(BaseModel, frozen=True, defer_build=True):
         return Request(
             model=self.model,
             message=self.message(case),
+            attachments=case.input_attachments,
             route=case.route,
             system=self._system(case),
             variables=case.variables,

@@ -14,6 +14,7 @@ from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.gate.rates import THIN
+from regress_pipeline.model.attachments import attachments_in
 from regress_pipeline.model.diff import Diff, Metric
 from regress_pipeline.report import causes, decisions, replies, rulings, summary, tables
 from regress_pipeline.report.escaping import visible
@@ -36,6 +37,8 @@ def render(diff: Diff, *, served: bool = False) -> str:
     return _template("report").render(
         _shared(diff),
         served=served,
+        folder="attachments/" if served else "../" * (2 if diff.refresh else 3) + "attachments/",
+        shows_files=any(case.input_attachments or attachments_in(case.history) for case in cases.values()),
         cases=cases,
         sections=grouped,
         data=page_data(diff, grouped, served=served),
@@ -90,6 +93,7 @@ def _template(name: str) -> Template:
         rulings=rulings,
         summary=summary,
         status_of=causes.status_of,
+        attachments_in=attachments_in,
         plural=plural,
         clip=clip,
         dumps=jsontext.dumps,

@@ -10,12 +10,13 @@ from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.formats.paths import ABSENT, show_path
 from regress_pipeline.logs.formats.messages import read_history
 from regress_pipeline.logs.rejects import UnusableError
-from regress_pipeline.model.conversation import RawMessage
+from regress_pipeline.model.conversation import Attachment, RawMessage
 from regress_pipeline.model.diff import ChangedCase, RuledChange, ShownReply
 from regress_pipeline.model.finding import FAULTS, quote_in
 from regress_pipeline.model.typed_answers import call_text
 from regress_pipeline.report import tables
 from regress_pipeline.report.escaping import visible
+from regress_pipeline.storage.attachments import SCHEME, kind_of
 
 _MOST_FIELDS = 30
 
@@ -125,6 +126,11 @@ def message_text(message: dict[str, Any]) -> str:
         return jsontext.dumps(message)
     lines = [line for each in read for line in (each.text, *(call_text(c.as_json()) for c in each.calls))]
     return "\n".join(filter(None, lines))
+
+
+def file_of(attachment: Attachment) -> str | None:
+    """Its name among the stored ones. The page loads nothing else, and so never a link."""
+    return attachment.url.removeprefix(SCHEME) if kind_of(attachment.url) else None
 
 
 def _calls(reply: ShownReply) -> list[_Call]:

@@ -28,6 +28,7 @@ from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.rulings import RulingKind
 from regress_pipeline.report import html
 from regress_pipeline.report.escaping import visible
+from regress_pipeline.storage.attachments import MEDIA_TYPES, SCHEME, kind_of
 from regress_pipeline.storage.files import unwritable
 from regress_pipeline.workflows.review import SheetRow, record_rulings
 
@@ -70,6 +71,12 @@ class ReviewSession:
         with suppress(RegressError):
             return html.render(self._decided(), served=True)
         return html.render(self._run.diff, served=True)
+
+    def attachment(self, name: str) -> Response:
+        if not (kind := kind_of(SCHEME + name)):
+            raise RegressError("That is no attachment.")
+        data = self._run.project.attachments.read(SCHEME + name)
+        return Response(data, headers=_HEADERS, media_type=MEDIA_TYPES.get(kind, "text/plain"))
 
     def state(self) -> dict[str, Any]:
         with self._saving:
@@ -145,6 +152,8 @@ def _app(session: ReviewSession, token: str) -> Starlette:
                 return PlainTextResponse("That is not a decision. Reload the page.", 400, _HEADERS)
             except Exception as error:
                 return PlainTextResponse(visible(describe(error)), 409, _HEADERS)
+            if isinstance(done, Response):
+                return done
             return (HTMLResponse if isinstance(done, str) else JSONResponse)(done, headers=_HEADERS)
 
         return Route(f"/{token}/{path}", answer, methods=[method])
@@ -152,6 +161,11 @@ def _app(session: ReviewSession, token: str) -> Starlette:
     return Starlette(
         routes=[
             route("GET", "", lambda *_: session.page()),
+            route(
+                "GET",
+                "attachments/{name}",
+                lambda request, _: session.attachment(request.path_params["name"]),
+            ),
             route("GET", "state", lambda *_: session.state()),
             route("GET", "verdict", lambda *_: session.verdict()),
             route("POST", "decisions", lambda _, body: session.save(Decision.model_validate_json(body))),

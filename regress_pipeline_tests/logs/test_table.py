@@ -18,7 +18,7 @@ def turn(record, **settings):
 
 
 def test_every_field_of_a_turn_can_be_mapped():
-    assert LogColumns.model_fields.keys() == Turn.model_fields.keys() - {"settings"}
+    assert LogColumns.model_fields.keys() == Turn.model_fields.keys() - {"settings", "input_attachments"}
 
 
 def test_a_misspelt_field_gets_the_nearest_name(tmp_path):

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 from regress_pipeline.config.models import JudgeConfig
-from regress_pipeline.model.spend import CHARACTERS_A_TOKEN
 from regress_pipeline.replay.api import Api
 from regress_pipeline.replay.client.batching import pending_keys
 from regress_pipeline.replay.client.pool import Clients
@@ -42,10 +41,10 @@ class JudgeClient:
         self.estimate.stored += key not in self._counted
         self._counted.add(key)
 
-    def _count_missing(self, key: str, call: str, characters: int, output_tokens: int) -> None:
+    def _count_missing(self, key: str, call: str, input_tokens: int, output_tokens: int) -> None:
         if key not in self._counted:
             self._counted.add(key)
-            usage = {"input_tokens": characters // CHARACTERS_A_TOKEN + 1, "output_tokens": output_tokens}
+            usage = {"input_tokens": input_tokens, "output_tokens": output_tokens}
             if call in self._pending:
                 self.estimate.pending += 1
             else:

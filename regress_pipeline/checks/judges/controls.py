@@ -76,4 +76,5 @@ def _distance(one: _Answered, other: _Answered, holders: Counter[str]) -> float:
     alien = {term for term in other.said - one.said - one.given if holders[term] <= _RARE}
     is_particular = any(term in other.given or term.isdecimal() for term in alien)
     is_plain = is_particular or len(alien) >= _TERMS_OF_A_SUBJECT
-    return len(alien) / len(other.said) if is_plain and other.case.question != one.case.question else 0
+    asks_alike = (other.case.question, other.case.attached) == (one.case.question, one.case.attached)
+    return len(alien) / len(other.said) if is_plain and not asks_alike else 0

@@ -11,6 +11,7 @@ from regress_pipeline.checks.judges.client import JudgeClient
 from regress_pipeline.checks.judges.question import NoGrade
 from regress_pipeline.config.models import JudgeConfig
 from regress_pipeline.config.project import Project
+from regress_pipeline.model.spend import CHARACTERS_A_TOKEN
 from regress_pipeline.replay.api import ApiResponse, Body, CallFailed, Request
 from regress_pipeline.replay.client.cached import NotStored
 from regress_pipeline.replay.client.pool import Clients
@@ -89,7 +90,7 @@ class Embedder(JudgeClient):
             await self.client.buy(self.model, body, partial(self._keep, texts), self.client.key(body))
         except NotStored as lack:
             for text in texts:
-                self._count_missing(self._key(text), lack.key, len(text), 0)
+                self._count_missing(self._key(text), lack.key, len(text) // CHARACTERS_A_TOKEN + 1, 0)
             raise
         except CallFailed as failure:
             if type(failure) is CallFailed and len(texts) > 1:  # One text too long must not err the others.

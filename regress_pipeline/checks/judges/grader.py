@@ -92,13 +92,19 @@ class Grader(JudgeClient):
         except CallFailed as failure:
             return str(failure)
         except NotStored as lack:
-            size = len(question.system) + len(question.message)
+            size = self.client.costs.input_tokens(self.model, body)
             self._count_missing(key, lack.key, size, _USUAL_GRADE_TOKENS)
             raise
 
     def _body(self, question: Question) -> Body:
         return self.client.api.body(
-            Request(self.model, question.message, system=question.system, params=self._target.sent_params)
+            Request(
+                self.model,
+                question.message,
+                question.attachments,
+                system=question.system,
+                params=self._target.sent_params,
+            )
         )
 
     def _held(self, question: Question, body: Body) -> Grade | None:

@@ -6,7 +6,14 @@ from typing import Any, ClassVar, Self
 from pydantic import Field, ValidationInfo, model_validator
 
 from regress_pipeline.checks.check import JudgedCheck, OnText, Score, Subject
-from regress_pipeline.checks.judges.question import LOSSES, Grade, NoGrade, Question
+from regress_pipeline.checks.judges.question import (
+    LOSSES,
+    Grade,
+    NoGrade,
+    Question,
+    earlier_messages,
+    shown_with,
+)
 from regress_pipeline.config.models import DEFAULT, find_judge
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError, suggest
@@ -101,7 +108,8 @@ class AskedCheck(ModelCheck):
         if faulted:
             task += f'\nAdd "fault" to it, with the main fault of {faulted}: {", ".join(LOSSES)}, or none.'
         seen = {name: text for name, text in self.seen(subject).items() if name not in blocks}
-        return Question(task, (*seen.items(), *blocks.items()), key, validate)
+        attachments = shown_with(subject.case) if "input" in blocks else ()
+        return Question(task, (*seen.items(), *blocks.items()), key, validate, attachments)
 
     def seen(self, subject: Subject) -> Blocks:
         """What the model had to go on, besides the history and the input."""
@@ -131,7 +139,7 @@ class AskedCheck(ModelCheck):
 
 
 def asked(case: Case) -> Blocks:
-    history = [message.as_json() for message in case.history]
+    history = earlier_messages(case)
     return ({"earlier_messages": jsontext.dumps(history)} if history else {}) | {"input": case.question}
 
 

@@ -8,7 +8,14 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from regress_pipeline.checks.judges.judges import Judges
-from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, reason_in
+from regress_pipeline.checks.judges.question import (
+    Grade,
+    NoGrade,
+    Question,
+    earlier_messages,
+    reason_in,
+    shown_with,
+)
 from regress_pipeline.config.schema import Config
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
@@ -99,14 +106,13 @@ class Referee:
             "tools": [tool.model_dump(exclude_none=True) for tool in request.tools],
             "response_schema": request.response_schema,
             **{name: text for name, text in sources.items() if jsontext.as_text(text) not in request.message},
-            "earlier_messages": [message.as_json() for message in request.history],
+            "earlier_messages": earlier_messages(case),
             "input": request.message,
         }
         blocks = [(name, jsontext.as_text(value)) for name, value in seen.items() if value or name == "input"]
         a, b = (hearing.new, hearing.old) if _new_first(hearing) else (hearing.old, hearing.new)
-        return Question(
-            TASK, (*blocks, ("reply_A", _shown(a)), ("reply_B", _shown(b))), "acceptable", _acceptable
-        )
+        replies = ("reply_A", _shown(a)), ("reply_B", _shown(b))
+        return Question(TASK, (*blocks, *replies), "acceptable", _acceptable, shown_with(case))
 
     def _heard(self, hearing: Hearing, judge: str, question: Question) -> Heard:
         try:

@@ -63,6 +63,7 @@ def show_question(out: Console, case: Case) -> None:
     sections = {
         "History": history,
         "Input": [case.input] if case.input else [],
+        "Attached": case.attached,
         "Variables": _named(case.vars),
         "Expected": expected,
         "Accepted": _named(accepted) if isinstance(accepted, dict) else [],

@@ -25,7 +25,8 @@ FILE = "file://"
 JAVASCRIPT = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
 
 _LONGEST_PATH = 1024  # Reading a pattern takes time that is quadratic in its length.
-_MEDIA = (".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".mp3", ".wav", ".mp4", ".xlsx", ".xls")
+_ATTACHABLE = (".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp")
+_MEDIA = (*_ATTACHABLE, ".svg", ".heic", ".tif", ".tiff", ".bmp", ".mp3", ".wav", ".mp4", ".xlsx", ".xls")
 
 _SEARCHES = tuple(i + "contains" + how for i in ("", "i") for how in ("", "-any", "-all"))
 _SCHEMAS = ("is-json", "contains-json")
@@ -92,12 +93,20 @@ def is_reference(value: Any) -> bool:
     return isinstance(value, str) and value.startswith(FILE)
 
 
+def is_attachable(value: Any) -> bool:
+    return (
+        isinstance(value, str) and is_reference(value.strip()) and value.strip().lower().endswith(_ATTACHABLE)
+    )
+
+
 def suffix_of(reference: str) -> str:
     """`.py` of `file://checks.py:grade`."""
     return Path(reference.removeprefix(FILE)).suffix.partition(":")[0].partition("#")[0].lower()
 
 
-def matches(reference: str, folders: Sequence[Path], where: Place | str) -> list[Path]:
+def matches(
+    reference: str, folders: Sequence[Path], where: Place | str, *, media: bool = False
+) -> list[Path]:
     """The files of a path or a pattern, in the first folder that has any."""
     name, suffix = reference.removeprefix(FILE), suffix_of(reference)
     if "://" in name:
@@ -107,8 +116,12 @@ def matches(reference: str, folders: Sequence[Path], where: Place | str) -> list
         raise PlacedError(
             where, f"{reference} is {language}, which a dataset does not run. Save what it gives as a file."
         )
-    if suffix in _MEDIA:
-        raise PlacedError(where, f"{reference} is not supported, as it is not text. Save it as text or CSV.")
+    if suffix in _MEDIA and not media:
+        raise PlacedError(
+            where,
+            f"{reference} is not supported, as it is not text. Save it as text or CSV. "
+            "A variable may also be a PNG, JPEG, GIF, WebP or PDF.",
+        )
     if len(name) > _LONGEST_PATH:
         raise PlacedError(where, f"a `{FILE}` path is over {_LONGEST_PATH:,} characters long. Check it.")
     for folder in folders:
@@ -120,8 +133,8 @@ def matches(reference: str, folders: Sequence[Path], where: Place | str) -> list
     raise PlacedError(where, f"{reference} matches no file in {folders[0]}. Check the path.")
 
 
-def one_file(reference: str, folders: Sequence[Path], where: Place | str) -> Path:
-    first, *others = matches(reference, folders, where)
+def one_file(reference: str, folders: Sequence[Path], where: Place | str, *, media: bool = False) -> Path:
+    first, *others = matches(reference, folders, where, media=media)
     if others:
         raise PlacedError(where, f"{reference} matches several files, where one is needed. Name one.")
     return first
@@ -340,6 +353,8 @@ class CaseReader:
     """Where paths start: at the configuration, and then at each file on the way here."""
     warn: Warn
     default: Node | None = None
+    attaches: bool = False
+    """A variable may name images or PDFs, which a later step stores."""
 
     def with_default(self, node: Node) -> "CaseReader":
         if is_reference(node.value):
@@ -433,6 +448,10 @@ class CaseReader:
         return (dict(zip(variables, values, strict=True)) for values in product(*choices))
 
     def _loaded(self, value: Any, where: Place) -> list[Any]:
+        if self.attaches and is_attachable(value):
+            return [
+                f"{FILE}{path.absolute()}" for path in matches(value.strip(), self.folders, where, media=True)
+            ]
         return (
             list(map(variable_text, matches(value, self.folders, where))) if is_reference(value) else [value]
         )

@@ -23,7 +23,7 @@ EXCEL_CELL_LIMIT = 32_767
 _VERSION = "regress_format"
 _ORDER = (
     *("id", "route", "tags", "input", "vars", "expected_output", "expect", "checks", "history", "system"),
-    *("tools", "prefix", "suffix", "provider_output", "extra"),
+    *("tools", "input_attachments", "logged_turns", "prefix", "suffix", "provider_output", "extra"),
 )
 _GROUPS = ("vars", "expect", "extra")
 _ALWAYS_JSON = ("checks", "history", "tools", "expect.tools", "expect.json", *_GROUPS)

@@ -13,7 +13,7 @@ from regress_pipeline.logs.formats.messages import read_history
 from regress_pipeline.logs.formats.values import Json
 from regress_pipeline.logs.rejects import UnusableError
 from regress_pipeline.logs.turn import TOOL_CHOICE, Turn
-from regress_pipeline.model.conversation import RawMessage, ToolCall
+from regress_pipeline.model.conversation import Attachment, RawMessage, ToolCall
 
 _USER = ("user", "human")
 
@@ -71,7 +71,10 @@ def one_row_each(rows: pa.Table, conversations: list[list[int]]) -> pa.Table:
 
 
 def joined(turns: Sequence[Turn]) -> Conversation:
-    """The conversation of some logged turns, named as the first. Their histories supply the others."""
+    """The conversation of some logged turns, named as the first. Their histories supply the others.
+
+    A simulated user can only write, so all that the person attached comes with the first message.
+    """
     are_timed = len({type(turn.ts) for turn in turns}) == 1 and turns[0].ts is not None
     in_order = sorted(turns, key=lambda turn: (turn.ts if are_timed else 0, len(turn.history)))
     exchanges: list[Json] = []
@@ -95,7 +98,17 @@ def joined(turns: Sequence[Turn]) -> Conversation:
     for each in before:
         answer = {"role": "assistant", "content": each["output"], "tool_calls": each["tools"]}
         history += [RawMessage(role="user", content=each["input"]), RawMessage.model_validate(answer)]
+    attached: dict[str, Attachment] = {}
+    for turn in in_order:
+        own_words = (
+            message
+            for message in read_history(turn.history)
+            if message.role == "user" and not message.results
+        )
+        for found in (*(a for message in own_words for a in message.attachments), *turn.input_attachments):
+            attached.setdefault(found.url, found)
     changes = {
+        "input_attachments": list(attached.values()),
         "request_id": turns[0].request_id,
         "route": turns[0].route,
         "history": history,

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from regress_pipeline.logs.index import NameScrubber
 
 _USUAL_DRAW = DatasetConfig(per_route=100)
-_INDEX_FORMAT = 5
+_INDEX_FORMAT = 6
 """An index in another format is stale, and is made again."""
 
 
@@ -171,7 +171,9 @@ def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
     inputs, inherited = _draw_inputs(project, version), _inherited(project, version)
     today = survey(project, version, inherited) if dataset.only_new else None
     ids = sorted({case.id for case in inherited})
-    sample = _sample(project, dataset, exclude=ids, among=today and today.is_new)
+    sample = _sample(
+        project, dataset, exclude=ids, among=today and today.is_new, keep=project.attachments.put
+    )
     scrubber = Scrubber(key, config.pii, project.root)
     fits = {turn.request_id: scrubbed.fits_a_dataset(turn) for turn in sample.turns}
     turns = [turn for turn in sample.turns if fits[turn.request_id]]

@@ -33,10 +33,12 @@ from regress_pipeline.datasets.sampling.conversations import conversations_in, j
 from regress_pipeline.datasets.sampling.policy import reserved, tool_sets
 from regress_pipeline.datasets.versions.manifest import ENOUGH_FOR_A_BEHAVIOUR, FEWEST_ON_A_ROUTE, Stratum
 from regress_pipeline.formats import jsontext
+from regress_pipeline.logs.attachments import Keep, detached
 from regress_pipeline.logs.index import Index, NameScrubber, Numbers, reading_index
 from regress_pipeline.logs.reader import turns_at
 from regress_pipeline.logs.sources import LogFiles
 from regress_pipeline.logs.turn import Turn
+from regress_pipeline.storage.attachments import reference_to
 from regress_pipeline.storage.database import connect, sql_file
 
 _Fetch = Callable[[pa.Table], Iterator[tuple[int, Turn]]]
@@ -77,11 +79,13 @@ def draw(
     *,
     exclude: Collection[str] = (),
     among: NDArray[np.bool_] | None = None,
+    keep: Keep = reference_to,
 ) -> Sample:
     """Draws a version's turns from the index, and fetches them.
 
     Neither the turns whose ids are in `exclude` nor their repeats are drawn, so there may be none.
     With `among`, a route gives its edge and thumbs-down turns and those rows alone: fewer, the rarer.
+    `keep` is given the drawn turns' attachments, and no others.
     """
     logs = names.files(logs)
     fetch = partial(_fetch, logs, config, names)
@@ -106,7 +110,7 @@ def draw(
             numbers += members[chosen].tolist()
             whole |= {int(members[row]): turns_of[row] for row in chosen if conversations}
         places = indexed.places(np.concatenate([np.array(numbers, np.int64), *whole.values()]))
-    fetched = dict(fetch(places))
+    fetched = dict(fetch(places, keep))
     for number, place in enumerate(places.to_pylist()):
         fetched[number].request_id, fetched[number].route = place["id"], place["route"]
     by_row = {row: fetched[number] for number, row in enumerate(places["row"].to_pylist())}
@@ -176,7 +180,7 @@ def _routes(
 
 
 def _fetch(
-    logs: LogFiles, config: LogsConfig, names: NameScrubber, rows: pa.Table
+    logs: LogFiles, config: LogsConfig, names: NameScrubber, rows: pa.Table, keep: Keep = reference_to
 ) -> Iterator[tuple[int, Turn]]:
     """Each row's number and turn, with one pass over each file."""
     files = {file.name: file for file in logs.files}
@@ -190,14 +194,15 @@ def _fetch(
             if names.written(turn.request_id) != ids[number].as_py():
                 break
             lacking -= 1
-            yield number, turn
+            yield number, detached(turn, keep)
         if lacking:
             raise file.changed()
 
 
 def _content(turn: Turn) -> str:
     about = {"ts", "conversation_id", "retrieval_context", "feedback"}
-    return jsontext.digest(turn.model_dump(exclude=about))[:16]
+    unused = set() if turn.input_attachments else {"input_attachments"}
+    return jsontext.digest(turn.model_dump(exclude=about | unused))[:16]
 
 
 def _tell_apart(turns: list[Turn], taken: Collection[str]) -> int:

@@ -113,6 +113,7 @@ def scrubbed_cases(path: Path) -> list[Case]:
 def _text_of(turn: Turn) -> Json:
     """A turn's parts that are to be scrubbed. `more` has the keys that only some cases get."""
     more = {
+        "input_attachments": [attachment.as_json() for attachment in turn.input_attachments],
         TOOL_CHOICE: turn.settings.get(TOOL_CHOICE),
         "feedback": turn.feedback,
         "retrieval_context": turn.retrieval_context,

@@ -132,7 +132,7 @@ def _write(
 def _question(case: Case) -> str:
     history = [message.as_json() for message in case.history]
     said = [turn.input for turn in case.logged_turns] or [case.input]
-    return jsontext.digest([case.route, history, [text.strip().casefold() for text in said]])
+    return jsontext.digest([case.route, history, [text.strip().casefold() for text in said], *case.attached])
 
 
 def _follow_file(project: Project, version: str, old: Manifest | None) -> None:

@@ -61,7 +61,7 @@ _OPENINGS = frozenset("{[de \t\r\n")
 _SIGN = re.compile(
     r'"(?:role|choices|candidates|generations|object|lc|contents|usage\w*|error|outputText|generation_\w+'
     r"|stop_reason|done|generated_text|promptFeedback|messageStart|finishReason|part_kind|call_id"
-    r'|tool_use|thinking|human|ai)"'
+    r'|tool_use|thinking|human|ai|image_url|input_file|file_data|media_type|inline_?[dD]ata)"'
 )
 """Every body has one of these keys, so a text that lacks them need not be parsed."""
 

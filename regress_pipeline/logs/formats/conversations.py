@@ -7,7 +7,7 @@ from typing import Any
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.formats.bodies import NO_REPLY
 from regress_pipeline.logs.formats.call import Entry, ModelCall, read_call, tags_in
-from regress_pipeline.logs.formats.messages import HAS_MEDIA, is_message, read_messages
+from regress_pipeline.logs.formats.messages import is_message, read_messages
 from regress_pipeline.logs.formats.values import Json, at, first, listed, mapping, name, seconds
 from regress_pipeline.logs.rejects import UnusableError
 
@@ -50,7 +50,7 @@ def _messages(row: Json) -> list[Any]:
 
 def entries(row: Json) -> Iterator[Entry]:
     if any(map(row.get, _MEDIA)):
-        raise UnusableError(HAS_MEDIA)
+        raise UnusableError("its images or audio stand apart from its messages")
     messages = _messages(row)
     roles = [[message.role for message in read_messages([item])][-1:] for item in messages]
     ends = [

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.formats.values import Json, decoded, first, listed, mapping, name
 from regress_pipeline.logs.rejects import UnusableError
+from regress_pipeline.model import attachments
 from regress_pipeline.model.conversation import (
     Attachment,
     Content,
@@ -23,7 +24,6 @@ from regress_pipeline.model.conversation import (
     ToolResult,
 )
 
-HAS_MEDIA = "the conversation holds an image, audio or a file, which cannot be scrubbed"
 _ROLES = {
     **{role: role for role in ("system", "user", "assistant", "tool")},
     **{"developer": "system", "human": "user", "ai": "assistant", "model": "assistant", "function": "tool"},
@@ -35,11 +35,6 @@ _API_MEDIA = ("image", "image_url", "input_image", "document", "input_file")
 _TEXTS = (*_API_TEXTS, "refusal")
 _CALLS = (*_API_CALLS, "tool_call", "tool-call", "custom_tool_call")
 _RESULTS = (*_API_RESULTS, "tool-result", "tool_call_response", "custom_tool_call_output")
-_MEDIA = (*_API_MEDIA, "audio", "input_audio", "video", "file", "blob", "uri", "binary")
-_UNTYPED_MEDIA = (
-    *("inline_data", "inlineData", "file_data", "fileData"),
-    *(f"{kind}.source" for kind in ("image", "document", "video", "audio")),
-)
 _TEXT_HOLDERS = ("text", "content", "value", "refusal", "guardContent.text.text")
 _CALL_HOLDERS = ("function", "custom", "function_call", "functionCall", "toolUse", "value")
 _RESULT_HOLDERS = ("function_response", "functionResponse", "toolResult")
@@ -48,7 +43,7 @@ _REASONING = ("reasoning", "thinking", "redacted_thinking")
 _UNSAID = (*_REASONING, "item_reference", "compaction", "mcp_list_tools")
 _HOSTED = ("_call", "_tool_use", "_tool_result")
 """The endings of the types of a provider's own tools, such as web search, which the app never runs."""
-_KNOWN = {*_TEXTS, *_CALLS, *_RESULTS, *_MEDIA, *_UNSAID}
+_KNOWN = {*_TEXTS, *_CALLS, *_RESULTS, *attachments.TYPES, *_UNSAID}
 _OTHER_CONTENT = ("parts", "text", "message", "output", "action", "arguments")
 
 
@@ -67,11 +62,6 @@ def _of_langchain(item: Json) -> Json | None:
         fields = item["data"] if isinstance(item.get("data"), dict) else item
         return fields | {"role": item["type"]} if "content" in fields else None
     return None
-
-
-def has_media(message: Message) -> bool:
-    content = [*message.parts, *(part for result in message.results for part in result.content)]
-    return any(isinstance(part, Attachment) for part in content)
 
 
 def read_messages(items: list[Any], role: str = "user") -> list[Message]:
@@ -129,6 +119,8 @@ def _messages(item: Any, default_role: str, strict: bool) -> list[Message]:
     if isinstance(content, list) and "role" in item and (role != "assistant" or "parts" in item):
         content = list(map(_as_block, content))  # Only a reply's `content` may be structured JSON instead.
     message = Message("user" if role == "tool" else role, _parts(content, strict))
+    for image in item.get("images") or ():  # Ollama has them beside the content.
+        message.parts.append(attachments.attachment_in({"type": "image", "image": image}))
     logged = listed(item.get("tool_calls") or first(item, "function_call", "additional_kwargs.tool_calls"))
     if not logged:
         return [message]
@@ -186,7 +178,7 @@ def _kind(part: Any) -> str | None:
         return "tool_result"
     if first(part, "guardContent.text.text"):
         return "text"
-    if first(part, *_UNTYPED_MEDIA):
+    if first(part, *attachments.UNTYPED):
         return "blob"
     keys = {key for key, value in part.items() if value is not None}
     return "text" if keys - {"thought", "thought_signature", "thoughtSignature"} == {"text"} else None
@@ -235,30 +227,18 @@ def _content(block: Any, strict: bool) -> Content:
     if isinstance(block, str):
         return block
     kind = _kind(block) or ""
+    if kind in attachments.TYPES:
+        text = attachments.text_in(block)
+        return attachments.attachment_in(block) if text is None else text
     if not strict:
-        if kind in _TEXTS:
-            return jsontext.as_text(first(block, *_TEXT_HOLDERS))
-        return Attachment(kind) if kind in _MEDIA else ""
+        return jsontext.as_text(first(block, *_TEXT_HOLDERS)) if kind in _TEXTS else ""
     match block:
-        case {"type": "text" | "input_text" | "output_text", "text": text}:
+        case {"type": "text" | "input_text" | "output_text", "text": text} | {
+            "type": "refusal",
+            "refusal": text,
+        }:
             return jsontext.as_text(text)
-        case {"type": "refusal", "refusal": text}:
-            return jsontext.as_text(text)
-        case {"type": "image_url", "image_url": {"url": str(url)}}:
-            return Attachment(kind, url, block["image_url"].get("detail"))
-        case {"type": "image_url" | "input_image", "image_url": str(url)}:
-            return Attachment(kind, url, block.get("detail"))
-        case {"type": "document", "source": {"type": "text", "data": str(text)}}:
-            return text
-        case {"type": "image" | "document", "source": {"url": str(url)}}:
-            return Attachment(kind, url)
-        case {"type": "image" | "document", "source": {"media_type": media, "data": str(data)}}:
-            return Attachment(kind, f"data:{media};base64,{data}")
-        case {"type": "file", "file": dict(file)} | ({"type": "input_file"} as file):
-            place = file.get("file_data") or file.get("file_url")
-            if isinstance(place, str) and ":" in place:
-                return Attachment(kind, place, filename=file.get("filename") or Attachment.filename)
-    return Attachment(kind)
+    return Attachment(kind=kind)
 
 
 def _call(logged: Any, strict: bool) -> ToolCall:
@@ -291,7 +271,7 @@ def _result(logged: Any, value: Any, strict: bool) -> ToolResult:
         if "toolUseId" in logged:  # Bedrock wraps each part of a result, and the Vercel AI SDK the whole.
             value = [
                 block
-                if first(block, *_UNTYPED_MEDIA)
+                if first(block, *attachments.UNTYPED)
                 else {"type": "text", "text": jsontext.as_text(first(block, "json", "text"))}
                 for block in listed(value)
             ]
@@ -311,7 +291,10 @@ def _result(logged: Any, value: Any, strict: bool) -> ToolResult:
 def _is_result_block(block: Any, strict: bool) -> bool:
     """Whether it is a block of a result. A tool's own JSON, such as a listing, may have a `type` too."""
     if strict:
-        return _is_typed(block) and block["type"] in (*_API_TEXTS, *_API_MEDIA)
+        known = (*_API_TEXTS, *_API_MEDIA)
+        return _is_typed(block) and (
+            block["type"] in known or bool(first(block, "file.file_data", "file.file_url"))
+        )
     if _kind(block) in _TEXTS:
         return "type" in block and first(block, *_TEXT_HOLDERS[:3]) is not None
-    return _kind(block) in _MEDIA and first(block, "source", "image_url", "data", *_UNTYPED_MEDIA) is not None
+    return isinstance(block, dict) and attachments.is_attachment(block)

@@ -25,11 +25,12 @@ from regress_pipeline.logs.formats.soundness import (
     tells_the_ending,
 )
 from regress_pipeline.logs.formats.traces import read_bodies
-from regress_pipeline.logs.formats.values import Json, at, decoded, first
-from regress_pipeline.logs.rejects import NO_RECORD, Rejects, UnusableError
+from regress_pipeline.logs.formats.values import Json, at, decoded, first, listed
+from regress_pipeline.logs.rejects import ATTACHED_ELSEWHERE, NO_RECORD, Rejects, UnusableError
 from regress_pipeline.logs.sources import LogFile
 from regress_pipeline.logs.times import standard
 from regress_pipeline.logs.turn import Scanned, Turn, TurnOutline, made_up_id, outline_of
+from regress_pipeline.model.attachments import attachments_in
 from regress_pipeline.usercode import load_function
 
 _FIELDS = tuple(LogColumns.model_fields)
@@ -81,6 +82,7 @@ class NativeReader:
         """A line's fields. One with nothing at `route_field` is on the default route."""
         row = jsonstream.parse(line)
         row.pop("settings", None)  # A log's own key of that name is no request's, and would go unscrubbed.
+        row.pop("input_attachments", None)
         row = row | {"route": first(row, self._route_field)} if self._route_field else row
         return _understood(row, row, line)
 
@@ -178,6 +180,9 @@ def _understood(fields: Json, row: Json, line: bytes | None = None) -> Json:
         require_ended(row, _OWN, may_call=bool(fields.get("tool_calls")) or not is_text)
     if not (is_plain or about.KEYS.isdisjoint(row)):
         fields = {key: value for key, value in fields.items() if key not in _ABOUT} | about.about(row)
+    calls = listed(fields.get("tool_calls")) if line is None or b"base64" in line else ()
+    if calls and attachments_in([at(call, "result") for call in calls]):
+        raise UnusableError(ATTACHED_ELSEWHERE)
     require_unmasked(asked)
     require_unmasked(answered)
     if line is None or may_be_cut(line):

@@ -19,12 +19,20 @@ from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats.about import about
 from regress_pipeline.logs.formats.bodies import NO_CALLS, is_request, is_response
 from regress_pipeline.logs.formats.call import Entry, ModelCall, NotChatError, ToolRun, read_call, shaped
-from regress_pipeline.logs.formats.messages import HAS_MEDIA, has_media
+from regress_pipeline.logs.formats.messages import is_message
 from regress_pipeline.logs.formats.values import Json, decoded, name
-from regress_pipeline.logs.rejects import BLOCKED, CUT_SHORT, FAILED, Rejects, UnusableError
+from regress_pipeline.logs.rejects import (
+    ATTACHED_ELSEWHERE,
+    BLOCKED,
+    CUT_SHORT,
+    FAILED,
+    Rejects,
+    UnusableError,
+)
 from regress_pipeline.logs.sources import LogFile
 from regress_pipeline.logs.turn import TOOL_CHOICE, Scanned, Turn, made_up_id, outline_of
-from regress_pipeline.model.conversation import Message, ToolCall, ToolResult
+from regress_pipeline.model.attachments import attachments_in
+from regress_pipeline.model.conversation import Message, ToolCall, ToolResult, chat_content, placed
 
 _REPEAT = "a span that repeats the model call of another"
 _MAX_ANCESTORS = 200  # Also ends a loop of parents.
@@ -110,10 +118,14 @@ class TraceReader:
         wanted = set(order)
         known = _PLANS.get(self._key(file)) or self._plans(file, Rejects(), Rejects())
         plans = [plan for plan in known if plan.chain[-1] in wanted]
+        gathered, ready = self._gather(file, plans), dict[int, Turn]()
         try:
-            turns = {p.chain[-1]: turn_of(calls, p.own, p.route) for p, calls in self._gather(file, plans)}
-            return iter([turns[position] for position in order])
-        except (KeyError, UnusableError):
+            for position in order:
+                while position not in ready:
+                    plan, calls = next(gathered)
+                    ready[plan.chain[-1]] = turn_of(calls, plan.own, plan.route)
+                yield ready.pop(position)
+        except (StopIteration, UnusableError):
             raise file.changed() from None
 
     def _key(self, file: LogFile) -> int | None:
@@ -415,8 +427,8 @@ def turn_of(chain: list[ModelCall], own: int, route: str | None) -> Turn:
     if start < 0:
         has_results = any(message.role == "tool" for message in messages)
         raise UnusableError(_EARLIER_MISSING if has_results else "there is no user message")
-    if any(map(has_media, messages)):
-        raise UnusableError(HAS_MEDIA)
+    if any(m.attachments for n, m in enumerate(messages) if n > start or m.role not in ("user", "tool")):
+        raise UnusableError(ATTACHED_ELSEWHERE)
     calls = chain[-own:]
     opening, reply = calls[0], calls[-1].reply
     after = [*messages[start + 1 :], reply]
@@ -439,6 +451,9 @@ def turn_of(chain: list[ModelCall], own: int, route: str | None) -> Turn:
         "latency_ms": sum(latencies) if len(latencies) == rounds else None,
     }
     content = [fields[key] for key in ("ts", "route", "system", "history", "input", "output", "tool_calls")]
+    if attachments := messages[start].attachments:
+        fields["input_attachments"] = attachments
+        content += [attachment.url for attachment in attachments]
     fields |= {field: value for call in calls for field, value in call.about.items()}
     fields["request_id"] = opening.id or made_up_id("turn", content)
     # The rounds whose calls are known only from a later request have no setting of their own.
@@ -451,6 +466,8 @@ def read_bodies(asked: Any, answered: Any) -> Json:
     """The fields of a turn that its `input` and `output` hold, if either is an API's body or its messages."""
     with shaped():
         request, response = decoded(asked), decoded(answered)
+        if isinstance(request, list) and attachments_in(request) and not any(map(is_message, request)):
+            request = [{"role": "user", "content": request}]  # A message's content, logged by itself.
         has_request, has_response = is_request(request), is_response(response)
         if not (has_request or has_response):
             return {}
@@ -461,8 +478,9 @@ def read_bodies(asked: Any, answered: Any) -> Json:
         if has_request and not has_response and call.ends_in_a_reply:
             call.messages.pop()  # The whole conversation was logged, with its reply.
         turn = turn_of([call], 1, None)
-    wanted = ["tool_calls", "model", *["input", "history", "system", "tools"] * has_request]
+    wanted = ["tool_calls", "model", *["input_attachments", "history", "system", "tools"] * has_request]
     fields = {name: value for name, value in turn.as_json().items() if name in wanted and value}
+    fields |= {"input": turn.input} if has_request and (turn.input or turn.input_attachments) else {}
     return fields | {"settings": turn.settings} | ({"output": turn.output} if has_response else {})
 
 
@@ -505,7 +523,11 @@ def _as_chat(message: Message) -> Json:
     if calls := [call.as_chat(jsontext.as_text(call.args or {})) for call in message.calls]:
         return {"role": message.role, "content": message.text or None, "tool_calls": calls}
     answers = {"tool_call_id": message.results[0].call_id} if message.role == "tool" else {}
-    return {"role": message.role, "content": message.text, **answers}
+    return {
+        "role": message.role,
+        "content": chat_content(placed(message.text, message.attachments)),
+        **answers,
+    }
 
 
 def _tool_calls(messages: list[Message]) -> list[Json]:

@@ -14,7 +14,6 @@ from pydantic import BaseModel
 
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.spend import CHARACTERS_A_TOKEN
 from regress_pipeline.replay.api import (
     BATCH_FORMAT,
     Batch,
@@ -36,7 +35,8 @@ Result = TypeVar("Result")
 
 FIRST_POLL = 0.5
 _LONGEST_POLL = 60
-_MOST_CALLS, _MOST_BYTES = 50_000, 150_000_000
+_MOST_CALLS, _MOST_BYTES = 50_000, 50_000_000
+"""Vendors take more bytes, but a batch is held several times over while it is sent."""
 _TIMES_ASKED = 3
 _ATTEMPTS = 8
 _QUEUE_USED = 0.8
@@ -142,7 +142,9 @@ class Batcher:
         """Have fewer calls under way from now on. One that does not fit even alone has failed."""
         calls, ours = len(batch.keys) // 2, wanted.keys() & batch.keys
         if refusal.tokens and ours:
-            tokens = sum(len(jsontext.dumps(wanted[key])) for key in ours) / len(ours) / CHARACTERS_A_TOKEN
+            tokens = sum(self._client.costs.input_tokens(batch.model, wanted[key]) for key in ours) / len(
+                ours
+            )
             calls = min(calls, int(_QUEUE_USED * refusal.tokens / tokens))
         write_text(self._queue_file(batch.model), _Queue(calls=max(1, calls)).model_dump_json())
         self._times_asked.subtract(key for key in ours if self._times_asked[key])
@@ -237,7 +239,7 @@ class Batcher:
             batch, size = Batch(model=model, keys=[], time=datetime.now(UTC)), 0
             own = [key for key, body in left.items() if body["model"] == model]
             for key in own[: self._room_in_the_queue(model)]:
-                size += len(jsontext.dumps(left[key]).encode())
+                size += len(jsontext.dumps(self._client.as_sent(left[key])).encode())
                 need = self._client.costs.need_in_batch(model, left[key])
                 if (batch.keys and size > _MOST_BYTES) or not self._budget.reserve(path, need):
                     break
@@ -246,7 +248,7 @@ class Batcher:
             if not batch.keys:
                 return
             self._watched.add(path)
-            await self._send(path, batch, {key: left.pop(key) for key in batch.keys})
+            await self._send(path, batch, {key: self._client.as_sent(left.pop(key)) for key in batch.keys})
 
     async def _send(self, path: Path, batch: Batch, bodies: dict[str, Body]) -> None:
         self._times_asked.update(batch.keys)

@@ -28,6 +28,7 @@ from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline.replay.client.sharing import Slots
 from regress_pipeline.replay.client.store import ReplyStore
 from regress_pipeline.replay.client.throttle import Throttle
+from regress_pipeline.storage.attachments import SCHEME, AttachmentStore
 
 _RETRIES = 7
 FIRST_WAIT = 0.25
@@ -54,13 +55,21 @@ class NotStored(Exception):
 class CachedClient:
     """One for each entry of regress.yaml that is called, so that its `concurrency` holds across routes."""
 
-    def __init__(self, name: str, entry: ModelConfig, api: Api, store: ReplyStore, budget: Budget) -> None:
+    def __init__(
+        self,
+        name: str,
+        entry: ModelConfig,
+        api: Api,
+        store: ReplyStore,
+        budget: Budget,
+        attachments: AttachmentStore,
+    ) -> None:
         self._halts_run = not isinstance(entry, JudgeConfig)
         """A judge that is down errs its own checks alone, as they may be advisory."""
         self.name, self.entry, self.api = name, entry, api
-        self.store, self.budget = store, budget
+        self.store, self.budget, self._attachments = store, budget, attachments
         self._identity = api.identity
-        self.costs = CallCosts(name, entry, budget, self.key(name, entry.model))
+        self.costs = CallCosts(name, entry, budget, self.key(name, entry.model), attachments)
         self._own_limit = UNSEEN_OUTPUT_TOKENS
         self._throttle = Throttle(entry.concurrency, _pace, self._pause)
         self.costs.in_batches = budget.batch and api.batches() is not None
@@ -211,13 +220,17 @@ class CachedClient:
         self._down = self._down or f"not called, as the rate limit let no call through for minutes. {failure}"
         return False
 
+    def as_sent(self, body: Body) -> Body:
+        """With its attachments' bytes. It is made for one attempt, so that only calls in flight hold any."""
+        return self._attachments.inlined(body) if SCHEME in jsontext.dumps(body) else body
+
     async def _attempt(self, model: str, body: Body, seconds: float) -> ApiResponse:
         await in_step()
         self.admit()
-        started = time.monotonic()
+        sent, started = self.as_sent(body), time.monotonic()
         try:
             async with asyncio.timeout(seconds):
-                answer = await self.api.send(body)
+                answer = await self.api.send(sent)
         except TimeoutError:
             raise TransientFailure(
                 "timed out. If the model is just slow, raise its `timeout`.", billable=True

@@ -3,11 +3,14 @@
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.errors import dollars
 from regress_pipeline.formats import jsontext
+from regress_pipeline.model.attachments import attachments_in
 from regress_pipeline.model.dialects import TOKEN_LIMITS
 from regress_pipeline.model.spend import CHARACTERS_A_TOKEN
 from regress_pipeline.replay.api import ApiResponse, Body, CallFailed
+from regress_pipeline.replay.client.attachment_tokens import attachment_tokens
 from regress_pipeline.replay.client.budget import Budget, Need, Tally
 from regress_pipeline.replay.client.prices import BATCH_RATE, cost_of, is_priced, reckoned
+from regress_pipeline.storage.attachments import AttachmentStore
 
 UNSEEN_OUTPUT_TOKENS = 1000
 _LONG_OUTPUT_TOKENS = 32_000
@@ -16,10 +19,12 @@ _ROUNDING_USD = 1e-12
 
 
 class CallCosts:
-    def __init__(self, name: str, entry: ModelConfig, budget: Budget, who: str) -> None:
+    def __init__(
+        self, name: str, entry: ModelConfig, budget: Budget, who: str, attachments: AttachmentStore
+    ) -> None:
         """Entries that differ only in their prompts are the same `who`, and so share their dearest reply."""
         self._name, self._entry, self._budget, self._who = name, entry, budget, who
-        self.answered = 0
+        self._attachments, self.answered = attachments, 0
         self.in_batches = False
         """Its calls are to go in batches."""
         self.tally = Tally()
@@ -37,6 +42,15 @@ class CallCosts:
     def see(self, cost: float | None) -> None:
         if cost and cost > self._dearest:
             self._budget.dearest[self._who] = cost
+
+    def input_tokens(self, model: str, body: Body, *, at_most: bool = False) -> int:
+        """No token is shorter than a byte. An attachment is allowed twice its count, as the rules change."""
+        text, attached = jsontext.dumps(body), attachments_in(body)
+        size = len(text.encode() if at_most else text) - sum(
+            len(each.url.rpartition(",")[2]) for each in attached
+        )
+        tokens = sum(attachment_tokens(model, each, self._attachments) for each in attached)
+        return size + 2 * tokens if at_most else size // CHARACTERS_A_TOKEN + tokens
 
     def need(self, model: str, body: Body) -> Need:
         """A call sets aside its bound, or else its likely cost. The guard has no need to be so close."""
@@ -64,8 +78,8 @@ class CallCosts:
         return None if limit is None else self._most(model, body, limit)
 
     def _most(self, model: str, body: Body, limit: int) -> float:
-        """No token is shorter than a byte, but a vendor adds a prompt of its own about tools."""
-        sent = len(jsontext.dumps(body).encode()) + _TOOL_PROMPT_TOKENS * ("tools" in body)
+        """A vendor adds a prompt of its own about tools."""
+        sent = self.input_tokens(model, body, at_most=True) + _TOOL_PROMPT_TOKENS * ("tools" in body)
         choices = body["n"] if isinstance(body.get("n"), int) else 1
         usage = {"input_tokens": sent, "output_tokens": choices * limit}
         tiers = {None, body["service_tier"]} if isinstance(body.get("service_tier"), str) else {None}
@@ -77,7 +91,7 @@ class CallCosts:
         if is_bound_due and (bound := self.bound(model, body)) is not None:
             return max(self._dearest, bound)
         limit = 0 if self._dearest else token_limit(body) or UNSEEN_OUTPUT_TOKENS
-        usage = {"input_tokens": len(jsontext.dumps(body)) // CHARACTERS_A_TOKEN, "output_tokens": limit}
+        usage = {"input_tokens": self.input_tokens(model, body), "output_tokens": limit}
         by_length = cost_of(self._entry, model, usage)
         return max(self._dearest, by_length or 0) or by_length
 

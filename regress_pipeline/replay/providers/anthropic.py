@@ -16,6 +16,7 @@ from regress_pipeline.replay.providers.history import (
     result_text,
     untranslatable,
 )
+from regress_pipeline.storage.attachments import MEDIA_TYPES, kind_of
 
 _VENDOR = Vendor("https://api.anthropic.com", sdk="anthropic")
 _ENDINGS = {
@@ -157,7 +158,9 @@ def _part(part: Content) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
     source = {"type": "url", "url": part.url}
-    if part.inline:
+    if (kind := kind_of(part.url)) in MEDIA_TYPES:
+        source = {"type": "base64", "media_type": MEDIA_TYPES[kind], "data": part.url}
+    elif part.inline:
         media_type, encoded, data = part.url.removeprefix("data:").partition(";base64,")
         if not encoded:
             raise untranslatable("a data URL that is not in base64")

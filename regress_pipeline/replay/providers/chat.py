@@ -97,9 +97,6 @@ def _messages(message: Message) -> Iterator[dict[str, Any]]:
 def _part(part: Content) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
-    if part.is_image:
-        detail = {"detail": part.detail} if part.detail else {}
-        return {"type": "image_url", "image_url": {"url": part.url, **detail}}
-    if not part.inline:
-        raise untranslatable("a document at a URL")
-    return {"type": "file", "file": {"filename": part.filename, "file_data": part.url}}
+    if not (part.is_image or part.inline):
+        raise untranslatable("a document at a URL, which only `api: responses` takes")
+    return part.as_chat()

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from regress_pipeline.config.models import is_local
 from regress_pipeline.formats import jsontext
+from regress_pipeline.model.attachments import attachments_in
 from regress_pipeline.replay.api import (
     Adaptation,
     Body,
@@ -49,6 +50,7 @@ _BAD_KEY = r"invalid_api_key|authentication_error|api key (is )?not valid|(incor
 _NO_MODEL = r"model_?(not_found|decommissioned|deprecated|retired)|(invalid|unknown|not a valid) model\b"
 _RETIRED = r"\b(model|deployment)\b.* (deprecated|retired|decommissioned|no longer|end of (its )?life)"
 _TOO_LONG = r"context[ _](length|window|limit|size)|(prompt|input) is too long|request_too_large"
+_ATTACHMENT = r"image|vision\b|multi-?modal|\bpdf\b|document|media.?type|input_file|file_data|\bfile\b"
 _FLAGGED = r"content_filter|content_policy|invalid_prompt|flagged"
 _FROM_THE_ROUTE = {
     "tools": "Correct the route's `tools`, or use a model and `api` that take them.",
@@ -166,6 +168,10 @@ def classify(
             f"The request alone is over the account's rate limit, so waiting cannot help ({detail}). "
             "Raise that limit, lower the model's token limit, or leave the case out."
         )
+    if _refuses_an_attachment(status, error) and attachments_in(body):
+        return CallFailed(
+            f"The model refused an attachment ({detail}). Check that it reads files of that type and size."
+        )
     if headers.get("x-should-retry") == "false" and (status == 429 or status >= 500):
         return (FatalFailure if status == 429 else CallFailed)(
             f"The server says not to try again ({detail})."
@@ -217,6 +223,12 @@ def classify(
         return Unsupported(f"{cause} {by_hand or _how_to_remove(name, endpoint)}", change)
     kind = CallFailed if blames_the_case(error.param, error.message) else Refused
     return kind(f"The request was refused ({detail}).")
+
+
+def _refuses_an_attachment(status: int, error: ApiError) -> bool:
+    """Gateways say so with a 404, and llama.cpp with a 500."""
+    is_refusal = status in (400, 415, 422) or (status in (404, 500) and error.says("support"))
+    return status == 413 or (is_refusal and error.says(_ATTACHMENT) and not error.says(_FLAGGED))
 
 
 def _exceeds_the_rate(error: ApiError) -> bool:

@@ -6,7 +6,15 @@ from typing import Any
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.formats.messages import read_history
 from regress_pipeline.logs.rejects import UnusableError
-from regress_pipeline.model.conversation import Attachment, Content, Message, Part, ToolCall, ToolResult
+from regress_pipeline.model.conversation import (
+    Attachment,
+    Content,
+    Message,
+    Part,
+    ToolCall,
+    ToolResult,
+    placed,
+)
 from regress_pipeline.replay.api import CallFailed, Request
 
 
@@ -30,7 +38,7 @@ def conversation(request: Request) -> list[Message]:
             messages.append(message)
         if calls := message.calls:
             messages.append(Message("tool", [pairing.results[call.id] for call in calls]))
-    return [*messages, Message("user", [request.message])]
+    return [*messages, Message("user", [*map(_sendable, placed(request.message, request.attachments))])]
 
 
 class _Pairing:

@@ -12,7 +12,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.formats.messages import read_messages
 from regress_pipeline.logs.formats.streams import joined_calls
 from regress_pipeline.logs.formats.values import at, first, listed
-from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.conversation import ToolCall, chat_content, placed
 from regress_pipeline.model.templates import PLAIN_VARIABLE, names_in, render
 from regress_pipeline.replay.api import (
     Api,
@@ -67,10 +67,20 @@ class ServiceApi(Api):
 
     def body(self, request: Request) -> Body:
         history = [message.as_json() for message in request.history]
-        variables = {**request.params, **request.variables} | {
+        content = chat_content(placed(request.message, request.attachments))
+        attached = {"attachments": [attachment.as_chat() for attachment in request.attachments]}
+        if request.attachments and names_in(jsontext.dumps(self._entry.body)).isdisjoint(
+            {"attachments", "messages"}
+        ):
+            raise FatalFailure(
+                "The service would not see the cases' images. "
+                "Put {{attachments}} or {{messages}} in its `body`."
+            )
+        variables = {**attached, **request.params, **request.variables} | {
+            **(attached if request.attachments else {}),
             "input": request.message,
             "history": history,
-            "messages": [*history, {"role": "user", "content": request.message}],
+            "messages": [*history, {"role": "user", "content": content}],
             "system": request.system,
             "tools": [tool.model_dump(exclude_none=True) for tool in request.tools],
             "response_schema": request.response_schema,

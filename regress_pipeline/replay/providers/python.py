@@ -71,11 +71,14 @@ class PythonApi(Api):
             "params": request.params,
             "route": request.route,
             "model": request.model,
-        }
+        } | ({"attachments": [each.as_chat() for each in request.attachments]} if request.attachments else {})
 
     def takes_system(self) -> bool:
+        return self._takes("system")
+
+    def _takes(self, part: str) -> bool:
         taken = inspect.signature(load_function(self._root, self._name, newer_than=self._made_at)).parameters
-        return any(name in ("system", "request") or p.kind is p.VAR_KEYWORD for name, p in taken.items())
+        return any(name in (part, "request") or p.kind is p.VAR_KEYWORD for name, p in taken.items())
 
     def prepare(self) -> None:
         """Replies are stored under the hash of the code, so that very code must be what runs."""
@@ -105,7 +108,12 @@ class PythonApi(Api):
 
     def _bind(self, body: Body) -> inspect.BoundArguments:
         """Parameters are filled by name. The first one may have any name, and then gets the message."""
-        offered, signature = body | {"request": body}, inspect.signature(self._function)
+        offered: Body = {"attachments": [], **body, "request": body}
+        signature = inspect.signature(self._function)
+        if "attachments" in body and not self._takes("attachments"):
+            raise FatalFailure(
+                f"{self._name} would not see the cases' images. Give it a parameter `attachments`."
+            )
         bound = signature.bind_partial()
         for place, (name, parameter) in enumerate(signature.parameters.items()):
             if parameter.kind is parameter.VAR_KEYWORD:

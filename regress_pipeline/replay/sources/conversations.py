@@ -5,7 +5,7 @@ from typing import Any
 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.conversation import RawMessage
+from regress_pipeline.model.conversation import Content, RawMessage, chat_content
 from regress_pipeline.model.transcript import Round, Transcript
 from regress_pipeline.replay.sources.needs import Needs
 
@@ -27,9 +27,9 @@ def next_message(case: Case, rounds: Sequence[Round], needs: Needs) -> str | Non
     return said
 
 
-def as_messages(asked: str, turn: Sequence[Round], first_round: int) -> list[RawMessage]:
+def as_messages(asked: Sequence[Content], turn: Sequence[Round], first_round: int) -> list[RawMessage]:
     """A finished turn, as history. An app that ran its own tools and gave no results has only its text."""
-    messages: list[dict[str, Any]] = [{"role": "user", "content": asked}]
+    messages: list[dict[str, Any]] = [{"role": "user", "content": chat_content(asked)}]
     for number, each in enumerate(turn, first_round):
         answered = [call for call in each.tool_calls if call.has_result]
         calls = [c.model_copy(update={"id": f"c{number:05}{place:03}"}) for place, c in enumerate(answered)]

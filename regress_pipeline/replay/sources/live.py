@@ -10,7 +10,7 @@ from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.calls import loosened_arguments
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.conversation import ToolCall, placed
 from regress_pipeline.model.dialects import TOKEN_LIMITS, is_forced
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.transcript import Round, Stop, Transcript
@@ -158,8 +158,11 @@ class LiveSource(ReplySource):
         return None
 
     def _next_turn(self, play: _Play, rounds: list[Round], said: str) -> None:
-        turn = as_messages(self.target.message(play.asked), rounds[play.turn_start :], play.turn_start)
-        play.asked = play.asked.model_copy(update={"input": said, "history": [*play.asked.history, *turn]})
+        asked = placed(self.target.message(play.asked), play.asked.input_attachments)
+        history = [*play.asked.history, *as_messages(asked, rounds[play.turn_start :], play.turn_start)]
+        play.asked = play.asked.model_copy(
+            update={"input": said, "input_attachments": [], "history": history}
+        )
         play.body = self.client.api.body(self.target.request(play.asked))
         play.rounds, play.turn_start = rounds, len(rounds)
 

@@ -104,7 +104,9 @@ class RecordedSource(ReplySource):
                 by_input[line.input].append(line)
         held = {}
         for case in self._cases:
-            asked_alike = by_input[case.input] if "input" in case.model_fields_set else []
+            asked_alike = (
+                by_input[case.input] if "input" in case.model_fields_set and not case.attached else []
+            )
             held[case.id] = by_id[case.id] or [ln for ln in asked_alike if ln.route in (None, case.route)]
         replies = {case: [line.reply(source) for line in own] for case, own in held.items()}
         return _Recording(replies, _unused(lines, held.values()), "line", "its id or input")

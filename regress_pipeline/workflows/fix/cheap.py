@@ -134,7 +134,7 @@ def _examples(learn: Sequence[Case], faults: Mapping[str, Sequence[Finding]]) ->
         if (
             answer
             and len(text) <= _LONGEST_EXAMPLE
-            and not (case.history or reference_of(case).is_disliked or is_template(text))
+            and not (case.history or case.attached or reference_of(case).is_disliked or is_template(text))
         ):
             by_answer[answer].append(text)
     return tuple(text for texts in zip_longest(*by_answer.values()) for text in texts if text)

@@ -23,6 +23,7 @@ from regress_pipeline.formats.yaml_writing import comment, yaml_text
 from regress_pipeline.formats.yamlfile import parse_yaml
 from regress_pipeline.logs.sources import find_logs
 from regress_pipeline.logs.turn import SCHEMA
+from regress_pipeline.model.attachments import attachments_of
 from regress_pipeline.model.case import Case, by_route
 from regress_pipeline.model.reference import notes_on_invented
 from regress_pipeline.progress import Progress
@@ -102,7 +103,7 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
         logs["columns"] = columns
         told = ", ".join(f"{field} from {column}" for field, column in columns.items())
         extras.notes.insert(0, f"Read as a table: {told}.")
-    scratch = [project.data / "work", project.key_file().parent]
+    scratch = [project.data / "work", project.key_file().parent, project.attachments.folder]
     with all_or_none([*own, *scratch, *(root / name for name in extras.files)]):
         draw, cases = _draw(project_of(root, yaml_text(sections | _NO_MODELS_YET)), progress)
         literals = SafeLiterals(names_scrubbed=options.names)
@@ -125,6 +126,12 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
     notes = [*draw.notes, *unused, *route_warnings(draw, routes), *invented, *models.notes, *extras.notes]
     if not options.conversations and any(message.role == "user" for c in cases for message in c.history):
         notes.append(_HAS_CONVERSATIONS)
+    if count := sum(bool(attachments_of(case)) for case in cases):
+        notes.append(
+            f"{plural(count, 'case has', 'cases have')} images or PDFs, which cannot be scrubbed. "
+            "The models and the referee get them. "
+            f"They are in {project.shown(project.attachments.folder)}/, which Git ignores."
+        )
     return InitResult(draw, routes, written, notes, [*routes_to_do(routes), *models.to_do])
 
 

@@ -133,7 +133,7 @@ def test_training_data_is_read_as_what_was_asked(tmp_path):
     (translated, disliked), rejects = read(tmp_path, records)
     assert (translated.input, translated.output) == ("Translate this.\nBonjour", "Hello")
     assert (disliked.input, disliked.feedback) == (ASKED, "down")
-    assert "an image" in next(iter(rejects))
+    assert "its images" in next(iter(rejects))
 
 
 LINE = json.dumps(others.pair(*CHAT))

@@ -204,8 +204,13 @@ def test_other_spans_are_counted_apart_from_rejects(tmp_path):
         ({"messages": [{"role": "system", "content": "Go"}]}, "there is no user message"),
         ({"response": None}, "the reply was not recorded"),
         (
-            {"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "x"}}]}]},
-            "the conversation holds an image, audio or a file, which cannot be scrubbed",
+            {
+                "messages": [
+                    {"role": "user", "content": "Hi"},
+                    {"role": "assistant", "content": [{"type": "image"}]},
+                ]
+            },
+            "a reply, or a tool's result within the turn, holds an image or a file",
         ),
     ],
 )
