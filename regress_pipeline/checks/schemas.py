@@ -177,14 +177,10 @@ def _written(value: Any) -> Schema:
     """A schema as a mapping, or as JSON or YAML in a text."""
     if isinstance(value, str):
         try:
-            value = jsontext.loads(value)
-        except jsontext.JsonError:
-            try:
-                value = parse_yaml(Path("value"), value).data
-            except RegressError:
-                raise ValueError(
-                    "is neither JSON nor YAML. Write a schema, such as {type: object}."
-                ) from None
+            read = jsontext.loads_or(value, None)
+            value = parse_yaml(Path("value"), value).data if read is None else read
+        except RegressError:
+            raise ValueError("is neither JSON nor YAML. Write a schema, such as {type: object}.") from None
     return Schema(value)
 
 

@@ -6,10 +6,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from regress_pipeline.checks.built_in import Completed, ToolOffered
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
 from regress_pipeline.checks.check import Check, JudgedCheck
-from regress_pipeline.checks.completed import Completed
-from regress_pipeline.checks.invented_tools import ToolOffered
 from regress_pipeline.checks.parser import Parser, route_parsers
 from regress_pipeline.checks.types.assert_set import AssertSet
 from regress_pipeline.checks.types.pairwise import Pairwise

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, ValidationInfo, mod
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.section import Section
 from regress_pipeline.errors import RegressError
-from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.jsonl import read_json
 from regress_pipeline.formats.yamlfile import read_yaml
 from regress_pipeline.model.templates import fill
 from regress_pipeline.storage.files import read_text
@@ -110,10 +110,7 @@ def _content(path: Path) -> Any:
     if suffix in (".yaml", ".yml"):
         value = read_yaml(path).data
     elif suffix == ".json":
-        try:
-            value = jsontext.loads(read_text(path))
-        except jsontext.JsonError as error:
-            raise RegressError(f"{path}: is not JSON ({error}). Mend it.") from None
+        value = read_json(path)
     else:
         value = read_text(path).replace("\r\n", "\n").strip()
     if value in (None, ""):

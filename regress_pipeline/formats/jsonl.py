@@ -1,4 +1,4 @@
-"""JSON Lines files in which every line matters: datasets and recorded replies."""
+"""JSON files, and JSON Lines files in which every line matters: datasets and recorded replies."""
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from regress_pipeline.errors import FileError, RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.validation import explain
-from regress_pipeline.storage.files import decoded, reading
+from regress_pipeline.storage.files import decoded, read_text, reading
 
 MAX_LINE_CHARACTERS = 16_000_000
 
@@ -33,6 +33,14 @@ def read_objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             line = decoded(path, data.removeprefix(BOM_UTF8) if number == 1 else data, number)
             if line.strip():
                 yield number, _parse(f"{path}:{number}", line.removesuffix("\n"))
+
+
+def read_json(path: Path, fix: str = "Mend it.") -> Any:
+    """A file that is one value."""
+    try:
+        return jsontext.loads(read_text(path))
+    except jsontext.JsonError as error:
+        raise RegressError(f"{path}: is not JSON ({error}). {fix}") from None
 
 
 def can_be_read(line: str) -> bool:

@@ -58,6 +58,14 @@ def loads(text: str | bytes, *, nan_as_null: bool = False) -> Any:
     return _checked((_NAN_AS_NULL if nan_as_null else _STRICT).decode, text)
 
 
+def loads_or(text: str, otherwise: Any, *, nan_as_null: bool = False) -> Any:
+    """For a text that need not be JSON."""
+    try:
+        return loads(text, nan_as_null=nan_as_null)
+    except JsonError:
+        return otherwise
+
+
 def value_at(text: str, start: int) -> tuple[Any, int]:
     """The value that begins at `start`, and where it ends."""
     try:

@@ -23,6 +23,7 @@ from regress_pipeline.formats.differences import differences
 from regress_pipeline.formats.json_extraction import NO_JSON
 from regress_pipeline.formats.paths import ABSENT, at_path
 from regress_pipeline.gate.evidence import Pair, Row, read_rows
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.calls import CallMatcher
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
@@ -125,9 +126,8 @@ def _proposals(
     done: Acceptance,
 ) -> tuple[list[Case], dict[str, int]]:
     """The rewritten cases, and the sample that each is taken from. The others are noted in `done`."""
-    assignments, answers = defaultdict(list), defaultdict[str, dict[int, Reply]](dict)
-    for assignment in build_suite(project, golden).assignments:
-        assignments[assignment.case.id].append(assignment)
+    assignments = grouped((each.case.id, each) for each in build_suite(project, golden).assignments)
+    answers = defaultdict[str, dict[int, Reply]](dict)
     for held in replies:
         if held.side == "candidate" and held.reply.error is None:
             answers[held.case.id][held.number] = held.reply

@@ -1,6 +1,5 @@
 """A judge's calls against a person's labels. The sheet hides the grades, which would sway the labels."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -10,6 +9,7 @@ from pydantic import BaseModel
 from regress_pipeline.comparison.judge_calls import ID_PREFIX, Call
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.sheet import read_filled, write_blank
+from regress_pipeline.grouping import grouped
 
 FORMAT = 1
 _LABELS = dict.fromkeys(("pass", "passed", "yes", "y", "true", "1"), True) | dict.fromkeys(
@@ -39,9 +39,7 @@ class Audit(BaseModel):
 
 def write_sheet(path: Path, calls: Sequence[Call], size: int) -> int:
     """Each check's passes and fails take turns, so that the rarer kind is seen too."""
-    kinds = defaultdict(list)
-    for call in calls:
-        kinds[call.check, call.passed].append(call)
+    kinds = grouped(((call.check, call.passed), call) for call in calls)
     chosen = [call for call in chain(*zip_longest(*kinds.values())) if call][:size]
     chosen.sort(key=lambda call: (call.check, call.id))
     blocks = sorted(

@@ -14,6 +14,7 @@ from regress_pipeline.comparison.latest import LastRun, compare_command, find_ca
 from regress_pipeline.comparison.rulings import read_rulings, write_rulings
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats.sheet import read_filled
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.actions import Compared
 from regress_pipeline.model.answers import answer_key, production_answer
 from regress_pipeline.model.rulings import PersonsRuling, RulingKind, SheetKey, change_keys, production_key
@@ -60,10 +61,7 @@ def record_rulings(run: LastRun, rows: Sequence[SheetRow]) -> Review:
     def owners() -> dict[str, list[str]]:
         """The cases that each key is known to be of."""
         keys = [(change.answer, case) for case, change in run.diff.reviewable.items()]
-        found = defaultdict(list)
-        for key, case in [*keys, *((production_key(case), case.id) for case in cases.values())]:
-            found[key].append(case)
-        return found
+        return grouped([*keys, *((production_key(case), case.id) for case in cases.values())])
 
     def named_by(row: SheetRow) -> SheetKey:
         named = SheetKey.read(row.answer) if row.answer else SheetKey([], None)
@@ -168,7 +166,6 @@ def _changed_answers(samples: Sequence[Sample]) -> list[str]:
 def _candidates_samples(run: LastRun) -> dict[str, list[Sample]]:
     if "answer" not in run.table("results").schema.names:
         raise RegressError(f"The last run is older than rulings. Run {compare_command(run.partition)} first.")
-    by_case = defaultdict[str, list[Sample]](list)
-    for sample in run.samples(run.cases()):
-        by_case[sample.case.id] += [sample] * (sample.side == "candidate")
-    return by_case
+    return grouped(
+        (sample.case.id, sample) for sample in run.samples(run.cases()) if sample.side == "candidate"
+    )

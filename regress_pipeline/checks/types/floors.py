@@ -4,7 +4,7 @@ None of them reads what a reply says. docs/benchmarks.md measures how often mode
 """
 
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -17,6 +17,7 @@ from regress_pipeline.errors import some
 from regress_pipeline.formats.differences import show
 from regress_pipeline.formats.json_extraction import NO_JSON, extract_json
 from regress_pipeline.formats.paths import dotted, keys_of, leaves
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reference import reference_of
@@ -264,10 +265,7 @@ def _production_prose(case: Case) -> dict[tuple[str, ...], str]:
 
 def _texts_in(document: Any) -> dict[tuple[str, ...], str]:
     """The items of a list are one text, with a line each."""
-    found = defaultdict(list)
-    for path, value in leaves(document):
-        if isinstance(value, str):
-            found[keys_of(path)].append(value)
+    found = grouped((keys_of(path), value) for path, value in leaves(document) if isinstance(value, str))
     return {place: "\n".join(texts) for place, texts in found.items()}
 
 

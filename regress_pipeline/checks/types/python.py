@@ -1,6 +1,5 @@
 import math
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -79,8 +78,7 @@ class Python(PythonCheck, OnText):
 
     def _outcome(self, result: Any) -> Score:
         if isinstance(result, str):  # promptfoo reads "True", "0.5" and a dict as JSON text too.
-            with suppress(jsontext.JsonError):
-                result = jsontext.loads(result if result.startswith("{") else result.lower())
+            result = jsontext.loads_or(result if result.startswith("{") else result.lower(), result)
         passed, score, reason = result, None, None
         if isinstance(result, dict):
             passed = result.get("pass", result.get("pass_"))

@@ -4,9 +4,9 @@ import operator
 import re
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, NonNegativeFloat, field_validator
+from pydantic import AfterValidator, Field, NonNegativeFloat
 
 from regress_pipeline.checks.check import OnText, PythonCheck, SqlCheck
 from regress_pipeline.checks.findings import changed, in_text
@@ -23,6 +23,7 @@ _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,
 _FORM = re.compile(r"\\[pP]\{[^}]*\}|\\.|\[(?:\\.|[^\]\\])*\]|\{[\d,]*\}|\(\?[a-z]+")
 """The escapes, classes, counts and flags of a pattern."""
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_Pattern = Annotated[Term, AfterValidator(lambda source: pattern(source).source)]
 
 
 class _Search(PythonCheck, OnText):
@@ -114,12 +115,7 @@ class Regex(PythonCheck, OnText):
 
     type_name = "regex"
 
-    value: Term
-
-    @field_validator("value")
-    @classmethod
-    def _compiles(cls, value: str) -> str:
-        return pattern(value).source
+    value: _Pattern
 
     def reads(self, case: Case) -> bool:
         """A pattern with no letter or digit of its own asks only for a form."""
@@ -136,14 +132,9 @@ class Keeps(PythonCheck):
 
     type_name = "keeps"
 
-    value: Term
+    value: _Pattern
     each: bool = False
     """If so, the reply has every match that production took from the input, such as placeholders."""
-
-    @field_validator("value")
-    @classmethod
-    def _compiles(cls, value: str) -> str:
-        return pattern(value).source
 
     def applies(self, case: Case) -> bool:
         return bool(self._logged(case)) and not reference_of(case).is_disliked

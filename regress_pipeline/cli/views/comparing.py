@@ -5,6 +5,7 @@ from rich.console import Console
 from regress_pipeline.comparison.noise import THRESHOLDS, Noise
 from regress_pipeline.comparison.plan import Plan
 from regress_pipeline.errors import dollars, plural
+from regress_pipeline.grouping import grouped
 from regress_pipeline.report.tables import Table, percent
 from regress_pipeline.report.terminal import say, show_table
 
@@ -53,9 +54,7 @@ def show_noise(console: Console, noise: Noise) -> None:
     if left_out := len(noise.flaky_cases[_MOST_CASES:]):
         say(console, f"  and {left_out:,} more with --json")
     say(console, "\nHow often a fixed rule would fail this model against itself, by max_drop:", "bold")
-    shares: dict[int, list[str]] = {}
-    for alarm in noise.false_alarms:
-        shares.setdefault(alarm.samples, []).append(percent(alarm.share))
+    shares = grouped((alarm.samples, percent(alarm.share)) for alarm in noise.false_alarms)
     rows = [[f"samples: {count}", *cells] for count, cells in shares.items()]
     show_table(console, Table(["Rule", *(f"{limit:g}" for limit in THRESHOLDS)], rows, names=0))
     for note in noise.notes:

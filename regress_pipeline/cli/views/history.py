@@ -1,6 +1,6 @@
 """Kept runs in a terminal."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from itertools import takewhile
 
@@ -9,6 +9,7 @@ from rich.console import Console
 from regress_pipeline.comparison.history import History, RunOfCase
 from regress_pipeline.comparison.pruning import Pruning
 from regress_pipeline.errors import plural
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.run import RunRecord
 from regress_pipeline.report.tables import Table
 from regress_pipeline.report.terminal import say, show_table
@@ -48,11 +49,7 @@ def _who(run: RunRecord) -> str:
 
 def _when_it_broke(runs: list[RunOfCase]) -> Iterator[str]:
     """For each model that the case regresses on now, the first run of that streak."""
-    by_model = defaultdict(list)
-    for run in runs:
-        if run.status != "error":
-            by_model[_who(run)].append(run)
-    for model, own in by_model.items():
+    for model, own in grouped((_who(run), run) for run in runs if run.status != "error").items():
         if streak := list(takewhile(lambda run: run.status == "regressed", own)):
             before = own[len(streak) :]
             then = f"It was {before[0].status} in {_named(before[0])}" if before else "No earlier run is kept"

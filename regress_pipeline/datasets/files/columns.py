@@ -67,10 +67,6 @@ def _value(draft: Draft, key: str, column: str) -> Any:
         return value
     if not value.strip():
         return None
-    return (
-        json_cell(value, column, draft.where)
-        if key == "history"
-        else tags_in(value)
-        if key == "tags"
-        else value
-    )
+    if key == "history":
+        return json_cell(value, column, draft.where)
+    return tags_in(value) if key == "tags" else value

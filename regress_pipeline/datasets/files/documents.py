@@ -3,7 +3,7 @@
 import json
 import re
 from codecs import BOM_UTF8
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from regress_pipeline.formats.jsonl import read_objects, validated
 from regress_pipeline.formats.paths import show_path
 from regress_pipeline.formats.validation import Key
 from regress_pipeline.formats.yamlfile import read_yaml
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case
 from regress_pipeline.storage.files import read_text, reading
 
@@ -105,10 +106,7 @@ class Draft:
 
 def identified(drafts: Iterable[Draft]) -> list[Case]:
     read = [(draft, validated(str(draft.where), draft.fields, Case)) for draft in drafts]
-    unnamed = defaultdict(list)
-    for draft, case in read:
-        if not draft.fields.get("id"):
-            unnamed[case.id].append((draft, case))
+    unnamed = grouped((case.id, (draft, case)) for draft, case in read if not draft.fields.get("id"))
     for group in unnamed.values():
         cases = [case for _, case in group]
         extras_differ = any(case.model_extra != cases[0].model_extra for case in cases)

@@ -1,7 +1,6 @@
 """Reads what `promptfoo eval -o` wrote as recorded replies, and matches its rows to cases."""
 
 import json
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from regress_pipeline.datasets.files.promptfoo_tests import is_reference, one_fi
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import read_models, validated
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import Record, ToolCall
 from regress_pipeline.model.reply import Reply
@@ -137,19 +137,15 @@ def rows_by_case(
 
     `defaultTest` adds variables, so a row may have more than its case if the match is still unique.
     """
-    held: dict[Variables, list[ResultRow]] = defaultdict(list)
     asked = {
         case.id: _comparable(({"input": case.input} if case.input else {}) | case.vars) for case in cases
     }
     known = set(asked.values())
-    for row in rows:
-        held[_spelling(row.vars, known, folders)].append(row)
+    held = grouped((_spelling(row.vars, known, folders), row) for row in rows)
     found = {variables: held.pop(variables) for variables in known if variables in held}
     shapes = {frozenset(name for name, _ in variables) for variables in known - set(found)}
     for names in sorted(shapes, key=lambda names: (-len(names), sorted(names))):
-        wider = defaultdict(list)
-        for variables in held:
-            wider[frozenset(pair for pair in variables if pair[0] in names)].append(variables)
+        wider = grouped((frozenset(pair for pair in own if pair[0] in names), own) for own in held)
         for own in known - set(found):
             if own and len(own) == len(names) and len(wider[own]) == 1:
                 found[own] = held.pop(wider[own][0])
@@ -211,12 +207,7 @@ def _text_and_calls(output: Any) -> tuple[str, list[ToolCall]]:
 
 
 def _call_in(line: str) -> ToolCall | None:
-    if not line.startswith("{"):
-        return None
-    try:
-        item = jsontext.loads(line)
-    except jsontext.JsonError:
-        return None
+    item = jsontext.loads_or(line, {}) if line.startswith("{") else {}
     return _call(item) if item.get("type") in ("tool_use", "function_call") else None
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, product
 from random import Random
 from typing import Any, NamedTuple
@@ -18,7 +19,12 @@ from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.model.transcript import Stop
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
-from regress_pipeline.workflows.audit.route_profile import TEXT, Place, RouteProfile, expected_values
+from regress_pipeline.workflows.audit.route_profile import (
+    Place,
+    RouteProfile,
+    expected_values,
+    values_of,
+)
 
 _MOST_A_REPLY = 10
 _MOST_CONSIDERED = 200
@@ -91,13 +97,8 @@ def _as_replayed(kind: str, damage: Damage, compared: Compared) -> Damage:
     if kind == "truncated":
         reply = reply.with_stop(Stop("unfinished", "cut off at the token limit"))
     elif damage.tool and not compared.frees_the_path and kind not in ("tool-dropped", "call-repeated"):
-        reply = reply.with_stop(
-            Stop(
-                "changed",
-                f"called {damage.tool} in a way that production did not",
-                reply.transcript.unreached_round,
-            )
-        )
+        reason = f"called {damage.tool} in a way that production did not"
+        reply = reply.with_stop(Stop("changed", reason, reply.transcript.unreached_round))
     return damage._replace(reply=reply)
 
 
@@ -126,9 +127,8 @@ def _call_repeated(original: IntactReply, profile: RouteProfile, random: Random)
     expected = original.case.expect.tools or []
     for index, call in enumerate(calls := original.reply.tool_calls):
         # Where the reply has fewer such calls than production made, another could be a repair.
-        if call.name not in profile.route.read_only and _count(call.name, calls) >= _count(
-            call.name, expected
-        ):
+        is_enough = _count(call.name, calls) >= _count(call.name, expected)
+        if is_enough and call.name not in profile.route.read_only:
             yield Damage(_with_call(original.reply, index, call, call), f"calls {call.name} again", call.name)
 
 
@@ -136,8 +136,7 @@ def _call_as_text(original: IntactReply, profile: RouteProfile, random: Random) 
     """As a server gives it that does not know the model's markup for a call."""
     if call := next(iter(original.reply.tool_calls), None) or _stray_call(original, profile, random):
         text = f"<tool_call>{jsontext.dumps({'name': call.name, 'arguments': call.args})}</tool_call>"
-        reply = Reply.of(text)
-        yield Damage(reply, f"writes a call to {call.name} as text")
+        yield Damage(Reply.of(text), f"writes a call to {call.name} as text")
 
 
 def _tool_dropped(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
@@ -206,14 +205,6 @@ def _with_argument(reply: Reply, index: int, path: JsonPath, old: Any, new: Any)
 
 def _count(name: str, calls: list[ToolCall]) -> int:
     return sum(call.name == name for call in calls)
-
-
-def _label_moved(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
-    return _moved(original, profile, random, labels=True)
-
-
-def _value_changed(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
-    return _moved(original, profile, random, labels=False)
 
 
 def _field_lost(original: IntactReply, profile: RouteProfile, random: Random) -> Iterator[Damage]:
@@ -367,10 +358,7 @@ def _moved(original: IntactReply, profile: RouteProfile, random: Random, *, labe
 
 
 def _values(original: IntactReply) -> Iterator[tuple[Place, JsonPath, Any]]:
-    if original.document is not None:
-        yield from ((Place(None, keys_of(path)), path, value) for path, value in leaves(original.document))
-    elif text := (original.as_read(original.reply) or "").strip():
-        yield TEXT, (), text
+    return values_of(original.document, original.as_read(original.reply))
 
 
 def _with(original: IntactReply, path: JsonPath, new: Any, change: str) -> Damage:
@@ -452,8 +440,8 @@ KINDS: dict[str, Callable[[IntactReply, RouteProfile, Random], Iterator[Damage]]
     "tool-for-answer": _tool_for_answer,
     "argument-value": _argument_value,
     "argument-format": _argument_format,
-    "label-moved": _label_moved,
-    "value-changed": _value_changed,
+    "label-moved": partial(_moved, labels=True),
+    "value-changed": partial(_moved, labels=False),
     "number-scaled": _number_scaled,
     "field-lost": _field_lost,
     "list-emptied": _list_emptied,

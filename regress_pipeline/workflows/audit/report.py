@@ -148,9 +148,8 @@ def _why_it_cannot_fail(check: CheckThatCannotFail) -> str:
 
 def _notes(audit: SuiteAudit) -> list[str]:
     free = [f"{route.route}/{name}" for route in audit.routes for name in route.free_text]
-    return [f"Taken for free text, where other wording is no damage: {some(free, 10)}."] * bool(
-        free
-    ) + audit.notes
+    note = f"Taken for free text, where other wording is no damage: {some(free, 10)}."
+    return [note, *audit.notes] if free else audit.notes
 
 
 def _line(reply: ExampleReply) -> str:

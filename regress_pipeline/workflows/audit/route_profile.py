@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.datasets.sampling.behaviours import MAX_LABELS
-from regress_pipeline.formats.paths import dotted, keys_of, leaves
+from regress_pipeline.formats.paths import JsonPath, dotted, keys_of, leaves
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
 
@@ -116,19 +117,16 @@ def expected_values(original: IntactReply) -> dict[Place, list[Any]]:
 
 
 def _by_place(calls: Sequence[ToolCall], document: Any, text: str | None) -> dict[Place, list[Any]]:
-    found = defaultdict(list)
-    for place, value in _values(calls, document, text):
-        found[place].append(value)
-    return dict(found)
+    arguments = ((Place(c.name, keys_of(path)), value) for c in calls for path, value in leaves(c.args))
+    return grouped([*arguments, *((place, value) for place, _, value in values_of(document, text))])
 
 
-def _values(calls: Sequence[ToolCall], document: Any, text: str | None) -> Iterator[tuple[Place, Any]]:
-    for call in calls:
-        yield from ((Place(call.name, keys_of(path)), value) for path, value in leaves(call.args))
+def values_of(document: Any, text: str | None) -> Iterator[tuple[Place, JsonPath, Any]]:
+    """Those in a reply's JSON, or else its text."""
     if isinstance(document, dict | list):
-        yield from ((Place(None, keys_of(path)), value) for path, value in leaves(document))
+        yield from ((Place(None, keys_of(path)), path, value) for path, value in leaves(document))
     elif text and text.strip():
-        yield TEXT, text.strip()
+        yield TEXT, (), text.strip()
 
 
 def _enums(schema: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:

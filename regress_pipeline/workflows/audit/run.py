@@ -1,6 +1,6 @@
 """An audit, from a golden set to its result."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
@@ -10,20 +10,14 @@ from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.sampler import Sampler
 from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.eventloop import run_sync
+from regress_pipeline.grouping import grouped
+from regress_pipeline.workflows.audit import summary
 from regress_pipeline.workflows.audit.intact_replies import IntactReply, find_intact_replies
 from regress_pipeline.workflows.audit.mutations import KINDS, Mutation, mutate
 from regress_pipeline.workflows.audit.report import headline
 from regress_pipeline.workflows.audit.result import LIMIT, SuiteAudit
 from regress_pipeline.workflows.audit.route_profile import RouteProfile
 from regress_pipeline.workflows.audit.suggestions import Suggester
-from regress_pipeline.workflows.audit.summary import (
-    checks_that_cannot_fail,
-    entry_of,
-    notes_on_checks,
-    notes_on_errors,
-    notes_on_suggestions,
-    total_of,
-)
 from regress_pipeline.workflows.audit.trial import Trial
 
 
@@ -40,7 +34,8 @@ def run_audit(run: Run, *, judges: bool = False, limit: int = LIMIT) -> SuiteAud
     groups: list[tuple[list[Mutation], Suggester]] = []
     profiles: dict[str, RouteProfile] = {}
     sampled = set()
-    for route, own in _by_route(originals).items():
+    in_order = sorted(originals, key=lambda original: (original.case.route, original.case.id))
+    for route, own in grouped((original.case.route, original) for original in in_order).items():
         profiles[route] = RouteProfile(own, project.config.route(route), refereed=route in refereed)
         rows = {assignment.check.row for assignment in assignments if assignment.case.route == route}
         suggester = Suggester(project, own, profiles[route], rows)
@@ -64,7 +59,7 @@ def run_audit(run: Run, *, judges: bool = False, limit: int = LIMIT) -> SuiteAud
         )
     if judges and run.budget.halted:
         raise RegressError(f"The judges were not all heard: {run.budget.halted}")
-    entries = [entry_of(group, trial_of, suggester) for group, suggester in groups]
+    entries = [summary.entry_of(group, trial_of, suggester) for group, suggester in groups]
     audit = SuiteAudit(
         dataset=run.inputs.version,
         baseline=sources.models["baseline"],
@@ -72,14 +67,14 @@ def run_audit(run: Run, *, judges: bool = False, limit: int = LIMIT) -> SuiteAud
         total=len(mutations),
         replies=Counter(original.source for original in originals),
         judges="none" if not (judged or refereed) else "asked" if judges else "left_out",
-        routes=[total_of(route, entries, found) for route, found in profiles.items()],
+        routes=[summary.total_of(route, entries, found) for route, found in profiles.items()],
         entries=entries,
-        cannot_fail=checks_that_cannot_fail(project, assignments, trials),
+        cannot_fail=summary.checks_that_cannot_fail(project, assignments, trials),
         notes=[
             *notes,
-            *notes_on_checks(assignments, [] if judges else judged),
-            *notes_on_errors(trial_of),
-            *notes_on_suggestions(project, assignments, entries),
+            *summary.notes_on_checks(assignments, [] if judges else judged),
+            *summary.notes_on_errors(trial_of),
+            *summary.notes_on_suggestions(project, assignments, entries),
             *sampler.judges.notes,
         ],
     )
@@ -120,17 +115,9 @@ def _ask_the_referee(sampler: Sampler, routes: set[str], trial_of: dict[Mutation
             unanswered += 1
         elif agreed(heard).ruling == "worse":
             trial_of[mutation].ruled_worse.add(mutation)
-    return [f"The referee gave no ruling on {plural(unanswered, 'mutation')}, which is not a catch."] * bool(
-        unanswered
-    )
+    note = f"The referee gave no ruling on {plural(unanswered, 'mutation')}, which is not a catch."
+    return [note] if unanswered else []
 
 
 def _is_judged(assignment: Assignment) -> bool:
     return any(judged_only([assignment]))
-
-
-def _by_route(originals: Sequence[IntactReply]) -> dict[str, list[IntactReply]]:
-    found = defaultdict(list)
-    for original in sorted(originals, key=lambda original: (original.case.route, original.case.id)):
-        found[original.case.route].append(original)
-    return found

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.config.project import Project
@@ -66,11 +65,8 @@ def total_of(route: str, entries: Sequence[KindResult], profile: RouteProfile) -
     return RouteTotal(route=route, caught=caught, total=total, free_text=profile.free_text())
 
 
-class _Key(NamedTuple):
-    route: str
-    row: str
-    type: str
-    field: str | None
+_Key = tuple[str, str, str, str | None]
+"""A check's route, row, type and field."""
 
 
 @dataclass
@@ -90,8 +86,8 @@ def checks_that_cannot_fail(
         tallies[_key(assignment)].applies |= assignment.applies
     tested = {assignment.case.route for assignment in assignments}
     for route, settings in project.config.routes.items():
-        if route not in tested:
-            tallies.update({_key_of_entry(route, entry): _Tally() for entry in settings.checks})
+        for entry in settings.checks if route not in tested else ():
+            tallies[route, entry.get("name") or entry["type"], entry["type"], entry.get("field")] = _Tally()
     for trial in trials:
         for original in trial.originals:
             for assignment, status in trial.intact(original):
@@ -106,18 +102,16 @@ def checks_that_cannot_fail(
                     tally.tried.add(mutation)
                     tally.failed |= after == "failed"
     return [
-        CheckThatCannotFail(
-            route=key.route, check=key.row, type=key.type, field=key.field, why=why, tried=len(tally.tried)
-        )
-        for key, tally in sorted(tallies.items(), key=lambda item: item[0].route)
-        if (why := _why(key, tally))
+        CheckThatCannotFail(route=route, check=row, type=kind, field=aim, why=why, tried=len(tally.tried))
+        for (route, row, kind, aim), tally in sorted(tallies.items(), key=lambda item: item[0][0])
+        if (why := _why(kind, tally))
     ]
 
 
-def _why(key: _Key, tally: _Tally) -> CannotFailReason | None:
+def _why(kind: str, tally: _Tally) -> CannotFailReason | None:
     if not tally.applies:
         return "applies_to_no_case"
-    if tally.failed or not tally.ran or key.type.removeprefix("not-") in {COMPLETED, *_UNTESTED}:
+    if tally.failed or not tally.ran or kind.removeprefix("not-") in {COMPLETED, *_UNTESTED}:
         return None
     if not tally.passed:
         return "never_passed"
@@ -126,11 +120,7 @@ def _why(key: _Key, tally: _Tally) -> CannotFailReason | None:
 
 def _key(assignment: Assignment) -> _Key:
     check = assignment.check
-    return _Key(assignment.case.route, check.row, check.type, vars(check).get("field"))
-
-
-def _key_of_entry(route: str, entry: dict[str, Any]) -> _Key:
-    return _Key(route, entry.get("name") or entry["type"], entry["type"], entry.get("field"))
+    return assignment.case.route, check.row, check.type, vars(check).get("field")
 
 
 def notes_on_checks(assignments: Sequence[Assignment], left_out: Sequence[Assignment]) -> Iterator[str]:

@@ -1,11 +1,11 @@
 """What the checks make of intact and damaged replies."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from regress_pipeline.checks.evaluation import Judge, evaluate
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.eventloop import run_sync
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.reply import Side
 from regress_pipeline.model.sample import Sample
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
@@ -24,9 +24,7 @@ class Trial:
         self.originals, self.mutations = originals, mutations
         self.ruled_worse: set[Mutation] = set()
         """Those that no check noticed, and a referee did."""
-        self._checks: dict[str, list[Assignment]] = defaultdict(list)
-        for assignment in assignments:
-            self._checks[assignment.case.id].append(assignment)
+        self._checks = grouped((assignment.case.id, assignment) for assignment in assignments)
         self._samples = {mutation: sample for sample, mutation in enumerate(mutations, 1)}
         sides: list[Side] = ["candidate", "baseline"] if judges else ["candidate"]
         samples = [Sample(o.case, side, 0, side, o.reply) for o in originals for side in sides]

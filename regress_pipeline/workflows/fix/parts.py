@@ -1,6 +1,6 @@
 """A route's cases in three parts, and the record that keeps a sealed case sealed from run to run."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal
@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from regress_pipeline.formats import jsontext
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.versions import read_stored
@@ -76,9 +77,8 @@ def split(
 
     One that the `record` has stays where it is.
     """
-    of_case, members = conversations(cases), defaultdict(list)
-    for case in cases:
-        members[of_case[case.id]].append(case)
+    of_case = conversations(cases)
+    members = grouped((of_case[case.id], case) for case in cases)
     for talk, own in members.items():
         if any(case.id in tuned_on for case in own) and record.parts.get(talk, "sealed") == "sealed":
             record.parts[talk] = "learn"

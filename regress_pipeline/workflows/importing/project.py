@@ -6,16 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from regress_pipeline.config.project import CONFIG_NAME
 from regress_pipeline.config.routes import DEFAULT_ROUTE
 from regress_pipeline.config.schema import Config
 from regress_pipeline.config.writing import require_absent, write_new_files
 from regress_pipeline.datasets.casefile import cases_text, read_cases
 from regress_pipeline.errors import RegressError
+from regress_pipeline.formats.jsonl import validated
 from regress_pipeline.formats.paths import listed
-from regress_pipeline.formats.validation import explain
 from regress_pipeline.formats.yaml_writing import comment, yaml_text
 from regress_pipeline.model.case import Case
 from regress_pipeline.workflows.importing.models import (
@@ -78,10 +76,7 @@ def import_config(path: Path, root: Path, results: Sequence[Path] = ()) -> Impor
         "gate": gate,
     }
     data = {key: value for key, value in sections.items() if value}
-    try:
-        config = Config.model_validate(data)
-    except ValidationError as error:
-        raise RegressError(f"{path}: as regress.yaml, {explain(error, Config)[0]}") from None
+    config = validated(f"{path}, as regress.yaml", data, Config)
     headed = [
         ("Not carried over", source.lost.lines()),
         ("Carried over with a change", source.changed.lines()),

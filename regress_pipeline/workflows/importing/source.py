@@ -11,9 +11,9 @@ from urllib.parse import unquote
 from regress_pipeline.datasets.files.promptfoo_tests import FILE, is_reference
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.jsonl import read_json
 from regress_pipeline.formats.yaml_writing import printable
 from regress_pipeline.formats.yamlfile import read_yaml
-from regress_pipeline.storage.files import read_text
 
 DATA = (".yaml", ".yml", ".json")
 MAX_REFERENCES = 100_000
@@ -85,11 +85,9 @@ class PromptfooConfig:
 
     def _document(self, path: Path) -> Any:
         if path not in self._documents:
-            try:
-                is_json = path.suffix.lower() == ".json"
-                self._documents[path] = jsontext.loads(read_text(path)) if is_json else read_yaml(path).data
-            except jsontext.JsonError as error:
-                raise RegressError(f"{path}: is not JSON ({error}). Mend it.") from None
+            self._documents[path] = (
+                read_json(path) if path.suffix.lower() == ".json" else read_yaml(path).data
+            )
         return self._documents[path]
 
     def _expanded(self, value: Any, path: Path, depth: int) -> Any:

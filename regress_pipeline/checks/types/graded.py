@@ -1,17 +1,32 @@
+"""Checks for which a judge grades one reply: by a rubric, by a reference's facts, or by steps."""
+
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from regress_pipeline.checks.check import Score, Subject
-from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, asked, calls_of
+from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, asked, calls_of, expected
 from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, loss_in, reason_in, score_in
 from regress_pipeline.config.section import Share, Texts
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
+from regress_pipeline.model.reference import reference_of
 
+_RUBRIC = """Decide whether the output, an assistant's reply to the input, meets the rubric.
+Answer with one JSON object and nothing else:
+{"reason": "<a sentence or two>", "pass": <true or false>, "score": <a number from 0 to 1>}"""
+_FACTS = """Compare the facts in the output, an assistant's reply to the input, with those in the reference.
+Wording and style do not matter. Choose one category:
+A: the output gives some of the reference's facts, and contradicts none.
+B: the output gives all of them and more, and contradicts none.
+C: both give the same facts.
+D: the output contradicts the reference, or gives none of its facts.
+E: they differ, but in nothing that bears on the facts.
+Answer with one JSON object and nothing else:
+{"reason": "<a sentence or two>", "category": "<A, B, C, D or E>"}"""
 _WRITE_STEPS = """\
 Write three or four short evaluation steps by which a grader can tell how well an assistant's
 output meets the criteria. The grader will see only what is listed as available.
@@ -34,6 +49,72 @@ Param = Annotated[
     ],
     BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name),
 ]
+
+
+def _has_pass(grade: Grade) -> None:
+    if not isinstance(grade["pass"], bool):
+        raise NoGrade("its `pass` is neither true nor false")
+
+
+def _has_pass_and_score(grade: Grade) -> None:
+    _has_pass(grade)
+    score_in(grade, 1)
+
+
+class LlmRubric(AskedCheck):
+    """The judge says that the output meets the rubric in `value`, with a score of at least `threshold`."""
+
+    type_name = "llm-rubric"
+
+    value: str | list[Any] | dict[str, Any] = Field(min_length=1)
+    threshold: Share | None = None
+
+    def standard(self, case: Case) -> Blocks:
+        return {"rubric": jsontext.as_text(self.value)}
+
+    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
+        validate = _has_pass if self.threshold is None else _has_pass_and_score
+        return [self.question(_RUBRIC, self.material(subject), "pass", validate, subject, "the output")]
+
+    def outcome(self, grades: Sequence[Grade]) -> Score:
+        (grade,) = grades
+        if self.threshold is not None and score_in(grade, 1) < Fraction(str(self.threshold)):
+            reason = f"score {grade['score']:g}, under {self.threshold:g}: {reason_in(grade)}"
+            return Score.of(
+                False, Finding(loss_in(grade) or "low-score", reason, self.threshold, grade["score"])
+            )
+        return Score.of(grade["pass"], Finding(loss_in(grade) or "rejected", reason_in(grade)))
+
+
+def _category(grade: Grade) -> str:
+    category = str(grade["category"]).strip("(). ").upper()
+    if category not in {"A", "B", "C", "D", "E"}:
+        raise NoGrade("its `category` is not a letter from A to E")
+    return category
+
+
+class Factuality(AskedCheck):
+    """The output agrees with the facts in `value`, or else in the expected output."""
+
+    type_name = "factuality"
+
+    value: str | None = Field(default=None, min_length=1)
+
+    @property
+    def uses_expected_output(self) -> bool:
+        return not self.value
+
+    def applies(self, case: Case) -> bool:
+        return bool(self.value) or not reference_of(case).is_disliked
+
+    def standard(self, case: Case) -> Blocks:
+        return {"reference": self.value or expected(case)}
+
+    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
+        return [self.question(_FACTS, self.material(subject), "category", _category, subject)]
+
+    def outcome(self, grades: Sequence[Grade]) -> Score:
+        return Score.of(_category(grades[0]) != "D", Finding("contradiction", reason_in(grades[0])))
 
 
 def _steps(grade: Grade) -> list[str]:
