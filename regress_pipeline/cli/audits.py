@@ -1,6 +1,5 @@
 """The commands that test the suite itself: its checks, and its judges."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 from regress_pipeline.cli.options import DatasetOption, JsonOption, ModelArgument, YesOption
 from regress_pipeline.cli.output import print_result, say
-from regress_pipeline.cli.running import opened
+from regress_pipeline.cli.running import dagster_keeps_runs, opened
 from regress_pipeline.errors import RegressError, plural
 
 
@@ -28,7 +27,7 @@ def audit(
     with opened(dataset, kind="audit", yes=yes) as run:
         run.inputs.build_golden()
         found = run_audit(run, judges=judges, limit=limit)
-        if os.environ.get("DAGSTER_HOME"):
+        if dagster_keeps_runs():
             from regress_pipeline.orchestration.audit import record
 
             run.inputs.default_to_baseline()

@@ -7,7 +7,7 @@ import typer
 
 from regress_pipeline.cli import options
 from regress_pipeline.cli.output import console, described, print_json, print_result
-from regress_pipeline.cli.running import current_project, give_verdict, opened
+from regress_pipeline.cli.running import current_project, dagster_keeps_runs, give_verdict, opened
 from regress_pipeline.errors import RegressError
 
 if TYPE_CHECKING:
@@ -40,13 +40,21 @@ def compare(
     if only_failing:
         _compare_failing(opened(dataset, model, "only-failing", gate=gate, batch=False, yes=yes), as_json)
     opening = opened(dataset, model, refresh=refresh, gate=gate, batch=batch, wait=not no_wait, yes=yes)
-    give_verdict(opening, _materialize, as_json, by_dagster=True, verbose=verbose)
+    work = _materialize if dagster_keeps_runs() else _run_stages
+    give_verdict(opening, work, as_json, by_dagster=True, verbose=verbose)
 
 
 def _materialize(run: "Run") -> None:
     from regress_pipeline.orchestration.launch import launch
 
     launch("compare", run)
+
+
+def _run_stages(run: "Run") -> None:
+    from regress_pipeline.comparison.stages import run_all
+    from regress_pipeline.eventloop import run_sync
+
+    run.finish(run_sync(run_all(run)))
 
 
 def _compare_failing(opening: AbstractContextManager["Run"], as_json: bool) -> NoReturn:

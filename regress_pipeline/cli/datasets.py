@@ -8,7 +8,7 @@ import typer
 
 from regress_pipeline.cli.options import DatasetArgument, DatasetOption, JsonOption
 from regress_pipeline.cli.output import console, print_json, print_result, say
-from regress_pipeline.cli.running import current_project, opened
+from regress_pipeline.cli.running import current_project, dagster_keeps_runs, opened
 from regress_pipeline.errors import RegressError, plural, some
 
 if TYPE_CHECKING:
@@ -117,9 +117,12 @@ def built_golden(project: "Project", version: str) -> "GoldenSet":
 
 
 def _materialize_golden(version: str) -> None:
-    from regress_pipeline.orchestration.launch import launch
-
     with opened(version) as run:
+        if not dagster_keeps_runs():
+            run.inputs.build_golden()
+            return
+        from regress_pipeline.orchestration.launch import launch
+
         run.inputs.default_to_baseline()
         if not launch("build_golden_set", run):
             raise RegressError("\n".join(run.diff.reasons) if run.diff else "The run was stopped.")

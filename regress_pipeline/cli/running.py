@@ -26,6 +26,11 @@ def current_project(model: str | None = None) -> "Project":
     return with_model(load_project(project_root()), model)
 
 
+def dagster_keeps_runs() -> bool:
+    """If not, Dagster would take a second to start and then forget the run, so the stages run without it."""
+    return bool(os.environ.get("DAGSTER_HOME"))
+
+
 @contextmanager
 def opened(
     dataset: str | None,
@@ -74,7 +79,7 @@ def give_verdict(
         except Exception as error:
             run.fail(describe(error))
             by_dagster = False
-        if not by_dagster and os.environ.get("DAGSTER_HOME"):
+        if not by_dagster and dagster_keeps_runs():
             _show_in_dagster(run)
     diff = run.diff or run.broken(STOPPED)
     if as_json:

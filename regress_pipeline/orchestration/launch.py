@@ -1,7 +1,5 @@
 """How the `regress` command uses Dagster: it runs a job in this process, or records a verdict."""
 
-import os
-
 import dagster as dg
 
 from regress_pipeline.comparison.run import Run
@@ -17,18 +15,14 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 def launch(job: str, run: Run) -> bool:
-    """Whether `compare` or `build_golden_set` succeeded. With DAGSTER_HOME set, it shows in the UI.
+    """Whether `compare` or `build_golden_set` succeeded, in the instance at DAGSTER_HOME.
 
     Only that job is defined, as a person is waiting.
     """
     scope = Scope(run.inputs.root, run.inputs.data, unlisted=[run.inputs.partition.model])
     assets = [*dataset_assets(scope), *(comparison_assets(scope) if job == "compare" else ())]
     definitions = dg.Definitions(assets, jobs=[dg.define_asset_job(job)], resources={RUN: run})
-    with (
-        dg.DagsterInstance.get()
-        if os.environ.get("DAGSTER_HOME")
-        else dg.DagsterInstance.ephemeral() as instance
-    ):
+    with dg.DagsterInstance.get() as instance:
         result = definitions.resolve_job_def(job).execute_in_process(
             run_config=_QUIET,
             instance=instance,
