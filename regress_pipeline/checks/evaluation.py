@@ -20,7 +20,7 @@ from regress_pipeline.model.reply import Reply, Side
 from regress_pipeline.model.sample import Outcome, OutcomeStatus, Sample
 from regress_pipeline.model.stored import REPLY_COLUMNS, reply_row
 from regress_pipeline.storage.database import connect, sql_file
-from regress_pipeline.storage.tables import build_table, spread
+from regress_pipeline.storage.tables import build_table, side_by_side, spread
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -31,6 +31,7 @@ Judge = Callable[[Sequence[Subject]], Awaitable[Sequence[Score]]]
 _CALL_PYTHON = "select subject, o.* from (select subject, python_check(assignment, reply) as o from subjects)"
 _PASSED = {"passed": True, "failed": False}
 _MOST_FINDINGS = 20
+_REPLY_COLUMNS = REPLY_COLUMNS | {"reply": "int64", "parsed_output": "string", "parser_fault": "string"}
 _CASE_COLUMNS = {"case_id": "string", "expected_names": "string[]", "expected_rounds": "int64[]"}
 _CHECK_COLUMNS = {
     "check_type": "string",
@@ -102,21 +103,16 @@ class _Evaluation:
 
     async def run(self) -> list[tuple[int, int, Outcome]]:
         """With the assignment and the reply that each outcome is of."""
-        import pyarrow as pa
-
         if not (self._assignments and self._samples):
             return []
         await self._settle_sets()
         # One thread: the Python functions hold the interpreter's lock anyway.
         with connect(threads=1) as db:
-            numbers = pa.array(range(len(self._samples)), pa.int64())
-            db.register(
-                "replies",
-                build_table(list(map(reply_row, self._samples)), REPLY_COLUMNS)
-                .append_column("reply", numbers)
-                .append_column("parsed_output", pa.array([p.text for p in self._parsed], pa.string()))
-                .append_column("parser_fault", pa.array([p.fault for p in self._parsed], pa.string())),
-            )
+            replies = [
+                reply_row(sample) | {"reply": n, "parsed_output": parsed.text, "parser_fault": parsed.fault}
+                for n, (sample, parsed) in enumerate(zip(self._samples, self._parsed, strict=True))
+            ]
+            db.register("replies", build_table(replies, _REPLY_COLUMNS))
             db.register("assignments", _assignment_table(self._assignments))
             self._add_functions(db)
             db.execute(sql_file(__package__, "subjects.sql"))
@@ -129,7 +125,7 @@ class _Evaluation:
                 columns = "*" if issubclass(kind, SqlCheck) else "subject, assignment, reply"
                 db.execute(
                     f"create or replace table subjects as select {columns} from all_subjects "
-                    "where check_type = ? and status is null",
+                    "where check_type = ? and status is null order by assignment",  # So that caches hit.
                     [name],
                 )
                 query, finding = (
@@ -191,10 +187,9 @@ class _Evaluation:
 
     def _checks(self, numbers: Any, replies: Any) -> Any:
         """On Arrow arrays. DuckDB evaluates the annotations, and pyarrow is not imported at the top."""
-        import pyarrow as pa
-
-        outcomes = [outcome[:2] for outcome in map(self._check, numbers.to_pylist(), replies.to_pylist())]
-        return pa.array(outcomes, pa.struct({"passed": pa.bool_(), "reason": pa.string()}))
+        scores = map(self._check, numbers.to_pylist(), replies.to_pylist())
+        rows = [{"passed": score[0], "reason": score[1]} for score in scores]
+        return build_table(rows, {"passed": "bool", "reason": "string"}).to_struct_array()
 
     def _check(self, number: int, reply: int) -> Score:
         if (number, reply) not in self._settled:
@@ -267,16 +262,14 @@ def _outcome(
 
 def _assignment_table(assignments: Sequence[Assignment]) -> "pa.Table":
     """What subjects.sql joins to the replies. Many assignments have a case in common, and many a check."""
-    import pyarrow as pa
-
     cases = spread([a.case for a in assignments], _case_columns, _CASE_COLUMNS)
     checks = spread([a.check for a in assignments], _check_columns, _CHECK_COLUMNS)
-    own = {
-        "assignment": pa.array(range(len(assignments)), pa.int64()),
-        "applies": pa.array([a.applies for a in assignments], pa.bool_()),
-        "reads_parsed": pa.array([a.reads_parsed for a in assignments], pa.bool_()),
-    }
-    return pa.table(own | cases | checks)
+    rows = [
+        {"assignment": n, "applies": a.applies, "reads_parsed": a.reads_parsed}
+        for n, a in enumerate(assignments)
+    ]
+    own = build_table(rows, {"assignment": "int64", "applies": "bool", "reads_parsed": "bool"})
+    return side_by_side(own, cases, checks)
 
 
 def _case_columns(case: Case) -> dict[str, Any]:

@@ -14,7 +14,14 @@ from regress_pipeline.model.pairs import JudgedPair
 from regress_pipeline.model.rulings import Ruling
 from regress_pipeline.model.sample import Draw, Outcome, Sample
 from regress_pipeline.model.stored import PLACE_COLUMNS, REPLY_COLUMNS, place_of, reply_in, reply_row
-from regress_pipeline.storage.tables import Stamp, build_table, read_columns, spread, write_table
+from regress_pipeline.storage.tables import (
+    Stamp,
+    build_table,
+    read_columns,
+    side_by_side,
+    spread,
+    write_table,
+)
 
 _AS_THEY_ARE = {
     "check": "string",
@@ -36,14 +43,12 @@ def write_replies(path: Path, samples: Sequence[Sample], stamp: Stamp) -> None:
 
 
 def write_outcomes(path: Path, samples: Sequence[Sample], stamp: Stamp) -> None:
-    import pyarrow as pa
-
     rows = [(s, outcome) for s in sorted(samples, key=lambda sample: sample.draw) for outcome in s.outcomes]
     rulings = [s.ruling if s.ruling and outcome in s.differences else None for s, outcome in rows]
-    columns = spread([sample for sample, _ in rows], place_of, PLACE_COLUMNS)
-    columns |= spread([outcome for _, outcome in rows], _outcome_row, _OUTCOME_COLUMNS)
-    columns |= spread(rulings, lambda r: dict(zip(_RULING_COLUMNS, r or (), strict=False)), _RULING_COLUMNS)
-    write_table(path, pa.table(columns), stamp)
+    places = spread([sample for sample, _ in rows], place_of, PLACE_COLUMNS)
+    outcomes = spread([outcome for _, outcome in rows], _outcome_row, _OUTCOME_COLUMNS)
+    ruled = spread(rulings, lambda r: dict(zip(_RULING_COLUMNS, r or (), strict=False)), _RULING_COLUMNS)
+    write_table(path, side_by_side(places, outcomes, ruled), stamp)
 
 
 def read_replies(paths: Iterable[Path], cases: Mapping[str, Case]) -> list[Sample]:

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import msgspec
 from pydantic import BaseModel
 
 from regress_pipeline.errors import RegressError
@@ -55,26 +56,40 @@ class Overview:
 
 
 def build_table(rows: Sequence[dict[str, Any]], columns: dict[str, str]) -> "pa.Table":
-    """`columns` maps each name to an Arrow type such as `string`, or `string[]` for a list."""
+    """`columns` maps each name to an Arrow type such as `string`, or `string[]` for a list.
+
+    The rows go by way of JSON, as Arrow would import pandas before it took any Python object.
+    """
     import pyarrow as pa
+    import pyarrow.json as pj
 
     def arrow_type(name: str) -> "pa.DataType":
         return pa.list_(arrow_type(name[:-2])) if name.endswith("[]") else pa.type_for_alias(name)
 
-    return pa.Table.from_pylist(rows, pa.schema({name: arrow_type(kind) for name, kind in columns.items()}))
+    schema = pa.schema({name: arrow_type(kind) for name, kind in columns.items()})
+    if not rows:
+        return pa.Table.from_batches([], schema)
+    with suppress(pa.ArrowInvalid):  # Its JSON reader takes no row of over a megabyte.
+        lines = pa.BufferReader(msgspec.json.Encoder().encode_lines(rows))
+        return pj.read_json(lines, pj.ReadOptions(False), pj.ParseOptions(schema, False, "ignore"))
+    return pa.Table.from_pylist(rows, schema)
 
 
 def spread(
     items: Sequence[Any], row_of: Callable[[Any], dict[str, Any]], columns: dict[str, str]
-) -> dict[str, Any]:
-    """Arrow columns with a row for each item. An item that recurs is turned into a row only once."""
-    import pyarrow as pa
-
+) -> "pa.Table":
+    """A table with a row for each item. An item that recurs is turned into a row only once."""
     distinct = {id(item): item for item in items}
     numbers = {key: number for number, key in enumerate(distinct)}
     table = build_table([row_of(item) for item in distinct.values()], columns)
-    rows = table.take(pa.array([numbers[id(item)] for item in items], pa.int64()))
-    return {name: rows[name] for name in columns}
+    return table.take(build_table([{"n": numbers[id(item)]} for item in items], {"n": "int64"})["n"])
+
+
+def side_by_side(first: "pa.Table", *others: "pa.Table") -> "pa.Table":
+    for table in others:
+        for field in table.schema:
+            first = first.append_column(field, table[field.name])
+    return first
 
 
 def stamp_metadata(stamp: Stamp) -> dict[bytes, str]:

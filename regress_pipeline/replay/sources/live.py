@@ -109,7 +109,7 @@ class LiveSource(ReplySource):
                 while (transcript := await self._next_round(play, case, sample)) is None:
                     play.is_answered = False
             except (Waiting, NotStored) as pause:
-                self._paused |= {(case.id, sample): play} if play.answers else {}
+                self._paused[case.id, sample] = play
                 if isinstance(pause, NotStored):
                     raise
                 return Reply(Transcript.of(stop=Stop("waiting", "it waits for a result or the user")))
