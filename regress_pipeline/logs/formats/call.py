@@ -4,7 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
+
+import msgspec
 
 from regress_pipeline.logs.formats.bodies import NO_REPLY, is_body, reply_of, require_whole
 from regress_pipeline.logs.formats.messages import is_message, read_messages, text_of
@@ -225,7 +228,13 @@ def _asked(request: Any) -> list[Any]:
 
 
 def _read_tools(logged: Any) -> list[LoggedTool] | None:
+    return _tools_in(msgspec.json.encode(logged)) if logged else None
+
+
+@lru_cache(maxsize=64)  # An app sends the same ones with every call.
+def _tools_in(text: bytes) -> list[LoggedTool] | None:
     """The app's own functions, in any vendor's shape. Hosted tools have no schema to offer another model."""
+    logged = decoded(msgspec.json.decode(text))
     if any(isinstance(tool, str) and tool.startswith(_PRINTED) for tool in listed(logged)):
         raise UnusableError("the SDK ran the tools itself, and their calls were not recorded")
     tools: dict[str, LoggedTool] = {}

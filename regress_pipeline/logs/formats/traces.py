@@ -1,7 +1,7 @@
 """The reader for every format in which a row is a model call, or holds spans that are.
 
-A file is read twice. The first pass keeps only hashes and ids, to learn which calls belong together. The
-second holds a call just until the last call of its turn has come.
+The first pass over a file learns which calls belong together, from hashes and ids. It keeps the calls too, as
+long as they are few enough. Otherwise a second pass holds each just until the last call of its turn has come.
 """
 
 from bisect import bisect_right
@@ -37,6 +37,9 @@ from regress_pipeline.model.conversation import Message, ToolCall, ToolResult, c
 _REPEAT = "a span that repeats the model call of another"
 _MAX_ANCESTORS = 200  # Also ends a loop of parents.
 
+_MOST_BYTES_KEPT = 200_000_000
+_BYTES_A_PART = 600  # Beside its text.
+
 _LATER_UNREAD = "a later model call of its turn cannot be read"
 _EARLIER_MISSING = "the conversation's earlier messages are not in the file"
 
@@ -67,6 +70,35 @@ class _Plan:
     @property
     def members(self) -> list[int]:
         return self.chain + self.tool_runs
+
+    def calls_from(self, calls: dict[int, ModelCall], runs: dict[int, ToolRun]) -> list[ModelCall]:
+        *earlier, last = [calls[number] for number in self.chain]
+        return [*earlier, _with_results(last, [runs[number] for number in self.tool_runs])]
+
+
+class _Kept:
+    """What the first pass read, by the entries' numbers: all of it, or none if that takes too much memory."""
+
+    def __init__(self) -> None:
+        self.calls: dict[int, ModelCall] = {}
+        self.runs: dict[int, ToolRun] = {}
+        self._size = 0
+
+    def add_run(self, number: int, run: ToolRun) -> None:
+        self.runs[number] = run
+        self._grow([run.args, run.result])
+
+    def add_call(self, number: int, call: ModelCall, fields: Json) -> None:
+        if self._size <= _MOST_BYTES_KEPT:
+            self.calls[number], call.about = call, about(fields)
+            parts = [part for message in (*call.messages, call.reply) for part in message.parts]
+            self._grow([call.system, call.about, *parts])
+
+    def _grow(self, parts: list[Any]) -> None:
+        self._size += sum(_BYTES_A_PART + len(str(getattr(part, "__dict__", part))) for part in parts)
+        if self._size > _MOST_BYTES_KEPT:
+            self.calls.clear()
+            self.runs.clear()
 
 
 _PLANS: dict[int | None, list[_Plan]] = {}
@@ -107,18 +139,17 @@ class TraceReader:
 
     def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
         self.passed_over = Rejects()
-        plans = self._plans(file, rejects, self.passed_over)
-        _remember(self._key(file), plans)
-        for plan, calls in self._gather(file, plans):
+        plans = self._plans(file, rejects, self.passed_over, kept := _Kept())
+        for plan, calls in self._gather(file, plans, kept):
             with rejects.counting(file.name, plan.line), shaped():
                 yield plan.line, plan.chain[-1], outline_of(turn_of(calls, plan.own, plan.route))
 
     def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
         order = list(positions)
-        wanted = set(order)
-        known = _PLANS.get(self._key(file)) or self._plans(file, Rejects(), Rejects())
+        wanted, kept = set(order), _Kept()
+        known = _PLANS.get(self._key(file)) or self._plans(file, Rejects(), Rejects(), kept)
         plans = [plan for plan in known if plan.chain[-1] in wanted]
-        gathered, ready = self._gather(file, plans), dict[int, Turn]()
+        gathered, ready = self._gather(file, plans, kept), dict[int, Turn]()
         try:
             for position in order:
                 while position not in ready:
@@ -146,7 +177,7 @@ class TraceReader:
                 chosen = next((each for each in others if each.recognises(row)), self._formats[-1])
                 yield from [(line, entry) for entry in chosen.entries(row)]
 
-    def _plans(self, file: LogFile, rejects: Rejects, passed_over: Rejects) -> list[_Plan]:
+    def _plans(self, file: LogFile, rejects: Rejects, passed_over: Rejects, kept: _Kept) -> list[_Plan]:
         tree = _Tree(self._route_field)
         links: dict[int, Link] = {}
         faults: dict[int, str] = {}
@@ -161,7 +192,9 @@ class TraceReader:
                         with_tools.add(number)
                         if entry.trace and run.result is not None:
                             runs.setdefault(_run_key(entry.trace, run.name, run.args), number)
+                            kept.add_run(number, run)
                     call = entry.call()
+                    kept.add_call(number, call, entry.fields)
                     if call.reply.calls or any(message.calls for message in _since_the_user(call)):
                         with_tools.add(number)
                     if _lacks_its_calls(call):  # Another span of the same call may have them.
@@ -201,9 +234,16 @@ class TraceReader:
                 rejects.add(_LATER_UNREAD, file.name, line)
             else:
                 plans.append(_Plan(chain, own, line, tree.route(chain[-own]), ran))
+        _remember(self._key(file), plans)
         return plans
 
-    def _gather(self, file: LogFile, plans: list[_Plan]) -> Iterator[tuple[_Plan, list[ModelCall]]]:
+    def _gather(
+        self, file: LogFile, plans: list[_Plan], kept: _Kept
+    ) -> Iterator[tuple[_Plan, list[ModelCall]]]:
+        if kept.calls:
+            for plan in sorted(plans, key=lambda plan: max(plan.members)):
+                yield plan, plan.calls_from(kept.calls, kept.runs)
+            return
         needed = Counter(number for plan in plans for number in plan.members)
         due: defaultdict[int, list[_Plan]] = defaultdict(list)
         for plan in plans:
@@ -220,8 +260,7 @@ class TraceReader:
                 except UnusableError:
                     raise file.changed() from None
             for plan in due.pop(number, ()):
-                *earlier, last = [held[member] for member in plan.chain]
-                yield plan, [*earlier, _with_results(last, [held[member] for member in plan.tool_runs])]
+                yield plan, plan.calls_from(held, held)
                 for member in plan.members:
                     needed[member] -= 1
                     if not needed[member]:

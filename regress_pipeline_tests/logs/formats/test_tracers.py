@@ -141,7 +141,9 @@ def test_the_inside_of_a_body_in_a_cell_is_no_text(tmp_path, output):
     assert (turn.input, turn.output, turn.tool_calls[0].args) == ("Q", "", {"day": 7})
 
 
-def test_turns_are_found_again_with_no_memory_of_the_scan(tmp_path, monkeypatch):
+@pytest.mark.parametrize("room", [0, 3000, 10**9])
+def test_turns_are_found_again_with_no_memory_of_the_scan(tmp_path, monkeypatch, room):
     remembered = read(tmp_path, list(agents()))
     monkeypatch.setattr(traces, "_MOST_PLANS_KEPT", 0)
+    monkeypatch.setattr(traces, "_MOST_BYTES_KEPT", room)
     assert read(tmp_path, list(agents())) == remembered
