@@ -269,6 +269,7 @@ def _texts_in(document: Any) -> dict[tuple[str, ...], str]:
     return {place: "\n".join(texts) for place, texts in found.items()}
 
 
+@lru_cache(maxsize=256)
 def _words(text: str) -> list[str]:
     """In lower case. Where a script marks no words, each character is one."""
     runs = _RUN.findall(text[:_MOST_READ].casefold())
@@ -277,7 +278,7 @@ def _words(text: str) -> list[str]:
 
 def _without_accents(production: str, text: str) -> list[str]:
     """Production's words whose accents, or accented letters, are gone from a text that has none at all."""
-    if _ACCENTED.search(unicodedata.normalize("NFC", text)):
+    if production.isascii() or _ACCENTED.search(unicodedata.normalize("NFC", text)):
         return []
     logged = dict.fromkeys(_words(unicodedata.normalize("NFC", production)))
     new = set(_words(text)).difference(logged)
@@ -305,9 +306,10 @@ def _terms(text: str) -> Counter[str]:
     """Numbers, the stems of longer words, and pairs of characters where a script marks no words."""
     terms: Counter[str] = Counter()
     for run, word in _RUN.findall(text[:_MOST_READ].casefold()):
-        width = 2 if _DENSE.match(run) else 4
-        terms.update(run[start : start + width] for start in range(len(run) - width + 1))
-        if len(word) > 3 and word not in _ALL_COMMON:
+        if run:
+            width = 2 if _DENSE.match(run) else 4
+            terms.update(run[start : start + width] for start in range(len(run) - width + 1))
+        elif len(word) > 3 and word not in _ALL_COMMON:
             terms[word[:5]] += 1
     return terms
 
@@ -322,7 +324,8 @@ def _overlap(one: Counter[str], other: Counter[str]) -> float:
 def _language(text: str) -> tuple[str, ...]:
     """Its script and then its language, as far as each is plain. Code and links are left out."""
     text = _CODE.sub(" ", text[:_MOST_READ])
-    letters = {name: _size("".join(script.findall(text))) for name, script in _SCRIPTS.items()}
+    scripts = ["Latin"] if text.isascii() else _SCRIPTS
+    letters = Counter({name: _size("".join(_SCRIPTS[name].findall(text))) for name in scripts})
     letters["Han"] += 3 * (kana := len(_KANA.findall(text)))
     script = max(letters, key=letters.__getitem__)
     if letters[script] < max(20, 0.7 * sum(letters.values())):
@@ -330,7 +333,8 @@ def _language(text: str) -> tuple[str, ...]:
     if script == "Han":
         return "Han script", "Japanese" if 15 * kana > letters["Han"] else "Chinese"
     words = [word for _, word in _RUN.findall(text.casefold())] if script == "Latin" else []
-    hits = Counter({name: sum(word in common for word in words) for name, common in _COMMON_WORDS.items()})
+    usual = list(filter(_ALL_COMMON.__contains__, words))
+    hits = Counter({name: sum(map(own.__contains__, usual)) for name, own in _COMMON_WORDS.items()})
     (language, most), (_, next_most) = hits.most_common(2)
     is_plain = most >= max(2, len(words) / 10, 1.5 * next_most, next_most + 2)
     return (f"{script} script", language) if is_plain else (f"{script} script",)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import count, groupby
+from itertools import chain, count, groupby
 
 from regress_pipeline.model.templates import values_in
 
@@ -54,7 +54,7 @@ def shared_template(texts: Sequence[str], taken: Collection[str] = ()) -> str | 
     distinct = sorted(set(filter(None, texts)), key=lambda text: (len(text), text))
     if len(distinct) < _FEWEST_TEXTS:
         return None
-    seen = Counter(pair for text in distinct for pair in Counter(_runs(_tokens(text))).items())
+    seen = Counter(chain.from_iterable(Counter(_runs(_tokens(text))).items() for text in distinct))
     common = {pair for pair, number in seen.items() if number >= _MOST * len(distinct)}
     tried = (_template(text, common, taken) for text in distinct[:: max(1, len(distinct) // _TRIED)])
     fits = {t: sum(bool(values_in(t, text)) for text in texts) for t in dict.fromkeys(filter(None, tried))}
