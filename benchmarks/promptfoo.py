@@ -12,7 +12,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-VERSION = "0.123.1"
+VERSION = "0.126.0"
 FOLDER = Path(__file__).parent / ".promptfoo"
 
 _NODE = (22, 22)
