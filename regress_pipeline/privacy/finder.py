@@ -14,7 +14,7 @@ from regress_pipeline.privacy import tables
 from regress_pipeline.privacy.kinds.base import Kind, Mention, occurrences
 from regress_pipeline.privacy.kinds.names import Names
 from regress_pipeline.privacy.ner.tagger import AS_KEY, CAPITALISED_KEY, OnProgress
-from regress_pipeline.privacy.passage import Passage, find_all
+from regress_pipeline.privacy.passage import Passage, find_all, once
 from regress_pipeline.storage.attachments import kind_of
 
 _PLAIN_KEY = regex.compile(r"[A-Za-z_$.\-]*")
@@ -128,7 +128,8 @@ def _step(holder: dict[Any, Any], key: Any, path: tuple[str, ...]) -> str:
     return _Label(label) if label else str(key)
 
 
-def cells_of(passage: Passage) -> list[tuple[int, Passage]]:
+@once
+def cells_of(passage: Passage) -> Iterable[tuple[int, Passage]]:
     """The labelled values in a text, such as the cells of its tables, each with where it starts."""
     cells = {start: Passage(value, (label,)) for label, start, value in tables.labelled_in(passage.text)}
     position = 0
@@ -151,7 +152,7 @@ def cells_of(passage: Passage) -> list[tuple[int, Passage]]:
         if passage.text.find(table[0][0], position) < 0:
             position = 0  # The tables of the next delimiter start from the top.
         rewrite_texts(table, locate)
-    return list(cells.items())
+    return cells.items()
 
 
 def enum_values(schema: Any) -> list[str]:
@@ -162,17 +163,17 @@ def enum_values(schema: Any) -> list[str]:
 
 Detection = tuple[Kind, Mention]
 Forms = Mapping[Kind, Mapping[str, str]]
+Seen = dict[tuple[str, Spot], Passage]
 
 
 class Finder:
     """Searches each distinct text once. Where two kinds claim the same characters, the earlier one wins."""
 
-    def __init__(self, kinds: Sequence[Kind], allow: Sequence[str]) -> None:
+    def __init__(self, kinds: Sequence[Kind], allow: Sequence[str], seen: Seen | None = None) -> None:
+        """Finders that share what they have `seen` do not repeat each other's searches."""
         self.kinds = kinds
         self._allow = allow
-        self._passages: dict[tuple[str, Spot], Passage] = {}
-        self._detected: dict[Passage, list[Detection]] = {}
-        self._cells = cache(cells_of)
+        self._passages = {} if seen is None else seen
 
     def passages(self, row: Any) -> list[Passage]:
         found = {}
@@ -188,25 +189,22 @@ class Finder:
         for kind in self.kinds:
             if isinstance(kind, Names):
                 passages = dict.fromkeys(passage for row in rows for passage in self.passages(row))
-                kind.prepare(
-                    [*passages, *(cell for p in passages for _, cell in self._cells(p))], on_progress
-                )
+                kind.prepare([*passages, *(cell for p in passages for _, cell in cells_of(p))], on_progress)
 
     def find(self, passage: Passage, choices: Sequence[str], known: Forms | None = None) -> list[Detection]:
         """What the passage gives away by itself and, given the row's `known` values, their other mentions.
 
         `choices` are the app's own words, such as the row's enum values, which are not names.
         """
-        if passage not in self._detected:
-            parts = [(0, passage), *self._cells(passage)]
-            self._detected[passage] = [
-                (kind, Mention(at + start, at + end, value))
-                for kind in self.kinds
-                if passage.has_digit or not kind.needs_digits
-                for at, part in parts
-                for start, end, value in kind.detect(part)
-            ]
-        detections = self._detected[passage].copy()
+        detections = []
+        for kind in self.kinds:
+            if kind not in passage.found and (passage.has_digit or not kind.needs_digits):
+                passage.found[kind] = tuple(
+                    (kind, Mention(at + start, at + end, value))
+                    for at, part in ((0, passage), *cells_of(passage))
+                    for start, end, value in kind.detect(part)
+                )
+            detections += passage.found.get(kind, ())
         for kind, aliases in (known or {}).items():
             detections += [(kind, mention) for mention in kind.find_again(passage, aliases)]
         if not detections:

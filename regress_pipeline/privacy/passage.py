@@ -8,10 +8,10 @@ import html
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from itertools import repeat
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 from urllib.parse import unquote
 
 import regex
@@ -21,6 +21,7 @@ from regress_pipeline.errors import RegressError
 TIMEOUT_SECONDS = 60.0
 
 Pattern = regex.Pattern[str]
+Found = TypeVar("Found")
 
 
 class _Lazy:
@@ -107,6 +108,8 @@ class Passage:
         self.is_structure = is_structure
         label = " ".join(keys)
         self._label = f"{label[-CONTEXT:]}: " if label else ""
+        self.found: dict[object, Any] = {}
+        """What each search of it has found."""
         self._positions = [0]
         self._raw_positions = [0]
         pieces = []
@@ -158,6 +161,17 @@ class Passage:
             if not self.text[at].isalnum()
         }
         return new.translate(spellings)
+
+
+def once(search: Callable[[Passage], Iterable[Found]]) -> Callable[[Passage], list[Found]]:
+    """Keep what a search finds with its passage, which many rows and several looks may share."""
+
+    def remembered(passage: Passage) -> list[Found]:
+        if search not in passage.found:
+            passage.found[search] = list(search(passage))
+        return cast(list[Found], passage.found[search])
+
+    return remembered
 
 
 def spaced(text: str) -> str:

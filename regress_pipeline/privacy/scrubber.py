@@ -15,7 +15,7 @@ from typing import Any
 
 from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.errors import RegressError
-from regress_pipeline.privacy.finder import Finder, enum_values
+from regress_pipeline.privacy.finder import Finder, Seen, enum_values
 from regress_pipeline.privacy.kinds.base import Kind, choose_stand_ins
 from regress_pipeline.privacy.kinds.catalog import ANYWHERE, kinds_by_form
 from regress_pipeline.privacy.kinds.names import Names
@@ -85,6 +85,7 @@ class Scrubber:
         self._allow = config.allow
         self._tagger = Tagger(config.model, root) if config.names else None
         self._kinds = kinds_by_form(config, key)
+        self._seen: Seen = {}
         self._own_words: list[str] = []
 
     def spare(self, fixed: Sequence[str]) -> None:
@@ -187,7 +188,7 @@ class Scrubber:
 
     def _finder(self, certainty: float) -> Finder:
         names = [Names(self._tagger, certainty)] if self._tagger else []
-        return Finder([*self._kinds, *names], self._allow)
+        return Finder([*self._kinds, *names], self._allow, self._seen)
 
     def _replace(
         self, row: dict[str, Any], finder: Finder, taken: dict[str, set[str]], *, first: bool

@@ -1,8 +1,9 @@
-"""Where a local model's files are: in the user's folder, in the hub's cache, or else on the hub."""
+"""Opening a local model. Its files are in the user's folder, in the hub's cache, or else on the hub."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 
 class NoModel(Exception):
@@ -27,6 +28,18 @@ def files_of(model: str, root: Path, names: Sequence[str]) -> list[Path]:
     if missing := [name for name in names if not (folder / name).is_file()]:
         raise NoModel(f"{folder} has no {missing[0]}")
     return [folder / name for name in names]
+
+
+def onnx_session(model: Path | bytes, threads: int = 0) -> Any:
+    """On the CPU, with telemetry off. By default it takes every core."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 4, threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
 def _from_hub(model: str, name: str) -> Path:

@@ -9,6 +9,7 @@ from safetensors.numpy import save_file
 
 from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.errors import RegressError
+from regress_pipeline.privacy.ner.tagger import Tagger
 from regress_pipeline.privacy.scrubber import Leak, Scrubber
 
 PEOPLE = ["Sam", "Lee", "Will", "May", "Morgan", "Austin"]
@@ -101,7 +102,7 @@ def test_the_model_reads_a_shared_text_once_and_no_ids(scrubber):
 
     scrubber.scrub(records, lambda *counts: progress.append(counts))
 
-    assert progress == [(0, 2), (2, 2)]
+    assert (progress[0], progress[-1]) == ((0, 2), (2, 2))
 
 
 def test_a_name_left_in_is_a_leak(scrubber):
@@ -163,4 +164,34 @@ def test_the_scan_for_leaks_shows_progress(scrubber):
 
     scrubber.leaks([{"input": "all is fine", "output": "ask Sam"}], lambda *counts: progress.append(counts))
 
-    assert progress == [(0, 2), (2, 2)]
+    assert (progress[0], progress[-1]) == ((0, 2), (2, 2))
+
+
+def test_a_long_prompt_is_not_read_again_for_one_changed_word(scrubber):
+    rules = " ".join(
+        f"Rule {a}{b} says that every order is checked before it is shipped."
+        for a in "abcdefgh"
+        for b in "abcdefgh"
+    )
+    progress = []
+    scrubber.scrub([{"system": f"You help someone here. {rules}"}])
+
+    (result,) = scrubber.scrub(
+        [{"system": f"You help Sam today. {rules}"}], lambda *counts: progress.append(counts)
+    )
+
+    assert "Sam" not in result.row["system"] and result.row["system"].endswith(rules)
+    assert progress[-1] == (2, 2)
+
+
+@pytest.mark.slow
+def test_the_real_model_reads_a_text_alike_whatever_is_read_beside_it(tmp_path):
+    texts = [(name, "met", "Jordan", "in", "Paris") for name in ("Sam", "He", "Apple", "Will", "Nobody")]
+    together, apart = (Tagger(PiiConfig().model, tmp_path) for _ in range(2))
+
+    together.read(texts)
+    for text in texts:
+        apart.read([text])
+
+    assert [together[text] for text in texts] == [apart[text] for text in texts]
+    assert together[texts[0]][0].person > 0.9 and together[texts[0]][4].place > 0.9

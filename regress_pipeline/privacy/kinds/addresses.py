@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 
 import regex
 
 from regress_pipeline.privacy.kinds import numbers
 from regress_pipeline.privacy.kinds.base import Kind, Mention, cased_like
 from regress_pipeline.privacy.kinds.ids import SOME_DIGITS, Shaped, after_label
-from regress_pipeline.privacy.passage import Passage, find_all, find_up_to, may_start, pattern
+from regress_pipeline.privacy.passage import Passage, find_all, find_up_to, may_start, once, pattern
 
 _NUMBER = r"(?<![\w$€£\#.:/\-]) [0-9]{1,6} (?: [a-z] | [\-/][0-9]{1,4} )?"
 _WORD = r"(?: \p{L} [\p{L}'\u2019\-]*+ \.? | [0-9]{1,3} (?:st|nd|rd|th) )"
@@ -141,7 +140,7 @@ class Addresses(Kind):
         return stand_in[5:] if stand_in.startswith("flat ") else cased_like(stand_in, original)
 
 
-@lru_cache(maxsize=1)
+@once
 def _streets(passage: Passage) -> list[Mention]:
     text, spans = passage.text, []
     if passage.is_structure:
@@ -160,6 +159,7 @@ def _streets(passage: Passage) -> list[Mention]:
     return [Mention(start, end, text[start:end].casefold()) for start, end in spans]
 
 
+@once
 def _flats(passage: Passage) -> Iterator[Mention]:
     """Only their numbers. A word that could mean something else counts only beside a street."""
     if passage.is_structure or not passage.has_digit:

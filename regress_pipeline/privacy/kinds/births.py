@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from regress_pipeline.privacy.kinds.base import Kind, Mention
-from regress_pipeline.privacy.passage import Passage, find_all, pattern
+from regress_pipeline.privacy.passage import Passage, find_all, once, pattern
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _PART = r"(?P<part> [0-3]?[0-9] )"
@@ -62,6 +62,7 @@ class Births(Kind):
         return original
 
 
+@once
 def _dates(passage: Passage) -> Iterator[Mention]:
     """Each date. Its standard form has the smaller of day and month first, as 03/04 may mean either."""
     for match in find_all(_DATE, passage.text):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from regress_pipeline.privacy import presidio
 from regress_pipeline.privacy.kinds import numbers
 from regress_pipeline.privacy.kinds.base import Kind, Mention
-from regress_pipeline.privacy.passage import Passage, Pattern, find_all, find_up_to, may_start, pattern
+from regress_pipeline.privacy.passage import Passage, Pattern, find_all, find_up_to, may_start, once, pattern
 
 _VALUE = r"""
     (?<![a-z0-9]) (?! [0-9]{4}-[0-9]{2}-[0-9]{2} \b | [0-9]{1,2} [./] [0-9]{1,2} [./] [0-9]{4} \b )
@@ -15,7 +15,7 @@ _VALUE = r"""
       | [ ] [0-9]{2,12}+ (?! [:/a-z] | -[0-9]{2}- ) ){0,7}+
     (?: (?<= [ ][0-9]{2} ) [ ] (?-i:[A-D]) \b )? (?![a-z0-9@])"""
 _ANY_VALUE = pattern(_VALUE)
-_GROUP = pattern(r"[a-z0-9]++")
+_GROUP = pattern(r"(?<![a-z0-9]) [a-z]*+ [0-9] [a-z0-9]*+")
 _AMOUNT = pattern(r"[0-9]+ \. [0-9]{1,2}")
 SOME_DIGITS = re.compile(r"[0-9](?:(?:[ ./-]?[A-Za-z]{0,3}[0-9]){2,}|\w{0,2} ?[0-9][A-Za-z])")
 """Every value has digits as close as these, and they are far quicker to look for than a label."""
@@ -65,14 +65,11 @@ class Shaped(Kind):
                     yield from [] if is_amount or numbers.has_unit(passage, mention.end) else [mention]
 
     def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
-        is_searched = not passage.is_structure and SOME_DIGITS.search(passage.text)
-        for finder in (_ANY_VALUE, _GROUP) if is_searched else ():
-            for match in find_all(finder, passage.text):
-                mention = self.at(passage, *match.span())
-                if mention.value in aliases and not (
-                    len(mention.value) < numbers.UNMISTAKABLE and numbers.is_ordinary(passage, *match.span())
-                ):
-                    yield mention
+        for mention in _values(passage):
+            if mention.value in aliases and not (
+                len(mention.value) < numbers.UNMISTAKABLE and numbers.is_ordinary(passage, *mention[:2])
+            ):
+                yield mention
 
     @staticmethod
     def at(passage: Passage, start: int, end: int) -> Mention:
@@ -96,6 +93,13 @@ class Shaped(Kind):
     def spell(self, stand_in: str, original: str) -> str:
         supply = iter(stand_in.lower() if original.islower() else stand_in)
         return "".join(next(supply, "") if each.isalnum() else each for each in original) + "".join(supply)
+
+
+@once
+def _values(passage: Passage) -> Iterator[Mention]:
+    is_searched = not passage.is_structure and SOME_DIGITS.search(passage.text)
+    for finder in (_ANY_VALUE, _GROUP) if is_searched else ():
+        yield from (Shaped.at(passage, *match.span()) for match in find_all(finder, passage.text))
 
 
 def _mark(value: str) -> str:

@@ -1,6 +1,6 @@
 """People's names, word by word and ignoring case, so that "Sam Lee" and "sam" stay one person."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 
 from regress_pipeline.privacy.kinds.base import Kind, Mention, cased_like, occurrences
@@ -146,7 +146,7 @@ class Names(Kind):
         text = passage.text
         if not passage.is_structure:
             yield from occurrences(text, (v for v in aliases if _UNSPACED.match(v) and (v[1:] or v == text)))
-        for segment, found in _parts(passage):
+        for segment, found in _parts(passage, holding=aliases):
             tags = self._tags(segment, found)
             places = {token.start for token, tag in zip(found, tags, strict=True) if tag.place > 0.9}
             spans = [
@@ -224,11 +224,12 @@ class Names(Kind):
         )
 
 
-def _parts(passage: Passage) -> Iterator[tuple[Segment, list[Token]]]:
+def _parts(passage: Passage, holding: Collection[str] = ("",)) -> Iterator[tuple[Segment, list[Token]]]:
     for segment in [] if passage.is_structure else segments(passage):
-        found = tokens(passage.text, segment)
-        if not (len(found) <= 3 and _OTHER_KEY.search(segment.key)):
-            yield segment, found
+        if any(map(_folded(passage.text[segment.start : segment.end]).__contains__, holding)):
+            found = tokens(passage.text, segment)
+            if not (len(found) <= 3 and _OTHER_KEY.search(segment.key)):
+                yield segment, found
 
 
 def _every_word(text: str, segment: Segment) -> list[Token]:

@@ -1,18 +1,22 @@
-"""A BERT token classifier in NumPy, which spares every install the gigabytes of torch."""
+"""A BERT token classifier on onnxruntime, which spares every install the gigabytes of torch.
+
+The network is built from the model's usual files, with its matrices rounded to integers, which are several
+times quicker to multiply.
+"""
 
 import json
-from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
+from safetensors import safe_open
 from tokenizers import CompiledTokenizer, Tokenizer, models, normalizers, pre_tokenizers
 
 from regress_pipeline.errors import NameModelError
-from regress_pipeline.storage.hub import NoModel, files_of
+from regress_pipeline.privacy.ner.graph import Graph
+from regress_pipeline.storage.hub import NoModel, files_of, onnx_session
 
 Array = NDArray[np.float32]
 _FILES = ("config.json", "vocab.txt", "model.safetensors")
@@ -24,28 +28,33 @@ class Bert:
             settings, vocabulary, weights = files_of(model, root, _FILES)
             config = json.loads(settings.read_bytes())
             if config["model_type"] != "bert" or config.get("hidden_act", "gelu") != "gelu":
-                raise _cannot_load(model, "it is not a standard BERT model")
+                raise NoModel("it is not a standard BERT model")
             labels = {int(n): label.upper().split("-")[-1] for n, label in config["id2label"].items()}
             self._person = [n for n, label in labels.items() if label in ("PER", "PERSON")]
             self._place = [n for n, label in labels.items() if label in ("LOC", "LOCATION", "GPE")]
             if not self._person:
-                raise _cannot_load(model, "it has no PER or PERSON label")
-            self._layers, self._heads = config["num_hidden_layers"], config["num_attention_heads"]
-            self._epsilon = config.get("layer_norm_eps", 1e-12)
+                raise NoModel("it has no PER or PERSON label")
             self.longest: int = config["max_position_embeddings"] - 2
             lines = vocabulary.read_text(encoding="utf-8").removesuffix("\n").split("\n")
             self.vocabulary = {piece: n for n, piece in enumerate(lines)}
             self.cased = "The" in self.vocabulary
-            self._weights: dict[str, Array] = {
-                name.removeprefix("bert."): tensor.astype(np.float32, copy=False)
-                for name, tensor in load_file(weights).items()
-            }
+            with safe_open(weights, "numpy", backend="pread") as file:
+                names = {name.removeprefix("bert."): name for name in file.keys()}  # noqa: SIM118
+
+                def weight(name: str) -> Array:
+                    return np.asarray(file.get_tensor(names[name]), np.float32)
+
+                self._words = weight("embeddings.word_embeddings.weight")
+                self._positions = weight("embeddings.position_embeddings.weight")
+                self._positions += weight("embeddings.token_type_embeddings.weight")[0]
+                network = _network(config, weight)
+            self._session = onnx_session(network, threads=1)
             # Files that do not fit together should fail here, and not in the middle of a log.
             self.classify([[self.vocabulary["[UNK]"], len(lines) - 1]])
             self._tokenizers = self._tokenizer(not self.cased), self._tokenizer(strip_accents=True)
         except NoModel as cause:
             raise _cannot_load(model, str(cause)) from None
-        except (OSError, ValueError, LookupError, TypeError, AttributeError, SafetensorError) as error:
+        except Exception as error:  # onnxruntime's errors share no base class.
             raise _cannot_load(
                 model, f"its files are damaged or do not match ({type(error).__name__})"
             ) from None
@@ -58,28 +67,11 @@ class Bert:
             ids = unaccented.encode(word).ids
         return ids or [self.vocabulary["[UNK]"]]
 
-    def classify(self, sequences: Sequence[Sequence[int]]) -> list[Array]:
-        """For each piece of each sequence, the probabilities that it is in a person's and a place's name.
-
-        The sequences lie end to end, so that no time goes on padding.
-        """
-        framed = [[self.vocabulary["[CLS]"], *ids, self.vocabulary["[SEP]"]] for ids in sequences]
-        spans = list(pairwise(accumulate(map(len, framed), initial=0)))
-        state = self._weights["embeddings.word_embeddings.weight"][np.concatenate(framed)]
-        positions = np.concatenate([np.arange(len(ids)) for ids in framed])
-        state += self._weights["embeddings.position_embeddings.weight"][positions]
-        state += self._weights["embeddings.token_type_embeddings.weight"][0]
-        state = self._normalise(state, "embeddings")
-        for layer in (f"encoder.layer.{n}" for n in range(self._layers)):
-            state += self._dense(self._attend(state, layer, spans), f"{layer}.attention.output.dense")
-            state = self._normalise(state, f"{layer}.attention.output")
-            state += self._dense(
-                _gelu(self._dense(state, f"{layer}.intermediate.dense")), f"{layer}.output.dense"
-            )
-            state = self._normalise(state, f"{layer}.output")
-        labels = _softmax(self._dense(state, "classifier"))
-        wanted = np.stack([labels[:, self._person].sum(1), labels[:, self._place].sum(1)], axis=1)
-        return [wanted[start + 1 : end - 1] for start, end in spans]
+    def classify(self, sequences: Sequence[Sequence[int]]) -> Array:
+        """For each piece, how likely it is in a person's and a place's name. Sequences are equally long."""
+        ids = np.array([[self.vocabulary["[CLS]"], *ids, self.vocabulary["[SEP]"]] for ids in sequences])
+        (labels,) = self._session.run(None, {"input": self._words[ids] + self._positions[: ids.shape[1]]})
+        return np.stack([labels[:, 1:-1, wanted].sum(2) for wanted in (self._person, self._place)], axis=2)
 
     def _tokenizer(self, strip_accents: bool) -> CompiledTokenizer:
         tokenizer = Tokenizer(models.WordPiece(self.vocabulary))
@@ -89,48 +81,37 @@ class Bert:
         tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
         return tokenizer.compile()
 
-    def _attend(self, state: Array, layer: str, spans: list[tuple[int, int]]) -> Array:
-        query, key, value = (
-            self._dense(state, f"{layer}.attention.self.{part}")
-            .reshape(len(state), self._heads, -1)
-            .swapaxes(0, 1)
-            for part in ("query", "key", "value")
-        )
-        query *= query.shape[-1] ** -0.5
-        mixed = [_softmax(query[:, a:b] @ key[:, a:b].swapaxes(1, 2)) @ value[:, a:b] for a, b in spans]
-        return np.concatenate(mixed, axis=1).swapaxes(0, 1).reshape(state.shape)
 
-    def _dense(self, state: Array, name: str) -> Array:
-        result = state @ self._weights[f"{name}.weight"].T
-        result += self._weights[f"{name}.bias"]
-        return result
+def _network(config: dict[str, Any], weight: Callable[[str], Array]) -> bytes:
+    """From a sequence's embeddings to its labels' probabilities."""
+    graph = Graph()
+    add, step, zero = graph.add, np.array(1 / 127, np.float32), np.array(128, np.uint8)
 
-    def _normalise(self, state: Array, name: str) -> Array:
-        state -= state.mean(1, keepdims=True)
-        state /= np.sqrt(np.square(state).mean(1, keepdims=True) + self._epsilon)
-        state *= self._weights[f"{name}.LayerNorm.weight"]
-        state += self._weights[f"{name}.LayerNorm.bias"]
-        return state
+    def normalised(state: str, name: str) -> str:
+        scale, shift = weight(f"{name}.LayerNorm.weight"), weight(f"{name}.LayerNorm.bias")
+        return add("LayerNormalization", state, scale, shift, epsilon=config.get("layer_norm_eps", 1e-12))
 
+    def dense(state: str, name: str) -> str:
+        # Each piece has its own scale, so a text's result does not depend on what is read beside it.
+        largest = add("ReduceMax", add("Abs", state), np.array([-1]))
+        rounded = add("QuantizeLinear", add("Div", state, largest), step, zero)
+        # Weights take 7 bits, as older processors overflow on 8.
+        matrix = weight(f"{name}.weight")
+        scales = np.maximum(np.abs(matrix).max(1), 1e-12) / 63
+        integers = np.rint(matrix / scales[:, None]).astype(np.int8).T
+        product = add("com.microsoft.MatMulIntegerToFloat", rounded, integers, step, scales, zero)
+        return add("Add", add("Mul", product, largest), weight(f"{name}.bias"))
 
-def _gelu(x: Array) -> Array:
-    """The usual approximation by tanh, as NumPy has no error function. In place, for speed."""
-    gate = x * x
-    gate *= 0.0356774081
-    gate += 0.7978845608
-    gate *= x
-    np.tanh(gate, out=gate)
-    gate += 1
-    gate *= x
-    gate *= 0.5
-    return gate
-
-
-def _softmax(x: Array) -> Array:
-    x -= x.max(-1, keepdims=True)
-    np.exp(x, out=x)
-    x /= x.sum(-1, keepdims=True)
-    return x
+    state = normalised("input", "embeddings")
+    for layer in (f"encoder.layer.{n}" for n in range(config["num_hidden_layers"])):
+        parts = [dense(state, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")]
+        mixed = add("com.microsoft.MultiHeadAttention", *parts, num_heads=config["num_attention_heads"])
+        state = add("Add", state, dense(mixed, f"{layer}.attention.output.dense"))
+        state = normalised(state, f"{layer}.attention.output")
+        wide = add("com.microsoft.FastGelu", dense(state, f"{layer}.intermediate.dense"))
+        state = normalised(add("Add", state, dense(wide, f"{layer}.output.dense")), f"{layer}.output")
+    scores = add("Add", add("MatMul", state, weight("classifier.weight").T), weight("classifier.bias"))
+    return graph.model(add("Softmax", scores))
 
 
 def _cannot_load(model: str, cause: str) -> NameModelError:

@@ -3,14 +3,17 @@
 The parts are paragraphs and JSON values, without ids or addresses.
 """
 
+import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import regex
 
-from regress_pipeline.privacy.passage import Passage, find_all, pattern, spaced
+from regress_pipeline.privacy.passage import Passage, find_all, once, pattern, spaced
 
 _LETTERS = r"[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]"
 _PARTICLE = r"(?: [dl] ['\u2019] (?= (?-i:\p{Lu}) ) | o ['\u2019] )"
@@ -31,6 +34,9 @@ CAPITALISED_KEY = regex.compile(r"\p{Lu}\p{Ll}+(?:[_.\-]\p{Lu}\p{Ll}+){0,3}")
 AS_KEY = "(key)"
 _PARAGRAPH = pattern(r"\n [ \t]*+ \n [ \t]*+ \n | \n [ \t]*+ \n (?= [^\n]{40} )")
 _VALUE_JOINT = pattern(r"""\\? ["'] [ ]? , \s*+ \\? ["'] | " \s*+ [}\]]""")
+_SENTENCE_END = pattern(r"(?<= (?-i:\p{Ll}){4} [.!?] ) (?= \s [^\n]{40} )")
+_LONGEST_PARAGRAPH = 3000
+"""A longer one is read by sentences, so that a prompt with one filled-in value is not read again whole."""
 _FRAME = " \t\r\n\"'\\{}[],"
 
 if TYPE_CHECKING:
@@ -42,7 +48,7 @@ OnProgress = Callable[[int, int], None]
 WINDOW = 192
 """Pieces read at once. The model was trained on sentences, and attention costs the square of this."""
 _OVERLAP = 12
-_BATCH = 768
+_BATCH, _MOST_THREADS = 256, 8
 _INTRODUCTIONS = {("name", "is"), ("name", ":"), ("am", "called")}
 _BEFORE_A_NAME = frozenset("am m im is named called ask tell dear hi mr mrs ms dr".split())  # noqa: SIM905
 
@@ -61,6 +67,7 @@ class Token(NamedTuple):
     is_word: bool
 
 
+@once
 def segments(passage: Passage) -> Iterator[Segment]:
     """The parts of a passage that stand by themselves. Of the keys of JSON inside it, few are in one."""
     text = passage.text
@@ -72,9 +79,11 @@ def segments(passage: Passage) -> Iterator[Segment]:
         offset = start
         for cut in [*find_all(joint, text[start:end]), None]:
             part = text[start : offset + cut.start() if cut else end]
-            if inner := part.strip(_FRAME):
-                first = start + len(part) - len(part.lstrip(_FRAME))
-                yield Segment(first, first + len(inner), key)
+            for piece in _SENTENCE_END.split(part) if len(part) > _LONGEST_PARAGRAPH else [part]:
+                if inner := piece.strip(_FRAME):
+                    first = start + len(piece) - len(piece.lstrip(_FRAME))
+                    yield Segment(first, first + len(inner), key)
+                start += len(piece)
             start = offset + cut.end() if cut else end
         if match:
             if CAPITALISED_KEY.fullmatch(match["key"]):
@@ -84,14 +93,19 @@ def segments(passage: Passage) -> Iterator[Segment]:
 
 def tokens(text: str, segment: Segment) -> list[Token]:
     """Words and punctuation. Every number or id reads `1`, so texts that differ only there are read once."""
+    at = segment.start
+    return [Token(at + a, at + b, shown, is_word) for a, b, shown, is_word in _tokens(text[at : segment.end])]
+
+
+@lru_cache(maxsize=4096)
+def _tokens(text: str) -> list[Token]:
     found: list[Token] = []
-    for match in find_all(_TOKEN, text[segment.start : segment.end]):
+    for match in find_all(_TOKEN, text):
         if match["line"] and not (found and found[-1].is_word):
             continue
         shown = _shown(match)
         if match["word"] or not found or shown != found[-1].text:
-            start, end = (segment.start + at for at in match.span())
-            found.append(Token(start, end, shown, bool(match["word"])))
+            found.append(Token(*match.span(), shown, bool(match["word"])))
     return found
 
 
@@ -104,6 +118,17 @@ def _shown(match: regex.Match[str]) -> str:
 class Tag(NamedTuple):
     person: float
     place: float
+
+
+class Window(NamedTuple):
+    words: Words
+    first: int
+    pieces: list[list[int]]
+    """Of each word that it holds, from `words[first]` on."""
+
+    @property
+    def ids(self) -> list[int]:
+        return [piece for word in self.pieces for piece in word]
 
 
 class Tagger:
@@ -127,31 +152,32 @@ class Tagger:
     def read(self, texts: Iterable[Words], on_progress: OnProgress | None = None) -> None:
         bert = self._bert  # A model that cannot load is an error even when there is nothing for it to read.
         unread = [words for words in dict.fromkeys(texts) if words not in self._tags]
-        windows = [(words, *window) for words in unread for window in self._windows(words)]
+        windows = [window for words in unread for window in self._windows(words)]
+        batches = list(_batches(windows))
         tags = {words: [Tag(0, 0)] * len(words) for words in unread}
         done = 0
-        while done < len(windows):
-            if on_progress:
-                on_progress(done, len(windows))
-            end, size = done, 0
-            while end < len(windows) and size < _BATCH:
-                size += sum(map(len, windows[end][2])) + 2
-                end += 1
-            batch = windows[done:end]
-            results = bert.classify([[n for word in pieces for n in word] for _, _, pieces in batch])
-            for (words, first, pieces), result in zip(batch, results, strict=True):
-                at = 0
-                for index, word in enumerate(pieces, first):
-                    person = max(result[at, 0], result[at : at + len(word), 0].mean())
-                    tags[words][index] = max(tags[words][index], Tag(float(person), float(result[at, 1])))
-                    at += len(word)
-            done = end
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+        try:
+            results = pool.map(lambda batch: bert.classify([window.ids for window in batch]), batches)
+            for batch in batches:
+                if on_progress:
+                    on_progress(done, len(windows))
+                for (words, first, pieces), result in zip(batch, next(results).tolist(), strict=True):
+                    at = 0
+                    for index, word in enumerate(pieces, first):
+                        person, place = result[at]
+                        mean = sum(piece[0] for piece in result[at : at + len(word)]) / len(word)
+                        tags[words][index] = max(tags[words][index], Tag(max(person, mean), place))
+                        at += len(word)
+                done += len(batch)
+        finally:
+            pool.shutdown(cancel_futures=True)
         self._tags |= tags
         if on_progress and windows:
             on_progress(done, done)
 
-    def _windows(self, words: Words) -> Iterator[tuple[int, list[list[int]]]]:
-        """Overlapping runs of words that fit the model, each with the index of its first word."""
+    def _windows(self, words: Words) -> Iterator[Window]:
+        """Overlapping runs of words that fit the model."""
         room = min(WINDOW, self._bert.longest)
         pieces = [self._bert.pieces(word)[:room] for word in self._capitalised(words)]
         start = 0
@@ -159,7 +185,7 @@ class Tagger:
             end, size = start, 0
             while end < len(pieces) and (size := size + len(pieces[end])) <= room:
                 end += 1
-            yield start, pieces[start:end]
+            yield Window(words, start, pieces[start:end])
             if end == len(pieces):
                 return
             start = max(end - _OVERLAP, (start + end + 1) // 2)
@@ -185,3 +211,13 @@ class Tagger:
                 yield word.title() if in_a_run or word.title() in known else word
             else:
                 yield word
+
+
+def _batches(windows: list[Window]) -> Iterator[list[Window]]:
+    """Windows of one length go together, so that none needs padding."""
+    by_length = defaultdict(list)
+    for window in windows:
+        by_length[len(window.ids)].append(window)
+    for length, alike in by_length.items():
+        size = _BATCH // (length + 2)
+        yield from (alike[start : start + size] for start in range(0, len(alike), size))
