@@ -13,7 +13,6 @@ import io
 import json
 import os
 import random
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -21,9 +20,10 @@ from tempfile import TemporaryDirectory
 
 from PIL import Image
 
+from regress_pipeline_tests.checks.judges.hearing import blocks
 from regress_pipeline_tests.loopback import Call, Loopback
 from regress_pipeline_tests.projects import BIN, stored_diff
-from regress_pipeline_tests.receipts import files_in, image_block, logged
+from regress_pipeline_tests.receipts import ASKED, files_in, image_block, logged
 
 CASES = 1000
 RECORDED = {"gpt-4.1": "GPT-4.1", "gpt-4.1-nano": "GPT-4.1 Nano", "gpt-4.1-mini": "GPT-4.1 Mini"}
@@ -38,15 +38,20 @@ def measured(root: Path, server: Loopback, *arguments: str) -> None:
     print(f"{' '.join(arguments)}: exit {code}, {cpu:.1f} CPU-s, {usage.ru_maxrss // 1024} MB", flush=True)
 
 
+def key_of(asked: str, image: bytes) -> str:
+    return hashlib.sha256(asked.encode() + image).hexdigest()
+
+
 def serving(answers: dict[str, dict[str, str]], right: dict[str, set[str]]) -> Loopback:
-    """Both are by an image's hash. The server keeps no request, as they are large."""
+    """Both are by `key_of` a case. The server keeps no request, as they are large."""
 
     def answer(call: Call) -> str:
         server.calls.clear()
-        image = hashlib.sha256(files_in(call)[0]).hexdigest()
-        if not (replies := re.findall(r"<reply_([AB])-\w+>\n(.*)\n", call.message)):
-            return answers[image][call.model]
-        fine = "".join(side for side, text in replies if json.loads(text)["output"] in right[image])
+        seen = blocks(call)
+        key = key_of(seen.get("input", call.message), files_in(call)[0])
+        if not seen:
+            return answers[key][call.model]
+        fine = "".join(side for side in "AB" if json.loads(seen[f"reply_{side}"])["output"] in right[key])
         acceptable = {"AB": "both", "": "neither"}.get(fine, fine)
         return json.dumps({"reason": "By the labels.", "acceptable": acceptable})
 
@@ -66,10 +71,10 @@ def large(root: Path) -> None:
         for number in range(CASES):
             pixels, saved = random.Random(number).randbytes(1_000_000), io.BytesIO()
             Image.frombytes("L", (1000, 1000), pixels).save(saved, "PNG", compress_level=0)
-            said, image = f"The total is {number}.50.", hashlib.sha256(saved.getvalue()).hexdigest()
+            said, key = f"The total is {number}.50.", key_of(ASKED, saved.getvalue())
             reworded = said if number % 10 else f"It comes to {number}.50."
-            answers[image], right[image] = {"gpt-4.1": said, "gpt-5.4": reworded}, {said, reworded}
-            log.write(log_line(number, "What is the total?", saved.getvalue(), said))
+            answers[key], right[key] = {"gpt-4.1": said, "gpt-5.4": reworded}, {said, reworded}
+            log.write(log_line(number, ASKED, saved.getvalue(), said))
     with serving(answers, right) as server:
         flags = "--attachments", "--no-names", "--per-route", str(CASES), "--candidate", "gpt-5.4"
         measured(root, server, "init", "log.jsonl", *flags)
@@ -84,11 +89,11 @@ def real(root: Path, checkout: Path) -> None:
         for number, (name, case) in enumerate(results["GPT-4.1"].items()):
             if not (path := checkout / "images" / name).exists():
                 continue
-            image = hashlib.sha256(path.read_bytes()).hexdigest()
-            answers[image] = {model: str(results[own][name]["result"]) for model, own in RECORDED.items()}
+            key = key_of(case["prompt"], path.read_bytes())
+            answers[key] = {model: str(results[own][name]["result"]) for model, own in RECORDED.items()}
             said = [own[name] for own in results.values() if name in own]
-            right[image] = {str(each["result"]) for each in said if each["correct"]}
-            log.write(log_line(number, case["prompt"], path.read_bytes(), answers[image]["gpt-4.1"]))
+            right[key] = {str(each["result"]) for each in said if each["correct"]}
+            log.write(log_line(number, case["prompt"], path.read_bytes(), answers[key]["gpt-4.1"]))
     with serving(answers, right) as server:
         measured(root, server, "init", "log.jsonl", "--attachments", "--candidate", "gpt-4.1-nano")
         for model in list(RECORDED)[1:]:

@@ -101,10 +101,13 @@ class Referee:
     def _question(self, hearing: Hearing) -> Question:
         case, request = hearing.case, self._request_for(hearing.case)
         sources = {name: case.variables.get(name) for name in ("context", "retrieval_context")}
-        seen = {
-            "system_prompt": request.system,
+        of_the_route = {
             "tools": [tool.model_dump(exclude_none=True) for tool in request.tools],
             "response_schema": request.response_schema,
+            "system_prompt": request.system,
+        }
+        shared = tuple((name, jsontext.as_text(value)) for name, value in of_the_route.items() if value)
+        seen = {
             **{name: text for name, text in sources.items() if jsontext.as_text(text) not in request.message},
             "earlier_messages": earlier_messages(case),
             "input": request.message,
@@ -112,7 +115,7 @@ class Referee:
         blocks = [(name, jsontext.as_text(value)) for name, value in seen.items() if value or name == "input"]
         a, b = (hearing.new, hearing.old) if _new_first(hearing) else (hearing.old, hearing.new)
         replies = ("reply_A", _shown(a)), ("reply_B", _shown(b))
-        return Question(TASK, (*blocks, *replies), "acceptable", _acceptable, shown_with(case))
+        return Question(TASK, (*blocks, *replies), "acceptable", _acceptable, shown_with(case), shared)
 
     def _heard(self, hearing: Hearing, judge: str, question: Question) -> Heard:
         try:

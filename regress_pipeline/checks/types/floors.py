@@ -232,7 +232,7 @@ class NoCutOff(Floor):
         return len(_words(production)) > 1 and not _DANGLES.search(production)
 
     def flaws(self, case: Case, production: str, text: str) -> Iterator[Finding]:
-        rest = production.removeprefix(text)
+        rest = production.removeprefix(text) if len(_words(text)) > 1 else production  # "Yes" is whole.
         stops_early = rest != production and text[-1].isalnum() and _GOES_ON.match(rest)
         if stops_early or _DANGLES.search(text):
             yield _flaw("cut-off", f"stops in mid-sentence, at {show(text[-40:])}", text)

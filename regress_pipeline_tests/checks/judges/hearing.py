@@ -34,7 +34,11 @@ def passes(*arguments, **options):
 
 
 def blocks(call):
-    return {name: text for name, _, text in re.findall(r"<(\w+)-(\w+)>\n(.*?)\n</\1-\2>", call.message, re.S)}
+    """Those of a judge's system prompt and of its message."""
+    first = (call.body.get("messages") or call.body["input"])[0]
+    system = call.body.get("system") or call.body.get("instructions") or first["content"]
+    said = f"{system if isinstance(system, str) else system[0].get('text')}\n{call.message}"
+    return {name: text for name, _, text in re.findall(r"<(\w+)-(\w+)>\n(.*?)\n</\1-\2>", said, re.S)}
 
 
 def likes_yes(call):
