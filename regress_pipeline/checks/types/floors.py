@@ -256,11 +256,12 @@ def _production_prose(case: Case) -> dict[tuple[str, ...], str]:
     """By its place in the JSON. A reply that is not JSON is one text, with no place."""
     if (document := _production_json(case)) is NO_JSON:
         return {(): text} if (text := (case.expected_text or "").strip()) else {}
-    return {
-        place: text.strip()
-        for place, text in _texts_in(document).items()
-        if max(len(line.split()) + len(_DENSE.findall(line)) // 2 for line in text.split("\n")) >= _SENTENCE
-    }
+    return {place: text.strip() for place, text in _texts_in(document).items() if _has_a_sentence(text)}
+
+
+@lru_cache(maxsize=256)
+def _has_a_sentence(text: str) -> bool:
+    return any(len(line.split()) + len(_DENSE.findall(line)) // 2 >= _SENTENCE for line in text.split("\n"))
 
 
 def _texts_in(document: Any) -> dict[tuple[str, ...], str]:

@@ -7,7 +7,7 @@ import socket
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import aclosing
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from regress_pipeline.formats import jsontext
@@ -57,6 +57,14 @@ async def _require_success(response: Any) -> None:
         raise Unsuccessful(response, parsed(await read_text(response)))
 
 
+@cache
+def _trust(*_variables: str | None) -> ssl.SSLContext:
+    """It is slow to load, and a run connects again for each round of calls."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
+
+
 def http_client(sdk: Any) -> Any:
     """Its sockets are kept alive, or a network might drop one while a model writes a long reply."""
     import aiohttp
@@ -74,7 +82,10 @@ def http_client(sdk: Any) -> Any:
             connector=aiohttp.TCPConnector(ssl=context, limit=0, socket_factory=kept_alive)
         )
 
-    client = sdk.DefaultAioHttpClient(follow_redirects=False, event_hooks={"response": [_require_success]})
+    trust = _trust(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+    client = sdk.DefaultAioHttpClient(
+        verify=trust, follow_redirects=False, event_hooks={"response": [_require_success]}
+    )
     for transport in filter(None, (client._transport, *client._mounts.values())):
         transport.client = partial(session, transport.ssl_context)
     return client

@@ -91,7 +91,7 @@ class ToolResults:
             [*self._served],
         )
         matches = [self._logged_call(call, made, served) for call in calls]
-        if counterparts := self._counterparts(calls, matches, served):
+        if (counterparts := self._counterparts(calls, matches, served)) and self._tools.people.by_answer:
             so_far = Transcript([*played, last], Stop("changed", "a changed call"))
             keys = change_keys(Compared(self._case, self._route, is_refereed=False), so_far)
             person = self._tools.people.by_answer.get(self._tools.people.key_among(keys))
