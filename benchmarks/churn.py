@@ -5,6 +5,9 @@
 The first table takes every ordered pair of a leaderboard's models, with a referee that is never wrong. The
 second takes a synthetic model against itself, with a referee that sometimes is. Both drive the code that
 ships: `rules_for` applies the default policy, and `decide` asks for samples.
+
+A leaderboard's models never vary, and each pair is run three times. The synthetic model words every sample
+differently and is wrong on one in twelve, and its referee errs once in twenty.
 """
 
 import json

@@ -3,6 +3,18 @@
     python -m benchmarks.gate [RUNS]
 
 It drives the code that ships: `rules_for` applies the default policy, and `decide` asks for samples.
+
+Of the pairs of a case and a check, 3% always fail. Another 11% are flaky, and pass with a probability drawn
+uniformly from 0.2 to 0.95. A "broken" case is one that always passed before. In the harsh scenarios a case's
+checks fail together, 22% of cases are flaky, and the rest fail once in a hundred samples.
+
+Of the simpler rules, "2 points" is a plain `max_drop` of 0.02, and the sign test is at 0.05 with Bonferroni's
+correction. Against a baseline of record, each run draws a new record, so the figures are averages over
+records. A record holds more samples of the cases that were critical when it was promoted. Of one that is made
+critical later it may hold too few to clear a doubt, and those rows count `inconclusive` too.
+
+Against the log, contracts and a referee know what is right. With neither, a reply passes only if it does what
+the log did, even where that was a slip.
 """
 
 import random

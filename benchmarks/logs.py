@@ -1,29 +1,37 @@
 """The CPU and memory that it takes to build 300 cases from a large synthetic log, with names off.
 
-    python benchmarks/logs.py [--escaped] [LINES ...]
+    python -m benchmarks.logs [--escaped] [LINES ...]
 
 `--escaped` writes what is outside ASCII as escapes, as Python's `json.dumps` does by default.
 Each figure comes from a process of its own. The log is written to a temporary folder, and removed.
-The reader trades speed for plain code, up to ten DuckDB scans for a million lines.
+
+The log has three routes: JSON labels, tool calls and prose. A quarter of the turns have history, and nearly
+all have a character outside ASCII. So that the figures carry over to other machines, they are also given in
+DuckDB scans of every column. A scan is a process of its own too, with DuckDB's defaults.
+
+Most of the time goes to the index, as each line is checked, turned into Python objects, case-folded and
+hashed with the key. DuckDB cannot do that in our place. Its JSON reader accepts lines that we reject. Its
+fast `hash` takes no key, and it collides: 700,000 texts that differ in three bytes, eight apart, give only
+256 hashes. With a sound hash it is no faster.
 """
 
 import json
-import os
 import random
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-ROUNDS = 5
-SCAN = "select count(columns(*)) from read_json('log.jsonl')"  # Counting rows alone would read no column.
-SCAN_PROGRAM = f"import duckdb; duckdb.sql({SCAN!r}).fetchall()"
+from benchmarks.process import REGRESS, measure
+
+ROUNDS = 3
+SCAN = """import duckdb; duckdb.sql("select count(columns(*)) from read_json('log.jsonl')").fetchall()"""
+"""Counting rows alone would read no column."""
 CONFIG = {
     "logs": {"paths": ["log.jsonl"]},
     "pii": {"names": False},
@@ -77,84 +85,33 @@ def write_project(root: Path, lines: int, escaped: bool) -> None:
     (root / "regress.yaml").write_text(json.dumps(CONFIG))
 
 
-def scan() -> Callable[[], object]:
-    """On one thread, where DuckDB spends the least CPU."""
-    import duckdb
-
-    duckdb.sql("set threads = 1")
-    return lambda: duckdb.sql(SCAN).fetchall()
-
-
-def stages() -> Callable[[], object]:
-    """Libraries that the stages import as they run are part of their cost."""
-    from regress_pipeline.comparison.project import load_project
-    from regress_pipeline.datasets.sampling.drawing import index_logs, scrub_logs
-    from regress_pipeline.datasets.versions.building import build_golden
-
-    def run() -> None:
-        project = load_project(Path.cwd())
-        index_logs(project)
-        scrub_logs(project, "v1")
-        build_golden(project, "v1")
-
-    return run
-
-
-def measured(root: Path, command: list[str]) -> tuple[float, float, str]:
-    """The process's CPU seconds, its peak memory in MB, and what it printed."""
-    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(command)} failed.")
-    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return usage.ru_utime + usage.ru_stime, megabytes, printed
-
-
 def spread(values: Sequence[float]) -> str:
-    return f"{median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
+    return f"{median(values):.1f} ({min(values):.1f} to {max(values):.1f})"
 
 
 def report(root: Path, lines: int, escaped: bool) -> None:
+    def scan() -> float:
+        return measure([sys.executable, "-c", SCAN], root).cpu
+
     write_project(root, lines, escaped)
-    print(f"{lines:,} lines, {(root / 'log.jsonl').stat().st_size / 1e6:,.0f} MB")
-    this = [sys.executable, str(Path(__file__).resolve())]
-    regress = [str(Path(sys.executable).with_name("regress")), "golden"]
-
-    def scans() -> tuple[float, float]:
-        plain, _, _ = measured(root, [sys.executable, "-c", SCAN_PROGRAM])
-        _, _, leanest = measured(root, [*this, "scan"])
-        return plain, float(leanest)
-
-    scanned = [scans()]
-    runs: dict[str, list[tuple[float, ...]]] = {"stages": [], "regress golden": []}
-    for name in [*runs] * ROUNDS:
+    scans, runs = [scan()], []
+    for _ in range(ROUNDS):
         shutil.rmtree(root / "data", ignore_errors=True)
-        cpu, memory, printed = measured(root, [*this, name] if name == "stages" else regress)
-        # A shared host's speed drifts, so a run is set against the scans just before and after it.
-        scanned.append(scans())
-        plain, leanest = map(mean, zip(*scanned[-2:], strict=True))
-        runs[name].append((cpu, cpu / plain, float(printed if name == "stages" else cpu) / leanest, memory))
-    plain_scans, lean_scans = zip(*scanned, strict=True)
-    print(f"  DuckDB scan     plain {spread(plain_scans)} CPU s, leanest {spread(lean_scans)} CPU s")
-    for name, rounds in runs.items():
-        seconds, of_plain, of_leanest, sizes = zip(*rounds, strict=True)
-        ratios = f"{spread(of_plain)} plain scans, {spread(of_leanest)} leanest"
-        print(f"  {name:15} {median(seconds):.1f} CPU s, {ratios}, {max(sizes):.0f} MB")
+        runs.append(measure([REGRESS, "golden"], root))
+        scans.append(scan())
+    # A shared host's speed drifts, so a run is set against the scans just before and after it.
+    ratios = [run.cpu / mean(around) for run, around in zip(runs, pairwise(scans), strict=True)]
+    cpu, _, megabytes = map(median, zip(*runs, strict=True))
+    size = (root / "log.jsonl").stat().st_size / 1e6
+    print(f"| {lines:,} ({size:,.0f} MB) | {cpu:.1f} | {spread(ratios)} | {megabytes:,.0f} |", flush=True)
     cases = (root / "data/datasets/golden-v1.jsonl").read_text(encoding="utf-8").splitlines()
     refusals, unsafe = (sum(text in case for case in cases) for text in (REFUSAL, "unsafe"))
-    print(f"  {len(cases)} cases, of which {refusals} refusals and {unsafe} unsafe", flush=True)
+    print(f"{len(cases)} cases, of which {refusals} refusals and {unsafe} unsafe", file=sys.stderr)
 
 
 def main(arguments: list[str]) -> None:
-    if arguments in (["scan"], ["stages"]):
-        work = scan() if arguments == ["scan"] else stages()
-        start = time.process_time()
-        work()
-        print(time.process_time() - start)
-        return
     sizes = [int(argument) for argument in arguments if argument != "--escaped"]
+    print("| Lines | CPU, s | DuckDB scans | Peak, MB |\n" + "|---" * 4 + "|")
     for lines in sizes or [100_000, 1_000_000]:
         with tempfile.TemporaryDirectory() as folder:
             report(Path(folder) / "project", lines, "--escaped" in arguments)

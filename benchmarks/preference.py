@@ -2,7 +2,9 @@
 
     python -m benchmarks.preference ../shared/reference/prose-upgrade [DRAWS]
 
-It drives the rule that ships, a batch at a time, as a comparison does.
+It drives the rule that ships, a batch at a time, as a comparison does. Cases are drawn with replacement.
+The judgments are GPT-4 Turbo's, each against `gpt-4-1106-preview`. Only one order was recorded, and it stands
+for both. Each case also costs one reply from each model.
 """
 
 import json

@@ -1,4 +1,4 @@
-# Synthetic assertions and outputs for promptfoo_parity.py. docs/benchmarks.md has the method.
+# Synthetic assertions and outputs for promptfoo_parity.py, which has the method.
 #
 # An output stands under promptfoo's verdict on it: `pass`, `fail` or `error`. It is text, or a mapping of
 # `output`, `cost` and `latencyMs`. Each pair is also run under `not-`, which is to swap pass and fail, unless

@@ -1,6 +1,11 @@
 """Our verdicts against the real promptfoo's: `python -m benchmarks.promptfoo_parity`.
 
-Exits 1 if a verdict is not the one in promptfoo_pairs.yaml. docs/benchmarks.md has the method.
+Exits 1 if a verdict is not the one in promptfoo_pairs.yaml. `make test` holds our side to the same verdicts,
+without promptfoo. It needs Linux and Node 22.22 or later, installs promptfoo from npm, and runs both tools
+with loopback only.
+
+A verdict is pass, fail or error, and a check that we refuse to load counts as an error. Each output makes two
+pairs, one with its assertion and one with the `not-` form, except that an `assert-set` is not negated.
 """
 
 import argparse

@@ -1,6 +1,12 @@
 """`regress fix` on real models, and in simulation: `python -m benchmarks.repair real FOLDER`, or `null`.
 
-docs/benchmarks.md has the method.
+`real` runs both models under llama.cpp at temperature 0, which takes about 12 minutes on two cores and 8 GB
+of memory. The reviews are ten sentences about twelve products, so sealed cases resemble the others. The
+larger model's replies are the log and the baseline.
+
+In `null`, a scripted model ignores its prompt, and fails each of 40 cases at random. The gate stops most such
+repairs, so it also simulates the sign test alone, 100,000 times each on 16, 40 and 160 sealed cases that pass
+half the time.
 """
 
 import argparse

@@ -1,4 +1,7 @@
-"""How quick the reports are: `python benchmarks/report.py [--cases N]`. See docs/benchmarks.md."""
+"""How quick the reports are: `python benchmarks/report.py [--cases N]`.
+
+Writing is measured in Python's CPU time, and the other steps in that of the browser's page.
+"""
 
 import argparse
 import json
