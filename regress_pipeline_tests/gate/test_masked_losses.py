@@ -40,7 +40,7 @@ def test_a_comparison_that_both_fail_unruled_hides_no_other(regress, server, tmp
     assert regress("compare").code == 1
     assert regress("review", "c5", "--as", "same").code == 0
     done = regress("compare", "--json")
-    assert (done.code, done.rate("all comparisons")["regressed"]) == (1, 3)
+    assert (done.code, done.rate("tool-args")["regressed"]) == (1, 3)
 
 
 def test_a_baseline_loop_that_waits_for_the_referee_hides_no_loss(regress, server, tmp_path):
@@ -51,7 +51,7 @@ def test_a_baseline_loop_that_waits_for_the_referee_hides_no_loss(regress, serve
     answer = server.answer
     server.answer = lambda call: Fail(500) if call.model == "ref" else answer(call)
     done = regress("compare", "--json")
-    assert done.code == 3 and "The referee gave no ruling" in done.diff["reasons"][0]
+    assert done.code == 2 and "stand-in gave no answer: judge ref" in done.diff["reasons"][0]
     server.answer = answer
     assert regress("compare").code == 1
 
@@ -86,7 +86,7 @@ def test_a_loop_that_waits_for_the_referee_is_not_promoted(regress, server, tmp_
     answer = server.answer
     server.answer = lambda call: Fail(500) if call.model == "ref" else answer(call)
     done = regress("promote", "old")
-    assert done.code == 2 and "The referee gave no ruling" in done.text
+    assert done.code == 2 and "stand-in gave no answer: judge ref" in done.text
     server.answer = answer
     assert regress("promote", "old").code == 0
     assert record(tmp_path)[1]["replies"][0]["output"] == "Found shop"
@@ -100,4 +100,4 @@ def test_unruled_further_samples_of_the_baseline_clear_no_drop(regress, server, 
     answer = server.answer
     server.answer = lambda call: Fail(500) if call.model == "ref" else answer(call)
     done = regress("compare", "--json")
-    assert done.code == 3 and "The referee gave no ruling" in done.diff["reasons"][0]
+    assert done.code == 2 and "The referee gave no ruling" in done.diff["reasons"][0]

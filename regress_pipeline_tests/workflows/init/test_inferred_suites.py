@@ -46,7 +46,7 @@ def test_a_real_upgrade_gives_the_published_cases_and_no_others(sonnet_upgrade, 
     if renamed:
         rename_everything(sonnet_upgrade)
     replies = {name: f"{name}.jsonl" for name in _REPLIES}
-    infer(sonnet_upgrade, regress, "production.jsonl", replies, "--candidate", _REPLIES[1])
+    infer(sonnet_upgrade, regress, "production.jsonl", replies, "--candidate", _REPLIES[1], "--no-judge")
     published = json.loads((sonnet_upgrade / "expected.json").read_text())["regressed_cases"]
 
     compared = regress("compare", "--json")
