@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from regress_pipeline.comparison.history import kept_runs, keys_read_by, remove_runs
+from regress_pipeline.comparison.vendor_ids import with_model
 from regress_pipeline.config.project import Project
 from regress_pipeline.model.run import RunRecord
 from regress_pipeline.replay.client.store import ReplyStore
@@ -46,7 +47,7 @@ def _in_use(project: Project, series: Sequence[RunRecord]) -> Iterator[RunRecord
     """The runs whose replies the next of a series would read: the newest that ended well, and any since."""
     config = project.config
     for run in series:
-        is_named = run.refresh or run.candidate in (None, *config.models)
+        is_named = run.refresh or run.candidate in (None, *with_model(project, run.candidate).config.models)
         if is_named and run.dataset in config.datasets:
             yield run
         if run.verdict not in ("error", "inconclusive"):

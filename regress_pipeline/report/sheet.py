@@ -26,7 +26,9 @@ def write_sheet(path: Path, diff: Diff) -> int:
                 _, before, after = replies.pairs_to_show(case, diff.rulings.get(case.id))[0]
                 cause = change.difference if case.id in diff.rulings else group.headings[0].label
                 said = [f"{message['role']}: {replies.message_text(message)}" for message in case.history]
-                question = "\n".join([*said, f"user: {case.input}" if said else case.input])[-_LONGEST_CELL:]
+                files = [f"[{each.url}]" for each in case.input_attachments]
+                asked = [*said, f"user: {case.input}" if said else case.input, *files]
+                question = "\n".join(asked)[-_LONGEST_CELL:]
                 texts = [cause, question, tables.reply_text(before), tables.reply_text(after)]
                 cells = [clip(text, _LONGEST_CELL) for text in texts]
                 rows[case.id] = [case.id, case.route, *cells, "", "", "", change.sheet_key]

@@ -51,10 +51,11 @@ def subject(diff: Diff) -> str:
 
 def caveat(diff: Diff) -> str:
     """What ends the verdict's own line, wherever that is shown."""
-    parts = [f"{some(parts, 3)} on {route}" for route, parts in diff.unread_parts.items()]
+    parts = [f"{some(own, 3)} on {route}" for route, own in diff.unread_parts.items()]
+    if rest := parts[_MOST_UNREAD:]:
+        parts[_MOST_UNREAD:] = [f"parts of {plural(len(rest), 'more route')}"]
     unread = [nothing_read(diff.unread_routes)] if diff.unread_routes else []
-    unread += [f"nothing read {part}" for part in parts[:_MOST_UNREAD]]
-    unread += [f"nor parts of {plural(len(rest), 'more route')}"] if (rest := parts[_MOST_UNREAD:]) else []
+    unread += [f"nothing read {', nor '.join(parts)}"] if parts else []
     return "".join(f"; {each}" for each in unread)
 
 

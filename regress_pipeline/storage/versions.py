@@ -7,7 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from regress_pipeline.errors import RegressError
-from regress_pipeline.storage.files import read_bytes, write_text
+from regress_pipeline.storage.files import read_bytes, reading, write_text
 
 Stored = TypeVar("Stored", bound=BaseModel)
 
@@ -35,7 +35,12 @@ def holds_older_data(data: Path) -> bool:
     if not (mark.exists() or (data / "store" / "replies").exists()):
         write_text(mark, Versioned(format=1).model_dump_json())
     committed = [*data.glob("baselines/*.jsonl"), *data.glob("baselines/verdicts/*.json")]
-    return not mark.exists() or any(_FIRST_FORMAT.match(read_bytes(path)) for path in committed)
+    return not mark.exists() or any(map(_has_first_format, committed))
+
+
+def _has_first_format(path: Path) -> bool:
+    with reading(path) as stream:
+        return _FIRST_FORMAT.match(stream.read(64)) is not None
 
 
 class Versioned(BaseModel):

@@ -62,6 +62,7 @@ def test_prose_that_broke_down_fails(floor, reply, production):
 
 def test_a_missing_full_stop_or_one_borrowed_word_without_its_accent_is_no_fault():
     assert status("no-cut-off", BREAD.removesuffix(".")) == PASSED
+    assert status("no-cut-off", "Yes", "Yes, the box is sealed.") == PASSED
     assert status("same-language", f"{BREAD} Serve in a cafe.", f"{BREAD} Serve in a café.") == PASSED
 
 

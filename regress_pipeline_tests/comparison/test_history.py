@@ -138,6 +138,17 @@ def test_prune_keeps_what_the_last_comparison_read_whatever_ran_since(tmp_path, 
     assert files(tmp_path / "data/store") == stored
 
 
+def test_prune_keeps_the_replies_of_a_model_that_has_no_entry(tmp_path, server, regress, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+    live_project(tmp_path, server)
+    assert regress("compare", "gpt-5.4").code == 0
+    stored = files(tmp_path / "data/store")
+
+    regress("prune", "--keep", "0", "--yes")
+
+    assert files(tmp_path / "data/store") == stored
+
+
 def test_prune_keeps_a_reply_that_no_run_lists(tmp_path, server, regress):
     live_project(tmp_path, server)
     regress("compare")

@@ -25,7 +25,7 @@ _USUAL_GRADE_TOKENS = 100
 
 class Grader(JudgeClient):
     def __init__(self, project: Project, name: str, entry: JudgeConfig, clients: Clients) -> None:
-        entry = entry if "adapt" in entry.model_fields_set else entry.model_copy(update={"adapt": True})
+        entry = entry.model_copy(update={"adapt": True})
         self._project, self._clients = project, clients
         self._adaptations = Adaptations(project.root, clients.store.folder)
         self._as_configured = Target(name=name, entry=entry, model=entry.model or name, params=entry.params)

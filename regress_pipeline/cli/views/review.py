@@ -17,7 +17,8 @@ from regress_pipeline.workflows.review import Review
 def show_changes(console: Console, diff: Diff) -> None:
     """Those with no ruling come last, nearest to the prompt."""
     for case, change in sorted(diff.reviewable.items(), key=lambda item: item[1].ruling is None):
-        say(console, f"{case}: {rulings.mark(change)}", "cyan")
+        drawn = " [in the random sample]" * bool(diff.referee and case in diff.referee.sample)
+        say(console, f"{case}: {rulings.mark(change)}{drawn}", "cyan")
         say(console, f"  {clip(' '.join(change.difference.split()), 300)}")
     say(console, rulings.headline(diff) or "No answer differs from production's.", "bold")
     if diff.pairs:

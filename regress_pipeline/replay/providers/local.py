@@ -1,7 +1,6 @@
 """A sentence-embedding model that runs in this process, and needs no key."""
 
 import asyncio
-import os
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.replay.api import Api, ApiResponse, Body, FatalFailure, Request
 from regress_pipeline.replay.providers.catalog import ProviderType
 from regress_pipeline.storage.files import file_hash
-from regress_pipeline.storage.hub import NoModel, files_of, own_folder
+from regress_pipeline.storage.hub import NoModel, files_of, onnx_session, own_folder
 
 _FILES = ("tokenizer.json", "onnx/model.onnx")
 _WINDOW = 254
@@ -40,18 +39,12 @@ class OnnxApi(Api):
     def prepare(self) -> None:
         if self._session is not None:
             return
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
         from tokenizers import Tokenizer
 
-        onnxruntime.disable_telemetry_events()
         try:
             vocabulary, weights = files_of(self._model, self._root, _FILES)
             self._tokenizer = Tokenizer.from_file(vocabulary).compile()
-            options = onnxruntime.SessionOptions()
-            options.log_severity_level = 4
-            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-            self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+            self._session = onnx_session(weights)
         except NoModel as cause:
             raise FatalFailure(_cannot_load(cause)) from None
         except Exception as error:  # onnxruntime's errors share no base class.
