@@ -142,7 +142,7 @@ pairs:
 
   - assert: {type: contains-json}
     pass: ['{"a": 1}', 'Sure: {"a": {"b": "c"}}. Bye', "```json\n{\"a\": 1}\n```", "{}", '[{"a": 1}]',
-           'A 5" nail {"a": 1}']
+           'A 5" nail {"a": 1}', 'Sure: {"a": {"b": "}"}}. Bye']
     fail: ["", no JSON here, "42", '"a"', "[1, 2]", "} {"]
   - assert: {type: contains-json, value: {required: [a], properties: {a: {type: number}}}}
     pass: ['x {"a": 1} y', '{"b": 1} {"a": 1}', '{"a": 1} {"b": 1}']
@@ -253,7 +253,6 @@ pairs:
     assert: {type: contains-json}
     pass: ["{a: 1}", "{'a': 1}", '{"a": 1,}', '{"a": 1', "Dear {name}"]
     ours: fail
-  - {differs: quoted-brace, assert: {type: contains-json}, fail: ['Sure: {"a": {"b": "}"}}. Bye'], ours: pass}
   - {differs: characters, assert: {type: regex, value: "^.$"}, fail: ["\U0001F600"], ours: pass}
   - {differs: characters, assert: {type: levenshtein, value: ok, threshold: 1}, fail: ["ok\U0001F600"], ours: pass}
   - {differs: more-syntax, assert: {type: regex, value: '^\p{L}$'}, fail: [é], ours: pass}
