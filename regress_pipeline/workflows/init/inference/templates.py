@@ -43,8 +43,6 @@ _FILLERS = {
     "below",
 }
 
-_Run = tuple[str, ...]
-
 
 def shared_template(texts: Sequence[str], taken: Collection[str] = ()) -> str | None:
     """A template that gives back most of the texts exactly.
@@ -69,11 +67,12 @@ def _tokens(text: str) -> list[str]:
     return [*[""] * (_RUN - 1), *_TOKEN.findall(text), *[""] * (_RUN - 1)]
 
 
-def _runs(tokens: list[str]) -> list[_Run]:
-    return list(zip(*(tokens[shift:] for shift in range(_RUN)), strict=False))
+def _runs(tokens: list[str]) -> list[int]:
+    """As hashes, which count sooner. A template is tried on the texts, so a collision does no harm."""
+    return list(map(hash, zip(*(tokens[shift:] for shift in range(_RUN)), strict=False)))
 
 
-def _template(text: str, common: Collection[tuple[_Run, int]], taken: Collection[str]) -> str | None:
+def _template(text: str, common: Collection[tuple[int, int]], taken: Collection[str]) -> str | None:
     """A template from one text. A run is fixed if most texts have it as often as this one has."""
     tokens = _tokens(text)
     runs, is_fixed = _runs(tokens), [False] * len(tokens)
