@@ -172,6 +172,8 @@ class Finder:
     def __init__(self, kinds: Sequence[Kind], allow: Sequence[str], seen: Seen | None = None) -> None:
         """Finders that share what they have `seen` do not repeat each other's searches."""
         self.kinds = kinds
+        self.names = tuple(kind for kind in kinds if isinstance(kind, Names))
+        self.by_form = tuple(kind for kind in kinds if kind not in self.names)
         self._allow = allow
         self._passages = {} if seen is None else seen
 
@@ -186,25 +188,16 @@ class Finder:
         return list(found.values())
 
     def prepare(self, rows: Iterable[Mapping[str, Any]], on_progress: OnProgress | None = None) -> None:
-        for kind in self.kinds:
-            if isinstance(kind, Names):
-                passages = dict.fromkeys(passage for row in rows for passage in self.passages(row))
-                kind.prepare([*passages, *(cell for p in passages for _, cell in cells_of(p))], on_progress)
+        for kind in self.names:
+            passages = dict.fromkeys(passage for row in rows for passage in self.passages(row))
+            kind.prepare([*passages, *(cell for p in passages for _, cell in cells_of(p))], on_progress)
 
     def find(self, passage: Passage, choices: Sequence[str], known: Forms | None = None) -> list[Detection]:
         """What the passage gives away by itself and, given the row's `known` values, their other mentions.
 
         `choices` are the app's own words, such as the row's enum values, which are not names.
         """
-        detections = []
-        for kind in self.kinds:
-            if kind not in passage.found and (passage.has_digit or not kind.needs_digits):
-                passage.found[kind] = tuple(
-                    (kind, Mention(at + start, at + end, value))
-                    for at, part in ((0, passage), *cells_of(passage))
-                    for start, end, value in kind.detect(part)
-                )
-            detections += passage.found.get(kind, ())
+        detections = [*_detected(passage, self.by_form), *_detected(passage, self.names)]
         for kind, aliases in (known or {}).items():
             detections += [(kind, mention) for mention in kind.find_again(passage, aliases)]
         if not detections:
@@ -253,12 +246,25 @@ class Finder:
         return {
             (kind.name, form)
             for text in self._allow
-            for kind in self.kinds
-            if not isinstance(kind, Names)
+            for kind in self.by_form
             for mention in kind.detect(Passage(text, (kind.name,)))
             if mention.end - mention.start == len(text)
             for form in kind.aliases([mention.value])
         }
+
+
+def _detected(passage: Passage, kinds: tuple[Kind, ...]) -> Sequence[Detection]:
+    if kinds and kinds not in passage.found:
+        parts = [(0, passage), *cells_of(passage)]
+        passage.found[kinds] = tuple(
+            (kind, Mention(at + start, at + end, value))
+            for kind in kinds
+            if passage.has_digit or not kind.needs_digits
+            for at, part in parts
+            for start, end, value in kind.detect(part)
+        )
+    found: Sequence[Detection] = passage.found.get(kinds, ())
+    return found
 
 
 def _within(mention: Mention, spans: Iterable[Sequence[int]]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from regress_pipeline.privacy.finder import Finder
 from regress_pipeline.privacy.kinds.base import Kind, Mention, choose_stand_ins
-from regress_pipeline.privacy.kinds.names import STAND_INS, Names
+from regress_pipeline.privacy.kinds.names import STAND_INS
 from regress_pipeline.privacy.ner.tagger import WORD
 from regress_pipeline.privacy.passage import Passage, find_all
 
@@ -17,8 +17,8 @@ class StandIns:
     """The stand-ins of one case."""
 
     def __init__(self, case: dict[str, Any], finder: Finder) -> None:
-        self._names = [kind for kind in finder.kinds if isinstance(kind, Names)]
-        self._forms = Finder([kind for kind in finder.kinds if kind not in self._names], ())
+        self._names = finder.names
+        self._forms = Finder(finder.by_form, ())
         passages = self._forms.passages(case)
         self._words = {word[0].casefold() for passage in passages for word in find_all(WORD, passage.text)}
         self._held = {
