@@ -1,7 +1,6 @@
 """What a reply answers, apart from how it is spelt: its text and its calls."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from regress_pipeline.config.routes import RouteConfig
@@ -31,9 +30,8 @@ def production_answer(case: Case) -> Transcript:
 def answer_key(case: Case, route: RouteConfig, reply: Transcript) -> str:
     """The same for answers that are certainly equal. Rulings hold it, so the way it is made cannot change."""
     matcher, output = CallMatcher(case.offered(route)), reply.output
-    with suppress(jsontext.JsonError):
-        if isinstance(value := jsontext.loads(output), dict | list):
-            output = Declared.by(route.response_schema).canonical(value)
+    if isinstance(value := jsontext.loads_or(output, None), dict | list):
+        output = Declared.by(route.response_schema).canonical(value)
     rounds = [
         sorted(jsontext.dumps([c.name, matcher.declared(c.name).canonical(c.args)]) for c in each.tool_calls)
         for each in rounds_of(reply.tool_calls)

@@ -9,6 +9,7 @@ from regress_pipeline.config.routes import DEFAULT_ROUTE, RouteConfig, Tool
 from regress_pipeline.config.section import Texts
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import NO_JSON, extract_json
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.conversation import Attachment, Name, RawMessage, Record, Text, ToolCall
 
 UNMATCHED = "unmatched"
@@ -163,10 +164,7 @@ class Case(Record):
 
 
 def by_route(cases: Iterable[Case]) -> dict[str, list[Case]]:
-    found: dict[str, list[Case]] = {}
-    for case in cases:
-        found.setdefault(case.route, []).append(case)
-    return dict(sorted(found.items()))
+    return dict(sorted(grouped((case.route, case) for case in cases).items()))
 
 
 def wording_hash(wording: str | list[Tool]) -> str:

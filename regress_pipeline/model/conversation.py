@@ -35,12 +35,7 @@ class Record(BaseModel):
 
 
 def _decoded(args: Any) -> Any:
-    if not isinstance(args, str):
-        return args
-    try:
-        value = jsontext.loads(args or "{}")
-    except jsontext.JsonError:
-        return args
+    value = jsontext.loads_or(args or "{}", None) if isinstance(args, str) else None
     return value if isinstance(value, dict) else args
 
 

@@ -11,6 +11,7 @@ from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import Difference, clip, show
 from regress_pipeline.formats.paths import show_path
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.diff import ChangedCase, CheckChange, Diff
 from regress_pipeline.model.finding import FAULTS, Finding, format_of
 from regress_pipeline.report import tables
@@ -240,9 +241,7 @@ def _widened(by_route: dict[str, list[_Found]]) -> dict[tuple[str | None, str], 
 
 def _by_place(found: list[_Found]) -> dict[str, list[_Found]]:
     """One route's findings in groups. A group is named by its exact finding if all its cases have that."""
-    families: dict[str, list[_Found]] = defaultdict(list)
-    for case_id, labels in found:
-        families[labels.shared[-1]].append((case_id, labels))
+    families = grouped((labels.shared[-1], (case_id, labels)) for case_id, labels in found)
     named: dict[str, list[_Found]] = defaultdict(list)
     for family in families.values():
         for label, members in _narrowed(family):
@@ -288,9 +287,7 @@ class Group:
 
 def groups(diff: Diff) -> list[Group]:
     """The groups of causes, largest first. Those with a critical case lead, and advisory ones trail."""
-    alike: dict[tuple[str, tuple[str, ...]], list[Cause]] = {}
-    for cause in causes(diff):
-        alike.setdefault((cause.route, tuple(cause.case_ids)), []).append(cause)
+    alike = grouped(((cause.route, tuple(cause.case_ids)), cause) for cause in causes(diff))
     found = [Group(route, same, list(case_ids)) for (route, case_ids), same in alike.items()]
     critical = set(diff.critical_cases)
     return sorted(found, key=lambda group: (group.advisory, critical.isdisjoint(group.case_ids)))

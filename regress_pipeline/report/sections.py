@@ -1,10 +1,10 @@
 """The page's cases, in groups, and in the order in which a review should take them."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from regress_pipeline.formats.differences import clip
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.diff import ChangedCase, Diff
 from regress_pipeline.report import causes, rulings, tables
 
@@ -44,9 +44,7 @@ def sections(diff: Diff) -> dict[str, list[ShownGroup]]:
         return [ShownGroup(tone, [Heading(label or "")], shown)] if shown else []
 
     def by_route(tone: str, label: str, ids: Iterable[str]) -> list[ShownGroup]:
-        routes = defaultdict(list)
-        for case in filter(cases.__contains__, ids):
-            routes[cases[case].route].append(case)
+        routes = grouped((cases[case].route, case) for case in ids if case in cases)
         return [ShownGroup(tone, [Heading(label, route)], own) for route, own in sorted(routes.items())]
 
     gained = [case for case in diff.cases if any(check.change == "fixed" for check in case.checks)]

@@ -14,7 +14,7 @@ from regress_pipeline.datasets.sampling import drawing
 from regress_pipeline.datasets.versions.accepted import next_version
 from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
-from regress_pipeline.datasets.versions.manifest import Draw, read_manifest
+from regress_pipeline.datasets.versions.manifest import Draw, draws_of
 from regress_pipeline.errors import some
 from regress_pipeline.formats.commented import Commented, plain
 from regress_pipeline.formats.yaml_writing import YamlEditor
@@ -81,8 +81,7 @@ def _add_routes(
             edits += _add_tools(editor, project, name, before.get(name, []), new, literals)
             edits += _add_look_ups(editor, project, name, before.get(name, []), new, draw)
     edits += _allow_rounds(editor, project, draw)
-    manifests = map(read_manifest, map(project.manifest_file, config.lineage(old.version)))
-    earlier = logged_requests([manifest.draw for manifest in manifests if manifest and manifest.draw], before)
+    earlier = logged_requests(draws_of(project, old.version), before)
     requests = logged_requests([draw], [name for name in by_route(cases) if name not in before])
     for (model, entry), name in product(config.models.items(), requests.settings):
         if name not in entry.routes and (override := requests.override(model, entry, name, earlier)):

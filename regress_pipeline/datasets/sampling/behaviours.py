@@ -1,7 +1,6 @@
 """What each turn of a route did, worked out from the index alone, and put into words."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from regress_pipeline.datasets.versions.manifest import MULTI_TURN, SINGLE_TURN, Stratum
 from regress_pipeline.formats import jsontext
+from regress_pipeline.grouping import grouped
 from regress_pipeline.logs.index import Numbers, fields_of
 from regress_pipeline.logs.turn import Turn
 from regress_pipeline.model.case import Case
@@ -166,9 +166,7 @@ def _strata(
     behaviours = places_of(aspect.codes + 1)[1:]
     if aspect.kind == "output" and [len(turns) for turns in behaviours] == [len(rows)]:
         return  # A constant tells no turns apart.
-    cases = defaultdict(list)
-    for row in drawn:
-        cases[aspect.codes[row]].append(row)
+    cases = grouped((aspect.codes[row], row) for row in drawn)
     for code, turns in enumerate(behaviours):
         row = cases[code][0] if cases[code] else int(turns[0])
         (indexed,) = rows.slice(row, 1).to_pylist()

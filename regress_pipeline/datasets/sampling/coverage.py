@@ -8,7 +8,7 @@ from regress_pipeline.datasets.versions.manifest import (
     ENOUGH_FOR_A_BEHAVIOUR,
     FEWEST_ON_A_ROUTE,
     Stratum,
-    read_manifest,
+    draws_of,
 )
 from regress_pipeline.errors import plural
 
@@ -16,9 +16,8 @@ from regress_pipeline.errors import plural
 def mix_of(project: Project, version: str) -> list[Stratum]:
     """The logs' behaviours beside the cases drawn of each, with those of the versions that this extends."""
     strata: dict[tuple[str, str], Stratum] = {}
-    for name in project.config.lineage(version):
-        manifest = read_manifest(project.manifest_file(name))
-        for stratum in manifest.draw.mix if manifest and manifest.draw else []:
+    for draw in draws_of(project, version):
+        for stratum in draw.mix:
             key = (stratum.route, stratum.behaviour)
             stratum.drawn += strata[key].drawn if key in strata else 0
             strata[key] = stratum
@@ -27,8 +26,7 @@ def mix_of(project: Project, version: str) -> list[Stratum]:
 
 def latest_mix(project: Project, version: str) -> list[Stratum]:
     """The logs' behaviours as they were at the last draw in a version's line."""
-    manifests = (read_manifest(project.manifest_file(name)) for name in project.config.lineage(version)[::-1])
-    return next((manifest.draw.mix for manifest in manifests if manifest and manifest.draw), [])
+    return draws[-1].mix if (draws := draws_of(project, version)) else []
 
 
 def thin_spots(golden: GoldenSet, mix: list[Stratum]) -> list[str]:

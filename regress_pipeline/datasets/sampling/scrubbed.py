@@ -13,6 +13,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.formats.jsonl import can_be_read
 from regress_pipeline.formats.paths import walk
+from regress_pipeline.grouping import grouped
 from regress_pipeline.logs.formats.values import Json
 from regress_pipeline.logs.turn import SCHEMA, TOOL_CHOICE, Turn
 from regress_pipeline.model.case import Case
@@ -166,11 +167,8 @@ def annotated_tools(turns: Sequence[Turn], scrubber: Scrubber) -> dict[str, bool
 
 def shared_settings(turns: Sequence[Turn], scrubber: Scrubber) -> dict[str, dict[str, Any]]:
     """The request settings that each route's turns share. One is None if it varies or holds personal data."""
-    logged = defaultdict(list)
-    for turn in turns:
-        logged[turn.route].append(turn.settings)
     routes = {}
-    for route, (first, *others) in logged.items():
+    for route, (first, *others) in grouped((turn.route, turn.settings) for turn in turns).items():
         names = sorted(set(first).union(*others) - {TOOL_CHOICE})
         shared = {n: first.get(n) if all(o.get(n) == first.get(n) for o in others) else None for n in names}
         if shared.get(SCHEMA) and scrubber.scrub([{"tools": [{"parameters": shared[SCHEMA]}]}])[0].counts:

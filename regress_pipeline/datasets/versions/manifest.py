@@ -7,12 +7,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from regress_pipeline.errors import RegressError, plural, some
+from regress_pipeline.config.project import Project
+from regress_pipeline.errors import plural, some
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.jsonl import validated
+from regress_pipeline.formats.jsonl import read_json, validated
 from regress_pipeline.logs.rejects import LogTotals
 from regress_pipeline.model.case import Case
-from regress_pipeline.storage.files import read_text, write_text
+from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.versions import require_known
 
 SINGLE_TURN, MULTI_TURN = "single-turn", "multi-turn"
@@ -117,12 +118,15 @@ class Manifest(BaseModel):
 def read_manifest(path: Path) -> Manifest | None:
     if not path.exists():
         return None
-    try:
-        data = jsontext.loads(read_text(path))
-    except jsontext.JsonError as error:
-        raise RegressError(f"{path}: is not JSON ({error}). Restore or remove it.") from None
+    data = read_json(path, "Restore or remove it.")
     require_known(path, data.get("format") if isinstance(data, dict) else None, FORMAT)
     return validated(str(path), data, Manifest)
+
+
+def draws_of(project: Project, version: str) -> list[Draw]:
+    """Those of the versions that this one extends, and last its own."""
+    manifests = (read_manifest(project.manifest_file(name)) for name in project.config.lineage(version))
+    return [manifest.draw for manifest in manifests if manifest and manifest.draw]
 
 
 def write_manifest(path: Path, manifest: Manifest) -> None:

@@ -1,5 +1,6 @@
 """What a record says about its turn: its conversation, what was retrieved, and what its user thought."""
 
+import re
 from typing import Any
 
 from regress_pipeline.formats import jsontext
@@ -66,16 +67,7 @@ def _is_prose(item: Any) -> bool:
 
 def _is_down(said: Any) -> bool:
     said = first(said, "thumbs", "value", "rating", "score") if isinstance(said, dict) else said
-    return (
-        str(said)
-        .strip()
-        .rstrip(".")
-        .lower()
-        .replace("thumbs_", "")
-        .replace("thumbs-", "")
-        .replace("thumbs ", "")
-        in _DOWN
-    )
+    return re.sub("thumbs[_ -]", "", str(said).strip().rstrip(".").lower()) in _DOWN
 
 
 def _passage(item: Any) -> str:

@@ -35,6 +35,10 @@ _SYSTEMS = (
     *("config.system_instruction", "config.systemInstruction"),
 )
 _TOOLS = ("tools", "functions", "config.tools", "toolConfig.tools")
+_SCHEMAS = (
+    *("parameters", "input_schema", "inputSchema.json", "inputSchema"),
+    *("parameters_json_schema", "parametersJsonSchema"),
+)
 _ANSWERS = ("output", "outputs", "output.value", "attributes")
 """Keys that a format has read itself. A span's attributes stand among its fields as well."""
 _PRINTED = ("<function ", "<bound method ")
@@ -216,10 +220,8 @@ def _asked(request: Any) -> list[Any]:
         request = inner
     if not request:
         raise UnusableError(NO_CONTENT)
-    if (
-        isinstance(request, list) and len(request) == 1 and isinstance(request[0], list)
-    ):  # LangChain's batch of one.
-        request = request[0]
+    if isinstance(request, list) and len(request) == 1 and isinstance(request[0], list):
+        request = request[0]  # LangChain's batch of one.
     if isinstance(request, str) and _TRANSCRIPT.match(request):
         raise UnusableError("the messages were flattened into one text")
     if isinstance(request, list) and not any(isinstance(item, dict) for item in request):
@@ -241,17 +243,7 @@ def _tools_in(text: bytes) -> list[LoggedTool] | None:
     for group in map(mapping, listed(logged)):
         for entry in first(group, "function_declarations", "functionDeclarations") or [group]:
             body = mapping(first(entry, "function", "toolSpec")) or entry
-            schema = decoded(
-                first(
-                    body,
-                    "parameters",
-                    "input_schema",
-                    "inputSchema.json",
-                    "inputSchema",
-                    "parameters_json_schema",
-                    "parametersJsonSchema",
-                )
-            )
+            schema = decoded(first(body, *_SCHEMAS))
             if (tool := name(body, "name")) and (schema or entry.get("type") in (None, "function")):
                 known = {
                     "description": body.get("description"),

@@ -34,10 +34,8 @@ def call(span: Json) -> ModelCall:
     if kind not in ("CHAT_MODEL", "LLM"):
         raise NotChatError(embedding=kind == "EMBEDDING")
     request, response = _value(span, "mlflow.spanInputs"), reply_in(_value(span, "mlflow.spanOutputs"))
-    tools, settings = (
-        _value(span, "mlflow.chat.tools"),
-        at(request, "params") or _value(span, "invocation_params"),
-    )
+    tools = _value(span, "mlflow.chat.tools")
+    settings = at(request, "params") or _value(span, "invocation_params")
     found = read_call(request, response, tools=tools, settings=settings, ending=spans.ending(span))
     # Its LangChain tracer drops the finish reason, so only the count of tokens shows a reply that was cut.
     written = at(_value(span, "mlflow.chat.tokenUsage"), "output_tokens")

@@ -31,7 +31,7 @@ def entries(row: Json) -> Iterator[Entry]:
 
 def _call(span: Json, data: Json, kind: str | None) -> ModelCall:
     if kind not in ("generation", "response"):
-        raise NotChatError(embedding=False)
+        raise NotChatError()
     if kind == "response" and not data.get("input"):
         raise UnusableError(
             "the Agents SDK exports no messages for the Responses API, so add `span_data.input` and "

@@ -203,4 +203,4 @@ def entries(row: Json) -> Iterator[Entry]:
 
 
 def _refuse(fault: str | None) -> ModelCall:
-    raise UnusableError(fault) if fault else NotChatError(embedding=False)
+    raise UnusableError(fault) if fault else NotChatError()

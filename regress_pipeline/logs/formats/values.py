@@ -17,10 +17,7 @@ _OPENS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\["\]])')
 def decoded(value: Any) -> Any:
     """The JSON in a text, or else the value as it is. For known fields only: a user's text can look alike."""
     if isinstance(value, str) and _OPENS_JSON.match(value):
-        try:
-            return jsontext.loads(value, nan_as_null=True)
-        except jsontext.JsonError:
-            pass
+        return jsontext.loads_or(value, value, nan_as_null=True)
     return value
 
 

@@ -51,7 +51,7 @@ class HttpApi(Api):
     fewest_cached_tokens: ClassVar[int] = 1024
 
     def __init__(self, entry: ModelConfig, vendor: Vendor) -> None:
-        self._endpoint = Endpoint(entry, vendor)
+        self.endpoint = Endpoint(entry, vendor)
         self._connection: Connection | None = None
         self._takes_stated_cost = entry.price is None
         self._prefixes, self._in_batches = Prefixes(self.fewest_cached_tokens), False
@@ -69,11 +69,7 @@ class HttpApi(Api):
 
     @property
     def identity(self) -> list[Any]:
-        return [self.name, *self._endpoint.identity]
-
-    @property
-    def endpoint(self) -> Endpoint:
-        return self._endpoint
+        return [self.name, *self.endpoint.identity]
 
     def body(self, request: Request) -> Body:
         try:
@@ -124,19 +120,16 @@ class HttpApi(Api):
         return True
 
     def batches(self) -> BatchApi | None:
-        vendor = self._endpoint.vendor
+        vendor = self.endpoint.vendor
         self._in_batches = not vendor.cloud and self.name != "embeddings"
-        return (
-            (OpenAiBatches if vendor.sdk == "openai" else AnthropicBatches)(self)
-            if self._in_batches
-            else None
-        )
+        kind = OpenAiBatches if vendor.sdk == "openai" else AnthropicBatches
+        return kind(self) if self._in_batches else None
 
     def prepare(self) -> None:
         self.connected()
 
     def connected(self) -> Connection:
-        self._connection = self._connection or Connection(self._endpoint)
+        self._connection = self._connection or Connection(self.endpoint)
         return self._connection
 
     async def send(self, body: Body) -> ApiResponse:
@@ -200,7 +193,7 @@ class HttpApi(Api):
         return answer
 
     async def retirement(self, model: str) -> str | None:
-        if self._endpoint.vendor.cloud:
+        if self.endpoint.vendor.cloud:
             return None
         try:
             async with asyncio.timeout(_LOOK_UP_SECONDS):

@@ -56,12 +56,8 @@ class _Batches(BatchApi):
         self, batch: Batch, bodies: Mapping[str, Body]
     ) -> AsyncIterator[tuple[str, ApiResponse | CallFailed]]:
         async for key, status, answer in self._results(batch):
-            yield (
-                key,
-                self._api.outcome(status, answer, bodies.get(key, {"model": batch.model}))
-                if status
-                else TransientFailure(_EXPIRED),
-            )
+            body = bodies.get(key, {"model": batch.model})
+            yield key, self._api.outcome(status, answer, body) if status else TransientFailure(_EXPIRED)
 
     async def _ask(self, method: str, path: str, **sent: Any) -> Any:
         return await self._api.connected().json(method, path, **sent)
@@ -86,9 +82,8 @@ class OpenAiBatches(_Batches):
             for key, body in bodies.items()
         )
         file = ("calls.jsonl", "".join(jsontext.dumps(line) + "\n" for line in lines).encode())
-        batch.file = (await self._ask("post", "/files", body={"purpose": "batch"}, files=[("file", file)]))[
-            "id"
-        ]
+        uploaded = await self._ask("post", "/files", body={"purpose": "batch"}, files=[("file", file)])
+        batch.file = uploaded["id"]
 
     async def submit(self, batch: Batch, bodies: Mapping[str, Body]) -> str:
         asked = {"input_file_id": batch.file, "endpoint": f"/v1{self._api.path}", "completion_window": "24h"}
@@ -127,11 +122,8 @@ class AnthropicBatches(_Batches):
 
     async def submit(self, batch: Batch, bodies: Mapping[str, Body]) -> str:
         requests = [{"custom_id": key, "params": self._api.wire(body)} for key, body in bodies.items()]
-        return str(
-            (await self._ask("post", self.path, content=jsontext.dumps({"requests": requests}).encode()))[
-                "id"
-            ]
-        )
+        made = await self._ask("post", self.path, content=jsontext.dumps({"requests": requests}).encode())
+        return str(made["id"])
 
     async def find(self, batch: Batch, known: Collection[str]) -> str | None:
         """A batch carries no name of ours.
@@ -140,9 +132,8 @@ class AnthropicBatches(_Batches):
         """
         for found in await self._listed():
             made = datetime.fromisoformat(found["created_at"]).astimezone(UTC)
-            is_alike = abs(made - batch.time) < _CLOCKS_DIFFER_BY and sum(
-                found["request_counts"].values()
-            ) == len(batch.keys)
+            size = sum(found["request_counts"].values())
+            is_alike = abs(made - batch.time) < _CLOCKS_DIFFER_BY and size == len(batch.keys)
             if is_alike and found["id"] not in known:
                 return str(found["id"])
         return None

@@ -41,10 +41,7 @@ async def read_text(response: Any, encoding: str = "utf-8") -> str:
 
 def parsed(text: str) -> Any:
     """None if it is not JSON."""
-    try:
-        return jsontext.loads(text, nan_as_null=True)
-    except jsontext.JsonError:
-        return None
+    return jsontext.loads_or(text, None, nan_as_null=True)
 
 
 class Unsuccessful(Exception):
@@ -127,15 +124,10 @@ class Connection:
 
     async def post(self, path: str, body: Body) -> dict[str, Any]:
         if self._endpoint.vendor.cloud:  # Its client makes the address from the path and the body.
-            response = await self.request("post", path, body, body=body)
-        else:  # Given a path alone, the SDK would take the URL apart and put it together again for each call.
-            response = await self.request(
-                "post", self._endpoint.url + path, body, content=jsontext.dumps(body).encode()
-            )
-        try:
-            return self.reply(parsed(await read_text(response)), body)
-        except Exception as error:
-            raise self._failure(error, body) from None
+            return self.reply(await self.json("post", path, body, body=body), body)
+        # Given a path alone, the SDK would take the URL apart and put it together again for each call.
+        url, content = self._endpoint.url + path, jsontext.dumps(body).encode()
+        return self.reply(await self.json("post", url, body, content=content), body)
 
     def reply(self, answer: Any, body: Body) -> dict[str, Any]:
         """What came with a status of success, which a gateway also gives to some errors."""
@@ -165,23 +157,18 @@ class Connection:
             return await getattr(self._client, method)(path, cast_to=self._response, options=options, **sent)
         except Exception as error:  # The transport lets some of aiohttp's own errors through.
             failure = self._failure(error, about or {})
-        if (
-            failure.status == 401
-            and (withheld := self._endpoint.for_a_local_server()).items() - self._headers.items()
-        ):
-            self._headers |= withheld
-        if failure.status == 401 and self._headers.get("Authorization") != options["headers"].get(
-            "Authorization"
-        ):
-            return await self.request(method, path, about, **sent)
+        if failure.status == 401:
+            self._headers |= self._endpoint.for_a_local_server()
+            if self._headers.get("Authorization") != options["headers"].get("Authorization"):
+                return await self.request(method, path, about, **sent)
         raise failure
 
-    async def json(self, method: str, path: str, **sent: Any) -> Any:
-        response = await self.request(method, path, **sent)
+    async def json(self, method: str, path: str, about: Body | None = None, /, **sent: Any) -> Any:
+        response = await self.request(method, path, about, **sent)
         try:
             return parsed(await read_text(response))
         except Exception as error:
-            raise self._failure(error, {}) from None
+            raise self._failure(error, about or {}) from None
 
     async def lines(self, path: str) -> AsyncIterator[Any]:
         """Those of a JSON Lines file, which may be too large to hold. Only a line feed ends one."""

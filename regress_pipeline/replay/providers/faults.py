@@ -84,10 +84,8 @@ def _without_echo(message: str, body: Body) -> str:
 
 def _errors_in(answer: Any) -> list[dict[str, Any]]:
     """Each has a `message`. A gateway wraps the vendor's own error, and a validator lists several."""
-    if isinstance(answer, str):
-        with contextlib.suppress(jsontext.JsonError):
-            if isinstance(inner := jsontext.loads(answer), dict | list):
-                return _errors_in(inner)
+    if isinstance(answer, str) and isinstance(inner := jsontext.loads_or(answer, None), dict | list):
+        return _errors_in(inner)
     if isinstance(answer, list) and answer:
         return [error for item in answer for error in _errors_in(item)]
     if not isinstance(answer, dict):

@@ -193,11 +193,9 @@ def _failure(response: Any) -> CallFailed:
         return TransientFailure(said, retry_after=wait, rate_limited=status == 429, billable=not turned_away)
     if status < 400:
         return FatalFailure(f"{said} Set `url` to the address that it redirects to.")
-    return (
-        FatalFailure(f"{said} {_ADVICE[status]}")
-        if status in _ADVICE
-        else CallFailed(f"{said} Check its `body`.")
-    )
+    if status in _ADVICE:
+        return FatalFailure(f"{said} {_ADVICE[status]}")
+    return CallFailed(f"{said} Check its `body`.")
 
 
 def _events(text: str, *, as_json: bool) -> list[Any]:
@@ -236,14 +234,12 @@ def _at_each(events: list[Any], path: str | None) -> list[Any]:
 
 def _calls(logged: list[Any]) -> list[ToolCall]:
     """In any shape in which logs are read, or in the pieces that Chat Completions streams."""
+    if not logged:
+        return []
     try:
         if any(at(call, "index") is not None and at(call, "function") for call in logged):
             logged = joined_calls(logged)
-        return (
-            read_messages([{"role": "assistant", "tool_calls": logged}], "assistant")[0].calls
-            if logged
-            else []
-        )
+        return read_messages([{"role": "assistant", "tool_calls": logged}], "assistant")[0].calls
     except Exception:
         raise CallFailed(
             "What stands at `tool_calls` is not a list of calls with a name and arguments."

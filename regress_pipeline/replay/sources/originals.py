@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from regress_pipeline.config.project import Project
-from regress_pipeline.datasets.versions.manifest import read_manifest
+from regress_pipeline.datasets.versions.manifest import draws_of
 from regress_pipeline.errors import plural, some
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 class Originals:
     def __init__(self, project: Project, version: str) -> None:
         self._project = project
-        manifests = map(read_manifest, map(project.manifest_file, project.config.lineage(version)))
-        self._draws = [m.draw for m in manifests if m and m.draw and m.draw.replaced]
+        self._draws = [draw for draw in draws_of(project, version) if draw.replaced]
         self._unmapped: list[str] = []
 
     @cached_property

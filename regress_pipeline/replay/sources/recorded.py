@@ -1,6 +1,5 @@
 """Replies that a team already has, in JSON Lines or in promptfoo's results. The file is read on every run."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +16,7 @@ from regress_pipeline.datasets.files.promptfoo_results import (
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import read_models
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import Name, Text
 from regress_pipeline.model.reply import Reply
@@ -96,12 +96,8 @@ class RecordedSource(ReplySource):
             )
         lines = [line for _, line in read_models(self._path, RecordedLine)]
         ids, source = {case.id for case in self._cases}, self._source()
-        by_id, by_input = defaultdict(list), defaultdict(list)
-        for line in lines:
-            if line.id in ids:
-                by_id[line.id].append(line)
-            elif line.input is not None:
-                by_input[line.input].append(line)
+        by_id = grouped((line.id, line) for line in lines)
+        by_input = grouped((line.input, line) for line in lines if line.id not in ids)
         held = {}
         for case in self._cases:
             asked_alike = (

@@ -13,6 +13,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.formats.equality import Declared
 from regress_pipeline.formats.paths import ABSENT, leaves
+from regress_pipeline.grouping import grouped
 from regress_pipeline.logs.formats.messages import read_history
 from regress_pipeline.model.actions import Compared
 from regress_pipeline.model.calls import CallMatcher, unserved
@@ -50,11 +51,8 @@ class RouteTools:
     @cached_property
     def logged(self) -> dict[str, list[tuple[Case, ToolCall]]]:
         """By tool, production's calls that have a result."""
-        found = defaultdict[str, list[tuple[Case, ToolCall]]](list)
-        for case in sorted(self._cases, key=lambda case: jsontext.digest(case.id)):
-            for call in case.logged_calls:
-                found[call.name] += [(case, call)] * call.has_result
-        return {tool: calls for tool, calls in found.items() if calls}
+        cases = sorted(self._cases, key=lambda case: jsontext.digest(case.id))
+        return dict(grouped((c.name, (case, c)) for case in cases for c in case.logged_calls if c.has_result))
 
     @cached_property
     def agreed(self) -> dict[str, Any]:
@@ -85,11 +83,8 @@ class ToolResults:
 
     def serve(self, played: Sequence[Round], last: Round) -> list[ToolCall] | Stop:
         """The last round's calls with their results, or why the turn ends. It may raise `Waiting`."""
-        calls, made, served = (
-            last.tool_calls,
-            [c for each in played for c in each.tool_calls],
-            [*self._served],
-        )
+        calls, served = last.tool_calls, [*self._served]
+        made = [call for each in played for call in each.tool_calls]
         matches = [self._logged_call(call, made, served) for call in calls]
         if (counterparts := self._counterparts(calls, matches, served)) and self._tools.people.by_answer:
             so_far = Transcript([*played, last], Stop("changed", "a changed call"))
