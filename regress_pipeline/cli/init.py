@@ -118,6 +118,11 @@ def _show(started: "InitResult") -> None:
         f"{plural(sum(draw.logs.routes.values()), 'turn')} in {plural(draw.logs.files, 'file')}. "
         f"Personal data replaced: {replaced}.",
     )
+    if draw.replaced.get("name"):
+        _say(
+            "A product's name may be taken for a person's: `regress golden --replaced` lists the commonest.",
+            "dim",
+        )
     rows = [[r.name, r.inferred.kind, str(r.cases), ", ".join(r.inferred.rows)] for r in routes]
     show_table(console(), Table(["Route", "Kind", "Cases", "Inferred checks"], rows, names=1))
     _say("One case from each route, as it was understood:")

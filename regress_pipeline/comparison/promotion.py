@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from shlex import quote
@@ -40,9 +40,10 @@ from regress_pipeline.replay.runner import look_up
 from regress_pipeline.replay.sources.live import LiveSource
 from regress_pipeline.replay.sources.routing import ReplySources
 from regress_pipeline.report import files
+from regress_pipeline.storage.files import read_text, write_text
 from regress_pipeline.storage.tables import StaleError
 
-_WAS_THE_BASELINE = "it was the baseline"
+_WAS_THE_BASELINE, _PASSED = "it was the baseline", "it passed the gate"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Promotion:
     changed: bool
     frozen: list[str]
     notes: list[str]
+    report: Path | None = None
+    """A copy of the report that it passed on, as the next run replaces that one."""
 
     def closing(self, project: Project) -> Iterator[str]:
         header = self.header
@@ -64,6 +67,8 @@ class Promotion:
         yield f"{header.model} is now the baseline of record for {header.dataset}: {header.grounds}."
         datasets = project.shown(project.golden_file(header.dataset).parent)
         yield f"Commit {project.shown(self.path)} ({plural(header.cases, 'case')}) and {datasets}/."
+        if self.report:
+            yield f"The report that it passed on is kept as {project.shown(self.report)}."
         if header.model != project.config.baseline:
             yield f"Set `baseline: {header.model}` in regress.yaml, for versions that have no record."
 
@@ -112,7 +117,7 @@ async def promote(run: Run, *, force: bool = False, reason: str | None = None) -
     if _is_present_baseline(sources):
         grounds = _WAS_THE_BASELINE
     elif (obstacle := _obstacle(run)) is None:
-        grounds = "it passed the gate"
+        grounds = _PASSED
     elif force:
         grounds = "it was forced"
     else:
@@ -120,7 +125,12 @@ async def promote(run: Run, *, force: bool = False, reason: str | None = None) -
     # What passed the gate goes on record. With no gate and no record, an app must say what it answers today.
     is_fresh = grounds == _WAS_THE_BASELINE and sources.record is None and sources.change_unseen
     sampler = run.sampler(run.inputs.partition.model, renew=True) if is_fresh else run.own
-    return await _record(run, sampler, grounds, reason)
+    done, partition = await _record(run, sampler, grounds, reason), run.inputs.partition
+    page = files.report_folder(run.inputs.data, partition.dataset, partition.model) / "report.html"
+    if grounds != _PASSED or not page.exists():
+        return done
+    write_text(kept := page.with_name("promoted.html"), read_text(page))
+    return replace(done, report=kept)
 
 
 async def adopt_refresh(run: Run, reason: str | None) -> Promotion:

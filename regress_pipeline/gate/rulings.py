@@ -15,7 +15,7 @@ from regress_pipeline.model.reference import Reference, reference_of
 from regress_pipeline.model.rulings import PersonsRulings, Ruling, accepts_change
 from regress_pipeline.model.sample import Draw, Outcome, OutcomeStatus, Sample
 
-_STILL_WRONG = Finding("ruled-wrong", "production's answer was ruled wrong, and this is no better")
+_STILL_WRONG = Finding("ruled-wrong", "wrong, as production's answer was ruled to be")
 
 
 @dataclass

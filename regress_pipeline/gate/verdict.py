@@ -117,6 +117,7 @@ def _described(
         )
     made_up = (s for s in assessment.first if any(c.result_from == "stand-in" for c in s.reply.tool_calls))
     if invented := sorted({sample.case.id for sample in made_up}):
+        diff.made_up_results = len(invented)
         diff.notes.append(
             f"In {plural(len(invented), 'case')} ({some(invented)}), a stand-in made up a tool's result, "
             "and the turn is judged by what the model was told. For real results, give the route a "

@@ -311,6 +311,8 @@ class Diff(BaseModel):
     read_only: dict[str, list[str]] = Field(default_factory=dict)
     judged_checks: list[str] = Field(default_factory=list)
     """The gating checks that ask a model."""
+    made_up_results: int = 0
+    """The cases in which a stand-in gave a tool's result."""
     errors: dict[str, int] = Field(default_factory=lambda: {"baseline": 0, "candidate": 0})
     models: list[ModelUse] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)

@@ -33,6 +33,8 @@ class Estimate(BaseModel):
     pending: int = Field(default=0, exclude=True)
     """In a batch that has been submitted, and so not to be bought."""
     to_buy: int = 0
+    calls: int = Field(default=0, exclude=True)
+    """A reply with tools takes one for each round."""
     cost_usd: float | None = 0
     """None where a price is unknown."""
     batch_cost_usd: float | None = 0
@@ -45,14 +47,16 @@ class Estimate(BaseModel):
     @classmethod
     def total(cls, name: str, parts: Sequence["Estimate"]) -> "Estimate":
         figures = {
-            key: [getattr(part, key) for part in parts] for key in ("stored", "pending", "to_buy", *_COSTS)
+            key: [getattr(part, key) for part in parts]
+            for key in ("stored", "pending", "to_buy", "calls", *_COSTS)
         }
         return cls.model_validate(
             {k: None if None in v else sum(v) for k, v in figures.items()} | {"model": name}
         )
 
-    def add(self, client: CachedClient, cost: float | None, usage: dict[str, int]) -> None:
+    def add(self, client: CachedClient, cost: float | None, usage: dict[str, int], calls: int = 1) -> None:
         self.to_buy += 1
+        self.calls += calls
         self.known_usd += (cost or 0) * client.costs.rate
         self.reckoned_usd += (reckoned(usage) if cost is None else cost) * client.costs.rate
         if cost is None or self.cost_usd is None or self.batch_cost_usd is None:
@@ -63,14 +67,16 @@ class Estimate(BaseModel):
 
     def times(self, factor: float) -> "Estimate":
         costs = {name: cost and cost * factor for name in _COSTS for cost in [getattr(self, name)]}
-        return self.model_copy(update={"to_buy": ceil(round(self.to_buy * factor, 6)), **costs})
+        counts = {name: ceil(round(getattr(self, name) * factor, 6)) for name in ("to_buy", "calls")}
+        return self.model_copy(update=counts | costs)
 
     def announce(self, budget: Budget) -> None:
         cost = f"for about {dollars(self.known_usd)}"
         if self.cost_usd is None:
             cost = f"{cost} and more of unknown price" if self.known_usd else "of unknown price"
         pending = f", besides {self.pending:,} in a pending batch" * bool(self.pending)
-        said = f"{plural(self.to_buy, 'reply or grade', 'replies and grades')} to buy, {cost}{pending}"
+        calls = f" in about {self.calls:,} calls" * (self.calls > self.to_buy)
+        said = f"{plural(self.to_buy, 'reply or grade', 'replies and grades')} to buy{calls}, {cost}{pending}"
         budget.announce(said, self.known_usd, self.reckoned_usd)
 
 
@@ -109,15 +115,17 @@ class Estimator:
                     continue
                 usage = _by_length(request.case, job.client.costs.input_tokens(job.model, job.lacks[1]))
                 cost = usual.get((estimate.model, request.case.route))
-                estimate.add(
-                    job.client, cost_of(job.client.entry, job.model, usage) if cost is None else cost, usage
-                )
+                cost = cost_of(job.client.entry, job.model, usage) if cost is None else cost
+                estimate.add(job.client, cost, usage, _rounds(request.case))
         return list(estimates.values())
 
 
+def _rounds(case: Case) -> int:
+    return max(1, len(case.logged_turns)) + len({call.round for call in case.logged_calls if call.has_result})
+
+
 def _by_length(case: Case, first_request: int) -> dict[str, int]:
-    calls, turns = case.logged_calls, case.logged_turns
-    rounds = max(1, len(turns)) + len({call.round for call in calls if call.has_result})
+    calls, turns, rounds = case.logged_calls, case.logged_turns, _rounds(case)
     answer = len(production_answer(case).text) + sum(len(jsontext.dumps(call.args)) for call in calls)
     results = sum(len(jsontext.as_text(call.result)) for call in calls)
     if rounds > 2:  # Each round is sent all that came before it.

@@ -1,5 +1,6 @@
 """Two replies laid side by side: which calls, arguments and JSON fields differ."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -83,9 +84,15 @@ def in_rounds(reply: ShownReply, calls: list[ShownCall]) -> list[tuple[str, list
     return rounds or [("", calls, None), (reply.output, [], None)]
 
 
-def excerpts(before: ShownReply, after: ShownReply) -> list[str]:
-    """Each reply from a little before the place where they part."""
-    texts = [" ".join(tables.reply_text(reply).split()) for reply in (before, after)]
+def excerpts(before: ShownReply, after: ShownReply, look_ups: Collection[str]) -> list[str]:
+    """Each reply from a little before the place where they part, without look-ups unless that is there."""
+    pair = before, after
+    actions = [
+        r.model_copy(update={"tool_calls": [c for c in r.tool_calls if c["name"] not in look_ups]})
+        for r in pair
+    ]
+    shown = pair if tables.reply_text(actions[0]) == tables.reply_text(actions[1]) else actions
+    texts = [" ".join(tables.reply_text(reply).split()) for reply in shown]
     start = (
         next((n for n, (a, b) in enumerate(zip(*texts, strict=False)) if a != b), min(map(len, texts))) - 40
     )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from regress_pipeline.errors import plural, some
 from regress_pipeline.gate.preference import PreferenceRule
 from regress_pipeline.gate.statistics import wilson
-from regress_pipeline.model.diff import PREFERENCE, Diff, Preference, RefereeUse, RuledChange
+from regress_pipeline.model.diff import PREFERENCE, WORDS, Diff, Preference, RefereeUse, RuledChange
 from regress_pipeline.model.rulings import RulingKind
 from regress_pipeline.report.decisions import command
 
@@ -24,7 +24,9 @@ def headline(diff: Diff) -> str | None:
         return None
     counts = Counter(change.ruling for change in diff.rulings.values())
     parts = ", ".join(f"{counts[ruling]:,} {words}" for ruling, words in _WORDS.items())
-    return f"{plural(len(diff.rulings), 'answer')} changed: {parts}."
+    worded = [case for case, checks in diff.regressed_cases.items() if WORDS in checks]
+    also = f" The words of {some(worded, 3)} were ruled worse." * bool(worded)
+    return f"{plural(len(diff.rulings), 'answer')} changed: {parts}.{also}"
 
 
 def excused(diff: Diff) -> dict[str, RuledChange]:
@@ -66,7 +68,9 @@ def figure_lines(diff: Diff) -> list[str]:
     lines = [
         headline(diff),
         passed and f"{passed}: {some(list(excused(diff)))}. `regress review` shows them all.",
-        use and use.controls and f"The referee slipped on {use.slips} of {plural(use.controls, 'control')}.",
+        use
+        and use.controls
+        and f"The referee got {use.slips} of {plural(use.controls, 'test question')} wrong.",
         *(_preference_line(found) for found in diff.preferences if found.win_rate is not None),
     ]
     return [line for line in lines if isinstance(line, str)]

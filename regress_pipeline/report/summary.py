@@ -19,6 +19,7 @@ _SHIP = {
 _MEASURES = {ALL_COMPARISONS: "acceptable answers", WORDS: "replies with no fault in their words"}
 _HABITS = {
     "length": "Characters of text",
+    "code": "Has text set as code",
     "questions": "Ends on a question",
     "calls": "Tool calls in a turn",
     "hand-offs": "Hands over to someone else",
@@ -123,7 +124,8 @@ def _worse(diff: Diff) -> Answer:
 
 def _example(diff: Diff, case: ChangedCase, check: str | None = None) -> dict[str, str]:
     _, old, new = replies.pairs_to_show(case, diff.rulings.get(case.id) if check else None)[0]
-    found = {"Asked": case.input, **dict(zip(("Before", "Now"), replies.excerpts(old, new), strict=True))}
+    excerpts = replies.excerpts(old, new, diff.read_only.get(case.route, ()) if check else ())
+    found = {"Asked": case.input, **dict(zip(("Before", "Now"), excerpts, strict=True))}
     if why := next((c.candidate.reason for c in case.checks if c.check == check), None):
         found["Why"] = why
     return {label: clip(" ".join(text.split()), 170) for label, text in found.items()}
@@ -136,6 +138,7 @@ def _better(diff: Diff) -> Answer:
     for case in fixed[:1]:
         was = next(c.baseline.reason for c in case.checks if c.change == "fixed" and not c.advisory)
         change = diff.rulings.get(case.id)
+        change = change if change and change.ruling == "better" else None
         why = f"{change.difference}, {rulings.mark(change)}" if change else was or "the baseline failed it"
         which = "" if change else ", which was faulted before"
         lines.append(f"Such as {case.id}{which}: {clip(' '.join(why.split()), 200)}")
@@ -208,5 +211,7 @@ def _word(diff: Diff) -> Iterator[str]:
         yield f"A model grades {some(diff.judged_checks, 3)}."
     elif not use:
         yield "Nothing rests on a model's word."
+    if diff.made_up_results:
+        yield f"It also made up a tool's result in {plural(diff.made_up_results, 'case')}, as no log had one."
     if use and use.sample:
         yield rulings.trust_line(use)

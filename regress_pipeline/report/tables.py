@@ -210,7 +210,7 @@ def reply_text(reply: ShownReply) -> str:
 
 def status_of(rate: Rate) -> str:
     marks = ["advisory"] if rate.advisory else ["confirmed"] if rate.confirmed else []
-    marks += ["netted"] * (rate.netted and rate.status != "unchanged")
+    marks += ["counted with the others"] * (rate.netted and rate.status != "unchanged")
     if rate.regressed and rate.fixed:
         marks.append(f"{rate.regressed} broke, {rate.fixed} fixed")
     if rate.below_floor:

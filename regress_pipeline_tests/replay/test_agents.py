@@ -105,6 +105,26 @@ def test_an_agent_that_says_it_cancelled_and_did_not_fails(desk, regress):
     assert "missing tool cancel_booking" in next(iter(diff["rulings"].values()))["difference"]
 
 
+def test_the_summary_shows_the_write_and_says_what_was_made_up(desk, regress):
+    desk(3, read_only=LOOK_UPS).agent = lambda n: ["think", *BAD["writes to the wrong record"](n)]
+
+    said = " ".join(regress("compare").text.split())
+
+    assert "Now: cancel_booking(" in said and "made up a tool's result in 3 cases" in said
+    assert "to buy in about" in said
+
+
+def test_promotion_keeps_the_report_that_a_model_passed_on(desk, regress, tmp_path):
+    desk(3)
+    regress("compare")
+    page = (folder := tmp_path / "data/reports/v1.0.0/gpt-5.4").joinpath("report.html").read_text()
+
+    assert "promoted.html" in regress("promote", "gpt-5.4").out
+
+    regress("compare")
+    assert folder.joinpath("promoted.html").read_text() == page != folder.joinpath("report.html").read_text()
+
+
 def test_a_failed_write_that_is_then_made_rightly_is_no_change(desk, regress):
     hotel = desk(3, read_only=LOOK_UPS)
     hotel.agent = lambda n: [("cancel_booking", {"booking": f"b-{n}"}), *production(n)]
@@ -248,6 +268,17 @@ def test_a_result_is_reused_only_where_it_still_holds(
     replies = regress_pipeline.load_comparison(project=tmp_path).replies.dropna(subset="transcript")
     ((made,),) = [json.loads(text)[0]["tool_calls"] for text in replies["transcript"]]
     assert made["result_from"] == source
+
+
+def test_a_failure_that_productions_own_write_caused_is_not_handed_on(tmp_path, server, regress):
+    refused = logged("cancel_booking", 0, result="Error: it is with a colleague.", round=1)
+    calls = [logged("transfer_to_human", 0, round=0), refused]
+    project(tmp_path, server, [{"id": "c0", "input": "q0", "expect": {"tools": calls}}])
+    scripted(server, [call_of("cancel_booking", 0)])
+
+    regress("compare")
+
+    assert [call.results for call in server.calls if call.model == "new"] == [[], ["made up"]]
 
 
 def test_where_the_log_has_no_results_a_turn_is_one_round_and_look_ups_are_the_answer(

@@ -165,14 +165,15 @@ class ToolResults:
     def _logged_call(self, call: ToolCall, made: list[ToolCall], served: list[ToolCall]) -> ToolCall | None:
         """Production's call that this one repeats."""
         logged, writes = self._logged, self._tools.writes
-        if (
-            self._tools.is_refereed
-            and call.name in self._route.read_only
-            and not self._case.stops_at_the_call
-        ):
-            # What production saw after other writes than this model's would be false now.
-            done, same = writes(made), [each for each in logged if each.name == call.name]
-            logged = [c for c in same if writes(_before(c, logged)) == done]
+        if self._tools.is_refereed and not self._case.stops_at_the_call:
+            # What production saw, or was refused, after other writes than this model's would be false now.
+            done, is_look_up = writes(made), call.name in self._route.read_only
+            logged = [
+                each
+                for each in logged
+                if each.name == call.name
+                and (not (is_look_up or each.has_failed) or writes(_before(each, logged)) == done)
+            ]
         match = self._matcher.logged_call(call, logged, served)
         served += [match] if match else []
         return match

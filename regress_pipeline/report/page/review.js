@@ -162,7 +162,8 @@ class Review {
 
   /** The page has one verdict. The server's comes with its figures, and an estimate hides those that it outdates. */
   showVerdict(now, left) {
-    const { data, decisions } = this.store, step = data.served ? "Stop the server, and run `regress gate`." : "Download the sheet.";
+    const { data, decisions } = this.store, command = now.verdict === "inconclusive" ? "compare" : "gate";
+    const step = data.served ? `Stop the server, and run \`regress ${command}\`.` : "Download the sheet.";
     if (now.parts) byId("newer").hidden = now.run === data.run;
     for (const [id, part] of Object.entries(now.run === data.run ? (now.parts ?? {}) : {}))
       if (byId(id).drawn !== part) byId(id).innerHTML = byId(id).drawn = part; // Escaped by the same templates as the page.
