@@ -18,9 +18,7 @@ from regress_pipeline.cli.init import init
 from regress_pipeline.cli.output import described
 from regress_pipeline.cli.review import review
 from regress_pipeline.cli.triage import accept, history, promote, prune, rank, show
-
-_COLLECT_AFTER = (1_000_000, 20, 100)
-"""Allocations. At Python's default, a quarter of a large run goes on walking objects that are all in use."""
+from regress_pipeline.garbage import collect_seldom
 
 app = typer.Typer(
     help="Find out whether a new LLM or prompt breaks your app. Run it in a folder with a regress.yaml.",
@@ -42,8 +40,8 @@ for heading, commands in _GROUPS.items():
 
 
 def main() -> None:
-    gc.set_threshold(*_COLLECT_AFTER)
-    atexit.register(gc.freeze)  # Nor need they be walked once more on the way out.
+    collect_seldom()
+    atexit.register(gc.freeze)  # Nor need objects be walked on the way out.
     # As NumPy is imported, its idle threads would otherwise spin for a tenth of a second.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Pydantic would read every installed package's metadata for plugins, which exist to report on its use.

@@ -15,6 +15,7 @@ from regress_pipeline.comparison.outline import read_outline, remember_outline
 from regress_pipeline.comparison.sampler import Sampler
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.errors import RegressError, describe
+from regress_pipeline.garbage import collect_seldom
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.run import ReportedRun, RunKind, RunRecord, Verdict
@@ -67,6 +68,7 @@ class Run:
 
     def __enter__(self) -> Self:
         self._held.enter_context(workers_in_use())
+        self._held.callback(collect_seldom())
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
