@@ -48,7 +48,7 @@ reference: $(INSTALLED) ## Write the keys and commands in docs/reference.md from
 	$(BIN)/python docs/reference.py
 
 bench: $(INSTALLED) ## Measure CPU, time and memory beside promptfoo (needs Linux and Node 22.22)
-	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 live: $(INSTALLED) ## Try each vendor whose key is set, for a few cents (ARGS=--batch tries a batch)
 	$(BIN)/python -m benchmarks.live $(ARGS)
