@@ -52,6 +52,7 @@ def test_fault_is_an_error_even_when_only_reporting(green, regress, file, lines,
     assert "## pass" not in verdicts_on_disk(green)
 
 
+@pytest.mark.slow
 def test_dagster_replaces_the_old_verdict_when_the_configuration_is_wrong(green):
     write_config(green, gate={"max_dorp": 0, "report_only": True})
 

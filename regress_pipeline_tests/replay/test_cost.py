@@ -12,6 +12,7 @@ from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.client.call_costs import CallCosts
 from regress_pipeline.replay.client.prices import cost_of
+from regress_pipeline.storage.attachments import AttachmentStore
 from regress_pipeline_tests.loopback import DROP, Fail, Say
 from regress_pipeline_tests.projects import live_project
 
@@ -153,8 +154,8 @@ def test_a_stated_bound_keeps_the_cap_for_a_model_with_no_price(tmp_path, server
     assert sum(call.model == "new" for call in server.calls) == 4
 
 
-def test_the_most_that_a_call_can_cost_is_at_the_tier_that_it_asks_for():
-    costs = CallCosts("new", ModelConfig(provider="openai"), Budget(), "new")
+def test_the_most_that_a_call_can_cost_is_at_the_tier_that_it_asks_for(tmp_path):
+    costs = CallCosts("new", ModelConfig(provider="openai"), Budget(), "new", AttachmentStore(tmp_path))
     usual, priority, flex = (
         costs.bound("gpt-5.4-mini", {"max_tokens": 1000, "service_tier": tier})
         for tier in ("auto", "priority", "flex")
