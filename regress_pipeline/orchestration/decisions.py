@@ -9,7 +9,6 @@ import dagster as dg
 from pydantic import Field
 
 from regress_pipeline.comparison import promotion
-from regress_pipeline.config.project import Partition
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.orchestration import advice, watch
@@ -43,13 +42,12 @@ def decision_jobs(scope: Scope) -> list[dg.JobDefinition]:
                 done = run_sync(promotion.promote_as_asked(run, **asked))
             except RegressError as error:
                 raise _with_settings(error) from None
-        project, header = run.inputs.project, done.header
+        project = run.inputs.project
         for line in (*run.inputs.screen(done.notes), *done.closing(project)):
             context.log.info(line)
         watch.follow_refresh(scope, context.instance, project)
         for partition in watch.gated_partitions(scope, context.instance):
-            is_own = done.changed and partition == Partition(header.dataset, header.model)
-            watch.follow_gate(scope, context.instance, project, partition, promoted=is_own)
+            watch.follow_gate(scope, context.instance, project, partition)
 
     @dg.op(
         name=scope.name("draft_version"), out=dg.Out(dg.Nothing), required_resource_keys={scope.name(PROJECT)}

@@ -19,6 +19,7 @@ from regress_pipeline.model.diff import Diff
 from regress_pipeline.orchestration import advice, refresh
 from regress_pipeline.orchestration.scope import Scope
 from regress_pipeline.orchestration.verdicts import GATE, NO_DRIFT, STALE, ShownVerdict
+from regress_pipeline.replay.baseline import promoted_baseline
 from regress_pipeline.report.files import report_folder
 from regress_pipeline.storage.tables import StaleError
 
@@ -30,6 +31,7 @@ _LOST = (
     "The run ended with no verdict, as when it loses a worker or runs out of time. What it bought is stored."
 )
 _OUT_OF_DATE = "It is out of date: the baseline of record, a model, a case or a check has changed since."
+_PROMOTED = "It has been promoted since."
 _SECONDS_A_TICK = 20
 
 
@@ -60,14 +62,8 @@ def gated_partitions(scope: Scope, instance: dg.DagsterInstance) -> Iterator[Par
     return filter(None, map(scope.partition, sorted(info.partition_key or "" for info in found)))
 
 
-def follow_gate(
-    scope: Scope,
-    instance: dg.DagsterInstance,
-    project: Project,
-    partition: Partition,
-    *,
-    promoted: bool = False,
-) -> None:
+def follow_gate(scope: Scope, instance: dg.DagsterInstance, project: Project, partition: Partition) -> None:
+    """The sensor and a job may both be here at once, so what is shown follows from the files alone."""
     if not (last := _last_evaluation(scope, instance, partition)):
         return
     shown, verdict, when = last
@@ -80,14 +76,15 @@ def follow_gate(
                 verdict="error", reasons=[_LOST], dataset=partition.dataset, candidate=partition.model
             )
             shown.replace(lost, None, {"next": f"To go on, {advice.to_resume(scope, partition)}"})
-        elif verdict in ("error", STALE) and not (is_new or promoted):
+        elif verdict in ("error", STALE) and not is_new:
             return
-        elif promoted:
-            shown.withdraw("It has been promoted since.", f"{partition.model} is the baseline of record now.")
         elif diff is None:
             shown.withdraw("Its reports have been removed.")
         elif diff.verdict != "error" and _is_out_of_date(project, partition):
-            shown.withdraw(_OUT_OF_DATE)
+            if _was_promoted(project, partition, folder):
+                shown.withdraw(_PROMOTED, f"{partition.model} is the baseline of record now.")
+            else:
+                shown.withdraw(_OUT_OF_DATE)
         elif is_new:
             shown.replace(diff, folder, {"next": advice.after_comparison(scope, diff, partition, project)})
 
@@ -130,6 +127,12 @@ def _is_newer(reports: Path, than: float) -> bool:
     with suppress(OSError):
         return (reports / "diff.json").stat().st_mtime > than
     return False
+
+
+def _was_promoted(project: Project, partition: Partition, reports: Path) -> bool:
+    path, record = project.record_file(partition.dataset), promoted_baseline(project, partition.dataset)
+    is_its_own = record is not None and path.exists() and record.header.model == partition.model
+    return is_its_own and not _is_newer(reports, path.stat().st_mtime)
 
 
 def _is_out_of_date(project: Project, partition: Partition) -> bool:

@@ -73,6 +73,16 @@ def test_promoting_needs_a_pass_and_puts_the_other_verdicts_out_of_date(tmp_path
     assert dagster.overview()["next"] == "new is the baseline of record now."
 
 
+def test_the_sensor_says_of_a_promotion_what_the_job_says(tmp_path, server, dagster, regress):
+    live_project(tmp_path, server)
+    dagster.run()
+    assert regress("promote", "new").code == 0
+
+    dagster.tick()
+
+    assert dagster.overview()["next"] == "new is the baseline of record now."
+
+
 def test_the_sensor_follows_the_reports_and_the_configuration(tmp_path, server, dagster, regress):
     live_project(tmp_path, server)
     dagster.run()

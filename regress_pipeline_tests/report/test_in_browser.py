@@ -117,7 +117,8 @@ def test_status_and_search(page, visit):
     for status, found in {"fixed": "better", "flaky": "unsteady", "critical": "vital"}.items():
         page.get_by_label("Status").select_option(status)
         expect(ids).to_have_text([found])
-    page.get_by_role("button", name="Clear").click()
+    cleared_at_once = "clear => (clear.click(), document.getElementById('status').value === '')"
+    assert page.get_by_role("button", name="Clear").evaluate(cleared_at_once)
     page.get_by_label("Search").fill("broke umbrella")
     expect(ids).to_have_text(["worse"])
     page.get_by_label("Search").fill(".*")

@@ -29,7 +29,10 @@ class CaseList {
     filters.hidden = false;
     const redraw = () => this.groups.forEach(({ drawn }) => drawn.forEach((shown, entry) => shown.finished && drawTexts(shown, entry)));
     filters.addEventListener("input", ({ target }) => (target.id === "raw" ? redraw() : (this.filter(), this.writeAddress())));
-    byId("clear").addEventListener("click", () => (location.hash = "all=1"));
+    byId("clear").addEventListener("click", () => {
+      location.hash = "all=1";
+      this.readAddress(); // `hashchange` comes later, and a key pressed before it would bring the filters back.
+    });
     addEventListener("hashchange", () => this.readAddress());
     addEventListener("beforeprint", () => this.unfold());
     addEventListener("keydown", (event) => this.press(event));
