@@ -8,7 +8,6 @@ marks, so both bills hold a referee's calls. OpenAI's rules still cache a reques
 import json
 import os
 import random
-import re
 import shutil
 import sys
 from collections import Counter
@@ -79,7 +78,7 @@ def answers(kind: Kind, seed: int) -> Callable[[Call], Say]:
         text = json.loads(reply)["output"]
         if kind.reply is label:
             return bool(text == label(n, None, rng, True).text)
-        return f"B{1000 + n}" in text and not re.search(r"is extra", text)
+        return f"B{1000 + n}" in text and "is extra" not in text
 
     def answer(call: Call) -> Say:
         n = desk.number_in((seen := blocks(call)).get("input", call.message))

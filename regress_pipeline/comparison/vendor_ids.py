@@ -4,8 +4,6 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from rapidfuzz.distance import OSA
-
 from regress_pipeline.comparison.entries import UNKNOWN, LoggedRequests, parse_model_name
 from regress_pipeline.config.models import JudgeConfig, ModelConfig
 from regress_pipeline.config.project import Project
@@ -43,6 +41,8 @@ def _as_init_would(project: Project, name: str) -> ModelConfig | None:
 
 def _is_a_slip(name: str, other: str) -> bool:
     """A vendor's ids are much alike, but no slip changes a version's number."""
+    from rapidfuzz.distance import OSA  # Every command loads this module.
+
     return _digits(name) == _digits(other) and OSA.distance(name.lower(), other.lower()) <= _MOST_SLIPS
 
 

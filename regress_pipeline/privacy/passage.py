@@ -27,6 +27,8 @@ Found = TypeVar("Found")
 class _Lazy:
     """A pattern that is compiled on first use. Most runs need few of them, and each takes milliseconds."""
 
+    __isabstractmethod__ = False  # An abstract class asks this of each attribute, which would compile it.
+
     def __init__(self, source: str) -> None:
         self._source = source
 
