@@ -12,9 +12,11 @@ _BLOCK = re.compile(r"<(\w+)-([0-9a-f]{12})>\n(.*?)\n</\1-\2>", re.DOTALL)
 
 
 def judged(blocks: dict[str, str]) -> apps.Json:
-    """As a tool's stand-in, as the user, or as the referee."""
+    """As a tool's stand-in, as the user, as the writer of repairs, or as the referee."""
     if "call" in blocks:
         return {"result": apps.result_of(json.loads(blocks["call"])["args"])}
+    if "current_text" in blocks:
+        return {"text": f"{blocks['current_text']} Keep to the subject."}
     if "conversation" in blocks:
         said = [each["content"] for each in json.loads(blocks["conversation"]) if each["role"] == "user"]
         return {"say": apps.follow_up(said[0], len(said)) if len(said) < apps.TURNS_A_CONVERSATION else None}

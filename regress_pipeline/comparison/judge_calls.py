@@ -17,7 +17,7 @@ ID_PREFIX = "audit1-"
 """It has the version of the sheets that hold these ids."""
 
 
-class Call(BaseModel):
+class Call(BaseModel, defer_build=True):
     id: str
     """From what the judge saw, so that labels still hold for another judge or threshold."""
     case: str

@@ -18,7 +18,7 @@ from regress_pipeline.storage.versions import read_stored
 FORMAT = 1
 
 
-class Outline(BaseModel):
+class Outline(BaseModel, defer_build=True):
     format: int = FORMAT
     datasets: list[str]
     models: list[str]

@@ -16,7 +16,7 @@ USUAL_CONFIRMATIONS = 0.35
 """For each first reply, as benchmarks/gate.py finds for an unchanged model that is flaky on 11% of checks."""
 
 
-class Plan(BaseModel):
+class Plan(BaseModel, defer_build=True):
     format: int = 1
     dataset: str
     models: list[Estimate]

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -72,7 +71,10 @@ def with_outcomes(samples: Iterable[Sample], path: Path) -> list[Sample]:
         outcomes[draw].append(outcome_in(outcome))
         if ruling[0] is not None:
             rulings[draw] = Ruling(*ruling)
-    return [replace(s, outcomes=tuple(outcomes[s.draw]), ruling=rulings.get(s.draw)) for s in samples]
+    return [
+        Sample(s.case, s.side, s.number, s.model, s.reply, tuple(outcomes[s.draw]), rulings.get(s.draw))
+        for s in samples
+    ]
 
 
 def _outcome_row(outcome: Outcome) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from regress_pipeline.storage.versions import read_stored
 FORMAT = 1
 
 
-class TunedOn(BaseModel):
+class TunedOn(BaseModel, defer_build=True):
     format: int = FORMAT
     cases: list[str]
 

@@ -158,8 +158,7 @@ def _is_promptfoo(row: Any) -> bool:
 
 def _without_bodies(draft: Draft) -> Draft:
     """A draft with any API body or messages read: the last user message is its input, the rest history."""
-    fields = dict(draft.fields)
-    asked, answered = fields.get("input"), fields.get("expected_output")
+    asked, answered = draft.fields.get("input"), draft.fields.get("expected_output")
     if not (may_be_a_body(asked) or may_be_a_body(answered)):
         return draft
     from regress_pipeline.logs.formats.traces import read_bodies  # It brings pyarrow, which is slow to load.
@@ -171,6 +170,7 @@ def _without_bodies(draft: Draft) -> Draft:
             f"{draft.where}: holds messages or an API's body, but {cause}. "
             "Write the question as `input`, and the messages before it as `history`."
         ) from None
+    fields = dict(draft.fields)
     if "output" in read:
         fields["expected_output"] = read["output"]
     if read.get("tool_calls") and isinstance(expect := fields.get("expect") or {}, dict):

@@ -27,7 +27,7 @@ class UnusableError(Exception):
     """Why a row is no turn. The cause is one of a few fixed phrases, with nothing of the row in it."""
 
 
-class Reject(BaseModel):
+class Reject(BaseModel, defer_build=True):
     cause: str
     count: int
     places: list[str]
@@ -92,7 +92,7 @@ class Rejects:
         )
 
 
-class LogTotals(BaseModel):
+class LogTotals(BaseModel, defer_build=True):
     files: int
     routes: dict[str, int]
     """Usable turns on each route."""

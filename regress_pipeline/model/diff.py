@@ -30,7 +30,7 @@ Findings = list[Annotated[Finding, PlainSerializer(Finding._asdict)]]
 _EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 2, "inconclusive": 3}
 
 
-class _OnRoute(BaseModel):
+class _OnRoute(BaseModel, defer_build=True):
     route: str
     tag: str | None = None
     """For a slice."""
@@ -83,7 +83,7 @@ class Ratio(_OnRoute):
     """The rows without which it falls short, where it does not over all of them."""
 
 
-class RouteShare(BaseModel):
+class RouteShare(BaseModel, defer_build=True):
     """The share of one route's cases that pass every gating check."""
 
     route: str
@@ -126,7 +126,7 @@ class Preference(_OnRoute):
     agreed: int
 
 
-class Path(BaseModel):
+class Path(BaseModel, defer_build=True):
     """The tool calls and the rounds that one side took, as means for each turn."""
 
     route: str
@@ -135,7 +135,7 @@ class Path(BaseModel):
     rounds: float
 
 
-class Habit(BaseModel):
+class Habit(BaseModel, defer_build=True):
     """For each turn: characters for `length`, a count for `calls`, and otherwise the share that has it."""
 
     route: str
@@ -146,7 +146,7 @@ class Habit(BaseModel):
     """A case's id. `diff.json` has it in `habit_examples`."""
 
 
-class Excused(BaseModel):
+class Excused(BaseModel, defer_build=True):
     answer: str
     """The key of the changed answer, or of the pair of replies."""
     referee: RulingKind
@@ -157,7 +157,7 @@ class Excused(BaseModel):
         return self.person in ("worse", "neither") and self.person != self.referee
 
 
-class RefereeUse(BaseModel):
+class RefereeUse(BaseModel, defer_build=True):
     """What the referee made of the first samples that differ only in their words, and of its controls."""
 
     words: dict[RulingKind, int]
@@ -170,14 +170,14 @@ class RefereeUse(BaseModel):
     """By case, a random few of those, for people to check."""
 
 
-class ModelUse(BaseModel):
+class ModelUse(BaseModel, defer_build=True):
     side: str
     route: str
     params: dict[str, Any]
     answered_by: list[str] = Field(default_factory=list)
 
 
-class Tally(BaseModel):
+class Tally(BaseModel, defer_build=True):
     passed: int
     samples: int
     reason: str | None
@@ -185,7 +185,7 @@ class Tally(BaseModel):
     """Of the sample that `reason` is about. Results from before findings were stored have none."""
 
 
-class CheckChange(BaseModel):
+class CheckChange(BaseModel, defer_build=True):
     check: str
     change: Literal["regressed", "fixed"]
     advisory: bool
@@ -194,7 +194,7 @@ class CheckChange(BaseModel):
     candidate: Tally
 
 
-class ShownReply(BaseModel):
+class ShownReply(BaseModel, defer_build=True):
     sample: int
     output: str
     tool_calls: list[dict[str, Any]]
@@ -218,14 +218,14 @@ class ShownReply(BaseModel):
         )
 
 
-class CaseError(BaseModel):
+class CaseError(BaseModel, defer_build=True):
     side: Side
     check: str | None
     """None if there was no reply to check."""
     message: str
 
 
-class ChangedCase(BaseModel):
+class ChangedCase(BaseModel, defer_build=True):
     id: str
     route: str
     input: str
@@ -245,7 +245,7 @@ class ChangedCase(BaseModel):
     """The key of its two replies, if the referee or `pairwise` compares them."""
 
 
-class RuledChange(BaseModel):
+class RuledChange(BaseModel, defer_build=True):
     """An answer that differs from production's, or a pair of replies, and its ruling if it has one."""
 
     route: str
@@ -268,7 +268,7 @@ class RuledChange(BaseModel):
     """Those that a right answer may call."""
 
 
-class Diff(BaseModel):
+class Diff(BaseModel, defer_build=True):
     format: int = FORMAT
     verdict: Verdict
     reasons: list[str]

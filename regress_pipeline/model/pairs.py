@@ -28,7 +28,7 @@ def by_name(reason: str, a: str, b: str) -> str:
     return f"{named} (A is {a}, and B is {b}.)" if has_letter else named
 
 
-class JudgedPair(BaseModel):
+class JudgedPair(BaseModel, defer_build=True):
     """As the `pair` column of check results holds it."""
 
     key: str

@@ -126,7 +126,7 @@ def _calls(rounds: Sequence[Round]) -> list[ToolCall]:
     return [call for each in rounds for call in each.tool_calls]
 
 
-class PersonsRuling(BaseModel):
+class PersonsRuling(BaseModel, defer_build=True):
     """A line of a file in `data/rulings/`."""
 
     format: int = FORMAT

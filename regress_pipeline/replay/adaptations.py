@@ -23,7 +23,7 @@ _NOT_FROM_PARAMS = ("store", "tool_choice")
 """We or the case set these, so it takes a null to leave them out."""
 
 
-class _Stored(BaseModel):
+class _Stored(BaseModel, defer_build=True):
     format: int = FORMAT
     adaptation: Adaptation
 

@@ -39,7 +39,7 @@ class Request:
     variables: Mapping[str, Any] = field(default_factory=dict)
 
 
-class ApiResponse(BaseModel):
+class ApiResponse(BaseModel, defer_build=True):
     """The answer to one call, as the reply store keeps it."""
 
     text: str = ""
@@ -76,7 +76,7 @@ class Answer(Record):
     output_tokens: Tokens | None = None
 
 
-class Adaptation(BaseModel):
+class Adaptation(BaseModel, defer_build=True):
     """A change to a request that its vendor asked for."""
 
     what: str
@@ -143,7 +143,7 @@ class Unfinished(CallFailed):
     """An error that is the model's own failure on this case. It becomes a reply that is not whole."""
 
 
-class Batch(BaseModel):
+class Batch(BaseModel, defer_build=True):
     """A file of `data/store/batches/`, from just before a batch is submitted until it has been collected."""
 
     format: int = BATCH_FORMAT

@@ -27,7 +27,7 @@ USUAL_OUTPUT_TOKENS = 200
 _COSTS = ("cost_usd", "batch_cost_usd", "known_usd", "reckoned_usd")
 
 
-class Estimate(BaseModel):
+class Estimate(BaseModel, defer_build=True):
     model: str
     stored: int = 0
     pending: int = Field(default=0, exclude=True)

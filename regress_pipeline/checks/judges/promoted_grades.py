@@ -13,7 +13,7 @@ Responses = dict[str, str]
 """A judge's reply, by a hash of the judge and of all that it was asked."""
 
 
-class _StoredGrades(BaseModel):
+class _StoredGrades(BaseModel, defer_build=True):
     format: int = FORMAT
     verdicts: Responses
 

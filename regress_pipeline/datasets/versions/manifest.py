@@ -24,7 +24,7 @@ FORMAT = 1
 NAMES_NOT_SCRUBBED = "Names were not scrubbed from this dataset. Review it before you commit it."
 
 
-class Stratum(BaseModel):
+class Stratum(BaseModel, defer_build=True):
     """How many logged turns of a route, and how many cases, have one behaviour.
 
     A turn is in several: one for its tools, one for single or multi-turn, and one for each label.
@@ -38,7 +38,7 @@ class Stratum(BaseModel):
     """Those that the behaviour is to call. Only a fresh survey knows them."""
 
 
-class Draw(BaseModel):
+class Draw(BaseModel, defer_build=True):
     """How a set was sampled from logs and scrubbed."""
 
     logs: LogTotals
@@ -86,13 +86,13 @@ class Draw(BaseModel):
         }
 
 
-class Frozen(BaseModel):
+class Frozen(BaseModel, defer_build=True):
     on: date
     cases: dict[str, str]
     """A hash of each case, so that a change can be named."""
 
 
-class Manifest(BaseModel):
+class Manifest(BaseModel, defer_build=True):
     format: int = FORMAT
     version: str
     note: str | None = None

@@ -43,7 +43,7 @@ _QUEUE_USED = 0.8
 """Of its stated limit, as our count of tokens is a guess."""
 
 
-class _Queue(BaseModel):
+class _Queue(BaseModel, defer_build=True):
     """How many of a model's calls the vendor's queue takes. It is kept until they have all been answered."""
 
     format: int = BATCH_FORMAT

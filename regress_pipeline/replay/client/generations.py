@@ -19,7 +19,7 @@ FORMAT = 1
 _FIRST = "0"
 
 
-class _Stored(BaseModel):
+class _Stored(BaseModel, defer_build=True):
     format: int = FORMAT
     requests: dict[str, int]
 

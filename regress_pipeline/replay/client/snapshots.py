@@ -15,7 +15,7 @@ FORMAT = 1
 _VERSIONED = re.compile(r"(claude|gpt)-(?:[a-z]+-)?(\d+)(?:[.-](\d)(?!\d))?.*")
 
 
-class _Known(BaseModel):
+class _Known(BaseModel, defer_build=True):
     format: int = FORMAT
     answered_by: list[str]
     retirement: str | None
