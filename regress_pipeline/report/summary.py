@@ -44,7 +44,8 @@ def answers(diff: Diff) -> list[Answer]:
     if diff.verdict == "pass":
         reasons = [f"Nothing that was checked got worse by more than you allow{tables.caveat(diff)}."]
     ship = Answer("Can we ship?", _SHIP[diff.verdict], reasons or diff.reasons)
-    return [ship, _worse(diff), _better(diff), _cost(diff), _sureness(diff)] if diff.rates else [ship]
+    is_void = _errored(diff) == _size(diff) and not diff.regressed_cases
+    return [ship] if is_void else [ship, _worse(diff), _better(diff), _cost(diff), _sureness(diff)]
 
 
 def habits(diff: Diff) -> list[Answer]:
@@ -99,10 +100,18 @@ def _why_not(diff: Diff) -> Iterator[str]:
         )
 
 
-def _cases(diff: Diff) -> str:
-    """Every route's, also where only a preference gates."""
+def _size(diff: Diff) -> int:
+    """Every route's cases, also where only a preference gates."""
     sizes = {rate.route: rate.n for rate in sorted(diff.rates, key=lambda rate: rate.n)}
-    return plural(sum((sizes | {share.route: share.n for share in diff.routes}).values()), "case")
+    return sum((sizes | {share.route: share.n for share in diff.routes}).values())
+
+
+def _cases(diff: Diff) -> str:
+    return plural(_size(diff), "case")
+
+
+def _errored(diff: Diff) -> int:
+    return sum(share.errored for share in diff.routes)
 
 
 def _worse(diff: Diff) -> Answer:
@@ -113,7 +122,8 @@ def _worse(diff: Diff) -> Answer:
         minor = len(tables.case_lists(diff)["advisory"])
         lines = ["Their samples disagree, so they may be flakes."] * bool(count)
         lines += [f"{plural(minor, 'case')} lost on taste, or on a check that only advises."] * bool(minor)
-        return Answer(question, short if count else "Nothing that counts against it.", lines)
+        unknown = _errored(diff) and f"Unknown, as {plural(_errored(diff), 'case')} could not be checked."
+        return Answer(question, short if count else unknown or "Nothing that counts against it.", lines)
     top = max(found, key=lambda group: len(group.case_ids))
     lines = [f"Largest cause, with {plural(len(top.case_ids), 'case')} on {top.route}: {top.causes[0].label}"]
     if unruled := sum(not diff.rulings[case].ruling for case in diff.regressed_cases.keys() & diff.rulings):
@@ -197,7 +207,8 @@ def _sureness(diff: Diff) -> Answer:
         margin, route = max(margins)
         where = f" on {route}, the least certain route" * (len({route for _, route in margins}) > 1)
         lines.append(f"The smallest loss they could show is about {margin:.{int(margin < 0.01)}%}{where}.")
-    return Answer("How sure is this?", f"It rests on {_cases(diff)}.", [*lines, *_word(diff)])
+    checked = f"{_size(diff) - _errored(diff):,} of " if _errored(diff) else ""
+    return Answer("How sure is this?", f"It rests on {checked}{_cases(diff)}.", [*lines, *_word(diff)])
 
 
 def _word(diff: Diff) -> Iterator[str]:

@@ -2,12 +2,13 @@ import json
 
 import pytest
 
-from regress_pipeline.model.diff import Metric, RouteShare
+from regress_pipeline.model.diff import Diff, Metric, RouteShare
 from regress_pipeline.model.pairs import by_name
 from regress_pipeline.progress import PeriodicLines
 from regress_pipeline.report import summary
 from regress_pipeline_tests.checks.judges.test_preference import contest
-from regress_pipeline_tests.projects import recorded_project, write_lines
+from regress_pipeline_tests.loopback import Fail
+from regress_pipeline_tests.projects import live_project, recorded_project, stored_diff, write_lines
 from regress_pipeline_tests.report.diffs import case, change, diff_of, rate
 
 
@@ -35,6 +36,32 @@ def test_the_five_answers_have_figures_and_no_configuration_key():
     assert better.startswith("1 of 100 cases.") and "was wrong" in better
     assert "Cost falls 50%. Waiting time rises 50%." in cost and "$300.00, against $600.00" in cost
     assert "about 7%." in sure and "Nothing rests on a model's word." in sure
+
+
+@pytest.mark.parametrize(
+    ("unanswered", "expected"),
+    [
+        (
+            ["q1"],
+            {
+                "What got worse?": "Unknown, as 1 case could not be checked.",
+                "How sure is this?": "It rests on 2 of 3 cases.",
+            },
+        ),
+        (["q0", "q1", "q2"], {}),
+    ],
+)
+def test_a_case_with_no_reply_is_no_evidence(tmp_path, server, regress, unanswered, expected):
+    live_project(tmp_path, server, new={"max_retries": 0})
+    server.answer = lambda call: Fail(503) if call.model == "new" and call.message in unanswered else "yes"
+
+    assert regress("compare").code == 2
+
+    said = {a.question: a.short for a in summary.answers(Diff.model_validate(stored_diff(tmp_path)))}
+    assert said["Can we ship?"] == "Unknown: the run broke."
+    assert {
+        question: said[question] for question in said.keys() & {"What got worse?", "How sure is this?"}
+    } == expected
 
 
 def test_the_monthly_bill_follows_the_times_in_the_logs(tmp_path, server, monkeypatch, regress):
