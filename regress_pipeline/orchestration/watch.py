@@ -130,9 +130,11 @@ def _is_newer(reports: Path, than: float) -> bool:
 
 
 def _was_promoted(project: Project, partition: Partition, reports: Path) -> bool:
-    path, record = project.record_file(partition.dataset), promoted_baseline(project, partition.dataset)
-    is_its_own = record is not None and path.exists() and record.header.model == partition.model
-    return is_its_own and not _is_newer(reports, path.stat().st_mtime)
+    path = project.record_file(partition.dataset)
+    if not path.exists() or _is_newer(reports, path.stat().st_mtime):
+        return False
+    record = promoted_baseline(project, partition.dataset)
+    return record is not None and record.header.model == partition.model
 
 
 def _is_out_of_date(project: Project, partition: Partition) -> bool:

@@ -58,7 +58,7 @@ def with_attachments(draft: Draft, folders: Sequence[Path], store: AttachmentSto
     if found := own + [Attachment(kind="image", url=path) for path in dict.fromkeys(paths)]:
         fields[_OWN] = [stored(attachment).as_json() for attachment in found]
         fields |= {} if variables or "input" in fields else {"input": ""}
-    return replace(draft, fields=fields) if found or history else draft
+    return replace(draft, fields=fields)
 
 
 def _emptied(cells: dict[str, Any], names: list[str]) -> list[str]:
