@@ -6,7 +6,6 @@ verdict also has the whole diff in `diff.json`, and the status of every case in 
 
 import shutil
 import subprocess
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import datetime
@@ -17,6 +16,7 @@ from pydantic import BaseModel, Field
 from regress_pipeline.config.project import DataFolder
 from regress_pipeline.errors import RegressError, nearest
 from regress_pipeline.formats import jsontext
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.diff import CaseStatus, Diff
 from regress_pipeline.model.run import FORMAT as RECORD_FORMAT
 from regress_pipeline.model.run import RunRecord
@@ -82,9 +82,7 @@ def keep_run(data: DataFolder, run: RunRecord, keys: Collection[str], diff: Diff
         return
     contents: dict[str, BaseModel] = {"keys.json": _Keys(keys=sorted(keys))}
     if diff:
-        statuses = defaultdict(list)
-        for case, status in diff.case_statuses.items():
-            statuses[status].append(case)
+        statuses = grouped((status, case) for case, status in diff.case_statuses.items())
         checks = diff.flaky_cases | diff.fixed_cases | diff.regressed_cases
         contents |= {"diff.json": diff, "cases.json": _Cases(statuses=statuses, checks=checks)}
     keep_out_of_git(folder.parent)

@@ -1,12 +1,13 @@
 """Finding the old runs, and the stored replies that no other run has read."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from regress_pipeline.comparison.history import kept_runs, keys_read_by, remove_runs
 from regress_pipeline.comparison.vendor_ids import with_model
 from regress_pipeline.config.project import Project
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.run import RunRecord
 from regress_pipeline.replay.client.store import ReplyStore
 
@@ -29,9 +30,7 @@ class Pruning:
 
 def plan_pruning(project: Project, keep: int) -> Pruning:
     """A reply that no run lists stays, as nothing says that it is no longer read."""
-    by_series = defaultdict(list)
-    for run in kept_runs(project.data):
-        by_series[run.series].append(run)
+    by_series = grouped((run.series, run) for run in kept_runs(project.data))
     old = [run for runs in by_series.values() for run in runs[keep:]]
     needed = [run for runs in by_series.values() for run in (*runs[:keep], *_in_use(project, runs))]
     pruning, store = Pruning(project, old, [], Counter()), ReplyStore(project.store_folder())

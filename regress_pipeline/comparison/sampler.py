@@ -14,7 +14,7 @@ from regress_pipeline.checks.suite import Assignment, judged_only, with_complete
 from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.comparison.notes import notes_on
 from regress_pipeline.gate.assessment import Assessment, assess
-from regress_pipeline.gate.policy import preference_rules, require_known_names
+from regress_pipeline.gate.policy import preference_rules
 from regress_pipeline.gate.verdict import diff_of
 from regress_pipeline.model.diff import Diff, Habit
 from regress_pipeline.model.sample import Draw, Sample, SampleRequest
@@ -147,9 +147,8 @@ class Sampler:
     def decide(
         self, samples: Sequence[Sample], notes: Sequence[str] = (), habits: Sequence[Habit] = ()
     ) -> Diff:
-        golden = self.inputs.golden
-        require_known_names(self._config, golden.cases)
-        diff = diff_of(self._config, self.sources.cases, self.sources.sides, self._assess(samples), habits)
+        golden, assignments = self.inputs.golden, self.inputs.suite.assignments
+        diff = diff_of(self._assess(samples), habits)
         diff.dataset, diff.draft = golden.version, golden.draft
         diff.notes = list(dict.fromkeys([*diff.notes, *golden.notes, *notes]))
         diff.notes += parser_notes(self.sources)
@@ -157,7 +156,7 @@ class Sampler:
         if draw := golden.manifest and golden.manifest.draw:
             diff.remarks += draw.remarks
             diff.monthly_cases = draw.monthly_cases(golden.cases)
-        gating = {a.check.row: a for a in self.inputs.suite.assignments if not a.check.advisory}
+        gating = {a.check.row: a for a in assignments if not a.check.advisory}
         diff.judged_checks = sorted(row for row, a in gating.items() if any(judged_only([a])))
         return diff
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.decision import Decision, decide
@@ -22,6 +23,10 @@ from regress_pipeline.model.sides import Sides
 
 @dataclass(frozen=True)
 class Assessment:
+    config: Config
+    cases: Sequence[Case]
+    sides: Sides
+    critical: set[str]
     rows: list[Row]
     rules: Rules
     decision: Decision
@@ -41,7 +46,7 @@ class Assessment:
     missing: list[Draw]
     people: PersonsRulings
 
-    @property
+    @cached_property
     def unanswered(self) -> set[str]:
         return {sample.case.id for sample in self.samples if sample.reply.error is not None}
 
@@ -81,6 +86,10 @@ def assess(
     pairs = read_pairs(samples) if any(row.is_preference for row in rows) else {}
     missing = sorted(wanted - set(held))
     return Assessment(
+        config,
+        cases,
+        sides,
+        critical,
         rows,
         rules,
         decision,

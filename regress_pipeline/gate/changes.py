@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.evidence import Pair, Row
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.answers import production_answer
 from regress_pipeline.model.attachments import replaced
 from regress_pipeline.model.case import Case
@@ -28,30 +28,27 @@ from regress_pipeline.model.sample import Sample
 
 _Results = list[tuple[Row, Pair]]
 """Those of one case."""
-_Replies = dict[tuple[Side, int], Reply]
-"""Those to one case, by side and sample."""
 
 
 def shown_cases(
-    assessment: Assessment, cases: Sequence[Case], flaky: dict[str, list[str]], others: Collection[str]
+    assessment: Assessment, flaky: dict[str, list[str]], others: Collection[str]
 ) -> list[ChangedCase]:
     """Those that moved, errored, are flaky or were ruled on, and `others`. The first have `checks`."""
     pairs = assessment.pairs
     wanted = {*flaky, *others, *(case for case in pairs if pairs[case].persons_result(assessment.people))}
     for row in assessment.rows:
         wanted.update(row.where(lambda pair: pair.errored or pair.loss))
-    results: dict[str, _Results] = defaultdict(list)
-    for row in assessment.rows:
-        for case_id in row.cases.keys() & wanted:
-            results[case_id].append((row, row.cases[case_id]))
-    replies = _replies_to(wanted, assessment)
+    results = grouped(
+        (case, (row, row.cases[case])) for row in assessment.rows for case in row.cases.keys() & wanted
+    )
+    samples = grouped((sample.case.id, sample) for sample in assessment.samples if sample.case.id in wanted)
     return [
-        _shown_case(case, results[case.id], replies[case.id], flaky.get(case.id, []), pairs.get(case.id))
-        for case in sorted((case for case in cases if case.id in wanted), key=lambda c: (c.route, c.id))
+        _shown_case(case, results[case.id], samples[case.id], flaky.get(case.id, []), pairs.get(case.id))
+        for case in sorted((c for c in assessment.cases if c.id in wanted), key=lambda c: (c.route, c.id))
     ]
 
 
-def ruled_changes(config: Config, assessment: Assessment) -> dict[str, RuledChange]:
+def ruled_changes(assessment: Assessment) -> dict[str, RuledChange]:
     """Of each case, the candidate's first changed answer that the baseline does not give too."""
     rulings, own = assessment.ruled.rulings, defaultdict(list)
     for sample in sorted((s for s in assessment.samples if s.draw in rulings), key=lambda s: s.draw):
@@ -74,7 +71,7 @@ def ruled_changes(config: Config, assessment: Assessment) -> dict[str, RuledChan
             unruled=ruling.unruled,
             sheet_key=str(SheetKey(list(alike), production_key(first.case))),
             reply=ShownReply.of(first.reply, first.number),
-            tools=[tool.name for tool in first.case.offered(config.route(first.case.route))],
+            tools=[tool.name for tool in first.case.offered(assessment.config.route(first.case.route))],
         )
         for outcome in first.differences:
             change.findings.setdefault(outcome.check, []).extend(outcome.findings)
@@ -119,17 +116,10 @@ def cases_that(change: str, cases: Sequence[ChangedCase]) -> dict[str, list[str]
     return {case_id: checks for case_id, checks in named.items() if checks}
 
 
-def _replies_to(case_ids: Collection[str], assessment: Assessment) -> dict[str, _Replies]:
-    replies: dict[str, _Replies] = defaultdict(dict)
-    for sample in assessment.samples:
-        if sample.case.id in case_ids:
-            replies[sample.case.id][sample.side, sample.number] = sample.reply
-    return replies
-
-
 def _shown_case(
-    case: Case, results: _Results, replies: _Replies, flaky: list[str], judged: JudgedPair | None
+    case: Case, results: _Results, samples: list[Sample], flaky: list[str], judged: JudgedPair | None
 ) -> ChangedCase:
+    replies = {(sample.side, sample.number): sample.reply for sample in samples}
     moved = [(row, pair) for row, pair in results if pair.loss and not pair.errored]
 
     def shown(side: Side) -> ShownReply:
@@ -189,7 +179,7 @@ def _can_accept(results: _Results) -> bool:
     return mended
 
 
-def _errors(results: _Results, replies: _Replies) -> list[CaseError]:
+def _errors(results: _Results, replies: dict[tuple[Side, int], Reply]) -> list[CaseError]:
     found = [(side, None, reply.error) for (side, _), reply in sorted(replies.items()) if reply.error]
     unchecked = [
         (side, row.check, pair.reasons.get((side, sample), "it gave no result"))

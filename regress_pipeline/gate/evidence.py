@@ -7,6 +7,7 @@ from fractions import Fraction
 from functools import cache
 from operator import countOf
 
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.diff import CONTROL
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import SIDES, Side
@@ -106,9 +107,7 @@ class Row:
 
 def read_rows(samples: Iterable[Sample]) -> list[Row]:
     """A row for each route and check name, in that order, and then the checks that are shown apart."""
-    by_case = defaultdict(list)
-    for sample in samples:
-        by_case[sample.case.route, sample.case.id].append((sample.side, sample.number, sample.outcomes))
+    by_case = grouped(((s.case.route, s.case.id), (s.side, s.number, s.outcomes)) for s in samples)
     by_check, cases = cache(_by_check), defaultdict[tuple[str, str], dict[str, _OnRow]](dict)
     for (route, case_id), own in sorted(by_case.items()):
         for check, found in by_check(tuple(own)).items():
@@ -183,10 +182,9 @@ def _parts(row: Row, cases: dict[str, _OnRow]) -> Iterator[Row]:
 
 def every_check(rows: Iterable[Row], route: str = "all routes", check: str = "every check") -> Row:
     """One more row, that a sample passes only if it passes every gating one of these."""
-    pairs = defaultdict(list)
-    for row in rows:
-        for case_id, pair in () if row.advisory or row.is_preference else row.cases.items():
-            pairs[case_id].append(pair)
+    pairs = grouped(
+        item for row in rows if not (row.advisory or row.is_preference) for item in row.cases.items()
+    )
     merged = cache(_merged)
     return Row(route, check, False, {case: merged(*own) for case, own in pairs.items()})
 

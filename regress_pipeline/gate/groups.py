@@ -3,7 +3,6 @@
 On a route with a referee, gains offset losses. That is fair only where the losses are scattered.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -11,6 +10,7 @@ from fractions import Fraction
 from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.decision import Claim
 from regress_pipeline.gate.evidence import Row
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case
 
 SMALL_ROUTES = "the small routes together"
@@ -26,10 +26,7 @@ def behaviour_claims(claims: Sequence[Claim], cases: Sequence[Case]) -> Iterator
     for claim in claims:
         if len(claim.row.changed) < _FEWEST_TO_TELL:
             continue
-        members = defaultdict(list)
-        for case in cases:
-            for behaviour in _behaviours(case) if case.id in claim.row.cases else ():
-                members[behaviour].append(case.id)
+        members = grouped((name, c.id) for c in cases if c.id in claim.row.cases for name in _behaviours(c))
         groups = {
             name: own for name, own in members.items() if _FEWEST_TO_TELL <= len(own) < len(claim.row.cases)
         }
@@ -54,9 +51,7 @@ def _behaviours(case: Case) -> set[str]:
 
 def small_route_claims(claims: Sequence[Claim]) -> Iterator[Claim]:
     """Losses that could each be churn on a route of its own may be beyond that together."""
-    by_check: dict[str, list[Claim]] = defaultdict(list)
-    for claim in claims:
-        by_check[claim.row.check] += [claim] * (len(claim.row.cases) < SMALL)
+    by_check = grouped((claim.row.check, claim) for claim in claims if len(claim.row.cases) < SMALL)
     for check, small in by_check.items():
         if len(small) > 1:
             pairs = {case: pair for claim in small for case, pair in claim.row.cases.items()}

@@ -1,12 +1,12 @@
 """Latency and cost per route, and the budgets on them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
 from regress_pipeline.config.policy import MetricBudget
 from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.policy import first_set, slices_of
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import Metric, Path
 from regress_pipeline.model.reply import SIDES, Reply, Side
@@ -18,8 +18,8 @@ _ROUNDING = 1 + 1e-9
 _MOST_TIMED_APART = 0.1
 """Of a route's cases. An endpoint's speed varies by the hour, so different runs compare poorly."""
 
-_Replies = dict[Side, list[Reply]]
-"""Those to one case."""
+_Answers = list[tuple[str, Side, list[Reply]]]
+"""Each side's replies to each case."""
 
 
 def route_metrics(config: Config, samples: Sequence[Sample]) -> list[Metric]:
@@ -45,17 +45,13 @@ def slice_metrics(config: Config, cases: Sequence[Case], samples: Sequence[Sampl
 
 def route_paths(samples: Sequence[Sample]) -> list[Path]:
     """Of the routes on which either side called a tool. Paths do not gate, but they are latency and cost."""
-    transcripts: dict[str, dict[Side, list[Transcript]]] = defaultdict(lambda: defaultdict(list))
-    for sample in samples:
-        if sample.reply.error is None:
-            transcripts[sample.case.route][sample.side].append(sample.transcript)
-    return [
-        _path(route, side, sides[side])
-        for route, sides in sorted(transcripts.items())
-        if any(each.tool_calls for own in sides.values() for each in own)
-        for side in SIDES
-        if side in sides
-    ]
+    calling = {sample.case.route for sample in samples if sample.reply.tool_calls and not sample.reply.error}
+    transcripts = grouped(
+        ((s.case.route, s.side), s.transcript)
+        for s in samples
+        if s.case.route in calling and s.reply.error is None
+    )
+    return [_path(route, side, own) for (route, side), own in sorted(transcripts.items())]
 
 
 def _path(route: str, side: Side, transcripts: Sequence[Transcript]) -> Path:
@@ -67,13 +63,13 @@ def _path(route: str, side: Side, transcripts: Sequence[Transcript]) -> Path:
 def _measured(samples: Sequence[Sample]) -> Iterator[Metric]:
     """Over cases. One on which either side failed is left out of both, so that a failure is no saving."""
     failed = {sample.case.id for sample in samples if sample.reply.error is not None}
-    routes: dict[str, dict[str, _Replies]] = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-    for sample in samples:
-        if sample.case.id not in failed:
-            routes[sample.case.route][sample.case.id][sample.side].append(sample.reply)
-    for route, cases in sorted(routes.items()):
-        times, costs = (_by_side(cases.values(), figure) for figure in ("latency_ms", "cost_usd"))
-        apart = fmean(map(_timed_apart, cases.values())) > _MOST_TIMED_APART
+    replies = grouped(
+        ((s.case.route, s.case.id, s.side), s.reply) for s in samples if s.case.id not in failed
+    )
+    routes = grouped((route, (case, side, own)) for (route, case, side), own in replies.items())
+    for route, answers in sorted(routes.items()):
+        times, costs = (_by_side(answers, figure) for figure in ("latency_ms", "cost_usd"))
+        apart = _share_timed_apart(answers) > _MOST_TIMED_APART
         for name, summary, values in (
             ("latency_ms", fmean, times),
             ("latency_p95_ms", _p95, times),
@@ -83,14 +79,13 @@ def _measured(samples: Sequence[Sample]) -> Iterator[Metric]:
             yield Metric(route=route, metric=name, measured_apart=apart and values is times, **sides)
 
 
-def _by_side(cases: Iterable[_Replies], figure: str) -> dict[Side, list[float]]:
+def _by_side(answers: _Answers, figure: str) -> dict[Side, list[float]]:
     """The mean of each case for which it is known."""
-    means: dict[Side, list[float]] = {side: [] for side in SIDES}
-    for case in cases:
-        for side, replies in case.items():
-            if known := [value for reply in replies if (value := getattr(reply, figure)) is not None]:
-                means[side].append(sum(known) / len(known))
-    return means
+    return grouped(
+        (side, sum(known) / len(known))
+        for _, side, replies in answers
+        if (known := [value for reply in replies if (value := getattr(reply, figure)) is not None])
+    )
 
 
 def _p95(values: Iterable[float]) -> float:
@@ -98,9 +93,10 @@ def _p95(values: Iterable[float]) -> float:
     return ordered[-(-95 * len(ordered) // 100) - 1]
 
 
-def _timed_apart(case: _Replies) -> bool:
-    runs = {min((reply.bought_in for reply in own if reply.bought_in), default="") for own in case.values()}
-    return len(runs) > 1
+def _share_timed_apart(answers: _Answers) -> float:
+    runs = {(case, min(filter(None, [r.bought_in for r in own]), default="")) for case, _, own in answers}
+    cases = len({case for case, _ in runs})
+    return (len(runs) - cases) / cases
 
 
 def _hold_to(budget: MetricBudget | None, metric: Metric) -> None:

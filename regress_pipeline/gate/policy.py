@@ -13,7 +13,8 @@ from regress_pipeline.errors import RegressError, nearest, suggest
 from regress_pipeline.gate.evidence import Row
 from regress_pipeline.gate.preference import DEFAULT_MAX_DROP, PreferenceRule
 from regress_pipeline.gate.statistics import most_by_chance
-from regress_pipeline.model.case import Case
+from regress_pipeline.grouping import grouped
+from regress_pipeline.model.case import Case, by_route
 from regress_pipeline.model.diff import WORDS
 
 Setting = TypeVar("Setting")
@@ -105,12 +106,9 @@ def slices_of(config: Config, route: str) -> dict[str, Slice]:
 
 def require_known_names(config: Config, cases: Sequence[Case]) -> None:
     """A misspelt critical case or slice would guard nothing, and pass."""
-    scopes = [("gate", config.gate, cases)]
-    on_route = {name: [case for case in cases if case.route == name] for name in config.routes}
-    for place, gate, within in [
-        *scopes,
-        *((f"routes.{n}.gate", r.gate, on_route[n]) for n, r in config.routes.items()),
-    ]:
+    on_route = by_route(cases)
+    own = [(f"routes.{name}.gate", r.gate, on_route.get(name, [])) for name, r in config.routes.items()]
+    for place, gate, within in [("gate", config.gate, cases), *own]:
         if gate.critical:
             _require(f"{place}.critical", gate.critical, cases_named(within), "id or tag")
         _require(f"{place}.slices", gate.slices, {tag for case in within for tag in case.tags}, "tag")
@@ -130,21 +128,15 @@ def _require(place: str, names: Iterable[str], known: Collection[str], what: str
 
 def cases_named(cases: Sequence[Case]) -> dict[str, list[str]]:
     """The cases that each id and each tag stands for."""
-    named = defaultdict(list)
-    for case in cases:
-        for name in {case.id, *case.tags}:
-            named[name].append(case.id)
-    return named
+    return grouped((name, case.id) for case in cases for name in {case.id, *case.tags})
 
 
 def check_gates(config: Config, cases: Sequence[Case]) -> dict[tuple[str, str], list[CheckGate]]:
     """The `gate` sections of checks, by route and row."""
-    gates = defaultdict(list)
     holders = [(name, route.checks) for name, route in config.routes.items()]
-    for route, entries in holders + [(case.route, case.checks) for case in cases]:
-        for entry in entries:
-            if entry.get("gate"):
-                gates[route, entry.get("name") or entry["type"]].append(
-                    CheckGate.model_validate(entry["gate"])
-                )
-    return gates
+    return grouped(
+        ((route, entry.get("name") or entry["type"]), CheckGate.model_validate(entry["gate"]))
+        for route, entries in holders + [(case.route, case.checks) for case in cases if case.checks]
+        for entry in entries
+        if entry.get("gate")
+    )

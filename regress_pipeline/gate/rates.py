@@ -1,6 +1,5 @@
 """A rule and its finding as a row of the report, with its intervals."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
 from math import floor
@@ -11,7 +10,7 @@ from regress_pipeline.gate.policy import exact
 from regress_pipeline.gate.ratios import RatioRule
 from regress_pipeline.gate.rules import RowRule
 from regress_pipeline.gate.statistics import paired_interval, sign_test, wilson
-from regress_pipeline.model.case import Case
+from regress_pipeline.model.case import Case, by_route
 from regress_pipeline.model.diff import Rate, Ratio, RouteShare, Status
 
 THIN = 20
@@ -105,9 +104,6 @@ def ratio_of(rule: RatioRule, assessment: Assessment) -> Ratio:
 
 
 def route_shares(every_check: Row, cases: Sequence[Case]) -> list[RouteShare]:
-    ids = defaultdict(list)
-    for case in cases:
-        ids[case.route].append(case.id)
     return [
         RouteShare(
             route=route,
@@ -116,6 +112,6 @@ def route_shares(every_check: Row, cases: Sequence[Case]) -> list[RouteShare]:
             candidate=float(row.rate("candidate")),
             errored=len(row.errored),
         )
-        for route in sorted(ids)
-        if (row := every_check.only(ids[route])).cases
+        for route, own in by_route(cases).items()
+        if (row := every_check.only(case.id for case in own)).cases
     ]

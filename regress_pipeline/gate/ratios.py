@@ -11,6 +11,7 @@ from fractions import Fraction
 
 from regress_pipeline.gate.decision import Claim
 from regress_pipeline.gate.evidence import Row, every_check
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.reply import Side
 
 _MOST_TRIED = 12
@@ -71,10 +72,7 @@ def ratio_rule(
         return Claim(row, allowed, pooled=True, chosen_among=chosen_among, churns=bool(refereed))
 
     rule = RatioRule(claim(pooled), whole, min_ratio, tag)
-    by_route = defaultdict(list)
-    for row in counted:
-        if not (row.advisory or row.is_preference):
-            by_route[row.route].append(row)
+    by_route = grouped((row.route, row) for row in counted if not (row.advisory or row.is_preference))
     kept, tried, shortfall = list[Row](), 1, (min_ratio - 1) * len(pooled.cases)
     for route, own in by_route.items():
         choices = _choices(own, netted=route in refereed)

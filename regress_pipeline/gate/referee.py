@@ -40,17 +40,14 @@ def _excused(assessment: Assessment, changes: Mapping[str, RuledChange]) -> Iter
 
 
 def missing_rulings(assessment: Assessment) -> Iterator[str]:
-    if failed := assessment.ruled.referee_failed:
-        cases = sorted({case for case, _, _ in failed})
+    failed = {draw: ruling for draw, ruling in assessment.ruled.rulings.items() if ruling.unruled == "failed"}
+    lacking = (o for s in assessment.first for o in s.outcomes if o.type == CONTROL and o.status == "errored")
+    if cases := sorted({case for case, _, _ in failed}):
         yield (
             f"The referee gave no ruling on {plural(len(cases), 'case')} ({some(cases)}): "
             f"{next(iter(failed.values())).reason} Run `regress compare` again once it answers."
         )
-
-
-def missing_controls(assessment: Assessment) -> Iterator[str]:
-    lacking = (o for s in assessment.first for o in s.outcomes if o.type == CONTROL and o.status == "errored")
-    if _rulings(assessment) and (control := next(lacking, None)):
+    elif _rulings(assessment) and (control := next(lacking, None)):
         yield f"The referee missed a control: {control.reason} Run `regress compare` again once it answers."
 
 

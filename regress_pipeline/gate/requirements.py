@@ -7,46 +7,49 @@ with the cause and the next step. That the results are current is settled earlie
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 from regress_pipeline.config.schema import Config
 from regress_pipeline.errors import plural, some
 from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.evidence import Row
-from regress_pipeline.gate.policy import critical_cases, exact, route_setting
+from regress_pipeline.gate.policy import exact, route_setting
 from regress_pipeline.gate.rates import lost_and_gained
-from regress_pipeline.gate.referee import doubts_on_the_referee, missing_controls, missing_rulings
+from regress_pipeline.gate.referee import doubts_on_the_referee, missing_rulings
 from regress_pipeline.gate.statistics import cases_to_prove, paired_interval
-from regress_pipeline.model.case import HAS_TEXT, Case
+from regress_pipeline.grouping import grouped
+from regress_pipeline.model.case import HAS_TEXT, by_route
 from regress_pipeline.model.diff import COMPLETED, TOOL_OFFERED, WORDS, Diff
 from regress_pipeline.model.model_names import is_dated, resolves_to
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.model.run import Verdict
 from regress_pipeline.model.sample import Sample
-from regress_pipeline.model.sides import Sides
 
 _MOST_CAUSES = 5
 _MOST_WITHOUT_A_BASELINE = 0.1
 """Of a route's cases. Every model is cut short or refuses now and then, so a few must not stop a run."""
 
 
-@dataclass(frozen=True)
 class Evidence:
-    config: Config
-    cases: Sequence[Case]
-    sides: Sides
-    assessment: Assessment
-    diff: Diff
-    """With its rates and cases, but no verdict yet."""
+    def __init__(self, assessment: Assessment, diff: Diff) -> None:
+        """The diff has its rates and cases, but no verdict yet."""
+        self.assessment, self.diff = assessment, diff
+        self.config, self.sides = assessment.config, assessment.sides
+        self.routes = {route: [case.id for case in own] for route, own in by_route(assessment.cases).items()}
+        self.own_rows = [row for row in assessment.rows if not row.advisory and row.check != COMPLETED]
+        """The gating rows but `completed`, which says nothing of what a reply holds."""
+        self.scored = {case for row in self.own_rows for case in row.cases}.union(
+            *(row.unscored for row in self.own_rows if row.is_preference and row.cases)
+        )
+        """A preference speaks for the cases that it had no need to judge, too."""
 
 
-def verdict_on(evidence: Evidence) -> tuple[Verdict, list[str]]:
+def verdict_on(assessment: Assessment, diff: Diff) -> tuple[Verdict, list[str]]:
+    evidence = Evidence(assessment, diff)
     for verdict, requirements in REQUIREMENTS.items():
         if unmet := [reason for requirement in requirements for reason in requirement(evidence)]:
             return verdict, unmet
-    compared = len(_scored(evidence))
-    return "pass", [f"No check regressed beyond its threshold on {plural(compared, 'case')}."]
+    return "pass", [f"No check regressed beyond its threshold on {plural(len(evidence.scored), 'case')}."]
 
 
 def _every_reply_arrived(evidence: Evidence) -> Iterator[str]:
@@ -54,10 +57,7 @@ def _every_reply_arrived(evidence: Evidence) -> Iterator[str]:
 
 
 def missing_replies(samples: Sequence[Sample]) -> Iterator[str]:
-    causes = defaultdict(list)
-    for sample in samples:
-        if sample.reply.error is not None:
-            causes[sample.reply.error].append(sample)
+    causes = grouped((sample.reply.error, sample) for sample in samples if sample.reply.error is not None)
     commonest = sorted(causes.items(), key=lambda item: -len(item[1]))
     for cause, failed in commonest[:_MOST_CAUSES]:
         models, ids = sorted({s.model for s in failed}), sorted({s.case.id for s in failed})
@@ -107,13 +107,13 @@ def broken_checks(row: Row, unanswered: set[str]) -> Iterator[str]:
 def _the_baseline_works_on_every_route(evidence: Evidence) -> Iterator[str]:
     accepted = evidence.assessment.ruled.accepted | evidence.assessment.ruled.wrong_in_production
     outcomes: dict[str, set[bool | None]] = defaultdict(set)
-    for row in _own_rows(evidence):
+    for row in evidence.own_rows:
         if row.is_preference or row.check == WORDS:  # Two replies that are alike pass these, however bad.
             continue
         pairs = {pair for case, pair in row.cases.items() if case not in accepted}
         outcomes[row.route].update(passed for pair in pairs for passed in pair.baseline.values())
-    incomplete, scored = evidence.assessment.incomplete, _scored(evidence)
-    for route, cases in _by_route(evidence).items():
+    incomplete, scored = evidence.assessment.incomplete, evidence.scored
+    for route, cases in evidence.routes.items():
         if incomplete.keys() >= set(cases):
             yield f"The baseline completed no reply on route {route!r}. {_mend_the_baseline(evidence, cases)}"
         elif scored.isdisjoint(cases):
@@ -210,7 +210,7 @@ def _moved(row: Row) -> str:
 
 
 def _the_referee_answered(evidence: Evidence) -> Iterator[str]:
-    yield from list(missing_rulings(evidence.assessment)) or missing_controls(evidence.assessment)
+    return missing_rulings(evidence.assessment)
 
 
 def _the_referee_can_tell(evidence: Evidence) -> Iterator[str]:
@@ -266,7 +266,7 @@ def _the_candidate_escaped_no_check(evidence: Evidence) -> Iterator[str]:
     """A further look-up is allowed, but the log has no result for it, so nothing after it is seen."""
     stopped = [sample for sample in evidence.assessment.samples if sample.transcript.stopped_at("look-up")]
     looked = {side: {sample.case.id for sample in stopped if sample.side == side} for side in SIDES}
-    for row in _own_rows(evidence):
+    for row in evidence.own_rows:
         escaped = sorted((looked["candidate"] - looked["baseline"]).intersection(row.unscored))
         if len(escaped) > _allowed(evidence.config, row.route, len(row.cases) + len(row.unscored)):
             yield (
@@ -288,10 +288,10 @@ _UNSCORED = (
 
 def _the_cases_were_compared(evidence: Evidence) -> Iterator[str]:
     """A case says nothing if no check scored it, or if the candidate fails where the baseline broke down."""
-    config, assessment, scored = evidence.config, evidence.assessment, _scored(evidence)
+    config, assessment, scored = evidence.config, evidence.assessment, evidence.scored
     overall = assessment.rules.ratios[0].row.cases
-    critical, ever_incomplete = critical_cases(config, evidence.cases), _ever_incomplete(evidence)
-    for route, cases in _by_route(evidence).items():
+    critical, ever_incomplete = assessment.critical, _ever_incomplete(evidence)
+    for route, cases in evidence.routes.items():
         unscored = [case for case in cases if case not in scored]
         if len(unscored) > _allowed(config, route, len(cases)) or critical.intersection(unscored):
             which = f"{plural(len(unscored), 'case')} of {route} ({some(unscored)})"
@@ -309,10 +309,9 @@ def _the_cases_were_compared(evidence: Evidence) -> Iterator[str]:
 def _something_could_have_failed(evidence: Evidence) -> Iterator[str]:
     """The built-in rows that stand in for a lacking check are passed by any text."""
     stand_ins = {HAS_TEXT["name"], TOOL_OFFERED}
-    rows = _own_rows(evidence)
-    checked = {case for row in rows if row.check not in stand_ins for case in row.cases}
-    bare = {case for row in rows if row.check in stand_ins for case in row.cases} - checked
-    for route, cases in _by_route(evidence).items():
+    checked = {case for row in evidence.own_rows if row.check not in stand_ins for case in row.cases}
+    bare = {case for row in evidence.own_rows if row.check in stand_ins for case in row.cases} - checked
+    for route, cases in evidence.routes.items():
         if 2 * len(unchecked := [case for case in cases if case in bare]) >= len(cases):
             yield (
                 f"Any text passes {plural(len(unchecked), 'case')} of {route} ({some(unchecked)}), which "
@@ -332,13 +331,13 @@ def _an_edit_reached_one_side_only(evidence: Evidence) -> Iterator[str]:
 
 
 def _there_are_enough_cases(evidence: Evidence) -> Iterator[str]:
-    config, sizes = evidence.config, Counter(case.route for case in evidence.cases)
-    for route in sorted({*sizes, *config.routes}):
-        fewest = route_setting(config, route, "min_cases") or 0
-        if sizes[route] < fewest:
+    config = evidence.config
+    for route in sorted({*evidence.routes, *config.routes}):
+        size, fewest = len(evidence.routes.get(route, ())), route_setting(config, route, "min_cases") or 0
+        if size < fewest:
             yield (
-                f"Route {route} has {plural(sizes[route], 'case')}, and min_cases is {fewest}. "
-                f"Add {fewest - sizes[route]:,} more."
+                f"Route {route} has {plural(size, 'case')}, and min_cases is {fewest}. "
+                f"Add {fewest - size:,} more."
             )
         if route_setting(config, route, "prove"):
             yield from _unproven(route, evidence.assessment)
@@ -379,27 +378,6 @@ def _the_requests_were_sent_as_they_are(evidence: Evidence) -> Iterator[str]:
             yield f"Under {'.'.join(place)}, set `{yaml_line(key)}: {yaml_line(value)}`."
     elif sides.adapted:
         yield "Make those changes in regress.yaml, and promote the baseline again."
-
-
-def _own_rows(evidence: Evidence) -> list[Row]:
-    """The gating rows but `completed`, which says nothing of what a reply holds."""
-    return [row for row in evidence.assessment.rows if not row.advisory and row.check != COMPLETED]
-
-
-def _scored(evidence: Evidence) -> set[str]:
-    """A preference speaks for the cases that it had no need to judge, too."""
-    return {
-        case
-        for row in _own_rows(evidence)
-        for case in [*row.cases, *(row.unscored if row.is_preference and row.cases else ())]
-    }
-
-
-def _by_route(evidence: Evidence) -> dict[str, list[str]]:
-    cases = defaultdict(list)
-    for case in evidence.cases:
-        cases[case.route].append(case.id)
-    return dict(sorted(cases.items()))
 
 
 def _ever_incomplete(evidence: Evidence) -> dict[str, str]:

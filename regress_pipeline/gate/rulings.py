@@ -45,10 +45,6 @@ class Ruled:
         return {case for case, reference in self.references.items() if reference.is_replaced}
 
     @property
-    def referee_failed(self) -> dict[Draw, Ruling]:
-        return {draw: ruling for draw, ruling in self.rulings.items() if ruling.unruled == "failed"}
-
-    @property
     def unruled_baseline(self) -> set[str]:
         """The cases on which the baseline's first answer is a change with no ruling."""
         return {draw[0] for draw, r in self.rulings.items() if draw[1:] == ("baseline", 0) and not r.kind}

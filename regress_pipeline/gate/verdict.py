@@ -13,34 +13,25 @@ from regress_pipeline.gate.groups import SMALL_ROUTES
 from regress_pipeline.gate.metrics import route_metrics, route_paths, slice_metrics
 from regress_pipeline.gate.rates import rate_of, ratio_of, route_shares
 from regress_pipeline.gate.referee import referee_use
-from regress_pipeline.gate.requirements import Evidence, broken_checks, verdict_on
+from regress_pipeline.gate.requirements import broken_checks, verdict_on
 from regress_pipeline.gate.unread import unread_parts, unread_routes
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import PREFERENCE, CaseStatus, Diff, Habit, ModelUse
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.model.sample import Sample
-from regress_pipeline.model.sides import Sides
 
 
-def diff_of(
-    config: Config, cases: Sequence[Case], sides: Sides, assessment: Assessment, habits: Sequence[Habit] = ()
-) -> Diff:
-    diff = _described(config, cases, assessment, sides.record, [habit.example for habit in habits])
+def diff_of(assessment: Assessment, habits: Sequence[Habit] = ()) -> Diff:
+    diff = _described(assessment, [habit.example for habit in habits])
     diff.habits = [habit.model_copy(update={"example": ""}) for habit in habits]
-    diff.baseline, diff.candidate = sides.models["baseline"], sides.models["candidate"]
-    recorded = sorted({c.route for c in cases} - sides.both_live)
-    if recorded and config.gate.samples == "auto" and not _same_replies(assessment.samples):
-        diff.remark(
-            "Recorded replies cannot be sampled again, so changes could not be confirmed: "
-            f"the thresholds alone decide on {some(recorded)}."
-        )
-    diff.verdict, diff.reasons = verdict_on(Evidence(config, cases, sides, assessment, diff))
+    diff.case_statuses = case_statuses(diff, assessment.cases, assessment.rules.ratios[0].row)
+    _add_notes(diff, assessment)
+    diff.verdict, diff.reasons = verdict_on(assessment, diff)
     return diff
 
 
-def _described(
-    config: Config, cases: Sequence[Case], assessment: Assessment, record: str | None, examples: list[str]
-) -> Diff:
+def _described(assessment: Assessment, examples: list[str]) -> Diff:
+    config, cases, sides = assessment.config, assessment.cases, assessment.sides
     rules, findings, samples = assessment.rules, assessment.decision.findings, assessment.samples
     rates = [rate_of(rule, assessment) for rule in rules.rows]
     overall, *slice_ratios = (ratio_of(rule, assessment) for rule in rules.ratios)
@@ -48,9 +39,9 @@ def _described(
         case for c in rules.critical if findings.get(c, "cleared") != "cleared" for case in c.row.cases
     }
     flaky = flaky_cases(assessment.rows, rates, critical)
-    rulings = ruled_changes(config, assessment)
+    rulings = ruled_changes(assessment)
     referee = referee_use(assessment, rulings)
-    shown = shown_cases(assessment, cases, flaky, [*rulings, *examples, *(referee.sample if referee else ())])
+    shown = shown_cases(assessment, flaky, [*rulings, *examples, *(referee.sample if referee else ())])
     changed = [case for case in shown if case.checks]
     # Good models trip a floor now and then or lose on taste, so within its tolerance that is no regression.
     floors = {(row.route, row.check) for row in assessment.rows if row.usual_rate or row.check == PREFERENCE}
@@ -64,10 +55,12 @@ def _described(
     for case in changed:
         for change in case.checks:
             change.advisory |= (case.route, change.check) in floors and case.id not in critical
-    diff = Diff(
+    return Diff(
         verdict="error",
         reasons=[],
-        baseline_of_record=record,
+        baseline=sides.models["baseline"],
+        candidate=sides.models["candidate"],
+        baseline_of_record=sides.record,
         report_only=config.gate.report_only,
         rates=[rate for rate in rates if rate.tag is None],
         min_ratio=overall,
@@ -95,8 +88,11 @@ def _described(
         cases=changed,
         other_cases=[case for case in shown if not case.checks],
     )
-    diff.case_statuses = case_statuses(diff, cases, rules.ratios[0].row)
-    if _same_replies(samples):
+
+
+def _add_notes(diff: Diff, assessment: Assessment) -> None:
+    cases = assessment.cases
+    if same_replies := _same_replies(assessment.samples):
         diff.notes.append("Both sides are the same stored replies: the checks ran, but nothing was compared.")
     if waived := assessment.ruled.accepted & diff.fixed_cases.keys():
         diff.notes.append(
@@ -109,8 +105,9 @@ def _described(
             f"({some(sorted(broke_down))}). That lowers its rates, but makes up for no regression."
         )
     ruled = assessment.ruled
-    reach_text = {case.id for case in cases if all(call.has_result for call in case.expect.tools or [])}
-    if unknown := sorted(reach_text & {case for case, side, _ in ruled.text_unknown if side == "candidate"}):
+    stopped = {case for case, side, _ in ruled.text_unknown if side == "candidate"}
+    reach_text = (c.id for c in cases if c.id in stopped and all(t.has_result for t in c.expect.tools or []))
+    if unknown := sorted(reach_text):
         diff.remark(
             f"The final text is unknown for {plural(len(unknown), 'case')} ({some(unknown)}): the tool loop "
             "stopped on a call that has a ruling, but no logged result. The checks on that text are unscored."
@@ -125,7 +122,12 @@ def _described(
         )
     for row in assessment.rows:
         diff.notes.extend(broken_checks(row, assessment.unanswered) if row.advisory else ())
-    return diff
+    recorded = sorted({case.route for case in cases} - assessment.sides.both_live)
+    if recorded and assessment.config.gate.samples == "auto" and not same_replies:
+        diff.remark(
+            "Recorded replies cannot be sampled again, so changes could not be confirmed: "
+            f"the thresholds alone decide on {some(recorded)}."
+        )
 
 
 def case_statuses(diff: Diff, cases: Sequence[Case], every_check: Row) -> dict[str, CaseStatus]:

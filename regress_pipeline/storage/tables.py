@@ -41,13 +41,6 @@ class Stamp:
     """What the stage found of its rows as a whole."""
 
 
-class _StoredStamp(Versioned):
-    inputs: str
-    notes: list[str]
-    keys: Sequence[str] = ()
-    measured: Sequence[dict[str, Any]] = ()
-
-
 @dataclass(frozen=True)
 class Overview:
     rows: int
@@ -144,10 +137,9 @@ def read_stamp(path: Path) -> Stamp:
     try:
         text = pq.read_metadata(path).metadata[_STAMP_KEY]
         require_known(path, Versioned.model_validate_json(text).format, FORMAT)
-        stamp = _StoredStamp.model_validate_json(text)
-    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
+        return msgspec.json.decode(text, type=Stamp)
+    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError, msgspec.DecodeError):
         raise stale(path.stem, "is damaged") from None
-    return Stamp(stamp.inputs, stamp.notes, stamp.keys, stamp.measured)
 
 
 def stale(asset: str, cause: str) -> StaleError:

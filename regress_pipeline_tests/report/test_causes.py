@@ -49,8 +49,8 @@ def compared(checks, pairs, stored=list, **fields):
             samples.append(Sample(case, side, 0, side, reply))
     assignments = [Assignment(case, check, check.applies(case)) for case in cases for check in parsed]
     samples = stored(asyncio.run(evaluate(assignments, samples)))
-    assessment = SimpleNamespace(rows=read_rows(samples), samples=samples, pairs={})
-    diff = diff_of(shown_cases(assessment, cases, {}, ()), **fields)
+    assessment = SimpleNamespace(cases=cases, rows=read_rows(samples), samples=samples, pairs={})
+    diff = diff_of(shown_cases(assessment, {}, ()), **fields)
     return Diff.model_validate_json(diff.model_dump_json())
 
 
