@@ -8,6 +8,7 @@ confirms and fails, and the later commands have work to do. The server answers a
 
 A figure is one run of a whole process with its children. Dagster's jobs run from its command line, on an
 instance on disk. Each of the three ways to compare is timed on stored replies, as they buy in the same way.
+`import` reads a promptfoo configuration with a test for each logged conversation.
 """
 
 import argparse
@@ -22,10 +23,12 @@ from typing import NamedTuple
 
 from benchmarks.commands import apps
 from benchmarks.process import REGRESS, Cost, measure, serving
+from benchmarks.speed import work
 
 _LOGGED_A_CASE = 10
 _DAGSTER = [REGRESS.with_name("dagster"), "job", "execute", "-m", "regress_pipeline.definitions", "-j"]
-_NEEDED = ("init", "compare, cold")
+_NEEDED = ("init", "compare, cold", "compare, with a rubric")
+_RUBRIC = "{type: llm-rubric, value: Keeps to the subject.}"
 
 
 class Step(NamedTuple):
@@ -85,6 +88,14 @@ def steps(root: Path, kind: str, cases: int, prompt_words: int) -> Iterator[Step
     yield dagster("check_traffic")
     yield regress("update")
     yield dagster("update")
+    config = root / "regress.yaml"
+    config.write_text(config.read_text().replace("    checks:\n", f"    checks:\n      - {_RUBRIC}\n"))
+    yield regress("compare, with a rubric", "--yes", exits=(0, 1, 3))
+    yield regress("judge-audit", "--write", "labels.csv")
+    config.unlink()
+    shutil.rmtree(root / "data")
+    work.promptfoo_project(root, "http://127.0.0.1:1/v1", len(logged))
+    yield regress("import", "promptfooconfig.json")
 
 
 def run(root: Path, url: str, kind: str, cases: int, options: argparse.Namespace) -> dict[str, Cost]:

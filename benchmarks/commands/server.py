@@ -12,7 +12,7 @@ _BLOCK = re.compile(r"<(\w+)-([0-9a-f]{12})>\n(.*?)\n</\1-\2>", re.DOTALL)
 
 
 def judged(blocks: dict[str, str]) -> apps.Json:
-    """As a tool's stand-in, as the user, as the writer of repairs, or as the referee."""
+    """As a tool's stand-in, as the user, as the writer of repairs, as a rubric's judge or as the referee."""
     if "call" in blocks:
         return {"result": apps.result_of(json.loads(blocks["call"])["args"])}
     if "current_text" in blocks:
@@ -20,6 +20,9 @@ def judged(blocks: dict[str, str]) -> apps.Json:
     if "conversation" in blocks:
         said = [each["content"] for each in json.loads(blocks["conversation"]) if each["role"] == "user"]
         return {"say": apps.follow_up(said[0], len(said)) if len(said) < apps.TURNS_A_CONVERSATION else None}
+    if "output" in blocks:
+        is_right = f"About {apps.subject_of(blocks['input'])}" in blocks["output"]
+        return {"reason": "By its subject.", "pass": is_right, "score": int(is_right)}
     right = [side for side in "AB" if f"About {apps.subject_of(blocks['input'])}" in blocks[f"reply_{side}"]]
     acceptable = ("neither", "".join(right), "both")[len(right)]
     winner = right[0] if len(right) == 1 else "tie"
