@@ -1,17 +1,17 @@
 """Samples as Parquet files: one of replies, and one with a row for each outcome."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import WORDS
 from regress_pipeline.model.finding import dump_findings, load_findings
 from regress_pipeline.model.pairs import JudgedPair
 from regress_pipeline.model.rulings import Ruling
-from regress_pipeline.model.sample import Draw, Outcome, Sample
+from regress_pipeline.model.sample import Outcome, Sample
 from regress_pipeline.model.stored import PLACE_COLUMNS, REPLY_COLUMNS, place_of, reply_in, reply_row
 from regress_pipeline.storage.tables import (
     Stamp,
@@ -65,12 +65,9 @@ def read_replies(paths: Iterable[Path], cases: Mapping[str, Case]) -> list[Sampl
 def with_outcomes(samples: Iterable[Sample], path: Path) -> list[Sample]:
     groups = ("case_id", "side", "sample"), _OUTCOME_COLUMNS, _RULING_COLUMNS
     columns = read_columns(path, [name for names in groups for name in names])
-    outcomes, rulings, outcome_in = defaultdict[Draw, list[Outcome]](list), {}, cache(_outcome_in)
-    draws, stored, ruled = (zip(*(columns[name] for name in names), strict=True) for names in groups)
-    for draw, outcome, ruling in zip(draws, stored, ruled, strict=True):
-        outcomes[draw].append(outcome_in(outcome))
-        if ruling[0] is not None:
-            rulings[draw] = Ruling(*ruling)
+    draws, stored, ruled = (list(zip(*(columns[name] for name in names), strict=True)) for names in groups)
+    outcomes = grouped(zip(draws, map(cache(_outcome_in), stored), strict=True))
+    rulings = {draw: Ruling(*ruling) for draw, ruling in zip(draws, ruled, strict=True) if ruling[0]}
     return [
         Sample(s.case, s.side, s.number, s.model, s.reply, tuple(outcomes[s.draw]), rulings.get(s.draw))
         for s in samples

@@ -18,27 +18,30 @@ MAX_TEXT_BYTES = 256_000_000
 """Of a file that is parsed whole. JSON Lines are read a line at a time, and may be larger."""
 _LONGEST_PART = 200  # File systems allow 255 bytes, and some names get a prefix and a suffix.
 
-IGNORE_ALL = b"*\n"
+_IGNORE_ALL = "*\n"
 _PREFIX = ".regress-scratch-"
 _ABANDONED_AFTER_SECONDS = 3600
 """Anything newer may belong to a run that is still going, perhaps on another host."""
-_out_of_git: set[Path] = set()
-"""Only a yes is remembered, as a folder is first asked about when its own .gitignore is written."""
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A scratch path that becomes `path` if the block ends well, and is removed if it does not."""
+    """A scratch path that becomes `path` if the block ends well, and is removed if it does not.
+
+    It is in a folder that ignores itself, so what a kill leaves is never committed.
+    """
+    folder = Path(free_path_in(str(path.parent)))
     try:
-        if not path.parent.is_dir():
-            path.parent.mkdir(parents=True, exist_ok=True)
-        with _scratch_beside(path) as scratch:
-            yield scratch
-            with scratch.open("rb+") as written:
-                os.fsync(written.fileno())
-            scratch.replace(path)
+        folder.mkdir(parents=True)
+        (folder / ".gitignore").write_text(_IGNORE_ALL)
+        yield (scratch := folder / "unfinished")
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
     except OSError as error:
         raise unwritable(path, error) from None
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def unwritable(path: Path | str, error: OSError) -> RegressError:
@@ -93,7 +96,7 @@ def keep_out_of_git(folder: Path) -> None:
     """Make a folder ignore itself, so that it is safe in a project with no .gitignore of its own."""
     ignore = folder / ".gitignore"
     if not (ignore.exists() and ignore.stat().st_size):
-        write_text(ignore, IGNORE_ALL.decode())
+        write_text(ignore, _IGNORE_ALL)
 
 
 def path_part(name: str) -> str:
@@ -104,61 +107,16 @@ def path_part(name: str) -> str:
     return "%2E" + encoded[1:] if encoded.startswith(".") else encoded
 
 
-@contextmanager
-def _scratch_beside(path: Path) -> Iterator[Path]:
-    """A free path on the same file system, for the block to rename.
-
-    Where git would see it, it is in a folder that ignores itself, so what a kill leaves is never committed.
-    """
-    own = Path(free_path_in(str(path.parent)))
-    if _is_out_of_git(path.parent):
-        try:
-            yield own
-        except BaseException:
-            own.unlink(missing_ok=True)
-            raise
-    else:
-        _sweep(path.parent)
-        own.mkdir()
-        try:
-            (own / ".gitignore").write_bytes(IGNORE_ALL)
-            yield own / "unfinished"
-        finally:
-            shutil.rmtree(own, ignore_errors=True)
-
-
 def free_path_in(folder: str) -> str:
     _sweep_once(folder)
     return f"{folder}/{_PREFIX}{os.urandom(16).hex()}"
 
 
-def ignores_itself(folder: Path) -> bool:
-    try:
-        return (folder / ".gitignore").read_bytes() == IGNORE_ALL
-    except OSError:
-        return False
-
-
-def _is_out_of_git(folder: Path) -> bool:
-    """Up to `data/`: a project may be a repository of its own inside an ignored folder."""
-    if folder not in _out_of_git:
-        if folder.name == "data" or folder == folder.parent or (folder / ".git").exists():
-            return False
-        if not (ignores_itself(folder) or _is_out_of_git(folder.parent)):
-            return False
-        _out_of_git.add(folder)
-    return True
-
-
-def _sweep(folder: Path) -> None:
-    for left in folder.glob(f"{_PREFIX}*"):
+@lru_cache(1024)
+def _sweep_once(folder: str) -> None:
+    """Remove what killed runs left. The reply store's folders are large, and written to often."""
+    for left in Path(folder).glob(f"{_PREFIX}*"):
         with suppress(OSError):  # Its writer may have finished, or another run swept it.
             inside = list(left.iterdir()) if left.is_dir() else []
             if time.time() - max(each.stat().st_mtime for each in (left, *inside)) > _ABANDONED_AFTER_SECONDS:
                 shutil.rmtree(left) if left.is_dir() else left.unlink()
-
-
-@lru_cache(1024)
-def _sweep_once(folder: str) -> None:
-    """The reply store's folders are large, and written to often."""
-    _sweep(Path(folder))
