@@ -1,15 +1,18 @@
 """CSV as people save it. Every cell stays text, and what cannot be read for sure is a fault with a line."""
 
 import csv
+import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
-from typing import TextIO
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
 
 from regress_pipeline.errors import RegressError
+from regress_pipeline.storage.files import read_text
 
 MAX_ROW_CHARACTERS = 16_000_000
 
@@ -19,8 +22,7 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _QUOTING = "Put quotes around a cell that holds a separator, a quote or a line break, and double its quotes."
 
 
-@dataclass(frozen=True)
-class CsvRow:
+class CsvRow(NamedTuple):
     line: int
     """Where the row starts."""
     cells: dict[str, str]
@@ -85,6 +87,15 @@ def read_rows(
             if isinstance(row, CsvFault)
             else _row(row[0], row[1][: len(names) if is_spare else None], names)
         )
+
+
+def read_every_row(path: Path, expected: Iterable[str], **options: Any) -> Iterator[CsvRow]:
+    """As `read_rows`, for a file in which every row matters: the first fault is an error."""
+    # Inside cells too, so that a file means the same after git or an editor has changed its line ends.
+    for row in read_rows(io.StringIO(read_text(path), newline=None), expected, **options):
+        if isinstance(row, CsvFault):
+            raise RegressError(f"{path}:{row.line}: {row.cause}. {row.fix}")
+        yield row
 
 
 def _lines(stream: TextIO) -> Iterator[tuple[int, str]]:

@@ -1,16 +1,13 @@
 """A sheet that we hand to a person to fill in, and read back."""
 
-import io
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows, require_no_workbook
+from regress_pipeline.formats.csv_reading import folded, read_every_row, require_no_workbook
 from regress_pipeline.formats.csv_writing import unguarded, write_csv
 from regress_pipeline.formats.jsonl import read_objects
-from regress_pipeline.storage.files import read_text
 
 
 def write_blank(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -26,20 +23,14 @@ def read_filled(
     """Each row's place, and its cells in the order named. CSV, or JSON Lines if its name says so."""
     require_no_workbook(path)
     columns, is_json = [*needed, *optional], path.suffix.lower() in (".jsonl", ".ndjson", ".json")
+    rows = read_objects(path) if is_json else read_every_row(path, columns, spare_after="answer")
     breaks = 0  # Within cells, which a spreadsheet does not count as rows.
-    for line, given in read_objects(path) if is_json else _csv_rows(path, columns):
+    for line, given in rows:
         cells = {folded(name): jsontext.as_text(value).strip() for name, value in given.items()}
         if missing := [name for name in needed if folded(name) not in cells]:
             names = " and ".join(f"`{name}`" for name in needed)
             raise RegressError(f"{path}:{line}: has no `{missing[0]}`. A sheet needs {names}.")
         texts = [cells.get(folded(name), "") for name in columns]
         where = f"{path}:{line}" + f", row {line - breaks}" * bool(breaks)
-        breaks += 0 if is_json else sum(len(re.findall(r"\r\n?|\n", text)) for text in given.values())
+        breaks += 0 if is_json else sum(text.count("\n") for text in given.values())
         yield where, texts if is_json else list(map(unguarded, texts))
-
-
-def _csv_rows(path: Path, columns: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    for row in read_rows(io.StringIO(read_text(path), newline=""), columns, spare_after="answer"):
-        if isinstance(row, CsvFault):
-            raise RegressError(f"{path}:{row.line}: {row.cause}. {row.fix}")
-        yield row.line, row.cells

@@ -1,7 +1,6 @@
 """A dataset's images and PDFs: `file://` paths in a cell or in a message's block, and data in its input."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +57,7 @@ def with_attachments(draft: Draft, folders: Sequence[Path], store: AttachmentSto
     if found := own + [Attachment(kind="image", url=path) for path in dict.fromkeys(paths)]:
         fields[_OWN] = [stored(attachment).as_json() for attachment in found]
         fields |= {} if variables or "input" in fields else {"input": ""}
-    return replace(draft, fields=fields)
+    return draft.updated(fields)
 
 
 def _emptied(cells: dict[str, Any], names: list[str]) -> list[str]:

@@ -1,7 +1,5 @@
 """A case's keys, from the columns that `columns` names, or else from those whose names say what they hold."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from typing import Any
 
 from regress_pipeline.datasets.files.documents import Draft
@@ -12,42 +10,33 @@ from regress_pipeline.logs.columns import usual_columns
 from regress_pipeline.logs.formats.values import at
 
 
-@dataclass(frozen=True)
-class Columns:
-    mapped: dict[str, str]
-    in_prompts: set[str] | None
-    """The variables that prompts name, or None if any may be in use."""
+def with_columns(drafts: list[Draft], mapped: dict[str, str], *, prompted: bool) -> list[Draft]:
+    """The drafts with those keys. The columns stay as variables too.
 
-    def applied(self, drafts: list[Draft]) -> Iterator[Draft]:
-        """The drafts with those keys. The columns stay as variables too."""
-        if not self.mapped and any("input" in draft.fields for draft in drafts):
-            yield from drafts
-            return
-        header = {name: None for draft in drafts for name in _cells(draft)}
-        columns = self._found(drafts, header) | self.mapped
-        for column in self.mapped.values():
-            if drafts and all(_cell(draft, column) is None for draft in drafts):
-                raise RegressError(
-                    f"{drafts[0].where}: has no column {column!r}, which `columns` names. "
-                    f"{suggest(column, header)}"
-                )
-        for draft in drafts:
-            found = {key: _value(draft, key, column) for key, column in columns.items()}
-            yield replace(draft, fields=draft.fields | {k: v for k, v in found.items() if v is not None})
+    Names count only where the cases could not be asked as they are: if `prompted`, variables stay just that.
+    """
+    can_be_asked = any("input" in d.fields or (prompted and d.fields.get("vars")) for d in drafts)
+    if can_be_asked and not mapped:
+        return drafts
+    header = dict.fromkeys(name for draft in drafts for name in _cells(draft))
+    for column in mapped.values():
+        if drafts and all(_cell(draft, column) is None for draft in drafts):
+            raise RegressError(
+                f"{drafts[0].where}: has no column {column!r}, which `columns` names. "
+                f"{suggest(column, header)}"
+            )
+    found = usual_columns(
+        (name for name in header if name not in mapped.values()), "input", "expected_output"
+    )
+    if any(draft.fields.get("checks") or draft.fields.get("expect") for draft in drafts):
+        found.pop("expected_output", None)
+    columns = found | mapped if "input" in mapped or ("input" in found and not can_be_asked) else mapped
+    return [_with_keys(draft, columns) for draft in drafts]
 
-    def _found(self, drafts: list[Draft], header: dict[str, None]) -> dict[str, str]:
-        """Only where the cases could not be asked as they are, so a prompt's variables stay just that."""
-        may_be_prompted = self.in_prompts is None or bool(self.in_prompts - {"input"})
-        has_input = any("input" in draft.fields for draft in drafts)
-        if "input" not in self.mapped and (
-            has_input or (may_be_prompted and any(draft.fields.get("vars") for draft in drafts))
-        ):
-            return {}
-        free = [name for name in header if name not in self.mapped.values()]
-        found = usual_columns(free, "input", "expected_output")
-        if any(draft.fields.get("checks") or draft.fields.get("expect") for draft in drafts):
-            found.pop("expected_output", None)
-        return found if "input" in found | self.mapped else {}
+
+def _with_keys(draft: Draft, columns: dict[str, str]) -> Draft:
+    values = {key: _value(draft, key, column) for key, column in columns.items()}
+    return draft.updated({key: value for key, value in values.items() if value is not None})
 
 
 def _cells(draft: Draft) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from regress_pipeline.datasets.files.documents import Draft, Place
+from regress_pipeline.datasets.files.documents import Draft
 from regress_pipeline.datasets.files.sheets import json_cell
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.csv_reading import folded
@@ -27,7 +27,7 @@ def is_golden(names: Iterable[str]) -> bool:
     return not _FOLDED_TELLING.isdisjoint(map(folded, names))
 
 
-def refuse_conversation(names: Iterable[str], where: Place) -> None:
+def refuse_conversation(names: Iterable[str], where: str) -> None:
     keys = set(map(folded, names))
     if "scenario" in keys and "input" not in keys and keys & {"turns", "expectedoutcome"}:
         raise RegressError(
@@ -36,7 +36,7 @@ def refuse_conversation(names: Iterable[str], where: Place) -> None:
         )
 
 
-def from_golden(row: dict[str, Any], where: Place) -> Draft:
+def from_golden(row: dict[str, Any], where: str) -> Draft:
     fields = {_NAMES.get(folded(key), key): value for key, value in row.items() if value is not None}
     for key in ("expectations", "additional_metadata", "custom_column_key_values"):
         if isinstance(text := fields.get(key), str) and text.lstrip().startswith('{"'):
@@ -64,7 +64,7 @@ def _says_something(expectations: Any) -> bool:
     return bool(expectations)
 
 
-def _calls(value: Any, key: str, where: Place) -> list[Any]:
+def _calls(value: Any, key: str, where: str) -> list[Any]:
     if isinstance(value, str):
         listed = value.lstrip().startswith(("[", "{"))
         value = json_cell(value, key, where) if listed else [n for n in value.split(";") if n.strip()]

@@ -23,27 +23,18 @@ YAML = (".yaml", ".yml")
 
 
 @dataclass(frozen=True)
-class Place:
-    source: str
-    """A file or, where there are no lines, the path to a value."""
-    line: int | None = None
-
-    def __str__(self) -> str:
-        return self.source if self.line is None else f"{self.source}:{self.line}"
-
-
-@dataclass(frozen=True)
 class Node:
     value: Any
-    locate: Callable[[Key], Place]
+    locate: Callable[[Key], str]
+    """Gives a file and a line or, where there are no lines, the path to a value."""
     key: Key = ()
 
     @property
-    def where(self) -> Place:
+    def where(self) -> str:
         return self.locate(self.key)
 
     def child(self, part: str) -> "Node":
-        return Node(self.value.get(part), self.locate, (*self.key, part))
+        return Node((self.value or {}).get(part), self.locate, (*self.key, part))
 
     def items(self) -> list["Node"]:
         """A list's items. Any other value is a list of one, and null of none."""
@@ -60,10 +51,10 @@ class Node:
 
 def placed(value: Any, where: str) -> Node:
     """A value that has no lines, so that a part of it is named by its path."""
-    return Node(value, lambda key: Place(show_path((where, *key))))
+    return Node(value, lambda key: show_path((where, *key)))
 
 
-def on_line(value: Any, where: Place) -> Node:
+def on_line(value: Any, where: str) -> Node:
     return Node(value, lambda _: where)
 
 
@@ -74,7 +65,7 @@ def read_document(path: Path) -> Node:
             jsontext.dumps(source.data)
         except (TypeError, ValueError):
             raise RegressError(f"{path}: holds a tagged value that JSON lacks. Write it as text.") from None
-        return Node(source.data, lambda key: Place(str(path), source.line(key)))
+        return Node(source.data, lambda key: f"{path}:{source.line(key)}")
     text = "" if path.suffix.lower() != ".json" and _starts_an_object(path) else read_text(path)
     if text.lstrip().startswith("[") or (path.suffix.lower() == ".json" and _is_one_object(text)):
         try:
@@ -82,7 +73,7 @@ def read_document(path: Path) -> Node:
         except jsontext.JsonError as error:
             raise RegressError(f"{path}:{error.line}: is not JSON ({error}). Mend it there.") from None
     lines = list(read_objects(path))
-    return Node([row for _, row in lines], lambda key: Place(str(path), lines[int(key[0])][0] if key else 1))
+    return Node([row for _, row in lines], lambda key: f"{path}:{lines[int(key[0])][0] if key else 1}")
 
 
 def _starts_an_object(path: Path) -> bool:
@@ -97,15 +88,18 @@ def _is_one_object(text: str) -> bool:
 
 @dataclass(frozen=True)
 class Draft:
-    where: Place
+    where: str
     fields: dict[str, Any]
     """A case in our own terms, not yet validated."""
     may_repeat: bool = False
     """Its format has no ids, and lets a question stand twice."""
 
+    def updated(self, fields: dict[str, Any]) -> "Draft":
+        return Draft(self.where, self.fields | fields, self.may_repeat)
+
 
 def identified(drafts: Iterable[Draft]) -> list[Case]:
-    read = [(draft, validated(str(draft.where), draft.fields, Case)) for draft in drafts]
+    read = [(draft, validated(draft.where, draft.fields, Case)) for draft in drafts]
     unnamed = grouped((case.id, (draft, case)) for draft, case in read if not draft.fields.get("id"))
     for group in unnamed.values():
         cases = [case for _, case in group]
@@ -115,10 +109,8 @@ def identified(drafts: Iterable[Draft]) -> list[Case]:
     first: dict[str, Draft] = {}
     for draft, case in read:
         if (earlier := first.setdefault(case.id, draft)) is not draft:
-            at = earlier.where
-            place = f"on line {at.line}" if at.line and at.source == draft.where.source else f"at {at}"
             raise FileError(
-                f"{draft.where}: duplicate case id {case.id!r}, first used {place}.",
+                f"{draft.where}: duplicate case id {case.id!r}, first used at {earlier.where}.",
                 "Give each case an `id` of its own; "
                 "cases with none are told apart by route, history, input and variables.",
             )

@@ -13,7 +13,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from regress_pipeline.datasets.files.documents import YAML, Draft, Node, Place, on_line, placed, read_document
+from regress_pipeline.datasets.files.documents import YAML, Draft, Node, on_line, read_document
 from regress_pipeline.datasets.files.sheets import SHEETS, SheetRow, read_sheet
 from regress_pipeline.errors import PlacedError, nearest, suggest
 from regress_pipeline.formats import jsontext
@@ -68,6 +68,8 @@ _FUNCTION = re.compile(r"file://.+\.py(:[\w.]+)?|[\w.]+:[\w.]+")
 
 Warn = Callable[[PlacedError], None]
 """Takes what may be a fault, though the file can be read."""
+Folders = Sequence[Path]
+"""Where paths start: at the configuration, and then at each file on the way here."""
 
 _PLAIN = ("description", "prefix", "suffix", "providerOutput", "metric", "threshold")
 _SPECIAL = ("__expected", "__metadata", "__config", *(f"__{n}" for n in _PLAIN))
@@ -104,9 +106,7 @@ def suffix_of(reference: str) -> str:
     return Path(reference.removeprefix(FILE)).suffix.partition(":")[0].partition("#")[0].lower()
 
 
-def matches(
-    reference: str, folders: Sequence[Path], where: Place | str, *, media: bool = False
-) -> list[Path]:
+def matches(reference: str, folders: Folders, where: str, *, media: bool = False) -> list[Path]:
     """The files of a path or a pattern, in the first folder that has any."""
     name, suffix = reference.removeprefix(FILE), suffix_of(reference)
     if "://" in name:
@@ -133,7 +133,7 @@ def matches(
     raise PlacedError(where, f"{reference} matches no file in {folders[0]}. Check the path.")
 
 
-def one_file(reference: str, folders: Sequence[Path], where: Place | str, *, media: bool = False) -> Path:
+def one_file(reference: str, folders: Folders, where: str, *, media: bool = False) -> Path:
     first, *others = matches(reference, folders, where, media=media)
     if others:
         raise PlacedError(where, f"{reference} matches several files, where one is needed. Name one.")
@@ -152,7 +152,7 @@ def variable_text(path: Path) -> str:
     return read_text(path).replace("\r\n", "\n").strip()
 
 
-def check_of(node: Node, folders: Sequence[Path], judge: Any = None) -> dict[str, Any]:
+def check_of(node: Node, folders: Folders, judge: Any = None) -> dict[str, Any]:
     """An assertion as a check. `judge` is the test's grader, for an assertion that names none."""
     raw, where = node.mapping("an assertion"), node.where
     kind, prefix = _type(raw, where) if "$ref" not in raw else ("", "")
@@ -198,7 +198,7 @@ def standing_alone(check: dict[str, Any]) -> dict[str, Any]:
     return plain
 
 
-def _type(raw: dict[str, Any], where: Place) -> tuple[str, str]:
+def _type(raw: dict[str, Any], where: str) -> tuple[str, str]:
     name = raw.get("type")
     if not isinstance(name, str):
         raise PlacedError(where, "the assertion has no `type`. Name one, such as `equals`.")
@@ -215,7 +215,7 @@ def _type(raw: dict[str, Any], where: Place) -> tuple[str, str]:
     )
 
 
-def _value(kind: str, value: Any, folders: Sequence[Path], where: Place) -> Any:
+def _value(kind: str, value: Any, folders: Folders, where: str) -> Any:
     if kind == "python":
         if not (isinstance(value, str) and _FUNCTION.fullmatch(value.strip())):
             raise PlacedError(
@@ -256,7 +256,7 @@ def _special_like(name: str) -> str | None:
     return next((s for s in _SPECIAL if f"_{name.casefold()}".rstrip("0123456789") == s.casefold()), None)
 
 
-def row_as_test(row: SheetRow, warn: Warn) -> dict[str, Any]:
+def row_as_test(row: SheetRow, warn: Warn) -> Node:
     """A row of promptfoo's CSV as the test that it stands for."""
     variables: dict[str, str] = {}
     metadata: dict[str, Any] = {}
@@ -288,7 +288,7 @@ def row_as_test(row: SheetRow, warn: Warn) -> dict[str, Any]:
             asserted.get(target, {})["threshold"] = threshold
         else:
             raise PlacedError(row.where, f"a `__config` column names {column}, which is not a column.")
-    test = {
+    test: dict[str, Any] = {
         "vars": variables,
         "assert": [assertion | {"metric": plain.get("metric")} for assertion in asserted.values()],
         "metadata": metadata,
@@ -297,8 +297,8 @@ def row_as_test(row: SheetRow, warn: Warn) -> dict[str, Any]:
         "providerOutput": plain.get("providerOutput"),
     }
     if "threshold" in plain:
-        return test | {"threshold": _number(plain["threshold"], "__threshold", row.where)}
-    return test
+        test["threshold"] = _number(plain["threshold"], "__threshold", row.where)
+    return on_line(test, row.where)
 
 
 def _configured(column: str, row: SheetRow) -> str | None:
@@ -309,7 +309,7 @@ def _configured(column: str, row: SheetRow) -> str | None:
     return named[0] if named else None
 
 
-def _assertion(cell: str, where: Place, warn: Warn) -> dict[str, Any]:
+def _assertion(cell: str, where: str, warn: Warn) -> dict[str, Any]:
     old, colon, rest = cell.partition(":")
     if colon and old in _OLD_NAMES:
         return {"type": _OLD_NAMES[old], "value": rest.strip()}
@@ -334,7 +334,7 @@ def _listed(cell: str) -> list[str]:
     return [item.strip().replace("\\,", ",") for item in re.split(r"(?<!\\),", cell) if item.strip()]
 
 
-def _number(cell: str, column: str, where: Place) -> float:
+def _number(cell: str, column: str, where: str) -> float:
     """A cell's number. A decimal comma is read as one, unless it could as well set off thousands."""
     text = cell.strip()
     if not _NUMBER.fullmatch(text) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
@@ -342,126 +342,145 @@ def _number(cell: str, column: str, where: Place) -> float:
     return float(text.replace(",", "."))
 
 
-def to_assertion(raw: object, where: str, folder: Path | None = None) -> dict[str, Any]:
-    """One assertion as a check. A `file://` value is read from `folder`, by default the current one."""
-    return standing_alone(check_of(placed(raw, where), [folder or Path()]))
-
-
 @dataclass(frozen=True)
-class CaseReader:
-    folders: tuple[Path, ...]
-    """Where paths start: at the configuration, and then at each file on the way here."""
-    warn: Warn
-    default: Node | None = None
-    attaches: bool = False
-    """A variable may name images or PDFs, which a later step stores."""
+class PromptfooTest:
+    """A test with its variables loaded. Its assertions are as they were written."""
 
-    def with_default(self, node: Node) -> "CaseReader":
-        if is_reference(node.value):
-            node = read_document(one_file(node.value, self.folders, node.where))
-        return replace(self, default=node if node.value else None)
+    node: Node
+    folders: Folders
+    keys: dict[str, Any]
+    options: dict[str, Any]
+    metadata: dict[str, Any]
+    variables: dict[str, Any]
+    assertions: list[Node]
 
-    def drafts(self, tests: Node) -> Iterator[Draft]:
-        for node in tests.items():
-            if isinstance(node.value, dict) and "path" in node.value:
-                node = node.child("path")
-            if not isinstance(node.value, str):
-                yield from self._expanded(node)
-                continue
-            if len(self.folders) > MAX_NESTED_FILES:
-                raise PlacedError(node.where, "test files name each other in a circle. Break it.")
-            for path in matches(node.value, self.folders, node.where):
-                inner = replace(self, folders=(*self.folders, path.parent))
-                if path.suffix.lower() in SHEETS:
-                    for row in read_sheet(path):
-                        yield from inner.drafts(on_line(row_as_test(row, self.warn), row.where))
-                else:
-                    yield from inner.drafts(read_document(path))
-
-    def _expanded(self, node: Node) -> Iterator[Draft]:
-        layers = [node] if self.default is None else [self.default, node]
-        test: dict[str, Any] = {}
-        options: dict[str, Any] = {}
-        metadata: dict[str, Any] = {}
-        variables: dict[str, Any] = {}
-        for layer in layers:
-            test |= _known(layer, "a test", KEYS + LABELS)
-            options |= _known(layer.child("options"), "a test's `options`", _OPTIONS)
-            metadata |= layer.child("metadata").mapping("`metadata`")
-            variables |= self._variables(layer.child("vars"))
-        if key := misplaced_assertions(variables):
-            raise PlacedError(
-                node.where, f"`{key}` is indented under `vars`, so it checks nothing. Move it out."
-            )
-        asserting = [node] if options.get("disableDefaultAsserts") else layers
-        checks = [
-            check_of(assertion, self.folders, options.get("provider"))
-            for layer in asserting
-            for assertion in layer.child("assert").items()
-        ]
-        if checks and "threshold" in test:
-            checks = [{"type": "assert-set", "threshold": test["threshold"], "assert": checks}]
-        fields = {
-            "description": test.get("description"),
-            "metadata": metadata,
-            "id": test.get("id"),
-            "route": test.get("route"),
-            "tags": _tags(metadata) + _tags({"tags": test.get("tags")}),
-            "prefix": options.get("prefix"),
-            "suffix": options.get("suffix"),
-            "provider_output": test.get("providerOutput"),
-            "checks": list(map(standing_alone, checks)),
-        }
-        held = {key: value for key, value in fields.items() if value not in (None, [], {})}
-        combinations = list(self._combinations(variables, node.where, not options.get("disableVarExpansion")))
-        if len(combinations) > 1:
-            held.pop("id", None)
-        for chosen in combinations:
-            yield Draft(node.where, _asked(chosen) | held, may_repeat=True)
-
-    def _variables(self, node: Node) -> dict[str, Any]:
-        if not isinstance(node.value, str | list):
-            node.mapping("`vars`")
-            return dict(node.value or {})
-        found: dict[str, Any] = {}
-        for item in node.items():
-            if not isinstance(item.value, str):
-                raise PlacedError(item.where, "`vars` should be a mapping, or the path of a file with one.")
-            for path in matches(item.value, self.folders[::-1], item.where):
-                found |= read_document(path).mapping("a file of `vars`")
-        return found
-
-    def _combinations(
-        self, variables: dict[str, Any], where: Place, expand: bool
-    ) -> Iterator[dict[str, Any]]:
-        """The variables of each case. A list of texts, or a pattern of files, makes one case of each."""
-        choices = []
-        for value in variables.values():
-            is_list = expand and isinstance(value, list) and value and isinstance(value[0], str)
-            choices.append([v for item in (value if is_list else [value]) for v in self._loaded(item, where)])
-        if math.prod(map(len, choices)) > MAX_COMBINATIONS:
-            raise PlacedError(
-                where,
-                f"its lists of variables make more than {MAX_COMBINATIONS:,} cases. "
-                "Shorten them, or set `options: {disableVarExpansion: true}`.",
-            )
-        return (dict(zip(variables, values, strict=True)) for values in product(*choices))
-
-    def _loaded(self, value: Any, where: Place) -> list[Any]:
-        if self.attaches and is_attachable(value):
-            return [
-                f"{FILE}{path.absolute()}" for path in matches(value.strip(), self.folders, where, media=True)
-            ]
-        return (
-            list(map(variable_text, matches(value, self.folders, where))) if is_reference(value) else [value]
+    def over(self, base: "PromptfooTest") -> "PromptfooTest":
+        """This test with what it inherits, from `defaultTest` or a scenario."""
+        return replace(
+            self,
+            keys=base.keys | self.keys,
+            options=base.options | self.options,
+            metadata=base.metadata | self.metadata,
+            variables=base.variables | self.variables,
+            assertions=base.assertions + self.assertions,
         )
 
 
-def _known(node: Node, what: str, keys: tuple[str, ...]) -> dict[str, Any]:
-    found = node.mapping(what)
-    if node.value is None and what == "a test":
-        raise PlacedError(node.where, "the test is empty. Fill it in or remove it.")
-    for key in found:
+@dataclass
+class CaseReader:
+    warn: Warn
+    attaches: bool
+    """A variable may name images or PDFs, which a later step stores."""
+
+    def drafts(self, tests: Node, folders: Folders, default: Node | None = None) -> Iterator[Draft]:
+        """The cases of a dataset, where what is not supported is an error."""
+        if default and is_reference(default.value):
+            default = read_document(one_file(default.value, folders, default.where))
+        for own in self.tests(tests, folders):
+            test = own.over(self.test(default, own.folders)) if default and default.value else own
+            assertions = (own if test.options.get("disableDefaultAsserts") else test).assertions
+            checks = [check_of(each, test.folders, test.options.get("provider")) for each in assertions]
+            yield from self.expanded(test, checks)
+
+    def tests(self, given: Node, folders: Folders) -> Iterator[PromptfooTest]:
+        """Those that are written in place, and those of the files that are named."""
+        for node in given.items():
+            if isinstance(node.value, dict) and "path" in node.value:
+                node = node.child("path")
+            if not isinstance(node.value, str):
+                yield self.test(node, folders)
+                continue
+            if len(folders) > MAX_NESTED_FILES:
+                raise PlacedError(node.where, "test files name each other in a circle. Break it.")
+            for path in self.files(node, folders):
+                inner = (*folders, path.parent)
+                if path.suffix.lower() in SHEETS:
+                    yield from (self.test(row_as_test(row, self.warn), inner) for row in read_sheet(path))
+                else:
+                    yield from self.tests(self.document(path), inner)
+
+    def test(self, node: Node, folders: Folders) -> PromptfooTest:
+        keys, options = node.mapping("a test"), node.child("options").mapping("a test's `options`")
+        metadata = node.child("metadata").mapping("`metadata`")
+        variables, assertions = self._variables(node.child("vars"), folders), node.child("assert").items()
+        return self.vetted(PromptfooTest(node, folders, keys, options, metadata, variables, assertions))
+
+    def files(self, name: Node, folders: Folders) -> list[Path]:
+        return matches(name.value, folders, name.where)
+
+    def document(self, path: Path) -> Node:
+        return read_document(path)
+
+    def vetted(self, test: PromptfooTest) -> PromptfooTest:
+        node = test.node
+        if node.value is None:
+            raise PlacedError(node.where, "the test is empty. Fill it in or remove it.")
+        _require_known(node, "a test", KEYS + LABELS)
+        _require_known(node.child("options"), "a test's `options`", _OPTIONS)
+        if key := misplaced_assertions(test.variables):
+            raise PlacedError(
+                node.where, f"`{key}` is indented under `vars`, so it checks nothing. Move it out."
+            )
+        return test
+
+    def expanded(self, test: PromptfooTest, checks: list[dict[str, Any]]) -> list[Draft]:
+        """A draft for each combination of the test's variables."""
+        keys = test.keys
+        if checks and "threshold" in keys:
+            checks = [{"type": "assert-set", "threshold": keys["threshold"], "assert": checks}]
+        combinations = self._combinations(test)
+        fields = {
+            "description": keys.get("description"),
+            "metadata": test.metadata,
+            "id": keys.get("id") if len(combinations) == 1 else None,
+            "route": keys.get("route"),
+            "tags": _tags(test.metadata) + _tags({"tags": keys.get("tags")}),
+            "prefix": test.options.get("prefix"),
+            "suffix": test.options.get("suffix"),
+            "provider_output": keys.get("providerOutput"),
+            "checks": list(map(standing_alone, checks)),
+        }
+        held = {key: value for key, value in fields.items() if value not in (None, [], {})}
+        return [Draft(test.node.where, _asked(chosen) | held, may_repeat=True) for chosen in combinations]
+
+    def _variables(self, node: Node, folders: Folders) -> dict[str, Any]:
+        """A file of them is looked for beside the test first, as promptfoo does."""
+        found: dict[str, Any] = {}
+        for item in node.items():
+            if isinstance(item.value, str):
+                for path in matches(item.value, folders[::-1], item.where):
+                    found |= self.document(path).mapping("a file of `vars`")
+            elif isinstance(item.value, dict):
+                found |= item.value
+            else:
+                raise PlacedError(item.where, "`vars` should be a mapping, or the path of a file with one.")
+        return found
+
+    def _combinations(self, test: PromptfooTest) -> list[dict[str, Any]]:
+        """The variables of each case. A list of texts, or a pattern of files, makes one case of each."""
+        expand, choices = not test.options.get("disableVarExpansion"), []
+        for value in test.variables.values():
+            is_list = expand and isinstance(value, list) and value and isinstance(value[0], str)
+            choices.append([v for item in (value if is_list else [value]) for v in self._loaded(item, test)])
+        if math.prod(map(len, choices)) > MAX_COMBINATIONS:
+            raise PlacedError(
+                test.node.where,
+                f"its lists of variables make more than {MAX_COMBINATIONS:,} cases. "
+                "Shorten them, or set `options: {disableVarExpansion: true}`.",
+            )
+        return [dict(zip(test.variables, values, strict=True)) for values in product(*choices)]
+
+    def _loaded(self, value: Any, test: PromptfooTest) -> list[Any]:
+        if self.attaches and is_attachable(value):
+            paths = matches(value.strip(), test.folders, test.node.where, media=True)
+            return [f"{FILE}{path.absolute()}" for path in paths]
+        if is_reference(value):
+            return list(map(variable_text, matches(value, test.folders, test.node.where)))
+        return [value]
+
+
+def _require_known(node: Node, what: str, keys: tuple[str, ...]) -> None:
+    for key in node.mapping(what):
         if key not in keys:
             code = " JavaScript is not run." if key in ("transform", "transformVars", "postprocess") else ""
             raise PlacedError(
@@ -469,7 +488,6 @@ def _known(node: Node, what: str, keys: tuple[str, ...]) -> dict[str, Any]:
                 f"`{key}` in {what} is not supported.{code} "
                 f"{'Remove it.' if code or key.startswith('provider') else suggest(key, keys)}",
             )
-    return found
 
 
 def _asked(variables: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from regress_pipeline.datasets.files.documents import Place
 from regress_pipeline.datasets.files.sheets import SheetRow, json_cell, tags_in
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats import jsontext
@@ -80,7 +79,7 @@ def from_review(row: SheetRow) -> dict[str, Any]:
     return extra | fields
 
 
-def _require_format(cell: str, where: Place) -> None:
+def _require_format(cell: str, where: str) -> None:
     """Refuses another format's row. A spreadsheet may write 1 as 1.0, or add the column up in a total."""
     if not re.fullmatch(rf"{FORMAT}([.,]0+)?", cell):
         raise RegressError(
@@ -112,10 +111,10 @@ def _cell(name: str, value: Any) -> str:
         return jsontext.dumps(value)
     text = ", ".join(value) if name == "tags" else value
     plain = isinstance(text, str) and text.strip() and not (text.startswith(_JSON) or _FRAGILE.search(text))
-    return str(text) if plain and _value(name, text, Place(name)) == value else _JSON + jsontext.dumps(value)
+    return str(text) if plain and _value(name, text, name) == value else _JSON + jsontext.dumps(value)
 
 
-def _value(name: str, cell: str, where: Place) -> Any:
+def _value(name: str, cell: str, where: str) -> Any:
     if name in _ALWAYS_JSON or cell.startswith(_JSON):
         return json_cell(cell.removeprefix(_JSON), name, where)
     return tags_in(cell) if name == "tags" else cell

@@ -1,17 +1,14 @@
 """The rows of a dataset in CSV, where every row matters, and the columns that are a case's own keys."""
 
-import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from regress_pipeline.datasets.files.documents import Place
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
-from regress_pipeline.formats.csv_reading import CsvFault, folded, read_rows
+from regress_pipeline.formats.csv_reading import folded, read_every_row
 from regress_pipeline.logs.columns import USUAL
-from regress_pipeline.storage.files import read_text
 
 SHEETS = (".csv", ".tsv")
 
@@ -37,23 +34,17 @@ _NAMES = {folded(name): name for name in (*_LABELS, *_TEXT, *_JSON, "expect.outp
 
 @dataclass(frozen=True)
 class SheetRow:
-    where: Place
+    where: str
     cells: dict[str, str]
     """Under the names as they are typed, since a prompt uses those."""
 
 
 def read_sheet(path: Path) -> list[SheetRow]:
-    # Inside cells too, so that a file means the same after git or an editor has changed its line ends.
-    stream = io.StringIO(read_text(path), newline=None)
-    rows = []
-    for row in read_rows(stream, _USUAL, respell=False, telling=_ONLY_IN_A_HEADER):
-        if isinstance(row, CsvFault):
-            raise RegressError(f"{path}:{row.line}: {row.cause}. {row.fix}")
-        rows.append(SheetRow(Place(str(path), row.line), row.cells))
-    return rows
+    rows = read_every_row(path, _USUAL, respell=False, telling=_ONLY_IN_A_HEADER)
+    return [SheetRow(f"{path}:{line}", cells) for line, cells in rows]
 
 
-def json_cell(cell: str, column: str, where: Place) -> Any:
+def json_cell(cell: str, column: str, where: str) -> Any:
     try:
         return jsontext.loads(cell)
     except jsontext.JsonError as error:

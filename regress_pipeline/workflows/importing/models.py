@@ -15,7 +15,7 @@ from regress_pipeline.config.routes import DEFAULT_ROUTE, Tool
 from regress_pipeline.config.writing import COMPATIBLE_VENDORS, unique_name
 from regress_pipeline.datasets.files.promptfoo_results import headings_of, read_rows
 from regress_pipeline.datasets.files.promptfoo_tests import FILE
-from regress_pipeline.errors import RegressError
+from regress_pipeline.errors import PlacedError, RegressError
 from regress_pipeline.formats.jsonl import validated
 from regress_pipeline.formats.paths import listed
 from regress_pipeline.model.templates import is_template
@@ -74,7 +74,7 @@ def read_providers(source: PromptfooConfig, given: Any, place: str) -> list[Prom
                 options = source.mapping(options, at)
                 entry = {"label": options.get("id")} | options | {"id": name}
             if not isinstance(entry.get("id"), str):
-                raise source.error(at, "should be a provider, such as openai:gpt-4.1, or have an `id`.")
+                raise PlacedError(at, "should be a provider, such as openai:gpt-4.1, or have an `id`.")
             label = entry.pop("label", None)
             config = source.mapping(entry.pop("config", None), f"{at}.config")
             found.append(
@@ -253,7 +253,7 @@ def from_providers(
     for provider in providers:
         own = [(number, prompt) for number, prompt in enumerate(prompts, 1) if _takes(provider, prompt)]
         if not own:
-            raise source.error(provider.place, "its `prompts` match no prompt's label. Correct them.")
+            raise PlacedError(provider.place, "its `prompts` match no prompt's label. Correct them.")
         for number, prompt in own:
             name = provider.name + (f"+{prompt.label or f'prompt-{number}'}" if len(own) > 1 else "")
             try:

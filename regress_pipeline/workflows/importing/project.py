@@ -11,7 +11,7 @@ from regress_pipeline.config.routes import DEFAULT_ROUTE
 from regress_pipeline.config.schema import Config
 from regress_pipeline.config.writing import require_absent, write_new_files
 from regress_pipeline.datasets.casefile import cases_text, read_cases
-from regress_pipeline.errors import RegressError
+from regress_pipeline.errors import PlacedError, RegressError
 from regress_pipeline.formats.jsonl import validated
 from regress_pipeline.formats.paths import listed
 from regress_pipeline.formats.yaml_writing import comment, yaml_text
@@ -45,10 +45,17 @@ class ImportResult:
 
 def import_config(path: Path, root: Path, results: Sequence[Path] = ()) -> ImportResult:
     require_absent(root / CONFIG_NAME)
-    source = PromptfooConfig(path, root)
+    try:
+        return _import(PromptfooConfig(path, root), results)
+    except PlacedError as error:
+        raise RegressError(f"{path}: {error}") from None
+
+
+def _import(source: PromptfooConfig, results: Sequence[Path]) -> ImportResult:
+    path, root = source.path, source.root
     key = "providers" if "providers" in source.data else "targets"
     if not (providers := read_providers(source, source.data.get(key), key)):
-        raise source.error(key, "is empty. Name a provider.")
+        raise PlacedError(key, "is empty. Name a provider.")
     default = source.mapping(source.data.get("defaultTest"), "defaultTest")
     transformed = transforms(source.mapping(default.get("options"), "defaultTest.options"))
     fallback_judge = _fallback_judge(PromptfooConfig(path, root), providers)
@@ -104,7 +111,7 @@ def _run_settings(source: PromptfooConfig) -> tuple[dict[str, Any], dict[str, An
             if key not in ("repeat", "maxConcurrency", "timeoutMs"):
                 source.lost.add(f"{section}.{key}", "has no counterpart.")
             elif not str(value).isdecimal():
-                raise source.error(f"{section}.{key}", "should be a whole number.")
+                raise PlacedError(f"{section}.{key}", "should be a whole number.")
             else:
                 given[key] = int(value)
     for key in sorted(source.data.keys() - _READ):

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from regress_pipeline.datasets.files.promptfoo_tests import FILE
-from regress_pipeline.errors import RegressError
+from regress_pipeline.datasets.files.promptfoo_tests import FILE, JAVASCRIPT, is_reference, suffix_of
+from regress_pipeline.errors import PlacedError, RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.paths import listed
 from regress_pipeline.formats.yamlfile import parse_yaml
@@ -51,21 +51,21 @@ def read_prompts(source: PromptfooConfig) -> list[Prompt]:
         place = f"prompts[{index}]"
         entry = {"raw": item} if isinstance(item, str) else item
         if not isinstance(entry, dict) or not isinstance(text := entry.get("raw") or entry.get("id"), str):
-            raise source.error(place, "should be a text in quotes, a `file://` name, or have `raw` or `id`.")
+            raise PlacedError(place, "should be a text in quotes, a `file://` name, or have `raw` or `id`.")
         label = None if entry.get("label") is None else str(entry["label"])
         config = source.mapping(entry.get("config"), f"{place}.config")
         found = list(_named(source, text, place))
         if not found:
-            raise source.error(place, "holds no prompt. Fill it in or remove it.")
+            raise PlacedError(place, "holds no prompt. Fill it in or remove it.")
         prompts += [replace(prompt, label=prompt.label or label, config=config) for prompt in found]
     return prompts
 
 
 def _named(source: PromptfooConfig, text: str, place: str) -> Iterator[Prompt]:
     name = text.removeprefix(FILE)
-    if _CODE.fullmatch(name):
+    if _CODE.fullmatch(name) or (is_reference(text) and suffix_of(text) in (".py", *JAVASCRIPT)):
         yield Prompt(place, obstacle="is code, or is kept by a service")
-    elif text.startswith(FILE) or _PATH.fullmatch(text):
+    elif is_reference(text) or _PATH.fullmatch(text):
         for path in source.files(name, place):
             yield from _in_file(source, path, place)
     else:

@@ -2,20 +2,18 @@
 
 import os
 from collections import defaultdict
-from dataclasses import dataclass, field
-from glob import glob
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from regress_pipeline.datasets.files.promptfoo_tests import FILE, is_reference
-from regress_pipeline.errors import RegressError, some
+from regress_pipeline.datasets.files.documents import YAML
+from regress_pipeline.datasets.files.promptfoo_tests import FILE, JAVASCRIPT, is_reference, matches
+from regress_pipeline.errors import PlacedError, RegressError, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import read_json
 from regress_pipeline.formats.yaml_writing import printable
 from regress_pipeline.formats.yamlfile import read_yaml
 
-DATA = (".yaml", ".yml", ".json")
 MAX_REFERENCES = 100_000
 
 
@@ -23,18 +21,18 @@ class Unsupported(RegressError):
     """A valid part of the configuration that has no counterpart here. The import goes on without it."""
 
 
-@dataclass
 class ImportNotes:
     """What to tell the user, each thing once, with the places that it is true of."""
 
-    places: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    def __init__(self, folder: Path) -> None:
+        self.places, self._folder = defaultdict[str, list[str]](list), folder
 
     @property
     def count(self) -> int:
         return sum(map(len, self.places.values()))
 
     def add(self, place: str, text: str) -> None:
-        self.places[text].append(place)
+        self.places[text].append(place.replace(f"{self._folder}{os.sep}", ""))
 
     def lines(self) -> list[str]:
         lines = [f"{some(list(dict.fromkeys(at)), 20)}: {text}" for text, at in self.places.items()]
@@ -44,36 +42,29 @@ class ImportNotes:
 class PromptfooConfig:
     def __init__(self, path: Path, root: Path) -> None:
         self.path, self.folder, self.root = path, path.resolve().parent, root
-        self.lost, self.changed = ImportNotes(), ImportNotes()
+        self.lost, self.changed = ImportNotes(self.folder), ImportNotes(self.folder)
         self._followed, self._documents = 0, dict[Path, Any]()
-        if path.suffix.lower() in (".js", ".cjs", ".mjs", ".ts"):
+        if path.suffix.lower() in JAVASCRIPT:
             raise RegressError(f"{path}: is code, which is not run. Write the configuration as YAML or JSON.")
         data = self.read(path)
         if not isinstance(data, dict) or not data.keys() & {"providers", "targets"}:
             raise RegressError(f"{path}: has no `providers`. Name a promptfoo configuration that has them.")
         self.data: dict[str, Any] = {key: value for key, value in data.items() if value is not None}
 
-    def error(self, place: str, cause: str) -> RegressError:
-        return RegressError(f"{self.path}: {place}: {cause}")
-
     def mapping(self, value: Any, place: str) -> dict[str, Any]:
         value = self.loaded(value)
         if value is not None and not isinstance(value, dict):
-            raise self.error(place, "should be a mapping of keys to values.")
+            raise PlacedError(place, "should be a mapping of keys to values.")
         return {key: inner for key, inner in (value or {}).items() if inner is not None}
 
     def loaded(self, value: Any) -> Any:
         """The data of a `file://` name, or any other value as it is."""
-        if is_reference(value) and value.lower().endswith(DATA):
+        if is_reference(value) and value.lower().endswith((*YAML, ".json")):
             return self.read(self.folder / value.removeprefix(FILE))
         return value
 
     def files(self, name: str, place: str) -> list[Path]:
-        name = name.removeprefix(FILE)
-        found = [name] if (self.folder / name).is_file() else glob(name, root_dir=self.folder, recursive=True)  # noqa: PTH207
-        if not (files := [path for path in (self.folder / n for n in sorted(found)) if path.is_file()]):
-            raise self.error(place, f"no file in {self.folder} matches {name!r}. Check the path.")
-        return files
+        return matches(name, [self.folder], place)
 
     def from_root(self, path: Path) -> str:
         """A path as regress.yaml names it."""

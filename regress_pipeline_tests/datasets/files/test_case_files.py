@@ -43,7 +43,7 @@ def test_a_table_as_people_save_it(read, rows):
 
 
 def test_plain_columns(read):
-    (case,) = read("t.csv", 'Input,Expected Output,tags,city,expect.tools\n{{x}},007,"a, b",NA,[]', route="r")
+    (case,) = read("t.csv", 'Input,Expected Output,tags,city,expect.tools,route\n{{x}},007,"a, b",NA,[],r')
     assert (case.input, case.expected_output, case.tags) == ("{{x}}", "007", ["a", "b"])
     assert (case.route, case.vars, case.expect.tools) == ("r", {"city": "NA"}, [])
 
@@ -86,7 +86,7 @@ def test_one_question_with_two_contexts_is_two_cases(read):
         ("g.xlsx", "", "is a workbook"),
         ("g.csv", "input,expected_output\n", "is empty"),
         ("g.csv", "input,Input\na,b", "are one column"),
-        ("g.csv", "id,input\n1,a\n1,b", "g.csv:3: duplicate case id '1', first used on line 2"),
+        ("g.csv", "id,input\n1,a\n1,b", "g.csv:3: duplicate case id '1', first used at .*g.csv:2"),
         ("g.csv", "input,checks\na,contains", "g.csv:2: the cell under `checks` is not JSON"),
     ],
 )

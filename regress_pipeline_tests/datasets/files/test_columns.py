@@ -35,6 +35,11 @@ def test_a_prompts_variables_stay_variables(tmp_path):
     assert cases(tmp_path, "a.csv", "question,answer\nQ,A\n", routes) == [("", None)]
 
 
+def test_the_datasets_route_is_for_the_cases_that_name_none(tmp_path):
+    cases(tmp_path, "a.csv", "input,route\nQ,\nR,own\n", route="r")
+    assert [case.route for case in build_golden(open_project(tmp_path), "v1").cases] == ["r", "own"]
+
+
 def test_a_column_that_is_not_there_is_named(tmp_path):
     with pytest.raises(RegressError, match=r"a\.csv:2: has no column 'Frag'.*'Frage'"):
         cases(tmp_path, "a.csv", "Frage,Soll\nQ,A\n", columns={"input": "Frag"})

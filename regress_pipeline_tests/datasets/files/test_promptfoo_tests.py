@@ -4,7 +4,7 @@ import pytest
 
 from regress_pipeline.checks.catalog import check_types
 from regress_pipeline.datasets.files.documents import identified, placed
-from regress_pipeline.datasets.files.promptfoo_tests import SUPPORTED, CaseReader, to_assertion
+from regress_pipeline.datasets.files.promptfoo_tests import SUPPORTED, CaseReader, check_of
 from regress_pipeline.errors import RegressError
 from regress_pipeline_tests.projects import live_project
 
@@ -109,8 +109,9 @@ def test_lists_files_and_defaults(tmp_path):
     }.items():
         (tmp_path / name).write_bytes(text.encode())
     default = {"vars": {"tone": "warm"}, "assert": [{"type": "is-json", "weight": 0}]}
-    reader = CaseReader((tmp_path,), print).with_default(placed(default, "defaultTest"))
-    cases = identified(reader.drafts(placed(["file://sub/*.tests.yaml", "more.csv"], "tests")))
+    tests = placed(["file://sub/*.tests.yaml", "more.csv"], "tests")
+    reader = CaseReader(print, attaches=False)
+    cases = identified(reader.drafts(tests, [tmp_path], placed(default, "defaultTest")))
     assert [c.vars["lang"] for c in cases] == ["fr", "de", "it"]
     assert cases[0].vars == {"tone": "warm", "lang": "fr", "doc": "{{as is}}"}
     assert cases[0].checks == [
@@ -121,7 +122,7 @@ def test_lists_files_and_defaults(tmp_path):
 
 def test_a_judged_assertion_keeps_its_grader_and_promptfoos_threshold():
     raw = {"type": "g-eval", "value": "kind", "provider": {"id": "openai:x"}}
-    assert to_assertion(raw, "t") == {
+    assert check_of(placed(raw, "t"), []) == {
         "type": "g-eval",
         "value": "kind",
         "threshold": 0.7,
