@@ -10,7 +10,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ from ruamel.yaml.representer import SafeRepresenter
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.commented import Commented, plain
+from regress_pipeline.formats.paths import dotted
 from regress_pipeline.formats.validation import Key
 from regress_pipeline.formats.yamlfile import MAX_CHARACTERS, implicit_tag, parse_yaml
 from regress_pipeline.storage.files import read_bytes, read_text, replacing
@@ -68,49 +69,40 @@ class YamlEditor:
     """
 
     def __init__(self, path: Path) -> None:
-        self.path, self.text = path, read_text(path)
-        self._waiting: list[_Edit] | None = None
+        self.path, self._text, self._waiting = path, read_text(path), list[_Edit]()
 
     def set(self, key: Key, value: Any, *, after: str | None = None) -> None:
         """Adds or replaces a value, with any missing parents. A new key goes last, or behind `after`."""
-        if self._waiting is None:
-            self._apply(_Edit(key, value, after))
-        else:
-            self._waiting.append(_Edit(key, value, after))
+        self._waiting.append(_Edit(key, value, after))
 
     def append(self, key: Key, item: Any) -> None:
         """Adds an item to the end of a list, which need not exist yet."""
         self.set((*key, sys.maxsize), item)
 
-    @contextmanager
-    def together(self) -> Iterator[None]:
-        """Makes the block's edits at its end, as each one alone would parse the whole file again."""
-        edits = self._waiting = list[_Edit]()
-        try:
-            yield
-        finally:
-            self._waiting = None
-        if edits and not self._tried(edits):
-            for edit in edits:  # One of them cannot be made, and its error says which.
-                self._apply(edit)
-
-    def _apply(self, edit: _Edit) -> None:
-        if not self._tried([edit]):
-            key = tuple(part for part in edit.key if part != sys.maxsize)
-            raise RegressError(
-                f"{self.path}:{parse_yaml(self.path, self.text).line(key)}: `{'.'.join(map(str, key))}` "
-                f"cannot be set without changing something else. Write `{key[0]}` out without aliases or "
-                "merge keys, and run this again."
-            )
+    @property
+    def text(self) -> str:
+        """The edited file. Edits wait until it is needed, as each one alone would parse it again."""
+        edits, self._waiting = self._waiting, []
+        if not edits or self._tried(edits):
+            return self._text
+        for edit in edits:  # One of them cannot be made, and the error says which.
+            if not self._tried([edit]):
+                key = tuple(part for part in edit.key if part != sys.maxsize)
+                raise RegressError(
+                    f"{self.path}:{parse_yaml(self.path, self._text).line(key)}: `{dotted(key)}` "
+                    f"cannot be set without changing something else. Write `{key[0]}` out without aliases or "
+                    "merge keys, and run this again."
+                )
+        return self._text
 
     def _tried(self, edits: list[_Edit]) -> bool:
         """Whether the edits were made. They are kept only if the text reads back as it should."""
-        wanted = plain(parse_yaml(self.path, self.text).data)
+        wanted = plain(parse_yaml(self.path, self._text).data)
         with suppress(YAMLError, LookupError, TypeError, RegressError):
             for key, value, _ in edits:
                 wanted = _with(wanted, key, plain(value))
             if parse_yaml(self.path, text := self._edited(edits)).data == wanted:
-                self.text = text
+                self._text = text
                 return True
         return False
 
@@ -125,7 +117,7 @@ class YamlEditor:
     def _edited(self, edits: list[_Edit]) -> str:
         yaml, entries = YAML(typ="safe", pure=True), cache(_children)
         yaml.Composer = _Composer
-        root = yaml.compose(self.text.replace("\t", " "))  # Our reader takes tabs between values.
+        root = yaml.compose(self._text.replace("\t", " "))  # Our reader takes tabs between values.
         places: dict[Key, tuple[tuple[Any, Any, bool], _Edit]] = {}
         for whole, value, after in edits:
             name, node, in_flow, key = None, root, False, whole
@@ -138,14 +130,14 @@ class YamlEditor:
         splices = (self._splice(*places[p][0], places[p][1]) for p in sorted(places, key=len, reverse=True))
         pieces, done = [], 0
         for start, end, new in sorted(splices, key=lambda splice: splice[0]):
-            pieces += [self.text[done:start], new]
+            pieces += [self._text[done:start], new]
             done = end
-        is_open = not self.text[done:] and "\n" in pieces[-1]
-        return "".join(pieces) + (self._newline() if is_open else self.text[done:])
+        is_open = not self._text[done:] and "\n" in pieces[-1]
+        return "".join(pieces) + (self._newline() if is_open else self._text[done:])
 
     def _splice(self, name: Any, node: Any, in_flow: bool, edit: _Edit) -> _Splice:
         """`node` is the last on the edit's way that exists, and the edit's key is the rest of that way."""
-        text, children, (key, value, after) = self.text, _children(node), edit
+        text, children, (key, value, after) = self._text, _children(node), edit
         start, end = node.start_mark.index, node.end_mark.index
         if key and children:
             name, last = children[after] if after in children else list(children.values())[-1]
@@ -168,18 +160,18 @@ class YamlEditor:
         """A block of entries after a node, and after the comments indented under that node."""
         while not getattr(node, "flow_style", True):
             node = list(_children(node).values())[-1][1]
-        text, indent = self.text, " " * column
+        text, indent = self._text, " " * column
         rest = re.compile(rf"[^\r\n]*(\s*\n{indent} +#[^\r\n]*)*")
         end = next(rest.finditer(text, len(text[: node.end_mark.index].rstrip()))).end()
         newline = self._newline()
         return end, end, "".join(newline + line for line in _members(value, indent, self._step()))
 
     def _newline(self) -> str:
-        return "\r\n" if "\r\n" in self.text else "\n"
+        return "\r\n" if "\r\n" in self._text else "\n"
 
     def _step(self) -> str:
         """One level of the file's indentation."""
-        indented = re.search(r"(?m)^ +(?=[^\s#-])", self.text)
+        indented = re.search(r"(?m)^ +(?=[^\s#-])", self._text)
         return indented[0] if indented else "  "
 
 

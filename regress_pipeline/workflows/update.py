@@ -51,8 +51,7 @@ def draft_update(inputs: Inputs) -> Update:
     draw, cases = drawn(project_of(project.root, editor.text, project.data), version, inputs.progress)
     if not (cases or traffic.changes):
         return Update(traffic)
-    with editor.together():
-        edits = _add_routes(editor, project, old, draw, cases)
+    edits = _add_routes(editor, project, old, draw, cases)
     with all_or_none([project.golden_file(version), project.manifest_file(version)]):
         edited = project_of(project.root, editor.text, project.data)
         build_suite(edited, golden := build_golden(edited, version))

@@ -113,16 +113,16 @@ def test_a_check_is_appended_however_much_of_its_route_exists(tmp_path, layout):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_edits_made_together_give_what_they_would_one_by_one(tmp_path, layout):
-    def edit(editor):
-        editor.set(("datasets", "v2"), {"file": "b"})
-        editor.append(("datasets", "v3", "tags"), "x")
-        editor.append(("datasets", "v3", "tags"), "y")
-        editor.set(("more", "a"), 1)
-
     alone, together = (editor_of(tmp_path, before_and_after(LAYOUTS[layout])[0]) for _ in range(2))
-    edit(alone)
-    with together.together():
-        edit(together)
+    for method, key, value in [
+        (YamlEditor.set, ("datasets", "v2"), {"file": "b"}),
+        (YamlEditor.append, ("datasets", "v3", "tags"), "x"),
+        (YamlEditor.append, ("datasets", "v3", "tags"), "y"),
+        (YamlEditor.set, ("more", "a"), 1),
+    ]:
+        method(together, key, value)
+        method(alone, key, value)
+        alone.save()
 
     assert read(together.text) == read(alone.text) and together.text.count("#") == alone.text.count("#")
 
@@ -166,7 +166,8 @@ def test_a_replaced_value_keeps_its_comment_and_quotes_and_the_file_its_mode(tmp
 @pytest.mark.parametrize("text", ["datasets: &d {v1: {}}\nother: *d\n", "datasets: [v1]\n"])
 def test_an_edit_that_would_change_another_value_is_refused(tmp_path, text):
     editor = editor_of(tmp_path, text)
+    editor.set(("datasets", "v2"), {})
     with pytest.raises(RegressError, match=r"regress\.yaml:1: `datasets\.v2` cannot be set"):
-        editor.set(("datasets", "v2"), {})
+        editor.save()
 
-    assert editor.text == text
+    assert editor.text == editor.path.read_text() == text
