@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 from pydantic import AliasPath, Field
 
@@ -26,15 +26,6 @@ Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Tokens = Annotated[int, Field(ge=0, lt=2**63)]
 
 Variables = frozenset[tuple[str, str]]
-
-
-class ResultColumn(NamedTuple):
-    """A column of promptfoo's table: one provider with one prompt."""
-
-    number: int
-    provider_id: str
-    provider_label: str
-    prompt_label: str
 
 
 class RowResponse(Record):
@@ -60,10 +51,13 @@ class ResultRow(Record):
     latency_ms: Amount | None = Field(default=None, alias="latencyMs")
 
     @property
-    def heading(self) -> ResultColumn:
-        return ResultColumn(
-            self.column + 1, self.provider_id, self.provider_label or "", self.prompt_label or ""
-        )
+    def number(self) -> int:
+        """Of its column in promptfoo's table, which is one provider with one prompt."""
+        return self.column + 1
+
+    @property
+    def column_names(self) -> tuple[int | str | None, ...]:
+        return self.number, self.provider_id, self.provider_label, self.prompt_label
 
     @property
     def affixes(self) -> tuple[str, str]:
@@ -107,22 +101,24 @@ def read_rows(path: Path) -> list[ResultRow] | None:
     return [validated(f"{path}: result {number}", row, ResultRow) for number, row in enumerate(rows, 1)]
 
 
-def headings_of(path: Path, rows: Sequence[ResultRow]) -> list[ResultColumn]:
+def headings_of(path: Path, rows: Sequence[ResultRow]) -> list[ResultRow]:
+    """The first row of each column."""
     if not rows:
         raise RegressError(f"{path}: holds no results. Run `promptfoo eval -o` again.")
-    return sorted({row.column: row.heading for row in reversed(rows)}.values())
+    return sorted({row.column: row for row in reversed(rows)}.values(), key=lambda row: row.column)
 
 
 def column_of(path: Path, rows: Sequence[ResultRow], wanted: int | str | None) -> list[ResultRow]:
     """The rows of one provider and prompt, named by either's label or by the column's number."""
     headings = headings_of(path, rows)
-    fitting = [heading for heading in headings if wanted is None or wanted in heading]
+    fitting = [heading for heading in headings if wanted is None or wanted in heading.column_names]
     if len(fitting) == 1:
-        return sorted((row for row in rows if row.column + 1 == fitting[0].number), key=lambda row: row.test)
+        return sorted((row for row in rows if row.column == fitting[0].column), key=lambda row: row.test)
     cause = f"`column: {wanted}` fits {len(fitting)} of its columns"
     choices = "".join(
-        f"\n  {number}: {label or provider}, with the prompt {prompt[:70]!r}"
-        for number, provider, label, prompt in headings
+        f"\n  {row.number}: {row.provider_label or row.provider_id}, "
+        f"with the prompt {(row.prompt_label or '')[:70]!r}"
+        for row in headings
     )
     raise RegressError(
         f"{path}: {'holds several providers or prompts' if wanted is None else cause}. "

@@ -281,7 +281,7 @@ def from_results(source: PromptfooConfig, files: Sequence[Path]) -> ImportedMode
                 entry["column"] = heading.number
                 provider = PromptfooProvider("", heading.provider_id, heading.provider_label)
                 name += f"-{heading.number}-{provider.name}"
-            imported.add(name, entry, first=heading == headings[0])
+            imported.add(name, entry, first=heading is headings[0])
     return imported
 
 
