@@ -11,6 +11,7 @@ from regress_pipeline.config.routes import DEFAULT_ROUTE
 from regress_pipeline.config.schema import Config
 from regress_pipeline.config.writing import require_absent, write_new_files
 from regress_pipeline.datasets.casefile import cases_text, read_cases
+from regress_pipeline.datasets.files.promptfoo_tests import matches
 from regress_pipeline.errors import PlacedError, RegressError
 from regress_pipeline.formats.jsonl import validated
 from regress_pipeline.formats.paths import listed
@@ -129,7 +130,7 @@ def _file_to_follow(source: PromptfooConfig, cases: list[Case]) -> str | None:
     tests = listed(source.data.get("tests"))
     with suppress(RegressError):
         if len(tests) == 1 and isinstance(tests[0], str):
-            path = source.files(tests[0], "tests")[0]
+            path = matches(tests[0], [source.folder], "tests")[0]
             if cases_text(read_cases(path)) == cases_text(cases):
                 return source.from_root(path)
     return None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from regress_pipeline.datasets.files.promptfoo_tests import FILE, JAVASCRIPT, is_reference, suffix_of
+from regress_pipeline.datasets.files.promptfoo_tests import FILE, JAVASCRIPT, is_reference, matches, suffix_of
 from regress_pipeline.errors import PlacedError, RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.paths import listed
@@ -66,7 +66,7 @@ def _named(source: PromptfooConfig, text: str, place: str) -> Iterator[Prompt]:
     if _CODE.fullmatch(name) or (is_reference(text) and suffix_of(text) in (".py", *JAVASCRIPT)):
         yield Prompt(place, obstacle="is code, or is kept by a service")
     elif is_reference(text) or _PATH.fullmatch(text):
-        for path in source.files(name, place):
+        for path in matches(name, [source.folder], place):
             yield from _in_file(source, path, place)
     else:
         yield _from_text(source, text, place)

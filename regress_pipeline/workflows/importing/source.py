@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from regress_pipeline.datasets.files.documents import YAML
-from regress_pipeline.datasets.files.promptfoo_tests import FILE, JAVASCRIPT, is_reference, matches
+from regress_pipeline.datasets.files.promptfoo_tests import FILE, JAVASCRIPT, is_reference
 from regress_pipeline.errors import PlacedError, RegressError, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.jsonl import read_json
@@ -62,9 +62,6 @@ class PromptfooConfig:
         if is_reference(value) and value.lower().endswith((*YAML, ".json")):
             return self.read(self.folder / value.removeprefix(FILE))
         return value
-
-    def files(self, name: str, place: str) -> list[Path]:
-        return matches(name, [self.folder], place)
 
     def from_root(self, path: Path) -> str:
         """A path as regress.yaml names it."""

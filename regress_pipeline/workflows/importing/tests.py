@@ -34,6 +34,7 @@ _ASKED = ("llm-rubric", "factuality", "g-eval")
 
 _OPTIONS = ("prefix", "suffix", "disableVarExpansion")
 _FOR_ASSERTIONS = ("provider", "transform", "postprocess", "rubricPrompt", "disableDefaultAsserts")
+_READ_APART = ("rubricPrompt", "provider", "assert")
 _OWN_MODELS = ("provider", "providers", "prompts")
 _NOT_READ = (*promptfoo_tests.JAVASCRIPT, ".py", ".xlsx", ".xls")
 
@@ -97,9 +98,8 @@ class AssertionImporter:
             )
         if kind in _ASKED and (raw.get("rubricPrompt") or options.get("rubricPrompt")):
             source.lost.add(place, "`rubricPrompt` is left out: judges have a prompt of their own.")
-        plain = {
-            key: value for key, value in raw.items() if key not in ("rubricPrompt", "provider", "assert")
-        }
+        plain = {key: value for key, value in raw.items() if key not in _READ_APART}
+        grader = raw.get("provider")
         check = check_of(on_line(plain, place), [source.folder])
         if kind == "assert-set":
             lost_before = source.lost.count
@@ -112,9 +112,7 @@ class AssertionImporter:
             return check | {"assert": members}
         if kind == "python" and (value := check.get("value", "")).startswith(FILE):
             check["value"] = FILE + source.from_root(source.folder / value.removeprefix(FILE))
-        elif kind in (*_ASKED, "similar") and (
-            judge := self._judge(kind, raw.get("provider"), options, place)
-        ):
+        elif kind in (*_ASKED, "similar") and (judge := self._judge(kind, grader, options, place)):
             check["judge"] = judge
         if not is_template(check.get("value")):
             self.require_valid(standing_alone(check), {})
@@ -264,7 +262,8 @@ def _all(source: PromptfooConfig, reader: CaseReader) -> Iterator[PromptfooTest]
 def _scenarios(source: PromptfooConfig, named: Any) -> list[Any]:
     if not isinstance(named, str):
         return [named]
-    return [one for path in source.files(named, "scenarios") for one in listed(source.read(path))]
+    paths = promptfoo_tests.matches(named, [source.folder], "scenarios")
+    return [one for path in paths for one in listed(source.read(path))]
 
 
 def _obstacle(test: PromptfooTest) -> str | None:
