@@ -15,7 +15,7 @@ from regress_pipeline.comparison.latest import compare_command, find_case, neare
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.datasets.versions.accepted import add_accepted, latest_accepted
-from regress_pipeline.datasets.versions.golden_set import GoldenSet, as_accepted, load_golden, merged
+from regress_pipeline.datasets.versions.golden_set import as_accepted, load_golden, merged
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.formats import jsontext
@@ -72,9 +72,10 @@ def accept_cases(project: Project, partition: Partition, ids: Sequence[str], rea
     inputs = Inputs(project.root, run.partition.dataset, partition.model)
     sampler, routes = Run(inputs).sampler(partition.model, buys=False), {case.route for case in asked}
     replies = run.samples(case for case in golden.cases if case.route in routes)
-    was = _by_case(run_sync(sampler.check(replies, build_suite(project, golden).assignments)))
+    assignments = build_suite(project, golden).assignments
+    was = _by_case(run_sync(sampler.check(replies, assignments)))
 
-    proposed, samples = _proposals(project, golden, asked, replies, was, done)
+    proposed, samples = _proposals(project, assignments, asked, replies, was, done)
     if not proposed:
         return done
     try:
@@ -119,21 +120,21 @@ def _as_replayed(replies: Sequence[Sample], cases: Sequence[Case], taken: dict[s
 
 def _proposals(
     project: Project,
-    golden: GoldenSet,
+    assignments: Sequence[Assignment],
     asked: list[Case],
     replies: Sequence[Sample],
     was: dict[str, CaseRows],
     done: Acceptance,
 ) -> tuple[list[Case], dict[str, int]]:
     """The rewritten cases, and the sample that each is taken from. The others are noted in `done`."""
-    assignments = grouped((each.case.id, each) for each in build_suite(project, golden).assignments)
+    assigned = grouped((each.case.id, each) for each in assignments)
     answers = defaultdict[str, dict[int, Reply]](dict)
     for held in replies:
         if held.side == "candidate" and held.reply.error is None:
             answers[held.case.id][held.number] = held.reply
     proposed, samples = [], {}
     for case in asked:
-        failures = {number: _failures(was[case.id], number) for number in sorted(answers[case.id])}
+        failures = {n: tuple(_failures(was[case.id], n).values()) for n in sorted(answers[case.id])}
         counts = Counter(failures.values())
         if not failures:
             done.refused[case.id] = "the candidate gave no reply. Run `regress compare` again."
@@ -146,7 +147,7 @@ def _proposals(
             )
         else:
             matcher = CallMatcher.of(case, project.config.route(case.route))
-            proposed.append(_expecting(case, answers[case.id][sample], assignments[case.id], matcher))
+            proposed.append(_expecting(case, answers[case.id][sample], assigned[case.id], matcher))
             samples[case.id] = sample
     return proposed, samples
 
@@ -199,39 +200,37 @@ def _own_check(entry: dict[str, Any], reply: Reply) -> dict[str, Any]:
     return entry if is_template(new) or "file://" in jsontext.as_text(new) else entry | {"value": new}
 
 
-def _failures(rows: CaseRows, sample: int) -> tuple[str, ...]:
-    return tuple(_describe(row, pair, sample) for row, pair in rows.values() if _fails(pair, sample))
-
-
-def _fails(pair: Pair, sample: int) -> bool:
-    return pair.candidate.get(sample) is False
-
-
-def _describe(row: Row, pair: Pair, sample: int) -> str:
-    return f"{row.check} ({pair.reasons.get(('candidate', sample), 'failed')})"
+def _failures(rows: CaseRows, sample: int) -> dict[str, str]:
+    """The checks that a sample of the candidate fails, each in words."""
+    return {
+        check: f"{check} ({pair.reasons.get(('candidate', sample), 'failed')})"
+        for check, (_, pair) in rows.items()
+        if pair.candidate.get(sample) is False
+    }
 
 
 def _refusal(was: CaseRows, now: CaseRows, sample: int, changed: bool) -> str | None:
     """Why accepting would leave the case a regression, or would fix nothing."""
-    failing = {name: found for name, found in now.items() if _fails(found[1], sample)}
+    failing = _failures(now, sample)
     blocking = [
-        (row, pair)
-        for name, (row, pair) in failing.items()
-        if not row.advisory and (name not in was or was[name][1].passes("baseline"))
+        failure
+        for check, failure in failing.items()
+        if not now[check][0].advisory and (check not in was or was[check][1].passes("baseline"))
     ]
-    fixes = changed and any(_fails(pair, sample) and name not in failing for name, (_, pair) in was.items())
+    fixes = changed and _failures(was, sample).keys() - failing.keys()
     if fixes and not blocking:
         return None
-    still = " and ".join(_describe(row, pair, sample) for row, pair in blocking or failing.values())
+    still = " and ".join(blocking or failing.values())
     return f"it would still fail {still}, whatever the case expects. {_OTHER_WAYS}"
 
 
 def _warnings(case: Case, now: CaseRows, sample: int, live: bool) -> Iterator[str]:
+    failing = _failures(now, sample)
     for row, pair in now.values():
         if row.advisory:
             continue
-        if _fails(pair, sample):
-            yield f"{case.id} still fails {_describe(row, pair, sample)}, as the baseline did."
+        if row.check in failing:
+            yield f"{case.id} still fails {failing[row.check]}, as the baseline did."
         elif pair.candidate.get(sample, True) is None:
             yield f"{case.id}: {row.check} has yet to judge the new expectation, and may still fail."
         elif failed := list(pair.candidate.values()).count(False):
