@@ -28,6 +28,7 @@ from regress_pipeline.usercode import code_hash
 if TYPE_CHECKING:
     from regress_pipeline.datasets.sampling.sample import Sample
     from regress_pipeline.logs.index import NameScrubber
+    from regress_pipeline.privacy.scrubber import Scrubber
 
 _USUAL_DRAW = DatasetConfig(per_route=100)
 _INDEX_FORMAT = 6
@@ -90,7 +91,7 @@ def index_logs(project: Project) -> LogIndex:
 
     logs, key, path = find_logs(project), load_key(project.key_file()), index_file(project)
     assert project.config.logs is not None
-    inputs = f"{_settings(project, key)}/{jsontext.digest(logs.state)}"
+    inputs = f"{_settings(project)}/{jsontext.digest(logs.state)}"
     with locked(path.with_suffix(".claim")):
         with suppress(StaleError):
             return LogIndex(path, current_summary(path, inputs, LogTotals))
@@ -113,7 +114,6 @@ def scrub_logs(project: Project, version: str, progress: Progress | None = None)
 
 
 def current_draw(project: Project, version: str) -> Draw:
-
     return current_summary(scrubbed_file(project, version), _draw_inputs(project, version), Draw)
 
 
@@ -129,12 +129,11 @@ def survey(project: Project, version: str, cases: Sequence[Case]) -> Survey:
 
     from regress_pipeline.datasets.sampling.behaviours import behaviours_of
     from regress_pipeline.datasets.sampling.scrubbed import scrub_mix
-    from regress_pipeline.privacy.scrubber import Scrubber
 
-    key, sample = load_key(project.key_file()), _sample(project, draw_settings(project, version))
-    mix = scrub_mix(sample.mix, Scrubber(key, project.config.pii, project.root))
+    totals, sample = _sample(project, version)
+    mix = scrub_mix(sample.mix, _scrubber(project))
     held = {(case.route, behaviour) for case in cases for behaviour in behaviours_of(case)}
-    is_new = np.zeros(sum(_current_index(project, key).totals.routes.values()), bool)
+    is_new = np.zeros(sum(totals.routes.values()), bool)
     for stratum, rows in zip(mix, sample.rows, strict=True):
         is_new[rows] |= (stratum.route, stratum.behaviour) not in held
     return Survey(mix, is_new)
@@ -143,41 +142,42 @@ def survey(project: Project, version: str, cases: Sequence[Case]) -> Survey:
 def most_replaced(project: Project, version: str, progress: Progress) -> Counter[tuple[str, str]]:
     """In how many turns each raw value is replaced, from a draw that is made in memory and kept nowhere."""
     from regress_pipeline.datasets.sampling.scrubbed import scrub_texts
-    from regress_pipeline.privacy.scrubber import Scrubber
 
     index_logs(project)
-    scrubber = Scrubber(load_key(project.key_file()), project.config.pii, project.root)
-    turns = _sample(project, draw_settings(project, version)).turns
-    return Counter(value for clean in scrub_texts(turns, scrubber, progress) for value in clean.originals)
+    _, sample = _sample(project, version)
+    scrubbed = scrub_texts(sample.turns, _scrubber(project), progress)
+    return Counter(value for clean in scrubbed for value in clean.originals)
 
 
-def _sample(project: Project, settings: DatasetConfig, **limits: Any) -> "Sample":
+def _scrubber(project: Project) -> "Scrubber":
+    from regress_pipeline.privacy.scrubber import Scrubber
+
+    return Scrubber(load_key(project.key_file()), project.config.pii, project.root)
+
+
+def _sample(project: Project, version: str, **limits: Any) -> tuple[LogTotals, "Sample"]:
+    """From the index for today's settings. The logs may grow while a run goes on, so `draw` checks those."""
     from regress_pipeline.datasets.sampling.sample import draw
 
-    key, logs = load_key(project.key_file()), project.config.logs
+    path, logs = index_file(project), project.config.logs
     assert logs is not None
-    index = _current_index(project, key).path
-    return draw(index, find_logs(project), logs, log_names(project, key), settings, **limits)
+    state = read_stamp(path).inputs.partition("/")[2]
+    totals = current_summary(path, f"{_settings(project)}/{state}", LogTotals)
+    names = log_names(project, load_key(project.key_file()))
+    return totals, draw(path, find_logs(project), logs, names, draw_settings(project, version), **limits)
 
 
 def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
     from regress_pipeline.datasets.sampling import scrubbed
     from regress_pipeline.datasets.sampling.conversations import Conversation
-    from regress_pipeline.privacy.scrubber import Scrubber
 
-    config, dataset = project.config, project.config.datasets[version]
-    key = load_key(project.key_file())
-    index = _current_index(project, key)
+    dataset, scrubber = project.config.datasets[version], _scrubber(project)
     inputs, inherited = _draw_inputs(project, version), _inherited(project, version)
     today = survey(project, version, inherited) if dataset.only_new else None
-    ids = sorted({case.id for case in inherited})
-    sample = _sample(
-        project, dataset, exclude=ids, among=today and today.is_new, keep=project.attachments.put
-    )
-    scrubber = Scrubber(key, config.pii, project.root)
-    fits = {turn.request_id: scrubbed.fits_a_dataset(turn) for turn in sample.turns}
-    turns = [turn for turn in sample.turns if fits[turn.request_id]]
-    too_large = [name for name, fit in fits.items() if not fit]
+    ids, among = {case.id for case in inherited}, today and today.is_new
+    totals, sample = _sample(project, version, exclude=ids, among=among, keep=project.attachments.put)
+    too_large = [turn.request_id for turn in sample.turns if not scrubbed.fits_a_dataset(turn)]
+    turns = [turn for turn in sample.turns if turn.request_id not in too_large]
     if not (turns or today):
         cause = (
             f"is too long or too deeply nested for a case: {some(too_large)}"
@@ -192,14 +192,14 @@ def _scrub(project: Project, version: str, progress: Progress) -> ScrubbedLogs:
         )
     rows, replaced = scrubbed.scrub_turns(turns, scrubber, progress)
     summary = Draw(
-        logs=index.totals,
-        repeats=sum(index.totals.routes.values()) - sample.distinct,
+        logs=totals,
+        repeats=sum(totals.routes.values()) - sample.distinct,
         shared_ids=sample.shared_ids,
         renamed=sample.renamed,
         too_large=too_large,
         replaced=replaced,
-        names_scrubbed=config.pii.names,
-        key_fingerprint=key_fingerprint(key),
+        names_scrubbed=project.config.pii.names,
+        key_fingerprint=key_fingerprint(load_key(project.key_file())),
         models=dict(Counter(scrubber.scrub_name(turn.model) for turn in turns if turn.model).most_common()),
         mix=scrubbed.counted(today.mix, rows) if today else scrubbed.scrub_mix(sample.mix, scrubber),
         requests=scrubbed.shared_settings(turns, scrubber) or None,
@@ -236,21 +236,13 @@ def _is_frozen(project: Project, version: str) -> bool:
     return bool(manifest and manifest.frozen)
 
 
-def _current_index(project: Project, key: bytes) -> LogIndex:
-    """The index for today's settings. The logs may grow while a run goes on, so `draw` checks those."""
-
-    path = index_file(project)
-    state = read_stamp(path).inputs.partition("/")[2]
-    return LogIndex(path, current_summary(path, f"{_settings(project, key)}/{state}", LogTotals))
-
-
-def _settings(project: Project, key: bytes) -> str:
-    logs = project.config.logs
+def _settings(project: Project) -> str:
+    logs, key = project.config.logs, load_key(project.key_file())
     code = code_hash(project.root, logs.format) if logs and logs.names_a_function else None
     sections = project.config.model_dump(mode="json", include={"logs", "pii"})
     return jsontext.digest([_INDEX_FORMAT, sections, key_fingerprint(key), code])
 
 
 def _draw_inputs(project: Project, version: str) -> str:
-    indexed, now = read_stamp(index_file(project)).inputs, _settings(project, load_key(project.key_file()))
-    return jsontext.digest([indexed, now, project.config.datasets[version].settings])
+    indexed = read_stamp(index_file(project)).inputs
+    return jsontext.digest([indexed, _settings(project), project.config.datasets[version].settings])

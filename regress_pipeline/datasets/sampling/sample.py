@@ -15,7 +15,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.config.schema import DatasetConfig
@@ -30,7 +29,7 @@ from regress_pipeline.datasets.sampling.behaviours import (
     strata_of,
 )
 from regress_pipeline.datasets.sampling.conversations import conversations_in, joined, one_row_each
-from regress_pipeline.datasets.sampling.policy import reserved, tool_sets
+from regress_pipeline.datasets.sampling.policy import Rows, reserved, tool_sets
 from regress_pipeline.datasets.versions.manifest import ENOUGH_FOR_A_BEHAVIOUR, FEWEST_ON_A_ROUTE, Stratum
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.attachments import Keep, detached
@@ -78,7 +77,7 @@ def draw(
     settings: DatasetConfig,
     *,
     exclude: Collection[str] = (),
-    among: NDArray[np.bool_] | None = None,
+    among: Rows | None = None,
     keep: Keep = reference_to,
 ) -> Sample:
     """Draws a version's turns from the index, and fetches them.
@@ -101,11 +100,11 @@ def draw(
             aspects, hashes = aspects_of(rows), rows["input_hash"].to_numpy()
             repeats = repeated(hashes)
             inputs += len(rows) - len(repeats) + distinct(hashes[repeats])
-            budget, pool = settings.per_route or 0, rows
+            budget, wanted = settings.per_route or 0, None
             if among is not None:
                 budget = min(budget, max(FEWEST_ON_A_ROUTE, round(budget * among[members].mean())))
-                pool = rows.append_column("wanted", pa.array(among[members] | rows["edge"].to_numpy()))
-            chosen = allocate(pool, aspects, repeats, budget)
+                wanted = among[members]
+            chosen = _allocate(rows, aspects, repeats, budget, wanted)
             routes.append((route, members, rows, aspects, chosen))
             numbers += members[chosen].tolist()
             whole |= {int(members[row]): turns_of[row] for row in chosen if conversations}
@@ -230,7 +229,9 @@ class _Behaviour(NamedTuple):
         return int(np.count_nonzero(self.aspect.codes[turns] == self.code))
 
 
-def allocate(rows: pa.Table, aspects: list[Aspect], repeats: Numbers, budget: int) -> list[int]:
+def _allocate(
+    rows: pa.Table, aspects: list[Aspect], repeats: Numbers, budget: int, among: Rows | None
+) -> list[int]:
     """Row numbers, no two of them with the same input. `repeats` are the rows whose input recurs."""
     shares = reserved(rows, budget)
     cells = _cells([*aspects, *(Aspect("tools", own.astype(np.int64)) for own, _ in shares)])
@@ -238,8 +239,8 @@ def allocate(rows: pa.Table, aspects: list[Aspect], repeats: Numbers, budget: in
     is_disliked = rows["disliked"].to_numpy() & ~edge
     candidates = _one_per_input(rows, repeats, cells, is_disliked)
     disliked, candidates = candidates[is_disliked[candidates]], candidates[~is_disliked[candidates]]
-    if "wanted" in rows.column_names:
-        candidates = candidates[rows["wanted"].to_numpy()[candidates]]
+    if among is not None:
+        candidates = candidates[(among | edge)[candidates]]
     disliked = _few_disliked(disliked[np.argsort(rank[disliked])], candidates, inputs, budget)
     if not len(candidates):
         return list(map(int, disliked))
@@ -285,7 +286,7 @@ def _cells(aspects: list[Aspect]) -> Numbers:
     return cells
 
 
-def _one_per_input(rows: pa.Table, repeats: Numbers, cells: Numbers, disliked: NDArray[np.bool_]) -> Numbers:
+def _one_per_input(rows: pa.Table, repeats: Numbers, cells: Numbers, disliked: Rows) -> Numbers:
     """One row for each input, by a lot of its own, so that its chance does not grow with its repeats.
 
     An input that met with several behaviours stays a candidate for each, and so does one that was disliked.
@@ -315,10 +316,7 @@ def _few_disliked(disliked: Numbers, others: Numbers, inputs: Numbers, budget: i
 
 def _few_per_conversation(rows: pa.Table, candidates: Numbers, budget: int) -> Numbers:
     """The candidates, with as few of each conversation as still fill the budget, by rank."""
-    if (
-        "conversation_hash" not in rows.column_names
-        or not pc.any(pc.not_equal(rows["conversation_hash"], 0)).as_py()
-    ):
+    if not rows["conversation_hash"].to_numpy().any():
         return candidates
     talks, rank, edge = (rows[name].to_numpy()[candidates] for name in ("conversation_hash", "rank", "edge"))
     order = np.lexsort((rank, talks))
@@ -330,9 +328,7 @@ def _few_per_conversation(rows: pa.Table, candidates: Numbers, budget: int) -> N
     return kept
 
 
-def _within_reach(
-    candidates: Numbers, cells: Numbers, edge: NDArray[np.bool_], rank: Numbers, budget: int
-) -> Numbers:
+def _within_reach(candidates: Numbers, cells: Numbers, edge: Rows, rank: Numbers, budget: int) -> Numbers:
     """The candidates that the budget can reach, by rank: a cell's first few, as its inputs all differ."""
     kept, ranks, reach = edge[candidates], rank[candidates], max(budget, _TIE_BREAKERS)
     for places in places_of(cells[candidates]):

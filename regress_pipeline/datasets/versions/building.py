@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.casefile import cases_text
 from regress_pipeline.datasets.sampling.drawing import current_draw, drawn_cases, versions_to_build
-from regress_pipeline.datasets.versions.fitting import fitted
+from regress_pipeline.datasets.versions.fitting import fit
 from regress_pipeline.datasets.versions.golden_set import (
     GoldenSet,
     case_hashes,
@@ -112,7 +112,8 @@ def _build_draft(project: Project, version: str) -> None:
         held = {key for case in cases for key in (case.id, _question(case))}
         fresh = [case for case in drawn if case.id not in held and _question(case) not in held]
         draw.repeats += len(drawn) - len(fresh)
-        cases += fitted(project, fresh, cases)
+        fit(project, fresh, cases)
+        cases += fresh
     _write(project, version, _manifest(project, version, cases, draw), cases[:copied], cases[copied:])
 
 
