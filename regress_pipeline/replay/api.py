@@ -1,9 +1,8 @@
 """What the runner needs from a live model's API, in terms that belong to no vendor."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -11,10 +10,13 @@ from pydantic import BaseModel, Field
 from regress_pipeline.config.routes import Tool
 from regress_pipeline.datasets.files.promptfoo_results import Amount, Tokens
 from regress_pipeline.model.conversation import Attachment, RawMessage, Record, ToolCall
+from regress_pipeline.model.dialects import TOKEN_LIMITS
 
 Body = dict[str, Any]
 
-BATCH_FORMAT = 1
+CUT_SHORT = "cut short at the token limit"
+FILTERED = "stopped by the vendor's content filter"
+REFUSED = "refused by the model"
 MAX_REPLY_BYTES = 16_000_000
 TOO_LONG = f"The reply is longer than {MAX_REPLY_BYTES:,} bytes. Limit the model's output."
 
@@ -110,15 +112,6 @@ class TransientFailure(CallFailed):
         self.rate_limited = rate_limited
 
 
-class QueueFull(CallFailed):
-    """A whole batch was refused, as it would take the model's queue over the account's limit."""
-
-    def __init__(self, tokens: int | None) -> None:
-        limit = f" of {tokens:,} tokens" if tokens else ""
-        super().__init__(f"The vendor's batch queue{limit} has no room for this call. Run without --batch.")
-        self.tokens = tokens
-
-
 class FatalFailure(CallFailed):
     """No call to this model can work. The message gives the cause and the fix."""
 
@@ -143,41 +136,8 @@ class Unfinished(CallFailed):
     """An error that is the model's own failure on this case. It becomes a reply that is not whole."""
 
 
-class Batch(BaseModel, defer_build=True):
-    """A file of `data/store/batches/`, from just before a batch is submitted until it has been collected."""
-
-    format: int = BATCH_FORMAT
-    model: str
-    keys: list[str]
-    time: datetime
-    estimate: float = 0
-    file: str | None = None
-    id: str | None = None
-
-
-class BatchApi(ABC):
-    async def upload(self, batch: Batch, bodies: Mapping[str, Body]) -> None:
-        """For a vendor that takes the calls as a file. It costs nothing."""
-        return
-
-    @abstractmethod
-    async def submit(self, batch: Batch, bodies: Mapping[str, Body]) -> str: ...
-
-    @abstractmethod
-    async def find(self, batch: Batch, known: Collection[str]) -> str | None:
-        """The id of a batch whose submission went unanswered, if the vendor took it."""
-
-    @abstractmethod
-    async def has_ended(self, batch: Batch) -> bool: ...
-
-    @abstractmethod
-    def results(
-        self, batch: Batch, bodies: Mapping[str, Body]
-    ) -> AsyncIterator[tuple[str, ApiResponse | CallFailed]]: ...
-
-    @abstractmethod
-    async def delete(self, batch: Batch) -> None:
-        """Remove what the vendor holds of it."""
+def token_limit(body: Body) -> int | None:
+    return next((body[name] for name in TOKEN_LIMITS if isinstance(body.get(name), int)), None)
 
 
 class Api(ABC):
@@ -185,6 +145,11 @@ class Api(ABC):
 
     runs_own_tools = False
     """Its calls have been carried out already, so there is no loop to play."""
+    takes_token_limit = False
+    """A body may be given `max_completion_tokens`."""
+    has_batches = False
+    in_batches = False
+    """Its calls are to go in batches."""
 
     @property
     @abstractmethod
@@ -194,10 +159,6 @@ class Api(ABC):
     @abstractmethod
     def body(self, request: Request) -> Body:
         """The first call's JSON. The same request always gives the same body."""
-
-    def limited(self, body: Body, tokens: int) -> Body:
-        """With a limit on the reply's length, if the API has one. The body has none yet."""
-        return body
 
     def takes_system(self) -> bool:
         """Whether a request's system prompt reaches the model."""
@@ -210,10 +171,6 @@ class Api(ABC):
     def expect(self, key: str, body: Body) -> None:
         """Be told of a call that is to come, so as to know what calls share."""
         return
-
-    def batches(self) -> BatchApi | None:
-        """Its batch API, if it has one. From then on, it takes it that calls will go there."""
-        return None
 
     def prepare(self) -> None:
         """Get ready to call, so that imports are not counted as latency. May raise FatalFailure."""

@@ -8,7 +8,6 @@ from statistics import fmean
 
 from pydantic import BaseModel, Field
 
-from regress_pipeline.config.models import JudgeConfig, ModelConfig
 from regress_pipeline.errors import dollars, plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.answers import production_answer
@@ -63,7 +62,7 @@ class Estimate(BaseModel, defer_build=True):
             self.cost_usd = self.batch_cost_usd = None
         else:
             self.cost_usd += cost
-            self.batch_cost_usd += cost * (BATCH_RATE if _has_batches(client.entry) else 1)
+            self.batch_cost_usd += cost * (BATCH_RATE if client.api.has_batches else 1)
 
     def times(self, factor: float) -> "Estimate":
         costs = {name: cost and cost * factor for name in _COSTS for cost in [getattr(self, name)]}
@@ -78,10 +77,6 @@ class Estimate(BaseModel, defer_build=True):
         calls = f" in about {self.calls:,} calls" * (self.calls > self.to_buy)
         said = f"{plural(self.to_buy, 'reply or grade', 'replies and grades')} to buy{calls}, {cost}{pending}"
         budget.announce(said, self.known_usd, self.reckoned_usd)
-
-
-def _has_batches(entry: ModelConfig) -> bool:
-    return entry.provider in ("openai", "anthropic") and not (isinstance(entry, JudgeConfig) and entry.embeds)
 
 
 class Estimator:

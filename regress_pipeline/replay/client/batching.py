@@ -8,25 +8,16 @@ from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.formats import jsontext
-from regress_pipeline.replay.api import (
-    BATCH_FORMAT,
-    Batch,
-    BatchApi,
-    Body,
-    CallFailed,
-    FatalFailure,
-    NotServed,
-    QueueFull,
-    TransientFailure,
-)
+from regress_pipeline.replay.api import Body, CallFailed, FatalFailure, NotServed, TransientFailure
 from regress_pipeline.replay.client.budget import Budget, Halted
 from regress_pipeline.replay.client.cached import CachedClient
+from regress_pipeline.replay.providers.batches import FORMAT, Batch, BatchApi, QueueFull
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.locks import acquire
 from regress_pipeline.storage.versions import read_stored
@@ -46,15 +37,13 @@ _QUEUE_USED = 0.8
 class _Queue(BaseModel, defer_build=True):
     """How many of a model's calls the vendor's queue takes. It is kept until they have all been answered."""
 
-    format: int = BATCH_FORMAT
+    format: int = FORMAT
     calls: int
 
 
 def pending_batches(client: CachedClient) -> dict[Path, Batch]:
     """Those at the client's endpoint, whichever run submitted them."""
-    found = (
-        (path, read_stored(path, Batch, BATCH_FORMAT)) for path in sorted(_folder(client).glob("*.json"))
-    )
+    found = ((path, read_stored(path, Batch, FORMAT)) for path in sorted(_folder(client).glob("*.json")))
     return {path: batch for path, batch in found if batch}
 
 
@@ -79,9 +68,7 @@ class Batcher:
 
     @cached_property
     def _api(self) -> BatchApi:
-        api = self._client.api.batches()
-        assert api is not None
-        return api
+        return BatchApi.of(self._client.api)
 
     def its_share(self, wanted: dict[str, Body]) -> dict[str, Body]:
         """Of these calls, those to get by batch. One that is in a batch already is never bought again."""
@@ -152,7 +139,7 @@ class Batcher:
             self._client.failed |= dict.fromkeys(ours, refusal)
 
     def _room_in_the_queue(self, model: str) -> int:
-        if (queue := read_stored(self._queue_file(model), _Queue, BATCH_FORMAT, expendable=True)) is None:
+        if (queue := read_stored(self._queue_file(model), _Queue, FORMAT, expendable=True)) is None:
             return _MOST_CALLS
         return max(0, queue.calls - sum(len(b.keys) for b in self._pending().values() if b.model == model))
 
@@ -168,16 +155,16 @@ class Batcher:
             known = [other.id for other in self._pending().values() if other.id]
             batch.id = await self._patiently(lambda: self._api.find(batch, known))
             if batch.id is None:
-                await self._forget(path, batch)
+                await self._forget(path, batch, {})
                 return True
             write_text(path, batch.model_dump_json())
         try:
-            if not await self._patiently(lambda: self._api.has_ended(batch)):
+            if (state := await self._patiently(lambda: self._api.final_state(batch))) is None:
                 return False
-            is_ours = await self._patiently(lambda: self._store_results(batch, wanted))
+            if not await self._patiently(lambda: self._store_results(batch, state, wanted)):
+                state = None
         except QueueFull as refusal:
             self._split(batch, wanted, refusal)
-            is_ours = True
         except CallFailed as failure:
             if failure.status not in (404, 410):
                 raise
@@ -190,17 +177,19 @@ class Batcher:
             if not all(map(self._client.store.get, batch.keys)):
                 self._lost.add(path)  # That is for a run which wants its calls to report.
                 return True
-            is_ours = False
-        await self._forget(path, batch if is_ours else None)
+            state = None
+        await self._forget(path, batch, state)
         return True
 
-    async def _store_results(self, batch: Batch, wanted: dict[str, Body]) -> bool:
+    async def _store_results(self, batch: Batch, state: Any, wanted: dict[str, Body]) -> bool:
+        """Gives whether the batch is ours, as one that was found by its time and size may not be."""
         keys, store, seen = set(batch.keys), self._client.store, False
         failures: dict[str, CallFailed] = {}
-        async for key, outcome in self._api.results(batch, wanted):
+        async for key, status, answer in self._api.results(batch, state):
             seen |= key in keys
             if key not in keys or store.get(key):
                 continue
+            outcome = self._api.single.outcome(status, answer, wanted.get(key, {}))
             if isinstance(outcome, CallFailed):
                 failures[key] = outcome
             else:
@@ -216,10 +205,11 @@ class Batcher:
                     self._client.failed[key] = self._client.final(batch.model, failure)
         return seen or batch.file is not None
 
-    async def _forget(self, path: Path, at_the_vendor: Batch | None) -> None:
-        if at_the_vendor:
+    async def _forget(self, path: Path, batch: Batch, state: Any) -> None:
+        """With no `state`, the vendor has nothing of ours to delete."""
+        if state is not None:
             with suppress(CallFailed):
-                await self._patiently(lambda: self._api.delete(at_the_vendor))
+                await self._patiently(lambda: self._api.delete(batch, state))
         self._budget.release(path)
         path.unlink(missing_ok=True)
 
@@ -258,7 +248,7 @@ class Batcher:
             batch.id = await self._once(lambda: self._api.submit(batch, bodies))
         except CallFailed as failure:
             if not (path.exists() and isinstance(failure, TransientFailure)):
-                await self._forget(path, batch)
+                await self._forget(path, batch, {})
                 raise
             if (
                 self._times_asked[batch.keys[0]] >= _ATTEMPTS

@@ -20,9 +20,10 @@ from regress_pipeline.replay.api import (
     NotServed,
     TransientFailure,
     Unsupported,
+    token_limit,
 )
 from regress_pipeline.replay.client.budget import Budget, Halted
-from regress_pipeline.replay.client.call_costs import UNSEEN_OUTPUT_TOKENS, CallCosts, token_limit
+from regress_pipeline.replay.client.call_costs import UNSEEN_OUTPUT_TOKENS, CallCosts
 from regress_pipeline.replay.client.generations import Generations
 from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline.replay.client.sharing import Slots
@@ -72,7 +73,7 @@ class CachedClient:
         self.costs = CallCosts(name, entry, budget, self.key(name, entry.model), attachments)
         self._own_limit = UNSEEN_OUTPUT_TOKENS
         self._throttle = Throttle(entry.concurrency, _pace, self._pause)
-        self.costs.in_batches = budget.batch and api.batches() is not None
+        api.in_batches = self.costs.in_batches = budget.batch and api.has_batches
         self.failed: dict[str, CallFailed] = {}
         """By key, the calls that are not to be made again in this run."""
         self.notes: list[str] = []
@@ -190,8 +191,8 @@ class CachedClient:
 
     def _bounded(self, model: str, body: Body) -> Body:
         """Under an exact cap, a call that has no bound is sent with a token limit of ours."""
-        if self.budget.has_exact_cap and self.costs.bound(model, body) is None:
-            return self.api.limited(body, self._own_limit)
+        if self.budget.has_exact_cap and self.api.takes_token_limit and self.costs.bound(model, body) is None:
+            return body | {"max_completion_tokens": self._own_limit}
         return body
 
     def _was_cut_by_us(self, answer: ApiResponse, sent: Body) -> bool:

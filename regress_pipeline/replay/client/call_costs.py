@@ -4,9 +4,8 @@ from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.errors import dollars
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.attachments import attachments_in
-from regress_pipeline.model.dialects import TOKEN_LIMITS
 from regress_pipeline.model.spend import CHARACTERS_A_TOKEN
-from regress_pipeline.replay.api import ApiResponse, Body, CallFailed
+from regress_pipeline.replay.api import ApiResponse, Body, CallFailed, token_limit
 from regress_pipeline.replay.client.attachment_tokens import attachment_tokens
 from regress_pipeline.replay.client.budget import Budget, Need, Tally
 from regress_pipeline.replay.client.prices import BATCH_RATE, cost_of, is_priced, reckoned
@@ -154,7 +153,3 @@ class CallCosts:
             f"{dollars(bound)}, so max_cost_usd cannot be kept. Set its `max_call_usd` to the most that "
             "one call can cost. What was bought is stored."
         )
-
-
-def token_limit(body: Body) -> int | None:
-    return next((body[name] for name in TOKEN_LIMITS if isinstance(body.get(name), int)), None)

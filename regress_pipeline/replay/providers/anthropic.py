@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.model.conversation import Content, Message, ToolCall, ToolResult
-from regress_pipeline.replay.api import ApiResponse, Body, Request
-from regress_pipeline.replay.providers import base, caching, schemas
+from regress_pipeline.replay.api import CUT_SHORT, REFUSED, ApiResponse, Body, Request
+from regress_pipeline.replay.providers import base, schemas
 from regress_pipeline.replay.providers.catalog import HTTP_KEYS, HTTP_RESERVED, ProviderType
 from regress_pipeline.replay.providers.endpoint import Vendor
 from regress_pipeline.replay.providers.history import (
@@ -21,10 +20,10 @@ from regress_pipeline.storage.attachments import MEDIA_TYPES, kind_of
 _VENDOR = Vendor("https://api.anthropic.com", sdk="anthropic")
 _ENDINGS = {
     **dict.fromkeys(("end_turn", "stop_sequence", "tool_use")),
-    "max_tokens": base.CUT_SHORT,
+    "max_tokens": CUT_SHORT,
     "model_context_window_exceeded": "cut short at the end of the context window",
     "pause_turn": "paused by the vendor",
-    "refusal": base.REFUSED,
+    "refusal": REFUSED,
     "schema_enforcement_failed": "stopped because the vendor could not enforce the schema",
 }
 
@@ -58,10 +57,12 @@ class MessagesApi(base.HttpApi):
 
     def _marked(self, body: Body, end: str) -> Body:
         """A batch may wait for longer than the usual five minutes."""
-        control = {"type": "ephemeral"} | ({"ttl": "1h"} if self._in_batches else {})
-        return body | {end: caching.marked(body[end], "text", {"cache_control": control})}
+        control = {"type": "ephemeral"} | ({"ttl": "1h"} if self.in_batches else {})
+        return body | {end: base.marked(body[end], "text", {"cache_control": control})}
 
     def _fitted(self, body: Body) -> Body:
+        if version := self.endpoint.vendor.version:
+            body = {"anthropic_version": version} | body
         *earlier, last = body["messages"]
         body = body | {"messages": [*filter(None, map(_without_blanks, earlier)), last]}
         if "tools" in body:
@@ -104,17 +105,6 @@ class MessagesApi(base.HttpApi):
             usage=_tokens(reply.get("usage")),
             carry=blocks if calls else None,
         )
-
-
-class CloudMessagesApi(MessagesApi):
-    """A cloud takes the API's version in the body. The SDK's own is refused for older models."""
-
-    def __init__(self, entry: ModelConfig, vendor: Vendor, version: str) -> None:
-        super().__init__(entry, vendor)
-        self._version = version
-
-    def _fitted(self, body: Body) -> Body:
-        return {"anthropic_version": self._version} | super()._fitted(body)
 
 
 def _without_blanks(message: dict[str, Any]) -> dict[str, Any] | None:

@@ -3,37 +3,36 @@
 import asyncio
 import re
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import quote
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.routes import Tool
 from regress_pipeline.formats import jsontext
-from regress_pipeline.model.dialects import TOKEN_LIMITS, merged, translated
+from regress_pipeline.model.dialects import merged, translated
 from regress_pipeline.replay.api import (
+    CUT_SHORT,
     Api,
     ApiResponse,
-    BatchApi,
     Body,
     CallFailed,
     FatalFailure,
     Request,
     TransientFailure,
     Unfinished,
+    token_limit,
 )
-from regress_pipeline.replay.providers import faults
-from regress_pipeline.replay.providers.batches import AnthropicBatches, OpenAiBatches
-from regress_pipeline.replay.providers.caching import Prefixes
-from regress_pipeline.replay.providers.connection import Connection
 from regress_pipeline.replay.providers.endpoint import Endpoint, Vendor
 from regress_pipeline.replay.providers.history import label
 
-CUT_SHORT, FILTERED = faults.CUT_SHORT, faults.FILTERED
-REFUSED = "refused by the model"
-_LOOK_UP_SECONDS = 10
+if TYPE_CHECKING:
+    from regress_pipeline.replay.providers.connection import Connection
 
-
+_LOOK_UP_SECONDS = 5
+_CHARACTERS_A_TOKEN = 3
+"""Fewer than is usual, as a mark on too short a prefix costs nothing."""
 _EXTRAS = {"include": r"\binclude\b|encrypted", "cache": "cache"}
 """What we add to a call of our own accord, and how a server that does not know it says so."""
 _USUAL_TIERS = (None, "", "default", "auto", "standard", "on_demand")
@@ -54,7 +53,10 @@ class HttpApi(Api):
         self.endpoint = Endpoint(entry, vendor)
         self._connection: Connection | None = None
         self._takes_stated_cost = entry.price is None
-        self._prefixes, self._in_batches = Prefixes(self.fewest_cached_tokens), False
+        self.takes_token_limit = self.name != "embeddings"
+        self.has_batches = self.name != "embeddings" and not vendor.cloud
+        self._sharing: dict[int, set[str]] = defaultdict(set)
+        """By prefix, up to two of the calls that start with it."""
         self._refused: set[tuple[str, str]] = set()
         """Models, each with an extra that it does not take."""
         self._takes_marks: set[str] = set()
@@ -79,9 +81,6 @@ class HttpApi(Api):
         chosen = {"tool_choice": request.tool_choice} if request.tool_choice and request.tools else {}
         return merged(self._translate(request) | chosen, params)
 
-    def limited(self, body: Body, tokens: int) -> Body:
-        return body if self.name == "embeddings" else body | {"max_completion_tokens": tokens}
-
     def _system(self, body: Body) -> Any:
         return None
 
@@ -93,17 +92,34 @@ class HttpApi(Api):
         """With whatever else the vendor needs of it."""
         return body
 
+    def _prefixes(self, body: Body) -> dict[str, int]:
+        """The starts that are long enough for the vendor's cache, by where they end, the longest first."""
+        tools, system = (
+            jsontext.as_text(part) if part else "" for part in (body.get("tools"), self._system(body))
+        )
+        shortest, found = self.fewest_cached_tokens * _CHARACTERS_A_TOKEN, {}
+        if system and len(tools) + len(system) >= shortest:
+            found["system"] = hash((body["model"], tools, system))
+        if len(tools) >= shortest:
+            found["tools"] = hash((body["model"], tools))
+        return found
+
     def expect(self, key: str, body: Body) -> None:
-        self._prefixes.expect(key, body["model"], body.get("tools"), self._system(body))
+        for prefix in self._prefixes(body).values():
+            if len(self._sharing[prefix]) < 2:
+                self._sharing[prefix].add(key)
 
     def _unmarked(self, body: Body) -> Body:
         return self._fitted(translated(body, self.name))
 
     def wire(self, body: Body) -> Body:
-        model, sent = body["model"], self._unmarked(body)
-        is_ours_to_mark = (model, "cache") not in self._refused and not any("cache" in name for name in body)
-        end = is_ours_to_mark and self._prefixes.shared(model, body.get("tools"), self._system(body))
-        return self._marked(sent, end) if end else sent
+        """Only a prefix that calls share is marked, as to write one to the cache costs more."""
+        sent = self._unmarked(body)
+        if (body["model"], "cache") not in self._refused and not any("cache" in name for name in body):
+            for end, prefix in self._prefixes(body).items():
+                if len(self._sharing.get(prefix, ())) > 1:
+                    return self._marked(sent, end)
+        return sent
 
     def _gives_up_an_extra(self, failure: CallFailed, body: Body, sent: Body) -> bool:
         """Whether the call can be made again without something of ours that the server may not know."""
@@ -112,23 +128,17 @@ class HttpApi(Api):
             blamed = ["cache"]  # Servers refuse our marks in any words, so only a call without them can tell.
         before = set(self._refused)
         self._refused |= {(body["model"], extra) for extra in blamed if failure.status in (400, 422)}
-        if "messages" not in body and "input" not in body:  # A batch of another run's, whose calls we lack.
-            return False
         if self.wire(body) == sent:
             self._refused = before
             return False
         return True
 
-    def batches(self) -> BatchApi | None:
-        vendor = self.endpoint.vendor
-        self._in_batches = not vendor.cloud and self.name != "embeddings"
-        kind = OpenAiBatches if vendor.sdk == "openai" else AnthropicBatches
-        return kind(self) if self._in_batches else None
-
     def prepare(self) -> None:
         self.connected()
 
-    def connected(self) -> Connection:
+    def connected(self) -> "Connection":
+        from regress_pipeline.replay.providers.connection import Connection
+
         self._connection = self._connection or Connection(self.endpoint)
         return self._connection
 
@@ -154,8 +164,10 @@ class HttpApi(Api):
             raise
 
     def outcome(self, status: int, answer: Any, body: Body) -> ApiResponse | CallFailed:
-        """Of one call in a batch."""
-        sent = self.wire(body) if len(body) > 1 else body
+        """Of one call in a batch. The `body` is empty for a call that only another run wanted."""
+        if not status:
+            return TransientFailure("The batch ended before this call was answered.")
+        sent = body and self.wire(body)
         try:
             if status != 200:
                 raise self.connected().refusal(status, {}, answer, sent)
@@ -164,7 +176,7 @@ class HttpApi(Api):
             return _unfinished(failure, sent)
         except CallFailed as failure:
             is_about_an_extra = failure.status == 400 and re.search("|".join(_EXTRAS.values()), str(failure))
-            if self._gives_up_an_extra(failure, body, sent) or is_about_an_extra:
+            if (body and self._gives_up_an_extra(failure, body, sent)) or is_about_an_extra:
                 return TransientFailure(str(failure))
             return failure
 
@@ -228,8 +240,7 @@ def _unfinished(failure: Unfinished, sent: Body) -> ApiResponse:
     """The error reports no tokens, but one about the limit says that all of them were used."""
     if str(failure) != CUT_SHORT:
         return ApiResponse(unfinished=str(failure), cost_usd=0)
-    limit = next(filter(None, (count(sent, name) for name in TOKEN_LIMITS)), None)
-    usage = tokens(0, limit)
+    usage = tokens(0, token_limit(sent) or None)
     return ApiResponse(
         unfinished=CUT_SHORT, mostly_reasoning=True, usage=usage, cost_usd=None if usage else 0
     )
@@ -239,6 +250,19 @@ def declared(tool: Tool, schema_key: str = "parameters") -> dict[str, Any]:
     described = {} if tool.description is None else {"description": tool.description}
     strict = {"strict": True} if tool.strict else {}
     return {"name": tool.name, **described, schema_key: tool.parameters, **strict}
+
+
+def marked(content: Any, kind: str, mark: dict[str, Any]) -> list[Any]:
+    """A text or a list of blocks, with a mark for the vendor's cache on its last block."""
+    *earlier, last = [{"type": kind, "text": content}] if isinstance(content, str) else content
+    return [*earlier, last | mark]
+
+
+def marked_for_openai(system: Any, kind: str) -> tuple[list[Any], Body]:
+    """And the options. Without them, each case would pay to write a prefix that ends in its own question."""
+    explicit = {"mode": "explicit"}
+    content = marked(system, kind, {"prompt_cache_breakpoint": explicit})
+    return content, {"prompt_cache_options": explicit, "prompt_cache_key": jsontext.digest(content)[:32]}
 
 
 def ending(reason: Any, known: Mapping[str, str | None]) -> str | None:

@@ -1,27 +1,22 @@
 """OpenAI's and Anthropic's batch APIs, which answer within a day at half the price."""
 
 import re
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any, ClassVar, Protocol
+from typing import Any
 from urllib.parse import quote
 
+from pydantic import BaseModel
+
 from regress_pipeline.formats import jsontext
-from regress_pipeline.replay.api import (
-    ApiResponse,
-    Batch,
-    BatchApi,
-    Body,
-    CallFailed,
-    QueueFull,
-    TransientFailure,
-)
-from regress_pipeline.replay.providers.connection import Connection
+from regress_pipeline.replay.api import Api, Body, CallFailed
+from regress_pipeline.replay.providers.base import HttpApi
+
+FORMAT = 1
 
 _CLOCKS_DIFFER_BY = timedelta(minutes=5)
-_EXPIRED = "The batch ended before this call was answered."
 _STATUSES = {
     "invalid_request_error": 400,
     "authentication_error": 401,
@@ -30,40 +25,69 @@ _STATUSES = {
 }
 
 _Result = tuple[str, int, Any]
-"""A call's key, the status that it would have had by itself, and its reply or error."""
+"""A call's key, the status that it would have had by itself or 0 if it expired, and its reply or error."""
 
 
-class _Single(Protocol):
-    """The API whose calls a batch holds."""
+class Batch(BaseModel, defer_build=True):
+    """A file of `data/store/batches/`, from just before a batch is submitted until it has been collected."""
 
-    path: ClassVar[str]
+    format: int = FORMAT
+    model: str
+    keys: list[str]
+    time: datetime
+    estimate: float = 0
+    file: str | None = None
+    id: str | None = None
 
-    def connected(self) -> Connection: ...
-    def wire(self, body: Body) -> Body: ...
-    def outcome(self, status: int, answer: Any, body: Body) -> ApiResponse | CallFailed: ...
+
+class QueueFull(CallFailed):
+    """A whole batch was refused, as it would take the model's queue over the account's limit."""
+
+    def __init__(self, tokens: int | None) -> None:
+        limit = f" of {tokens:,} tokens" if tokens else ""
+        super().__init__(f"The vendor's batch queue{limit} has no room for this call. Run without --batch.")
+        self.tokens = tokens
 
 
-class _Batches(BatchApi):
+class BatchApi(ABC):
     path: str
+    status_key: str
+    endings: tuple[str, ...]
 
-    def __init__(self, api: _Single) -> None:
-        self._api = api
+    def __init__(self, api: HttpApi) -> None:
+        self.single = api
+        """The API whose calls a batch holds."""
+
+    @staticmethod
+    def of(api: Api) -> "BatchApi":
+        assert isinstance(api, HttpApi)
+        return OpenAiBatches(api) if api.endpoint.vendor.sdk == "openai" else AnthropicBatches(api)
+
+    async def upload(self, batch: Batch, bodies: Mapping[str, Body]) -> None:
+        """For a vendor that takes the calls as a file. It costs nothing."""
+        return
 
     @abstractmethod
-    def _results(self, batch: Batch) -> AsyncIterator[_Result]: ...
+    async def submit(self, batch: Batch, bodies: Mapping[str, Body]) -> str: ...
 
-    async def results(
-        self, batch: Batch, bodies: Mapping[str, Body]
-    ) -> AsyncIterator[tuple[str, ApiResponse | CallFailed]]:
-        async for key, status, answer in self._results(batch):
-            body = bodies.get(key, {"model": batch.model})
-            yield key, self._api.outcome(status, answer, body) if status else TransientFailure(_EXPIRED)
+    @abstractmethod
+    async def find(self, batch: Batch, known: Collection[str]) -> str | None:
+        """The id of a batch whose submission went unanswered, if the vendor took it."""
+
+    @abstractmethod
+    def results(self, batch: Batch, state: Any) -> AsyncIterator[_Result]: ...
+
+    @abstractmethod
+    async def delete(self, batch: Batch, state: Any) -> None:
+        """Remove what the vendor holds of it."""
+
+    async def final_state(self, batch: Batch) -> Any:
+        """What the vendor says of it, or None until it has ended."""
+        state = await self._ask("get", self._own(batch))
+        return state if state[self.status_key] in self.endings else None
 
     async def _ask(self, method: str, path: str, **sent: Any) -> Any:
-        return await self._api.connected().json(method, path, **sent)
-
-    async def _state(self, batch: Batch) -> Any:
-        return await self._ask("get", self._own(batch))
+        return await self.single.connected().json(method, path, **sent)
 
     async def _listed(self) -> list[Any]:
         return list((await self._ask("get", f"{self.path}?limit=100"))["data"])
@@ -72,13 +96,18 @@ class _Batches(BatchApi):
         return f"{self.path}/{quote(batch.id or '', safe='')}"
 
 
-class OpenAiBatches(_Batches):
+class OpenAiBatches(BatchApi):
     path = "/batches"
-    _ENDED = ("completed", "expired", "cancelled", "failed")
+    status_key, endings = "status", ("completed", "expired", "cancelled", "failed")
 
     async def upload(self, batch: Batch, bodies: Mapping[str, Body]) -> None:
         lines = (
-            {"custom_id": key, "method": "POST", "url": f"/v1{self._api.path}", "body": self._api.wire(body)}
+            {
+                "custom_id": key,
+                "method": "POST",
+                "url": f"/v1{self.single.path}",
+                "body": self.single.wire(body),
+            }
             for key, body in bodies.items()
         )
         file = ("calls.jsonl", "".join(jsontext.dumps(line) + "\n" for line in lines).encode())
@@ -86,19 +115,18 @@ class OpenAiBatches(_Batches):
         batch.file = uploaded["id"]
 
     async def submit(self, batch: Batch, bodies: Mapping[str, Body]) -> str:
-        asked = {"input_file_id": batch.file, "endpoint": f"/v1{self._api.path}", "completion_window": "24h"}
+        asked = {
+            "input_file_id": batch.file,
+            "endpoint": f"/v1{self.single.path}",
+            "completion_window": "24h",
+        }
         return str((await self._ask("post", self.path, body=asked))["id"])
 
     async def find(self, batch: Batch, known: Collection[str]) -> str | None:
-        return next(
-            (found["id"] for found in await self._listed() if found["input_file_id"] == batch.file), None
-        )
+        listed = await self._listed()
+        return next((found["id"] for found in listed if found["input_file_id"] == batch.file), None)
 
-    async def has_ended(self, batch: Batch) -> bool:
-        return (await self._state(batch))["status"] in self._ENDED
-
-    async def _results(self, batch: Batch) -> AsyncIterator[_Result]:
-        state = await self._state(batch)
+    async def results(self, batch: Batch, state: Any) -> AsyncIterator[_Result]:
         for fault in ((state.get("errors") or {}).get("data") or [])[:1]:  # Of the batch as a whole.
             if fault.get("code") == "token_limit_exceeded":
                 limit = re.search(r"Limit: (\d[\d,]*)", str(fault.get("message")))
@@ -106,22 +134,22 @@ class OpenAiBatches(_Batches):
             for key in batch.keys:
                 yield key, 400, {"error": fault}
         for file in filter(None, map(state.get, ("output_file_id", "error_file_id"))):
-            async for line in self._api.connected().lines(f"/files/{quote(file, safe='')}/content"):
+            async for line in self.single.connected().lines(f"/files/{quote(file, safe='')}/content"):
                 response = line.get("response") or {}
                 yield line["custom_id"], response.get("status_code", 0), response.get("body")
 
-    async def delete(self, batch: Batch) -> None:
-        state = await self._state(batch) if batch.id else {}
+    async def delete(self, batch: Batch, state: Any) -> None:
         for file in filter(None, [batch.file, *map(state.get, ("output_file_id", "error_file_id"))]):
             with suppress(CallFailed):  # An earlier run may have got this far.
-                await self._api.connected().request("delete", f"/files/{quote(file, safe='')}")
+                await self.single.connected().request("delete", f"/files/{quote(file, safe='')}")
 
 
-class AnthropicBatches(_Batches):
+class AnthropicBatches(BatchApi):
     path = "/v1/messages/batches"
+    status_key, endings = "processing_status", ("ended",)
 
     async def submit(self, batch: Batch, bodies: Mapping[str, Body]) -> str:
-        requests = [{"custom_id": key, "params": self._api.wire(body)} for key, body in bodies.items()]
+        requests = [{"custom_id": key, "params": self.single.wire(body)} for key, body in bodies.items()]
         made = await self._ask("post", self.path, content=jsontext.dumps({"requests": requests}).encode())
         return str(made["id"])
 
@@ -138,11 +166,8 @@ class AnthropicBatches(_Batches):
                 return str(found["id"])
         return None
 
-    async def has_ended(self, batch: Batch) -> bool:
-        return bool((await self._state(batch))["processing_status"] == "ended")
-
-    async def _results(self, batch: Batch) -> AsyncIterator[_Result]:
-        async for line in self._api.connected().lines(f"{self._own(batch)}/results"):
+    async def results(self, batch: Batch, state: Any) -> AsyncIterator[_Result]:
+        async for line in self.single.connected().lines(f"{self._own(batch)}/results"):
             match line["result"]:
                 case {"type": "succeeded", "message": message}:
                     yield line["custom_id"], 200, message
@@ -151,6 +176,6 @@ class AnthropicBatches(_Batches):
                 case _:
                     yield line["custom_id"], 0, None
 
-    async def delete(self, batch: Batch) -> None:
+    async def delete(self, batch: Batch, state: Any) -> None:
         if batch.id:
-            await self._api.connected().request("delete", self._own(batch))
+            await self.single.connected().request("delete", self._own(batch))

@@ -23,7 +23,7 @@ def _api(root: Path, entry: ModelConfig) -> Api:
 
     url = f"https://bedrock-runtime.{region}.amazonaws.com"
     vendor = Vendor(url, "anthropic", "AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_BEDROCK_BASE_URL", client)
-    return anthropic.CloudMessagesApi(entry, vendor, "bedrock-2023-05-31")
+    return anthropic.MessagesApi(entry, replace(vendor, version="bedrock-2023-05-31"))
 
 
 PROVIDER = replace(anthropic.PROVIDER, chat=_api, keys=anthropic.PROVIDER.keys | {"region"})

@@ -4,8 +4,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from regress_pipeline.model.conversation import Content, Message, ToolCall
-from regress_pipeline.replay.api import ApiResponse, Body, Request, TransientFailure
-from regress_pipeline.replay.providers import base, caching, schemas
+from regress_pipeline.replay.api import (
+    CUT_SHORT,
+    FILTERED,
+    REFUSED,
+    ApiResponse,
+    Body,
+    Request,
+    TransientFailure,
+)
+from regress_pipeline.replay.providers import base, schemas
 from regress_pipeline.replay.providers.history import (
     conversation,
     only_text,
@@ -16,8 +24,8 @@ from regress_pipeline.replay.providers.history import (
 
 _ENDINGS = {
     **dict.fromkeys(("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence")),
-    "length": base.CUT_SHORT,
-    "content_filter": base.FILTERED,
+    "length": CUT_SHORT,
+    "content_filter": FILTERED,
 }
 
 
@@ -44,8 +52,8 @@ class ChatApi(base.HttpApi):
         if end != "system":
             return body
         first, *rest = body["messages"]
-        content = caching.marked(first["content"], "text", caching.OPENAI_MARK)
-        return body | {"messages": [first | {"content": content}, *rest]} | caching.openai_options(content)
+        content, options = base.marked_for_openai(first["content"], "text")
+        return body | {"messages": [first | {"content": content}, *rest]} | options
 
     def continued(self, body: Body, last: ApiResponse, results: Sequence[Any]) -> Body:
         answers = [
@@ -73,7 +81,7 @@ class ChatApi(base.HttpApi):
         return ApiResponse(
             text=text or message.get("refusal") or "",
             calls=[ToolCall.model_validate(call["function"]) for call in calls],
-            unfinished=base.REFUSED if message.get("refusal") else ending,
+            unfinished=REFUSED if message.get("refusal") else ending,
             usage=base.openai_tokens(reply.get("usage"), "prompt_tokens", "completion_tokens"),
             carry={"role": "assistant", **kept, "tool_calls": calls} if calls else None,
         )

@@ -80,6 +80,8 @@ class Vendor:
 
     It is given the SDK, a key and options.
     """
+    version: str = ""
+    """The API's, which a cloud takes in the body. The SDK's own is refused for older models."""
 
 
 def from_extra(module: str, extra: str) -> Any:

@@ -4,7 +4,7 @@ import contextlib
 import math
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC
 from email.utils import parsedate_to_datetime
@@ -12,8 +12,11 @@ from typing import Any, Self
 
 from regress_pipeline.config.models import is_local
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.paths import leaves
 from regress_pipeline.model.attachments import attachments_in
 from regress_pipeline.replay.api import (
+    CUT_SHORT,
+    FILTERED,
     Adaptation,
     Body,
     CallFailed,
@@ -36,8 +39,6 @@ _VARYING = [
     (re.compile(r"\borg[-_]\w{8,}"), HIDDEN),
     (re.compile(r",? (Used|Requested):? ~?\d+| (Please )?(try again|retry) in \d\S*", re.IGNORECASE), ""),
 ]
-FILTERED = "stopped by the vendor's content filter"
-CUT_SHORT = "cut short at the token limit"
 _QUOTA = (
     r"insufficient_quota|spend_limit_reached|billing_(hard_limit|error|not_active)|credit balance is too low"
     r"|api usage limits|spend(ing)? (limit|cap)|budget.(has been )?exceeded|key limit exceeded|\blimit: 0\b"
@@ -61,19 +62,11 @@ _FROM_THE_ROUTE = {
 }
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from _texts([item for key, item in value.items() if key not in ("type", "role")])
-    elif isinstance(value, list):
-        for item in value:
-            yield from _texts(item)
-
-
 def _without_echo(message: str, body: Body) -> str:
     """Servers quote the request, whole or in part, and our errors never quote a log."""
-    said = " ".join(" ".join(_texts([body.get(key) for key in CONVERSATION])).split())
+    values = leaves([body.get(key) for key in CONVERSATION])
+    texts = (text for path, text in values if isinstance(text, str) and path[-1] not in ("type", "role"))
+    said = " ".join(" ".join(texts).split())
     for quoted in re.finditer(r"""(?<!\w)(['"])(.+?)(\1|$)""", message):
         if len(quoted[2]) >= _MIN_ECHO and quoted[2][:_MIN_ECHO] in said and quoted[2] not in body:
             return message[: quoted.start()] + "…"

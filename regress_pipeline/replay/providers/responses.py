@@ -4,17 +4,25 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from regress_pipeline.model.conversation import Content, Message, ToolCall
-from regress_pipeline.replay.api import ApiResponse, Body, Request, TransientFailure
-from regress_pipeline.replay.providers import base, caching, schemas
+from regress_pipeline.replay.api import (
+    CUT_SHORT,
+    FILTERED,
+    REFUSED,
+    ApiResponse,
+    Body,
+    Request,
+    TransientFailure,
+)
+from regress_pipeline.replay.providers import base, schemas
 from regress_pipeline.replay.providers.history import conversation, only_text, rendered, result_text
 
 _ENDINGS = {
     **dict.fromkeys(("completed", "complete")),
     "incomplete": "cut short",
-    "max_output_tokens": base.CUT_SHORT,
+    "max_output_tokens": CUT_SHORT,
     "max_messages": "cut short at the message limit",
     "reasoning_deadline_exceeded": "cut short at the reasoning deadline",
-    "content_filter": base.FILTERED,
+    "content_filter": FILTERED,
 }
 
 
@@ -44,13 +52,9 @@ class ResponsesApi(base.HttpApi):
         """`instructions` cannot carry a mark, so they become the first message."""
         if end != "system":
             return body
-        content = caching.marked(body["instructions"], "input_text", caching.OPENAI_MARK)
+        content, options = base.marked_for_openai(body["instructions"], "input_text")
         rest = {key: value for key, value in body.items() if key != "instructions"}
-        return (
-            rest
-            | {"input": [{"role": "system", "content": content}, *body["input"]]}
-            | caching.openai_options(content)
-        )
+        return rest | {"input": [{"role": "system", "content": content}, *body["input"]]} | options
 
     def _fitted(self, body: Body) -> Body:
         """Nothing is kept at the vendor, so the next round can only go on from reasoning that it is sent."""
@@ -84,7 +88,7 @@ class ResponsesApi(base.HttpApi):
         return ApiResponse(
             text="".join([part["text"] for part in parts if part["type"] == "output_text"] or refusals),
             calls=[ToolCall.model_validate(call) for call in calls],
-            unfinished=base.REFUSED if refusals else base.ending(reason, _ENDINGS),
+            unfinished=REFUSED if refusals else base.ending(reason, _ENDINGS),
             usage=base.openai_tokens(reply.get("usage"), "input_tokens", "output_tokens"),
             carry=output if calls else None,
         )

@@ -29,7 +29,7 @@ def _api(root: Path, entry: ModelConfig) -> Api:
 
     url = f"https://{_HOSTS.get(region, f'{region}-aiplatform')}.googleapis.com/v1"
     vendor = Vendor(url, "anthropic", "VERTEX_ACCESS_TOKEN", "ANTHROPIC_VERTEX_BASE_URL", client)
-    return anthropic.CloudMessagesApi(entry, vendor, "vertex-2023-10-16")
+    return anthropic.MessagesApi(entry, replace(vendor, version="vertex-2023-10-16"))
 
 
 PROVIDER = replace(anthropic.PROVIDER, chat=_api, keys=anthropic.PROVIDER.keys | {"region", "project"})
