@@ -40,6 +40,20 @@ class Request:
     """The case's own. One in `params` takes its place."""
     variables: Mapping[str, Any] = field(default_factory=dict)
 
+    def for_an_app(self) -> dict[str, Any]:
+        """As JSON, under the names that a function or a service knows its parts by."""
+        attached = {"attachments": [each.as_chat() for each in self.attachments]} if self.attachments else {}
+        return {
+            "input": self.message,
+            "history": [message.as_json() for message in self.history],
+            "system": self.system,
+            "tools": [tool.model_dump(exclude_none=True) for tool in self.tools],
+            "response_schema": self.response_schema,
+            "params": self.params,
+            "route": self.route,
+            "model": self.model,
+        } | attached
+
 
 class ApiResponse(BaseModel, defer_build=True):
     """The answer to one call, as the reply store keeps it."""

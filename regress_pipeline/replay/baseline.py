@@ -66,13 +66,9 @@ class SavedRequest(Target, frozen=True):
         return cls(**asked, files=files, identity=identity)
 
     @property
-    def is_live(self) -> bool:
-        return self.entry.is_live
-
-    @property
     def is_served_tools(self) -> bool:
         """Its tool calls are answered from the case."""
-        return self.is_live and not self.entry.is_an_app
+        return self.entry.is_live and not self.entry.is_an_app
 
     def same_as(self, other: Self) -> bool:
         """Whatever its name, concurrency or price."""
@@ -95,7 +91,7 @@ class SavedRequest(Target, frozen=True):
     def question(self, case: Case) -> str:
         """A hash of what a case asks, and not of what it expects. Records hold it, so it can never change."""
         asked: list[object] = [case.input, case.vars]
-        if self.is_live:
+        if self.entry.is_live:
             request = self.request(case)
             tools = [tool.model_dump(exclude_none=True) for tool in request.tools]
             asked = [request.message, request.system, tools, *[case.vars] * bool(self.entry.url)]

@@ -11,7 +11,7 @@ from regress_pipeline.model.sample import Sample, SampleRequest
 from regress_pipeline.replay.api import FatalFailure
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.client.scheduler import Job, complete, from_store
-from regress_pipeline.replay.client.snapshots import note_retirement, snapshot_notes
+from regress_pipeline.replay.client.snapshots import snapshot_notes
 from regress_pipeline.replay.sources.live import LiveSource
 from regress_pipeline.replay.sources.routing import ReplySources
 
@@ -19,7 +19,7 @@ from regress_pipeline.replay.sources.routing import ReplySources
 async def replay(sources: ReplySources, requests: Sequence[SampleRequest]) -> tuple[list[Sample], list[str]]:
     """A sample for each request, and notes for the report."""
     store, budget = sources.clients.store, sources.clients.budget
-    jobs, retirements = await _bought(sources, requests)
+    jobs = await _bought(sources, requests)
     store.sweep()
     samples = []
     answered_by: dict[tuple[CachedClient, str], set[str]] = defaultdict(set)
@@ -33,9 +33,8 @@ async def replay(sources: ReplySources, requests: Sequence[SampleRequest]) -> tu
                 bought.add(job.client)
     notes = []
     for (client, model), names in answered_by.items():
-        retirement = retirements.get((client.name, model))
         notes += client.notes
-        notes += snapshot_notes(client.snapshot_file(model), model, names, retirement, client in bought)
+        notes += snapshot_notes(client.snapshot_file(model), model, names, None, client in bought)
     if damaged := [os.path.relpath(path, store.folder.parent.parent) for path in sorted(store.damaged)]:
         count = plural(len(damaged), "stored reply", "stored replies")
         notes.append(f"{count} could not be read, and counted as missing: {some(damaged)}.")
@@ -53,30 +52,24 @@ async def look_up(sources: ReplySources, requests: Sequence[SampleRequest]) -> l
 async def prefetch(sources: ReplySources, requests: Sequence[SampleRequest]) -> None:
     """Buy what the store lacks. Whatever fails is left for the replay to try again, and to report."""
     live = [request for request in requests if isinstance(sources.of(request.side, request.case), LiveSource)]
-    jobs, retirements = await _bought(sources, live)
-    for client, model in {(job.client, job.model) for job in jobs}:
-        if client and (notice := retirements.get((client.name, model))):
-            note_retirement(client.snapshot_file(model), notice)
+    await _bought(sources, live)
 
 
-async def _bought(
-    sources: ReplySources, requests: Sequence[SampleRequest]
-) -> tuple[list[Job[Reply]], dict[tuple[str, str], str | None]]:
-    """Finished jobs, and retirement notices. A request that had to be adapted is asked again as it is now."""
-    retirements: dict[tuple[str, str], str | None] = {}
+async def _bought(sources: ReplySources, requests: Sequence[SampleRequest]) -> list[Job[Reply]]:
+    """Finished jobs. A request that had to be adapted is asked again as it is now."""
     while True:
         jobs = jobs_for(sources, requests)
         await from_store(jobs)  # The first try must know which routes have answered and what is shared.
-        retirements |= await _try_first(sources, requests, jobs)
+        await _try_first(sources, requests, jobs)
         if not sources.adapt():
-            retirements |= await complete(jobs, sources.clients.budget)
+            await complete(jobs, sources.clients.budget)
             if not sources.adapt():
-                return jobs, retirements
+                return jobs
 
 
 async def _try_first(
     sources: ReplySources, requests: Sequence[SampleRequest], jobs: Sequence[Job[Reply]]
-) -> dict[tuple[str, str], str | None]:
+) -> None:
     """One case for each model and route. It shows what the vendor refuses, and fills the vendor's cache."""
     untried: dict[LiveSource, list[Job[Reply]]] = defaultdict(list)
     for request, job in zip(requests, jobs, strict=True):
@@ -84,15 +77,14 @@ async def _try_first(
         if isinstance(source, LiveSource) and not (job.result or source.has_answered or request.sample):
             untried[source] += [] if source.client.api.runs_own_tools else [job]
     budget = sources.clients.budget
-    retirements = await complete([job for own in untried.values() for job in own[:1]], budget, at_once=True)
+    await complete([job for own in untried.values() for job in own[:1]], budget, at_once=True)
     # A refusal may be about that one case. If another gets the same, it is about them all.
     seconds = {source: own[1] for source, own in untried.items() if source.refusals and own[1:]}
-    retirements |= await complete(list(seconds.values()), budget, at_once=True)
+    await complete(list(seconds.values()), budget, at_once=True)
     for source in seconds:
         if len(source.refusals) == 2 and len(set(source.refusals)) == 1:
             fix = f"Check the model's `params`, and what is sent under routes.{source.route_name}."
             source.client.fatal(source.target.model, FatalFailure(f"{source.refusals[0]} {fix}"))
-    return retirements
 
 
 def jobs_for(sources: ReplySources, requests: Sequence[SampleRequest]) -> list[Job[Reply]]:

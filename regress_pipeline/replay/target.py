@@ -37,7 +37,7 @@ class Target(BaseModel, frozen=True, defer_build=True):
     @property
     def added_params(self) -> dict[str, Any]:
         """Those that the provider requires and the entry lacks."""
-        return type_of(self.entry).added_params(self.params)
+        return {k: v for k, v in type_of(self.entry).required_params.items() if k not in self.params}
 
     @cached_property
     def sent_params(self) -> dict[str, Any]:

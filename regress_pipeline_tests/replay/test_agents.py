@@ -167,6 +167,10 @@ def real(name, args):
 def raises(name, args):
     raise KeyError("the database is down")
 
+def nests(name, args):
+    import json
+    return json.loads("[" * 150 + "]" * 150)
+
 def hangs(name, args):
     time.sleep(30)
 """
@@ -189,8 +193,11 @@ def test_the_users_function_comes_first_may_decline_and_runs_once(desk, regress,
     assert not hotel.questions("call")
 
 
-@pytest.mark.parametrize(("name", "cause"), [("raises", "the database is down"), ("hangs", "in 1 seconds")])
-def test_a_function_that_raises_or_hangs_is_an_error_with_the_call(desk, regress, functions, name, cause):
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("raises", "the database is down"), ("hangs", "in 1 seconds"), ("nests", "neither text nor JSON")],
+)
+def test_a_function_that_fails_is_an_error_with_the_call(desk, regress, functions, name, cause):
     desk(1, tool_function=f"hotel_tools:{name}")
 
     done = regress("compare", "--json")

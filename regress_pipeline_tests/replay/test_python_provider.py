@@ -66,6 +66,7 @@ def test_editing_the_module_or_a_watched_file_asks_again(agent, regress, tmp_pat
         ("import sys\ndef run(text): sys.exit(0)", "my_agent:run raised SystemExit"),
         ("import os\ndef run(text): raise ValueError(os.environ['MY_KEY'])", "ValueError: [MY_KEY]"),
         ("def run(text): return object()", "neither text nor JSON"),
+        ("import pydantic\ndef run(text): return pydantic.RootModel(object())", "neither text nor JSON"),
         ("def run(text, answer): return answer", "takes `answer`"),
         ("def walk(): ...", "my_agent:run cannot be loaded"),
     ],

@@ -3,11 +3,12 @@
 import asyncio
 import uuid
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -19,7 +20,6 @@ from regress_pipeline.replay.client.budget import Budget, Halted
 from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.replay.providers.batches import FORMAT, Batch, BatchApi, QueueFull
 from regress_pipeline.storage.files import write_text
-from regress_pipeline.storage.locks import acquire
 from regress_pipeline.storage.versions import read_stored
 
 Result = TypeVar("Result")
@@ -82,7 +82,7 @@ class Batcher:
         client.store.read.update(wanted)  # Whichever run collects them, this one's series will read them.
         try:
             while True:
-                async with self._alone():
+                async with client.store.claim(client.key("batches")):
                     wanted = self.its_share({k: b for k, b in wanted.items() if not client.store.get(k)})
                     if not wanted:
                         for model in self._models:
@@ -129,9 +129,7 @@ class Batcher:
         """Have fewer calls under way from now on. One that does not fit even alone has failed."""
         calls, ours = len(batch.keys) // 2, wanted.keys() & batch.keys
         if refusal.tokens and ours:
-            tokens = sum(self._client.costs.input_tokens(batch.model, wanted[key]) for key in ours) / len(
-                ours
-            )
+            tokens = fmean(self._client.costs.input_tokens(batch.model, wanted[key]) for key in ours)
             calls = min(calls, int(_QUEUE_USED * refusal.tokens / tokens))
         write_text(self._queue_file(batch.model), _Queue(calls=max(1, calls)).model_dump_json())
         self._times_asked.subtract(key for key in ours if self._times_asked[key])
@@ -189,7 +187,7 @@ class Batcher:
             seen |= key in keys
             if key not in keys or store.get(key):
                 continue
-            outcome = self._api.single.outcome(status, answer, wanted.get(key, {}))
+            outcome = self._api.outcome(status, answer, wanted.get(key, {}))
             if isinstance(outcome, CallFailed):
                 failures[key] = outcome
             else:
@@ -250,9 +248,7 @@ class Batcher:
             if not (path.exists() and isinstance(failure, TransientFailure)):
                 await self._forget(path, batch, {})
                 raise
-            if (
-                self._times_asked[batch.keys[0]] >= _ATTEMPTS
-            ):  # Until then, the next look finds it or asks again.
+            if self._times_asked[batch.keys[0]] >= _ATTEMPTS:  # Or the next look finds it, or asks again.
                 raise
         write_text(path, batch.model_dump_json())
 
@@ -273,15 +269,6 @@ class Batcher:
                 "The server's answer is not in the batch API's shape. Run without --batch."
             ) from None
 
-    @asynccontextmanager
-    async def _alone(self) -> AsyncIterator[None]:
-        while (lock := acquire(self._folder / "all.claim", wait=False)) is None:
-            await asyncio.sleep(FIRST_POLL)
-        try:
-            yield
-        finally:
-            lock.release()
-
 
 def _describe(batch: Batch) -> str:
     calls = plural(len(batch.keys), "call")
@@ -290,7 +277,6 @@ def _describe(batch: Batch) -> str:
 
 
 def still_pending(lines: list[str], budget: Budget) -> RegressError:
-    advice = "Run the same again later, to collect and go on." + " With --batch, it waits." * (
-        not budget.batch
-    )
+    advice = "Run the same again later, to collect and go on."
+    advice += "" if budget.batch else " With --batch, it waits."
     return RegressError("\n".join([*(f"Pending: {line}." for line in dict.fromkeys(lines)), advice]))

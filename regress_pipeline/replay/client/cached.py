@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from regress_pipeline.config.models import JudgeConfig, ModelConfig
+from regress_pipeline.config.project import Project
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.dialects import TOKEN_LIMITS
 from regress_pipeline.replay.api import (
@@ -29,7 +30,7 @@ from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline.replay.client.sharing import Slots
 from regress_pipeline.replay.client.store import ReplyStore
 from regress_pipeline.replay.client.throttle import Throttle
-from regress_pipeline.storage.attachments import SCHEME, AttachmentStore
+from regress_pipeline.storage.attachments import SCHEME
 
 _RETRIES = 7
 FIRST_WAIT = 0.25
@@ -57,22 +58,15 @@ class CachedClient:
     """One for each entry of regress.yaml that is called, so that its `concurrency` holds across routes."""
 
     def __init__(
-        self,
-        name: str,
-        entry: ModelConfig,
-        api: Api,
-        store: ReplyStore,
-        budget: Budget,
-        attachments: AttachmentStore,
+        self, project: Project, name: str, entry: ModelConfig, api: Api, store: ReplyStore, budget: Budget
     ) -> None:
         self._halts_run = not isinstance(entry, JudgeConfig)
         """A judge that is down errs its own checks alone, as they may be advisory."""
         self.name, self.entry, self.api = name, entry, api
-        self.store, self.budget, self._attachments = store, budget, attachments
+        self.store, self.budget, self._attachments = store, budget, project.attachments
         self._identity = api.identity
-        self.costs = CallCosts(name, entry, budget, self.key(name, entry.model), attachments)
+        self.costs = CallCosts(name, entry, budget, self.key(name, entry.model), self._attachments)
         self._own_limit = UNSEEN_OUTPUT_TOKENS
-        self._throttle = Throttle(entry.concurrency, _pace, self._pause)
         api.in_batches = self.costs.in_batches = budget.batch and api.has_batches
         self.failed: dict[str, CallFailed] = {}
         """By key, the calls that are not to be made again in this run."""

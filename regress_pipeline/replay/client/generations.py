@@ -5,18 +5,22 @@ therefore loses nothing, and the next one carries on where it stopped.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from regress_pipeline.formats import jsontext
+from regress_pipeline.model.sample import DRIFT
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.locks import locked
 from regress_pipeline.storage.versions import read_stored
 
 FORMAT = 1
 _FIRST = "0"
+_DRIFT_RESUMES_FOR = timedelta(hours=6)
+"""Older replies of a scheduled refresh that broke no longer say how the model answers today."""
 
 
 class _Stored(BaseModel, defer_build=True):
@@ -38,6 +42,7 @@ class Generations:
         self._purpose, self._refresh, self._promoted = purpose, refresh, promoted
         self._next: dict[str, int] = {}
         self.current = _read(self._path)
+        self.oldest = datetime.now(UTC) - _DRIFT_RESUMES_FOR if purpose == DRIFT else None
 
     def of(self, keys: Sequence[str], is_too_old: Callable[[str], bool]) -> str:
         """That of the request with these keys. A refresh skips generations that are too old."""

@@ -28,4 +28,4 @@ class Clients:
             from regress_pipeline.storage.migrations.replies import OlderClient
 
             return OlderClient(self._project, name, entry, api, self.store, self.budget)
-        return CachedClient(name, entry, api, self.store, self.budget, self._project.attachments)
+        return CachedClient(self._project, name, entry, api, self.store, self.budget)

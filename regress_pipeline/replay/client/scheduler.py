@@ -3,19 +3,18 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Generic, TypeVar, cast
+from typing import Generic, TypeVar
 
 from regress_pipeline.replay.api import Body
 from regress_pipeline.replay.client.batching import Batcher, still_pending
 from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.client.cached import CachedClient, NotStored, in_step
+from regress_pipeline.replay.client.snapshots import note_retirement
 
 Result = TypeVar("Result")
 
 _TICK_SECONDS = 0.2
-_LOOK_UP_SECONDS = 5
 _START_APART_SECONDS, _LONGEST_START_SECONDS = 0.008, 0.5
 """Calls that start together end together, and then each waits while all the others are handled."""
 
@@ -78,11 +77,9 @@ async def complete(
 
 async def _all_of(workers: Iterable[Awaitable[Result]]) -> list[Result]:
     """A worker that breaks halts the run, and the others still store the calls that they have in flight."""
-    outcomes = await asyncio.gather(*workers, return_exceptions=True)
-    for outcome in outcomes:
-        if isinstance(outcome, BaseException):
-            raise outcome
-    return cast(list[Result], outcomes)
+    tasks = [asyncio.ensure_future(worker) for worker in workers]
+    await asyncio.gather(*tasks, return_exceptions=True)
+    return [task.result() for task in tasks]
 
 
 async def _buy(client: CachedClient, queue: list[Job[Result]], at_once: bool) -> list[str]:
@@ -116,10 +113,10 @@ async def _work(jobs: Iterator[Job[Result]], client: CachedClient, delay: float)
 
 
 async def _retirement(client: CachedClient, model: str) -> str | None:
-    if client.costs.answered:
-        with suppress(TimeoutError):
-            return await asyncio.wait_for(client.api.retirement(model), _LOOK_UP_SECONDS)
-    return None
+    """It is kept in the store, as a run that buys nothing asks the vendor nothing."""
+    if notice := await client.api.retirement(model) if client.costs.answered else None:
+        note_retirement(client.snapshot_file(model), notice)
+    return notice
 
 
 async def _tick(budget: Budget, what: str) -> None:

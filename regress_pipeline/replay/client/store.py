@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.replay.api import ApiResponse
@@ -23,6 +23,7 @@ _POLL_SECONDS = 0.05
 
 
 class _Stored(Versioned):
+    format: int = Field(le=FORMAT)
     round: ApiResponse
     listed: bool = False
     """The run that bought it lists the keys that it reads, and so does every later one."""
@@ -45,18 +46,14 @@ class ReplyStore:
         if (data := small_files.read_small(path)) is None:
             return None
         self.read.add(key)
-        try:
-            stored = _Stored.model_validate_json(data)
-        except ValidationError:
-            with suppress(ValidationError):
-                require_known(path, Versioned.model_validate_json(data).format, FORMAT)
-            self.damaged.add(path)
-            return None
-        require_known(path, stored.format, FORMAT)
-        if stored.round.model_fields_set.isdisjoint({"text", "carry"}):
-            self.damaged.add(path)
-            return None
-        return stored.round
+        with suppress(ValidationError):
+            answer = _Stored.model_validate_json(data).round
+            if not answer.model_fields_set.isdisjoint({"text", "carry"}):
+                return answer
+        with suppress(ValidationError):
+            require_known(path, Versioned.model_validate_json(data).format, FORMAT)
+        self.damaged.add(path)
+        return None
 
     def unusable(self, key: str) -> RegressError:
         """For a file that was read, but whose `carry` is not what its API wrote."""
@@ -98,7 +95,7 @@ class ReplyStore:
 
     @asynccontextmanager
     async def claim(self, key: str) -> AsyncIterator[None]:
-        """The sole right to buy this reply. Look in the store again once it is granted."""
+        """The sole right to buy what has this key. Look in the store again once it is granted."""
         while (lock := acquire(self._claim(key), wait=False)) is None:
             await asyncio.sleep(_POLL_SECONDS)
         try:

@@ -52,9 +52,6 @@ class MessagesApi(base.HttpApi):
             body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
         return body
 
-    def _system(self, body: Body) -> Any:
-        return body.get("system")
-
     def _marked(self, body: Body, end: str) -> Body:
         """A batch may wait for longer than the usual five minutes."""
         control = {"type": "ephemeral"} | ({"ttl": "1h"} if self.in_batches else {})

@@ -46,6 +46,7 @@ class HttpApi(Api):
 
     name: ClassVar[str]
     path: ClassVar[str]
+    system_key: ClassVar[str] = "system"
     models_path: ClassVar[str] = "/models"
     fewest_cached_tokens: ClassVar[int] = 1024
 
@@ -82,7 +83,7 @@ class HttpApi(Api):
         return merged(self._translate(request) | chosen, params)
 
     def _system(self, body: Body) -> Any:
-        return None
+        return body.get(self.system_key)
 
     def _marked(self, body: Body, end: str) -> Body:
         """With a mark for the vendor's cache at the `end` of its shared prefix."""

@@ -55,8 +55,9 @@ class BatchApi(ABC):
     endings: tuple[str, ...]
 
     def __init__(self, api: HttpApi) -> None:
-        self.single = api
-        """The API whose calls a batch holds."""
+        """`api` is that of the calls that a batch holds."""
+        self._endpoint, self._wire, self._connected = f"/v1{api.path}", api.wire, api.connected
+        self.outcome = api.outcome
 
     @staticmethod
     def of(api: Api) -> "BatchApi":
@@ -87,7 +88,7 @@ class BatchApi(ABC):
         return state if state[self.status_key] in self.endings else None
 
     async def _ask(self, method: str, path: str, **sent: Any) -> Any:
-        return await self.single.connected().json(method, path, **sent)
+        return await self._connected().json(method, path, **sent)
 
     async def _listed(self) -> list[Any]:
         return list((await self._ask("get", f"{self.path}?limit=100"))["data"])
@@ -102,12 +103,7 @@ class OpenAiBatches(BatchApi):
 
     async def upload(self, batch: Batch, bodies: Mapping[str, Body]) -> None:
         lines = (
-            {
-                "custom_id": key,
-                "method": "POST",
-                "url": f"/v1{self.single.path}",
-                "body": self.single.wire(body),
-            }
+            {"custom_id": key, "method": "POST", "url": self._endpoint, "body": self._wire(body)}
             for key, body in bodies.items()
         )
         file = ("calls.jsonl", "".join(jsontext.dumps(line) + "\n" for line in lines).encode())
@@ -115,11 +111,7 @@ class OpenAiBatches(BatchApi):
         batch.file = uploaded["id"]
 
     async def submit(self, batch: Batch, bodies: Mapping[str, Body]) -> str:
-        asked = {
-            "input_file_id": batch.file,
-            "endpoint": f"/v1{self.single.path}",
-            "completion_window": "24h",
-        }
+        asked = {"input_file_id": batch.file, "endpoint": self._endpoint, "completion_window": "24h"}
         return str((await self._ask("post", self.path, body=asked))["id"])
 
     async def find(self, batch: Batch, known: Collection[str]) -> str | None:
@@ -134,14 +126,14 @@ class OpenAiBatches(BatchApi):
             for key in batch.keys:
                 yield key, 400, {"error": fault}
         for file in filter(None, map(state.get, ("output_file_id", "error_file_id"))):
-            async for line in self.single.connected().lines(f"/files/{quote(file, safe='')}/content"):
+            async for line in self._connected().lines(f"/files/{quote(file, safe='')}/content"):
                 response = line.get("response") or {}
                 yield line["custom_id"], response.get("status_code", 0), response.get("body")
 
     async def delete(self, batch: Batch, state: Any) -> None:
         for file in filter(None, [batch.file, *map(state.get, ("output_file_id", "error_file_id"))]):
             with suppress(CallFailed):  # An earlier run may have got this far.
-                await self.single.connected().request("delete", f"/files/{quote(file, safe='')}")
+                await self._connected().request("delete", f"/files/{quote(file, safe='')}")
 
 
 class AnthropicBatches(BatchApi):
@@ -149,7 +141,7 @@ class AnthropicBatches(BatchApi):
     status_key, endings = "processing_status", ("ended",)
 
     async def submit(self, batch: Batch, bodies: Mapping[str, Body]) -> str:
-        requests = [{"custom_id": key, "params": self.single.wire(body)} for key, body in bodies.items()]
+        requests = [{"custom_id": key, "params": self._wire(body)} for key, body in bodies.items()]
         made = await self._ask("post", self.path, content=jsontext.dumps({"requests": requests}).encode())
         return str(made["id"])
 
@@ -167,7 +159,7 @@ class AnthropicBatches(BatchApi):
         return None
 
     async def results(self, batch: Batch, state: Any) -> AsyncIterator[_Result]:
-        async for line in self.single.connected().lines(f"{self._own(batch)}/results"):
+        async for line in self._connected().lines(f"{self._own(batch)}/results"):
             match line["result"]:
                 case {"type": "succeeded", "message": message}:
                     yield line["custom_id"], 200, message
@@ -178,4 +170,4 @@ class AnthropicBatches(BatchApi):
 
     async def delete(self, batch: Batch, state: Any) -> None:
         if batch.id:
-            await self.single.connected().request("delete", self._own(batch))
+            await self._connected().request("delete", self._own(batch))

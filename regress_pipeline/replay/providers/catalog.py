@@ -38,18 +38,14 @@ class ProviderType:
     required_params: Mapping[str, Any] = field(default_factory=dict)
     """Sent where `params` lacks them, and the report says so."""
 
-    def added_params(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in self.required_params.items() if name not in params}
-
     def problems(self, entry: ModelConfig) -> Iterator[Problem]:
+        meaningless = f"has no meaning for provider `{entry.provider}`. Remove it."
         for key in sorted(entry.model_fields_set - self.keys - {"provider", "model"}):
-            yield Problem((key,), f"has no meaning for provider `{entry.provider}`. Remove it.")
+            yield Problem((key,), meaningless)
         if self.needs and getattr(entry, self.needs) is None:
             yield Problem((self.needs,), f"is missing. Provider `{entry.provider}` needs it.")
         for route in (r for r, override in entry.routes.items() if override.api and "api" not in self.keys):
-            yield Problem(
-                ("routes", route, "api"), f"has no meaning for provider `{entry.provider}`. Remove it."
-            )
+            yield Problem(("routes", route, "api"), meaningless)
         places = [((), entry.params), *((("routes", r), o.params) for r, o in entry.routes.items())]
         for place, params in places:
             for key in sorted(params.keys() & self.reserved_params):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from regress_pipeline.model.conversation import Content, Message, ToolCall
+from regress_pipeline.model.conversation import Message, ToolCall, chat_content
 from regress_pipeline.replay.api import (
     CUT_SHORT,
     FILTERED,
@@ -14,13 +14,7 @@ from regress_pipeline.replay.api import (
     TransientFailure,
 )
 from regress_pipeline.replay.providers import base, schemas
-from regress_pipeline.replay.providers.history import (
-    conversation,
-    only_text,
-    rendered,
-    result_text,
-    untranslatable,
-)
+from regress_pipeline.replay.providers.history import conversation, only_text, result_text, untranslatable
 
 _ENDINGS = {
     **dict.fromkeys(("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence")),
@@ -91,20 +85,14 @@ def _messages(message: Message) -> Iterator[dict[str, Any]]:
     if message.role == "tool":
         for result in message.results:
             texts = only_text(result.content, "a tool result")
-            yield {"role": "tool", "tool_call_id": result.call_id, "content": rendered(texts, _part)}
+            yield {"role": "tool", "tool_call_id": result.call_id, "content": chat_content(texts)}
         return
     content = message.content
     if message.role != "user":
         only_text(content, f"a message of the {message.role}")
-    item = {"role": message.role, "content": rendered(content, _part) if content else None}
+    elif not all(isinstance(part, str) or part.is_image or part.inline for part in content):
+        raise untranslatable("a document at a URL, which only `api: responses` takes")
+    item = {"role": message.role, "content": chat_content(content) if content else None}
     if calls := message.calls:
         item["tool_calls"] = [call.as_chat(result_text(call.args)) for call in calls]
     yield item
-
-
-def _part(part: Content) -> dict[str, Any]:
-    if isinstance(part, str):
-        return {"type": "text", "text": part}
-    if not (part.is_image or part.inline):
-        raise untranslatable("a document at a URL, which only `api: responses` takes")
-    return part.as_chat()

@@ -38,6 +38,7 @@ from regress_pipeline.replay.providers.history import label
 from regress_pipeline.usercode import watched_files
 
 _PATHS = ("output", "tool_calls", "usage", "context")
+_SHOW_ATTACHMENTS = {"attachments", "messages"}
 _HTML = re.compile(r"\s*<(?:!doctype html|html|head|body)", re.IGNORECASE)
 _ASIDE = re.compile(
     r"ping|heartbeat|keep.?alive|meta(data)?|status|usage|sources|start|end|done|close|complete|finish", re.I
@@ -66,27 +67,15 @@ class ServiceApi(Api):
         return ["http", *self._endpoint.identity, paths, self._entry.deployed_version, *self._watched]
 
     def body(self, request: Request) -> Body:
-        history = [message.as_json() for message in request.history]
-        content = chat_content(placed(request.message, request.attachments))
-        attached = {"attachments": [attachment.as_chat() for attachment in request.attachments]}
-        if request.attachments and names_in(jsontext.dumps(self._entry.body)).isdisjoint(
-            {"attachments", "messages"}
-        ):
+        if request.attachments and _SHOW_ATTACHMENTS.isdisjoint(names_in(jsontext.dumps(self._entry.body))):
             raise FatalFailure(
                 "The service would not see the cases' images. "
                 "Put {{attachments}} or {{messages}} in its `body`."
             )
-        variables = {**attached, **request.params, **request.variables} | {
-            **(attached if request.attachments else {}),
-            "input": request.message,
-            "history": history,
-            "messages": [*history, {"role": "user", "content": content}],
-            "system": request.system,
-            "tools": [tool.model_dump(exclude_none=True) for tool in request.tools],
-            "response_schema": request.response_schema,
-            "route": request.route,
-            "model": request.model,
-        }
+        parts = request.for_an_app()
+        asked = {"role": "user", "content": chat_content(placed(request.message, request.attachments))}
+        variables = {"attachments": [], **parts.pop("params"), **request.variables, **parts}
+        variables["messages"] = [*parts["history"], asked]
         try:
             in_url = {match[0]: render(match[0], variables) for match in PLAIN_VARIABLE.finditer(self._url)}
             return {"url": in_url, "body": _filled(self._entry.body, variables)}
@@ -137,10 +126,7 @@ class ServiceApi(Api):
         return self._read(self._redactor.reply([parsed(text) if self._entry.output else text]))
 
     def _read(self, events: list[Any]) -> ApiResponse:
-        """A plain answer is one event.
-
-        The output and the calls are joined, and of the rest the last counts.
-        """
+        """A plain answer is one event. The output and the calls are joined, and the last usage counts."""
         found = {name: _at_each(events, getattr(self._entry, name)) for name in _PATHS}
         pieces = found["output"] if self._entry.output else events
         calls = _calls([call for some_calls in found["tool_calls"] for call in listed(some_calls)])

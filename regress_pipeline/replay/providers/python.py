@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -62,16 +62,7 @@ class PythonApi(Api):
         return [code, *watched_files(self._root, self._watch, self._name)]
 
     def body(self, request: Request) -> Body:
-        return {
-            "input": request.message,
-            "history": [message.as_json() for message in request.history],
-            "system": request.system,
-            "tools": [tool.model_dump(exclude_none=True) for tool in request.tools],
-            "response_schema": request.response_schema,
-            "params": request.params,
-            "route": request.route,
-            "model": request.model,
-        } | ({"attachments": [each.as_chat() for each in request.attachments]} if request.attachments else {})
+        return request.for_an_app()
 
     def takes_system(self) -> bool:
         return self._takes("system")
@@ -91,20 +82,23 @@ class PythonApi(Api):
 
     async def send(self, body: Body) -> ApiResponse:
         arguments = self._bind(copy.deepcopy(body))
+        call = partial(self._function, *arguments.args, **arguments.kwargs)
         try:
-            if inspect.iscoroutinefunction(self._function):
-                returned = self._function(*arguments.args, **arguments.kwargs)
-            else:
-                returned = await _in_thread(lambda: self._function(*arguments.args, **arguments.kwargs))
+            returned = call() if inspect.iscoroutinefunction(call) else await _in_thread(call)
             if inspect.isawaitable(returned):
                 returned = await returned
         except (Exception, SystemExit) as error:  # An agent that exits with 0 must not end the run as a pass.
             raise TransientFailure(f"{self._name} raised {described(error)}", billable=True) from None
         try:
-            return self._read(returned)
-        except CallFailed as failure:
-            failure.billable = True
-            raise
+            value = returned.model_dump(mode="json") if isinstance(returned, BaseModel) else returned
+            if len((text := jsontext.dumps(value)).encode()) > MAX_REPLY_BYTES:
+                raise CallFailed(TOO_LONG, billable=True)
+            return self._read(jsontext.loads(text))
+        except ValidationError as error:
+            fault = f"a reply whose {explain(error, _Returned)[0]}"
+        except (TypeError, ValueError, RecursionError):
+            fault = "something that is neither text nor JSON."
+        raise CallFailed(f"{self._name} returned {fault}", billable=True)
 
     def _bind(self, body: Body) -> inspect.BoundArguments:
         """Parameters are filled by name. The first one may have any name, and then gets the message."""
@@ -130,18 +124,9 @@ class PythonApi(Api):
         return bound
 
     def _read(self, returned: Any) -> ApiResponse:
-        if isinstance(returned, BaseModel):
-            returned = returned.model_dump(mode="json")
         if not (isinstance(returned, dict) and returned.keys() & {"output", "tool_calls"}):
             returned = {"output": returned}
-        try:
-            if len((text := jsontext.dumps(returned)).encode()) > MAX_REPLY_BYTES:
-                raise CallFailed(TOO_LONG)
-            answer = _Returned.model_validate(jsontext.loads(text))
-        except ValidationError as error:
-            raise CallFailed(f"{self._name} returned a reply whose {explain(error, _Returned)[0]}") from None
-        except (TypeError, ValueError, RecursionError):
-            raise CallFailed(f"{self._name} returned something that is neither text nor JSON.") from None
+        answer = _Returned.model_validate(returned)
         return ApiResponse(
             text=jsontext.as_text(answer.output),
             calls=answer.tool_calls,

@@ -29,6 +29,7 @@ _ENDINGS = {
 class ResponsesApi(base.HttpApi):
     name = "responses"
     path = "/responses"
+    system_key = "instructions"
 
     def _translate(self, request: Request) -> Body:
         items = [item for message in conversation(request) for item in _items(message)]
@@ -44,9 +45,6 @@ class ResponsesApi(base.HttpApi):
         if request.response_schema is not None:
             body["text"] = {"format": {"type": "json_schema", **schemas.for_openai(request.response_schema)}}
         return body
-
-    def _system(self, body: Body) -> Any:
-        return body.get("instructions")
 
     def _marked(self, body: Body, end: str) -> Body:
         """`instructions` cannot carry a mark, so they become the first message."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -48,22 +47,10 @@ class _Play:
 
 class LiveSource(ReplySource):
     def __init__(
-        self,
-        target: Target,
-        client: CachedClient,
-        generations: Generations,
-        tools: RouteTools,
-        function: str | None,
-        *,
-        resumes_for: timedelta | None = None,
+        self, target: Target, client: CachedClient, generations: Generations, tools: RouteTools
     ) -> None:
-        """A refresh carries on one that broke only if that one's replies are younger than `resumes_for`.
-
-        One of an app that changes unseen never does. `function` is a hash of the route's tool function.
-        """
-        self._oldest = resumes_for and datetime.now(UTC) - resumes_for
         self.target, self.client, self._generations = target, client, generations
-        self.route_name, self._route, self._tools, self._function = tools.name, tools.route, tools, function
+        self.route_name, self._route, self._tools = tools.name, tools.route, tools
         self._paused: dict[tuple[str, int], _Play] = {}
         self.has_answered = False
         self.refusals: list[str] = []
@@ -92,12 +79,13 @@ class LiveSource(ReplySource):
         """A request's keys, and the generation of its replies to read."""
 
         def is_too_old(generation: str) -> bool:
-            client, samples = self.client, range(_SAMPLES_DATED)
+            """A refresh carries on one that broke, but never that of an app that changes unseen."""
+            client, samples, oldest = self.client, range(_SAMPLES_DATED), self._generations.oldest
             held = {n: answer for n in samples if (answer := client.stored(body, n, generation))}
             if self.target.entry.changes_unseen:
                 return any(answer.bought_in != client.budget.run for answer in held.values())
             times = (client.store.bought_at(client.key(body, n, generation)) for n in held)
-            return any(self._oldest and time and time < self._oldest for time in times)
+            return any(oldest and time and time < oldest for time in times)
 
         keys = self.client.keys(body)
         return keys, self._generations.of(keys, is_too_old)
@@ -213,7 +201,7 @@ class LiveSource(ReplySource):
         ]
         price = target.entry.price and target.entry.price.model_dump()
         matching = [*loosened_arguments(self._route.checks).items(), *self._route.read_only]
-        matching += [self._function] if self._function else []
+        matching += [self._tools.function] if self._tools.function else []
         generations = self._generations.current if dated else {}
         return self.client.key(request, matching, target.entry.max_rounds, price, generations)
 

@@ -38,7 +38,7 @@ class PromotedSource(ReplySource):
             and not (project.config.referee_of(case.route) and _is_fragment(line, case))
         }
         self._params = {
-            route: jsontext.dumps(saved.sent_params) if saved.is_live else None
+            route: jsontext.dumps(saved.sent_params) if saved.entry.is_live else None
             for route, saved in header.routes.items()
         }
         self._new, self._version = len(golden.cases) - len(self.lines), golden.version

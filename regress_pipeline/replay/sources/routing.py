@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from functools import cache, cached_property
 
 from regress_pipeline.config.models import LOGGED, ModelConfig
@@ -13,7 +12,7 @@ from regress_pipeline.formats.validation import Problem
 from regress_pipeline.model.case import Case, by_route
 from regress_pipeline.model.reply import SIDES, Side
 from regress_pipeline.model.rulings import PersonsRulings
-from regress_pipeline.model.sample import DRIFT, NOISE, SampleRequest
+from regress_pipeline.model.sample import NOISE, SampleRequest
 from regress_pipeline.model.sides import Adapted, Sides
 from regress_pipeline.replay.adaptations import Adaptations, edits_for, needs_the_app
 from regress_pipeline.replay.api import Request
@@ -23,16 +22,12 @@ from regress_pipeline.replay.client.pool import Clients
 from regress_pipeline.replay.sources.live import LiveSource
 from regress_pipeline.replay.sources.logged import LoggedSource
 from regress_pipeline.replay.sources.needs import Needs
-from regress_pipeline.replay.sources.originals import Originals
 from regress_pipeline.replay.sources.promoted import PromotedSource
-from regress_pipeline.replay.sources.recorded import RecordedSource
+from regress_pipeline.replay.sources.recorded import Originals, RecordedSource
 from regress_pipeline.replay.sources.source import ReplySource
 from regress_pipeline.replay.sources.tool_function import ToolFunctions
 from regress_pipeline.replay.sources.tool_results import RouteTools
 from regress_pipeline.replay.target import Target, resolve
-
-DRIFT_RESUMES_FOR = timedelta(hours=6)
-"""Older replies of a scheduled refresh that broke no longer say how the model answers today."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +69,7 @@ class ReplySources:
             "candidate": candidate.name if candidate else baseline,
         }
         self._candidate, self._refresh, self._purpose = candidate, refresh, purpose
+        self._saved = self.record.header.routes if self.record else {}
         self._promoted_generations = self.record.generations if self.record else {}
         self.needs, self.functions = Needs(), ToolFunctions(project, clients)
         self._people, self._tools = people or PersonsRulings(), cache(self._route_tools)
@@ -112,12 +108,12 @@ class ReplySources:
         """A run with no candidate, or of noise, is meant to compare a model with itself."""
         if self._candidate is None or self._purpose == NOISE:
             return []
-        saved, config = self.record.header.routes if self.record else {}, self.project.config
+        config = self.project.config
         drawn = any(config.datasets[name].per_route for name in config.lineage(self._version))
         return [
             route
             for route, cases in by_route(self._all_cases).items()
-            if route in self.routes and route not in saved
+            if route in self.routes and route not in self._saved
             if (target := self._targets("candidate", route)).asks_as(self._targets("baseline", route))
             and target.departs_from_the_logs(cases, drawn=drawn)
         ]
@@ -178,7 +174,7 @@ class ReplySources:
     def _as_configured(self, side: Side, route: str) -> Target:
         project, model = self.project, self.models[side]
         if self.record and (side == "baseline" or self._candidate is None):
-            if saved := self.record.header.routes.get(route):
+            if saved := self._saved.get(route):
                 return saved.target(project)
             model = model if model in project.config.models else project.config.baseline
         elif side == "candidate" and self._candidate and self._candidate.entry:
@@ -227,12 +223,12 @@ class ReplySources:
 
     def changed_since_promotion(self) -> list[str]:
         """The routes on which the baseline must be asked, with code or an endpoint that has changed."""
-        saved, held = self.record.header.routes if self.record else {}, self.on_record
+        saved, held = self._saved, self.on_record
         asked = {case.route for case in self.cases if case.id not in held} & saved.keys()
         return [
             route
             for route in sorted(asked)
-            if saved[route].is_live
+            if saved[route].entry.is_live
             and not saved[route].same_as(SavedRequest.of(self.project, self.target("baseline", route)))
         ]
 
@@ -289,14 +285,10 @@ class ReplySources:
             self._generations[shared] = client.generations(
                 target.model, self._purpose, self._promoted_generations, refresh=refresh
             )
-        limit = DRIFT_RESUMES_FOR if self._purpose == DRIFT else None
-        tools, has_function = self._tools(route), project.config.route(route).tool_function
-        function = self.functions.client(route).key() if has_function else None
-        return LiveSource(target, client, self._generations[shared], tools, function, resumes_for=limit)
+        return LiveSource(target, client, self._generations[shared], self._tools(route))
 
-    def _route_tools(self, route: str) -> RouteTools:
-        config, cases = self.project.config, [case for case in self._all_cases if case.route == route]
-        is_refereed = config.referee_of(route) is not None
-        return RouteTools(
-            route, config.route(route), cases, self._people, self.needs, is_refereed=is_refereed
-        )
+    def _route_tools(self, name: str) -> RouteTools:
+        route, is_refereed = self.project.config.route(name), self.project.config.referee_of(name) is not None
+        cases = [case for case in self._all_cases if case.route == name]
+        function = self.functions.client(name).key() if route.tool_function else None
+        return RouteTools(name, route, cases, self._people, self.needs, is_refereed, function)

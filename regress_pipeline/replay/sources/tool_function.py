@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel
-
 from regress_pipeline.config.models import JudgeConfig, Price
 from regress_pipeline.config.project import Project
 from regress_pipeline.formats import jsontext
@@ -42,11 +40,7 @@ class _ToolApi(PythonApi):
             raise FatalFailure(f"{self._name} should take two arguments, `name` and `args`.") from None
 
     def _read(self, returned: Any) -> ApiResponse:
-        try:
-            value = returned.model_dump(mode="json") if isinstance(returned, BaseModel) else returned
-            return ApiResponse(text=jsontext.dumps(value), cost_usd=0)
-        except (TypeError, ValueError, RecursionError):
-            raise CallFailed(f"{self._name} returned something that is neither text nor JSON.") from None
+        return ApiResponse(text=jsontext.dumps(returned), cost_usd=0)
 
 
 class ToolFunctions:

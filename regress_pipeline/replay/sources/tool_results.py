@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -27,22 +28,19 @@ _EXAMPLES, _LONGEST_EXAMPLE = 3, 2000
 _IDENTIFIER = re.compile(r"(?=.*[\d@])(?!\d{4}-\d\d-\d\d).{4,}")
 
 
+@dataclass
 class RouteTools:
     """What all the turns of one route share."""
 
-    def __init__(
-        self,
-        name: str,
-        route: RouteConfig,
-        cases: Sequence[Case],
-        people: PersonsRulings,
-        needs: Needs,
-        *,
-        is_refereed: bool,
-    ) -> None:
-        """`cases` are all that the route has, so that a run on some of them asks what a whole run does."""
-        self.name, self.route, self.people, self.needs = name, route, people, needs
-        self.is_refereed, self._cases = is_refereed, cases
+    name: str
+    route: RouteConfig
+    cases: Sequence[Case]
+    """All that the route has, so that a run on some of them asks what a whole run does."""
+    people: PersonsRulings
+    needs: Needs
+    is_refereed: bool
+    function: str | None
+    """A hash of its `tool_function`."""
 
     def writes(self, calls: Iterable[ToolCall]) -> Counter[str]:
         """By tool, the calls that may have changed something."""
@@ -51,14 +49,14 @@ class RouteTools:
     @cached_property
     def logged(self) -> dict[str, list[tuple[Case, ToolCall]]]:
         """By tool, production's calls that have a result."""
-        cases = sorted(self._cases, key=lambda case: jsontext.digest(case.id))
+        cases = sorted(self.cases, key=lambda case: jsontext.digest(case.id))
         return dict(grouped((c.name, (case, c)) for case in cases for c in case.logged_calls if c.has_result))
 
     @cached_property
     def agreed(self) -> dict[str, Any]:
         """By look-up, its result where every case that made it got the same."""
         results: dict[str, dict[str, Any]] = defaultdict(dict)
-        for case in self._cases:
+        for case in self.cases:
             calls = [call for call in case.logged_calls if call.has_result]
             look_ups = [call for call in calls if call.name in self.route.read_only]
             follows_a_write = bool(look_ups and self.writes(calls_in(case)))
@@ -92,7 +90,9 @@ class ToolResults:
             person = self._tools.people.by_answer.get(self._tools.people.key_among(keys))
             if person and person.ruling == "same":
                 matches, served = list(counterparts), served + unserved(counterparts, served)
-        if not self._ends_here(calls, matches, served):
+        unlogged = [call for call, match in zip(calls, matches, strict=True) if match is None]
+        matched, to_come = [match for match in matches if match], unserved(self._logged, served)
+        if not self._ends_here(unlogged, matched, to_come):
             answered = []
             for call, match in zip(calls, matches, strict=True):
                 with suppress(Waiting):  # The others' needs are met at the same time.
@@ -102,7 +102,7 @@ class ToolResults:
                     raise Waiting
                 self._served = served
                 return answered
-        stop = self._stop(calls, matches, served)
+        stop = self._stop([call.name for call in unlogged], matched, to_come)
         return stop._replace(kind="resumable") if counterparts and stop.kind == "changed" else stop
 
     def _with_result(self, call: ToolCall, match: ToolCall | None, made: list[ToolCall]) -> ToolCall:
@@ -190,22 +190,18 @@ class ToolResults:
         with_results = [call for call in found if call and call.has_result]
         return with_results if len(with_results) == len(calls) else []
 
-    def _ends_here(
-        self, calls: list[ToolCall], matches: list[ToolCall | None], served: list[ToolCall]
-    ) -> bool:
+    def _ends_here(self, unlogged: list[ToolCall], matched: list[ToolCall], to_come: list[ToolCall]) -> bool:
         """Whether production's record ends at such calls, so that they are the answer."""
-        if self._case.stops_at_the_call or any(match and not match.has_result for match in matches):
+        if self._case.stops_at_the_call or not all(match.has_result for match in matched):
             return True
         if not (self._logged or self._tools.logged or self._history or self._route.tool_function):
             return True
-        to_come, writes = unserved(self._logged, served), self._tools.writes
-        changed = writes(call for call, match in zip(calls, matches, strict=True) if match is None)
-        is_last = changed.keys() - {call.name for call in to_come if call.has_result}
+        writes = self._tools.writes
+        is_last = writes(unlogged).keys() - {call.name for call in to_come if call.has_result}
         return bool(is_last and writes(call for call in to_come if not call.has_result))
 
-    def _stop(self, calls: list[ToolCall], matches: list[ToolCall | None], served: list[ToolCall]) -> Stop:
-        if unlogged := [call.name for call, match in zip(calls, matches, strict=True) if match is None]:
-            to_come = unserved(self._logged, served)
+    def _stop(self, unlogged: list[str], matched: list[ToolCall], to_come: list[ToolCall]) -> Stop:
+        if unlogged:
             # A look-up in place of a logged one, or of an answer, is not a further one.
             is_allowed = self._logged and not self._tools.is_refereed
             further = set(self._route.read_only if is_allowed else ()) - {call.name for call in to_come}
@@ -216,7 +212,6 @@ class ToolResults:
             return Stop(
                 "look-up", f"a further look-up with {unlogged[0]} has no result in the case", unreached
             )
-        matched = [call for call in matches if call is not None]
         bare = next(call.name for call in matched if not call.has_result)
         return Stop("no-result", f"the case has no result for {bare}", max(c.round or 0 for c in matched) + 1)
 

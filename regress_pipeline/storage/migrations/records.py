@@ -18,7 +18,7 @@ def upgraded(project: Project, record: PromotedBaseline) -> PromotedBaseline:
     routes = {
         route: saved.model_copy(update={"identity": _identity(project, saved), "files": None})
         for route, saved in record.header.routes.items()
-        if saved.is_live
+        if saved.entry.is_live
     }
     header = record.header.model_copy(update={"routes": record.header.routes | routes})
     models = list({s.model: (s.entry, s.model) for s in routes.values() if not s.entry.is_an_app}.values())

@@ -53,7 +53,7 @@ class OlderClient(CachedClient):
         self, project: Project, name: str, entry: ModelConfig, api: Api, store: ReplyStore, budget: Budget
     ) -> None:
         """An older identity may stand for several, so only the first that it is seen with takes it over."""
-        super().__init__(name, entry, api, store, budget, project.attachments)
+        super().__init__(project, name, entry, api, store, budget)
         self._line_ends = _prompts_with_crlf(project)
         self._older_identity = identity = self._identity
         if (older := older_identity(project.root, entry, api)) is None:
