@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -25,7 +25,6 @@ from regress_pipeline.replay.api import (
 )
 from regress_pipeline.replay.client.budget import Budget, Halted
 from regress_pipeline.replay.client.call_costs import UNSEEN_OUTPUT_TOKENS, CallCosts
-from regress_pipeline.replay.client.generations import Generations
 from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline.replay.client.sharing import Slots
 from regress_pipeline.replay.client.store import ReplyStore
@@ -82,21 +81,17 @@ class CachedClient:
     def key(self, *parts: object) -> str:
         return jsontext.digest([self._identity, *parts])[:32]
 
-    def keys(self, body: Body, *parts: object) -> list[str]:
-        """Every key that this may stand under, today's first."""
-        return [self.key(body, *parts)]
+    def keys(self, subject: Body | str, *parts: object) -> list[str]:
+        """Every key that a request or a model may stand under, today's first."""
+        return [self.key(subject, *parts)]
 
     def stored(self, body: Body, *parts: object) -> ApiResponse | None:
         return self.store.get(self.key(body, *parts))
 
-    def generations(
-        self, model: str, purpose: str, promoted: Mapping[str, str], *, refresh: bool
-    ) -> Generations:
-        return Generations(self.store.folder, self.key(model), purpose, promoted, refresh=refresh)
-
     def snapshot_file(self, model: str, prefix: str = "") -> Path:
         """Where we remember which model answered under this name."""
-        return self.store.folder / "snapshots" / f"{prefix}{self.key(model)}.json"
+        files = [self.store.folder / "snapshots" / f"{prefix}{key}.json" for key in self.keys(model)]
+        return files[-1] if files[-1].exists() else files[0]
 
     def prepare(self, model: str) -> None:
         """What would doom the run halts it here, before any model is called."""

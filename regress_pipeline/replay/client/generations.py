@@ -4,7 +4,7 @@
 therefore loses nothing, and the next one carries on where it stopped.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
@@ -13,6 +13,8 @@ from pydantic import BaseModel
 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.sample import DRIFT
+from regress_pipeline.replay.api import Body
+from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.locks import locked
 from regress_pipeline.storage.versions import read_stored
@@ -21,6 +23,8 @@ FORMAT = 1
 _FIRST = "0"
 _DRIFT_RESUMES_FOR = timedelta(hours=6)
 """Older replies of a scheduled refresh that broke no longer say how the model answers today."""
+_SAMPLES_DATED = 8
+"""A refresh that broke may lack a request's first sample, and have a later one."""
 
 
 class _Stored(BaseModel, defer_build=True):
@@ -32,33 +36,41 @@ class Generations:
     """Those of one model at one endpoint. A `purpose` other than comparing, such as noise, has its own."""
 
     def __init__(
-        self, store: Path, model_key: str, purpose: str, promoted: Mapping[str, str], *, refresh: bool
+        self, client: CachedClient, model: str, purpose: str, promoted: Mapping[str, str], *, refresh: bool
     ) -> None:
         """Counting starts anew from a generation that was `promoted`, in every clone of the project.
 
         Otherwise a store's older replies to the same request would be set against the newer record.
         """
-        self._path = store / "generations" / f"{purpose}{model_key}.json"
+        files = [client.store.folder / "generations" / f"{purpose}{key}.json" for key in client.keys(model)]
+        self._client, self._path = client, files[0]
         self._purpose, self._refresh, self._promoted = purpose, refresh, promoted
         self._next: dict[str, int] = {}
-        self.current = _read(self._path)
-        self.oldest = datetime.now(UTC) - _DRIFT_RESUMES_FOR if purpose == DRIFT else None
+        self.current, self._older = _read(self._path), _read(files[-1])
+        self._oldest = datetime.now(UTC) - _DRIFT_RESUMES_FOR if purpose == DRIFT else None
 
-    def of(self, keys: Sequence[str], is_too_old: Callable[[str], bool]) -> str:
-        """That of the request with these keys. A refresh skips generations that are too old."""
-        request = keys[0]
+    def of(self, body: Body) -> tuple[list[str], str]:
+        """A request's keys, and its generation. It goes on from where its older keys stood."""
+        keys = self._client.keys(body)
         start = next(filter(None, map(self._promoted.get, keys)), _FIRST)
         since = "" if start == _FIRST else f"-{jsontext.digest(start)[:8]}"
-        number = self._number(keys, since)
+        request, inherited = keys[0] + since, [self._older.get(key + since, 0) for key in keys[1:]]
+        number = self.current.get(request, max(inherited, default=0))
         if self._refresh:
-            if self._next.get(request + since, 0) <= number:
-                fresh = (n for n in count(number + 1) if not is_too_old(f"{self._purpose}{n}{since}"))
-                self._next[request + since] = next(fresh)
-            number = self._next[request + since]
-        return f"{self._purpose}{number}{since}" if self._purpose or number else start
+            if self._next.get(request, 0) <= number:
+                fresh = (n for n in count(number + 1) if self._can_resume(body, f"{self._purpose}{n}{since}"))
+                self._next[request] = next(fresh)
+            number = self._next[request]
+        return keys, f"{self._purpose}{number}{since}" if self._purpose or number else start
 
-    def _number(self, keys: Sequence[str], since: str) -> int:
-        return self.current.get(keys[0] + since, 0)
+    def _can_resume(self, body: Body, generation: str) -> bool:
+        """A refresh carries on one that broke, unless that is too old or of an app that changes unseen."""
+        client = self._client
+        held = {n: answer for n in range(_SAMPLES_DATED) if (answer := client.stored(body, n, generation))}
+        if client.entry.changes_unseen:
+            return all(answer.bought_in == client.budget.run for answer in held.values())
+        times = (client.store.bought_at(client.key(body, n, generation)) for n in held)
+        return self._oldest is None or all(time >= self._oldest for time in times if time)
 
     def adopt(self) -> None:
         if self._next:

@@ -24,8 +24,6 @@ from regress_pipeline.replay.sources.tool_results import RouteTools, ToolResults
 from regress_pipeline.replay.target import Target
 
 _ROOM_TO_REASON = 8000
-_SAMPLES_DATED = 8
-"""A refresh that broke may lack a request's first sample, and have a later one."""
 
 
 @dataclass
@@ -72,23 +70,8 @@ class LiveSource(ReplySource):
 
     def sources(self, case: Case) -> list[str]:
         """What `Reply.source` would be, under each of the request's keys."""
-        requests, generation = self._place(self.first_body(case))
+        requests, generation = self._generations.of(self.first_body(case))
         return [f"{request}.{generation}" for request in requests]
-
-    def _place(self, body: Body) -> tuple[list[str], str]:
-        """A request's keys, and the generation of its replies to read."""
-
-        def is_too_old(generation: str) -> bool:
-            """A refresh carries on one that broke, but never that of an app that changes unseen."""
-            client, samples, oldest = self.client, range(_SAMPLES_DATED), self._generations.oldest
-            held = {n: answer for n in samples if (answer := client.stored(body, n, generation))}
-            if self.target.entry.changes_unseen:
-                return any(answer.bought_in != client.budget.run for answer in held.values())
-            times = (client.store.bought_at(client.key(body, n, generation)) for n in held)
-            return any(oldest and time and time < oldest for time in times)
-
-        keys = self.client.keys(body)
-        return keys, self._generations.of(keys, is_too_old)
 
     async def reply(self, case: Case, sample: int) -> Reply:
         try:
@@ -107,7 +90,7 @@ class LiveSource(ReplySource):
 
     def _start(self, case: Case) -> _Play:
         body = self.first_body(case)
-        (request, *_), generation = self._place(body)
+        (request, *_), generation = self._generations.of(body)
         return _Play(case, body, f"{request}.{generation}", generation, ToolResults(self._tools, case))
 
     async def _next_round(self, play: _Play, case: Case, sample: int) -> Transcript | None:

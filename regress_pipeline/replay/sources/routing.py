@@ -282,8 +282,8 @@ class ReplySources:
         client = self.clients.of(target.name, entry)
         if (shared := (client.key(target.model), entry.changes_unseen)) not in self._generations:
             refresh = self._refresh or (self._renew and entry.changes_unseen)
-            self._generations[shared] = client.generations(
-                target.model, self._purpose, self._promoted_generations, refresh=refresh
+            self._generations[shared] = Generations(
+                client, target.model, self._purpose, self._promoted_generations, refresh=refresh
             )
         return LiveSource(target, client, self._generations[shared], self._tools(route))
 

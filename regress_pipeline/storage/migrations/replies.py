@@ -4,7 +4,6 @@ The store keeps no requests, so a reply can be moved to today's key only when it
 """
 
 import re
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.replay.api import Api, ApiResponse, Body
 from regress_pipeline.replay.client.budget import Budget
 from regress_pipeline.replay.client.cached import CachedClient
-from regress_pipeline.replay.client.generations import Generations
 from regress_pipeline.replay.client.prices import BATCH_RATE, cost_of
 from regress_pipeline.replay.client.store import ReplyStore
 from regress_pipeline.replay.providers.base import HttpApi
@@ -63,13 +61,11 @@ class OlderClient(CachedClient):
         elif identity == older:  # Such as a function whose one import has been deleted.
             self._older_identity = self._identity = [*identity, "alone"]
 
-    def _older_key(self, *parts: object) -> str:
-        return jsontext.digest([self._older_identity, *parts])[:32]
-
-    def keys(self, body: Body, *parts: object) -> list[str]:
-        bodies = [body] * (self._older_identity != self._identity)
-        bodies += [other for lf, crlf in self._line_ends if (other := _reworded(body, lf, crlf)) != body]
-        return [self.key(body, *parts), *(self._older_key(each, *parts) for each in bodies)]
+    def keys(self, subject: Body | str, *parts: object) -> list[str]:
+        forms = [subject] * (self._older_identity != self._identity)
+        forms += [other for lf, crlf in self._line_ends if (other := _reworded(subject, lf, crlf)) != subject]
+        older = (jsontext.digest([self._older_identity, form, *parts])[:32] for form in forms)
+        return [self.key(subject, *parts), *older]
 
     def stored(self, body: Body, *parts: object) -> ApiResponse | None:
         if (answer := super().stored(body, *parts)) is None:
@@ -86,28 +82,6 @@ class OlderClient(CachedClient):
             )
             answer.cost_usd = at_list_price(answer.cost_usd, listed)
         return answer
-
-    def generations(
-        self, model: str, purpose: str, promoted: Mapping[str, str], *, refresh: bool
-    ) -> Generations:
-        own = _OlderGenerations(self.store.folder, self.key(model), purpose, promoted, refresh=refresh)
-        own.older = Generations(self.store.folder, self._older_key(model), purpose, {}, refresh=False).current
-        return own
-
-    def snapshot_file(self, model: str, prefix: str = "") -> Path:
-        own = super().snapshot_file(model, prefix)
-        older = own.with_name(f"{prefix}{self._older_key(model)}.json")
-        return older if older.exists() else own
-
-
-class _OlderGenerations(Generations):
-    """A request goes on from where its older keys stood."""
-
-    older: Mapping[str, int]
-
-    def _number(self, keys: Sequence[str], since: str) -> int:
-        inherited = max((self.older.get(key + since, 0) for key in keys[1:]), default=0)
-        return self.current.get(keys[0] + since, inherited)
 
 
 def _prompts_with_crlf(project: Project) -> set[tuple[str, str]]:
