@@ -3,32 +3,23 @@
 import asyncio
 import uuid
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from statistics import fmean
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.formats import jsontext
-from regress_pipeline.replay.api import (
-    BATCH_FORMAT,
-    Batch,
-    BatchApi,
-    Body,
-    CallFailed,
-    FatalFailure,
-    NotServed,
-    QueueFull,
-    TransientFailure,
-)
+from regress_pipeline.replay.api import Body, CallFailed, FatalFailure, NotServed, TransientFailure
 from regress_pipeline.replay.client.budget import Budget, Halted
 from regress_pipeline.replay.client.cached import CachedClient
+from regress_pipeline.replay.providers.batches import FORMAT, Batch, BatchApi, QueueFull
 from regress_pipeline.storage.files import write_text
-from regress_pipeline.storage.locks import acquire
 from regress_pipeline.storage.versions import read_stored
 
 Result = TypeVar("Result")
@@ -46,15 +37,13 @@ _QUEUE_USED = 0.8
 class _Queue(BaseModel, defer_build=True):
     """How many of a model's calls the vendor's queue takes. It is kept until they have all been answered."""
 
-    format: int = BATCH_FORMAT
+    format: int = FORMAT
     calls: int
 
 
 def pending_batches(client: CachedClient) -> dict[Path, Batch]:
     """Those at the client's endpoint, whichever run submitted them."""
-    found = (
-        (path, read_stored(path, Batch, BATCH_FORMAT)) for path in sorted(_folder(client).glob("*.json"))
-    )
+    found = ((path, read_stored(path, Batch, FORMAT)) for path in sorted(_folder(client).glob("*.json")))
     return {path: batch for path, batch in found if batch}
 
 
@@ -79,9 +68,7 @@ class Batcher:
 
     @cached_property
     def _api(self) -> BatchApi:
-        api = self._client.api.batches()
-        assert api is not None
-        return api
+        return BatchApi.of(self._client.api)
 
     def its_share(self, wanted: dict[str, Body]) -> dict[str, Body]:
         """Of these calls, those to get by batch. One that is in a batch already is never bought again."""
@@ -95,7 +82,7 @@ class Batcher:
         client.store.read.update(wanted)  # Whichever run collects them, this one's series will read them.
         try:
             while True:
-                async with self._alone():
+                async with client.store.claim(client.key("batches")):
                     wanted = self.its_share({k: b for k, b in wanted.items() if not client.store.get(k)})
                     if not wanted:
                         for model in self._models:
@@ -142,9 +129,7 @@ class Batcher:
         """Have fewer calls under way from now on. One that does not fit even alone has failed."""
         calls, ours = len(batch.keys) // 2, wanted.keys() & batch.keys
         if refusal.tokens and ours:
-            tokens = sum(self._client.costs.input_tokens(batch.model, wanted[key]) for key in ours) / len(
-                ours
-            )
+            tokens = fmean(self._client.costs.input_tokens(batch.model, wanted[key]) for key in ours)
             calls = min(calls, int(_QUEUE_USED * refusal.tokens / tokens))
         write_text(self._queue_file(batch.model), _Queue(calls=max(1, calls)).model_dump_json())
         self._times_asked.subtract(key for key in ours if self._times_asked[key])
@@ -152,7 +137,7 @@ class Batcher:
             self._client.failed |= dict.fromkeys(ours, refusal)
 
     def _room_in_the_queue(self, model: str) -> int:
-        if (queue := read_stored(self._queue_file(model), _Queue, BATCH_FORMAT, expendable=True)) is None:
+        if (queue := read_stored(self._queue_file(model), _Queue, FORMAT, expendable=True)) is None:
             return _MOST_CALLS
         return max(0, queue.calls - sum(len(b.keys) for b in self._pending().values() if b.model == model))
 
@@ -168,16 +153,16 @@ class Batcher:
             known = [other.id for other in self._pending().values() if other.id]
             batch.id = await self._patiently(lambda: self._api.find(batch, known))
             if batch.id is None:
-                await self._forget(path, batch)
+                await self._forget(path, batch, {})
                 return True
             write_text(path, batch.model_dump_json())
         try:
-            if not await self._patiently(lambda: self._api.has_ended(batch)):
+            if (state := await self._patiently(lambda: self._api.final_state(batch))) is None:
                 return False
-            is_ours = await self._patiently(lambda: self._store_results(batch, wanted))
+            if not await self._patiently(lambda: self._store_results(batch, state, wanted)):
+                state = None
         except QueueFull as refusal:
             self._split(batch, wanted, refusal)
-            is_ours = True
         except CallFailed as failure:
             if failure.status not in (404, 410):
                 raise
@@ -190,17 +175,19 @@ class Batcher:
             if not all(map(self._client.store.get, batch.keys)):
                 self._lost.add(path)  # That is for a run which wants its calls to report.
                 return True
-            is_ours = False
-        await self._forget(path, batch if is_ours else None)
+            state = None
+        await self._forget(path, batch, state)
         return True
 
-    async def _store_results(self, batch: Batch, wanted: dict[str, Body]) -> bool:
+    async def _store_results(self, batch: Batch, state: Any, wanted: dict[str, Body]) -> bool:
+        """Gives whether the batch is ours, as one that was found by its time and size may not be."""
         keys, store, seen = set(batch.keys), self._client.store, False
         failures: dict[str, CallFailed] = {}
-        async for key, outcome in self._api.results(batch, wanted):
+        async for key, status, answer in self._api.results(batch, state):
             seen |= key in keys
             if key not in keys or store.get(key):
                 continue
+            outcome = self._api.outcome(status, answer, wanted.get(key, {}))
             if isinstance(outcome, CallFailed):
                 failures[key] = outcome
             else:
@@ -216,10 +203,11 @@ class Batcher:
                     self._client.failed[key] = self._client.final(batch.model, failure)
         return seen or batch.file is not None
 
-    async def _forget(self, path: Path, at_the_vendor: Batch | None) -> None:
-        if at_the_vendor:
+    async def _forget(self, path: Path, batch: Batch, state: Any) -> None:
+        """With no `state`, the vendor has nothing of ours to delete."""
+        if state is not None:
             with suppress(CallFailed):
-                await self._patiently(lambda: self._api.delete(at_the_vendor))
+                await self._patiently(lambda: self._api.delete(batch, state))
         self._budget.release(path)
         path.unlink(missing_ok=True)
 
@@ -258,11 +246,9 @@ class Batcher:
             batch.id = await self._once(lambda: self._api.submit(batch, bodies))
         except CallFailed as failure:
             if not (path.exists() and isinstance(failure, TransientFailure)):
-                await self._forget(path, batch)
+                await self._forget(path, batch, {})
                 raise
-            if (
-                self._times_asked[batch.keys[0]] >= _ATTEMPTS
-            ):  # Until then, the next look finds it or asks again.
+            if self._times_asked[batch.keys[0]] >= _ATTEMPTS:  # Or the next look finds it, or asks again.
                 raise
         write_text(path, batch.model_dump_json())
 
@@ -283,15 +269,6 @@ class Batcher:
                 "The server's answer is not in the batch API's shape. Run without --batch."
             ) from None
 
-    @asynccontextmanager
-    async def _alone(self) -> AsyncIterator[None]:
-        while (lock := acquire(self._folder / "all.claim", wait=False)) is None:
-            await asyncio.sleep(FIRST_POLL)
-        try:
-            yield
-        finally:
-            lock.release()
-
 
 def _describe(batch: Batch) -> str:
     calls = plural(len(batch.keys), "call")
@@ -300,7 +277,6 @@ def _describe(batch: Batch) -> str:
 
 
 def still_pending(lines: list[str], budget: Budget) -> RegressError:
-    advice = "Run the same again later, to collect and go on." + " With --batch, it waits." * (
-        not budget.batch
-    )
+    advice = "Run the same again later, to collect and go on."
+    advice += "" if budget.batch else " With --batch, it waits."
     return RegressError("\n".join([*(f"Pending: {line}." for line in dict.fromkeys(lines)), advice]))

@@ -3,12 +3,13 @@
 import asyncio
 import random
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
 from regress_pipeline.config.models import JudgeConfig, ModelConfig
+from regress_pipeline.config.project import Project
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.dialects import TOKEN_LIMITS
 from regress_pipeline.replay.api import (
@@ -20,15 +21,15 @@ from regress_pipeline.replay.api import (
     NotServed,
     TransientFailure,
     Unsupported,
+    token_limit,
 )
 from regress_pipeline.replay.client.budget import Budget, Halted
-from regress_pipeline.replay.client.call_costs import UNSEEN_OUTPUT_TOKENS, CallCosts, token_limit
-from regress_pipeline.replay.client.generations import Generations
+from regress_pipeline.replay.client.call_costs import UNSEEN_OUTPUT_TOKENS, CallCosts
 from regress_pipeline.replay.client.prices import cost_of
 from regress_pipeline.replay.client.sharing import Slots
 from regress_pipeline.replay.client.store import ReplyStore
 from regress_pipeline.replay.client.throttle import Throttle
-from regress_pipeline.storage.attachments import SCHEME, AttachmentStore
+from regress_pipeline.storage.attachments import SCHEME
 
 _RETRIES = 7
 FIRST_WAIT = 0.25
@@ -56,23 +57,16 @@ class CachedClient:
     """One for each entry of regress.yaml that is called, so that its `concurrency` holds across routes."""
 
     def __init__(
-        self,
-        name: str,
-        entry: ModelConfig,
-        api: Api,
-        store: ReplyStore,
-        budget: Budget,
-        attachments: AttachmentStore,
+        self, project: Project, name: str, entry: ModelConfig, api: Api, store: ReplyStore, budget: Budget
     ) -> None:
         self._halts_run = not isinstance(entry, JudgeConfig)
         """A judge that is down errs its own checks alone, as they may be advisory."""
         self.name, self.entry, self.api = name, entry, api
-        self.store, self.budget, self._attachments = store, budget, attachments
+        self.store, self.budget, self._attachments = store, budget, project.attachments
         self._identity = api.identity
-        self.costs = CallCosts(name, entry, budget, self.key(name, entry.model), attachments)
+        self.costs = CallCosts(name, entry, budget, self.key(name, entry.model), self._attachments)
         self._own_limit = UNSEEN_OUTPUT_TOKENS
-        self._throttle = Throttle(entry.concurrency, _pace, self._pause)
-        self.costs.in_batches = budget.batch and api.batches() is not None
+        api.in_batches = self.costs.in_batches = budget.batch and api.has_batches
         self.failed: dict[str, CallFailed] = {}
         """By key, the calls that are not to be made again in this run."""
         self.notes: list[str] = []
@@ -87,21 +81,17 @@ class CachedClient:
     def key(self, *parts: object) -> str:
         return jsontext.digest([self._identity, *parts])[:32]
 
-    def keys(self, body: Body, *parts: object) -> list[str]:
-        """Every key that this may stand under, today's first."""
-        return [self.key(body, *parts)]
+    def keys(self, subject: Body | str, *parts: object) -> list[str]:
+        """Every key that a request or a model may stand under, today's first."""
+        return [self.key(subject, *parts)]
 
     def stored(self, body: Body, *parts: object) -> ApiResponse | None:
         return self.store.get(self.key(body, *parts))
 
-    def generations(
-        self, model: str, purpose: str, promoted: Mapping[str, str], *, refresh: bool
-    ) -> Generations:
-        return Generations(self.store.folder, self.key(model), purpose, promoted, refresh=refresh)
-
     def snapshot_file(self, model: str, prefix: str = "") -> Path:
         """Where we remember which model answered under this name."""
-        return self.store.folder / "snapshots" / f"{prefix}{self.key(model)}.json"
+        files = [self.store.folder / "snapshots" / f"{prefix}{key}.json" for key in self.keys(model)]
+        return files[-1] if files[-1].exists() else files[0]
 
     def prepare(self, model: str) -> None:
         """What would doom the run halts it here, before any model is called."""
@@ -190,8 +180,8 @@ class CachedClient:
 
     def _bounded(self, model: str, body: Body) -> Body:
         """Under an exact cap, a call that has no bound is sent with a token limit of ours."""
-        if self.budget.has_exact_cap and self.costs.bound(model, body) is None:
-            return self.api.limited(body, self._own_limit)
+        if self.budget.has_exact_cap and self.api.takes_token_limit and self.costs.bound(model, body) is None:
+            return body | {"max_completion_tokens": self._own_limit}
         return body
 
     def _was_cut_by_us(self, answer: ApiResponse, sent: Body) -> bool:
