@@ -27,7 +27,6 @@ from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
 from regress_pipeline.logs.attachments import admitted
-from regress_pipeline.logs.formats.traces import TraceReader
 from regress_pipeline.logs.reader import reader_for
 from regress_pipeline.logs.rejects import LogTotals, Rejects
 from regress_pipeline.logs.sources import LogFile, LogFiles
@@ -250,7 +249,6 @@ def write_index(
     logs, rejects = names.files(logs), Rejects()
     routes: Counter[str] = Counter()
     filtered: Counter[str] = Counter()
-    passed_over: Counter[str] = Counter()
     unreadable_times, unread = 0, []
     untimed, ends = 0, list[int]()
     marks = {file.name: [file.size, file.mark(file.size)] for file in logs.files}
@@ -268,8 +266,6 @@ def write_index(
                 writer.write_table(rows)
             if routes.total() + filtered.total() == before[0] and rejects.faults > before[1]:
                 unread.append(file.name)
-            if isinstance(reader, TraceReader):
-                passed_over.update({each.cause: each.count for each in reader.passed_over.by_cause()})
         days = (max(ends) - min(ends)) / _DAY_MS if ends and not untimed else 0
         totals = LogTotals(
             files=len(logs.files),
@@ -278,12 +274,12 @@ def write_index(
             unmatched=logs.unmatched,
             unread=unread,
             filtered=dict(sorted(filtered.items())),
-            passed_over=dict(passed_over.most_common()),
+            passed_over=dict(rejects.passed_over.most_common()),
             unreadable_times=unreadable_times,
             days=round(days, 2) if days >= 1 else None,
             malformed=dict(rejects.malformed),
         )
-        if passed_over and not (routes or filtered or totals.rejects):
+        if totals.passed_over and not (routes or filtered or totals.rejects):
             raise RegressError(
                 f"The logs hold no model call of a chat. {totals.passed_over_note} "
                 "Export the spans of the model calls too, or point `logs.paths` at other logs."

@@ -2,10 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Protocol
 
 from regress_pipeline.config.logs import LogsConfig
 from regress_pipeline.errors import LogSettingsError, some
@@ -14,44 +13,41 @@ from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats import table
 from regress_pipeline.logs.formats.traces import Format, TraceReader, unpaged
 from regress_pipeline.logs.formats.values import Json
-from regress_pipeline.logs.query_readers import QueriedTable, QueriedTraces
 from regress_pipeline.logs.rejects import Rejects, UnusableError
 from regress_pipeline.logs.sources import LogFile, Query
-from regress_pipeline.logs.turn import Scanned, Turn
+from regress_pipeline.logs.turn import Turn
 
 _ROWS_TRIED = 200
 _VOTES = 20
 
-
-class LogReader(Protocol):
-    def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
-        """Each turn's line, position and outline, streamed."""
-
-    def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
-        """The whole turn at each position. Positions come in rising order."""
+LogReader = table.NativeReader | table.TableReader | TraceReader
+"""Its `scan` streams each turn's line, position and outline. `fetch` gives the turns at rising positions."""
 
 
 def reader_for(file: LogFile, config: LogsConfig) -> LogReader:
     """A reader of the format that `logs.format` names, or else the one that most of the first rows are in."""
-    traces, is_queried = trace_formats(), isinstance(file.path, Query)
-    of_traces = QueriedTraces if is_queried else TraceReader
+    traces = trace_formats()
     if config.format in traces:
-        return of_traces([traces[config.format]], config.route_field)
+        return TraceReader([traces[config.format]], config.route_field)
     if config.format == "auto" and (found := _trace_format(file, config)):
         # One app may log calls to several APIs in one file.
-        return of_traces([*traces.values(), found], config.route_field)
+        return TraceReader([*traces.values(), found], config.route_field)
     is_ours = config.format in ("auto", "regress") and config.columns is None
     if is_ours and containers.is_json_lines(file):
         return table.NativeReader(config.route_field)
-    return QueriedTable(config) if is_queried else table.TableReader(config)
+    return table.TableReader(config)
 
 
 def turns_at(file: LogFile, config: LogsConfig, positions: Sequence[int]) -> Iterator[tuple[int, Turn]]:
     """The turns that are still there, in any order, each after its place in the sorted `positions`."""
     reader = reader_for(file, config)
-    if isinstance(reader, QueriedTable):
-        return reader.find(file, positions)
-    return enumerate(reader.fetch(file, positions))
+    try:
+        if isinstance(reader, table.TableReader) and isinstance(file.path, Query):
+            yield from reader.find(file, positions)
+        else:
+            yield from enumerate(reader.fetch(file, positions))
+    except UnusableError:
+        raise file.changed() from None
 
 
 def format_of(row: Json) -> Format | None:

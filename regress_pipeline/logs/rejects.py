@@ -45,6 +45,8 @@ class Rejects:
         self._places: dict[str, list[str]] = {}
         self.malformed: Counter[str] = Counter()
         """By optional field, the turns that were kept without it."""
+        self.passed_over: Counter[str] = Counter()
+        """By cause, the sound rows that are no chat calls. They are no part of the rejected share."""
 
     def add(self, cause: str, file: str, line: int) -> None:
         self._counts[cause] += 1

@@ -7,7 +7,8 @@ import os
 import re
 import time
 import zlib
-from collections.abc import Iterator, MutableSequence
+from array import array
+from collections.abc import Iterator, MutableSequence, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
@@ -64,7 +65,7 @@ class StoredObject:
     """With its bucket."""
     size: int
     etag: str | None
-    modified: str
+    version: str
     store: Any = field(compare=False, repr=False)
 
     def __str__(self) -> str:
@@ -73,10 +74,6 @@ class StoredObject:
     @property
     def name(self) -> str:
         return self.key.rpartition("/")[2]
-
-    @property
-    def version(self) -> str:
-        return self.etag or self.modified
 
     def open(self, *, scattered: bool) -> BinaryIO:
         from fsspec.caching import ReadAheadCache
@@ -134,8 +131,9 @@ def _objects_at(url: str, store: Any) -> list[StoredObject]:
 
 def _stored_object(details: dict[str, Any], store: Any) -> StoredObject:
     tag = (details.get("ETag") or "").strip('"')  # Some servers list it bare, and send it quoted.
-    etag, modified = f'"{tag}"' if tag else None, str(details.get("LastModified"))
-    return StoredObject(details["name"], details["size"], etag, modified, store)
+    etag = f'"{tag}"' if tag else None
+    version = etag or str(details.get("LastModified"))
+    return StoredObject(details["name"], details["size"], etag, version, store)
 
 
 def _connect(url: str) -> Any:
@@ -234,7 +232,7 @@ class LogFile:
     """As `logs.record`."""
     root: Path = Path()
     """The project's folder, where the function that reads it may be."""
-    among: "tuple[LogFile, ...]" = field(default=(), compare=False, repr=False)
+    among: "Sequence[LogFile]" = field(default=(), compare=False, repr=False)
     """All the files of the logs, as another may hold the rest of its records."""
     key: bytes = field(default=b"", repr=False)
     """The hashing key, for a position that is a hash."""
@@ -262,6 +260,11 @@ class LogFile:
             head = stream.read(min(size, _MARKED_BYTES))
             stream.seek(size - len(head))
             return zlib.crc32(head + stream.read(len(head)))
+
+    def in_order(self) -> "LogFile":
+        """The same source. If it is a query, each later pass must give the rows of the first, in order."""
+        path = self.path
+        return replace(self, path=replace(path, order=array("L"))) if isinstance(path, Query) else self
 
     def changed(self) -> RegressError:
         if isinstance(self.path, Query):
@@ -310,14 +313,16 @@ def find_logs(project: Project) -> LogFiles:
         )
         cause = f"no file matches {', '.join(patterns)}. {hint}"
         raise project.source.error([Problem(("logs", "paths"), cause)])
-    files = [_described(project, path) for path in sorted(paths.values())]
-    files += [LogFile(each, url, each.size, each.version) for url, each in sorted(objects.items())]
+    files: list[LogFile] = []
+    described = partial(LogFile, record=logs.record, root=project.root, among=files)
+    for path in sorted(paths.values()):
+        name = path.relative_to(project.root) if path.is_relative_to(project.root) else path
+        status = path.stat()
+        files.append(described(path, well_formed(name.as_posix()), status.st_size, status.st_mtime_ns))
+    files += [described(each, url, each.size, each.version) for url, each in sorted(objects.items())]
     database = project.resolve(logs.database) if logs.database else None
     queries = [Query("logs.query", logs.query, database), Query("logs.function", function=logs.function)]
-    files += [LogFile(query, query.name, 0, 0) for query in queries if query.sql or query.function]
-    files = [replace(file, record=logs.record, root=project.root) for file in files]
-    among = tuple(files)
-    files = [replace(file, among=among) for file in files]
+    files += [described(query, query.name, 0, 0) for query in queries if query.sql or query.function]
     return LogFiles(files, [pattern for pattern, found in (local | stored).items() if not found])
 
 
@@ -344,9 +349,3 @@ def _matches(project: Project, pattern: str) -> list[Path]:
     # Unlike Path.glob, this takes absolute patterns and passes over hidden files.
     names = glob.glob(str(Path(pattern).expanduser()), root_dir=project.root, recursive=True)  # noqa: PTH207
     return [path for name in sorted(names) if (path := project.root / name).is_file()]
-
-
-def _described(project: Project, path: Path) -> LogFile:
-    name = path.relative_to(project.root) if path.is_relative_to(project.root) else path
-    status = path.stat()
-    return LogFile(path, well_formed(name.as_posix()), status.st_size, status.st_mtime_ns)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, BinaryIO
 
+from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
 from regress_pipeline.logs.rejects import UnusableError
 
@@ -21,10 +22,6 @@ _STRING = rb'"(?:[^"\\\n]++|\\.)*+"'
 _TO_BRACE = re.compile(rb'(?:[^"{}]++|%s)*+' % _STRING)
 _SCALAR = re.compile(rb"%s|[^,{\n]++" % _STRING)
 _INDENT = re.compile(rb"\n([ \t]*)\Z")
-
-
-class EndlessError(Exception):
-    """A row is past the limit, and nothing shows where the next one starts. Its argument is the line."""
 
 
 def is_document(head: bytes) -> bool:
@@ -88,7 +85,7 @@ class _Window:
         self.advance(len(self.data) if found < 0 else found)
 
 
-def members(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
+def members(stream: BinaryIO, name: str) -> Iterator[tuple[int, bytes]]:
     """The objects of a document, or of several in a row, each with the line where it starts."""
     window = _Window(stream)
     while window.at < len(window.data):
@@ -103,7 +100,10 @@ def members(stream: BinaryIO) -> Iterator[tuple[int, bytes]]:
         else:
             end = _object_end(data, start, limit, sibling)
         if end - start > MAX_ROW_BYTES and not sibling:
-            raise EndlessError(line)
+            raise RegressError(  # Nothing shows where the next row starts.
+                f"{name}:{line}: a record is longer than {MAX_ROW_BYTES:,} bytes. "
+                "Save the log as JSON Lines, with a record on each line."
+            )
         yield line, data[start:end]
         window.advance(end)
         if end - start > MAX_ROW_BYTES:

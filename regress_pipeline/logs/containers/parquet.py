@@ -30,18 +30,16 @@ def rows(stream: BinaryIO) -> Iterator[dict[str, Any] | UnusableError]:
         with pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False) as file:
             if len(set(file.schema_arrow.names)) < len(file.schema_arrow.names):
                 raise UnusableError("two columns have the same name")
-            schema = pa.schema(map(_plain_field, file.schema_arrow))
             size, unpacked = stream.seek(0, os.SEEK_END), 0
             at_once = _batch_rows(stream, file.metadata, size)
             for batch in file.iter_batches(at_once, use_threads=False):
                 _require_proportion(unpacked := unpacked + batch.nbytes, size)
-                yield from _rows(batch.cast(schema, safe=False))
+                yield from rows_of(batch)
     except (pa.ArrowException, OSError, UnicodeDecodeError):  # Arrow's own message may quote a value.
         raise UnusableError("is cut short, damaged or not Parquet") from None
 
 
 def rows_of(batch: pa.RecordBatch) -> Iterator[dict[str, Any] | UnusableError]:
-    """Those of a batch from elsewhere."""
     return _rows(batch.cast(pa.schema(map(_plain_field, batch.schema)), safe=False))
 
 

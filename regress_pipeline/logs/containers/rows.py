@@ -67,10 +67,10 @@ def _rows(file: LogFile, rejects: Rejects, columns: Iterable[str]) -> _Rows:
             yield from _parquet(file, rejects)
             return
         raw.seek(0)
-        gzipped = Gunzipped(raw, file) if head.startswith(_GZIP) else None
+        gzipped = None
+        if head.startswith(_GZIP):
+            head, gzipped = _unpacked_head(raw, file), _Gunzipped(raw, file)
         stream = io.BufferedReader(gzipped, 1 << 16) if gzipped else raw
-        head = stream.read(_HEAD_BYTES)
-        stream.seek(0)
         if file.path.name.lower().removesuffix(".gz").endswith(_CSV):
             found = _csv(stream, head, file, rejects, list(columns))
         else:
@@ -98,19 +98,13 @@ def _is_parquet(file: LogFile, head: bytes) -> bool:
 
 
 def _json(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects) -> _Rows:
-    lines = ((number, line) for number, _, line in jsonstream.lines(stream))
-    try:
-        is_text = file.record == LINE
-        for number, data in (
-            jsonstream.members(stream) if jsonstream.is_document(head) and not is_text else lines
-        ):
-            with rejects.counting(file.name, number):
-                yield number, _after_prefix(data) if is_text else jsonstream.parse(data)
-    except jsonstream.EndlessError as error:
-        raise RegressError(
-            f"{file.path}:{error.args[0]}: a record is longer than {jsonstream.MAX_ROW_BYTES:,} bytes. "
-            "Save the log as JSON Lines, with a record on each line."
-        ) from None
+    if file.record != LINE and jsonstream.is_document(head):
+        found = jsonstream.members(stream, str(file.path))
+    else:
+        found = ((number, line) for number, _, line in jsonstream.lines(stream))
+    for number, data in found:
+        with rejects.counting(file.name, number):
+            yield number, _after_prefix(data) if file.record == LINE else jsonstream.parse(data)
 
 
 def _csv(stream: BinaryIO, head: bytes, file: LogFile, rejects: Rejects, columns: list[str]) -> _Rows:
@@ -168,33 +162,27 @@ def _aliases(header: Collection[str]) -> dict[str, str]:
     return found
 
 
-class Gunzipped(io.RawIOBase):
+def _unpacked_head(raw: BinaryIO, file: LogFile) -> bytes:
+    """Unpacking is far quicker than parsing, so this also looks ahead for a bomb before any row is parsed."""
+    stream = io.BufferedReader(_Gunzipped(raw, file))
+    head = stream.read(_HEAD_BYTES)
+    for _ in range(_GZIP_GRACE_BYTES // _HEAD_BYTES):
+        stream.read(_HEAD_BYTES)
+    return head
+
+
+class _Gunzipped(io.RawIOBase):
     """A gzipped log, unpacked. It ends at any damage, as in a log still being written, and refuses a bomb."""
 
     def __init__(self, raw: BinaryIO, file: LogFile) -> None:
+        raw.seek(0)
         self._raw, self._file = raw, file
-        self.seek(0)
-        # Unpacking is far quicker than parsing, so look ahead before any row is parsed.
-        while self.tell() <= _GZIP_GRACE_BYTES and self.read(1 << 16):
-            pass
-        self.seek(0)
+        self._gzip = gzip.GzipFile(fileobj=raw, mode="rb")
+        self._unpacked = 0
+        self.damaged = False
 
     def readable(self) -> bool:
         return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._unpacked
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        assert (offset, whence) == (0, 0), "only rewinds"
-        self._raw.seek(0)
-        self._gzip = gzip.GzipFile(fileobj=self._raw, mode="rb")
-        self._unpacked = 0
-        self.damaged = False
-        return 0
 
     def readinto(self, buffer: Any) -> int:
         try:

@@ -27,7 +27,7 @@ from regress_pipeline.logs.formats.values import (
 )
 from regress_pipeline.logs.rejects import FAILED, UnusableError
 from regress_pipeline.logs.turn import API, LoggedTool
-from regress_pipeline.model.conversation import Message, ToolResult
+from regress_pipeline.model.conversation import Message
 
 NO_CONTENT = "the messages were not recorded"
 _SYSTEMS = (
@@ -70,8 +70,6 @@ class ModelCall:
     fault: str | None = None
     """Why its reply cannot be used."""
     about: Json = field(default_factory=dict)
-    results: list[ToolResult] = field(default_factory=list)
-    """Of its reply's calls, where spans of their own have them."""
 
     @property
     def ends_in_a_reply(self) -> bool:
@@ -173,7 +171,7 @@ def read_call(
         fault = str(cause)
     try:
         # Google's SDK can run the tools itself, and then gives the whole exchange with its last response.
-        messages = _whole_messages(_asked(first(response, "automatic_function_calling_history") or request))
+        messages = _messages_in(first(response, "automatic_function_calling_history") or request)
     except UnusableError:
         if fault == FAILED:
             raise UnusableError(FAILED) from None
@@ -205,14 +203,7 @@ def tags_in(value: Any) -> list[str]:
     return [tag for tag in listed(value) if isinstance(tag, str)]
 
 
-def _whole_messages(items: list[Any]) -> list[Message]:
-    """A request's messages. One whose tool results were left out must not pass for the question again."""
-    if len(items) > 1 and at(items[-1], "role") == "user" and not read_messages(items[-1:]):
-        raise UnusableError(NO_CONTENT)
-    return read_messages(items)
-
-
-def _asked(request: Any) -> list[Any]:
+def _messages_in(request: Any) -> list[Message]:
     if isinstance(request, dict) and not is_message(request):
         inner = first(request, "messages", "input", "contents", "prompt")
         if request and inner is None:
@@ -226,7 +217,10 @@ def _asked(request: Any) -> list[Any]:
         raise UnusableError("the messages were flattened into one text")
     if isinstance(request, list) and not any(isinstance(item, dict) for item in request):
         raise UnusableError("the request holds no messages")
-    return request if isinstance(request, list) else [request]
+    items = request if isinstance(request, list) else [request]
+    if len(items) > 1 and at(items[-1], "role") == "user" and not read_messages(items[-1:]):
+        raise UnusableError(NO_CONTENT)  # Without its tool results, it would pass for the question again.
+    return read_messages(items)
 
 
 def _read_tools(logged: Any) -> list[LoggedTool] | None:

@@ -1,10 +1,13 @@
 """A row that is a whole turn: in our own format, through `logs.columns`, or through a team's function."""
 
 import ast
+import hashlib
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -13,7 +16,7 @@ from pydantic import ValidationError
 from regress_pipeline.config.logs import LogColumns, LogsConfig
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.csv_reading import folded
-from regress_pipeline.logs.containers import jsonstream
+from regress_pipeline.logs.containers import jsonstream, queried
 from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats import about
 from regress_pipeline.logs.formats.bodies import may_be_a_body
@@ -27,7 +30,7 @@ from regress_pipeline.logs.formats.soundness import (
 from regress_pipeline.logs.formats.traces import read_bodies
 from regress_pipeline.logs.formats.values import Json, at, decoded, first, listed
 from regress_pipeline.logs.rejects import ATTACHED_ELSEWHERE, NO_RECORD, Rejects, UnusableError
-from regress_pipeline.logs.sources import LogFile
+from regress_pipeline.logs.sources import LogFile, Query
 from regress_pipeline.logs.times import standard
 from regress_pipeline.logs.turn import Scanned, Turn, TurnOutline, made_up_id, outline_of
 from regress_pipeline.model.attachments import attachments_in
@@ -72,11 +75,8 @@ class NativeReader:
         with file.open(scattered=True) as stream:
             for position in positions:
                 stream.seek(position)
-                try:
-                    _, _, line = next(jsonstream.lines(stream))
+                for _, _, line in islice(jsonstream.lines(stream), 1):
                     yield self._turn(self._row(line), Rejects())
-                except (StopIteration, UnusableError):
-                    raise file.changed() from None
 
     def _row(self, line: bytes) -> Json:
         """A line's fields. One with nothing at `route_field` is on the default route."""
@@ -98,24 +98,38 @@ class NativeReader:
 
 
 class TableReader:
-    """Any table, or what a team's function makes of one. A turn's position is its row's number."""
+    """Any table, or what a team's function makes of one.
+
+    A turn's position is its row's number. In a query it is a keyed hash of the row, as rows may come in any
+    order there, and others come and go.
+    """
 
     def __init__(self, config: LogsConfig) -> None:
         self._config = config
 
     def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
-        for position, (line, row) in enumerate(self._rows(file, rejects)):
+        for number, (line, row) in enumerate(self._rows(file, rejects)):
+            position = _hashed(file, row) if isinstance(file.path, Query) else number
             with rejects.counting(file.name, line):
                 yield line, position, outline_of(self._turn(row, rejects))
 
     def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
-        rows = enumerate(self._rows(file, Rejects()))
-        for wanted in positions:
-            try:
-                row = next(row for position, (_, row) in rows if position == wanted)
+        rows, passed = self._rows(file, Rejects()), 0
+        for position in positions:
+            for _, row in islice(rows, position - passed, position - passed + 1):
                 yield self._turn(row, Rejects())
-            except (StopIteration, UnusableError):
-                raise file.changed() from None
+            passed = position + 1
+
+    def find(self, file: LogFile, positions: Sequence[int]) -> Iterator[tuple[int, Turn]]:
+        """Each turn of a query as it comes, after its place in `positions`, which are sorted."""
+        is_found = bytearray(len(positions))
+        for _, row in self._rows(file, Rejects()):
+            position = _hashed(file, row)
+            for place in range(bisect_left(positions, position), bisect_right(positions, position)):
+                if is_found[place]:
+                    break
+                is_found[place] = True
+                yield place, self._turn(row, Rejects())
 
     def _rows(self, file: LogFile, rejects: Rejects) -> Iterator[tuple[int, Json | Turn]]:
         """Each row after its line. A function's turns are read at once, as one bad turn costs its record."""
@@ -131,6 +145,11 @@ class TableReader:
 
     def _turn(self, row: Json | Turn, rejects: Rejects) -> Turn:
         return row if isinstance(row, Turn) else turn(row, self._config, rejects)
+
+
+def _hashed(file: LogFile, row: Json | Turn) -> int:
+    data = row.model_dump_json().encode() if isinstance(row, Turn) else queried.encoded(row)
+    return int.from_bytes(hashlib.blake2b(file.key + data, digest_size=8).digest(), signed=True)
 
 
 def recognises(row: Json, config: LogsConfig) -> bool:

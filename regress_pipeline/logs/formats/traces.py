@@ -5,7 +5,7 @@ long as they are few enough. Otherwise a second pass holds each just until the l
 """
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -15,6 +15,7 @@ from sys import intern
 from typing import Any, NamedTuple, Protocol
 
 from regress_pipeline.formats import jsontext
+from regress_pipeline.grouping import grouped
 from regress_pipeline.logs.containers import rows as containers
 from regress_pipeline.logs.formats.about import about
 from regress_pipeline.logs.formats.bodies import NO_CALLS, is_request, is_response
@@ -40,6 +41,8 @@ _MAX_ANCESTORS = 200  # Also ends a loop of parents.
 _MOST_BYTES_KEPT = 200_000_000
 _BYTES_A_PART = 600  # Beside its text.
 
+_PAGING = ("meta", "cursors", "next_cursor", "total", "page", "page_size", "total_pages", "limit", "offset")
+
 _LATER_UNREAD = "a later model call of its turn cannot be read"
 _EARLIER_MISSING = "the conversation's earlier messages are not in the file"
 
@@ -64,16 +67,21 @@ class _Plan:
     own: int
     line: int
     route: str | None
-    tool_runs: list[int]
-    """The spans in which the calls of its last reply were run."""
+    tool_runs: tuple[int | None, ...]
+    """For each call of its last reply, the span in which it was run."""
 
     @property
     def members(self) -> list[int]:
-        return self.chain + self.tool_runs
+        return self.chain + [number for number in self.tool_runs if number is not None]
 
-    def calls_from(self, calls: dict[int, ModelCall], runs: dict[int, ToolRun]) -> list[ModelCall]:
-        *earlier, last = [calls[number] for number in self.chain]
-        return [*earlier, _with_results(last, [runs[number] for number in self.tool_runs])]
+    def turn(self, kept: "_Kept") -> Turn:
+        calls = [kept.calls[number] for number in self.chain]
+        results = [
+            Message("tool", [ToolResult(call.id, call.name, [jsontext.as_text(kept.runs[number].result)])])
+            for call, number in zip(calls[-1].reply.calls, self.tool_runs, strict=False)
+            if number is not None
+        ]
+        return turn_of(calls, self.own, self.route, results)
 
 
 class _Kept:
@@ -134,30 +142,22 @@ class TraceReader:
         """Each row is read in the first of `formats` that recognises it, or else in the last."""
         self._formats = formats
         self._route_field = route_field
-        self.passed_over = Rejects()
-        """After a scan, the sound rows that are no chat calls. They are no part of the rejected share."""
 
     def scan(self, file: LogFile, rejects: Rejects) -> Iterator[Scanned]:
-        self.passed_over = Rejects()
-        plans = self._plans(file, rejects, self.passed_over, kept := _Kept())
-        for plan, calls in self._gather(file, plans, kept):
+        file, kept = file.in_order(), _Kept()
+        for plan in self._gather(file, self._plans(file, rejects, kept), kept):
             with rejects.counting(file.name, plan.line), shaped():
-                yield plan.line, plan.chain[-1], outline_of(turn_of(calls, plan.own, plan.route))
+                yield plan.line, plan.chain[-1], outline_of(plan.turn(kept))
 
-    def fetch(self, file: LogFile, positions: Iterable[int]) -> Iterator[Turn]:
-        order = list(positions)
-        wanted, kept = set(order), _Kept()
-        known = _PLANS.get(self._key(file)) or self._plans(file, Rejects(), Rejects(), kept)
-        plans = [plan for plan in known if plan.chain[-1] in wanted]
-        gathered, ready = self._gather(file, plans, kept), dict[int, Turn]()
-        try:
-            for position in order:
-                while position not in ready:
-                    plan, calls = next(gathered)
-                    ready[plan.chain[-1]] = turn_of(calls, plan.own, plan.route)
-                yield ready.pop(position)
-        except (StopIteration, UnusableError):
-            raise file.changed() from None
+    def fetch(self, file: LogFile, positions: Sequence[int]) -> Iterator[Turn]:
+        file, kept, wanted = file.in_order(), _Kept(), set(positions)
+        known = _PLANS.get(self._key(file)) or self._plans(file, Rejects(), kept)
+        ready, place = dict[int, Turn](), 0
+        for plan in self._gather(file, [plan for plan in known if plan.chain[-1] in wanted], kept):
+            ready[plan.chain[-1]] = plan.turn(kept)
+            while place < len(positions) and positions[place] in ready:
+                yield ready.pop(positions[place])
+                place += 1
 
     def _key(self, file: LogFile) -> int | None:
         """What a file's plans follow from. A source with no size may give other rows each time."""
@@ -177,7 +177,7 @@ class TraceReader:
                 chosen = next((each for each in others if each.recognises(row)), self._formats[-1])
                 yield from [(line, entry) for entry in chosen.entries(row)]
 
-    def _plans(self, file: LogFile, rejects: Rejects, passed_over: Rejects, kept: _Kept) -> list[_Plan]:
+    def _plans(self, file: LogFile, rejects: Rejects, kept: _Kept) -> list[_Plan]:
         tree = _Tree(self._route_field)
         links: dict[int, Link] = {}
         faults: dict[int, str] = {}
@@ -195,83 +195,73 @@ class TraceReader:
                             kept.add_run(number, run)
                     call = entry.call()
                     kept.add_call(number, call, entry.fields)
-                    if call.reply.calls or any(message.calls for message in _since_the_user(call)):
+                    step = _since_the_user(call)
+                    if call.reply.calls or step.calls:
                         with_tools.add(number)
-                    if _lacks_its_calls(call):  # Another span of the same call may have them.
-                        call = replace(call, fault=call.fault or NO_CALLS)
+                    if step.results and not (step.calls or call.follows) and _last_user(call.messages) >= 0:
+                        call = replace(call, fault=call.fault or NO_CALLS)  # Another span may have them.
                     (unanswered if call.fault else links)[number] = link_of(call, entry.trace)
                 if call.fault:
                     faults[number] = call.fault
             except NotChatError as cause:
-                passed_over.add(str(cause), file.name, line)
+                rejects.passed_over[str(cause)] += 1
             except UnusableError as cause:
                 faults[number] = str(cause)
         # A framework and the SDK under it may each log the same call. The innermost is what was sent.
         outer = {above for number in links for above in tree.ancestors(number)}
         for number in sorted(outer.intersection(links)):
             del links[number]
-            passed_over.add(_REPEAT, file.name, tree.spans[number].line)
+            rejects.passed_over[_REPEAT] += 1
         standing = set(links)
         for number, fault in _belied(tree, standing, faults, with_tools).items():
             faults[number], unanswered[number] = fault, links.pop(number)
         for number, fault in list(faults.items()):
             if number in outer or not standing.isdisjoint(tree.ancestors(number)):
-                passed_over.add(_REPEAT, file.name, tree.spans[number].line)
+                rejects.passed_over[_REPEAT] += 1
                 del faults[number]
             else:
                 rejects.add(fault, file.name, tree.spans[number].line)
         # A call with no usable reply still ends its chain, so that the calls before it make no turn alone.
         every = links | {number: link for number, link in unanswered.items() if number in faults}
         found = list(chains(every))
-        ends = [(chain, own) for chain, own in found if chain[-1] in links]
         placed = {n for chain, _ in found for n in chain if n != chain[0] or not every[n].continues}
         halved = tree.last_before(faults.keys() - placed, links)
         plans = []
-        for chain, own in ends:
+        for chain, own in found:
             line = tree.spans[chain[-own]].line
-            ran = [runs[key] for key in links[chain[-1]].runs if key in runs]
             if chain[-1] in halved:
                 rejects.add(_LATER_UNREAD, file.name, line)
-            else:
+            elif last := links.get(chain[-1]):
+                ran = tuple(map(runs.get, last.runs))
                 plans.append(_Plan(chain, own, line, tree.route(chain[-own]), ran))
         _remember(self._key(file), plans)
         return plans
 
-    def _gather(
-        self, file: LogFile, plans: list[_Plan], kept: _Kept
-    ) -> Iterator[tuple[_Plan, list[ModelCall]]]:
+    def _gather(self, file: LogFile, plans: list[_Plan], kept: _Kept) -> Iterator[_Plan]:
+        """Each plan, while `kept` holds its members. If the first pass kept none, they are read again."""
         if kept.calls:
-            for plan in sorted(plans, key=lambda plan: max(plan.members)):
-                yield plan, plan.calls_from(kept.calls, kept.runs)
+            yield from sorted(plans, key=lambda plan: max(plan.members))
             return
         needed = Counter(number for plan in plans for number in plan.members)
-        due: defaultdict[int, list[_Plan]] = defaultdict(list)
-        for plan in plans:
-            due[max(plan.members)].append(plan)
+        due = grouped((max(plan.members), plan) for plan in plans)
         ran = {number for plan in plans for number in plan.tool_runs}
-        held: dict[int, Any] = {}
         for number, (_, entry) in enumerate(self._entries(file, Rejects())):
             if not due:
                 return
-            if number in needed:
+            if number in ran and entry.tool_run:
+                kept.runs[number] = entry.tool_run
+            elif number in needed:
                 try:
                     with shaped():
-                        held[number] = entry.tool_run if number in ran else _told(entry)
+                        kept.calls[number] = replace(entry.read(), about=about(entry.fields))
                 except UnusableError:
                     raise file.changed() from None
             for plan in due.pop(number, ()):
-                yield plan, plan.calls_from(held, held)
+                yield plan
                 for member in plan.members:
                     needed[member] -= 1
                     if not needed[member]:
-                        del held[member]
-
-
-def _told(entry: Entry) -> ModelCall:
-    """A call that the first pass found sound, with what its record says about its turn."""
-    call = entry.read()
-    call.about = about(entry.fields)
-    return call
+                        del (kept.runs if member in ran else kept.calls)[member]
 
 
 def _belied(tree: "_Tree", calls: set[int], faults: dict[int, str], with_tools: set[int]) -> dict[int, str]:
@@ -292,46 +282,20 @@ def _belied(tree: "_Tree", calls: set[int], faults: dict[int, str], with_tools: 
     return found
 
 
-def _since_the_user(call: ModelCall) -> list[Message]:
-    return call.messages[_last_user(call.messages) + 1 :]
+def _since_the_user(call: ModelCall) -> Message:
+    """What the request holds after the user's last message, as one message."""
+    after = call.messages[_last_user(call.messages) + 1 :]
+    return Message("", [part for message in after for part in message.parts])
 
 
-def _lacks_its_calls(call: ModelCall) -> bool:
-    after = _since_the_user(call) if _last_user(call.messages) >= 0 and not call.follows else []
-    return any(message.results for message in after) and not any(message.calls for message in after)
-
-
-def _run_key(trace: str | None, tool: str, args: Any) -> int:
+def _run_key(trace: str, tool: str, args: Any) -> int:
     return hash((trace, tool, jsontext.digest(decoded(args) or {})))
-
-
-def _with_results(call: ModelCall, runs: list[ToolRun]) -> ModelCall:
-    if not runs:
-        return call
-    results = {_run_key(None, run.name, run.args): jsontext.as_text(run.result) for run in runs}
-    found = ((tool, results.get(_run_key(None, tool.name, tool.args))) for tool in call.reply.calls)
-    return replace(call, results=[ToolResult(t.id, t.name, [text]) for t, text in found if text is not None])
 
 
 def unpaged(row: Json) -> list[Json]:
     """A saved page of an API's listing has its rows under `data` or `runs`."""
     rows = row.get("data") or row.get("runs")
-    if not rows:
-        return [row]
-    is_page = row.keys() <= {
-        "data",
-        "runs",
-        "meta",
-        "cursors",
-        "next_cursor",
-        "total",
-        "page",
-        "page_size",
-        "total_pages",
-        "limit",
-        "offset",
-        "errors",
-    }
+    is_page = rows and row.keys() <= {"data", "runs", "errors", *_PAGING}
     return rows if is_page and isinstance(rows, list) and all(isinstance(r, dict) for r in rows) else [row]
 
 
@@ -339,7 +303,6 @@ class _Span(NamedTuple):
     line: int
     parent: int | None
     time: float | None
-    chosen_route: str | None
     route: str | None
     fallback_route: str | None
 
@@ -356,21 +319,17 @@ class _Tree:
         if entry.span:
             self._numbers[hash((entry.trace, entry.span))] = len(self.spans)
         parent = hash((entry.trace, entry.parent)) if entry.parent and entry.parent != entry.span else None
-        chosen = name(entry.fields, self._route_field) if self._route_field else None
-        routes = (route and intern(route) for route in (chosen, entry.route, entry.fallback_route))
-        self.spans.append(_Span(line, parent, entry.time, *routes))
+        chosen = self._route_field
+        routes = (name(entry.fields, chosen), None) if chosen else (entry.route, entry.fallback_route)
+        self.spans.append(_Span(line, parent, entry.time, *(route and intern(route) for route in routes)))
 
     def last_before(self, unread: Iterable[int], calls: Iterable[int]) -> set[int]:
         """The calls that come just before one that is `unread`, under the same span."""
-        siblings: defaultdict[int | None, list[tuple[float, int]]] = defaultdict(list)
-        for number in calls:
-            if self.spans[number].parent is not None and (time := self.spans[number].time):
-                siblings[self.spans[number].parent].append((time, number))
-        for timed in siblings.values():
-            timed.sort()
+        in_time = sorted((time, number) for number in calls if (time := self.spans[number].time))
+        siblings = grouped((self.parent(number), (time, number)) for time, number in in_time)
         found = set()
         for span in (self.spans[number] for number in unread):
-            timed = siblings.get(span.parent, [])
+            timed = [] if span.parent is None else siblings[span.parent]
             if span.time and (place := bisect_right(timed, (span.time, len(self.spans)))):
                 found.add(timed[place - 1][1])
         return found
@@ -389,16 +348,13 @@ class _Tree:
 
     def route(self, number: int) -> str | None:
         spans = [self.spans[n] for n in (number, *self.ancestors(number))]
-        if self._route_field:
-            return next((span.chosen_route for span in spans if span.chosen_route), None)
         routes = [*(span.route for span in spans), *(span.fallback_route for span in reversed(spans))]
         return next(filter(None, routes), None)
 
 
 def link_of(call: ModelCall, trace: str | None) -> Link:
-    start = _last_user(call.messages)
-    tool_calls = [tool for message in call.messages[start + 1 :] for tool in message.calls]
-    results = [result for message in call.messages[start + 1 :] for result in message.results]
+    start, step = _last_user(call.messages), _since_the_user(call)
+    tool_calls, results = step.calls, step.results
     # Some servers number calls from 0 in every reply, so an id alone is the weakest evidence.
     asked = (trace, *(message.text for message in call.messages[: start + 1] if message.role == "user"))
     made = tuple((tool.id, tool.name) for tool in tool_calls)
@@ -446,10 +402,7 @@ def _predecessors(links: dict[int, Link]) -> dict[int, int]:
     """The call before each. Equal conversations pair off in the order of time, and a retry shares one."""
     in_time = sorted(links, key=lambda number: links[number].time)
     sought = {key for link in links.values() for key in link.seeks}
-    offered: defaultdict[int, list[int]] = defaultdict(list)
-    for number in reversed(in_time):
-        for key in sought.intersection(links[number].offers):
-            offered[key].append(number)
+    offered = grouped((key, n) for n in reversed(in_time) for key in sought.intersection(links[n].offers))
     before: dict[int, int] = {}
     for number in in_time:
         for waiting in filter(None, map(offered.get, links[number].seeks)):
@@ -459,8 +412,11 @@ def _predecessors(links: dict[int, Link]) -> dict[int, int]:
     return before
 
 
-def turn_of(chain: list[ModelCall], own: int, route: str | None) -> Turn:
-    """The turn that the last `own` calls make. Those before them hold history that the provider kept."""
+def turn_of(chain: list[ModelCall], own: int, route: str | None, results: Sequence[Message] = ()) -> Turn:
+    """The turn that the last `own` calls make. Those before them hold history that the provider kept.
+
+    `results` answer the calls of the last reply, where spans of their own have them.
+    """
     messages = _conversation(chain)
     start = _last_user(messages)
     if start < 0:
@@ -482,7 +438,7 @@ def turn_of(chain: list[ModelCall], own: int, route: str | None) -> Turn:
         "input": messages[start].text,
         "output": reply.text,
         "history": history,
-        "tool_calls": _tool_calls([*after, *(Message("tool", [result]) for result in calls[-1].results)]),
+        "tool_calls": _tool_calls([*after, *results]),
         "tags": list(dict.fromkeys(tag for call in calls for tag in call.tags)),
         "system": "\n\n".join(filter(None, [opening.system, *reminders])) or None,
         "tools": list({t.name: t for call in calls for t in call.tools or ()}.values()) or None,
@@ -538,7 +494,7 @@ def _conversation(chain: list[ModelCall]) -> list[Message]:
 
 
 def _paired(messages: list[Message]) -> list[Message]:
-    """The messages with one id on each call and its result, which some logs leave out or give differently."""
+    """The messages with each call given its result, and both one id. Logs may have none, or two."""
     paired: list[Message] = []
     waiting: list[ToolCall] = []
     answered = {result.call_id for message in messages for result in message.results}
@@ -552,6 +508,7 @@ def _paired(messages: list[Message]) -> list[Message]:
             by_name = [call for call in loose if result.tool in (None, call.name)]
             if matches := by_id or by_name:
                 waiting.remove(matches[0])
+                matches[0].result = message.text
                 message = Message("tool", [replace(result, call_id=matches[0].id)])
         paired.append(message)
     return paired
@@ -570,18 +527,12 @@ def _as_chat(message: Message) -> Json:
 
 
 def _tool_calls(messages: list[Message]) -> list[Json]:
-    calls: list[Json] = []
-    waiting: list[tuple[Any, Json]] = []
-    for message in _paired(messages):
-        if made := message.calls:
-            number = calls[-1]["round"] + 1 if calls else 0
-            waiting = [(c.id, {"name": c.name, "args": c.args or {}, "round": number}) for c in made]
-            calls += [call for _, call in waiting]
-        for result in message.results:
-            if not calls:
-                raise UnusableError(NO_CALLS)
-            for key, call in waiting:
-                if key == result.call_id and "result" not in call:
-                    call["result"] = message.text
-                    break
-    return calls
+    steps = [message for message in _paired(messages) if message.calls or message.results]
+    if steps and not steps[0].calls:
+        raise UnusableError(NO_CALLS)
+    return [
+        {"name": call.name, "args": call.args or {}, "round": number}
+        | ({"result": call.result} if call.has_result else {})
+        for number, made in enumerate(step.calls for step in steps if step.calls)
+        for call in made
+    ]

@@ -185,11 +185,11 @@ def test_other_spans_are_counted_apart_from_rejects(tmp_path):
     assert rejects == {"the model call failed": 1, "the messages were not recorded": 1}
     file = exports.described(tmp_path / "log.jsonl")
     reader = reader_for(file, LogsConfig(paths=["log.jsonl"]))
-    list(reader.scan(file, Rejects()))
-    assert {reject.cause: reject.places for reject in reader.passed_over.by_cause()} == {
-        "a span that repeats the model call of another": ["log.jsonl:4"],
-        "not a chat call": ["log.jsonl:5"],
-        "an embedding call": ["log.jsonl:6"],
+    list(reader.scan(file, counted := Rejects()))
+    assert counted.passed_over == {
+        "a span that repeats the model call of another": 1,
+        "not a chat call": 1,
+        "an embedding call": 1,
     }
 
 
