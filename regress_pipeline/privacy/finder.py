@@ -89,10 +89,8 @@ def _rewrite_fields(value: Any, rewrite: Rewrite, path: tuple[str, ...]) -> Any:
         types = _declared(type(value))
         held = {name: getattr(value, name) for name in types} | (value.model_extra or {})
     elif is_dataclass(value):
-        held, types = (
-            {f.name: getattr(value, f.name) for f in fields(value)},
-            {f.name: f.type for f in fields(value)},
-        )
+        types = {field.name: field.type for field in fields(value)}
+        held = {name: getattr(value, name) for name in types}
     elif hasattr(value, "_asdict"):
         held, types = value._asdict(), type(value).__annotations__
     else:

@@ -161,7 +161,7 @@ def _has_fixed_values(mapping: Any) -> bool:
 def _stand_in(kind: Kind, value: str) -> str:
     share = _hashed(value) % 2 ** min(len(value), _MOST_BITS)
     draws: Iterator[int] = (_hashed(f"{share}/{attempt}") for attempt in count())
-    return next(kind.candidates(value, draws))
+    return next(kind.stand_ins(value, draws))
 
 
 def _hashed(text: str) -> int:

@@ -59,12 +59,12 @@ _INTRODUCES_A_PART = pattern(r"""
 _FILE_ENDING = re.compile(r"(?:\.(?:jsonl?|ndjson|csv|tsv|parquet|log|txt|gz))*\Z", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scrubbed:
     row: dict[str, Any]
     counts: Counter[str]
     """How many distinct values were replaced, by kind."""
-    originals: frozenset[tuple[str, str]] = field(default=frozenset(), repr=False)
+    originals: set[tuple[str, str]] = field(default_factory=set, repr=False)
     """Those values, each after its kind. They are for a terminal, and never for a file."""
 
 
@@ -128,8 +128,7 @@ class Scrubber:
         `on_progress` gets the texts that the name model has read and their total, which grows with each look.
         """
         results = [Scrubbed(row, Counter()) for row in rows]
-        taken: list[dict[str, set[str]]] = [defaultdict(set) for _ in rows]
-        pending = list(range(len(rows)))
+        pending = [(result, defaultdict[str, set[str]](set)) for result in results]
         read = earlier = 0
 
         def report(done: int, total: int) -> None:
@@ -142,16 +141,8 @@ class Scrubber:
         with _bounded_nesting():
             for look, finder in enumerate(finders):
                 earlier = read
-                finder.prepare([results[index].row for index in pending], report)
-                changed = []
-                for index in pending:
-                    new = self._replace(results[index].row, finder, taken[index], first=not look)
-                    results[index] = Scrubbed(
-                        new.row, results[index].counts + new.counts, results[index].originals | new.originals
-                    )
-                    if new.counts:
-                        changed.append(index)
-                pending = changed
+                finder.prepare([result.row for result, _ in pending], report)
+                pending = [each for each in pending if self._look(finder, *each, first=not look)]
         return results
 
     def leaks(self, rows: Sequence[dict[str, Any]], on_progress: OnProgress | None = None) -> list[Leak]:
@@ -190,24 +181,22 @@ class Scrubber:
         names = [Names(self._tagger, certainty)] if self._tagger else []
         return Finder([*self._kinds, *names], self._allow, self._seen)
 
-    def _replace(
-        self, row: dict[str, Any], finder: Finder, taken: dict[str, set[str]], *, first: bool
-    ) -> Scrubbed:
-        """One look. In the first, a value that looks like a stand-in is somebody's own, and is replaced."""
-        passages, choices = finder.passages(row), enum_values(row.get("tools")) + self._own_words
+    def _look(self, finder: Finder, result: Scrubbed, taken: dict[str, set[str]], *, first: bool) -> bool:
+        """Whether it replaced a value. In the first look, what resembles a stand-in is somebody's own."""
+        choices = enum_values(result.row.get("tools")) + self._own_words
         values: dict[Kind, set[str]] = {kind: set() for kind in finder.kinds}
-        for passage in passages:
+        for passage in finder.passages(result.row):
             for kind, mention in finder.find(passage, choices):
                 if first or not kind.is_stand_in(mention.value):
                     values[kind].add(mention.value)
         aliases = {kind: kind.aliases(found) for kind, found in values.items() if found}
-        stand_ins = {
-            kind: choose_stand_ins(self._key, kind, known, taken[kind.name])
-            for kind, known in aliases.items()
-        }
-        counts = Counter({kind.name: len(chosen) for kind, chosen in stand_ins.items()})
-        originals = frozenset((kind.name, value) for kind, chosen in stand_ins.items() for value in chosen)
-        return Scrubbed(finder.replaced(row, choices, aliases, stand_ins), counts, originals)
+        stand_ins = {}
+        for kind, known in aliases.items():
+            stand_ins[kind] = choose_stand_ins(self._key, kind, known, taken[kind.name])
+            result.counts[kind.name] += len(stand_ins[kind])
+            result.originals.update((kind.name, value) for value in stand_ins[kind])
+        result.row = finder.replaced(result.row, choices, aliases, stand_ins)
+        return bool(stand_ins)
 
 
 @contextmanager

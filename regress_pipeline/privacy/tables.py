@@ -11,6 +11,10 @@ _PAIR_KEYS = ("key", "name", "field", "label", "attribute", "property", "column"
 _PAIR_VALUES = ("value", "values", "val", "v")
 _LONGEST_LABEL = 60
 _SAYS_NOTHING = re.compile(r"\d+|values?|line[ _]?\d?", re.IGNORECASE)
+_TELLING = re.compile(
+    "ssn|social|phone|tel|mobile|pass|secret|token|key|name|birth|dob|card|cv[vc]|addr|street"
+)
+"""A header that says what its column holds, as "value" or the first pair's value does not."""
 _ELEMENT = re.compile(
     r"<(?:\w{1,20}:)?(?P<label>[\w-]{1,60})(?: [^<>]{0,200})?>\s{0,40}(?P<value>[^<>\n]{1,200})\s{0,40}</"
 )
@@ -66,29 +70,10 @@ def labels_of(rows: list[Any], header: list[str] | None) -> list[list[str]] | No
     labels = []
     for number, row in enumerate(rows):
         above = names if len(row) == len(names) and (number or not own_header) else [""] * len(row)
-        if len(row) == 2 and _is_label(row[0]) and not _is_telling(above[1]):
+        if len(row) == 2 and _is_label(row[0]) and not _TELLING.search(above[1].lower()):
             above = [above[0], row[0]]
         labels.append(above)
     return labels
-
-
-def _is_telling(column: str) -> bool:
-    """Whether a header says what its column holds, as "value" or the first pair's value does not."""
-    words = (
-        "ssn",
-        "social",
-        "phone",
-        "tel",
-        "mobile",
-        "pass",
-        "secret",
-        "token",
-        "key",
-        "name",
-        "birth",
-        "dob",
-    )
-    return any(word in column.lower() for word in (*words, "card", "cvv", "cvc", "addr", "street"))
 
 
 def _is_label(value: Any) -> bool:

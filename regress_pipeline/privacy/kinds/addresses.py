@@ -101,7 +101,6 @@ _LINE = pattern(rf"""
     ) (?<!\.)
 """)
 _NAMES_A_STREET = pattern(rf"""\b {_STREET_KEY} ["'\\]* [ ]? : [\s"'\\]* $""")
-_STAND_IN = pattern(r"[0-9]{1,4} [ ] sample [ ] street | flat [ ] 99[0-9]{2,3}")
 _A_NUMBER = re.compile(r"[0-9](?<![0-9$-][0-9])")
 _REACH = 50
 """The longest name of a street that stands before its number."""
@@ -110,6 +109,7 @@ _LABEL_WORD = re.compile("addr|liv(?!er)|resid|located|adress|anschr|direcc|indi
 
 class Addresses(Kind):
     name = "address"
+    stand_in_form = pattern(r"[0-9]{1,4} [ ] sample [ ] street | flat [ ] 99[0-9]{2,3}")
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
         yield from _flats(passage)
@@ -123,18 +123,10 @@ class Addresses(Kind):
         if f"flat {folded}" in aliases and _FLAT_KEY.search(passage.key):
             yield Mention(0, len(passage.text), f"flat {folded}")
 
-    def stand_in(self, value: str, draw: int) -> str:
-        return f"flat 99{draw % 100:02}" if value.startswith("flat ") else f"{draw % 9999 + 1} sample street"
-
-    def candidates(self, value: str, draws: Iterator[int]) -> Iterator[str]:
-        """A row may have more flats than there are short stand-ins."""
-        for attempt, draw in enumerate(draws):
-            yield self.stand_in(value, draw) + str(attempt % 10) * (
-                attempt > 200 and value.startswith("flat ")
-            )
-
-    def is_stand_in(self, value: str) -> bool:
-        return bool(_STAND_IN.fullmatch(value))
+    def stand_in(self, value: str, draw: int, attempt: int) -> str:
+        if value.startswith("flat "):
+            return f"flat 99{draw % 100:02}{attempt % 10 if attempt > 200 else ''}"
+        return f"{draw % 9999 + 1} sample street"
 
     def spell(self, stand_in: str, original: str) -> str:
         return stand_in[5:] if stand_in.startswith("flat ") else cased_like(stand_in, original)

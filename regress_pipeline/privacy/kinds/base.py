@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from regress_pipeline.errors import RegressError
-from regress_pipeline.privacy.passage import Passage
+from regress_pipeline.privacy.passage import Passage, Pattern
 
 _ATTEMPTS = 30_000
 """Enough for the user's own patterns, of whose candidates one in a thousand has the checksum."""
@@ -21,29 +21,42 @@ class Mention(NamedTuple):
 
 
 class Kind(ABC):
+    """A kind says which of its `candidates` are personal, or else has its own `detect` and `find_again`."""
+
     name: str
     needs_digits = False
     """Every value has one, so other texts need no search."""
+    stand_in_form: Pattern
 
-    @abstractmethod
+    def candidates(self, passage: Passage) -> Iterable[Mention]:
+        """All that has the form of a value."""
+        return ()
+
+    def is_personal(self, mention: Mention, passage: Passage) -> bool:
+        return True
+
     def detect(self, passage: Passage) -> Iterable[Mention]:
         """The mentions that this passage gives reason enough to call personal."""
+        return [mention for mention in self.candidates(passage) if self.is_personal(mention, passage)]
 
-    @abstractmethod
     def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterable[Mention]:
         """The mentions of values that were detected anywhere in the row."""
+        return [mention for mention in self.candidates(passage) if mention.value in aliases]
 
     @abstractmethod
-    def stand_in(self, value: str, draw: int) -> str:
-        """A value that belongs to nobody, in the standard form, chosen by the large number `draw`."""
+    def stand_in(self, value: str, draw: int, attempt: int) -> str:
+        """A value that belongs to nobody, in the standard form, chosen by the large number `draw`.
 
-    @abstractmethod
+        Each `attempt` follows one that was taken, so a kind with few stand-ins widens its choice in time.
+        """
+
+    def stand_ins(self, value: str, draws: Iterator[int]) -> Iterator[str]:
+        """In order of preference. The first that is still free in the row is taken."""
+        return (self.stand_in(value, draw, attempt) for attempt, draw in enumerate(draws))
+
     def is_stand_in(self, value: str) -> bool:
         """Whether `stand_in` could have made this value. A scan for leaks has nothing else to go by."""
-
-    def candidates(self, value: str, draws: Iterator[int]) -> Iterator[str]:
-        """Stand-ins in order of preference. The first that is still free in the row is taken."""
-        return (self.stand_in(value, draw) for draw in draws)
+        return bool(self.stand_in_form.fullmatch(value))
 
     def aliases(self, values: Iterable[str]) -> dict[str, str]:
         """Every form that a row's values may take, each with the value that it stands for."""
@@ -77,7 +90,7 @@ def choose_stand_ins(key: bytes, kind: Kind, aliases: Mapping[str, str], taken: 
     taken.update(aliases)
     chosen = {}
     for value in sorted(set(aliases.values())):
-        for stand_in in kind.candidates(value, _draws(key, kind, value)):
+        for stand_in in kind.stand_ins(value, _draws(key, kind, value)):
             forms = kind.aliases([stand_in])
             if taken.isdisjoint(forms):
                 taken.update(forms)
@@ -95,6 +108,12 @@ def _draws(key: bytes, kind: Kind, value: str) -> Iterator[int]:
     for attempt in range(_ATTEMPTS):
         message = f"stand-in\0{kind.name}\0{attempt}\0{value}".encode(errors="surrogatepass")
         yield int.from_bytes(hmac.digest(key, message, "sha256"))
+
+
+def laid_out_like(stand_in: str, original: str) -> str:
+    """The original with its letters and digits exchanged for those of the stand-in, which may have more."""
+    supply = iter(stand_in.lower() if original.islower() else stand_in)
+    return "".join(next(supply, "") if each.isalnum() else each for each in original) + "".join(supply)
 
 
 def cased_like(stand_in: str, original: str) -> str:

@@ -1,6 +1,6 @@
 """Dates of birth. A stand-in keeps the year, and its day is its month, so it reads alike in either order."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 from regress_pipeline.privacy.kinds.base import Kind, Mention
 from regress_pipeline.privacy.passage import Passage, find_all, once, pattern
@@ -28,24 +28,19 @@ _CENTURY_TURNS = 30
 
 class Births(Kind):
     name, needs_digits = "birth_date", True
+    stand_in_form = pattern(r"[0-9]{4} - ([0-9]{2}) - \1")
+
+    def candidates(self, passage: Passage) -> Iterable[Mention]:
+        return _dates(passage)
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
         dates = _dates(passage) if passage.mentions(("dob", "do.b", "d.o", "birth", "born", "bday")) else ()
         return (mention for mention in dates if _NAMED.search(passage.before(mention.start)))
 
-    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
-        return (mention for mention in _dates(passage) if mention.value in aliases)
-
-    def stand_in(self, value: str, draw: int) -> str:
-        return f"{value[:4]}-{draw % 12 + 1:02}-{draw % 12 + 1:02}"
-
-    def candidates(self, value: str, draws: Iterator[int]) -> Iterator[str]:
-        """Dates in the same year, and then in those before it, for a row with over twelve people of one."""
-        for attempt, draw in enumerate(draws):
-            yield self.stand_in(str(1901 + (int(value[:4]) - 1901 - attempt // 50) % 199), draw)
-
-    def is_stand_in(self, value: str) -> bool:
-        return value[5:7] == value[8:]
+    def stand_in(self, value: str, draw: int, attempt: int) -> str:
+        """A date in the same year, and then in those before it, for a row with over twelve people of one."""
+        year, month = 1901 + (int(value[:4]) - 1901 - attempt // 50) % 199, draw % 12 + 1
+        return f"{year}-{month:02}-{month:02}"
 
     def spell(self, stand_in: str, original: str) -> str:
         match, number = _DATE.match(original), int(stand_in[8:])

@@ -1,6 +1,6 @@
 """Payment cards: their numbers of 12 to 19 digits, and their security codes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from regress_pipeline.privacy.kinds import numbers
 from regress_pipeline.privacy.kinds.base import Kind, Mention
@@ -48,7 +48,7 @@ class Cards(numbers.Digits):
                 done = mention.end
                 yield mention
 
-    def stand_in(self, value: str, draw: int) -> str:
+    def stand_in(self, value: str, draw: int, attempt: int) -> str:
         issuer = next(test for brand, test in _TEST_RANGES.items() if value.startswith(brand))
         width = len(value) - len(issuer) - 1
         body = f"{issuer}{draw % 10**width:0{width}}"
@@ -89,6 +89,7 @@ class Cvvs(Kind):
     """Security codes. Three digits can be anything, so one counts only beside its label."""
 
     name, needs_digits = "cvv", True
+    stand_in_form = pattern("9+ [0-9]{2}")
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
         has_label = passage.mentions(("cv", "csc", "security", "verification"))
@@ -96,11 +97,5 @@ class Cvvs(Kind):
             if _CODE_NAMED.search(passage.before(match.start())):
                 yield Mention(*match.span(), match[0])
 
-    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
-        return iter(())
-
-    def stand_in(self, value: str, draw: int) -> str:
+    def stand_in(self, value: str, draw: int, attempt: int) -> str:
         return f"{'9' * (len(value) - 2)}{draw % 100:02}"
-
-    def is_stand_in(self, value: str) -> bool:
-        return set(value[:-2]) == {"9"}

@@ -32,7 +32,7 @@ class Custom(Kind):
     def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
         return occurrences("" if passage.is_structure else passage.text, aliases)
 
-    def stand_in(self, value: str, draw: int) -> str:
+    def stand_in(self, value: str, draw: int, attempt: int) -> str:
         kept = self._literal_part(value)
         is_hex = all(each in "abcdef" for each in value[len(kept) :].lower() if each.isalpha())
         letters = ascii_lowercase[:6] if is_hex else ascii_lowercase
@@ -47,8 +47,8 @@ class Custom(Kind):
             characters.append(character)
         return "".join(characters)
 
-    def candidates(self, value: str, draws: Iterator[int]) -> Iterator[str]:
-        return filter(self.is_stand_in, super().candidates(value, draws))
+    def stand_ins(self, value: str, draws: Iterator[int]) -> Iterator[str]:
+        return filter(self.is_stand_in, super().stand_ins(value, draws))
 
     def is_stand_in(self, value: str) -> bool:
         # The checksum takes up to three characters' worth of choice, and leaves at least two.

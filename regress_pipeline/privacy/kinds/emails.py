@@ -1,6 +1,6 @@
 """E-mail addresses, on public and internal domains."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from regress_pipeline.privacy import presidio
 from regress_pipeline.privacy.kinds.base import Kind, Mention
@@ -24,42 +24,43 @@ _CUE = pattern(r"\b e?-?mail (?:to)? (?: \W+ (?:address|is|me|at|to) )* \W* $")
 _GIVEN = "adrian alicia carmen daniel elena hannah ingrid javier keiko lucas marta omar priya sofia".split()  # noqa: SIM905
 _FAMILY = "alvarez becker costa dubois haddad ito jensen kowalski larsen moreau novak okafor silva".split()  # noqa: SIM905
 _RESERVED_DOMAINS = ("example.com", "example.net", "example.org")
-_STAND_IN = pattern(
-    rf"(?:{'|'.join(_GIVEN)}) \. (?:{'|'.join(_FAMILY)}) [0-9]{{1,4}} @ example \. (?:com|net|org)"
-)
 
 
 class Emails(Kind):
     name = "email"
+    stand_in_form = pattern(
+        rf"(?:{'|'.join(_GIVEN)}) \. (?:{'|'.join(_FAMILY)}) [0-9]{{1,4}} @ example \. (?:com|net|org)"
+    )
 
-    def detect(self, passage: Passage) -> Iterator[Mention]:
-        return (mention for mention in _candidates(passage) if _is_address(mention, passage))
+    def candidates(self, passage: Passage) -> Iterator[Mention]:
+        text = passage.text
+        if "@" not in text:
+            return
+        # The pattern is slow, and no address holds a space.
+        first, last = text.rfind(" ", 0, text.find("@")) + 1, text.find(" ", text.rfind("@"))
+        for match in find_all(_ADDRESS, text[first : last if last > 0 else None]):
+            # Quotes, emphasis and an ellipsis belong to the sentence.
+            if local := match["local"].rpartition("...")[2].lstrip("_.+'\u2019-"):
+                start = first + match.end("local") - len(local)
+                address = _without_next_sentence(text[start : first + match.end()])
+                yield Mention(start, start + len(address), address.casefold())
 
-    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
-        return (mention for mention in _candidates(passage) if mention.value in aliases)
+    def is_personal(self, mention: Mention, passage: Passage) -> bool:
+        host, _, ending = mention.value.partition("@")[2].rpartition(".")
+        if not host:  # More often `react@latest` than a mailbox.
+            return ending == "localhost" or bool(_CUE.search(passage.before(mention.start)))
+        if mention.value.startswith("git@"):
+            return False
+        # Any domain will do, internal ones too, unless this may be `lodash@4.17.x` or `logo@2x.png`.
+        is_version = host.lstrip("v").partition(".")[0].isdigit()
+        is_plain = len(ending) > 1 and ending[0].isalpha() and not _FILE_TYPE.fullmatch(ending)
+        return (is_plain and not is_version) or presidio.is_public_email(mention.value)
 
-    def stand_in(self, value: str, draw: int) -> str:
+    def stand_in(self, value: str, draw: int, attempt: int) -> str:
         draw, given = divmod(draw, len(_GIVEN))
         draw, family = divmod(draw, len(_FAMILY))
         draw, domain = divmod(draw, len(_RESERVED_DOMAINS))
         return f"{_GIVEN[given]}.{_FAMILY[family]}{draw % 10_000}@{_RESERVED_DOMAINS[domain]}"
-
-    def is_stand_in(self, value: str) -> bool:
-        return bool(_STAND_IN.fullmatch(value))
-
-
-def _candidates(passage: Passage) -> Iterator[Mention]:
-    text = passage.text
-    if "@" not in text:
-        return
-    # The pattern is slow, and no address holds a space.
-    first, last = text.rfind(" ", 0, text.find("@")) + 1, text.find(" ", text.rfind("@"))
-    for match in find_all(_ADDRESS, text[first : last if last > 0 else None]):
-        # Quotes, emphasis and an ellipsis belong to the sentence.
-        if local := match["local"].rpartition("...")[2].lstrip("_.+'\u2019-"):
-            start = first + match.end("local") - len(local)
-            address = _without_next_sentence(text[start : first + match.end()])
-            yield Mention(start, start + len(address), address.casefold())
 
 
 def _without_next_sentence(address: str) -> str:
@@ -67,15 +68,3 @@ def _without_next_sentence(address: str) -> str:
     head, _, last = address.rpartition(".")
     runs_on = last.istitle() and "@" in head and presidio.is_public_email(head)
     return head if runs_on and not presidio.is_public_email(address) else address
-
-
-def _is_address(mention: Mention, passage: Passage) -> bool:
-    host, _, ending = mention.value.partition("@")[2].rpartition(".")
-    if not host:  # More often `react@latest` than a mailbox.
-        return ending == "localhost" or bool(_CUE.search(passage.before(mention.start)))
-    if mention.value.startswith("git@"):
-        return False
-    # Any domain will do, internal ones too, unless this may be `lodash@4.17.x` or `logo@2x.png`.
-    is_version = host.lstrip("v").partition(".")[0].isdigit()
-    is_plain = len(ending) > 1 and ending[0].isalpha() and not is_version and not _FILE_TYPE.fullmatch(ending)
-    return is_plain or presidio.is_public_email(mention.value)

@@ -1,10 +1,11 @@
 """International bank account numbers."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from regress_pipeline.privacy import presidio
-from regress_pipeline.privacy.kinds.base import Kind, Mention
+from regress_pipeline.privacy.kinds.base import Kind, Mention, laid_out_like
+from regress_pipeline.privacy.kinds.ids import Shaped, filled, nines
 from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
 _START = pattern(
@@ -16,56 +17,43 @@ _NAMED = pattern(r"\b iban (?: \W+ (?: number | no | is ) )* \W* $")
 _GROUPED = pattern(
     r"(?-i: [A-Z]{2}[0-9]{2} (?: [ ]?[A-Z0-9]{4} ){1,2} (?: [ ]?[0-9]{4} ){2,5} (?: [ ]?[0-9]{1,3} )? ) \b"
 )
-_BANK = 6
-"""A stand-in's bank code is this many nines and Zs."""
+_BANK = slice(4, 10)
+"""A stand-in's bank code is nines and Zs."""
 
 
 class Ibans(Kind):
     name, needs_digits = "iban", True
+    spell = staticmethod(laid_out_like)
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
         for match in find_all(_START, passage.text) if _DIGITS.search(passage.text) else []:
             start = match.start()
-            fitting = (m for m in _readings(passage.text, *match.span("run")) if _remainder(m.value) == 1)
+            fitting = (m for m in _readings(passage, *match.span("run")) if _remainder(m.value) == 1)
             if mention := next((m for m in fitting if presidio.is_iban(m.value)), None):
                 yield mention
             elif _NAMED.search(passage.before(start)) and (typo := _GROUPED.match(passage.text, start)):
-                yield Mention(start, typo.end(), _standard(typo[0]))
+                yield Shaped.at(passage, *typo.span())
 
-    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
+    def candidates(self, passage: Passage) -> Iterator[Mention]:
         for match in find_all(_START, passage.text):
-            yield from (m for m in _readings(passage.text, *match.span("run")) if m.value in aliases)
+            yield from _readings(passage, *match.span("run"))
 
-    def stand_in(self, value: str, draw: int) -> str:
-        account = _no_bank(value)
-        for character in value[4 + _BANK :]:
-            draw, digit = divmod(draw, 10)
-            account += str(digit) if character.isdecimal() else "ABCDEFGHJK"[digit]
+    def stand_in(self, value: str, draw: int, attempt: int) -> str:
+        account = filled(nines(value[_BANK]), value[4:], draw, "ABCDEFGHJK")
         return f"{value[:2]}{98 - _remainder(value[:2] + '00' + account):02}{account}"
 
     def is_stand_in(self, value: str) -> bool:
-        return value[4:].startswith(_no_bank(value))
-
-    def spell(self, stand_in: str, original: str) -> str:
-        supply = iter(stand_in.lower() if original.islower() else stand_in)
-        return "".join(next(supply) if character.isalnum() else character for character in original)
+        return value[_BANK] == nines(value[_BANK])
 
 
-def _readings(text: str, start: int, end: int) -> Iterator[Mention]:
+def _readings(passage: Passage, start: int, end: int) -> Iterator[Mention]:
     """Each way to read an IBAN. The next word may look like a group, so it may end wherever one does."""
+    text = passage.text
     for stop in range(end, start + 14, -1):
         following = text[stop : stop + 1]
         ends_group = text[stop - 1].isalnum() and not (following.isascii() and following.isalnum())
         if ends_group and text[start:stop].isascii():
-            yield Mention(start, stop, _standard(text[start:stop]))
-
-
-def _standard(spelling: str) -> str:
-    return "".join(filter(str.isalnum, spelling)).upper()
-
-
-def _no_bank(value: str) -> str:
-    return "".join("9" if character.isdecimal() else "Z" for character in value[4 : 4 + _BANK])
+            yield Shaped.at(passage, start, stop)
 
 
 def _remainder(value: str) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from regress_pipeline.privacy import presidio
 from regress_pipeline.privacy.kinds import numbers
-from regress_pipeline.privacy.kinds.base import Kind, Mention
+from regress_pipeline.privacy.kinds.base import Kind, Mention, laid_out_like
 from regress_pipeline.privacy.passage import Passage, Pattern, find_all, find_up_to, may_start, once, pattern
 
 _VALUE = r"""
@@ -49,6 +49,7 @@ class Shaped(Kind):
     words: tuple[str, ...] = ("",)
     """Every label holds one."""
     shortest: int
+    spell = staticmethod(laid_out_like)
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
         if passage.is_structure or not passage.mentions(self.words) or not SOME_DIGITS.search(passage.text):
@@ -75,24 +76,13 @@ class Shaped(Kind):
     def at(passage: Passage, start: int, end: int) -> Mention:
         return Mention(start, end, "".join(filter(str.isalnum, passage.text[start:end])).upper())
 
-    def stand_in(self, value: str, draw: int) -> str:
-        new = _mark(value)
-        for character in value[len(new) :]:
-            draw, digit = divmod(draw, 10)
-            new += str(digit) if character.isdecimal() else "ABDEFGHJLN"[digit]
-        return new
-
-    def candidates(self, value: str, draws: Iterator[int]) -> Iterator[str]:
+    def stand_in(self, value: str, draw: int, attempt: int) -> str:
         """Of the same length, and then longer, for a row with more short values than there are such."""
-        for attempt, draw in enumerate(draws):
-            yield self.stand_in(value + "0" * min(attempt // 50, 4), draw)
+        value += "0" * min(attempt // 50, 4)
+        return filled(_mark(value), value, draw, "ABDEFGHJLN")
 
     def is_stand_in(self, value: str) -> bool:
         return value.startswith(_mark(value))
-
-    def spell(self, stand_in: str, original: str) -> str:
-        supply = iter(stand_in.lower() if original.islower() else stand_in)
-        return "".join(next(supply, "") if each.isalnum() else each for each in original) + "".join(supply)
 
 
 @once
@@ -103,7 +93,19 @@ def _values(passage: Passage) -> Iterator[Mention]:
 
 
 def _mark(value: str) -> str:
-    return "".join("9" if character.isdecimal() else "Z" for character in value[: max(2, len(value) // 3)])
+    return nines(value[: max(2, len(value) // 3)])
+
+
+def nines(part: str) -> str:
+    return "".join("9" if character.isdecimal() else "Z" for character in part)
+
+
+def filled(start: str, value: str, draw: int, letters: str) -> str:
+    """`start`, and then a digit or one of the ten `letters` for each that the value has beyond it."""
+    for character in value[len(start) :]:
+        draw, digit = divmod(draw, 10)
+        start += str(digit) if character.isdecimal() else letters[digit]
+    return start
 
 
 _NATIONAL = pattern(r"""(?-i: (?<![\w\-]) (?:

@@ -1,7 +1,7 @@
 """IPv4 and IPv6 addresses, private ones included."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from ipaddress import ip_address, ip_network
 
 from regress_pipeline.privacy.kinds.base import Kind, Mention
@@ -32,35 +32,27 @@ _RESERVED = {4: ip_network("198.18.0.0/15"), 6: ip_network("2001:db8:5afe::/96")
 class IpAddresses(Kind):
     name = "ip"
 
-    def detect(self, passage: Passage) -> Iterator[Mention]:
-        for mention in _candidates(passage):
-            before = passage.before(mention.start)
-            if ":" in mention.value:
-                if any(len(group) > 2 and not group.isalpha() for group in mention.value.split(":")):
-                    yield mention
-            elif _CUE.search(before[-20:]) or (
-                not _VERSION.search(before) and not _LIKE_A_VERSION.fullmatch(mention.value)
-            ):
-                yield mention
+    def candidates(self, passage: Passage) -> Iterator[Mention]:
+        for match in find_all(_CANDIDATE, passage.text) if _JOINT.search(passage.text) else []:
+            try:
+                ip = ip_address(match[0])
+            except ValueError:
+                continue
+            # These are the same on every machine. Netmasks count as reserved.
+            if not (ip.is_loopback or ip.is_unspecified or ip.is_multicast or ip.is_reserved):
+                yield Mention(*match.span(), str(ip))
 
-    def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
-        return (mention for mention in _candidates(passage) if mention.value in aliases)
+    def is_personal(self, mention: Mention, passage: Passage) -> bool:
+        if ":" in mention.value:
+            return any(len(group) > 2 and not group.isalpha() for group in mention.value.split(":"))
+        before = passage.before(mention.start)
+        is_version = _VERSION.search(before) or _LIKE_A_VERSION.fullmatch(mention.value)
+        return not is_version or bool(_CUE.search(before[-20:]))
 
-    def stand_in(self, value: str, draw: int) -> str:
+    def stand_in(self, value: str, draw: int, attempt: int) -> str:
         network = _RESERVED[ip_address(value).version]
         draw, host = divmod(draw, 254)
         return str(network[draw % (network.num_addresses // 256) * 256 + host + 1])
 
     def is_stand_in(self, value: str) -> bool:
         return any(ip_address(value) in network for network in _RESERVED.values())
-
-
-def _candidates(passage: Passage) -> Iterator[Mention]:
-    for match in find_all(_CANDIDATE, passage.text) if _JOINT.search(passage.text) else []:
-        try:
-            address = ip_address(match[0])
-        except ValueError:
-            continue
-        # These are the same on every machine. Netmasks count as reserved.
-        if not (address.is_loopback or address.is_unspecified or address.is_multicast or address.is_reserved):
-            yield Mention(*match.span(), str(address))

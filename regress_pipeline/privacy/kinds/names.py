@@ -1,7 +1,6 @@
 """People's names, word by word and ignoring case, so that "Sam Lee" and "sam" stay one person."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import islice
 
 from regress_pipeline.privacy.kinds.base import Kind, Mention, cased_like, occurrences
 from regress_pipeline.privacy.ner.tagger import (
@@ -166,13 +165,10 @@ class Names(Kind):
                 if beside or alone or not self._means_something_else(text, start, end, start in places):
                     yield Mention(start, end, value)
 
-    def stand_in(self, value: str, draw: int) -> str:
-        return STAND_INS[draw % len(STAND_INS)]
-
-    def candidates(self, value: str, draws: Iterator[int]) -> Iterator[str]:
-        """Single names, then double-barrelled ones for a row with more people than the list has."""
-        yield from (self.stand_in(value, draw) for draw in islice(draws, 20))
-        yield from (f"{self.stand_in(value, draw)}-{self.stand_in(value, draw >> 64)}" for draw in draws)
+    def stand_in(self, value: str, draw: int, attempt: int) -> str:
+        """A single name, then a double-barrelled one for a row with more people than the list has."""
+        draws = [draw] if attempt < 20 else [draw, draw >> 64]
+        return "-".join(STAND_INS[each % len(STAND_INS)] for each in draws)
 
     def is_stand_in(self, value: str) -> bool:
         return value in STAND_INS

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
-from regress_pipeline.privacy.kinds.base import Kind, Mention
+from regress_pipeline.privacy.kinds.base import Kind, Mention, laid_out_like
 from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
 MOST_DIGITS = 19
@@ -93,16 +93,12 @@ class Digits(Kind):
     """A kind whose values are found again by their digits, however they are grouped."""
 
     needs_digits = True
+    spell = staticmethod(laid_out_like)
 
     def find_again(self, passage: Passage, aliases: Mapping[str, str]) -> Iterator[Mention]:
         for start, end, digits in stretches(searchable(passage), fewest_digits=UNMISTAKABLE):
             if digits in aliases:
                 yield Mention(start, end, aliases[digits])
-
-    def spell(self, stand_in: str, original: str) -> str:
-        """The original with its digits exchanged for those of the stand-in, which has as many."""
-        supply = iter(stand_in)
-        return "".join(next(supply) if character.isdecimal() else character for character in original)
 
 
 def is_called_something_else(passage: Passage, start: int, end: int) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from regress_pipeline.privacy.kinds import numbers
-from regress_pipeline.privacy.kinds.base import Mention
+from regress_pipeline.privacy.kinds.base import Mention, laid_out_like
 from regress_pipeline.privacy.passage import Passage, find_all, pattern
 
 _NORTH_AMERICAN = r"""
@@ -46,11 +46,11 @@ _LIST_JOINT = pattern(r"""[\s,;/"'\\]* (?: or | and )? [\s"'\\]*""")
 
 # 555-0100 to 555-0199 are set aside for fiction in every North American area code.
 _AREA_CODES = [code for code in map(str, range(201, 990)) if code[1] not in ("9", code[2])]
-_STAND_IN = pattern(r"\+? 1? [2-9][0-9]{2} 55501 [0-9]{2}")
 
 
 class Phones(numbers.Digits):
     name = "phone"
+    stand_in_form = pattern(r"\+? 1? [2-9][0-9]{2} 55501 [0-9]{2}")
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
         text = numbers.searchable(passage)
@@ -94,21 +94,19 @@ class Phones(numbers.Digits):
                 start -= 1
             yield Mention(start, end, value)
 
-    def stand_in(self, value: str, draw: int) -> str:
+    def stand_in(self, value: str, draw: int, attempt: int) -> str:
         draw, line = divmod(draw, 100)
         return f"+1{_AREA_CODES[draw % len(_AREA_CODES)]}55501{line:02}"
 
-    def is_stand_in(self, value: str) -> bool:
-        return bool(_STAND_IN.fullmatch(value))
-
-    def spell(self, stand_in: str, original: str) -> str:
+    @staticmethod
+    def spell(stand_in: str, original: str) -> str:
         digits = numbers.digits_of(original)
         national = stand_in[2:]
         international = "+" in original or digits.startswith("00")
         if len(digits) == 11 and digits.startswith("1"):
-            return super().spell("1" + national, original)
+            return laid_out_like("1" + national, original)
         if len(digits) == 10 and not international and not digits.startswith("0"):
-            return super().spell(national, original)
+            return laid_out_like(national, original)
         joint = next((character for character in original if character in " .-"), "")
         country = ["+1"] if international else []
         return joint.join([*country, national[:3], national[3:6], national[6:]])

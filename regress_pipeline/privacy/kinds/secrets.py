@@ -77,12 +77,12 @@ _NO_SECRET = pattern(r"""
   | -? [0-9]+ \. [0-9]+ (?: e[+\-]?[0-9]+ )? | -[0-9]+
   | string | none | null | true | false | redacted | hidden | required | optional | invalid | missing
 """)
-# A stand-in is too short for a real key of any vendor, so that secret scanners let a dataset be pushed.
-_STAND_IN = pattern(rf"{_PREFIX}? (?-i: FAKE [0-9a-f]{{12}} (?: \.FAKE\.FAKE )? ) | 909090 [0-9]{{8}}")
 
 
 class Credentials(Kind):
     name = "secret"
+    # Too short for a real key of any vendor, so that secret scanners let a dataset be pushed.
+    stand_in_form = pattern(rf"{_PREFIX}? (?-i: FAKE [0-9a-f]{{12}} (?:\.FAKE\.FAKE)? ) | 909090 [0-9]{{8}}")
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
         text = passage.text
@@ -90,13 +90,9 @@ class Credentials(Kind):
         for match in find_all(_BY_FORM, text) if has_form else []:
             yield Mention(*match.span("secret"), match["secret"])
         is_named = passage.mentions(_NAME_WORDS)
-        whole = text and not passage.is_structure and "\\" not in text and '"' not in text
-        if (
-            whole
-            and is_named
-            and _NAMING_KEY.search(passage.key)
-            and _is_secret(text, passage.key, delimited=True)
-        ):
+        is_whole = not (passage.is_structure or "\\" in text or '"' in text)
+        has_naming_key = is_named and is_whole and _NAMING_KEY.search(passage.key)
+        if has_naming_key and _is_secret(text, passage.key, delimited=True):
             yield Mention(0, len(text), text)
         for match in find_all(_BY_NAME, text) if is_named else []:
             start = match.start("quoted" if match["quoted"] else "bare")
@@ -112,14 +108,11 @@ class Credentials(Kind):
         distinct = (v for v in aliases if v not in _DEFAULTS and not (passage.is_structure and v.isalpha()))
         return occurrences(passage.text, (v for v in distinct if len(v) > 5 or v == passage.text))
 
-    def stand_in(self, value: str, draw: int) -> str:
+    def stand_in(self, value: str, draw: int, attempt: int) -> str:
         if value.isdecimal():  # It may be a number in JSON, and has to stay one.
             return f"909090{draw % 10**8:08}"
         prefix = match[0] if (match := _KNOWN_PREFIX.match(value)) else ""
         return f"{prefix}FAKE{draw % 16**12:012x}" + (".FAKE.FAKE" if value.startswith("eyJ") else "")
-
-    def is_stand_in(self, value: str) -> bool:
-        return bool(_STAND_IN.fullmatch(value))
 
 
 def _is_secret(value: str, lead: str, *, delimited: bool) -> bool:

@@ -21,6 +21,7 @@ _PREFIXED = pattern(r"(?<= \b(?-i:[A-Z]{1,5})- )")
 
 class Ssns(numbers.Digits):
     name = "ssn"
+    stand_in_form = pattern("9[0-9]{2} 0[0-9] [0-9]{4}")
 
     def detect(self, passage: Passage) -> Iterator[Mention]:
         for match in find_all(_CANDIDATE, passage.text) if _DIGITS.search(passage.text) else []:
@@ -31,9 +32,6 @@ class Ssns(numbers.Digits):
             if _NAMED.search(passage.before(start)) or (match["joint"] == "-" and not other):
                 yield Mention(start, end, numbers.digits_of(match[0]))
 
-    def stand_in(self, value: str, draw: int) -> str:
+    def stand_in(self, value: str, draw: int, attempt: int) -> str:
         # No SSN starts with 9, and taxpayer numbers, which do, have a middle group of 50 or more.
         return f"9{draw % 100:02}{draw // 100 % 9 + 1:02}{draw // 900 % 9999 + 1:04}"
-
-    def is_stand_in(self, value: str) -> bool:
-        return value[0] == "9" and value[3] == "0"

@@ -52,11 +52,13 @@ class Bert:
             # Files that do not fit together should fail here, and not in the middle of a log.
             self.classify([[self.vocabulary["[UNK]"], len(lines) - 1]])
             self._tokenizers = self._tokenizer(not self.cased), self._tokenizer(strip_accents=True)
-        except NoModel as cause:
-            raise _cannot_load(model, str(cause)) from None
         except Exception as error:  # onnxruntime's errors share no base class.
-            raise _cannot_load(
-                model, f"its files are damaged or do not match ({type(error).__name__})"
+            damaged = f"its files are damaged or do not match ({type(error).__name__})"
+            cause = error if isinstance(error, NoModel) else damaged
+            raise NameModelError(
+                f"The name model {model!r} cannot be loaded: {cause}. Set `pii.model` to a hub id or a "
+                f"folder with a BERT token classifier ({', '.join(_FILES)}), or leave names in with "
+                "`pii: {names: false}`."
             ) from None
 
     def pieces(self, word: str) -> list[int]:
@@ -112,10 +114,3 @@ def _network(config: dict[str, Any], weight: Callable[[str], Array]) -> bytes:
         state = normalised(add("Add", state, dense(wide, f"{layer}.output.dense")), f"{layer}.output")
     scores = add("Add", add("MatMul", state, weight("classifier.weight").T), weight("classifier.bias"))
     return graph.model(add("Softmax", scores))
-
-
-def _cannot_load(model: str, cause: str) -> NameModelError:
-    return NameModelError(
-        f"The name model {model!r} cannot be loaded: {cause}. Set `pii.model` to a hub id or a folder with "
-        f"a BERT token classifier ({', '.join(_FILES)}), or leave names in with `pii: {{names: false}}`."
-    )

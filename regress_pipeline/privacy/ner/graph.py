@@ -15,7 +15,7 @@ class Graph:
     def __init__(self) -> None:
         self._parts: list[bytes] = []
 
-    def add(self, operator: str, *inputs: str | NDArray[Any], **settings: float | list[int]) -> str:
+    def add(self, operator: str, *inputs: str | NDArray[Any], **settings: float) -> str:
         domain, _, kind = operator.rpartition(".")
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         result = str(len(self._parts))
@@ -37,9 +37,7 @@ class Graph:
         return name
 
 
-def _attribute(name: str, value: float | list[int]) -> bytes:
-    if isinstance(value, list):
-        return _message((1, name), (20, 7), *((8, each) for each in value))
+def _attribute(name: str, value: float) -> bytes:
     if isinstance(value, int):
         return _message((1, name), (20, 2), (3, value))
     return _message((1, name), (20, 1)) + _number(2 << 3 | 5) + np.float32(value).tobytes()

@@ -4,7 +4,6 @@ The parts are paragraphs and JSON values, without ids or addresses.
 """
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import regex
 
+from regress_pipeline.grouping import grouped
 from regress_pipeline.privacy.passage import Passage, find_all, once, pattern, spaced
 
 _LETTERS = r"[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]"
@@ -215,9 +215,6 @@ class Tagger:
 
 def _batches(windows: list[Window]) -> Iterator[list[Window]]:
     """Windows of one length go together, so that none needs padding."""
-    by_length = defaultdict(list)
-    for window in windows:
-        by_length[len(window.ids)].append(window)
-    for length, alike in by_length.items():
+    for length, alike in grouped((len(window.ids), window) for window in windows).items():
         size = _BATCH // (length + 2)
         yield from (alike[start : start + size] for start in range(0, len(alike), size))
