@@ -12,7 +12,7 @@ _PAIR_VALUES = ("value", "values", "val", "v")
 _LONGEST_LABEL = 60
 _SAYS_NOTHING = re.compile(r"\d+|values?|line[ _]?\d?", re.IGNORECASE)
 _TELLING = re.compile(
-    "ssn|social|phone|tel|mobile|pass|secret|token|key|name|birth|dob|card|cv[vc]|addr|street"
+    "ssn|social|phone|tel|mobile|pass|secret|token|key|name|birth|dob|card|cvv|cvc|addr|street"
 )
 """A header that says what its column holds, as "value" or the first pair's value does not."""
 _ELEMENT = re.compile(

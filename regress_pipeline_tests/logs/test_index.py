@@ -17,6 +17,7 @@ from regress_pipeline.logs import times
 from regress_pipeline.logs.containers import jsonstream
 from regress_pipeline.logs.formats.table import NativeReader
 from regress_pipeline.logs.index import write_index
+from regress_pipeline.logs.reader import reader_for, turns_at
 from regress_pipeline.logs.rejects import Rejects
 from regress_pipeline.logs.sources import find_logs
 from regress_pipeline.logs.turn import Turn, TurnOutline, outline_of
@@ -376,3 +377,16 @@ def test_lines_added_after_a_log_was_found_are_left_for_the_next_index(tmp_path)
     file.path.write_bytes(lines(GOOD[:3]))
     with pytest.raises(RegressError, match="has changed"):
         list(NativeReader(None).scan(file, Rejects()))
+
+
+@pytest.mark.parametrize("form", ["regress", "table"])
+def test_a_turn_that_was_spoilt_or_cut_off_after_the_scan_is_not_fetched(tmp_path, form):
+    project = project_with(tmp_path, GOOD, logs=logs(format=form))
+    (file,), config = find_logs(project).files, project.config.logs
+    positions = [position for _, position, _ in reader_for(file, config).scan(file, Rejects())][1::3]
+
+    file.path.write_bytes(lines(GOOD[:5]))
+    assert [(n, t.request_id) for n, t in turns_at(file, config, positions)] == [(0, "t1"), (1, "t4")]
+    file.path.write_bytes(lines([GOOD[0], turn(1, history=[{}]), *GOOD[2:]]))
+    with pytest.raises(RegressError, match="has changed"):
+        list(turns_at(file, config, positions))

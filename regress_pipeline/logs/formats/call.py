@@ -180,6 +180,7 @@ def read_call(
     system = system or first(asked, *_SYSTEMS) or answered.get("instructions")
     if isinstance(system, dict) or any(map(is_message, system if isinstance(system, list) else ())):
         system = [message.text for message in read_messages(listed(system))]
+    tools = tools or first(asked, *_TOOLS) or answered.get("tools")
     prompts = [text_of(system)]
     while messages and messages[0].role == "system":
         prompts.append(messages.pop(0).text)
@@ -187,7 +188,7 @@ def read_call(
         messages,
         reply,
         system="\n\n".join(dict.fromkeys(filter(None, prompts))) or None,
-        tools=_read_tools(tools or first(asked, *_TOOLS) or answered.get("tools")),
+        tools=_tools_in(msgspec.json.encode(tools)) if tools else None,
         id=name(answered, "id", "responseId"),
         response_id=name(answered, "id"),
         model=name(answered, "model", "modelVersion", "model_version") or name(asked, "model", "modelId"),
@@ -221,10 +222,6 @@ def _messages_in(request: Any) -> list[Message]:
     if len(items) > 1 and at(items[-1], "role") == "user" and not read_messages(items[-1:]):
         raise UnusableError(NO_CONTENT)  # Without its tool results, it would pass for the question again.
     return read_messages(items)
-
-
-def _read_tools(logged: Any) -> list[LoggedTool] | None:
-    return _tools_in(msgspec.json.encode(logged)) if logged else None
 
 
 @lru_cache(maxsize=64)  # An app sends the same ones with every call.

@@ -41,7 +41,7 @@ def call(span: Json) -> ModelCall:
     written = at(_value(span, "mlflow.chat.tokenUsage"), "output_tokens")
     if not at(response, "choices.0.finish_reason") and written and written == found.settings.get(TOKEN_LIMIT):
         found.fault = found.fault or CUT_SHORT
-    return spans.timed(found, span)
+    return found
 
 
 def _value(span: Json, key: str) -> Any:

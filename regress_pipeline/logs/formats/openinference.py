@@ -36,7 +36,7 @@ def call(span: Json) -> ModelCall:
     result.tags = tags_in(attributes.get("tag.tags"))
     result.follows = result.follows or name(settings, "previous_response_id")
     result.response_id = result.response_id or name(attributes.get("output.value"), "id")
-    return spans.timed(result, span)
+    return result
 
 
 def _messages(attributes: Json, key: str, role: str = "user") -> list[Json]:

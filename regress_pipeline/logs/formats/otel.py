@@ -58,7 +58,7 @@ def _call(span: Json) -> ModelCall:
     )
     call.model = name(attributes, "gen_ai.response.model", "gen_ai.request.model") or call.model
     call.response_id = name(attributes, "gen_ai.response.id") or call.response_id
-    return spans.timed(call, span)
+    return call
 
 
 def _is_repeated_by_logfire(span: Json) -> bool:
@@ -98,7 +98,7 @@ def _logfire_call(span: Json) -> ModelCall | None:
         ending=spans.ending(span),
     )
     call.model = name(attributes, "gen_ai.response.model", "gen_ai.request.model") or call.model
-    return spans.timed(call, span)
+    return call
 
 
 def _first_choice(answered: Any) -> Any:
@@ -125,7 +125,7 @@ def _vercel_call(span: Json) -> ModelCall:
         ending=spans.ending(span) or name(attributes, "ai.response.finishReason"),
     )
     result.model = name(attributes, "ai.response.model", "ai.model.id", "gen_ai.request.model")
-    return spans.timed(result, span)
+    return result
 
 
 def vercel_reply(attributes: Json) -> Json | None:

@@ -93,24 +93,21 @@ def _require(sign: _Sign, key: str, value: Any, may_call: bool, depth: int, *, o
     elif own or (sign == "error" and depth == 1 and is_error(value)):
         if isinstance(value, dict) and sign in ("status", "code"):
             value = value.get("code", value.get("status_code"))
-        said = str(value).strip().lower()
-        if sign == "cut":
-            if said in ("true", "1", "t", "yes"):
-                raise UnusableError(CUT_SHORT)
-        elif sign == "status" and said == "incomplete":
-            raise UnusableError(CUT_SHORT)
-        elif _has_failed(sign, said, depth):
-            raise UnusableError(FAILED)
+        if cause := _fault(sign, str(value).strip().lower(), depth):
+            raise UnusableError(cause)
 
 
-def _has_failed(sign: _Sign, said: str, depth: int) -> bool:
-    if sign == "error":
-        return said not in _NOTHING
-    if sign == "success":
-        return said in ("false", "0", "f", "no") and depth == 0
-    if sign == "level":
-        return said in ("error", "fatal") and depth == 0
-    return _FAILING.match(said) is not None and (sign == "status" or said[0] in "45")
+def _fault(sign: _Sign, said: str, depth: int) -> str | None:
+    match sign, said, depth:
+        case ("cut", "true" | "1" | "t" | "yes", _) | ("status", "incomplete", _):
+            return CUT_SHORT
+        case ("success", "false" | "0" | "f" | "no", 0) | ("level", "error" | "fatal", 0):
+            return FAILED
+        case "error", _, _ if said not in _NOTHING:
+            return FAILED
+        case "status" | "code", _, _ if _FAILING.match(said) and (sign == "status" or said[0] in "45"):
+            return FAILED
+    return None
 
 
 def _look_into(key: str, value: Any, may_call: bool, depth: int, *, own: bool) -> None:

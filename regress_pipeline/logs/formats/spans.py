@@ -59,7 +59,7 @@ def entries(row: Json, read: Callable[[Json], ModelCall]) -> Iterator[Entry]:
         is_logfires_agent = str(attributes.get("logfire.msg_template")).startswith("Agent run: ")
         yield Entry(
             resource | attributes | span,
-            partial(read, span),
+            partial(_timed, read, span),
             trace=name(span, "traceId", "context.trace_id", "trace_id", "spanContext.traceId"),
             span=name(span, *_SPAN_ID),
             parent=name(span, *_PARENT_ID),
@@ -88,8 +88,8 @@ def ending(span: Json) -> str | None:
     )
 
 
-def timed(call: ModelCall, span: Json) -> ModelCall:
-    return call.timed(name(span, *_SPAN_ID), first(span, *_START), first(span, *_END))
+def _timed(read: Callable[[Json], ModelCall], span: Json) -> ModelCall:
+    return read(span).timed(name(span, *_SPAN_ID), first(span, *_START), first(span, *_END))
 
 
 def _tool_run(attributes: Json) -> ToolRun | None:
