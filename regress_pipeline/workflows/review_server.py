@@ -6,16 +6,14 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import uvicorn
 from pydantic import BaseModel, Field, ValidationError
-from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
-from starlette.routing import Route
+from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from regress_pipeline.comparison.inputs import Inputs
@@ -65,31 +63,36 @@ class ReviewSession:
         self._made: dict[str, tuple[Decision, Path]] = {}
         self._saving, self._deciding = threading.Lock(), threading.Lock()
 
-    def page(self) -> str:
+    def page(self, _: Request) -> Response:
         with suppress(RegressError):  # A newer run is under way, or broke. The last whole one stands in.
             self._run = last_run(self._run.project, self._run.partition)
+        diff = self._run.diff
         with suppress(RegressError):
-            return html.render(self._decided(), served=True)
-        return html.render(self._run.diff, served=True)
+            diff = self._decided()
+        return HTMLResponse(html.render(diff, served=True))
 
-    def attachment(self, name: str) -> Response:
-        if not (kind := kind_of(SCHEME + name)):
+    def attachment(self, request: Request) -> Response:
+        url = SCHEME + request.path_params["name"]
+        if not (kind := kind_of(url)):
             raise RegressError("That is no attachment.")
-        data = self._run.project.attachments.read(SCHEME + name)
-        return Response(data, headers=_HEADERS, media_type=MEDIA_TYPES.get(kind, "text/plain"))
+        return Response(
+            self._run.project.attachments.read(url), media_type=MEDIA_TYPES.get(kind, "text/plain")
+        )
 
-    def state(self) -> dict[str, Any]:
+    def state(self, _: Request) -> Response:
         with self._saving:
-            given = read_rulings(self._run.project.data).by_answer
-            return {
-                "recorded": {
-                    answer: {"ruling": r.ruling, "by": visible(r.author), "reason": visible(r.reason or "")}
-                    for answer, r in given.items()
-                },
-                "decisions": [decision.model_dump() for decision, _ in self._made.values()],
+            recorded = {
+                answer: {"ruling": r.ruling, "by": visible(r.author), "reason": visible(r.reason or "")}
+                for answer, r in read_rulings(self._run.project.data).by_answer.items()
             }
+            decisions = [decision.model_dump() for decision, _ in self._made.values()]
+        return JSONResponse({"recorded": recorded, "decisions": decisions})
 
-    def save(self, decision: Decision) -> None:
+    async def save(self, request: Request) -> Response:
+        await run_in_threadpool(self._save, Decision.model_validate_json(await request.body()))
+        return JSONResponse(None)
+
+    def _save(self, decision: Decision) -> None:
         said = {"reason": decision.reason, "right_answer": decision.right_answer}
         rows = [
             SheetRow("", each.case, decision.ruling, answer=each.key, **said) for each in decision.answers
@@ -98,7 +101,8 @@ class ReviewSession:
             if decision.id not in self._made and (path := record_rulings(self._run, rows).path):
                 self._made[decision.id] = decision, path
 
-    def undo(self, decision: str) -> None:
+    def undo(self, request: Request) -> Response:
+        decision = request.path_params["id"]
         with self._saving:
             if decision not in self._made:
                 raise RegressError("That decision can no longer be undone. Rule on its cases again.")
@@ -108,11 +112,13 @@ class ReviewSession:
             except OSError as error:
                 raise unwritable(path, error) from None
             del self._made[decision]
+        return JSONResponse(None)
 
-    def verdict(self) -> dict[str, Any]:
+    def verdict(self, _: Request) -> Response:
         """With the parts of the page that follow from it, and the run that it is of."""
         diff = self._decided()
-        return {"verdict": diff.verdict, "run": diff.run and diff.run.id, "parts": html.decided_parts(diff)}
+        parts = html.decided_parts(diff)
+        return JSONResponse({"verdict": diff.verdict, "run": diff.run and diff.run.id, "parts": parts})
 
     def _decided(self) -> Diff:
         """The last run under today's rulings and policy. It needs no model's settings, and writes nothing."""
@@ -136,58 +142,43 @@ def serve(run: LastRun, port: int, announce: Callable[[str], None]) -> None:
     except OSError as error:
         raise RegressError(f"Cannot listen on port {port}: {error.strerror}. Leave out --port.") from None
     token, host = secrets.token_urlsafe(24), f"{_HOST}:{listener.getsockname()[1]}"
-    app = _own_page_only(_app(ReviewSession(run), token), host, token)
-    config = uvicorn.Config(app, log_level="error", lifespan="off", ws="none", proxy_headers=False)
+    app, headers = _app(ReviewSession(run), host, token), list(_HEADERS.items())
+    config = uvicorn.Config(
+        app, headers=headers, log_level="error", lifespan="off", ws="none", proxy_headers=False
+    )
     with listener, suppress(KeyboardInterrupt):
         announce(f"http://{host}/{token}/")
         uvicorn.Server(config).run([listener])
 
 
-def _app(session: ReviewSession, token: str) -> Starlette:
-    def route(method: str, path: str, work: Callable[[Request, bytes], Any]) -> Route:
-        async def answer(request: Request) -> Response:
-            try:
-                done = await run_in_threadpool(work, request, await request.body())
-            except ValidationError:
-                return PlainTextResponse("That is not a decision. Reload the page.", 400, _HEADERS)
-            except Exception as error:
-                return PlainTextResponse(visible(describe(error)), 409, _HEADERS)
-            if isinstance(done, Response):
-                return done
-            return (HTMLResponse if isinstance(done, str) else JSONResponse)(done, headers=_HEADERS)
-
-        return Route(f"/{token}/{path}", answer, methods=[method])
-
-    return Starlette(
-        routes=[
-            route("GET", "", lambda *_: session.page()),
-            route(
-                "GET",
-                "attachments/{name}",
-                lambda request, _: session.attachment(request.path_params["name"]),
-            ),
-            route("GET", "state", lambda *_: session.state()),
-            route("GET", "verdict", lambda *_: session.verdict()),
-            route("POST", "decisions", lambda _, body: session.save(Decision.model_validate_json(body))),
-            route("DELETE", "decisions/{id}", lambda request, _: session.undo(request.path_params["id"])),
-        ]
-    )
-
-
-def _own_page_only(app: ASGIApp, host: str, token: str) -> ASGIApp:
+def _app(session: ReviewSession, host: str, token: str) -> ASGIApp:
     """The token keeps out other users of the machine. Host and Origin keep out other sites in the browser."""
+    routes = [
+        Route(f"/{token}/", session.page),
+        Route(f"/{token}/attachments/{{name}}", session.attachment),
+        Route(f"/{token}/state", session.state),
+        Route(f"/{token}/verdict", session.verdict),
+        Route(f"/{token}/decisions", session.save, methods=["POST"]),
+        Route(f"/{token}/decisions/{{id}}", session.undo, methods=["DELETE"]),
+    ]
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         headers, origin = Headers(scope=scope), f"http://{host}"
-        answer = app
         if not (
             secrets.compare_digest(scope["path"].removeprefix("/").partition("/")[0].encode(), token.encode())
             and headers.get("host") == host
             and headers.get("origin", origin if scope["method"] == "GET" else None) == origin
         ):
-            answer = PlainTextResponse("Open the address that `regress review` printed.", 403, _HEADERS)
+            answer = PlainTextResponse("Open the address that `regress review` printed.", 403)
         elif "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _LARGEST_REQUEST:
-            answer = PlainTextResponse("That decision is too large. Shorten its text.", 413, _HEADERS)
+            answer = PlainTextResponse("That decision is too large. Shorten its text.", 413)
+        else:
+            try:
+                return await Router(routes)(scope, receive, send)
+            except ValidationError:
+                answer = PlainTextResponse("That is not a decision. Reload the page.", 400)
+            except Exception as error:
+                answer = PlainTextResponse(visible(describe(error)), 409)
         await answer(scope, receive, send)
 
     return guarded

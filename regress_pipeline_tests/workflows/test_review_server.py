@@ -105,10 +105,13 @@ def test_the_server_answers_only_its_own_page(shop):
         def status(method, path, **headers):
             connection = http.client.HTTPConnection(own.netloc)
             connection.request(method, path, "{}" if method == "POST" else None, headers)
-            return connection.getresponse().status
+            answer = connection.getresponse()
+            assert answer.headers["Cache-Control"] == "no-store"
+            return answer.status
 
         assert status("GET", own.path) == 200
         assert status("POST", f"{own.path}decisions", Origin=f"http://{own.netloc}") == 400
+        assert status("DELETE", f"{own.path}decisions/none", Origin=f"http://{own.netloc}") == 409
         assert status("GET", "/") == status("GET", own.path, Host="example.test") == 403
         assert status("POST", f"{own.path}decisions", Origin="http://example.test") == 403
         assert status("POST", f"{own.path}decisions") == 403
