@@ -1,4 +1,4 @@
-"""The commands that test the suite itself: its checks, and its judges."""
+"""The commands that test the suite itself: its checks, its judges, and how steady its cases are."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,9 +6,12 @@ from typing import Annotated
 import typer
 
 from regress_pipeline.cli.options import DatasetOption, JsonOption, ModelArgument, YesOption
-from regress_pipeline.cli.output import print_result, say
+from regress_pipeline.cli.output import console, print_json, say, table
 from regress_pipeline.cli.running import dagster_keeps_runs, opened
 from regress_pipeline.errors import RegressError, plural
+from regress_pipeline.grouping import grouped
+
+_MOST_CASES = 20
 
 
 def audit(
@@ -32,7 +35,9 @@ def audit(
 
             run.inputs.default_to_baseline()
             record(run.inputs.partition, found)
-    print_result(found, show, as_json)
+    if as_json:
+        return print_json(found)
+    show(console(), found)
 
 
 def judge_audit(
@@ -45,7 +50,6 @@ def judge_audit(
     as_json: JsonOption = False,
 ) -> None:
     """Label a sample of the judges' calls, and see how often they agree with you. Calls no model."""
-    from regress_pipeline.cli.views.judge_audit import show_audit
     from regress_pipeline.comparison.judge_calls import stored_calls
     from regress_pipeline.eventloop import run_sync
     from regress_pipeline.workflows import judge_audit as audit
@@ -59,11 +63,72 @@ def judge_audit(
     if write:
         written = plural(audit.write_sheet(write, calls, size), "call")
         say(f"Wrote {written} of {len(calls):,} to {write}.", "bold")
-        say(
+        return say(
             "Under `label`, write pass if `output` meets the row's rubric, criteria or reference, and fail "
             "if not. Where there is an `other_output`, write fail only if `output` is worse. "
             "Then run this again with --read.",
         )
-    elif read:
-        found = audit.audit(calls, audit.read_labels(read))
-        print_result(found, show_audit, as_json)
+    assert read
+    found = audit.audit(calls, audit.read_labels(read))
+    if as_json:
+        return print_json(found)
+    for call in found.wrong:
+        said, meant = ("pass", "fail") if call.passed else ("fail", "pass")
+        say(f"{call.case}, {call.check}: the judge said {said}, you said {meant} ({call.id})", "bold")
+        for name, text in (("output", call.material["output"]), ("judge", call.reason or "")):
+            say(f"  {name}: {' '.join(text.split())[:300]}")
+    rows = [
+        [
+            c.check,
+            f"{c.labelled:,}",
+            f"{c.agreed / c.labelled:.0%}",
+            f"{c.wrongly_passed:,} of {c.passed:,}",
+            f"{c.wrongly_failed:,} of {c.failed:,}",
+        ]
+        for c in found.checks
+    ]
+    table(["Check", "Labelled", "Agreed", "Wrong passes", "Wrong fails"], rows)
+    total = plural(sum(check.labelled for check in found.checks), "call")
+    say(f"The judge agrees with you on {found.agreement:.0%} of {total}.", "bold")
+    if found.unlabelled:
+        say(f"Left out: {plural(found.unlabelled, 'row')} with no label.")
+    if found.unmatched:
+        say(f"Left out: {plural(found.unmatched, 'label')} with no call in this comparison.", "yellow")
+
+
+def noise(
+    model: Annotated[str | None, typer.Argument(help="A key under `models`. Default: the baseline.")] = None,
+    dataset: DatasetOption = None,
+    samples: Annotated[int, typer.Option(min=2, help="Samples of each case.")] = 6,
+    refresh: Annotated[bool, typer.Option("--refresh", help="Buy them again.")] = False,
+    yes: YesOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a model against itself, to see its flaky cases and how often a fixed threshold would cry wolf."""
+    from regress_pipeline.comparison.noise import THRESHOLDS, measure_noise
+    from regress_pipeline.eventloop import run_sync
+    from regress_pipeline.report.tables import percent
+
+    with opened(dataset, kind="noise", refresh=refresh, yes=yes) as run:
+        found = run_sync(measure_noise(run, model, samples))
+    found = run.inputs.screen(found)
+    if as_json:
+        return print_json(found)
+    rows = [[c.route, c.check, str(c.n), percent(c.rate), str(c.flaky)] for c in found.checks]
+    table(["Route", "Check", "n", "Pass rate", "Flaky cases"], rows)
+    for flaky in found.flaky_cases[:_MOST_CASES]:
+        say(f"  {flaky.case}: {flaky.check} passed {flaky.passed} of {flaky.samples}")
+    if left_out := len(found.flaky_cases[_MOST_CASES:]):
+        say(f"  and {left_out:,} more with --json")
+    say("\nHow often a fixed rule would fail this model against itself, by max_drop:", "bold")
+    shares = grouped((alarm.samples, percent(alarm.share)) for alarm in found.false_alarms)
+    rows = [[f"samples: {count}", *cells] for count, cells in shares.items()]
+    table(["Rule", *(f"{limit:g}" for limit in THRESHOLDS)], rows)
+    for note in found.notes:
+        say(note, "yellow")
+    cases = plural(len({flaky.case for flaky in found.flaky_cases}), "case")
+    say(
+        f"{found.model} disagrees with itself on {cases} of {found.dataset}, in {found.samples} samples.",
+        "bold",
+    )
+    say("The default, `samples: auto`, confirms a drop on fresh samples before it fails.")

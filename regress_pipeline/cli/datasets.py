@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from regress_pipeline.cli.options import DatasetArgument, DatasetOption, JsonOption
-from regress_pipeline.cli.output import console, print_json, print_result, say
+from regress_pipeline.cli.output import console, print_json, say, table
 from regress_pipeline.cli.running import current_project, dagster_keeps_runs, opened
 from regress_pipeline.errors import RegressError, plural, some
 
@@ -57,14 +57,12 @@ def golden(
 
 def _show_replaced(version: str) -> None:
     from regress_pipeline.datasets.sampling.drawing import most_replaced
-    from regress_pipeline.report.tables import Table
-    from regress_pipeline.report.terminal import show_table
 
     with opened(version) as run:
         found = most_replaced(run.inputs.project, version, run.inputs.progress)
     ranked = sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))[:_MOST_REPLACED]
     rows = [[kind, "(not shown)" if kind in _NEVER_SHOWN else value, str(n)] for (kind, value), n in ranked]
-    show_table(console(), Table(["Kind", "Value", "Turns"], rows, names=2))
+    table(["Kind", "Value", "Turns"], rows)
     say(
         "These are raw values, and no file has them. To keep one, list it under `pii.allow`, and run "
         "`regress golden --redraw`.",
@@ -98,13 +96,12 @@ def update(dataset: DatasetOption = None) -> None:
 
 
 def _show_traffic(found: "Traffic") -> None:
-
     for change in found.changes:
         say(change, "yellow")
     say(found.headline, "bold")
 
 
-def built_golden(project: "Project", version: str) -> "GoldenSet":
+def _built_golden(project: "Project", version: str) -> "GoldenSet":
     """The golden set, which is built first if need be."""
     from regress_pipeline.datasets.versions.golden_set import load_golden
     from regress_pipeline.storage.tables import StaleError
@@ -134,21 +131,18 @@ def datasets(
     as_json: JsonOption = False,
 ) -> None:
     """List the dataset versions, or show what changed between two."""
+    from pydantic import RootModel
+
     from regress_pipeline.datasets.versions.catalogue import list_versions, version_changes
-    from regress_pipeline.formats import jsontext
     from regress_pipeline.replay.baseline import with_record
     from regress_pipeline.report.datasets import show_changes, show_versions
 
     project = current_project()
     if old is None:
         versions = [with_record(project, version) for version in list_versions(project)]
-        if as_json:
-            print_json(jsontext.dumps([version.model_dump() for version in versions], indent=1))
-        else:
-            show_versions(console(), versions)
-        return
-    found = version_changes(*(built_golden(project, project.dataset(version)) for version in (old, new)))
-    print_result(found, show_changes, as_json)
+        return print_json(RootModel(versions)) if as_json else show_versions(console(), versions)
+    found = version_changes(*(_built_golden(project, project.dataset(version)) for version in (old, new)))
+    return print_json(found) if as_json else show_changes(console(), found)
 
 
 def export(
@@ -169,7 +163,7 @@ def export(
         raise RegressError(f"{path}: would not be read back as CSV. Give it a name that ends in .csv.")
     if path.exists() and not force:
         raise RegressError(f"{path}: exists, and may hold a review. Name another with -o, or add --force.")
-    cases = built_golden(project, version).cases
+    cases = _built_golden(project, version).cases
     too_long = write_review(path, cases)
     say(f"Wrote {plural(len(cases), 'case')} of {version} to {path}.")
     say("To use it once reviewed, add a version under `datasets` with it as the `file`.")

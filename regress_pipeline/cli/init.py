@@ -1,12 +1,14 @@
-"""`regress init`."""
+"""The commands that write a project: from logs, or from promptfoo's configuration."""
 
 from collections.abc import Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from regress_pipeline.cli.output import console, say
+from regress_pipeline.cli.output import say, table
+from regress_pipeline.cli.running import progress_on_stderr
 from regress_pipeline.errors import RegressError, plural
 
 if TYPE_CHECKING:
@@ -68,7 +70,6 @@ def init(
     ] = None,
 ) -> None:
     """Write a project from your logs: a draft golden set, and checks inferred from it. Calls no model."""
-    from regress_pipeline.cli.progress import progress_on_stderr
     from regress_pipeline.config.project import project_root
     from regress_pipeline.workflows.init.project import InitOptions, start_project
     from regress_pipeline.workflows.init.starter_files import start_example
@@ -106,9 +107,6 @@ def init(
 
 
 def _show(started: "InitResult") -> None:
-    from regress_pipeline.report.tables import Table
-    from regress_pipeline.report.terminal import show_table
-
     draw, routes = started.draw, started.routes
     replaced = (
         ", ".join(f"{kind} {count:,}" for kind, count in draw.replaced.items() if count) or "none found"
@@ -124,7 +122,7 @@ def _show(started: "InitResult") -> None:
             "dim",
         )
     rows = [[r.name, r.inferred.kind, str(r.cases), ", ".join(r.inferred.rows)] for r in routes]
-    show_table(console(), Table(["Route", "Kind", "Cases", "Inferred checks"], rows, names=1))
+    table(["Route", "Kind", "Cases", "Inferred checks"], rows)
     _say("One case from each route, as it was understood:")
     for route in routes[:_MOST_EXAMPLES]:
         _show_case(route.example)
@@ -174,3 +172,32 @@ def _say(text: str, style: str = "") -> None:
     from regress_pipeline.formats.yaml_writing import printable
 
     say(printable(text), style)
+
+
+def import_promptfoo(
+    config: Annotated[Path, typer.Argument(help="promptfoo's configuration.")] = Path("promptfooconfig.yaml"),
+    results: Annotated[
+        list[Path] | None,
+        typer.Option(
+            help="Take the replies from this file of `promptfoo eval -o`. Give the baseline's first."
+        ),
+    ] = None,
+) -> None:
+    """Write a regress.yaml from a promptfoo configuration, and list what could not be carried over."""
+    from regress_pipeline.config.project import project_root
+    from regress_pipeline.workflows.importing.project import import_config
+
+    done = import_config(config, project_root(), results or ())
+    made = done.config
+    counts = f"{plural(len(made.models), 'model')} and {plural(done.cases, 'case')}"
+    lines = [f"Wrote {' and '.join(done.written)}, with {counts}."]
+    for heading, notes in done.notes:
+        lines += ["", f"{heading}:", *(f"  - {note}" for note in notes)]
+    if made.candidate is None:
+        step = f"add a model to set against {made.baseline}, and run `regress compare NAME`"
+    else:
+        step = f"`regress compare` sets {made.candidate} against {made.baseline}"
+    paths = [made.models[name].path for name in (made.baseline, made.candidate) if name]
+    if absent := [path for path in paths if path and not (project_root() / path).exists()]:
+        step = f"run `promptfoo eval -o {absent[0]}`. Then {step}"
+    print("\n".join([*lines, "", f"Next: {step}."]))

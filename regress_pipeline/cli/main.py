@@ -9,15 +9,13 @@ from collections.abc import Callable
 
 import typer
 
-from regress_pipeline.cli.audits import audit, judge_audit
-from regress_pipeline.cli.comparing import compare, gate, noise, partition, plan
+from regress_pipeline.cli.audits import audit, judge_audit, noise
+from regress_pipeline.cli.comparing import compare, gate, partition, plan
 from regress_pipeline.cli.datasets import datasets, export, golden, traffic, update
-from regress_pipeline.cli.fix import fix
-from regress_pipeline.cli.importing import import_promptfoo
-from regress_pipeline.cli.init import init
+from regress_pipeline.cli.init import import_promptfoo, init
 from regress_pipeline.cli.output import described
-from regress_pipeline.cli.review import review
-from regress_pipeline.cli.triage import accept, history, promote, prune, rank, show
+from regress_pipeline.cli.results import history, prune, rank, show
+from regress_pipeline.cli.triage import accept, fix, promote, review
 from regress_pipeline.garbage import collect_seldom
 
 app = typer.Typer(

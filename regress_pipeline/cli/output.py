@@ -1,14 +1,11 @@
 """How commands print. What they need of the package is imported late, so that --help stays quick."""
 
 import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
     from rich.console import Console
-
-Result = TypeVar("Result", bound="BaseModel")
 
 
 def console(*, stderr: bool = False) -> "Console":
@@ -25,6 +22,12 @@ def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
     terminal.say(console(stderr=stderr), text, style)
 
 
+def table(headers: list[str], rows: list[list[str]]) -> None:
+    from regress_pipeline.report import tables, terminal
+
+    terminal.show_table(console(), tables.Table(headers, rows, names=0))
+
+
 def described(error: Exception) -> str:
     """An error may quote a reply or a case. It may also be about regress.yaml, so this does without that."""
     from regress_pipeline.config.logs import PiiConfig
@@ -34,13 +37,6 @@ def described(error: Exception) -> str:
     return Screen(PiiConfig())(describe(error))
 
 
-def print_json(text: str) -> None:
+def print_json(result: "BaseModel") -> None:
     """In UTF-8, whatever the terminal's encoding."""
-    sys.stdout.buffer.write(text.encode() + b"\n")
-
-
-def print_result(result: Result, view: Callable[["Console", Result], None], as_json: bool) -> None:
-    if as_json:
-        print_json(result.model_dump_json(indent=1))
-    else:
-        view(console(), result)
+    sys.stdout.buffer.write(result.model_dump_json(indent=1).encode() + b"\n")

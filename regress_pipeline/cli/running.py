@@ -1,16 +1,13 @@
-"""How a command starts a run, and how one that gives a verdict ends."""
+"""How a command starts a run, and shows its progress: a bar in a terminal, or a line now and then."""
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, redirect_stdout
-from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
-
-import typer
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
+from typing import TYPE_CHECKING
 
 from regress_pipeline.cli.output import console
-from regress_pipeline.errors import describe
+from regress_pipeline.progress import PeriodicLines, Progress
 
 if TYPE_CHECKING:
     from regress_pipeline.comparison.run import Run
@@ -44,7 +41,6 @@ def opened(
     yes: bool = False,
 ) -> Iterator["Run"]:
     """A run that shows its progress, and at the end what it bought."""
-    from regress_pipeline.cli.progress import progress_on_stderr
     from regress_pipeline.comparison.inputs import Inputs
     from regress_pipeline.comparison.run import Run
     from regress_pipeline.config.project import project_root
@@ -59,50 +55,41 @@ def opened(
             print(f"Bought in this run: {run.budget}", file=sys.stderr)
 
 
-def give_verdict(
-    opening: AbstractContextManager["Run"],
-    work: Callable[["Run"], object],
-    as_json: bool,
-    *,
-    by_dagster: bool = False,
-    verbose: bool = False,
-) -> NoReturn:
-    """Show the verdict that the work ends with, and exit with its code. Any fault makes it `error`."""
-    from regress_pipeline.comparison.run import STOPPED
-    from regress_pipeline.report import files, terminal
-    from regress_pipeline.report.decisions import command
+class Bar(Progress):
+    def __init__(self, *, asks: bool) -> None:
+        from rich import progress
 
-    with opening as run:
-        try:
-            run.begin()
-            work(run)
-        except Exception as error:
-            run.fail(describe(error))
-            by_dagster = False
-        if not by_dagster and dagster_keeps_runs():
-            _show_in_dagster(run)
-    diff = run.diff or run.broken(STOPPED)
-    if as_json:
-        sys.stdout.buffer.write(files.as_json(diff).encode())
-    if not as_json or diff.verdict == "error":
-        out = console(stderr=as_json or not diff.rates)
-        terminal.show(out, diff, verbose=verbose)
-        if run.reports and diff.rates:
-            report, project = run.reports / "report.html", run.inputs.project
-            terminal.say(
-                out, f"Report: {project.shown(report) if project.root == Path.cwd() else report}", "dim"
-            )
-            if diff.verdict == "fail" and any(change.ruling is None for change in diff.reviewable.values()):
-                step = command("review", [], model=diff.candidate, dataset=diff.dataset)
-                terminal.say(out, f"To rule on the changes in your browser: {step}", "dim")
-    raise typer.Exit(diff.exit_code)
+        self.asks = asks
+        self._bar = progress.Progress(
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            progress.TimeRemainingColumn(),
+            console=console(stderr=True),
+            transient=True,
+        )
+        self._task = self._bar.add_task("")
+
+    def update(self, done: int, total: int, what: str) -> None:
+        self._bar.update(self._task, total=total, completed=done, description=what)
+        self._bar.start()
+
+    def say(self, line: str) -> None:
+        _on_stderr(line)
+
+    def agrees(self, question: str) -> bool:
+        self.close()
+        self.say(f"{question} [y/N] (--yes skips this question.)")
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+    def close(self) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
 
 
-def _show_in_dagster(run: "Run") -> None:
-    from regress_pipeline.orchestration.launch import record
+def progress_on_stderr(*, asks: bool = False) -> Progress:
+    return Bar(asks=asks and sys.stdin.isatty()) if sys.stderr.isatty() else PeriodicLines(_on_stderr)
 
-    try:
-        if run.diff and run.reports:
-            record(run)
-    except Exception:
-        print("The Dagster UI could not be told of this verdict. Check DAGSTER_HOME.", file=sys.stderr)
+
+def _on_stderr(line: str) -> None:
+    print(line, file=sys.stderr)

@@ -49,8 +49,7 @@ def fix_definitions(scope: Scope) -> dg.Definitions:
         if is_asked_for_alone(context):
             with aside(run := new_run(scope, context, *scope.names_in(context.run), kind="fix")):
                 require_partition(context)
-                writer = not config.no_writer and (config.writer or True)
-                found = fix(run, writer=writer, **config.model_dump(exclude={"writer", "no_writer"}))
+                found = fix(run, **config.model_dump())
             shown = _shown(scope, found, run.inputs.partition)
         else:
             shown = _as_it_stands(scope, context)

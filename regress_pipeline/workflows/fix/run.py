@@ -31,12 +31,13 @@ _PROOF_REPLIES = 1.2
 def fix(
     run: Run,
     *,
-    writer: str | bool = True,
+    writer: str | None = None,
+    no_writer: bool = False,
     max_replies: int = MAX_REPLIES,
     write: bool = False,
     examples: bool | Callable[[RouteFix], bool] | None = None,
 ) -> Fix:
-    """`writer` is an entry of `judges`, or True for the project's usual one, if it has one.
+    """`writer` is an entry of `judges`. The default is the project's usual one, if it has one.
 
     `examples` says whether a prompt that is written may copy users' messages, or asks that of each repair.
     With False no such repair is tried, and with None one is shown but not written.
@@ -44,7 +45,7 @@ def fix(
     run.lock()
     project, partition = run.inputs.project, run.inputs.partition
     run.clients.budget.is_exact, run.clients.budget.batch = True, False
-    writer_name, last = _writer(run, writer), last_run(project, partition)
+    writer_name, last = None if no_writer else _writer(run, writer), last_run(project, partition)
     if last.diff.verdict == "error" or last.is_stale():
         state = "ended in an error" if last.diff.verdict == "error" else "is out of date"
         raise RegressError(
@@ -56,7 +57,10 @@ def fix(
     jobs = [_RouteJob(Trials(run, route, own, max_replies), last.diff) for route, own in originals.items()]
     if provable := [job.found.route for job in jobs if not job.too_few()]:
         _announce(run, last.diff, provable, max_replies, writer_name)
-        _require_the_cap_to_hold(run, provable)
+        # Before the search is paid for, as the baseline is not called until the proof. And after the
+        # estimate, as the stored replies that it reads show what a call has cost so far.
+        if obstacles := run.own.sources.cap_obstacles(provable):
+            raise RegressError("\n".join(obstacles))
     routes = [job.carry_out(writer_name, quoting=examples is not False) for job in jobs]
     found = Fix(partition.model, last.diff.baseline or project.config.baseline, routes, run.budget.total())
     screen = run.inputs.screen
@@ -70,14 +74,13 @@ def fix(
     return screen(found)
 
 
-def _writer(run: Run, asked: str | bool) -> str | None:
+def _writer(run: Run, asked: str | None) -> str | None:
     config = run.inputs.project.config
     able = [name for name, entry in config.judges.items() if not entry.resolved(name).embeds]
-    if isinstance(asked, str) and asked not in able:
+    if asked and asked not in able:
         advice = suggest(asked, able) if able else "Add it there, as you would a model."
         raise RegressError(f"The writer {asked!r} is not a chat model under `judges`. {advice}")
-    usual = next((name for name in (DEFAULT, config.referee, *able) if name in able), None)
-    return asked if isinstance(asked, str) else usual if asked else None
+    return next((name for name in (asked, DEFAULT, config.referee, *able) if name in able), None)
 
 
 def _regressed_routes(diff: Diff) -> list[str]:
@@ -124,15 +127,6 @@ def _announce(run: Run, diff: Diff, routes: Collection[str], max_replies: int, w
     run.budget.announce(said, cost, cost)
 
 
-def _require_the_cap_to_hold(run: Run, routes: Collection[str]) -> None:
-    """Before the search is paid for, as the baseline is not called until the proof.
-
-    The estimate must come first, as the stored replies that it reads show what a call has cost so far.
-    """
-    if found := run.own.sources.cap_obstacles(routes):
-        raise RegressError("\n".join(found))
-
-
 class _RouteJob:
     """The repair of one route: its cases in three parts, the search on two, and the proof on the third."""
 
@@ -142,10 +136,8 @@ class _RouteJob:
         self._cases = [case for case in inputs.golden.cases if case.route == route]
         self._talks = conversations(self._cases)
         self._path = _record_file(run, route)
-        self._record, earlier = (
-            Record.read(self._path),
-            tuned_on(inputs.project, inputs.partition.model, route),
-        )
+        self._record = Record.read(self._path)
+        earlier = tuned_on(inputs.project, inputs.partition.model, route)
         self._parts = split(self._cases, self._regressed, self._record, earlier)
         self._record.write(self._path)
         seen = sorted({*earlier, *(case.id for case in self._parts["learn"] + self._parts["choose"])})
@@ -185,9 +177,8 @@ class _RouteJob:
             found.status, found.reason = "not proven", lack
         else:
             record.proofs += [proof] * (proof not in record.proofs)
-            record.write(
-                self._path
-            )  # Before any reply is seen, so that stopping a run does not undo its look.
+            # Before any reply is seen, so that stopping a run does not undo its look.
+            record.write(self._path)
             self._prove(look)
         if record.proofs:
             found.notes.append(

@@ -39,8 +39,6 @@ def _has_text(grade: Grade) -> None:
 class Writer:
     """It is gepa's adapter, its proposer and its logger."""
 
-    propose_new_texts = None
-
     def __init__(self, name: str, trials: Trials, guards: Guards, start: Repair, choose: list[Case]) -> None:
         self._name, self._trials, self._guards, self._start = name, trials, guards, start
         self._choose, self._run = choose, trials.run
@@ -65,7 +63,6 @@ class Writer:
                 trainset=[*(case for case in learn if case.id in faults), *passing] or learn,
                 valset=self._choose,
                 adapter=cast(Any, self),
-                custom_candidate_proposer=self._propose,
                 reflection_minibatch_size=_BATCH,
                 stop_callbacks=self._is_done,
                 logger=self,
@@ -89,17 +86,15 @@ class Writer:
         faults = self._trials.faults(repair, batch)
         if batch[0] in self._choose and repair not in (self._start, *self.proposals):
             self.proposals.append(repair)
-        traces = [(case, faults.get(case.id)) for case in batch]
+        traces = [_feedback(case, faults.get(case.id)) for case in batch]
         return EvaluationBatch([None] * len(batch), [float(case.id not in faults) for case in batch], traces)
 
     def make_reflective_dataset(
         self, candidate: dict[str, str], eval_batch: Any, components_to_update: list[str]
     ) -> Mapping[str, Sequence[Mapping[str, Any]]]:
-        return {
-            name: [_feedback(*trace) for trace in eval_batch.trajectories] for name in components_to_update
-        }
+        return dict.fromkeys(components_to_update, eval_batch.trajectories)
 
-    def _propose(
+    def propose_new_texts(
         self,
         candidate: dict[str, str],
         reflective_dataset: Mapping[str, Sequence[Mapping[str, Any]]],

@@ -1,11 +1,9 @@
 """One case in full, in a terminal."""
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import Any
 
-from rich.console import Console
-
+from regress_pipeline.cli.output import say
 from regress_pipeline.comparison.latest import LastRun, compare_command, find_case
 from regress_pipeline.config.project import Partition
 from regress_pipeline.errors import plural
@@ -18,35 +16,31 @@ from regress_pipeline.model.sample import Sample
 from regress_pipeline.privacy.screen import screen_of
 from regress_pipeline.report import rulings
 from regress_pipeline.report.decisions import NextStep, accept_command, route_decisions
-from regress_pipeline.report.terminal import say
 
 _STYLES = {"passed": "green", "failed": "bold red", "errored": "magenta", "unscored": "yellow"}
 
 
-def show_case(out: Console, run: LastRun, asked: Partition, case_id: str) -> None:
+def show_case(run: LastRun, asked: Partition, case_id: str) -> None:
     case = find_case({case.id: case for case in run.cases()}, case_id, run.partition.dataset)
-    samples = run.samples([case])
-    said = [(sample.reply, sample.outcomes) for sample in samples]
-    case, said = screen_of(run.project, [case])((case, said))
-    samples = [replace(s, reply=reply, outcomes=own) for s, (reply, own) in zip(samples, said, strict=True)]
-    say(out, f"{case.id}: {_standing(run.diff, case.id)}", "bold")
+    case, samples = screen_of(run.project, [case])((case, run.samples([case])))
+    say(f"{case.id}: {_standing(run.diff, case.id)}", "bold")
     tags = f", tagged {', '.join(case.tags)}" if case.tags else ""
-    say(out, f"Route {case.route} of {run.partition.dataset}{tags}", "dim")
+    say(f"Route {case.route} of {run.partition.dataset}{tags}", "dim")
     if change := run.diff.reviewable.get(case.id):
-        say(out, f"The candidate's answer: {rulings.mark(change)}")
-    show_question(out, case)
+        say(f"The candidate's answer: {rulings.mark(change)}")
+    _show_question(case)
     for side in SIDES:
-        _show_side(out, side, [sample for sample in samples if sample.side == side])
-    out.print()
+        _show_side(side, [sample for sample in samples if sample.side == side])
+    say()
     if run.partition != asked:
-        say(out, f"{asked.dataset} has yet to be compared. Run {compare_command(asked)}.", "yellow")
+        say(f"{asked.dataset} has yet to be compared. Run {compare_command(asked)}.", "yellow")
     elif run.is_stale():
-        say(out, f"The project has changed since this run. Run {compare_command(asked)}.", "yellow")
+        say(f"The project has changed since this run. Run {compare_command(asked)}.", "yellow")
     elif case.id in run.diff.regressed_cases:
-        _show_decisions(out, run.diff, case)
+        _show_decisions(run.diff, case)
 
 
-def show_question(out: Console, case: Case) -> None:
+def _show_question(case: Case) -> None:
     history = []
     for message in case.history:
         extra = jsontext.dumps(message.model_extra) if message.model_extra else ""
@@ -70,7 +64,7 @@ def show_question(out: Console, case: Case) -> None:
     }
     for heading, lines in sections.items():
         if lines:
-            _section(out, heading, lines)
+            _section(heading, lines)
 
 
 def _standing(diff: Diff, case_id: str) -> str:
@@ -79,7 +73,7 @@ def _standing(diff: Diff, case_id: str) -> str:
     return "; ".join(said) or "no gating check changed"
 
 
-def _show_side(out: Console, side: str, samples: list[Sample]) -> None:
+def _show_side(side: str, samples: list[Sample]) -> None:
     """Samples that said the same and fared the same are shown once."""
     alike: dict[tuple[Any, ...], list[Sample]] = defaultdict(list)
     for sample in sorted(samples, key=lambda sample: sample.number):
@@ -108,26 +102,26 @@ def _show_side(out: Console, side: str, samples: list[Sample]) -> None:
             "tool loop stopped": transcript.stopped,
         }
         lines += [f"({what}: {why})" for what, why in ends.items() if why]
-        _section(out, f"{side.capitalize()} ({', '.join(facts)})", lines or ["(empty)"])
+        _section(f"{side.capitalize()} ({', '.join(facts)})", lines or ["(empty)"])
         for status, check, reason in checks:
             why = f": {' '.join(reason.split())}" if reason and status != "passed" else ""
-            say(out, f"  {status:<9}{check}{why}", _STYLES[status])
+            say(f"  {status:<9}{check}{why}", _STYLES[status])
 
 
-def _show_decisions(out: Console, diff: Diff, case: Case) -> None:
+def _show_decisions(diff: Diff, case: Case) -> None:
     accept = NextStep("Accept the change", "It becomes what is expected.", accept_command(diff, [case.id]))
     for decision in [*route_decisions(diff, case.route), accept]:
-        say(out, f"{decision.title}. {decision.advice}", "bold")
+        say(f"{decision.title}. {decision.advice}", "bold")
         for line in (decision.text or "").splitlines():
-            say(out, f"  {line}")
+            say(f"  {line}")
 
 
-def _section(out: Console, heading: str, lines: list[str]) -> None:
+def _section(heading: str, lines: list[str]) -> None:
     """Users' text stands behind a bar, so that none of its lines can pass for one of ours."""
-    out.print()
-    say(out, heading, "bold")
+    say()
+    say(heading, "bold")
     for line in "\n".join(lines).replace("\r\n", "\n").split("\n"):
-        say(out, f"  | {line}")
+        say(f"  | {line}")
 
 
 def _call(call: ToolCall) -> str:
