@@ -4,8 +4,8 @@ import dagster as dg
 
 from regress_pipeline.config.project import Partition
 from regress_pipeline.orchestration.metadata import Metadata
-from regress_pipeline.orchestration.resources import PROJECT, new_run
-from regress_pipeline.orchestration.scope import Scope, partition_key
+from regress_pipeline.orchestration.resources import new_run
+from regress_pipeline.orchestration.scope import PROJECT, Scope
 from regress_pipeline.orchestration.step import aside, require_partition
 from regress_pipeline.workflows.audit import report
 from regress_pipeline.workflows.audit.result import LIMIT, SuiteAudit
@@ -19,11 +19,7 @@ class AuditConfig(dg.Config):
 
 
 def audit_asset(scope: Scope) -> dg.AssetsDefinition:
-    @dg.asset(
-        **scope.asset(_ASSET, "audit", "golden_set"),
-        required_resource_keys={scope.name(PROJECT)},
-        kinds={"duckdb"},
-    )
+    @scope.asset(_ASSET, "audit", "golden_set", kinds={"duckdb"}, needs=PROJECT)
     def suite_audit(context: dg.AssetExecutionContext, config: AuditConfig) -> dg.MaterializeResult[None]:
         """One row per route and kind of damage: how many damaged replies the checks caught.
 
@@ -31,7 +27,7 @@ def audit_asset(scope: Scope) -> dg.AssetsDefinition:
         """
         from regress_pipeline.workflows.audit.run import run_audit  # Every step loads this module.
 
-        with aside(run := new_run(scope, context, *scope.names_in(context.run), kind="audit")):
+        with aside(new_run(scope, context, *scope.names_in(context.run), kind="audit")) as run:
             require_partition(context)
             found = run_audit(run, judges=config.judges, limit=max(config.limit, 1))
         context.log.info(report.headline(found))
@@ -42,7 +38,8 @@ def audit_asset(scope: Scope) -> dg.AssetsDefinition:
 
 def record(partition: Partition, audit: SuiteAudit) -> None:
     """Show an audit that the command made, in the instance at DAGSTER_HOME."""
-    event = dg.AssetMaterialization(_ASSET, partition=partition_key(partition), metadata=_shown(audit))
+    key = dg.MultiPartitionKey({"dataset": partition.dataset, "model": partition.model})
+    event = dg.AssetMaterialization(_ASSET, partition=key, metadata=_shown(audit))
     with dg.DagsterInstance.get() as instance:
         instance.report_runless_asset_event(event)
 

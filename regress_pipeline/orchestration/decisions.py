@@ -4,6 +4,7 @@ They have no asset, so that no Materialize all, backfill or automation ever take
 """
 
 import re
+from collections.abc import Callable
 
 import dagster as dg
 from pydantic import Field
@@ -12,8 +13,8 @@ from regress_pipeline.comparison import promotion
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.orchestration import advice, watch
-from regress_pipeline.orchestration.resources import PROJECT, new_run
-from regress_pipeline.orchestration.scope import Scope
+from regress_pipeline.orchestration.resources import new_run
+from regress_pipeline.orchestration.scope import PROJECT, Scope
 from regress_pipeline.orchestration.step import aside
 
 
@@ -30,14 +31,11 @@ class PromoteConfig(UpdateConfig):
 
 
 def decision_jobs(scope: Scope) -> list[dg.JobDefinition]:
-    @dg.op(
-        name=scope.name("record_baseline"),
-        out=dg.Out(dg.Nothing),
-        required_resource_keys={scope.name(PROJECT)},
-    )
+    @_job(scope, "promote", "record_baseline", PromoteConfig())
     def promote(context: dg.OpExecutionContext, config: PromoteConfig) -> None:
+        """Makes a model the baseline of record."""
         asked = config.model_dump(exclude={"dataset", "model"})
-        with aside(run := new_run(scope, context, config.dataset, config.model, kind="promote")):
+        with aside(new_run(scope, context, config.dataset, config.model, kind="promote")) as run:
             try:
                 done = run_sync(promotion.promote_as_asked(run, **asked))
             except RegressError as error:
@@ -49,13 +47,12 @@ def decision_jobs(scope: Scope) -> list[dg.JobDefinition]:
         for partition in watch.gated_partitions(scope, context.instance):
             watch.follow_gate(scope, context.instance, project, partition)
 
-    @dg.op(
-        name=scope.name("draft_version"), out=dg.Out(dg.Nothing), required_resource_keys={scope.name(PROJECT)}
-    )
+    @_job(scope, "update", "draft_version", UpdateConfig())
     def update(context: dg.OpExecutionContext, config: UpdateConfig) -> None:
+        """Drafts the next version from what is new in the logs."""
         from regress_pipeline.workflows.update import draft_update  # Every step loads this module.
 
-        with aside(run := new_run(scope, context, config.dataset)):
+        with aside(new_run(scope, context, config.dataset)) as run:
             done = draft_update(run.inputs)
         drafted = (
             f"Drafted {done.version}, with {plural(done.added, 'new case')}. Look over regress.yaml, click "
@@ -65,25 +62,20 @@ def decision_jobs(scope: Scope) -> list[dg.JobDefinition]:
         for line in (*done.traffic.changes, done.traffic.headline, *done.edits, closing):
             context.log.info(line)
 
-    return [
-        _job(scope.name("promote"), promote, PromoteConfig(), "Makes a model the baseline of record."),
-        _job(
-            scope.name("update"),
-            update,
-            UpdateConfig(),
-            "Drafts the next version from what is new in the logs.",
-        ),
-    ]
+    return [promote, update]
 
 
-def _job(name: str, op: dg.OpDefinition, defaults: dg.Config, description: str) -> dg.JobDefinition:
-    """Its Launchpad opens with every setting in view."""
+def _job(scope: Scope, name: str, step: str, defaults: dg.Config) -> Callable[..., dg.JobDefinition]:
+    """Makes a function the one step of a job, whose Launchpad opens with every setting in view."""
 
-    @dg.job(name=name, description=description, config={"ops": {op.name: {"config": defaults.model_dump()}}})
-    def job() -> None:
-        op()
+    def define(work: Callable[..., None]) -> dg.JobDefinition:
+        needs = {scope.name(PROJECT)}
+        op = dg.op(name=scope.name(step), out=dg.Out(dg.Nothing), required_resource_keys=needs)(work)
+        config = {"ops": {op.name: {"config": defaults.model_dump()}}}
+        graph = dg.GraphDefinition(scope.name(name), description=work.__doc__, node_defs=[op])
+        return graph.to_job(config=config)
 
-    return job
+    return define
 
 
 def _with_settings(error: RegressError) -> RegressError:

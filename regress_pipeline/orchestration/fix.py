@@ -1,16 +1,15 @@
 """The repair of a partition's prompts: an asset beside the comparison, which withdraws no verdict."""
 
 import textwrap
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import dagster as dg
 
 from regress_pipeline.config.project import Partition
 from regress_pipeline.orchestration import advice, metadata
-from regress_pipeline.orchestration.metadata import Metadata
-from regress_pipeline.orchestration.resources import PROJECT, new_run
-from regress_pipeline.orchestration.scope import Scope
+from regress_pipeline.orchestration.metadata import Metadata, Results
+from regress_pipeline.orchestration.resources import new_run
+from regress_pipeline.orchestration.scope import PROJECT, Check, Scope
 from regress_pipeline.orchestration.step import aside, is_asked_for_alone, require_partition
 from regress_pipeline.workflows.fix.trials import MAX_REPLIES
 
@@ -19,10 +18,7 @@ if TYPE_CHECKING:
 
 _ASSET = "prompt_repair"
 _WIDTH = 56
-_ABOUT = (
-    "One row per route that regressed: a repaired prompt and its proof on sealed cases.\n\n"
-    "It buys replies when it is materialized alone, and nothing in a run with other assets."
-)
+_PROVEN = Check("proven", "Red when a route has no proven repair.")
 
 
 class FixConfig(dg.Config):
@@ -34,20 +30,16 @@ class FixConfig(dg.Config):
 
 
 def fix_definitions(scope: Scope) -> dg.Definitions:
-    @dg.multi_asset(
-        name=scope.name(_ASSET),
-        specs=[dg.AssetSpec(**scope.asset(_ASSET, "repair", "diff"), description=_ABOUT)],
-        check_specs=[scope.check(_ASSET, "proven", "Red when a route has no proven repair.", blocking=False)],
-        can_subset=True,  # Only so may a run skip the check.
-        required_resource_keys={scope.name(PROJECT)},
-    )
-    def prompt_repair(
-        context: dg.AssetExecutionContext, config: FixConfig
-    ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
+    @scope.asset(_ASSET, "repair", "diff", check=_PROVEN, needs=PROJECT, can_skip=True)
+    def prompt_repair(context: dg.AssetExecutionContext, config: FixConfig) -> Results:
+        """One row per route that regressed: a repaired prompt and its proof on sealed cases.
+
+        It buys replies when it is materialized alone, and nothing in a run with other assets.
+        """
         from regress_pipeline.workflows.fix.run import fix  # Every step loads this module.
 
         if is_asked_for_alone(context):
-            with aside(run := new_run(scope, context, *scope.names_in(context.run), kind="fix")):
+            with aside(new_run(scope, context, *scope.names_in(context.run), kind="fix")) as run:
                 require_partition(context)
                 found = fix(run, **config.model_dump())
             shown = _shown(scope, found, run.inputs.partition)
@@ -59,7 +51,7 @@ def fix_definitions(scope: Scope) -> dg.Definitions:
             said: Metadata = {name: shown[name] for name in ("result", "next") if name in shown}
             yield dg.AssetCheckResult(passed=shown["proven"], description=shown["result"], metadata=said)
 
-    writing = {"ops": {scope.name(_ASSET): {"config": {"write": True}}}}
+    writing = {"ops": {prompt_repair.op.name: {"config": {"write": True}}}}
     jobs = [
         scope.job("fix", prompt_repair.keys, "Repairs the prompts where the last run regressed."),
         scope.job("write_fix", prompt_repair.keys, "Adds a proven repair to regress.yaml.", config=writing),

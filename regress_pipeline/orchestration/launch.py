@@ -7,8 +7,7 @@ from regress_pipeline.config.project import Partition
 from regress_pipeline.orchestration import advice
 from regress_pipeline.orchestration.comparison_assets import comparison_assets
 from regress_pipeline.orchestration.dataset_assets import dataset_assets
-from regress_pipeline.orchestration.resources import RUN
-from regress_pipeline.orchestration.scope import Scope, partition_key
+from regress_pipeline.orchestration.scope import RUN, Scope
 from regress_pipeline.orchestration.verdicts import ShownVerdict
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -24,10 +23,7 @@ def launch(job: str, run: Run) -> bool:
     definitions = dg.Definitions(assets, jobs=[dg.define_asset_job(job)], resources={RUN: run})
     with dg.DagsterInstance.get() as instance:
         result = definitions.resolve_job_def(job).execute_in_process(
-            run_config=_QUIET,
-            instance=instance,
-            partition_key=partition_key(run.inputs.partition),
-            raise_on_error=False,
+            _QUIET, instance, partition_key=run.inputs.partition.key, raise_on_error=False
         )
         return result.success
 

@@ -5,28 +5,30 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from heapq import nsmallest
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import dagster as dg
 
+from regress_pipeline.comparison.stages import Made
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.reply import SIDES
-from regress_pipeline.model.sample import Sample
+from regress_pipeline.model.sample import OutcomeStatus
 from regress_pipeline.model.spend import Spend
 from regress_pipeline.privacy.screen import Screen
 from regress_pipeline.report import markdown
 from regress_pipeline.report.escaping import code, grid, prose
 from regress_pipeline.report.tables import Table
-from regress_pipeline.storage.tables import Overview, overview, read_stamp, read_table
+from regress_pipeline.storage.tables import Overview, overview, read_stamp
 
 Metadata = dict[str, Any]
+Results = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]
 
 _PREVIEW_ROWS = 5
 _CASE_COLUMNS = {"id": "string", "route": "string", "input": "string", "tags": "list", "expect": "object"}
-_STATUSES = ("passed", "failed", "errored", "unscored", "not_applicable")
+_STATUSES = get_args(OutcomeStatus)
 _MEANINGS = {
     "advisory": "True if the check is reported but never fails the gate.",
     "case_id": "The case's id in golden_set.",
@@ -53,11 +55,6 @@ _MEANINGS = {
 }
 # More columns than these squeeze the text into a word per line.
 _OUTPUTS_PREVIEW = ("case_id", "output", "tool_calls", "latency_ms", "cost_usd", "error")
-_RESULTS_PREVIEW = ("case_id", "side", "check", "status", "reason")
-
-
-def of_parquet(path: Path, screen: Screen) -> Metadata:
-    return _of_table(path, overview(path, _PREVIEW_ROWS), screen)
 
 
 def version_of(path: Path) -> dg.DataVersion:
@@ -72,17 +69,15 @@ def of_golden(golden: GoldenSet, screen: Screen) -> Metadata:
         "state": "draft" if golden.draft else "frozen",
         "content_hash": golden.content_hash,
         **notes(screen(golden.notes)),
-        **_of_table(golden.path, Overview(len(golden.cases), _CASE_COLUMNS, preview), screen),
+        **of_table(golden.path, screen, Overview(len(golden.cases), _CASE_COLUMNS, preview)),
     }
 
 
-def of_outputs(
-    paths: Sequence[Path], samples: Sequence[Sample], run: str, screen: Screen
-) -> Iterator[Metadata]:
+def of_outputs(made: Made, run: str, screen: Screen) -> Iterator[Metadata]:
     """For each side, with what the run bought for it. A reply that both sides share counts for the first."""
     counted: set[tuple[str, int, str | None]] = set()
-    for side, path in zip(SIDES, paths, strict=True):
-        of_side = [sample for sample in samples if sample.side == side]
+    for side, path in zip(SIDES, made.paths, strict=True):
+        of_side = [sample for sample in made.samples if sample.side == side]
         bought = (sample for sample in of_side if sample.reply.bought_in == run)
         costs = {(s.case.id, s.number, s.reply.source): s.reply.cost_usd for s in bought}
         own = [cost for reply, cost in costs.items() if reply not in counted]
@@ -92,7 +87,8 @@ def of_outputs(
             "model": of_side[0].model,
             "errors": sum(sample.reply.error is not None for sample in of_side),
             "bought_in_this_run": _in_words(spend, "reply", "replies"),
-            **_of_table(path, overview(path, _PREVIEW_ROWS), screen, _OUTPUTS_PREVIEW),
+            **of_table(path, screen, previewed=_OUTPUTS_PREVIEW),
+            **notes(screen(made.notes)),
         }
 
 
@@ -117,28 +113,27 @@ def _in_words(spend: Spend, *noun: str) -> str:
     return f"{plural(spend.calls, *noun)}, {spend.cost_in_words()}" if anything else "nothing"
 
 
-def of_results(path: Path, samples: Sequence[Sample], screen: Screen) -> Metadata:
+def of_results(made: Made, screen: Screen) -> Metadata:
     """Counts by side, since a total hides whose failures they are, and a preview that starts with those."""
-    table = read_table(path)
-    if not len(table):
-        return of_parquet(path, screen)
-    sides, statuses = table["side"].to_pylist(), table["status"].to_pylist()
-    found = Counter(zip(sides, statuses, strict=True))
+    rows = [(sample, outcome) for sample in made.samples for outcome in sample.outcomes]
+    found = Counter((sample.side, outcome.status) for sample, outcome in rows)
     by_side = [[side, *(f"{found[side, status]:,}" for status in _STATUSES)] for side in SIDES]
     first = nsmallest(
         _PREVIEW_ROWS,
-        range(len(table)),
-        key=lambda row: (statuses[row] not in ("failed", "errored"), sides[row] != "candidate"),
+        rows,
+        key=lambda row: (row[1].status not in ("failed", "errored"), row[0].side != "candidate"),
     )
-    rows = table.take(first).to_pylist()
-    ids = {row["case_id"] for row in rows}
-    quoted = [(sample.case, sample.reply) for sample in samples if sample.case.id in ids]
+    preview = [
+        {"case_id": s.case.id, "side": s.side, "check": o.check, "status": o.status, "reason": o.reason}
+        for s, o in first
+    ]
     # A reason may quote a part of a value.
-    shown = replace(overview(path), preview=screen((rows, quoted))[0])
+    preview, _ = screen((preview, [(sample.case, sample.reply) for sample, _ in first]))
     return {
         "by_side": dg.MetadataValue.md(grid(["side", *_STATUSES], by_side)),
-        **{status: statuses.count(status) for status in _STATUSES},
-        **_of_table(path, shown, screen, _RESULTS_PREVIEW),
+        **{status: sum(found[side, status] for side in SIDES) for status in _STATUSES},
+        **of_table(made.paths[0], screen, replace(overview(made.paths[0]), preview=preview)),
+        **notes(screen(made.notes)),
     }
 
 
@@ -156,7 +151,11 @@ def notes(texts: list[str]) -> Metadata:
     return {"notes": dg.MetadataValue.md("\n".join(f"- {prose(text)}" for text in texts))} if texts else {}
 
 
-def _of_table(path: Path, table: Overview, screen: Screen, previewed: Sequence[str] = ()) -> Metadata:
+def of_table(
+    path: Path, screen: Screen, table: Overview | None = None, previewed: Sequence[str] = ()
+) -> Metadata:
+    """With no `table`, of the Parquet file."""
+    table = table or overview(path, _PREVIEW_ROWS)
     columns = [dg.TableColumn(name, kind, _MEANINGS.get(name)) for name, kind in table.columns.items()]
     names = [name for name in previewed or table.columns if any(_cell(r.get(name)) for r in table.preview)]
     preview = grid(names, [[_cell(row.get(name)) for name in names] for row in screen(table.preview)])

@@ -1,6 +1,5 @@
 """The baseline refresh: its asset and check, its job, and the schedule that regress.yaml sets."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,9 +14,9 @@ from regress_pipeline.errors import RegressError, describe
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.model.diff import FORMAT, Diff
 from regress_pipeline.orchestration import advice, metadata, verdict_metadata
-from regress_pipeline.orchestration.metadata import Metadata
-from regress_pipeline.orchestration.resources import PROJECT, new_run
-from regress_pipeline.orchestration.scope import Scope
+from regress_pipeline.orchestration.metadata import Metadata, Results
+from regress_pipeline.orchestration.resources import new_run
+from regress_pipeline.orchestration.scope import PROJECT, Scope
 from regress_pipeline.orchestration.step import failure, is_asked_for_alone
 from regress_pipeline.orchestration.verdicts import NO_DRIFT, ShownVerdict
 from regress_pipeline.report.files import report_folder
@@ -25,33 +24,27 @@ from regress_pipeline.storage.versions import read_stored
 from regress_pipeline.workflows.drift import measure_drift
 
 JOB = "refresh_baseline"
-_ASSET, _CHECK = NO_DRIFT
-_ABOUT = (
-    "One row per route and check: the baseline of record against fresh replies of the same model.\n\n"
-    "It buys new replies when it is materialized alone, and nothing in a run with other assets. "
-    'In its reports, "candidate" is the model as it answers today.'
-)
-_ABOUT_CHECK = "Red when the baseline does worse than when it was promoted, or could not be sampled."
-
-_Results = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]
 
 
 def refresh_definitions(scope: Scope) -> dg.Definitions:
-    spec = dg.AssetSpec(
-        **scope.asset(_ASSET, "monitoring", partitioned=False), kinds={"json"}, description=_ABOUT
+    @scope.asset(
+        "baseline_drift",
+        "monitoring",
+        partitioned=False,
+        kinds={"json"},
+        check=NO_DRIFT,
+        needs=PROJECT,
+        can_skip=True,
     )
+    def baseline_drift(context: dg.AssetExecutionContext) -> Results:
+        """One row per route and check: the baseline of record against fresh replies of the same model.
 
-    @dg.multi_asset(
-        name=scope.name(_ASSET),
-        specs=[spec],
-        check_specs=[dg.AssetCheckSpec(_CHECK, asset=spec.key, blocking=True, description=_ABOUT_CHECK)],
-        can_subset=True,  # Only so may a run skip the check.
-        required_resource_keys={scope.name(PROJECT)},
-    )
-    def baseline_drift(context: dg.AssetExecutionContext) -> _Results:
+        It buys new replies when it is materialized alone, and nothing in a run with other assets.
+        In its reports, "candidate" is the model as it answers today.
+        """
         yield from (_refreshed if is_asked_for_alone(context) else _as_it_stands)(scope, context)
 
-    job = scope.job(JOB, [spec.key], "Fresh replies of the baseline against its record.")
+    job = scope.job(JOB, baseline_drift.keys, "Fresh replies of the baseline against its record.")
     when = read_outline(scope.root, scope.data).schedule
     about = "Samples the baseline afresh, which spends money. `schedule` in regress.yaml sets the time."
     try:
@@ -85,7 +78,7 @@ def about_refresh(scope: Scope, inputs: Inputs, found: Diff) -> Metadata:
     return {"next": next_step} | ({"compared": compared} if found.rates else {})
 
 
-def _refreshed(scope: Scope, context: dg.AssetExecutionContext) -> _Results:
+def _refreshed(scope: Scope, context: dg.AssetExecutionContext) -> Results:
     with new_run(scope, context, drift=True) as run:
         try:
             run.begin()
@@ -95,33 +88,25 @@ def _refreshed(scope: Scope, context: dg.AssetExecutionContext) -> _Results:
     found, folder = run.diff, run.reports
     assert found is not None
     more = about_refresh(scope, run.inputs, found) | metadata.of_run(run.budget.total())
-    check = verdict_metadata.check_of(_CHECK, found, folder, more)
     if not (found.rates and folder):
-        ShownVerdict.of(scope, context, None).replace(found, None, more)
-        yield check
+        ShownVerdict(scope, context.instance, None, context.run).replace(found, None, more)
+        yield verdict_metadata.check_of(found, verdict_metadata.of_diff(found, folder, more))
         raise failure(*found.reasons)
-    say = context.log.info if found.verdict == "pass" else context.log.error
-    say("%s: %s Reports are in %s", found.verdict, " ".join(found.reasons), folder)
-    yield dg.MaterializeResult(metadata=verdict_metadata.of_diff(found, folder, more), check_results=[check])
+    yield verdict_metadata.concluded(context, found, folder, more)
 
 
-def _as_it_stands(scope: Scope, context: dg.AssetExecutionContext) -> _Results:
+def _as_it_stands(scope: Scope, context: dg.AssetExecutionContext) -> Results:
     """The last refresh's verdict, if there is one. It must neither fail this run nor turn green."""
     inputs, check = new_run(scope, context).inputs, None
     shown: Metadata = {}
     with suppress(RegressError):  # The run's other assets report a broken project.
         last, folder = last_refresh(inputs)
         if last:
-            more = about_refresh(scope, inputs, last)
-            shown = verdict_metadata.of_diff(last, folder, more)
-            check = verdict_metadata.check_of(_CHECK, last, folder, more)
+            shown = verdict_metadata.of_diff(last, folder, about_refresh(scope, inputs, last))
+            check = verdict_metadata.check_of(last, shown)
     if context.selected_asset_keys:  # A backfill would wait for ever for an asset that is not made.
         skipped = f"This run bought nothing. For a refresh, {advice.to_materialize(scope, JOB)}."
         yield dg.MaterializeResult(metadata=shown | {"skipped": skipped})
     if check:
-        yield dg.AssetCheckResult(
-            passed=check.passed,
-            severity=dg.AssetCheckSeverity.WARN,
-            description=f"From the last refresh: {check.description}",
-            metadata=check.metadata,
-        )
+        said = f"From the last refresh: {check.description}"
+        yield check._replace(severity=dg.AssetCheckSeverity.WARN, description=said)

@@ -10,10 +10,8 @@ from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.config.project import data_folder
 from regress_pipeline.model.run import RunKind
-from regress_pipeline.orchestration.scope import Scope
+from regress_pipeline.orchestration.scope import PROJECT, RUN, Scope
 from regress_pipeline.progress import PeriodicLines
-
-PROJECT, RUN = "project", "regress_run"
 
 Context = dg.AssetExecutionContext | dg.OpExecutionContext | dg.InitResourceContext
 
@@ -58,8 +56,3 @@ def new_run(
     root, progress = Path(given.root), PeriodicLines(dg.get_dagster_logger().info)
     inputs = Inputs(root, *names, data=data_folder(root, given.data_dir), gate=gate, progress=progress)
     return Run(inputs, kind, refresh=given.refresh, drift=drift, batch=given.batch, wait=given.wait)
-
-
-def run_in(scope: Scope, context: Context) -> Run:
-    run: Run = getattr(context.resources, scope.name(RUN))
-    return run

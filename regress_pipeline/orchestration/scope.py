@@ -2,11 +2,11 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NamedTuple
 
 import dagster as dg
 
@@ -14,12 +14,14 @@ from regress_pipeline.comparison.outline import read_outline
 from regress_pipeline.comparison.project import load_project
 from regress_pipeline.config.project import DataFolder, Partition
 
+PROJECT, RUN = "project", "regress_run"
+"""The resources: the project's settings, and the run that the steps towards a verdict share."""
 
-class Placed(TypedDict):
-    key: dg.AssetKey
-    group_name: str
-    deps: list[dg.AssetKey]
-    partitions_def: dg.MultiPartitionsDefinition | None
+
+class Check(NamedTuple):
+    name: str
+    description: str
+    blocking: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,30 +71,39 @@ class Scope:
         partition = self.partition_of(run)
         return (partition.dataset, partition.model) if partition else (None, None)
 
-    def asset(self, name: str, group: str, *after: str | dg.AssetKey, partitioned: bool = True) -> Placed:
-        """What places an asset or its spec: its key, its group, those that it follows and its partitions."""
-        return {
-            "key": self.key(name),
-            "group_name": self.name(group),
-            "deps": [self.key(other) if isinstance(other, str) else other for other in after],
-            "partitions_def": self.partitions if partitioned else None,
-        }
+    def spec(
+        self, name: str, group: str, *after: str | dg.AssetKey, partitioned: bool = True, **more: Any
+    ) -> dg.AssetSpec:
+        """An asset that comes `after` some of ours, or of the host's."""
+        deps = [self.key(other) if isinstance(other, str) else other for other in after]
+        partitions = self.partitions if partitioned else None
+        return dg.AssetSpec(
+            self.key(name), group_name=self.name(group), deps=deps, partitions_def=partitions, **more
+        )
 
-    def check(self, asset: str, name: str, description: str, *, blocking: bool) -> dg.AssetCheckSpec:
-        """One of a partitioned asset."""
+    def asset(
+        self,
+        name: str,
+        group: str,
+        *after: str | dg.AssetKey,
+        check: Check | None = None,
+        needs: str = RUN,
+        can_skip: bool = False,
+        **more: Any,
+    ) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
+        """Makes a function the asset of that `spec`. Only if it `can_skip` may a run leave out its check."""
+        spec = self.spec(name, group, *after, **more)
+        check_spec = partial(dg.AssetCheckSpec, asset=spec.key, partitions_def=spec.partitions_def)
         with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
-            return dg.AssetCheckSpec(
-                name,
-                asset=self.key(asset),
-                description=description,
-                blocking=blocking,
-                partitions_def=self.partitions,
-            )
+            checks = [check_spec(**check._asdict())] if check else []
+        return dg.multi_asset(
+            name=spec.key.to_python_identifier(),
+            specs=[spec],
+            check_specs=checks,
+            required_resource_keys={self.name(needs)},
+            can_subset=can_skip,
+        )
 
     def job(self, name: str, assets: Iterable[dg.AssetKey], description: str, **more: Any) -> Any:
         """It has the very assets that are named, and none of the host's upstream of them."""
         return dg.define_asset_job(self.name(name), list(assets), description=description, **more)
-
-
-def partition_key(partition: Partition) -> dg.MultiPartitionKey:
-    return dg.MultiPartitionKey({"dataset": partition.dataset, "model": partition.model})

@@ -8,7 +8,7 @@ import dagster as dg
 from regress_pipeline.comparison.project import load_project
 from regress_pipeline.config.project import Partition, Project
 from regress_pipeline.errors import RegressError, some
-from regress_pipeline.orchestration.scope import Scope, partition_key
+from regress_pipeline.orchestration.scope import Scope
 from regress_pipeline.storage.versions import require_known
 
 FORMAT = 1
@@ -19,8 +19,6 @@ _ABOUT = (
 
 
 def arrivals_sensor(scope: Scope) -> dg.SensorDefinition:
-    loaded = set(scope.partitions.get_partition_keys())
-
     @dg.sensor(name=scope.name("compare_new"), job_name=scope.name("compare"), description=_ABOUT)
     def compare_new(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         try:
@@ -39,22 +37,22 @@ def arrivals_sensor(scope: Scope) -> dg.SensorDefinition:
             reason = "Now watching. Models and dataset versions that are added from now on will be compared."
             return dg.SensorResult(skip_reason=reason, cursor=cursor)
         wanted = _wanted(project, *(now[key] - set(seen[key]) for key in ("datasets", "models")))
-        if waiting := [partition.key for partition in wanted if partition.key not in loaded]:
+        if waiting := [key for key in wanted if not scope.partition(key)]:
             reason = f"To start {some(waiting)}, click Reload definitions, so that Dagster has the partition."
             return dg.SensorResult(skip_reason=reason)
         if not wanted:
             return dg.SensorResult(skip_reason="Nothing new to compare.", cursor=cursor)
-        requests = [dg.RunRequest(run_key=p.key, partition_key=partition_key(p)) for p in wanted]
+        requests = [dg.RunRequest(run_key=key, partition_key=key) for key in wanted]
         return dg.SensorResult(run_requests=requests, cursor=cursor)
 
     return compare_new
 
 
-def _wanted(project: Project, new_versions: set[str], new_models: set[str]) -> list[Partition]:
+def _wanted(project: Project, new_versions: set[str], new_models: set[str]) -> list[str]:
     """With no `candidate`, a new version has no model that is clearly meant, and none is guessed."""
     config = project.config
     models = sorted(new_models - ({config.baseline} - {config.candidate}))
     wanted = [Partition(project.dataset(), model) for model in models]
     if config.candidate:
         wanted += [Partition(version, config.candidate) for version in sorted(new_versions)]
-    return list(dict.fromkeys(wanted))
+    return list(dict.fromkeys(partition.key for partition in wanted))

@@ -7,23 +7,19 @@ from datetime import UTC
 import dagster as dg
 
 from regress_pipeline.comparison import stages
+from regress_pipeline.comparison.inputs import LeakError
 from regress_pipeline.comparison.run import STOPPED, Run
 from regress_pipeline.errors import RegressError, describe
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.orchestration import advice, metadata
-from regress_pipeline.orchestration.resources import run_in
-from regress_pipeline.orchestration.scope import Scope
+from regress_pipeline.orchestration.scope import RUN, Scope
 from regress_pipeline.orchestration.verdicts import ShownVerdict
 from regress_pipeline.storage.tables import StaleError
 
 COMPARISON = (*stages.OUTPUTS, stages.RESULTS, stages.FURTHER_RESULTS, "diff")
 """A run that has any of these assets owns its partition's verdict."""
 _LEFT_OUT = "A run that left out `diff` made its inputs again, so the old reports were removed."
-
-
-class _Concluded(Exception):
-    """The step has published the run's `error` verdict itself."""
 
 
 def is_asked_for_alone(context: dg.AssetExecutionContext) -> bool:
@@ -34,11 +30,11 @@ def is_asked_for_alone(context: dg.AssetExecutionContext) -> bool:
 
 
 @contextmanager
-def aside(run: Run) -> Iterator[None]:
+def aside(run: Run) -> Iterator[Run]:
     """For work beside the comparison, whose fault withdraws no verdict."""
     try:
         with run:
-            yield
+            yield run
         return
     except Exception as error:
         reasons = run.broken(describe(error)).reasons
@@ -53,8 +49,23 @@ def failure(*lines: str) -> dg.Failure:
 @contextmanager
 def step(scope: Scope, context: dg.AssetExecutionContext, *, begins: bool = True) -> Iterator[Run]:
     """One on the way from logs to a verdict. Steps that run side by side do not `begin`, which locks."""
-    run, gate = run_in(scope, context), _gate(scope, context)
-    message, resumable = None, True
+    run: Run = getattr(context.resources, scope.name(RUN))
+    partition = scope.partition_of(context.run)
+    compares = any(scope.key(asset) in _selection(context) for asset in COMPARISON)
+    gate = ShownVerdict(scope, context.instance, partition, context.run) if partition and compares else None
+
+    def show(diff: Diff, *, resumable: bool) -> list[str]:
+        """Turn the partition's `gate` red, if the run owns it. Gives what to do next."""
+        if not (gate and partition):
+            return []
+        # A retry repeats only what its run selected, which may have left out what has to be bought.
+        buys = scope.key("candidate_outputs") in _selection(context)
+        how = advice.to_resume if resumable and buys and _reaches_diff(scope, context) else advice.to_compare
+        next_step = f"To go on, {how(scope, partition)}"
+        more = {"next": next_step} | metadata.of_run(run.budget.total())
+        gate.replace(diff, run.reports if run.diff else None, more)
+        return [next_step]
+
     try:
         require_partition(context)
         if _has_a_process_of_its_own(context):
@@ -67,22 +78,19 @@ def step(scope: Scope, context: dg.AssetExecutionContext, *, begins: bool = True
                 gate.withdraw(_LEFT_OUT)
         yield run
         return
-    except _Concluded:
-        pass
     except Exception as error:
-        message, resumable = describe(error), not isinstance(error, StaleError)
+        message, resumable = describe(error), not isinstance(error, StaleError | LeakError)
     except BaseException:
-        _show_error(scope, context, run.broken(STOPPED))
+        show(run.broken(STOPPED), resumable=True)
         raise
     finally:
         run.inputs.progress.close()
     if gate and not begins:
         with suppress(RegressError):
             run.begin()
-    diff = run.diff if message is None else run.fail(message)
-    assert diff is not None
-    next_step = _show_error(scope, context, diff, resumable=resumable)
-    raise failure(*diff.reasons, *filter(None, [next_step])) from None
+    # `run_stage` may have published a fuller `error` already.
+    diff = run.diff if run.diff and run.diff.verdict == "error" else run.fail(message)
+    raise failure(*diff.reasons, *show(diff, resumable=resumable)) from None
 
 
 def require_partition(context: dg.AssetExecutionContext) -> None:
@@ -93,47 +101,20 @@ def require_partition(context: dg.AssetExecutionContext) -> None:
         )
 
 
-def run_stage(scope: Scope, context: dg.AssetExecutionContext, stage: stages.Stage) -> stages.Made:
+def run_stage(scope: Scope, context: dg.AssetExecutionContext, run: Run, stage: stages.Stage) -> stages.Made:
     """A stage that lacks a reply or a grade fails its own step, so that a retry starts there and buys it.
 
     Dagster then skips the later steps. So this one does their work first, to leave the full `error` diff.
     """
-    made = run_sync(stage(run := run_in(scope, context)))
+    made = run_sync(stage(run))
     if gap := next(filter(None, (sample.gap for sample in made.samples)), None):
-        if not _reaches_diff(scope, context):
-            raise RegressError(gap)
-        diff = run_sync(stages.run_after(run, stage))
-        if diff.verdict == "error":  # If not, the gate had no use for what is missing.
+        if _reaches_diff(scope, context):
+            diff = run_sync(stages.run_after(run, stage))
+            if diff.verdict != "error":  # The gate had no use for what is missing.
+                return made
             run.finish(diff)
-            raise _Concluded
+        raise RegressError(gap)
     return made
-
-
-def show_leak(scope: Scope, context: dg.AssetExecutionContext, message: str) -> None:
-    """For `no_pii`, which ends the run by failing as a check, with no exception."""
-    _show_error(scope, context, run_in(scope, context).fail(message), resumable=False)
-
-
-def _show_error(
-    scope: Scope, context: dg.AssetExecutionContext, diff: Diff, *, resumable: bool = True
-) -> str | None:
-    """Turn the partition's `gate` red, if the run owns it. Gives what to do next."""
-    run, gate = run_in(scope, context), _gate(scope, context)
-    if not (gate and gate.partition):
-        return None
-    # A retry repeats only what its run selected, which may have left out what has to be bought.
-    buys = scope.key("candidate_outputs") in _selection(context)
-    how = advice.to_resume if resumable and buys and _reaches_diff(scope, context) else advice.to_compare
-    next_step = f"To go on, {how(scope, gate.partition)}"
-    more = {"next": next_step} | metadata.of_run(run.budget.total())
-    gate.replace(diff, run.reports if run.diff else None, more)
-    return next_step
-
-
-def _gate(scope: Scope, context: dg.AssetExecutionContext) -> ShownVerdict | None:
-    partition = scope.partition_of(context.run)
-    compares = any(scope.key(asset) in _selection(context) for asset in COMPARISON)
-    return ShownVerdict.of(scope, context, partition) if partition and compares else None
 
 
 def _selection(context: dg.AssetExecutionContext) -> Collection[dg.AssetKey]:

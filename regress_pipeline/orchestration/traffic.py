@@ -1,6 +1,5 @@
 """Today's traffic against the current dataset version: an asset, its warning, its job and its schedule."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,31 +13,35 @@ from regress_pipeline.errors import RegressError, describe
 from regress_pipeline.logs.sources import find_logs, is_url
 from regress_pipeline.orchestration import advice, metadata
 from regress_pipeline.orchestration.metadata import Metadata
-from regress_pipeline.orchestration.resources import PROJECT, new_run
-from regress_pipeline.orchestration.scope import Scope
+from regress_pipeline.orchestration.resources import new_run
+from regress_pipeline.orchestration.scope import PROJECT, Check, Scope
 from regress_pipeline.workflows.traffic import measure_traffic
 
 _ABOUT = "Warns of routes, tools and behaviours that the set lacks, and of shares that have shifted."
+_CHECK = Check("matches_traffic", _ABOUT)
 _QUICK_BYTES = 100_000_000
 
 
 def traffic_definitions(scope: Scope) -> dg.Definitions:
-    @dg.asset(
-        **scope.asset("traffic", "monitoring", *scope.deps, partitioned=False),
-        required_resource_keys={scope.name(PROJECT)},
+    @scope.asset(
+        "traffic",
+        "monitoring",
+        *scope.deps,
+        partitioned=False,
         kinds={"parquet"},
-        check_specs=[dg.AssetCheckSpec("matches_traffic", asset=scope.key("traffic"), description=_ABOUT)],
+        check=_CHECK,
+        needs=PROJECT,
     )
-    def traffic(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[None]]:
+    def traffic(context: dg.AssetExecutionContext) -> metadata.Results:
         """One row per way in which today's logs differ from the current set. It calls no model."""
         shown = _measured(scope, new_run(scope, context).inputs)
-        check = dg.AssetCheckResult(
+        yield dg.MaterializeResult(metadata=shown)
+        yield dg.AssetCheckResult(
             passed="next" not in shown,
             severity=dg.AssetCheckSeverity.WARN,
             description=" ".join([shown["result"], shown.get("next", "")]).strip(),
             metadata=shown,
         )
-        yield dg.MaterializeResult(metadata=shown, check_results=[check])
 
     job = scope.job("check_traffic", [traffic.key], "Today's logs against the golden set.")
     schedule = dg.ScheduleDefinition(

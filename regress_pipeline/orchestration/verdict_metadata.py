@@ -5,6 +5,7 @@ from pathlib import Path
 import dagster as dg
 
 from regress_pipeline.errors import plural, some
+from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.orchestration.chart import chart
@@ -24,11 +25,19 @@ _MOST_PLOTS = 40
 """Of single rows, and of routes' metrics. Dagster draws a plot for each."""
 
 
-def check_of(name: str, diff: Diff, folder: Path | None, more: Metadata) -> dg.AssetCheckResult:
+def concluded(
+    context: dg.AssetExecutionContext, diff: Diff, folder: Path, more: Metadata
+) -> dg.MaterializeResult[None]:
+    """The asset that holds a verdict, with its check."""
+    say = context.log.info if diff.verdict == "pass" else context.log.error
+    say("%s: %s Reports are in %s", diff.verdict, " ".join(diff.reasons), folder)
+    shown, version = of_diff(diff, folder, more), dg.DataVersion(jsontext.digest(diff.model_dump_json()))
+    return dg.MaterializeResult(metadata=shown, check_results=[check_of(diff, shown)], data_version=version)
+
+
+def check_of(diff: Diff, shown: Metadata) -> dg.AssetCheckResult:
     softened = diff.verdict != "pass" and diff.exit_code == 0
-    shown = _story(diff, folder) | _totals(diff) | more
     return dg.AssetCheckResult(
-        check_name=name,
         passed=diff.verdict == "pass",
         severity=dg.AssetCheckSeverity.WARN if softened else dg.AssetCheckSeverity.ERROR,
         description=_headline(diff) + tables.caveat(diff),
@@ -36,10 +45,14 @@ def check_of(name: str, diff: Diff, folder: Path | None, more: Metadata) -> dg.A
     )
 
 
-def of_diff(diff: Diff, folder: Path, more: Metadata) -> Metadata:
+def of_diff(diff: Diff, folder: Path | None, more: Metadata) -> Metadata:
     """Dagster keeps this order, so the words come first."""
-    files = {"dagster/row_count": len(diff.rates), "path": dg.MetadataValue.path(folder)}
-    shown = _story(diff, folder) | _totals(diff) | _rows(diff) | files | more
+    shown = _story(diff, folder)
+    if diff.verdict != "error":  # Its zero regressions would plot as a good day.
+        shown |= _numbers(diff)
+    if folder:
+        shown |= {"dagster/row_count": len(diff.rates), "path": dg.MetadataValue.path(folder)}
+    shown |= more
     return {key: shown[key] for key in _WORDS if key in shown} | shown
 
 
@@ -88,21 +101,13 @@ def _causes(found: list[Cause]) -> str:
     return "\n".join(lines) + (f"\n\n`report.html` has {plural(more, 'more cause')}." if more else "")
 
 
-def _totals(diff: Diff) -> Metadata:
-    """A run that cannot be trusted has none, since its zero regressions would plot as a good day."""
-    if diff.verdict == "error":
-        return {}
+def _numbers(diff: Diff) -> Metadata:
     shown: Metadata = {"regressed_cases": len(diff.regressed_cases), "fixed_cases": len(diff.fixed_cases)}
     if overall := diff.min_ratio:
         shown["all_checks_pass_percent"] = _percent(overall.candidate)
         shown["baseline_pass_percent"] = _percent(overall.baseline)
-    return shown | {"flaky_cases": len(diff.flaky_cases)}
-
-
-def _rows(diff: Diff) -> Metadata:
-    """Plots are sorted by name, and these names put them after the totals."""
-    if diff.verdict == "error":
-        return {}
+    shown["flaky_cases"] = len(diff.flaky_cases)
+    # Plots are sorted by name, and these names put them after the totals.
     rates = [
         (f"route {rate.place}: {rate.check} pass %", _percent(rate.candidate))
         for rate in diff.rates
@@ -113,7 +118,7 @@ def _rows(diff: Diff) -> Metadata:
         for metric in diff.metrics
         if metric.candidate is not None and metric.metric in ("latency_ms", "cost_usd")
     ]
-    return dict(sorted(rates[:_MOST_PLOTS] + metrics[:_MOST_PLOTS]))
+    return shown | dict(sorted(rates[:_MOST_PLOTS] + metrics[:_MOST_PLOTS]))
 
 
 def _percent(share: float) -> float:

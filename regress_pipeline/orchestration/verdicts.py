@@ -5,7 +5,6 @@ Dagster goes on showing a check's last evaluation, and the metadata of an asset'
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import dagster as dg
 from dagster._core.definitions.asset_checks.asset_check_evaluation import (
@@ -16,11 +15,21 @@ from regress_pipeline.config.project import Partition
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.orchestration import advice, verdict_metadata
 from regress_pipeline.orchestration.metadata import Metadata
-from regress_pipeline.orchestration.scope import Scope
+from regress_pipeline.orchestration.scope import Check, Scope
 
-GATE, NO_DRIFT = ("diff", "gate"), ("baseline_drift", "no_drift")
-"""Each is an asset and its check."""
+GATE = Check(
+    "gate", "The verdict: red when the candidate regressed, or the run cannot be trusted.", blocking=True
+)
+NO_DRIFT = Check(
+    "no_drift",
+    "Red when the baseline does worse than when it was promoted, or could not be sampled.",
+    blocking=True,
+)
 STALE = "stale"
+
+
+def check_key(scope: Scope, check: Check) -> dg.AssetCheckKey:
+    return dg.AssetCheckKey(scope.key("diff" if check is GATE else "baseline_drift"), check.name)
 
 
 @dataclass(frozen=True)
@@ -32,10 +41,6 @@ class ShownVerdict:
     partition: Partition | None
     run: dg.DagsterRun
     """Dagster keeps one evaluation of a check for each run and partition. This run's is replaced."""
-
-    @classmethod
-    def of(cls, scope: Scope, context: dg.AssetExecutionContext, partition: Partition | None) -> Self:
-        return cls(scope, context.instance, partition, context.run)
 
     def withdraw(self, reason: str, next_step: str | None = None) -> None:
         assert self.partition
@@ -49,15 +54,12 @@ class ShownVerdict:
 
     def replace(self, diff: Diff, folder: Path | None, more: Metadata) -> None:
         """`more` has what to do `next`."""
-        check = verdict_metadata.check_of(self._names[1], diff, folder, more)
-        self._show(check, verdict_metadata.of_diff(diff, folder, more) if folder else dict(check.metadata))
-
-    @property
-    def _names(self) -> tuple[str, str]:
-        return GATE if self.partition else NO_DRIFT
+        shown = verdict_metadata.of_diff(diff, folder, more)
+        self._show(verdict_metadata.check_of(diff, shown), shown)
 
     def _show(self, check: dg.AssetCheckResult, shown: Metadata) -> None:
-        asset, key = self.scope.key(self._names[0]), self.partition.key if self.partition else None
+        asset, name = check_key(self.scope, GATE if self.partition else NO_DRIFT)
+        key = self.partition.key if self.partition else None
         self._cover_overview(asset, key, shown)
         target, made = None, dg.AssetRecordsFilter(asset, asset_partitions=[key] if key else None)
         for last in self.instance.fetch_materializations(made, limit=1).records:
@@ -72,7 +74,7 @@ class ShownVerdict:
             )
         evaluation = dg.AssetCheckEvaluation(
             asset,
-            self._names[1],
+            name,
             passed=check.passed,
             metadata=check.metadata,
             target_materialization_data=target,

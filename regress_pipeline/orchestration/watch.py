@@ -18,7 +18,7 @@ from regress_pipeline.errors import RegressError
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.orchestration import advice, refresh
 from regress_pipeline.orchestration.scope import Scope
-from regress_pipeline.orchestration.verdicts import GATE, NO_DRIFT, STALE, ShownVerdict
+from regress_pipeline.orchestration.verdicts import GATE, NO_DRIFT, STALE, ShownVerdict, check_key
 from regress_pipeline.replay.baseline import promoted_baseline
 from regress_pipeline.report.files import report_folder
 from regress_pipeline.storage.tables import StaleError
@@ -58,7 +58,7 @@ def verdicts_sensor(scope: Scope) -> dg.SensorDefinition:
 
 
 def gated_partitions(scope: Scope, instance: dg.DagsterInstance) -> Iterator[Partition]:
-    found = instance.event_log_storage.get_asset_check_partition_info([_key(scope, GATE)])
+    found = instance.event_log_storage.get_asset_check_partition_info([check_key(scope, GATE)])
     return filter(None, map(scope.partition, sorted(info.partition_key or "" for info in found)))
 
 
@@ -105,7 +105,7 @@ def _last_evaluation(
     scope: Scope, instance: dg.DagsterInstance, partition: Partition | None
 ) -> tuple[ShownVerdict, object, float] | None:
     """With its verdict, which is None if its run gave none, and its time. None while that run goes on."""
-    key = _key(scope, GATE if partition else NO_DRIFT)
+    key = check_key(scope, GATE if partition else NO_DRIFT)
     only = PartitionKeyFilter(key=partition.key if partition else None)
     for last in instance.event_log_storage.get_asset_check_execution_history(key, 1, partition_filter=only):
         if last.event and (run := instance.get_run_by_id(last.run_id)) and run.is_finished:
@@ -117,10 +117,6 @@ def _last_evaluation(
                 last.event.timestamp,
             )
     return None
-
-
-def _key(scope: Scope, names: tuple[str, str]) -> dg.AssetCheckKey:
-    return dg.AssetCheckKey(scope.key(names[0]), names[1])
 
 
 def _is_newer(reports: Path, than: float) -> bool:

@@ -1,9 +1,12 @@
 """From a verdict to a decision by jobs alone, and the checks that follow the project meanwhile."""
 
+from collections import Counter
+
 import dagster as dg
 import pytest
 
 from regress_pipeline.orchestration.standalone import build_definitions
+from regress_pipeline.privacy.scrubber import Scrubbed, Scrubber
 from regress_pipeline_tests.orchestration.instance import GATE, NO_DRIFT
 from regress_pipeline_tests.orchestration.tickets import ticket_project
 from regress_pipeline_tests.projects import live_project, recorded_project, write_config, write_lines
@@ -164,6 +167,19 @@ def test_a_stale_set_shows_beside_the_verdict_and_a_job_drafts_the_next(tmp_path
     assert "To draft the next version, click Jobs > update" in dagster.gate.metadata["next"].value
     assert "Drafted v2" in said(dagster, dagster.launch("update"))
     assert (tmp_path / "data/datasets/golden-v2.jsonl").exists()
+
+
+def test_a_leak_fails_its_check_and_its_step_and_the_gate_says_why(tmp_path, dagster, logged, monkeypatch):
+    turn = {"request_id": "t0", "input": "Mail zelda@corp.io", "output": "yes"}
+    write_lines(tmp_path / "monday.log.jsonl", [turn])
+    monkeypatch.setattr(Scrubber, "scrub", lambda _, turns, *more: [Scrubbed(t, Counter()) for t in turns])
+
+    result = dagster.run()
+
+    [check], [failure] = result.get_asset_check_evaluations(), result.get_step_failure_events()
+    assert (check.check_name, check.passed, failure.step_key) == ("no_pii", False, "scrubbed_logs")
+    assert "email in the input of t0" in dagster.gate.description
+    assert "Materialize all" in dagster.gate.metadata["next"].value and "zelda" not in said(dagster, result)
 
 
 def test_a_log_file_with_no_usable_line_is_a_warning(tmp_path, dagster, logged):
