@@ -4,11 +4,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from regress_pipeline.workflows.audit.intact_replies import Source
-
 FORMAT = 1
 LIMIT = 2000
 
+Source = Literal["record", "recorded", "store", "case", "production"]
 CannotFailReason = Literal["applies_to_no_case", "never_passed", "no_mutation_failed_it"]
 
 

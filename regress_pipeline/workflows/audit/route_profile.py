@@ -5,32 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.datasets.sampling.behaviours import MAX_LABELS
-from regress_pipeline.formats.paths import JsonPath, dotted, keys_of, leaves
 from regress_pipeline.grouping import grouped
 from regress_pipeline.model.conversation import ToolCall
-from regress_pipeline.workflows.audit.intact_replies import IntactReply
+from regress_pipeline.workflows.audit.intact_replies import IntactReply, Place
+from regress_pipeline.workflows.init.inference.evidence import words
 
 _SENTENCE_WORDS = 6
 _ENOUGH_PAIRS = 4
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
-_CHARACTERS_A_WORD = 2
-
-
-class Place(NamedTuple):
-    """A tool's argument, a field of the reply's JSON, or with no keys the text of a reply without JSON."""
-
-    tool: str | None
-    keys: tuple[str, ...]
-
-    def __str__(self) -> str:
-        return dotted(self.keys if self.tool is None else (self.tool, *self.keys))
-
-
-TEXT = Place(None, ())
 
 
 @dataclass
@@ -59,7 +44,7 @@ class Slot:
         if self.listed:
             return False
         texts = [value for value in self.values if isinstance(value, str)]
-        if sum(map(_size, texts)) > _SENTENCE_WORDS * len(self.values):
+        if sum(map(words, texts)) > _SENTENCE_WORDS * len(self.values):
             return True
         if 2 * sum(_is_phrase(text) and text.endswith((".", "!", "?")) for text in texts) > len(self.values):
             return True  # Sentences, even stock ones.
@@ -83,7 +68,7 @@ class RouteProfile:
     def __init__(
         self, originals: Sequence[IntactReply], route: RouteConfig, *, refereed: bool = False
     ) -> None:
-        self.route, self.refereed = route, refereed
+        self.originals, self.route, self.refereed = originals, route, refereed
         self.slots: dict[Place, Slot] = defaultdict(Slot)
         self.calls: dict[str, list[ToolCall]] = defaultdict(list)
         """Every tool that the route offers or calls, with the calls that were seen."""
@@ -98,8 +83,8 @@ class RouteProfile:
                         self.slots[Place(tool.name, keys)].listed = True
             for call in [*reply.tool_calls, *(case.expect.tools or [])]:
                 self.calls[call.name].append(call)
-            own = _by_place(reply.tool_calls, original.document, original.as_read(reply))
-            logged = {} if original.source == "production" else expected_values(original)
+            own = grouped((each.place, each.value) for each in original.values)
+            logged = {} if original.source == "production" else original.expected
             for place, values in own.items():
                 slot = self.slots[place]
                 slot.values += values
@@ -108,25 +93,6 @@ class RouteProfile:
 
     def free_text(self) -> list[str]:
         return sorted(str(place) for place, slot in self.slots.items() if place.keys and slot.is_free)
-
-
-def expected_values(original: IntactReply) -> dict[Place, list[Any]]:
-    """What production had in each place."""
-    case = original.case
-    return _by_place(case.expect.tools or [], case.expect.json_value, case.expected_text)
-
-
-def _by_place(calls: Sequence[ToolCall], document: Any, text: str | None) -> dict[Place, list[Any]]:
-    arguments = ((Place(c.name, keys_of(path)), value) for c in calls for path, value in leaves(c.args))
-    return grouped([*arguments, *((place, value) for place, _, value in values_of(document, text))])
-
-
-def values_of(document: Any, text: str | None) -> Iterator[tuple[Place, JsonPath, Any]]:
-    """Those in a reply's JSON, or else its text."""
-    if isinstance(document, dict | list):
-        yield from ((Place(None, keys_of(path)), path, value) for path, value in leaves(document))
-    elif text and text.strip():
-        yield TEXT, (), text.strip()
 
 
 def _enums(schema: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
@@ -139,12 +105,7 @@ def _enums(schema: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]
                 yield from _enums(inner, (*keys, key))
 
 
-def _size(text: str) -> int:
-    """In words, also in a script that puts no space between them."""
-    return max(len(text.split()), len(_UNSPACED.findall(text)) // _CHARACTERS_A_WORD)
-
-
 def _is_phrase(text: str) -> bool:
     """Several words that are not a name, a date or an amount."""
-    words = [word for word in text.split() if word[0].isalpha()]
-    return len(words) > 1 and not all(word[0].isupper() for word in words)
+    initials = [word[0] for word in text.split() if word[0].isalpha()]
+    return len(initials) > 1 and not all(map(str.isupper, initials))

@@ -12,13 +12,13 @@ from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.grouping import grouped
 from regress_pipeline.workflows.audit import summary
-from regress_pipeline.workflows.audit.intact_replies import IntactReply, find_intact_replies
+from regress_pipeline.workflows.audit.intact_replies import find_intact_replies
 from regress_pipeline.workflows.audit.mutations import KINDS, Mutation, mutate
 from regress_pipeline.workflows.audit.report import headline
 from regress_pipeline.workflows.audit.result import LIMIT, SuiteAudit
 from regress_pipeline.workflows.audit.route_profile import RouteProfile
 from regress_pipeline.workflows.audit.suggestions import Suggester
-from regress_pipeline.workflows.audit.trial import Trial
+from regress_pipeline.workflows.audit.trial import Results, Trial, try_out
 
 
 def run_audit(run: Run, *, judges: bool = False, limit: int = LIMIT) -> SuiteAudit:
@@ -31,35 +31,38 @@ def run_audit(run: Run, *, judges: bool = False, limit: int = LIMIT) -> SuiteAud
     originals, notes = run_sync(find_intact_replies(run.sampler(None, buys=False)))
 
     refereed = {route for route in sources.routes if project.config.referee_of(route)}
-    groups: list[tuple[list[Mutation], Suggester]] = []
+    mutations: list[Mutation] = []
     profiles: dict[str, RouteProfile] = {}
     sampled = set()
     in_order = sorted(originals, key=lambda original: (original.case.route, original.case.id))
     for route, own in grouped((original.case.route, original) for original in in_order).items():
         profiles[route] = RouteProfile(own, project.config.route(route), refereed=route in refereed)
-        rows = {assignment.check.row for assignment in assignments if assignment.case.route == route}
-        suggester = Suggester(project, own, profiles[route], rows)
         on_api = route in live and not sources.target("baseline", route).entry.function
         for kind in KINDS:
-            if made := list(islice(mutate(kind, own, profiles[route], on_api=on_api), limit + 1)):
-                groups.append((made[:limit], suggester))
+            made = list(islice(mutate(kind, own, profiles[route], on_api=on_api), limit + 1))
+            mutations += made[:limit]
             if len(made) > limit:
                 sampled.add(f"{route}/{kind}")
     if sampled:
         notes.append(f"Only a seeded sample of {limit:,} was run of {some(sorted(sampled))}. See --limit.")
 
-    mutations = [mutation for group, _ in groups for mutation in group]
-    trials = _trials(sampler, assignments, originals, mutations)
-    trial_of = {mutation: trial for trial in trials for mutation in trial.mutations}
+    intact, trials = try_out([a for a in assignments if not _is_judged(a)], originals, mutations)
     if judges:
-        notes += _ask_the_referee(sampler, refereed, trial_of)
+        intact += _ask_the_judges(sampler, assignments, trials)
+        notes += _ask_the_referee(sampler, refereed, trials)
     elif refereed:
         notes.append(
             f"The referee was left out on {some(sorted(refereed))}. --judges asks it, which may cost money."
         )
     if judges and run.budget.halted:
         raise RegressError(f"The judges were not all heard: {run.budget.halted}")
-    entries = [summary.entry_of(group, trial_of, suggester) for group, suggester in groups]
+    rows = grouped((assignment.case.route, assignment.check.row) for assignment in assignments)
+    groups = grouped(((trial.mutation.original.case.route, trial.mutation.kind), trial) for trial in trials)
+    entries = [
+        summary.entry_of(group, Suggester(project, profiles[route], set(rows[route])))
+        for (route, _), group in groups.items()
+    ]
+    notes += summary.notes_on_checks(assignments, [] if judges else judged, trials)
     audit = SuiteAudit(
         dataset=run.inputs.version,
         baseline=sources.models["baseline"],
@@ -69,52 +72,44 @@ def run_audit(run: Run, *, judges: bool = False, limit: int = LIMIT) -> SuiteAud
         judges="none" if not (judged or refereed) else "asked" if judges else "left_out",
         routes=[summary.total_of(route, entries, found) for route, found in profiles.items()],
         entries=entries,
-        cannot_fail=summary.checks_that_cannot_fail(project, assignments, trials),
-        notes=[
-            *notes,
-            *summary.notes_on_checks(assignments, [] if judges else judged),
-            *summary.notes_on_errors(trial_of),
-            *summary.notes_on_suggestions(project, assignments, entries),
-            *sampler.judges.notes,
-        ],
+        cannot_fail=list(summary.checks_that_cannot_fail(project, assignments, intact, trials)),
+        notes=notes + sampler.judges.notes,
     )
     run.result = headline(audit) if judges else None
     return run.inputs.screen.by_case(audit)[0]
 
 
-def _trials(
-    sampler: Sampler,
-    assignments: Sequence[Assignment],
-    originals: Sequence[IntactReply],
-    mutations: Sequence[Mutation],
-) -> list[Trial]:
-    """Without the judges, and then, if the sampler buys, with them on what was missed."""
-    judged_cases = {a.case.id for a in assignments if sampler.judges.buys and _is_judged(a)}
-    first = Trial([a for a in assignments if not _is_judged(a)], originals, mutations)
-    left = [m for m in mutations if m.original.case.id in judged_cases and not first.noticed_by(m)]
-    if not left:
-        return [first]
-    own = list({mutation.original.case.id: mutation.original for mutation in left}.values())
-    Trial(assignments, own, left, counting := sampler.dry().judges)
-    counting.announce()
-    return [first, Trial(assignments, own, left, sampler.judges)]
-
-
-def _ask_the_referee(sampler: Sampler, routes: set[str], trial_of: dict[Mutation, Trial]) -> list[str]:
-    """It reads what every check missed, against the intact reply. Gives notes for the report."""
+def _ask_the_judges(sampler: Sampler, assignments: Sequence[Assignment], trials: Sequence[Trial]) -> Results:
+    """What the other checks missed is tried again with them. Gives the results of the intact replies."""
+    cases = {assignment.case.id for assignment in assignments if _is_judged(assignment)}
     missed = [
-        m for m, trial in trial_of.items() if m.original.case.route in routes and not trial.noticed_by(m)
+        trial for trial in trials if trial.mutation.original.case.id in cases and not trial.noticed_by()
     ]
+    mutations = [trial.mutation for trial in missed]
+    originals = list({mutation.original.case.id: mutation.original for mutation in mutations}.values())
+    try_out(assignments, originals, mutations, counting := sampler.dry().judges)
+    counting.announce()
+    intact, judged = try_out(assignments, originals, mutations, sampler.judges)
+    for trial, again in zip(missed, judged, strict=True):
+        trial.intact, trial.damaged = again.intact, again.damaged
+    return intact
+
+
+def _ask_the_referee(sampler: Sampler, routes: set[str], trials: Sequence[Trial]) -> list[str]:
+    """It reads what every check missed, against the intact reply. Gives notes for the report."""
+    missed = {
+        t.mutation: t for t in trials if t.mutation.original.case.route in routes and not t.noticed_by()
+    }
     hearings = [Hearing(m.original.case, m.damage.reply, m.original.reply) for m in missed]
     counting = sampler.dry()
     run_sync(counting.referee.once(hearings))
     counting.judges.announce()
     unanswered = 0
-    for mutation, heard in zip(missed, run_sync(sampler.referee(hearings)), strict=True):
-        if not isinstance(heard, list):
+    for trial, heard in zip(missed.values(), run_sync(sampler.referee(hearings)), strict=True):
+        if isinstance(heard, list):
+            trial.ruled_worse = agreed(heard).ruling == "worse"
+        else:
             unanswered += 1
-        elif agreed(heard).ruling == "worse":
-            trial_of[mutation].ruled_worse.add(mutation)
     note = f"The referee gave no ruling on {plural(unanswered, 'mutation')}, which is not a catch."
     return [note] if unanswered else []
 

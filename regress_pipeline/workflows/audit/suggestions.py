@@ -15,11 +15,12 @@ from regress_pipeline.formats.paths import JsonPath, dotted, keys_of
 from regress_pipeline.formats.yamlfile import parse_yaml
 from regress_pipeline.model.calls import WRITTEN_CALL
 from regress_pipeline.model.templates import is_template
-from regress_pipeline.workflows.audit.intact_replies import IntactReply
+from regress_pipeline.workflows.audit.intact_replies import TEXT, IntactReply, Place
 from regress_pipeline.workflows.audit.mutations import MARKS, Mutation
 from regress_pipeline.workflows.audit.result import Suggestion
-from regress_pipeline.workflows.audit.route_profile import TEXT, Place, RouteProfile, Slot
-from regress_pipeline.workflows.audit.trial import Trial
+from regress_pipeline.workflows.audit.route_profile import RouteProfile, Slot
+from regress_pipeline.workflows.audit.trial import try_out
+from regress_pipeline.workflows.init.inference.evidence import type_name
 
 _MOST_TRIED = 4
 _MOST_PLACES = 20
@@ -28,36 +29,35 @@ CheckEntry = dict[str, Any]
 
 _HAS_TEXT = {"type": "word-count", "value": {"min": 1}}
 _ENDINGS = (r'(^|[.!?)"])\s*$', r"(^|\p{P})\s*$")
-_FLOORS = {
-    "refused": "no-new-refusal",
-    "off-subject": "on-subject",
-    "collapsed": "no-collapse",
-    "other-language": "same-language",
-    "looping": "no-repetition",
-    "echoed": "no-echo",
-    "accents-lost": "same-language",
+_FOR_PROSE: dict[str, list[CheckEntry]] = {
+    "refused": [{"type": "no-new-refusal"}],
+    "off-subject": [{"type": "on-subject"}],
+    "collapsed": [{"type": "no-collapse"}],
+    "other-language": [{"type": "same-language"}],
+    "looping": [{"type": "no-repetition"}],
+    "echoed": [{"type": "no-echo"}],
+    "accents-lost": [{"type": "same-language"}],
+    "mark-lost": [{"type": "keeps", "value": mark} for mark in MARKS],
+    "debris": [{"type": "not-regex", "value": r"<\|[^<>]+>|\p{Co}"}],
+    "emoji": [{"type": "not-regex", "value": r"\p{Emoji_Presentation}"}],
 }
-_BANS = {"debris": r"<\|[^<>]+>|\p{Co}", "emoji": r"\p{Emoji_Presentation}"}
 _HEADROOM = 1.25
 """A bound at exactly the longest good reply would fail the next good one too often."""
 
 
 class Suggester:
-    def __init__(
-        self, project: Project, originals: Sequence[IntactReply], profile: RouteProfile, rows: Collection[str]
-    ) -> None:
+    def __init__(self, project: Project, profile: RouteProfile, rows: Collection[str]) -> None:
         """For one route, whose checks have the names in `rows`."""
-        self._project, self._originals, self._profile, self._rows = project, originals, profile, rows
+        self._project, self._profile, self._rows = project, profile, rows
 
     def for_route(self, misses: list[Mutation]) -> tuple[Mutation, Suggestion] | None:
         """The check that catches the most of them, and one that it catches."""
         places = {(m.damage.tool, m.damage.path, m.original.document is None): m for m in misses}
-        entries = (
-            e
-            for m in islice(places.values(), _MOST_PLACES)
-            for e in _route_candidates(m, self._profile, misses)
-        )
-        return self._best(map(_as_yaml, map(self._named, entries)), self._originals, misses)
+        entries = [
+            e for m in islice(places.values(), _MOST_PLACES) for e in _candidates(m, self._profile, misses)
+        ]
+        distinct = {repr(entry): entry for entry in entries}.values()
+        return self._best(map(_as_yaml, map(self._named, distinct)), self._profile.originals, misses)
 
     def for_case(self, miss: Mutation) -> tuple[Mutation, Suggestion] | None:
         """As JSON, which is YAML too, since cases are JSON Lines."""
@@ -69,13 +69,7 @@ class Suggester:
         self, lines: Iterable[str], originals: Sequence[IntactReply], misses: list[Mutation]
     ) -> tuple[Mutation, Suggestion] | None:
         best = None
-        tried: set[str] = set()
-        for line in lines:
-            if line in tried:
-                continue
-            if len(tried) == _MOST_TRIED:
-                break
-            tried.add(line)
+        for line in islice(lines, _MOST_TRIED):
             if found := self._try(line, originals, misses):
                 if best is None or _worth(found[1]) > _worth(best[1]):
                     best = found
@@ -94,9 +88,9 @@ class Suggester:
         except InvalidCheck:
             return None
         assignments = [Assignment(s.case, check, check.applies(s.case), s.parser) for s in originals]
-        trial = Trial(assignments, originals, misses)
-        statuses = [status for original in originals for _, status in trial.intact(original)]
-        caught = [miss for miss in misses if trial.noticed_by(miss)]
+        intact, trials = try_out(assignments, originals, misses)
+        statuses = [status for _, status in intact]
+        caught = [trial.mutation for trial in trials if trial.noticed_by()]
         failed = statuses.count("failed")
         if not caught or "errored" in statuses or failed > statuses.count("passed"):
             return None
@@ -122,9 +116,7 @@ def _as_yaml(entry: CheckEntry) -> str:
     return line if line.isprintable() else jsontext.dumps(entry)
 
 
-def _route_candidates(
-    mutation: Mutation, profile: RouteProfile, misses: list[Mutation]
-) -> Iterator[CheckEntry]:
+def _candidates(mutation: Mutation, profile: RouteProfile, misses: list[Mutation]) -> Iterator[CheckEntry]:
     """Checks that might catch a mutation, the likeliest first.
 
     `misses` are all those of its route and kind, so that one check can cover several fields.
@@ -133,12 +125,9 @@ def _route_candidates(
     free = sorted(str(p) for p, slot in profile.slots.items() if p.tool is not None and slot.is_free)
     same_arguments = {"type": "tool-args"} | ({"free_text": free} if free else {})
     is_label = TEXT in profile.slots and not profile.slots[TEXT].is_free
-    if kind in _FLOORS:
-        yield {"type": _FLOORS[kind]}
-    elif kind in _BANS:
-        yield {"type": "not-regex", "value": _BANS[kind]}
-    elif kind == "mark-lost":
-        yield from ({"type": "keeps", "value": mark} for mark in MARKS)
+    place = Place(mutation.damage.tool, keys_of(path))
+    if kind in _FOR_PROSE:
+        yield from _FOR_PROSE[kind]
     elif kind == "call-as-text":
         yield {"type": "not-regex", "value": WRITTEN_CALL}
     elif kind.startswith("tool-") or (kind == "empty" and original.reply.tool_calls):
@@ -147,19 +136,15 @@ def _route_candidates(
     elif mutation.damage.tool:
         yield same_arguments
         if kind == "argument-format":
-            place = Place(mutation.damage.tool, keys_of(path))
             yield {"type": "arg-format", "rules": {str(place): _format_of(profile.slots[place])}}
     elif kind == "doubled":
-        longest = profile.slots[Place(None, keys_of(path))].longest
-        doubled = max(_words(miss) for miss in misses if miss.damage.path == path)
-        bound = {"max": min(ceil(_HEADROOM * longest), doubled - 1)}
+        doubled = max(2 * len(_intact_value(m).split()) for m in misses if m.damage.path == path)
+        bound = {"max": min(ceil(_HEADROOM * profile.slots[place].longest), doubled - 1)}
         yield {"type": "word-count", **({"field": dotted(path)} if path else {}), "value": bound}
     elif kind == "list-emptied":
         yield {"type": "json-schema", "value": _at(path, {"minItems": 1})}
     elif kind == "number-scaled":
-        most = max(
-            abs(v) for v in profile.slots[Place(None, keys_of(path))].values if type(v) in (int, float)
-        )
+        most = max(abs(value) for value in profile.slots[place].values if type_name(value) == "number")
         yield {"type": "json-schema", "value": _at(path, {"maximum": 3 * ceil(most)})}
         yield {"type": "fields", "value": [dotted(path)]}
     elif kind == "field-lost":
@@ -171,10 +156,7 @@ def _route_candidates(
         yield {"type": "fields", "value": [dotted(path)]}
     elif original.document is not None:
         yield {"type": "is-json"}
-        yield {
-            "type": "json-schema",
-            "value": {"type": "array" if isinstance(original.document, list) else "object"},
-        }
+        yield {"type": "json-schema", "value": {"type": type_name(original.document)}}
     elif is_label:
         yield {"type": "equals"}
     if kind == "fenced":
@@ -188,7 +170,7 @@ def _route_candidates(
 def _case_candidates(mutation: Mutation) -> Iterator[CheckEntry]:
     """For a case that expects nothing with which a route's check could compare."""
     intact, damage = mutation.original.reply, mutation.damage
-    if mutation.kind in (*_FLOORS, *_BANS, "mark-lost"):
+    if mutation.kind in _FOR_PROSE:
         return  # Prose that had to stay word for word would fail every good reply.
     if damage.tool and damage.path:
         call = next(c for c, d in zip(intact.tool_calls, damage.reply.tool_calls, strict=True) if c != d)
@@ -207,9 +189,8 @@ def _case_candidates(mutation: Mutation) -> Iterator[CheckEntry]:
 
 
 def _format_of(slot: Slot) -> dict[str, Any]:
-    value = slot.values[0]
-    if not isinstance(value, str):
-        return {"type": "boolean" if isinstance(value, bool) else "number"}
+    if (name := type_name(slot.values[0])) != "string":
+        return {"type": name}
     return {"enum": sorted(slot.distinct, key=str)} if slot.recurs else {"type": "string", "format": "date"}
 
 
@@ -217,10 +198,6 @@ def _intact_value(mutation: Mutation) -> Any:
     original, path = mutation.original, mutation.damage.path
     document: Any = original.document
     return reduce(getitem, path, document) if path else original.as_read(original.reply)
-
-
-def _words(doubled: Mutation) -> int:
-    return 2 * len(_intact_value(doubled).split())
 
 
 def _at(path: JsonPath, rule: dict[str, Any]) -> dict[str, Any]:

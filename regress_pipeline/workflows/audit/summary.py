@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import plural, some
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.diff import COMPLETED
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.workflows.audit.mutations import Mutation
@@ -20,26 +20,30 @@ from regress_pipeline.workflows.audit.result import (
 )
 from regress_pipeline.workflows.audit.route_profile import RouteProfile
 from regress_pipeline.workflows.audit.suggestions import Suggester
-from regress_pipeline.workflows.audit.trial import Trial
+from regress_pipeline.workflows.audit.trial import Results, Trial
 
 _UNTESTED = {"latency", "cost"}
 """No mutation changes what these types measure, so the audit has nothing to say of them."""
 
+_Key = tuple[str, str, str, str | None]
+"""A check's route, row, type and field."""
 
-def entry_of(group: list[Mutation], trial_of: dict[Mutation, Trial], suggester: Suggester) -> KindResult:
-    noticed = {mutation: trial_of[mutation].noticed_by(mutation) for mutation in group}
-    # A miss on a reply that passes everything says the most about the suite, so those come first.
-    misses = sorted((m for m in group if not noticed[m]), key=lambda m: bool(trial_of[m].failing(m.original)))
+
+def entry_of(group: list[Trial], suggester: Suggester) -> KindResult:
+    noticed = [trial.noticed_by() for trial in group]
+    missed = [trial for trial, rows in zip(group, noticed, strict=True) if not rows]
     entry = KindResult(
-        route=group[0].original.case.route,
-        kind=group[0].kind,
-        caught=len(group) - len(misses),
+        route=group[0].mutation.original.case.route,
+        kind=group[0].mutation.kind,
+        caught=len(group) - len(missed),
         total=len(group),
-        caught_by=dict(Counter(row for found in noticed.values() for row in found).most_common()),
+        caught_by=dict(Counter(row for rows in noticed for row in rows).most_common()),
     )
-    if misses:
-        advice, example = suggester.for_route(misses), misses[0]
-        if advice is None and not trial_of[example].failing(example.original):
+    if missed:
+        # A miss on a reply that passes everything says the most about the suite, so those come first.
+        trials = {trial.mutation: trial for trial in sorted(missed, key=lambda trial: bool(trial.failing))}
+        advice, example = suggester.for_route(list(trials)), next(iter(trials))
+        if advice is None and not trials[example].failing:
             advice = suggester.for_case(example)
         if advice:
             example, entry.suggestion = advice
@@ -48,8 +52,8 @@ def entry_of(group: list[Mutation], trial_of: dict[Mutation, Trial], suggester: 
             change=example.damage.change,
             intact=_shown(example.original.reply),
             damaged=_shown(example.damage.reply),
-            already_failing=trial_of[example].failing(example.original),
-            advisory=trial_of[example].noticed_by(example, advisory=True),
+            already_failing=trials[example].failing,
+            advisory=trials[example].noticed_by(advisory=True),
         )
     return entry
 
@@ -65,57 +69,38 @@ def total_of(route: str, entries: Sequence[KindResult], profile: RouteProfile) -
     return RouteTotal(route=route, caught=caught, total=total, free_text=profile.free_text())
 
 
-_Key = tuple[str, str, str, str | None]
-"""A check's route, row, type and field."""
-
-
-@dataclass
-class _Tally:
-    applies: bool = False
-    passed: bool = False
-    ran: bool = False
-    tried: set[Mutation] = field(default_factory=set)
-    failed: bool = False
-
-
 def checks_that_cannot_fail(
-    project: Project, assignments: Sequence[Assignment], trials: Sequence[Trial]
-) -> list[CheckThatCannotFail]:
-    tallies: dict[_Key, _Tally] = defaultdict(_Tally)
-    for assignment in assignments:
-        tallies[_key(assignment)].applies |= assignment.applies
-    tested = {assignment.case.route for assignment in assignments}
+    project: Project, assignments: Sequence[Assignment], intact: Results, trials: Sequence[Trial]
+) -> Iterator[CheckThatCannotFail]:
+    listed, tested = list(map(_key, assignments)), {assignment.case.route for assignment in assignments}
     for route, settings in project.config.routes.items():
         for entry in settings.checks if route not in tested else ():
-            tallies[route, entry.get("name") or entry["type"], entry["type"], entry.get("field")] = _Tally()
+            listed.append((route, entry.get("name") or entry["type"], entry["type"], entry.get("field")))
+    applying = {_key(assignment) for assignment in assignments if assignment.applies}
+    on_intact = grouped((_key(assignment), status) for assignment, status in intact if assignment.applies)
+    tried, failed = defaultdict[_Key, set[Mutation]](set), set()
     for trial in trials:
-        for original in trial.originals:
-            for assignment, status in trial.intact(original):
-                tally = tallies[_key(assignment)]
-                tally.ran |= assignment.applies
-                tally.passed |= status == "passed"
-        for mutation in trial.mutations:
-            pairs = zip(trial.intact(mutation.original), trial.damaged(mutation), strict=True)
-            for (assignment, before), (_, after) in pairs:
-                if before == "passed":
-                    tally = tallies[_key(assignment)]
-                    tally.tried.add(mutation)
-                    tally.failed |= after == "failed"
-    return [
-        CheckThatCannotFail(route=route, check=row, type=kind, field=aim, why=why, tried=len(tally.tried))
-        for (route, row, kind, aim), tally in sorted(tallies.items(), key=lambda item: item[0][0])
-        if (why := _why(kind, tally))
-    ]
-
-
-def _why(kind: str, tally: _Tally) -> CannotFailReason | None:
-    if not tally.applies:
-        return "applies_to_no_case"
-    if tally.failed or not tally.ran or kind.removeprefix("not-") in {COMPLETED, *_UNTESTED}:
-        return None
-    if not tally.passed:
-        return "never_passed"
-    return "no_mutation_failed_it" if tally.tried else None
+        for (assignment, before), (_, after) in zip(trial.intact, trial.damaged, strict=True):
+            if before == "passed":
+                tried[_key(assignment)].add(trial.mutation)
+                if after == "failed":
+                    failed.add(_key(assignment))
+    for key in sorted(dict.fromkeys(listed), key=lambda key: key[0]):
+        route, row, kind, aim = key
+        why: CannotFailReason
+        if key not in applying:
+            why = "applies_to_no_case"
+        elif key in failed or key not in on_intact or kind.removeprefix("not-") in {COMPLETED, *_UNTESTED}:
+            continue
+        elif "passed" not in on_intact[key]:
+            why = "never_passed"
+        elif tried[key]:
+            why = "no_mutation_failed_it"
+        else:
+            continue
+        yield CheckThatCannotFail(
+            route=route, check=row, type=kind, field=aim, why=why, tried=len(tried[key])
+        )
 
 
 def _key(assignment: Assignment) -> _Key:
@@ -123,41 +108,18 @@ def _key(assignment: Assignment) -> _Key:
     return assignment.case.route, check.row, check.type, vars(check).get("field")
 
 
-def notes_on_checks(assignments: Sequence[Assignment], left_out: Sequence[Assignment]) -> Iterator[str]:
+def notes_on_checks(
+    assignments: Sequence[Assignment], left_out: Sequence[Assignment], trials: Sequence[Trial]
+) -> Iterator[str]:
     if left_out:
         yield f"Judges were left out: {_names(left_out)}. --judges asks them, which may cost money."
     if advisory := [a for a in assignments if a.check.advisory]:
         yield f"Advisory checks never fail the gate, so they catch nothing: {_names(advisory)}."
     if untouched := [a for a in assignments if a.check.type_name in _UNTESTED]:
         yield f"No mutation changes latency or cost, so these were not tested: {_names(untouched)}."
-
-
-def notes_on_errors(trial_of: dict[Mutation, Trial]) -> Iterator[str]:
-    errored = [
-        assignment
-        for mutation, trial in trial_of.items()
-        for assignment, status in trial.damaged(mutation)
-        if status == "errored" and assignment.check.type_name not in _UNTESTED
-    ]
-    if errored:
+    errored = [a for trial in trials for a, status in trial.damaged if status == "errored"]
+    if errored := [a for a in errored if a.check.type_name not in _UNTESTED]:
         yield f"{plural(len(errored), 'result')} errored, which is not a catch: {_names(errored)}."
-
-
-def notes_on_suggestions(
-    project: Project, assignments: Sequence[Assignment], entries: Sequence[KindResult]
-) -> Iterator[str]:
-    """A case's `expected_output` is compared only until something else checks the case."""
-
-    def is_implied(assignment: Assignment) -> bool:
-        listed = [*project.config.route(assignment.case.route).checks, *assignment.case.checks]
-        return assignment.check.type == "equals" and all(entry["type"] != "equals" for entry in listed)
-
-    advised = {entry.route for entry in entries if entry.suggestion}
-    for route in sorted({a.case.route for a in assignments if a.case.route in advised and is_implied(a)}):
-        yield (
-            f"On {route}, `expected_output` is compared only because nothing else checks those cases. "
-            "With any check that you add, add {type: equals} too."
-        )
 
 
 def _names(assignments: Sequence[Assignment]) -> str:

@@ -1,67 +1,65 @@
 """What the checks make of intact and damaged replies."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
 
 from regress_pipeline.checks.evaluation import Judge, evaluate
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.grouping import grouped
 from regress_pipeline.model.reply import Side
-from regress_pipeline.model.sample import Sample
+from regress_pipeline.model.sample import Draw, Sample
 from regress_pipeline.workflows.audit.intact_replies import IntactReply
 from regress_pipeline.workflows.audit.mutations import Mutation
 
+Results = list[tuple[Assignment, str]]
+"""Checks on replies, each with its status."""
 
+
+@dataclass
 class Trial:
-    def __init__(
-        self,
-        assignments: Sequence[Assignment],
-        originals: Sequence[IntactReply],
-        mutations: Sequence[Mutation],
-        judges: Judge | None = None,
-    ) -> None:
-        """`judges` are given the intact reply as the other model's."""
-        self.originals, self.mutations = originals, mutations
-        self.ruled_worse: set[Mutation] = set()
-        """Those that no check noticed, and a referee did."""
-        self._checks = grouped((assignment.case.id, assignment) for assignment in assignments)
-        self._samples = {mutation: sample for sample, mutation in enumerate(mutations, 1)}
-        sides: list[Side] = ["candidate", "baseline"] if judges else ["candidate"]
-        samples = [Sample(o.case, side, 0, side, o.reply) for o in originals for side in sides]
-        samples += [
-            Sample(m.original.case, "candidate", n, "candidate", m.damage.reply)
-            for m, n in self._samples.items()
-        ]
-        self._statuses = {
-            (sample.case.id, sample.number): [outcome.status for outcome in sample.outcomes]
-            for sample in run_sync(evaluate(assignments, samples, judges))
-            if sample.side == "candidate"
-        }
+    mutation: Mutation
+    intact: Results
+    damaged: Results
+    ruled_worse: bool = False
+    """No check noticed it, and a referee did."""
 
-    def intact(self, original: IntactReply) -> list[tuple[Assignment, str]]:
-        """Each check on the case, and its status."""
-        return self._results(original, 0)
-
-    def damaged(self, mutation: Mutation) -> list[tuple[Assignment, str]]:
-        return self._results(mutation.original, self._samples[mutation])
-
-    def noticed_by(self, mutation: Mutation, *, advisory: bool = False) -> list[str]:
+    def noticed_by(self, *, advisory: bool = False) -> list[str]:
         """The rows that passed on the intact reply and fail on this one. The gate sees rows, not checks."""
-        intact = self.intact(mutation.original)
-        passed = _rows(intact, "passed") - _rows(intact, "failed", "errored")
-        failed = _rows((r for r in self.damaged(mutation) if r[0].check.advisory == advisory), "failed")
-        return sorted(passed & failed) + ["referee"] * (not advisory and mutation in self.ruled_worse)
+        passed = _rows(self.intact, advisory, "passed") - _rows(self.intact, advisory, "failed", "errored")
+        failed = _rows(self.damaged, advisory, "failed")
+        return sorted(passed & failed) + ["referee"] * (self.ruled_worse and not advisory)
 
-    def failing(self, original: IntactReply) -> list[str]:
+    @property
+    def failing(self) -> list[str]:
         """The gating rows that the intact reply does not pass."""
-        return sorted(
-            _rows((r for r in self.intact(original) if not r[0].check.advisory), "failed", "errored")
-        )
-
-    def _results(self, original: IntactReply, sample: int) -> list[tuple[Assignment, str]]:
-        case = original.case.id
-        return list(zip(self._checks[case], self._statuses[case, sample], strict=True))
+        return sorted(_rows(self.intact, False, "failed", "errored"))
 
 
-def _rows(results: Iterable[tuple[Assignment, str]], *statuses: str) -> set[str]:
-    return {assignment.check.row for assignment, status in results if status in statuses}
+def _rows(results: Results, advisory: bool, *statuses: str) -> set[str]:
+    return {a.check.row for a, status in results if status in statuses and a.check.advisory == advisory}
+
+
+def try_out(
+    assignments: Sequence[Assignment],
+    originals: Sequence[IntactReply],
+    mutations: Sequence[Mutation],
+    judges: Judge | None = None,
+) -> tuple[Results, list[Trial]]:
+    """The results of all the intact replies, and the trials. To `judges`, the intact one is the other's."""
+    samples = [
+        Sample(m.original.case, "candidate", n, "", m.damage.reply) for n, m in enumerate(mutations, 1)
+    ]
+    sides: list[Side] = ["candidate", "baseline"] if judges else ["candidate"]
+    samples += [
+        Sample(original.case, side, 0, "", original.reply) for original in originals for side in sides
+    ]
+    checks = grouped((assignment.case.id, assignment) for assignment in assignments)
+    results: dict[Draw, Results] = {
+        sample.draw: list(zip(checks[sample.case.id], [o.status for o in sample.outcomes], strict=True))
+        for sample in run_sync(evaluate(assignments, samples, judges))
+    }
+    intact = {original.case.id: results[original.case.id, "candidate", 0] for original in originals}
+    damaged = zip(mutations, results.values(), strict=False)
+    return list(chain(*intact.values())), [Trial(m, intact[m.original.case.id], own) for m, own in damaged]

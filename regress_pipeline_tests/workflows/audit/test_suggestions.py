@@ -80,11 +80,18 @@ def test_a_reply_is_never_suggested_as_a_template_or_a_file(tmp_path):
         assert entries(audit(tmp_path))["value-changed"].suggestion is None
 
 
-def test_it_warns_where_a_new_check_would_displace_the_implied_equals(tmp_path):
+def test_a_pasted_line_leaves_the_implied_equals_in_place(tmp_path):
     cases = [{"id": "c0", "input": "q", "expected_output": "Done."}]
     replies = [{"id": "c0", "output": "Done.", "tool_calls": [call("save")]}]
     recorded_project(tmp_path, replies, replies, cases, routes={})
-    assert "add {type: equals} too" in audit(tmp_path).notes[-1]
+    before = entries(audit(tmp_path))
+
+    cases[0]["checks"] = [json.loads(before["tool-dropped"].suggestion.check)]
+    write_lines(tmp_path / "cases.jsonl", cases)
+
+    after = audit(tmp_path)
+    assert entries(after)["fenced"].caught_by == before["fenced"].caught_by == {"equals": 1}
+    assert (entries(after)["tool-dropped"].caught, after.notes) == (1, [])
 
 
 def test_a_format_rule_is_offered_where_the_arguments_already_differ_from_productions(tmp_path):

@@ -23,6 +23,7 @@ from regress_pipeline.workflows.init.inference.evidence import (
     leaves,
     role_of,
     turns_of,
+    type_name,
     words,
 )
 from regress_pipeline.workflows.init.inference.prose import (
@@ -39,7 +40,6 @@ from regress_pipeline.workflows.init.inference.schemas import (
     form_of,
     schema_fit,
     schema_of,
-    type_name,
 )
 
 _WHY_FREE = {"prose": "worded by the model", "generated": "made up anew for each call"}

@@ -25,6 +25,7 @@ NEARLY_ALL = 0.95
 Role = Literal["exact", "prose", "generated", "estimate"]
 FieldPath = tuple[str, ...]
 
+_TYPES = {dict: "object", list: "array", str: "string", int: "number", float: "number", bool: "boolean"}
 _LABEL_WORDS = 4
 _QUOTED_WORDS = 5
 """A model that copies more than this could as well have copied a word less."""
@@ -135,6 +136,10 @@ def _context(case: Case) -> str:
     read = [case.system, case.input, *(message.content for message in case.history)]
     read += [call.result for call in case.expect.tools or []]
     return "\n".join(map(jsontext.as_text, read)).casefold()
+
+
+def type_name(value: Any) -> str:
+    return _TYPES.get(type(value), "null")
 
 
 def is_unspaced(text: str) -> bool:

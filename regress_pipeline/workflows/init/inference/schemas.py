@@ -20,10 +20,10 @@ from regress_pipeline.workflows.init.inference.evidence import (
     Fit,
     are_labels,
     role_of,
+    type_name,
 )
 from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
 
-_TYPES = {dict: "object", list: "array", str: "string", int: "number", float: "number", bool: "boolean"}
 _DEEPEST = 6
 _MOST_VARIANTS = 4
 _LEAST_ROOM = 3
@@ -45,10 +45,6 @@ _MOST_CHOICES = 12
 _TURNS_A_CHOICE = 5
 _FEWEST_CODES = 5
 _LONGEST_PREFIX = 4
-
-
-def type_name(value: Any) -> str:
-    return _TYPES.get(type(value), "null")
 
 
 def schema_of(
