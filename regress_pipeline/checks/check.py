@@ -169,16 +169,6 @@ class PythonCheck(Check):
         return Score(False, joined(finding.sentence for finding in found), found)
 
 
-class JudgedCheck(Check):
-    """A check that asks a model. All its subjects are judged together, before the engine's queries run."""
-
-    sees_both: ClassVar[bool] = False
-    """If so, it is shown both sides' replies at once, and the baseline's request for both."""
-
-    def reads(self, case: Case) -> bool:
-        return True
-
-
 @dataclass(frozen=True)
 class Subject:
     case: Case

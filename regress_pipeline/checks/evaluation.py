@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from regress_pipeline.checks.check import Check, JudgedCheck, PythonCheck, Score, SqlCheck, Subject
+from regress_pipeline.checks.check import Check, PythonCheck, Score, SqlCheck, Subject
+from regress_pipeline.checks.judges.kinds import ModelCheck
 from regress_pipeline.checks.parser import Parsed
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.checks.types.assert_set import AssertSet
@@ -227,7 +228,7 @@ class _Evaluation:
 
     async def _settle_judged(self, db: "DuckDBPyConnection") -> None:
         judged = [
-            n for n, assignment in enumerate(self._assignments) if isinstance(assignment.check, JudgedCheck)
+            n for n, assignment in enumerate(self._assignments) if isinstance(assignment.check, ModelCheck)
         ]
         if not judged:
             return

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from regress_pipeline.checks.built_in import Completed, ToolOffered
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
-from regress_pipeline.checks.check import Check, JudgedCheck
+from regress_pipeline.checks.check import Check
+from regress_pipeline.checks.judges.kinds import ModelCheck
 from regress_pipeline.checks.parser import Parser, route_parsers
 from regress_pipeline.checks.types.assert_set import AssertSet
 from regress_pipeline.checks.types.pairwise import Pairwise
@@ -127,7 +128,7 @@ def judged_only(assignments: Iterable[Assignment]) -> Iterator[Assignment]:
         if isinstance(check, AssertSet):
             members = [member for member in check.members if member.weight]
             yield from judged_only(Assignment(case, m, m.applies(case), assignment.parser) for m in members)
-        elif isinstance(check, JudgedCheck) and assignment.applies:
+        elif isinstance(check, ModelCheck) and assignment.applies:
             yield assignment
 
 

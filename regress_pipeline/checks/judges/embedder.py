@@ -31,23 +31,25 @@ class Embedder(JudgeClient):
         self._moves = local and "@" not in self.model and api.identity == ["onnx"]
         self._vectors: dict[str, Any] = {}
         self._faults: dict[str, str] = {}
-        self._new: dict[str, None] = {}
-
-    def ask(self, text: str) -> None:
-        if text.strip() and text not in self._vectors:
-            self._new[text] = None
+        self._asked: set[str] = set()
+        self._new: list[str] = []
 
     def jobs(self) -> list[Job[Any]]:
-        try:
-            missing = self._not_stored(list(self._new))
-        except CallFailed as failure:
-            self._faults |= dict.fromkeys(self._new, str(failure))
-            missing = []
-        self._new = {}
-        batches = (missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH))
+        new, self._new = self._new, []
+        batches = (new[start : start + _BATCH] for start in range(0, len(new), _BATCH))
         return [Job(partial(self._embed, batch), self.client, self.model) for batch in batches]
 
-    def similarity(self, one: str, other: str) -> float:
+    def similarities(self, text: str, others: Sequence[str]) -> list[float]:
+        """Texts that are new and not stored are embedded with the next jobs."""
+        new = [each for each in dict.fromkeys([text, *others]) if each.strip() and each not in self._asked]
+        self._asked.update(new)
+        try:
+            self._new += self._not_stored(new)
+        except CallFailed as failure:
+            self._faults |= dict.fromkeys(new, str(failure))
+        return [self._similarity(text, other) for other in others]
+
+    def _similarity(self, one: str, other: str) -> float:
         """A blank text is like nothing but another. Servers refuse to embed one."""
         if not (one.strip() and other.strip()):
             return float(one.strip() == other.strip())

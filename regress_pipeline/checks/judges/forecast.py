@@ -1,12 +1,12 @@
 """What the judges would be asked about replies that have yet to be bought."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from regress_pipeline.checks.check import Subject
 from regress_pipeline.checks.judges.referee import Hearing
 from regress_pipeline.checks.suite import Assignment
 from regress_pipeline.formats import jsontext
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.answers import production_answer
 from regress_pipeline.model.reply import SIDES, Reply
 from regress_pipeline.model.sample import SampleRequest
@@ -25,9 +25,7 @@ _STAND_IN_EVERY = 3
 
 def imagined(judged: Iterable[Assignment], requests: Sequence[SampleRequest]) -> list[Subject]:
     """Subjects whose replies are of the expected length, and all differ."""
-    checks = defaultdict(list)
-    for assignment in judged:
-        checks[assignment.case.id].append(assignment.check)
+    checks = grouped((assignment.case.id, assignment.check) for assignment in judged)
     subjects = []
     for request in (request for request in requests if request.case.id in checks):
         text = request.case.expected_text or "x" * CHARACTERS_A_TOKEN * USUAL_OUTPUT_TOKENS

@@ -7,7 +7,7 @@ from typing import Any
 
 from regress_pipeline.checks.judges.client import JudgeClient
 from regress_pipeline.checks.judges.promoted_grades import Responses, read_responses
-from regress_pipeline.checks.judges.question import Grade, NoGrade, Question
+from regress_pipeline.checks.judges.question import Grade, NoGrade, NotBought, Question
 from regress_pipeline.config.models import JudgeConfig
 from regress_pipeline.config.project import Project
 from regress_pipeline.replay.adaptations import Adaptations
@@ -39,7 +39,7 @@ class Grader(JudgeClient):
 
     def ask(self, question: Question) -> None:
         if question not in self._asked:
-            self._asked[question] = Job(partial(self._answer, question), self.client, self.model)
+            self._asked[question] = Job(partial(self._put, question), self.client, self.model)
             self._new.append(self._asked[question])
 
     def jobs(self) -> list[Job[Any]]:
@@ -60,13 +60,25 @@ class Grader(JudgeClient):
             del self._asked[question]
             self.ask(question)
 
-    def grade(self, question: Question) -> Grade:
-        result = self._asked[question].result
-        if not isinstance(result, dict):
-            raise NoGrade(f"judge {self.name}: {result or 'has not been asked yet'}")
-        return result
+    def answer(self, question: Question) -> Grade | NoGrade:
+        job = self._asked[question]
+        if isinstance(job.result, dict):
+            return job.result
+        kind = NotBought if job.lacks else NoGrade
+        return kind(f"judge {self.name}: {job.result or 'has not been asked yet'}")
 
-    async def _answer(self, question: Question) -> Grade | str:
+    def grades(self, *questions: Question) -> list[Grade]:
+        """Those that are new are asked with the next jobs."""
+        for question in questions:
+            self.ask(question)
+        grades = []
+        for answer in map(self.answer, questions):
+            if isinstance(answer, NoGrade):
+                raise answer
+            grades.append(answer)
+        return grades
+
+    async def _put(self, question: Question) -> Grade | str:
         """The first readable grade, or why there is none. An unreadable one never blocks a later run."""
         tries = 0
         try:

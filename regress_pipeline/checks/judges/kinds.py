@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field, ValidationInfo, model_validator
 
-from regress_pipeline.checks.check import JudgedCheck, OnText, Score, Subject
+from regress_pipeline.checks.check import Check, OnText, Score, Subject
 from regress_pipeline.checks.judges.question import (
     LOSSES,
     Grade,
@@ -23,11 +23,15 @@ from regress_pipeline.model.reply import Reply
 from regress_pipeline.replay.providers.catalog import api_of, type_of
 
 Blocks = dict[str, str]
+Ask = Callable[..., list[Grade]]
+"""Gives the grade on each of some questions, or raises NoGrade."""
 
 _DECIDING = {"provider", "model", "params", "api", "base_url", "headers", "function"}
 
 
-class ModelCheck(OnText, JudgedCheck):
+class ModelCheck(OnText, Check):
+    """A check that asks a model. All its subjects are judged together, before the engine's queries run."""
+
     embeddings: ClassVar[bool] = False
 
     judge: str | None = Field(default=None, min_length=1)
@@ -69,6 +73,9 @@ class ModelCheck(OnText, JudgedCheck):
             code = api_of(project.root, judge, embeddings=True).identity
         return [judge.model_dump(mode="json", include=_DECIDING), code]
 
+    def reads(self, case: Case) -> bool:
+        return True
+
     def standard(self, case: Case) -> Blocks:
         """What a reply is held against. Raises NoGrade if the case lacks it."""
         raise NotImplementedError
@@ -88,6 +95,13 @@ class ModelCheck(OnText, JudgedCheck):
 
 class AskedCheck(ModelCheck):
     """A check that puts questions to a chat model."""
+
+    sees_both: ClassVar[bool] = False
+    """If so, it is shown both sides' replies at once, and the baseline's request for both."""
+
+    def score(self, subject: Subject, ask: Ask) -> Score:
+        """It is run again from the start, until `ask` has had every grade at hand."""
+        raise NotImplementedError
 
     def material(self, subject: Subject) -> Blocks:
         return self.standard(subject.case) | asked(subject.case) | {"output": self.shown(subject.reply)}
@@ -126,16 +140,6 @@ class AskedCheck(ModelCheck):
 
     def tool_results(self, subject: Subject) -> list[dict[str, Any]]:
         return served_to(subject.case, subject.reply)
-
-    def preparation(self, case: Case) -> Question | None:
-        """A question whose answer the others need."""
-        return None
-
-    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
-        raise NotImplementedError
-
-    def outcome(self, grades: Sequence[Grade]) -> Score:
-        raise NotImplementedError
 
 
 def asked(case: Case) -> Blocks:

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
+from regress_pipeline.checks.types.json_output import objects_in
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.paths import walk
 from regress_pipeline.model.attachments import attachments_of, replaced
@@ -37,13 +38,15 @@ LOSSES = {
 }
 """The kind of finding for each fault that a judge may name."""
 _REASONING = re.compile(r"<(/?)(?:think|thinking|thought|reasoning|reflection|scratchpad)>", re.IGNORECASE)
-_OBJECT = re.compile(r'\{\s*"')
 _ESCAPE = re.compile(r'\\+"')
-_MOST_OBJECTS = 100
 
 
 class NoGrade(Exception):
     """Why there is none. The check is errored."""
+
+
+class NotBought(NoGrade):
+    """It is not stored, and this run buys nothing."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class Question:
         answer = _after_reasoning(text.strip())
         found = [
             (value, written)
-            for value, written in _objects(answer)
+            for value, written in objects_in(answer)
             # A judge that quotes the reply under judgment must not be taken to agree with it.
             if self.key in value and not self._quotes(value, is_all=written == answer)
         ]
@@ -121,23 +124,10 @@ def _after_reasoning(text: str) -> str:
     return text[end.end() :].strip() if end else ""
 
 
-def _objects(text: str) -> Iterator[tuple[Grade, str]]:
-    position = 0
-    for _ in range(_MOST_OBJECTS):
-        if not (start := _OBJECT.search(text, position)):
-            return
-        try:
-            value, position = jsontext.value_at(text, start.start())
-        except jsontext.JsonError:
-            position = start.end()
-            continue
-        yield value, text[start.start() : position]
-
-
 def _objects_within(text: str) -> Iterator[Grade]:
     """Also those inside others, inside their strings, and written with escaped quotes."""
     for form in {text, _ESCAPE.sub('"', text)}:
-        for value, _ in _objects(form):
+        for value, _ in objects_in(form):
             for inner in (value, *(inner for _, inner in walk(value))):
                 if isinstance(inner, dict):
                     yield inner

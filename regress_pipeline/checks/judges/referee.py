@@ -95,8 +95,7 @@ class Referee:
 
     async def once(self, hearings: Sequence[Hearing]) -> list[Heard]:
         asked = [(self._config.referee_of(each.case.route) or "", self._question(each)) for each in hearings]
-        await self._judges.ask(asked)
-        return [self._heard(hearing, *question) for hearing, question in zip(hearings, asked, strict=True)]
+        return list(map(_heard, hearings, await self._judges.ask(asked)))
 
     def _question(self, hearing: Hearing) -> Question:
         case, request = hearing.case, self._request_for(hearing.case)
@@ -117,19 +116,17 @@ class Referee:
         replies = ("reply_A", _shown(a)), ("reply_B", _shown(b))
         return Question(TASK, (*blocks, *replies), "acceptable", _acceptable, shown_with(case), shared)
 
-    def _heard(self, hearing: Hearing, judge: str, question: Question) -> Heard:
-        try:
-            grade = self._judges.grade(judge, question)
-        except NoGrade as lack:
-            return lack
-        new, old = ("A", "B") if _new_first(hearing) else ("B", "A")
-        is_fine = dict(zip("AB", _acceptable(grade), strict=True))
-        # A referee that was written before it was asked for a winner gives none.
-        winner = str(grade.get("winner", grade["acceptable"])).strip().upper()
-        result: PairResult = "win" if winner == new else "loss" if winner == old else "tie"
-        reason = by_name(reason_in(grade), *(hearing.names if new == "A" else hearing.names[::-1]))
-        fault = _fault(grade, reason, hearing.new)
-        return [Opinion(RULINGS[is_fine[new], is_fine[old]], result, reason, fault)]
+
+def _heard(hearing: Hearing, grade: Grade | NoGrade) -> Heard:
+    if isinstance(grade, NoGrade):
+        return grade
+    new, old = ("A", "B") if _new_first(hearing) else ("B", "A")
+    is_fine = dict(zip("AB", _acceptable(grade), strict=True))
+    # A referee that was written before it was asked for a winner gives none.
+    winner = str(grade.get("winner", grade["acceptable"])).strip().upper()
+    result: PairResult = "win" if winner == new else "loss" if winner == old else "tie"
+    reason = by_name(reason_in(grade), *(hearing.names if new == "A" else hearing.names[::-1]))
+    return [Opinion(RULINGS[is_fine[new], is_fine[old]], result, reason, _fault(grade, reason, hearing.new))]
 
 
 def agreed(opinions: Sequence[Opinion]) -> Opinion:

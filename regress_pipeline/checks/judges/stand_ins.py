@@ -52,14 +52,12 @@ def question_of(need: Need) -> Question:
 
 async def play_parts(config: Config, judges: Judges, needs: Sequence[Need]) -> dict[Need, Any]:
     """With judges that buy nothing, only the needs that are stored."""
-    asked = {need: (config.referee_of(need.route) or "", question_of(need)) for need in needs}
-    await judges.ask(list(asked.values()))
+    asked = [(config.referee_of(need.route) or "", question_of(need)) for need in needs]
     met: dict[Need, Any] = {}
-    for need, (judge, question) in asked.items():
-        try:
-            value = judges.grade(judge, question)[question.key]
-            met[need] = value if value is None else jsontext.as_text(value)
-        except NoGrade as lack:
+    for need, (_, question), grade in zip(needs, asked, await judges.ask(asked), strict=True):
+        if not isinstance(grade, NoGrade):
+            met[need] = None if grade[question.key] is None else jsontext.as_text(grade[question.key])
+        elif judges.buys:
             part = "The simulated user" if need.of == "user" else "A tool's stand-in"
-            met |= {need: CallFailed(f"{part} gave no answer: {lack}")} if judges.buys else {}
+            met[need] = CallFailed(f"{part} gave no answer: {grade}")
     return met

@@ -7,8 +7,16 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from regress_pipeline.checks.check import Score, Subject
-from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, asked, calls_of, expected
-from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, loss_in, reason_in, score_in
+from regress_pipeline.checks.judges.kinds import Ask, AskedCheck, Blocks, asked, calls_of, expected
+from regress_pipeline.checks.judges.question import (
+    Grade,
+    NoGrade,
+    NotBought,
+    Question,
+    loss_in,
+    reason_in,
+    score_in,
+)
 from regress_pipeline.config.section import Share, Texts
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
@@ -72,12 +80,11 @@ class LlmRubric(AskedCheck):
     def standard(self, case: Case) -> Blocks:
         return {"rubric": jsontext.as_text(self.value)}
 
-    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
+    def score(self, subject: Subject, ask: Ask) -> Score:
         validate = _has_pass if self.threshold is None else _has_pass_and_score
-        return [self.question(_RUBRIC, self.material(subject), "pass", validate, subject, "the output")]
-
-    def outcome(self, grades: Sequence[Grade]) -> Score:
-        (grade,) = grades
+        (grade,) = ask(
+            self.question(_RUBRIC, self.material(subject), "pass", validate, subject, "the output")
+        )
         if self.threshold is not None and score_in(grade, 1) < Fraction(str(self.threshold)):
             reason = f"score {grade['score']:g}, under {self.threshold:g}: {reason_in(grade)}"
             return Score.of(
@@ -110,11 +117,9 @@ class Factuality(AskedCheck):
     def standard(self, case: Case) -> Blocks:
         return {"reference": self.value or expected(case)}
 
-    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
-        return [self.question(_FACTS, self.material(subject), "category", _category, subject)]
-
-    def outcome(self, grades: Sequence[Grade]) -> Score:
-        return Score.of(_category(grades[0]) != "D", Finding("contradiction", reason_in(grades[0])))
+    def score(self, subject: Subject, ask: Ask) -> Score:
+        (grade,) = ask(self.question(_FACTS, self.material(subject), "category", _category, subject))
+        return Score.of(_category(grade) != "D", Finding("contradiction", reason_in(grade)))
 
 
 def _steps(grade: Grade) -> list[str]:
@@ -183,19 +188,19 @@ class GEval(AskedCheck):
     def seen(self, subject: Subject) -> Blocks:
         return super().seen(subject) if "input" in self.evaluation_params else {}
 
-    def preparation(self, case: Case) -> Question | None:
-        if self.evaluation_steps:
-            return None
-        available = ", ".join(sorted({"output", *self.evaluation_params} - {"actual_output"}))
-        blocks = (("criteria", self.standard(case)["criteria"]), ("available", available))
-        return Question(_WRITE_STEPS, blocks, "steps", _steps)
-
-    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
-        steps = {"evaluation_steps": _numbered(self.evaluation_steps or prepared.get("steps", []))}
-        return [self.question(_SCORE, steps | self.material(subject), "score", _score, subject, "the output")]
-
-    def outcome(self, grades: Sequence[Grade]) -> Score:
-        score = _score(grades[0])
-        reason = f"score {float(score):g}; the threshold is {self.threshold:g}: {reason_in(grades[0])}"
-        finding = Finding(loss_in(grades[0]) or "low-score", reason, self.threshold, float(score))
+    def score(self, subject: Subject, ask: Ask) -> Score:
+        material = self.material(subject)
+        steps = {"evaluation_steps": _numbered(self.evaluation_steps or self._written_steps(material, ask))}
+        (grade,) = ask(self.question(_SCORE, steps | material, "score", _score, subject, "the output"))
+        score = _score(grade)
+        reason = f"score {float(score):g}; the threshold is {self.threshold:g}: {reason_in(grade)}"
+        finding = Finding(loss_in(grade) or "low-score", reason, self.threshold, float(score))
         return Score.of(score >= Fraction(str(self.threshold)), finding)
+
+    def _written_steps(self, material: Blocks, ask: Ask) -> list[str]:
+        available = ", ".join(sorted({"output", *self.evaluation_params} - {"actual_output"}))
+        blocks = (("criteria", material["criteria"]), ("available", available))
+        try:
+            return _steps(*ask(Question(_WRITE_STEPS, blocks, "steps", _steps)))
+        except NotBought:
+            return []  # The question that would follow is still counted.

@@ -61,20 +61,20 @@ class ContainsJson(PythonCheck, OnText):
 
     def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
         first: list[Finding] = []
-        for found in _objects(reply.output):
+        for found, _ in objects_in(reply.output):
             if self.value is None or not (faults := self.value.violations(found)):
                 return
             first = first or faults
         yield from first or [in_text("no-json", f"no JSON object in {show(reply.output)}", reply)]
 
 
-def _objects(text: str) -> Iterator[Any]:
-    """The outermost objects. No character is parsed more than twice for each level of nesting allowed."""
+def objects_in(text: str) -> Iterator[tuple[dict[str, Any], str]]:
+    """The outermost ones, each with its text. No character is parsed over twice for each level of nesting."""
     taken = 0
     for start, end in sorted(_spans(text)):
         if start >= taken:
             try:
-                yield jsontext.loads(text[start:end])
+                yield jsontext.loads(text[start:end]), text[start:end]
             except jsontext.JsonError:
                 continue
             taken = end

@@ -1,11 +1,10 @@
-from collections.abc import Sequence
 from typing import Any
 
 from pydantic import Field
 
 from regress_pipeline.checks.check import Score, Subject
-from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, served_to
-from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, loss_in, reason_in
+from regress_pipeline.checks.judges.kinds import Ask, AskedCheck, Blocks, served_to
+from regress_pipeline.checks.judges.question import Grade, NoGrade, loss_in, reason_in
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
@@ -42,30 +41,26 @@ class Pairwise(AskedCheck):
             raise NoGrade("the other model has no reply to compare with")
         return super().material(subject) | {"other_output": self.shown(subject.other)}
 
-    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
-        """The other side asks the same two, so a pair costs two calls."""
-        shared = self.material(subject)
-        own, other = shared.pop("output"), shared.pop("other_output")
-        if own == other or (subject.other and subject.other.transcript.stopped):
-            return []
-        orders = [shared | {"reply_A": a, "reply_B": b} for a, b in ((own, other), (other, own))]
-        return [
-            self.question(_TASK, blocks, "winner", _winner, subject, "the losing reply") for blocks in orders
-        ]
-
     def tool_results(self, subject: Subject) -> list[dict[str, Any]]:
         """Those of either reply, in an order that does not tell whose they were."""
         replies = filter(None, (subject.reply, subject.other))
         both = {jsontext.dumps(call): call for reply in replies for call in served_to(subject.case, reply)}
         return [both[text] for text in sorted(both)]
 
-    def outcome(self, grades: Sequence[Grade]) -> Score:
-        """Its finding's `actual` is the reply's result in each order."""
-        orders = [_RESULTS[place][_winner(grade)] for place, grade in enumerate(grades)]
-        if orders == ["loss", "loss"]:
-            kind = loss_in(grades[0]) or loss_in(grades[1]) or "lost-pairwise"
-            return Score.of(
-                False,
-                Finding(kind, f"lost in both orders. {reason_in(grades[0])}", actual=orders),
+    def score(self, subject: Subject, ask: Ask) -> Score:
+        """Its finding's `actual` is the result in each order. The other side asks the same two questions."""
+        shared = self.material(subject)
+        own, other = shared.pop("output"), shared.pop("other_output")
+        is_moot = own == other or (subject.other and subject.other.transcript.stopped)
+        pairs = [] if is_moot else [{"reply_A": own, "reply_B": other}, {"reply_A": other, "reply_B": own}]
+        grades = ask(
+            *(
+                self.question(_TASK, shared | pair, "winner", _winner, subject, "the losing reply")
+                for pair in pairs
             )
-        return Score.of(True, Finding("lost-pairwise", "did not lose in both orders", actual=orders))
+        )
+        orders = [_RESULTS[place][_winner(grade)] for place, grade in enumerate(grades)]
+        if orders != ["loss", "loss"]:
+            return Score.of(True, Finding("lost-pairwise", "did not lose in both orders", actual=orders))
+        kind = loss_in(grades[0]) or loss_in(grades[1]) or "lost-pairwise"
+        return Score.of(False, Finding(kind, f"lost in both orders. {reason_in(grades[0])}", actual=orders))

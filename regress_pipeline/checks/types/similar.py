@@ -1,8 +1,8 @@
-from collections.abc import Sequence
+from collections.abc import Callable
 
 from pydantic import Field
 
-from regress_pipeline.checks.check import Score
+from regress_pipeline.checks.check import Score, Subject
 from regress_pipeline.checks.judges.kinds import Blocks, ModelCheck, expected
 from regress_pipeline.config.section import Share, Texts
 from regress_pipeline.model.case import Case
@@ -31,8 +31,8 @@ class Similar(ModelCheck):
     def standard(self, case: Case) -> Blocks:
         return {f"reference_{n}": text for n, text in enumerate(self.value or [expected(case)])}
 
-    def outcome(self, similarities: Sequence[float]) -> Score:
-        best = max(similarities)
+    def score(self, subject: Subject, similarities: Callable[[str, list[str]], list[float]]) -> Score:
+        best = max(similarities(subject.reply.output, list(self.standard(subject.case).values())))
         reason = f"similarity {best:.3f}; the threshold is {self.threshold:g}"
         return Score.of(
             best >= self.threshold - _ROUNDING, Finding("low-score", reason, self.threshold, best)
