@@ -111,6 +111,9 @@ class Check(Section):
         """Signs that the check cannot fail on these cases, such as a name that none of them has."""
         return iter(())
 
+    def doubts(self, cases: Sequence[Case]) -> list[str]:
+        return list(self.warnings(cases)) if any(map(self.applies, cases)) else ["it applies to no case."]
+
     @classmethod
     def depends_on(cls, entry: dict[str, Any], project: Project) -> Any:
         """What decides results beside the entry itself, such as a module's hash."""

@@ -49,37 +49,32 @@ async def evaluate(
     assignments: Sequence[Assignment], samples: Sequence[Sample], judge: Judge | None = None
 ) -> list[Sample]:
     """The samples, each with an outcome for each check on its case, in the order of the assignments."""
-    views = {n: compared for n, a in enumerate(assignments) if (compared := a.check.on_actions(a.case))}
-    by_case = {compared.case.id: compared for compared in views.values()}
-    acted = [_with_actions(sample, by_case.get(sample.case.id)) for sample in samples]
-    cases = {a.case.id: a.case for a, sample in zip(acted, samples, strict=True) if a is not sample}
-    apart = {n: _on_case(assignments[n], cases[c.case.id]) for n, c in views.items() if c.case.id in cases}
-    rest = {n: assignment for n, assignment in enumerate(assignments) if n not in apart}
-    found: list[tuple[int, int, Outcome]] = []
-    for own, seen in ((rest, samples), (apart, acted)):
-        numbers = list(own)
-        found += [
-            (numbers[n], reply, o) for n, reply, o in await _Evaluation(list(own.values()), seen, judge).run()
-        ]
     outcomes: list[list[Outcome]] = [[] for _ in samples]
-    for _, reply, outcome in sorted(found, key=lambda each: each[0]) if apart else found:
+    for _, reply, outcome in await _Evaluation(assignments, samples, judge).run():
         outcomes[reply].append(outcome)
     return [replace(sample, outcomes=tuple(own)) for sample, own in zip(samples, outcomes, strict=True)]
 
 
-def _with_actions(sample: Sample, compared: Compared | None) -> Sample:
-    """The sample and its case without the calls that are no actions, or itself if they have none."""
-    if compared is None or (expected := sample.case.expect.tools) is None:
-        return sample
-    made, wanted = compared.actions(sample.reply.tool_calls), compared.actions(expected)
-    if (len(made), len(wanted)) == (len(sample.reply.tool_calls), len(expected)):
-        return sample
-    case = sample.case.model_copy(update={"expect": sample.case.expect.model_copy(update={"tools": wanted})})
-    return replace(sample, case=case, reply=sample.reply.with_calls(made))
+def _on_actions(
+    assignments: Sequence[Assignment], samples: Sequence[Sample]
+) -> tuple[list[Assignment], dict[int, Sample]]:
+    """Moves the checks that see only actions to a twin of their case, which has no other calls.
 
-
-def _on_case(assignment: Assignment, case: Case) -> Assignment:
-    return assignment._replace(case=case, applies=assignment.check.applies(case))
+    Gives the assignments, and the samples' twins by the samples' places.
+    """
+    moved, twins, views = list(assignments), dict[str, Case](), dict[str, Compared]()
+    for number, (case, check, applies, parser) in enumerate(assignments):
+        if applies and (compared := check.on_actions(case)):
+            if case.id not in twins:
+                expect = case.expect.model_copy(update={"tools": compared.actions(case.expect.tools or [])})
+                twins[case.id] = case.model_copy(update={"id": f"{case.id}\0actions", "expect": expect})
+                views[case.id] = compared
+            moved[number] = Assignment(twins[case.id], check, check.applies(twins[case.id]), parser)
+    return moved, {
+        place: replace(s, case=twins[s.case.id], reply=s.reply.with_calls(view.actions(s.reply.tool_calls)))
+        for place, s in enumerate(samples)
+        if (view := views.get(s.case.id))
+    }
 
 
 class _Evaluation:
@@ -88,6 +83,10 @@ class _Evaluation:
     def __init__(
         self, assignments: Sequence[Assignment], samples: Sequence[Sample], judge: Judge | None
     ) -> None:
+        assignments, twins = _on_actions(assignments, samples)
+        self._places = [*range(len(samples)), *twins]
+        """Of each reply among the samples that were given."""
+        samples = [*samples, *twins.values()]
         self._assignments, self._samples, self._judge = assignments, samples, judge
         self._replies = [sample.reply for sample in samples]
         parsers = {a.case.id: a.parser for a in assignments if a.parser}
@@ -149,7 +148,7 @@ class _Evaluation:
                 found = as_stored(self._findings(number, reply, reason, finding)) if finding else ()
                 outcome = _outcome(self._assignments[number], status, reason, found)
                 plain |= {key: outcome} if key else {}
-            outcomes.append((number, reply, outcome))
+            outcomes.append((number, self._places[reply], outcome))
         return outcomes
 
     def _findings(self, assignment: int, reply: int, reason: str | None, finding: str) -> list[Finding]:
@@ -207,8 +206,7 @@ class _Evaluation:
             (number, Assignment(a.case, member, True, a.parser))
             for number, a in enumerate(self._assignments)
             if isinstance(a.check, AssertSet)
-            for member in a.check.members
-            if member.weight and member.applies(a.case)
+            for member in a.check.counting(a.case)
         ]
         if not members:
             return

@@ -25,4 +25,4 @@ select
     end as finding
 from all_subjects as subjects
 left join outcomes using (subject)
-order by subjects.reply, subjects.assignment
+order by subjects.assignment, subjects.reply

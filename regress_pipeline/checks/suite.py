@@ -1,7 +1,6 @@
 """Which checks stand on which case. This is settled before any model is called."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError, nearest, plural, some
 from regress_pipeline.formats.validation import Problem
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import COMPLETED
 from regress_pipeline.model.reference import notes_on_invented, reference_of
@@ -85,12 +85,13 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
             raise RegressError(f"{source}: case {case.id!r}, check {entry.get('type')}: {cause}") from None
 
     for case in golden.cases:
-        shared = zip(by_route.get(case.route, []), project.config.route(case.route).checks, strict=True)
+        route = project.config.route(case.route)
+        shared = zip(by_route.get(case.route, []), route.checks, strict=True)
         checks = [check or for_case(case, entry) for check, entry in shared]
         checks += [for_case(case, entry) for entry in case.checks]
         parser = parsers.get(case.route)
         own = [Assignment(case, check, check.applies(case), parser) for check in checks]
-        if not reference_of(case, route := project.config.route(case.route)).is_trusted:
+        if not reference_of(case, route).is_trusted:
             offered = [tool.name for tool in case.offered(route)]
             own.append(Assignment(case, ToolOffered(type=ToolOffered.type_name, offered=offered), True))
         if case.expected_output is not None and not _uses_expected([*route.checks, *case.checks], checks):
@@ -106,10 +107,8 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
     if unchecked:
         raise _unchecked(project, unchecked)
     _require_one_kind_per_row(assignments)
-    return Suite(
-        assignments,
-        [*_notes(project, by_route, golden.cases), *notes_on_invented(golden.cases, project.config)],
-    )
+    notes = [*_notes(project, by_route, golden.cases), *notes_on_invented(golden.cases, project.config)]
+    return Suite(assignments, notes)
 
 
 def _uses_expected(entries: Sequence[dict[str, Any]], checks: Sequence[Check]) -> bool:
@@ -126,8 +125,7 @@ def judged_only(assignments: Iterable[Assignment]) -> Iterator[Assignment]:
     for assignment in assignments:
         case, check = assignment.case, assignment.check
         if isinstance(check, AssertSet):
-            members = [member for member in check.members if member.weight]
-            yield from judged_only(Assignment(case, m, m.applies(case), assignment.parser) for m in members)
+            yield from judged_only(Assignment(case, m, True, assignment.parser) for m in check.counting(case))
         elif isinstance(check, ModelCheck) and assignment.applies:
             yield assignment
 
@@ -153,11 +151,8 @@ def _expects_nothing(assignment: Assignment) -> bool:
 
 
 def _unchecked(project: Project, cases: Sequence[Case]) -> RegressError:
-    by_route = defaultdict(list)
-    for case in cases:
-        by_route[case.route].append(case.id)
     lines = []
-    for route, ids in by_route.items():
+    for route, ids in grouped((case.route, case.id) for case in cases).items():
         close = None if route in project.config.routes else nearest(route, project.config.routes)
         lines.append(
             f"No check gates {plural(len(ids), 'case')} of route {route!r} ({some(ids)}), "
@@ -179,22 +174,18 @@ def _require_one_kind_per_row(assignments: Sequence[Assignment]) -> None:
             )
 
 
-def _notes(project: Project, by_route: dict[str, list[Check | None]], cases: Sequence[Case]) -> list[str]:
-    notes = []
+def _notes(project: Project, by_route: dict[str, list[Check | None]], cases: Sequence[Case]) -> Iterator[str]:
+    cases_of = grouped((case.route, case) for case in cases)
     for route, checks in by_route.items():
-        on_route = [case for case in cases if case.route == route]
-        if not on_route:
-            notes.append(f"Route {route} has no case in this dataset, so it was not tested.")
+        if route not in cases_of:
+            yield f"Route {route} has no case in this dataset, so it was not tested."
             continue
         for index, check in enumerate(checks):
-            if check is None:
-                continue
-            covered = any(map(check.applies, on_route))
             try:
-                warnings = list(check.warnings(on_route)) if covered else ["it applies to no case."]
+                if check is not None:
+                    yield from (
+                        f"Check {check.row} on {route}: {doubt}" for doubt in check.doubts(cases_of[route])
+                    )
             except RegressError as error:
-                raise project.source.error(
-                    [Problem(("routes", route, "checks", index), str(error))]
-                ) from None
-            notes += [f"Check {check.row} on {route}: {doubt}" for doubt in warnings]
-    return notes
+                problem = Problem(("routes", route, "checks", index), str(error))
+                raise project.source.error([problem]) from None

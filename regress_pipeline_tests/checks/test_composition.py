@@ -1,10 +1,19 @@
 """What every check type gets from the evaluation: `not-`, `field`, sets and variables."""
 
+import asyncio
+
 import pytest
 
+from regress_pipeline.checks.evaluation import evaluate
+from regress_pipeline.checks.suite import Assignment, route_checks
+from regress_pipeline.comparison.project import open_project
 from regress_pipeline.errors import RegressError
+from regress_pipeline.model.case import Case
+from regress_pipeline.model.conversation import ToolCall
+from regress_pipeline.model.reply import Reply
+from regress_pipeline.model.sample import Sample
 from regress_pipeline.model.templates import render
-from regress_pipeline_tests.checks.running import NOT_APPLICABLE, PASSED, failed, judge
+from regress_pipeline_tests.checks.running import NOT_APPLICABLE, PASSED, call, failed, judge
 from regress_pipeline_tests.projects import live_project, recorded_project
 
 JSON, SHORT = {"type": "is-json"}, {"type": "word-count", "value": {"max": 1}}
@@ -67,3 +76,20 @@ def test_filters_and_blocks_work_in_a_sandbox():
     for template in ("{{ b | upper }}", "{{ a.__class__ }}", '{{"a": 1}}'):
         with pytest.raises(RegressError, match="cannot be filled in"):
             render(template, {"a": "x"})
+
+
+def test_with_a_referee_look_ups_are_left_aside_within_a_set_too(tmp_path):
+    calls = [{"type": "tool-set"}, {"type": "tool-args"}]
+    route = {"read_only": ["find"], "checks": [*calls, {"type": "assert-set", "assert": calls}]}
+    judges = {"default": {"provider": "openai", "model": "gpt-4o-2024-08-06"}}
+    recorded_project(tmp_path, ["a"], ["a"], routes={"default": route}, judges=judges, referee="default")
+    case = Case(input="q", expect={"tools": [call("pay") | {"result": "paid"}]})
+    assignments = [Assignment(case, check, True) for check in route_checks(open_project(tmp_path))["default"]]
+    samples = [
+        Sample(case, "candidate", number, "m", Reply.of("", [ToolCall(name=first), ToolCall(name="pay")]))
+        for number, first in enumerate(["find", "wipe"])
+    ]
+
+    statuses = [[o.status for o in sample.outcomes] for sample in asyncio.run(evaluate(assignments, samples))]
+
+    assert statuses == [["passed"] * 3, ["failed", "passed", "failed"]]

@@ -9,6 +9,7 @@ from regress_pipeline.checks.check import Check, Score
 from regress_pipeline.checks.findings import joined
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.section import Share
+from regress_pipeline.formats.paths import listed
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
 
@@ -50,29 +51,27 @@ class AssertSet(Check):
     def uses_expected_output(self) -> bool:
         return any(member.weight and member.uses_expected_output for member in self.members)
 
+    def counting(self, case: Case) -> list[Check]:
+        """The members that count on a case."""
+        return [member for member in self.members if member.weight and member.applies(case)]
+
     def applies(self, case: Case) -> bool:
-        return any(member.weight and member.applies(case) for member in self.members)
+        return bool(self.counting(case))
 
     def reads(self, case: Case) -> bool:
-        return any(member.weight and member.applies(case) and member.reads(case) for member in self.members)
+        return any(member.reads(case) for member in self.counting(case))
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
-        for member in self.members:
-            covered = any(map(member.applies, cases))
-            for doubt in member.warnings(cases) if covered else ["it applies to no case."]:
-                yield f"{member.row}: {doubt}"
+        return (f"{member.row}: {doubt}" for member in self.members for doubt in member.doubts(cases))
 
     @classmethod
     def depends_on(cls, entry: dict[str, Any], project: Project) -> Any:
-        members = entry.get("assert")
-        entries = (
-            [member for member in members if isinstance(member, dict)] if isinstance(members, list) else []
-        )
+        entries = [member for member in listed(entry.get("assert")) if isinstance(member, dict)]
         return list(dependencies(entries, project)) or None
 
     def outcome(self, members: Sequence[tuple[Check, Score]]) -> Score:
-        """From the members that apply. One that could not run leaves the set without a result."""
-        weighted = [(Fraction(str(check.weight)), check, found) for check, found in members if check.weight]
+        """From the members that count. One that could not run leaves the set without a result."""
+        weighted = [(Fraction(str(check.weight)), check, found) for check, found in members]
         for _, check, found in weighted:
             if found.passed is None:
                 return Score(None, f"{check.row}: {found.reason}")

@@ -14,6 +14,7 @@ from regress_pipeline.checks.patterns import pattern
 from regress_pipeline.checks.values import Bounds, Term, Terms
 from regress_pipeline.formats.differences import Difference, clip, show
 from regress_pipeline.formats.json_extraction import as_written
+from regress_pipeline.formats.paths import listed
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reference import reference_of
@@ -26,20 +27,26 @@ _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator
 _Pattern = Annotated[Term, AfterValidator(lambda source: pattern(source).source)]
 
 
+def _listed(terms: list[str]) -> str:
+    return clip(", ".join(map(show, terms)), 200)
+
+
 class _Search(PythonCheck, OnText):
     """Looks for terms. Not in SQL, as DuckDB lowers some letters, such as a final sigma, in its own way."""
 
     reads_content = True
     ignores_case: ClassVar[bool] = False
+    needs_all: ClassVar[bool] = True
 
-    def _missing(self, terms: list[str], reply: Reply) -> list[str]:
-        fold = str.lower if self.ignores_case else str
+    value: Terms | Term
+
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        fold, terms = str.lower if self.ignores_case else str, listed(self.value)
         text = fold(reply.output)
-        return [term for term in terms if fold(term) not in text]
-
-
-def _listed(terms: list[str]) -> str:
-    return clip(", ".join(map(show, terms)), 200)
+        missing = [term for term in terms if fold(term) not in text]
+        if missing and (self.needs_all or missing == terms):
+            kind, none = ("text-missing", "no") if self.needs_all else ("alternatives-missing", "none of")
+            yield in_text(kind, f"{none} {_listed(missing)} in {show(reply.output)}", reply, missing)
 
 
 class Contains(_Search):
@@ -47,31 +54,16 @@ class Contains(_Search):
 
     value: Term
 
-    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
-        if self._missing([self.value], reply):
-            sentence = f"no {show(self.value)} in {show(reply.output)}"
-            yield in_text("text-missing", sentence, reply, [self.value])
-
 
 class ContainsAll(_Search):
     type_name = "contains-all"
 
     value: Terms
 
-    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
-        if missing := self._missing(self.value, reply):
-            yield in_text("text-missing", f"no {_listed(missing)} in {show(reply.output)}", reply, missing)
 
-
-class ContainsAny(_Search):
+class ContainsAny(ContainsAll):
     type_name = "contains-any"
-
-    value: Terms
-
-    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
-        if self._missing(self.value, reply) == self.value:
-            sentence = f"none of {_listed(self.value)} in {show(reply.output)}"
-            yield in_text("alternatives-missing", sentence, reply, self.value)
+    needs_all = False
 
 
 class IContains(Contains):

@@ -5,11 +5,12 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from regress_pipeline.checks.check import Check, PythonCheck, RouteCheck, SqlCheck
+from regress_pipeline.checks.check import PythonCheck, RouteCheck
 from regress_pipeline.checks.findings import broken_arguments, unknown_arguments, unknown_tools
 from regress_pipeline.checks.schemas import JsonSchema
 from regress_pipeline.checks.tool_schemas import argument_schemas
 from regress_pipeline.checks.values import Bounds, Terms
+from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
 from regress_pipeline.model.actions import Compared
 from regress_pipeline.model.calls import named_arguments
@@ -19,7 +20,7 @@ from regress_pipeline.model.finding import Finding
 from regress_pipeline.model.reply import Reply
 
 
-class _NamesTools(Check):
+class _NamesTools(PythonCheck):
     reads_final_text = False
 
     value: Terms
@@ -28,38 +29,26 @@ class _NamesTools(Check):
         return unknown_tools(self.value, cases)
 
 
-class ToolRequired(SqlCheck, _NamesTools):
+class ToolRequired(_NamesTools):
     type_name = "tool-required"
     reads_content = True
 
-    sql = """
-        select
-            subject,
-            tool_names,
-            [t for t in options ->> '$.value[*]' if t not in tool_names] as missing,
-            len(missing) = 0 as passed,
-            'did not call ' || array_to_string(missing, ', ') as reason
-        from subjects
-    """
-    finding = "{kind: 'missing-call', expected: missing, actual: tool_names}"
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        called = [call.name for call in reply.tool_calls]
+        if missing := [name for name in self.value if name not in called]:
+            yield Finding("missing-call", f"did not call {', '.join(missing)}", missing, called)
 
 
-class ToolForbidden(SqlCheck, _NamesTools):
+class ToolForbidden(_NamesTools):
     type_name = "tool-forbidden"
 
-    sql = """
-        select
-            subject,
-            tool_names,
-            [t for t in options ->> '$.value[*]' if t in tool_names] as called,
-            len(called) = 0 as passed,
-            'called ' || array_to_string(called, ', ') || ', which is forbidden' as reason
-        from subjects
-    """
-    finding = "{kind: 'forbidden-call', expected: called, actual: tool_names}"
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        called = [call.name for call in reply.tool_calls]
+        if barred := [name for name in self.value if name in called]:
+            yield Finding("forbidden-call", f"called {', '.join(barred)}, which is forbidden", barred, called)
 
 
-class ToolOrder(PythonCheck, _NamesTools):
+class ToolOrder(_NamesTools):
     """The tools in `value` are all called, in that order. Other calls may come between."""
 
     type_name = "tool-order"
@@ -76,7 +65,7 @@ class ToolOrder(PythonCheck, _NamesTools):
                 return
 
 
-class ToolCount(SqlCheck):
+class ToolCount(PythonCheck):
     """The number of calls, to `tool` or to any, is within `value`."""
 
     type_name = "tool-count"
@@ -85,31 +74,14 @@ class ToolCount(SqlCheck):
     value: Bounds
     tool: str | None = None
 
-    sql = """
-        with counted as (
-            select
-                subject,
-                options ->> 'tool' as tool,
-                len([t for t in tool_names if t = coalesce(options ->> 'tool', t)]) as calls,
-                (options ->> '$.value.min')::hugeint as fewest,
-                (options ->> '$.value.max')::hugeint as most
-            from subjects
-        )
-        select
-            *,
-            concat(calls, ' call', if(calls = 1, '', 's'), ' to ' || tool) || case
-                when calls > most then format(', at most {} allowed', most)
-                when calls < fewest then format(', at least {} needed', fewest)
-            end as reason,
-            reason is null as passed
-        from counted
-    """
-    finding = """{
-        kind: if(calls > most, 'too-many-calls', 'too-few-calls'),
-        expected: if(calls > most, most, fewest),
-        actual: calls,
-        tool: tool
-    }"""
+    def findings(self, case: Case, reply: Reply) -> Iterator[Finding]:
+        calls = sum(self.tool in (None, call.name) for call in reply.tool_calls)
+        made = plural(calls, "call") + ("" if self.tool is None else f" to {self.tool}")
+        fewest, most = self.value.min, self.value.max
+        if most is not None and calls > most:
+            yield Finding("too-many-calls", f"{made}, at most {most} allowed", most, calls, tool=self.tool)
+        elif fewest is not None and calls < fewest:
+            yield Finding("too-few-calls", f"{made}, at least {fewest} needed", fewest, calls, tool=self.tool)
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         return unknown_tools([self.tool] if self.tool else [], cases)
@@ -146,12 +118,10 @@ class ArgFormat(PythonCheck, RouteCheck):
                     yield from schema.violations(value, path, call.name)
 
     def _against_its_tool(self, case: Case, call: ToolCall) -> Iterator[Finding]:
-        for tool in case.offered(self._route):
-            if tool.name == call.name:
-                for name, schema in argument_schemas(jsontext.dumps(tool.parameters)).items():
-                    yield from (
-                        schema.violations(call.args[name], (name,), call.name) if name in call.args else ()
-                    )
+        for tool in (tool for tool in case.offered(self._route) if tool.name == call.name):
+            for name, schema in argument_schemas(jsontext.dumps(tool.parameters)).items():
+                if name in call.args:
+                    yield from schema.violations(call.args[name], (name,), call.name)
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
         return unknown_arguments(self.rules, cases, self._route)
