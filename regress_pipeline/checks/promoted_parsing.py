@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from regress_pipeline.checks.parser import Parsed, Parser, route_parsers
+from regress_pipeline.checks.parser import Parser, route_parsers
 from regress_pipeline.errors import RegressError, plural
 from regress_pipeline.formats import jsontext
-from regress_pipeline.replay.baseline import DistinctReply, Line
+from regress_pipeline.replay.baseline import Line
 from regress_pipeline.replay.sources.routing import ReplySources
 
 
@@ -38,7 +38,7 @@ def with_parsed(line: Line, route: str, parser: Parser | None) -> Line:
     """The line, with what today's parser gives."""
     replies = []
     for reply in line.replies:
-        text, fault = _parsed(parser, reply) if parser else (None, None)
+        text, fault = parser.today(reply.as_reply()) if parser else (None, None)
         replies.append(reply.model_copy(update={"promoted_text": text, "promoted_fault": fault}))
     return line.model_copy(update={"replies": replies, "route": parser and route})
 
@@ -54,7 +54,7 @@ def parser_changes(sources: ReplySources) -> Iterator[ParserChange]:
             continue
         differs = unsaved = faults = 0
         for reply in replies:
-            text, fault = _parsed(parser, reply)
+            text, fault = parser.today(reply.as_reply())
             if reply.promoted_text is None:
                 unsaved, faults = unsaved + 1, faults + bool(fault)
             else:
@@ -99,7 +99,3 @@ def parser_notes(sources: ReplySources) -> Iterator[str]:
                 f"The baseline of record does not say what the parser of {route} gave, so both sides got "
                 f"today's. `regress promote {model}` saves it."
             )
-
-
-def _parsed(parser: Parser, reply: DistinctReply) -> Parsed:
-    return parser.today(reply.as_reply())

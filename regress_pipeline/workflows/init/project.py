@@ -90,7 +90,8 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
         sections["pii"] = Commented({"names": False}, "people's names are left in the cases")
     draws = {"per_route": options.per_route} | ({"conversations": True} if options.conversations else {})
     sections["datasets"] = {VERSION: Commented(draws, "the most cases to draw on a route")}
-    project, extras = project_of(root, yaml_text(sections | _NO_MODELS_YET)), extra_files(root, ci=options.ci)
+    project = project_of(root, yaml_text(sections | _NO_MODELS_YET))
+    extras, remarks = extra_files(root, ci=options.ci)
     own = [root / CONFIG_NAME, project.golden_file(VERSION), project.manifest_file(VERSION)]
     for path in own:
         require_absent(path)
@@ -102,9 +103,9 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
     if columns:
         logs["columns"] = columns
         told = ", ".join(f"{field} from {column}" for field, column in columns.items())
-        extras.notes.insert(0, f"Read as a table: {told}.")
+        remarks.insert(0, f"Read as a table: {told}.")
     scratch = [project.data / "work", project.key_file().parent, project.attachments.folder]
-    with all_or_none([*own, *scratch, *(root / name for name in extras.files)]):
+    with all_or_none([*own, *scratch, *(root / name for name in extras)]):
         draw, cases = _draw(project_of(root, yaml_text(sections | _NO_MODELS_YET)), progress)
         literals = SafeLiterals(names_scrubbed=options.names)
         routes = inferred_routes(cases, draw, literals, refereed=bool(options.judge))
@@ -117,13 +118,13 @@ def start_project(root: Path, options: InitOptions, progress: Progress) -> InitR
         project = project_of(root, text)
         require_absent(root / CONFIG_NAME)  # Scrubbing may have taken minutes.
         build_suite(project, build_golden(project, VERSION))
-        for name, content in (extras.files | {CONFIG_NAME: text}).items():
+        for name, content in (extras | {CONFIG_NAME: text}).items():
             write_text(root / name, content)
-    written = [CONFIG_NAME, project.shown(own[1]), *extras.files]
+    written = [CONFIG_NAME, project.shown(own[1]), *extras]
     invented = notes_on_invented(cases, project.config)
     assert project.config.logs is not None
     unused = notes_on_columns(find_logs(project).files, project.config.logs)
-    notes = [*draw.notes, *unused, *route_warnings(draw, routes), *invented, *models.notes, *extras.notes]
+    notes = [*draw.notes, *unused, *route_warnings(draw, routes), *invented, *models.notes, *remarks]
     if not options.conversations and any(message.role == "user" for c in cases for message in c.history):
         notes.append(_HAS_CONVERSATIONS)
     if count := sum(bool(attachments_of(case)) for case in cases):

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 from importlib.metadata import PackageNotFoundError, distribution
 from importlib.resources import files
 from pathlib import Path
@@ -22,33 +21,27 @@ _FOR_CI = {
 }
 
 
-@dataclass
-class ExtraFiles:
-    files: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-
-def extra_files(root: Path, *, ci: bool) -> ExtraFiles:
+def extra_files(root: Path, *, ci: bool) -> tuple[dict[str, str], list[str]]:
     """The files to write beside regress.yaml. One that exists is kept, and a note says what it needs."""
-    extras, ignore = ExtraFiles(), root / ".gitignore"
+    new, notes, ignore = {}, [], root / ".gitignore"
     if not is_taken(ignore):
-        extras.files[ignore.name] = _GITIGNORE + "".join(f"{line}\n" for line in _IGNORED)
+        new[ignore.name] = _GITIGNORE + "".join(f"{line}\n" for line in _IGNORED)
     else:
         text = read_bytes(ignore).decode(errors="replace") if ignore.is_file() else ""
         listed = {line.strip().strip("/") for line in text.splitlines()}
         if missing := [line for line in _IGNORED if line.strip("/") not in listed]:
-            extras.notes.append(f"Your .gitignore was kept. Add these lines to it: {' '.join(missing)}")
+            notes.append(f"Your .gitignore was kept. Add these lines to it: {' '.join(missing)}")
     for name, advice in _FOR_CI.items() if ci else ():
         if is_taken(root / name):
-            extras.notes.append(f"Your {name} was kept. {advice}")
+            notes.append(f"Your {name} was kept. {advice}")
         else:
             template = files("regress_pipeline.workflows.init") / "templates" / Path(name).name
-            extras.files[name] = template.read_text(encoding="utf-8")
-    if WORKFLOW in extras.files and not is_taken(root / PINS):
-        extras.files[PINS] = _pins()
-    if WORKFLOW in extras.files:
-        extras.notes.append(f"Before you push, follow the steps at the top of {WORKFLOW}.")
-    return extras
+            new[name] = template.read_text(encoding="utf-8")
+    if WORKFLOW in new and not is_taken(root / PINS):
+        new[PINS] = _pins()
+    if WORKFLOW in new:
+        notes.append(f"Before you push, follow the steps at the top of {WORKFLOW}.")
+    return new, notes
 
 
 def _pins() -> str:
@@ -68,7 +61,7 @@ def _pins() -> str:
 
 def start_example(root: Path, *, ci: bool) -> tuple[list[str], list[str]]:
     """Writes the synthetic example. Returns the names of its files, and notes for the user."""
-    extras = extra_files(root, ci=ci)
-    files = {name: content.decode() for name, content in example_files().items()} | extras.files
+    extras, notes = extra_files(root, ci=ci)
+    files = {name: content.decode() for name, content in example_files().items()} | extras
     write_new_files(root, files)
-    return list(files), extras.notes
+    return list(files), notes

@@ -13,6 +13,7 @@ from typing import Any, Literal
 from regress_pipeline.datasets.sampling.behaviours import MAX_LABELS
 from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case, Expect
 
 FOR_A_TYPE = 3
@@ -86,10 +87,8 @@ class Evidence:
         return Evidence([each for each in self.observations if type(each.value) in types])
 
     def fields(self) -> dict[str, "Evidence"]:
-        found: dict[str, list[Observation]] = {}
-        for each in self.only(dict).observations:
-            for key, value in each.value.items():
-                found.setdefault(key, []).append(replace(each, value=value))
+        objects = self.only(dict).observations
+        found = grouped((key, replace(e, value=value)) for e in objects for key, value in e.value.items())
         return {key: Evidence(observations) for key, observations in found.items()}
 
     def items(self) -> "Evidence":

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from regress_pipeline.errors import plural, some
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.commented import Commented
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.tool_names import by_description, by_name
@@ -34,16 +35,13 @@ def tool_kinds(cases: Sequence[Case], annotated: Mapping[str, bool]) -> ToolKind
     """`annotated` says of some tools whether their logged definitions call them read-only."""
     descriptions = {tool.name: tool.description for case in cases for tool in case.tools or []}
     uses = Counter(tool.name for case in cases for tool in case.tools or [])
-    calls: dict[str, list[ToolCall]] = {}
-    for call in (call for case in cases for call in case.expect.tools or []):
-        calls.setdefault(call.name, []).append(call)
-        uses[call.name] += 1
+    calls = grouped((call.name, call) for case in cases for call in case.expect.tools or [])
+    uses.update({name: len(own) for name, own in calls.items()})
     kinds = ToolKinds([], [], [])
     for name, _ in uses.most_common():
-        own = calls.get(name, [])
-        signs = _signs(name, descriptions.get(name), annotated.get(name), own)
+        signs = _signs(name, descriptions.get(name), annotated.get(name), calls[name])
         if signs and all(signs.values()):
-            seen = plural(len(own), "drawn call")
+            seen = plural(len(calls[name]), "drawn call")
             kinds.look_ups.append(Commented(name, f"{', '.join(signs)}; {seen}"))
         else:
             (kinds.writes if signs else kinds.doubtful).append(name)

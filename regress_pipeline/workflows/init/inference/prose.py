@@ -164,24 +164,14 @@ def length_check(texts: Evidence, field: str | None = None, *, refereed: bool) -
     """A check on length: in words, or in characters for a script without spaces."""
     aim = {"name": f"{field}-length", "field": field} if field else {"name": "length"}
     loose = not field and _is_long(texts)  # Among long replies, a good one may be a single line.
-    entry: dict[str, Any]
-    measure: Callable[[str], int]
-    if any(map(is_unspaced, texts.values)):
-        measure, unit, bounds = len, "characters", length_bounds(texts, len, loose=loose)
-        if not 0 < bounds.get("max", 0) <= _LONGEST_REPEAT:
-            return
-        entry = {"type": "regex", **aim, "value": rf"^[\s\S]{{{bounds.get('min', 0)},{bounds['max']}}}$"}
-    else:
-        measure, unit, bounds = _word_count, "words", length_bounds(texts, _word_count, loose=loose)
-        entry = {"type": "word-count", **aim, "value": bounds}
-    if bounds:
-        sizes = list(map(measure, texts.values))
-        fit = texts.fit(lambda text: bounds.get("min", 0) <= measure(text) <= bounds.get("max", math.inf))
-        summary = fit.describe("reply", "replies")
-        yield _style(
-            entry, f"Production wrote {min(sizes)} to {max(sizes)} {unit}. Fits {summary}.", refereed
-        )
-
-
-def _word_count(text: str) -> int:
-    return len(text.split())
+    unspaced = any(map(is_unspaced, texts.values))
+    measure: Callable[[str], int] = len if unspaced else lambda text: len(text.split())
+    bounds = length_bounds(texts, measure, loose=loose)
+    fewest, most = bounds.get("min", 0), bounds.get("max", math.inf)
+    if not bounds or (unspaced and most > _LONGEST_REPEAT):
+        return
+    kind, value = ("regex", rf"^[\s\S]{{{fewest},{most}}}$") if unspaced else ("word-count", bounds)
+    sizes, unit = list(map(measure, texts.values)), "characters" if unspaced else "words"
+    summary = texts.fit(lambda text: fewest <= measure(text) <= most).describe("reply", "replies")
+    note = f"Production wrote {min(sizes)} to {max(sizes)} {unit}. Fits {summary}."
+    yield _style({"type": kind, **aim, "value": value}, note, refereed)

@@ -9,6 +9,7 @@ from typing import Any
 from regress_pipeline.checks.schemas import Schema
 from regress_pipeline.checks.tool_schemas import QUOTING, argument_rules
 from regress_pipeline.formats import jsontext
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case
 from regress_pipeline.workflows.init.inference.evidence import (
     FOR_A_LOOSE_CONTRACT,
@@ -192,9 +193,7 @@ def _is_closed(texts: Evidence) -> bool:
 
 def _by_runs(codes: list[str], exact: bool) -> str:
     """The commonest order of capitals, small letters, digits and signs."""
-    by_order: dict[tuple[str, ...], list[list[str]]] = {}
-    for runs in map(_RUN.findall, codes):
-        by_order.setdefault(tuple(map(_class_of, runs)), []).append(runs)
+    by_order = grouped((tuple(map(_class_of, runs)), runs) for runs in map(_RUN.findall, codes))
     order, alike = max(by_order.items(), key=lambda item: len(item[1]))
     parts = []
     for kind, column in zip(order, map(list, zip(*alike, strict=True)), strict=True):
