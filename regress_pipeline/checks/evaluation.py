@@ -63,13 +63,14 @@ def _on_actions(
     Gives the assignments, and the samples' twins by the samples' places.
     """
     moved, twins, views = list(assignments), dict[str, Case](), dict[str, Compared]()
-    for number, (case, check, applies, parser) in enumerate(assignments):
-        if applies and (compared := check.on_actions(case)):
+    for number, assignment in enumerate(assignments):
+        case = assignment.case
+        if (compared := assignment.check.on_actions(case)) and assignment.applies:
             if case.id not in twins:
                 expect = case.expect.model_copy(update={"tools": compared.actions(case.expect.tools or [])})
                 twins[case.id] = case.model_copy(update={"id": f"{case.id}\0actions", "expect": expect})
                 views[case.id] = compared
-            moved[number] = Assignment(twins[case.id], check, check.applies(twins[case.id]), parser)
+            moved[number] = Assignment(twins[case.id], assignment.check, parser=assignment.parser)
     return moved, {
         place: replace(s, case=twins[s.case.id], reply=s.reply.with_calls(view.actions(s.reply.tool_calls)))
         for place, s in enumerate(samples)
@@ -84,19 +85,18 @@ class _Evaluation:
         self, assignments: Sequence[Assignment], samples: Sequence[Sample], judge: Judge | None
     ) -> None:
         assignments, twins = _on_actions(assignments, samples)
-        self._places = [*range(len(samples)), *twins]
-        """Of each reply among the samples that were given."""
+        self._given, self._places = samples, [*range(len(samples)), *twins]
+        """A twin's outcomes go to the place of its sample."""
         samples = [*samples, *twins.values()]
         self._assignments, self._samples, self._judge = assignments, samples, judge
-        self._replies = [sample.reply for sample in samples]
         parsers = {a.case.id: a.parser for a in assignments if a.parser}
         self._parsed = [
             parser(sample.reply) if (parser := parsers.get(sample.case.id)) else Parsed(sample.reply.output)
             for sample in samples
         ]
         self._cleaned = [
-            reply if parsed.text == reply.output else reply.with_output(parsed.text)
-            for reply, parsed in zip(self._replies, self._parsed, strict=True)
+            sample.reply if parsed.text == sample.reply.output else sample.reply.with_output(parsed.text)
+            for sample, parsed in zip(samples, self._parsed, strict=True)
         ]
         self._settled: dict[tuple[int, int], Score] = {}
         """By assignment and reply, what was found in Python. Judges and sets go ahead of the queries."""
@@ -170,7 +170,7 @@ class _Evaluation:
         create("python_check", self._checks, ["bigint"] * 2, outcome, type="arrow", side_effects=True)
 
     def _seen_by(self, number: int, reply: int) -> Reply:
-        return (self._cleaned if self._assignments[number].reads_parsed else self._replies)[reply]
+        return self._cleaned[reply] if self._assignments[number].reads_parsed else self._samples[reply].reply
 
     def _field(self, number: int, reply: int, path: str) -> str | None:
         value = at_path(self._seen_by(number, reply).json, path)
@@ -211,7 +211,7 @@ class _Evaluation:
         if not members:
             return
         found = defaultdict(list)
-        inner = _Evaluation([member for _, member in members], self._samples, self._judge)
+        inner = _Evaluation([member for _, member in members], self._given, self._judge)
         for place, reply, outcome in await inner.run():
             number, member = members[place]
             value = own.value if (own := inner._settled.get((place, reply))) else None
@@ -240,7 +240,8 @@ class _Evaluation:
         firsts = {draw[:2]: index[draw] for draw in sorted(index, reverse=True)}
         subjects = []
         for number, reply in places:
-            (case, check, *_), sample = self._assignments[number], self._samples[reply]
+            assignment, sample = self._assignments[number], self._samples[reply]
+            case, check = assignment.case, assignment.check
             rival: Side = "candidate" if sample.side == "baseline" else "baseline"
             other = index.get((case.id, rival, sample.number), firsts.get((case.id, rival)))
             theirs = None if other is None else self._aimed(number, other)

@@ -1,7 +1,7 @@
 """Findings and warnings that several checks share."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from regress_pipeline.config.routes import RouteConfig
@@ -65,8 +65,10 @@ def broken_arguments(call: ToolCall) -> Finding:
     return Finding("broken-arguments", sentence, actual=call.args, tool=call.name)
 
 
-def unknown_arguments(names: Iterable[str], cases: Sequence[Case], route: RouteConfig) -> Iterator[str]:
+def unknown_arguments(names: Collection[str], cases: Sequence[Case], route: RouteConfig) -> Iterator[str]:
     """An argument is known if production passed it, or if a tool that is offered declares it."""
+    if not names:
+        return
     calls = [call for case in cases for call in case.expect.tools or []]
     known = {name for call in calls for name in argument_names(call)}
     tools = {id(tool): tool for case in cases for tool in case.offered(route)}

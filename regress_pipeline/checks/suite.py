@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from regress_pipeline.checks.built_in import Completed, ToolOffered
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
@@ -26,11 +26,18 @@ _TEMPLATED = ("value", "assert")
 _EXPECTED_VARIABLE = re.compile(r"\{[{%][^{}]*\bexpected(_output)?\b")
 
 
-class Assignment(NamedTuple):
+@dataclass(slots=True)
+class Assignment:
     case: Case
     check: Check
-    applies: bool
+    _applies: bool | None = None
     parser: Parser | None = None
+
+    @property
+    def applies(self) -> bool:
+        if self._applies is None:
+            self._applies = self.check.applies(self.case)
+        return self._applies
 
     @property
     def reads_parsed(self) -> bool:
@@ -90,14 +97,14 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
         checks = [check or for_case(case, entry) for check, entry in shared]
         checks += [for_case(case, entry) for entry in case.checks]
         parser = parsers.get(case.route)
-        own = [Assignment(case, check, check.applies(case), parser) for check in checks]
+        # A floor has to read production's text to tell, which waits until it is run.
+        own = [Assignment(case, c, None if c.usual_rate else c.applies(case), parser) for c in checks]
         if not reference_of(case, route).is_trusted:
             offered = [tool.name for tool in case.offered(route)]
             own.append(Assignment(case, ToolOffered(type=ToolOffered.type_name, offered=offered), True))
         if case.expected_output is not None and not _uses_expected([*route.checks, *case.checks], checks):
-            equals = for_case(case, {"type": "equals"})
-            own.append(Assignment(case, equals, equals.applies(case), parser))
-        if not any(assignment.applies and not assignment.check.advisory for assignment in own):
+            own.append(Assignment(case, for_case(case, {"type": "equals"}), parser=parser))
+        if not any(not assignment.check.advisory and assignment.applies for assignment in own):
             is_slip = case.route not in project.config.routes and nearest(case.route, project.config.routes)
             if project.config.referee_of(case.route) and not is_slip:
                 own = with_completed(own, {case.route}, [case])

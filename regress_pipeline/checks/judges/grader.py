@@ -121,10 +121,10 @@ class Grader(JudgeClient):
 
     def _held(self, question: Question, body: Body) -> Grade | None:
         """A readable grade that came with the baseline of record."""
-        key, *_ = keys = self.client.keys(body)
+        keys = self.client.keys(body) if self._on_record else []
         if text := next(filter(None, map(self._on_record.get, keys)), None):
             with suppress(NoGrade):
-                return self._keep(key, question, text, None)
+                return self._keep(keys[0], question, text, None)
         return None
 
     def _keep(self, key: str, question: Question, text: str, answered_by: str | None) -> Grade:

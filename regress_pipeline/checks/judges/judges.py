@@ -11,7 +11,7 @@ from regress_pipeline.checks.judges.grader import Grader
 from regress_pipeline.checks.judges.kinds import AskedCheck
 from regress_pipeline.checks.judges.promoted_grades import Responses
 from regress_pipeline.checks.judges.question import Grade, NoGrade, Question
-from regress_pipeline.checks.types.similar import Similar
+from regress_pipeline.checks.types.graded import Similar
 from regress_pipeline.config.models import DEFAULT, find_judge
 from regress_pipeline.config.project import Project
 from regress_pipeline.model.case import Case

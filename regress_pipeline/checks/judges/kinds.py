@@ -18,7 +18,9 @@ from regress_pipeline.config.models import DEFAULT, find_judge
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.paths import listed
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.reference import reference_of
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.replay.providers.catalog import api_of, type_of
 
@@ -93,6 +95,24 @@ class ModelCheck(OnText, Check):
         return iter(())
 
 
+class ReferenceCheck(ModelCheck):
+    """It holds a reply to its `value`, or else to the expected output."""
+
+    value: Any = None
+
+    @property
+    def uses_expected_output(self) -> bool:
+        return not self.value
+
+    def applies(self, case: Case) -> bool:
+        return bool(self.value) or not reference_of(case).is_disliked
+
+    def references(self, case: Case) -> list[str]:
+        if not (found := listed(self.value or case.expected_text)):
+            raise NoGrade("nothing to compare with. Give the check a `value`, or the case `expected_output`.")
+        return found
+
+
 class AskedCheck(ModelCheck):
     """A check that puts questions to a chat model."""
 
@@ -127,11 +147,11 @@ class AskedCheck(ModelCheck):
 
     def seen(self, subject: Subject) -> Blocks:
         """What the model had to go on, besides the history and the input."""
-        case, request = subject.case, subject.request
+        case, request, variables = subject.case, subject.request, subject.case.variables
         shown = {
             "system_prompt": request.system if request else case.system,
             "full_message": request.message if request and request.message != case.question else None,
-            **{name: case.variables.get(name) for name in ("context", "retrieval_context")},
+            **{name: variables.get(name) for name in ("context", "retrieval_context")},
             "tool_results": self.tool_results(subject),
         }
         if subject.reply.context is not None and not self.sees_both:
@@ -157,9 +177,3 @@ def served_to(case: Case, reply: Reply) -> list[dict[str, Any]]:
 
 def calls_of(calls: Sequence[Any]) -> str:
     return jsontext.dumps([{"name": call.name, "args": call.args} for call in calls])
-
-
-def expected(case: Case) -> str:
-    if case.expected_text is None:
-        raise NoGrade("nothing to compare with. Give the check a `value`, or the case `expected_output`.")
-    return case.expected_text

@@ -157,7 +157,7 @@ class ToolArgs(_ComparesValues, _ComparesCalls):
                 yield Finding("extra-call", sentence, actual=call.args, tool=call.name)
 
     def warnings(self, cases: Sequence[Case]) -> Iterator[str]:
-        return unknown_arguments(filter(None, self._loosened), cases, self._route)
+        return unknown_arguments([name for name in self._loosened if name], cases, self._route)
 
 
 class Answered(PythonCheck, _Comparison):

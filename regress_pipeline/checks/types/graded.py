@@ -1,13 +1,13 @@
-"""Checks for which a judge grades one reply: by a rubric, by a reference's facts, or by steps."""
+"""Checks for which a judge grades one reply: by a rubric, a reference's facts, steps or embeddings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from regress_pipeline.checks.check import Score, Subject
-from regress_pipeline.checks.judges.kinds import Ask, AskedCheck, Blocks, asked, calls_of, expected
+from regress_pipeline.checks.judges.kinds import Ask, AskedCheck, Blocks, ReferenceCheck, asked, calls_of
 from regress_pipeline.checks.judges.question import (
     Grade,
     NoGrade,
@@ -19,9 +19,9 @@ from regress_pipeline.checks.judges.question import (
 )
 from regress_pipeline.config.section import Share, Texts
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.paths import listed
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
-from regress_pipeline.model.reference import reference_of
 
 _RUBRIC = """Decide whether the output, an assistant's reply to the input, meets the rubric.
 Answer with one JSON object and nothing else:
@@ -44,6 +44,7 @@ _SCORE = """Follow the evaluation steps to grade the output, an assistant's repl
 Give 10 if it satisfies them fully, and 0 if not at all.
 Answer with one JSON object and nothing else:
 {"reason": "<a sentence or two>", "score": <a whole number from 0 to 10>}"""
+_ROUNDING = 1e-6
 
 Param = Annotated[
     Literal[
@@ -100,22 +101,15 @@ def _category(grade: Grade) -> str:
     return category
 
 
-class Factuality(AskedCheck):
+class Factuality(ReferenceCheck, AskedCheck):
     """The output agrees with the facts in `value`, or else in the expected output."""
 
     type_name = "factuality"
 
     value: str | None = Field(default=None, min_length=1)
 
-    @property
-    def uses_expected_output(self) -> bool:
-        return not self.value
-
-    def applies(self, case: Case) -> bool:
-        return bool(self.value) or not reference_of(case).is_disliked
-
     def standard(self, case: Case) -> Blocks:
-        return {"reference": self.value or expected(case)}
+        return {"reference": self.references(case)[0]}
 
     def score(self, subject: Subject, ask: Ask) -> Score:
         (grade,) = ask(self.question(_FACTS, self.material(subject), "category", _category, subject))
@@ -174,7 +168,7 @@ class GEval(AskedCheck):
                 continue
             if (value := held.get(name)) is None:
                 raise NoGrade(f"the case has no `{name}`. Add it, or take it out of `evaluation_params`.")
-            blocks[name] = "\n\n".join(map(jsontext.as_text, value if isinstance(value, list) else [value]))
+            blocks[name] = "\n\n".join(map(jsontext.as_text, listed(value)))
         return blocks
 
     def material(self, subject: Subject) -> Blocks:
@@ -204,3 +198,22 @@ class GEval(AskedCheck):
             return _steps(*ask(Question(_WRITE_STEPS, blocks, "steps", _steps)))
         except NotBought:
             return []  # The question that would follow is still counted.
+
+
+class Similar(ReferenceCheck):
+    """The cosine similarity of the output to any `value`, or else to the expected output, is high enough."""
+
+    type_name = "similar"
+    embeddings = True
+
+    value: Texts | None = Field(default=None, min_length=1)
+    threshold: Share = 0.8
+
+    def standard(self, case: Case) -> Blocks:
+        return {f"reference_{n}": text for n, text in enumerate(self.references(case))}
+
+    def score(self, subject: Subject, similarities: Callable[[str, list[str]], list[float]]) -> Score:
+        best = max(similarities(subject.reply.output, self.references(subject.case)))
+        reason = f"similarity {best:.3f}; the threshold is {self.threshold:g}"
+        finding = Finding("low-score", reason, self.threshold, best)
+        return Score.of(best >= self.threshold - _ROUNDING, finding)

@@ -87,7 +87,7 @@ class Suggester:
             check = parse_check(entry, self._project, route=self._profile.route)
         except InvalidCheck:
             return None
-        assignments = [Assignment(s.case, check, check.applies(s.case), s.parser) for s in originals]
+        assignments = [Assignment(each.case, check, parser=each.parser) for each in originals]
         intact, trials = try_out(assignments, originals, misses)
         statuses = [status for _, status in intact]
         caught = [trial.mutation for trial in trials if trial.noticed_by()]

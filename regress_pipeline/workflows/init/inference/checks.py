@@ -175,13 +175,14 @@ class _Route:
     def _free_text(self, name: str, values: Evidence, declared: dict[str, Any]) -> list[Commented]:
         """The parts of an argument that may differ."""
         free, fewest = {}, FOR_A_TYPE if self.refereed else 1
+        named = dict(leaves(values, self.literals.fields))
         for path, plain in leaves(values):
             rule, role = declared, role_of(plain)
             for key in path:
                 rule = rule.get("items", rule).get("properties", {}).get(key, {})
             if role not in _WHY_FREE or plain.turns < fewest or (role == "prose" and fixes_the_form(rule)):
                 continue
-            if path and not _are_fields(values, path, self.literals):
+            if path and path not in named:
                 path = ()  # Its keys are data, so the argument is named as a whole.
             distinct = plural(len(set(plain.values)), "different value")
             free[dotted((name, *path))] = f"{_WHY_FREE[role]}: {distinct} in {plural(plain.turns, 'turn')}"
@@ -263,16 +264,6 @@ def calls_by_tool(cases: Sequence[Case]) -> dict[str, Evidence]:
         return Evidence.of(cases, lambda case: [c.args for c in case.expect.tools or [] if c.name == tool])
 
     return {tool: arguments(tool) for tool in sorted({c.name for x in cases for c in x.expect.tools or []})}
-
-
-def _are_fields(values: Evidence, path: Sequence[str], literals: SafeLiterals) -> bool:
-    for key in path:
-        while not values.fields() and values.items().observations:
-            values = values.items()
-        if key not in (fields := literals.fields(values)):
-            return False
-        values = fields[key]
-    return True
 
 
 def _fields(

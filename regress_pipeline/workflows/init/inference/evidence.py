@@ -173,14 +173,16 @@ def role_of(evidence: Evidence) -> Role:
     return "exact"
 
 
-def leaves(evidence: Evidence, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Evidence]]:
-    """The plain values under each path. A list's items have the list's path."""
+def leaves(
+    evidence: Evidence, fields: Callable[[Evidence], dict[str, Evidence]] = Evidence.fields
+) -> Iterator[tuple[FieldPath, Evidence]]:
+    """The plain values under each path of `fields`. A list's items have the list's path."""
     if (plain := evidence.only(str, int, float, bool)).observations:
-        yield path, plain
+        yield (), plain
     if (items := evidence.items()).observations:
-        yield from leaves(items, path)
-    for key, inner in evidence.fields().items():
-        yield from leaves(inner, (*path, key))
+        yield from leaves(items, fields)
+    for key, inner in fields(evidence).items():
+        yield from (((key, *path), found) for path, found in leaves(inner, fields))
 
 
 def _is_worded(each: Observation) -> bool:
