@@ -111,6 +111,9 @@ class Check(Section):
         """Signs that the check cannot fail on these cases, such as a name that none of them has."""
         return iter(())
 
+    def doubts(self, cases: Sequence[Case]) -> list[str]:
+        return list(self.warnings(cases)) if any(map(self.applies, cases)) else ["it applies to no case."]
+
     @classmethod
     def depends_on(cls, entry: dict[str, Any], project: Project) -> Any:
         """What decides results beside the entry itself, such as a module's hash."""
@@ -167,16 +170,6 @@ class PythonCheck(Check):
         if not (found := list(self.findings(case, reply))):
             return _PASSED
         return Score(False, joined(finding.sentence for finding in found), found)
-
-
-class JudgedCheck(Check):
-    """A check that asks a model. All its subjects are judged together, before the engine's queries run."""
-
-    sees_both: ClassVar[bool] = False
-    """If so, it is shown both sides' replies at once, and the baseline's request for both."""
-
-    def reads(self, case: Case) -> bool:
-        return True
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,14 @@
 """Which checks stand on which case. This is settled before any model is called."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from regress_pipeline.checks.built_in import Completed, ToolOffered
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
-from regress_pipeline.checks.check import Check, JudgedCheck
+from regress_pipeline.checks.check import Check
+from regress_pipeline.checks.judges.kinds import ModelCheck
 from regress_pipeline.checks.parser import Parser, route_parsers
 from regress_pipeline.checks.types.assert_set import AssertSet
 from regress_pipeline.checks.types.pairwise import Pairwise
@@ -16,6 +16,7 @@ from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError, nearest, plural, some
 from regress_pipeline.formats.validation import Problem
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import COMPLETED
 from regress_pipeline.model.reference import notes_on_invented, reference_of
@@ -25,11 +26,18 @@ _TEMPLATED = ("value", "assert")
 _EXPECTED_VARIABLE = re.compile(r"\{[{%][^{}]*\bexpected(_output)?\b")
 
 
-class Assignment(NamedTuple):
+@dataclass(slots=True)
+class Assignment:
     case: Case
     check: Check
-    applies: bool
+    _applies: bool | None = None
     parser: Parser | None = None
+
+    @property
+    def applies(self) -> bool:
+        if self._applies is None:
+            self._applies = self.check.applies(self.case)
+        return self._applies
 
     @property
     def reads_parsed(self) -> bool:
@@ -84,18 +92,19 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
             raise RegressError(f"{source}: case {case.id!r}, check {entry.get('type')}: {cause}") from None
 
     for case in golden.cases:
-        shared = zip(by_route.get(case.route, []), project.config.route(case.route).checks, strict=True)
+        route = project.config.route(case.route)
+        shared = zip(by_route.get(case.route, []), route.checks, strict=True)
         checks = [check or for_case(case, entry) for check, entry in shared]
         checks += [for_case(case, entry) for entry in case.checks]
         parser = parsers.get(case.route)
-        own = [Assignment(case, check, check.applies(case), parser) for check in checks]
-        if not reference_of(case, route := project.config.route(case.route)).is_trusted:
+        # A floor has to read production's text to tell, which waits until it is run.
+        own = [Assignment(case, c, None if c.usual_rate else c.applies(case), parser) for c in checks]
+        if not reference_of(case, route).is_trusted:
             offered = [tool.name for tool in case.offered(route)]
             own.append(Assignment(case, ToolOffered(type=ToolOffered.type_name, offered=offered), True))
         if case.expected_output is not None and not _uses_expected([*route.checks, *case.checks], checks):
-            equals = for_case(case, {"type": "equals"})
-            own.append(Assignment(case, equals, equals.applies(case), parser))
-        if not any(assignment.applies and not assignment.check.advisory for assignment in own):
+            own.append(Assignment(case, for_case(case, {"type": "equals"}), parser=parser))
+        if not any(not assignment.check.advisory and assignment.applies for assignment in own):
             is_slip = case.route not in project.config.routes and nearest(case.route, project.config.routes)
             if project.config.referee_of(case.route) and not is_slip:
                 own = with_completed(own, {case.route}, [case])
@@ -105,10 +114,8 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
     if unchecked:
         raise _unchecked(project, unchecked)
     _require_one_kind_per_row(assignments)
-    return Suite(
-        assignments,
-        [*_notes(project, by_route, golden.cases), *notes_on_invented(golden.cases, project.config)],
-    )
+    notes = [*_notes(project, by_route, golden.cases), *notes_on_invented(golden.cases, project.config)]
+    return Suite(assignments, notes)
 
 
 def _uses_expected(entries: Sequence[dict[str, Any]], checks: Sequence[Check]) -> bool:
@@ -125,9 +132,8 @@ def judged_only(assignments: Iterable[Assignment]) -> Iterator[Assignment]:
     for assignment in assignments:
         case, check = assignment.case, assignment.check
         if isinstance(check, AssertSet):
-            members = [member for member in check.members if member.weight]
-            yield from judged_only(Assignment(case, m, m.applies(case), assignment.parser) for m in members)
-        elif isinstance(check, JudgedCheck) and assignment.applies:
+            yield from judged_only(Assignment(case, m, True, assignment.parser) for m in check.counting(case))
+        elif isinstance(check, ModelCheck) and assignment.applies:
             yield assignment
 
 
@@ -152,11 +158,8 @@ def _expects_nothing(assignment: Assignment) -> bool:
 
 
 def _unchecked(project: Project, cases: Sequence[Case]) -> RegressError:
-    by_route = defaultdict(list)
-    for case in cases:
-        by_route[case.route].append(case.id)
     lines = []
-    for route, ids in by_route.items():
+    for route, ids in grouped((case.route, case.id) for case in cases).items():
         close = None if route in project.config.routes else nearest(route, project.config.routes)
         lines.append(
             f"No check gates {plural(len(ids), 'case')} of route {route!r} ({some(ids)}), "
@@ -178,22 +181,18 @@ def _require_one_kind_per_row(assignments: Sequence[Assignment]) -> None:
             )
 
 
-def _notes(project: Project, by_route: dict[str, list[Check | None]], cases: Sequence[Case]) -> list[str]:
-    notes = []
+def _notes(project: Project, by_route: dict[str, list[Check | None]], cases: Sequence[Case]) -> Iterator[str]:
+    cases_of = grouped((case.route, case) for case in cases)
     for route, checks in by_route.items():
-        on_route = [case for case in cases if case.route == route]
-        if not on_route:
-            notes.append(f"Route {route} has no case in this dataset, so it was not tested.")
+        if route not in cases_of:
+            yield f"Route {route} has no case in this dataset, so it was not tested."
             continue
         for index, check in enumerate(checks):
-            if check is None:
-                continue
-            covered = any(map(check.applies, on_route))
             try:
-                warnings = list(check.warnings(on_route)) if covered else ["it applies to no case."]
+                if check is not None:
+                    yield from (
+                        f"Check {check.row} on {route}: {doubt}" for doubt in check.doubts(cases_of[route])
+                    )
             except RegressError as error:
-                raise project.source.error(
-                    [Problem(("routes", route, "checks", index), str(error))]
-                ) from None
-            notes += [f"Check {check.row} on {route}: {doubt}" for doubt in warnings]
-    return notes
+                problem = Problem(("routes", route, "checks", index), str(error))
+                raise project.source.error([problem]) from None

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field, ValidationInfo, model_validator
 
-from regress_pipeline.checks.check import JudgedCheck, OnText, Score, Subject
+from regress_pipeline.checks.check import Check, OnText, Score, Subject
 from regress_pipeline.checks.judges.question import (
     LOSSES,
     Grade,
@@ -18,16 +18,22 @@ from regress_pipeline.config.models import DEFAULT, find_judge
 from regress_pipeline.config.project import Project
 from regress_pipeline.errors import RegressError, suggest
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.paths import listed
 from regress_pipeline.model.case import Case
+from regress_pipeline.model.reference import reference_of
 from regress_pipeline.model.reply import Reply
 from regress_pipeline.replay.providers.catalog import api_of, type_of
 
 Blocks = dict[str, str]
+Ask = Callable[..., list[Grade]]
+"""Gives the grade on each of some questions, or raises NoGrade."""
 
 _DECIDING = {"provider", "model", "params", "api", "base_url", "headers", "function"}
 
 
-class ModelCheck(OnText, JudgedCheck):
+class ModelCheck(OnText, Check):
+    """A check that asks a model. All its subjects are judged together, before the engine's queries run."""
+
     embeddings: ClassVar[bool] = False
 
     judge: str | None = Field(default=None, min_length=1)
@@ -69,6 +75,9 @@ class ModelCheck(OnText, JudgedCheck):
             code = api_of(project.root, judge, embeddings=True).identity
         return [judge.model_dump(mode="json", include=_DECIDING), code]
 
+    def reads(self, case: Case) -> bool:
+        return True
+
     def standard(self, case: Case) -> Blocks:
         """What a reply is held against. Raises NoGrade if the case lacks it."""
         raise NotImplementedError
@@ -86,8 +95,33 @@ class ModelCheck(OnText, JudgedCheck):
         return iter(())
 
 
+class ReferenceCheck(ModelCheck):
+    """It holds a reply to its `value`, or else to the expected output."""
+
+    value: Any = None
+
+    @property
+    def uses_expected_output(self) -> bool:
+        return not self.value
+
+    def applies(self, case: Case) -> bool:
+        return bool(self.value) or not reference_of(case).is_disliked
+
+    def references(self, case: Case) -> list[str]:
+        if not (found := listed(self.value or case.expected_text)):
+            raise NoGrade("nothing to compare with. Give the check a `value`, or the case `expected_output`.")
+        return found
+
+
 class AskedCheck(ModelCheck):
     """A check that puts questions to a chat model."""
+
+    sees_both: ClassVar[bool] = False
+    """If so, it is shown both sides' replies at once, and the baseline's request for both."""
+
+    def score(self, subject: Subject, ask: Ask) -> Score:
+        """It is run again from the start, until `ask` has had every grade at hand."""
+        raise NotImplementedError
 
     def material(self, subject: Subject) -> Blocks:
         return self.standard(subject.case) | asked(subject.case) | {"output": self.shown(subject.reply)}
@@ -113,11 +147,11 @@ class AskedCheck(ModelCheck):
 
     def seen(self, subject: Subject) -> Blocks:
         """What the model had to go on, besides the history and the input."""
-        case, request = subject.case, subject.request
+        case, request, variables = subject.case, subject.request, subject.case.variables
         shown = {
             "system_prompt": request.system if request else case.system,
             "full_message": request.message if request and request.message != case.question else None,
-            **{name: case.variables.get(name) for name in ("context", "retrieval_context")},
+            **{name: variables.get(name) for name in ("context", "retrieval_context")},
             "tool_results": self.tool_results(subject),
         }
         if subject.reply.context is not None and not self.sees_both:
@@ -126,16 +160,6 @@ class AskedCheck(ModelCheck):
 
     def tool_results(self, subject: Subject) -> list[dict[str, Any]]:
         return served_to(subject.case, subject.reply)
-
-    def preparation(self, case: Case) -> Question | None:
-        """A question whose answer the others need."""
-        return None
-
-    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
-        raise NotImplementedError
-
-    def outcome(self, grades: Sequence[Grade]) -> Score:
-        raise NotImplementedError
 
 
 def asked(case: Case) -> Blocks:
@@ -153,9 +177,3 @@ def served_to(case: Case, reply: Reply) -> list[dict[str, Any]]:
 
 def calls_of(calls: Sequence[Any]) -> str:
     return jsontext.dumps([{"name": call.name, "args": call.args} for call in calls])
-
-
-def expected(case: Case) -> str:
-    if case.expected_text is None:
-        raise NoGrade("nothing to compare with. Give the check a `value`, or the case `expected_output`.")
-    return case.expected_text

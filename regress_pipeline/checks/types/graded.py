@@ -1,19 +1,27 @@
-"""Checks for which a judge grades one reply: by a rubric, by a reference's facts, or by steps."""
+"""Checks for which a judge grades one reply: by a rubric, a reference's facts, steps or embeddings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from regress_pipeline.checks.check import Score, Subject
-from regress_pipeline.checks.judges.kinds import AskedCheck, Blocks, asked, calls_of, expected
-from regress_pipeline.checks.judges.question import Grade, NoGrade, Question, loss_in, reason_in, score_in
+from regress_pipeline.checks.judges.kinds import Ask, AskedCheck, Blocks, ReferenceCheck, asked, calls_of
+from regress_pipeline.checks.judges.question import (
+    Grade,
+    NoGrade,
+    NotBought,
+    Question,
+    loss_in,
+    reason_in,
+    score_in,
+)
 from regress_pipeline.config.section import Share, Texts
 from regress_pipeline.formats import jsontext
+from regress_pipeline.formats.paths import listed
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
-from regress_pipeline.model.reference import reference_of
 
 _RUBRIC = """Decide whether the output, an assistant's reply to the input, meets the rubric.
 Answer with one JSON object and nothing else:
@@ -36,6 +44,7 @@ _SCORE = """Follow the evaluation steps to grade the output, an assistant's repl
 Give 10 if it satisfies them fully, and 0 if not at all.
 Answer with one JSON object and nothing else:
 {"reason": "<a sentence or two>", "score": <a whole number from 0 to 10>}"""
+_ROUNDING = 1e-6
 
 Param = Annotated[
     Literal[
@@ -72,12 +81,11 @@ class LlmRubric(AskedCheck):
     def standard(self, case: Case) -> Blocks:
         return {"rubric": jsontext.as_text(self.value)}
 
-    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
+    def score(self, subject: Subject, ask: Ask) -> Score:
         validate = _has_pass if self.threshold is None else _has_pass_and_score
-        return [self.question(_RUBRIC, self.material(subject), "pass", validate, subject, "the output")]
-
-    def outcome(self, grades: Sequence[Grade]) -> Score:
-        (grade,) = grades
+        (grade,) = ask(
+            self.question(_RUBRIC, self.material(subject), "pass", validate, subject, "the output")
+        )
         if self.threshold is not None and score_in(grade, 1) < Fraction(str(self.threshold)):
             reason = f"score {grade['score']:g}, under {self.threshold:g}: {reason_in(grade)}"
             return Score.of(
@@ -93,28 +101,19 @@ def _category(grade: Grade) -> str:
     return category
 
 
-class Factuality(AskedCheck):
+class Factuality(ReferenceCheck, AskedCheck):
     """The output agrees with the facts in `value`, or else in the expected output."""
 
     type_name = "factuality"
 
     value: str | None = Field(default=None, min_length=1)
 
-    @property
-    def uses_expected_output(self) -> bool:
-        return not self.value
-
-    def applies(self, case: Case) -> bool:
-        return bool(self.value) or not reference_of(case).is_disliked
-
     def standard(self, case: Case) -> Blocks:
-        return {"reference": self.value or expected(case)}
+        return {"reference": self.references(case)[0]}
 
-    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
-        return [self.question(_FACTS, self.material(subject), "category", _category, subject)]
-
-    def outcome(self, grades: Sequence[Grade]) -> Score:
-        return Score.of(_category(grades[0]) != "D", Finding("contradiction", reason_in(grades[0])))
+    def score(self, subject: Subject, ask: Ask) -> Score:
+        (grade,) = ask(self.question(_FACTS, self.material(subject), "category", _category, subject))
+        return Score.of(_category(grade) != "D", Finding("contradiction", reason_in(grade)))
 
 
 def _steps(grade: Grade) -> list[str]:
@@ -169,7 +168,7 @@ class GEval(AskedCheck):
                 continue
             if (value := held.get(name)) is None:
                 raise NoGrade(f"the case has no `{name}`. Add it, or take it out of `evaluation_params`.")
-            blocks[name] = "\n\n".join(map(jsontext.as_text, value if isinstance(value, list) else [value]))
+            blocks[name] = "\n\n".join(map(jsontext.as_text, listed(value)))
         return blocks
 
     def material(self, subject: Subject) -> Blocks:
@@ -183,19 +182,38 @@ class GEval(AskedCheck):
     def seen(self, subject: Subject) -> Blocks:
         return super().seen(subject) if "input" in self.evaluation_params else {}
 
-    def preparation(self, case: Case) -> Question | None:
-        if self.evaluation_steps:
-            return None
-        available = ", ".join(sorted({"output", *self.evaluation_params} - {"actual_output"}))
-        blocks = (("criteria", self.standard(case)["criteria"]), ("available", available))
-        return Question(_WRITE_STEPS, blocks, "steps", _steps)
-
-    def questions(self, subject: Subject, prepared: Grade) -> list[Question]:
-        steps = {"evaluation_steps": _numbered(self.evaluation_steps or prepared.get("steps", []))}
-        return [self.question(_SCORE, steps | self.material(subject), "score", _score, subject, "the output")]
-
-    def outcome(self, grades: Sequence[Grade]) -> Score:
-        score = _score(grades[0])
-        reason = f"score {float(score):g}; the threshold is {self.threshold:g}: {reason_in(grades[0])}"
-        finding = Finding(loss_in(grades[0]) or "low-score", reason, self.threshold, float(score))
+    def score(self, subject: Subject, ask: Ask) -> Score:
+        material = self.material(subject)
+        steps = {"evaluation_steps": _numbered(self.evaluation_steps or self._written_steps(material, ask))}
+        (grade,) = ask(self.question(_SCORE, steps | material, "score", _score, subject, "the output"))
+        score = _score(grade)
+        reason = f"score {float(score):g}; the threshold is {self.threshold:g}: {reason_in(grade)}"
+        finding = Finding(loss_in(grade) or "low-score", reason, self.threshold, float(score))
         return Score.of(score >= Fraction(str(self.threshold)), finding)
+
+    def _written_steps(self, material: Blocks, ask: Ask) -> list[str]:
+        available = ", ".join(sorted({"output", *self.evaluation_params} - {"actual_output"}))
+        blocks = (("criteria", material["criteria"]), ("available", available))
+        try:
+            return _steps(*ask(Question(_WRITE_STEPS, blocks, "steps", _steps)))
+        except NotBought:
+            return []  # The question that would follow is still counted.
+
+
+class Similar(ReferenceCheck):
+    """The cosine similarity of the output to any `value`, or else to the expected output, is high enough."""
+
+    type_name = "similar"
+    embeddings = True
+
+    value: Texts | None = Field(default=None, min_length=1)
+    threshold: Share = 0.8
+
+    def standard(self, case: Case) -> Blocks:
+        return {f"reference_{n}": text for n, text in enumerate(self.references(case))}
+
+    def score(self, subject: Subject, similarities: Callable[[str, list[str]], list[float]]) -> Score:
+        best = max(similarities(subject.reply.output, self.references(subject.case)))
+        reason = f"similarity {best:.3f}; the threshold is {self.threshold:g}"
+        finding = Finding("low-score", reason, self.threshold, best)
+        return Score.of(best >= self.threshold - _ROUNDING, finding)

@@ -13,6 +13,7 @@ from typing import Any, Literal
 from regress_pipeline.datasets.sampling.behaviours import MAX_LABELS
 from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case, Expect
 
 FOR_A_TYPE = 3
@@ -25,6 +26,7 @@ NEARLY_ALL = 0.95
 Role = Literal["exact", "prose", "generated", "estimate"]
 FieldPath = tuple[str, ...]
 
+_TYPES = {dict: "object", list: "array", str: "string", int: "number", float: "number", bool: "boolean"}
 _LABEL_WORDS = 4
 _QUOTED_WORDS = 5
 """A model that copies more than this could as well have copied a word less."""
@@ -85,10 +87,8 @@ class Evidence:
         return Evidence([each for each in self.observations if type(each.value) in types])
 
     def fields(self) -> dict[str, "Evidence"]:
-        found: dict[str, list[Observation]] = {}
-        for each in self.only(dict).observations:
-            for key, value in each.value.items():
-                found.setdefault(key, []).append(replace(each, value=value))
+        objects = self.only(dict).observations
+        found = grouped((key, replace(e, value=value)) for e in objects for key, value in e.value.items())
         return {key: Evidence(observations) for key, observations in found.items()}
 
     def items(self) -> "Evidence":
@@ -137,6 +137,10 @@ def _context(case: Case) -> str:
     return "\n".join(map(jsontext.as_text, read)).casefold()
 
 
+def type_name(value: Any) -> str:
+    return _TYPES.get(type(value), "null")
+
+
 def is_unspaced(text: str) -> bool:
     """In a script, such as Chinese or Thai, that puts no space between words."""
     return len(_UNSPACED.findall(text)) > len(text.split())
@@ -169,14 +173,16 @@ def role_of(evidence: Evidence) -> Role:
     return "exact"
 
 
-def leaves(evidence: Evidence, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Evidence]]:
-    """The plain values under each path. A list's items have the list's path."""
+def leaves(
+    evidence: Evidence, fields: Callable[[Evidence], dict[str, Evidence]] = Evidence.fields
+) -> Iterator[tuple[FieldPath, Evidence]]:
+    """The plain values under each path of `fields`. A list's items have the list's path."""
     if (plain := evidence.only(str, int, float, bool)).observations:
-        yield path, plain
+        yield (), plain
     if (items := evidence.items()).observations:
-        yield from leaves(items, path)
-    for key, inner in evidence.fields().items():
-        yield from leaves(inner, (*path, key))
+        yield from leaves(items, fields)
+    for key, inner in fields(evidence).items():
+        yield from (((key, *path), found) for path, found in leaves(inner, fields))
 
 
 def _is_worded(each: Observation) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from regress_pipeline.checks.schemas import Schema
 from regress_pipeline.checks.tool_schemas import QUOTING, argument_rules
 from regress_pipeline.formats import jsontext
+from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case
 from regress_pipeline.workflows.init.inference.evidence import (
     FOR_A_LOOSE_CONTRACT,
@@ -20,10 +21,10 @@ from regress_pipeline.workflows.init.inference.evidence import (
     Fit,
     are_labels,
     role_of,
+    type_name,
 )
 from regress_pipeline.workflows.init.inference.safe_literals import SafeLiterals
 
-_TYPES = {dict: "object", list: "array", str: "string", int: "number", float: "number", bool: "boolean"}
 _DEEPEST = 6
 _MOST_VARIANTS = 4
 _LEAST_ROOM = 3
@@ -45,10 +46,6 @@ _MOST_CHOICES = 12
 _TURNS_A_CHOICE = 5
 _FEWEST_CODES = 5
 _LONGEST_PREFIX = 4
-
-
-def type_name(value: Any) -> str:
-    return _TYPES.get(type(value), "null")
 
 
 def schema_of(
@@ -196,9 +193,7 @@ def _is_closed(texts: Evidence) -> bool:
 
 def _by_runs(codes: list[str], exact: bool) -> str:
     """The commonest order of capitals, small letters, digits and signs."""
-    by_order: dict[tuple[str, ...], list[list[str]]] = {}
-    for runs in map(_RUN.findall, codes):
-        by_order.setdefault(tuple(map(_class_of, runs)), []).append(runs)
+    by_order = grouped((tuple(map(_class_of, runs)), runs) for runs in map(_RUN.findall, codes))
     order, alike = max(by_order.items(), key=lambda item: len(item[1]))
     parts = []
     for kind, column in zip(order, map(list, zip(*alike, strict=True)), strict=True):
