@@ -1,9 +1,9 @@
 """What a check is: its keys in regress.yaml, the cases it applies to, and how it judges a reply."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
+from msgspec import Struct
 from pydantic import Field, NonNegativeFloat, PrivateAttr, ValidationInfo, model_validator
 
 from regress_pipeline.checks.findings import joined
@@ -172,8 +172,7 @@ class PythonCheck(Check):
         return Score(False, joined(finding.sentence for finding in found), found)
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     case: Case
     check: Check
     side: Side

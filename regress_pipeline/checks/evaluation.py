@@ -3,9 +3,10 @@
 import json
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from regress_pipeline.checks.check import Check, PythonCheck, Score, SqlCheck, Subject
 from regress_pipeline.checks.judges.kinds import ModelCheck

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from regress_pipeline.checks.check import Score, Subject
 from regress_pipeline.checks.evaluation import evaluate

@@ -1,7 +1,8 @@
 """Today's parsers, set against what the parsers gave when the baseline of record was promoted."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from regress_pipeline.checks.parser import Parser, route_parsers
 from regress_pipeline.errors import RegressError, plural
@@ -14,8 +15,7 @@ class ParserChanged(RegressError):
     """The baseline cannot be checked as it was promoted, so an edit to the parser could hide a fault."""
 
 
-@dataclass(frozen=True)
-class ParserChange:
+class ParserChange(Struct, frozen=True):
     """How today's parser of one route does on the record's replies."""
 
     route: str

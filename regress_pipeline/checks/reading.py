@@ -6,8 +6,9 @@ read against the baseline's, which gives both an outcome on the rows `words` and
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from regress_pipeline.checks.judges.controls import controls
 from regress_pipeline.checks.judges.question import NoGrade

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.checks.built_in import Completed, ToolOffered
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
@@ -26,8 +27,7 @@ _TEMPLATED = ("value", "assert")
 _EXPECTED_VARIABLE = re.compile(r"\{[{%][^{}]*\bexpected(_output)?\b")
 
 
-@dataclass(slots=True)
-class Assignment:
+class Assignment(Struct):
     case: Case
     check: Check
     _applies: bool | None = None
@@ -48,8 +48,7 @@ class Assignment:
         return isinstance(self.check, Pairwise) and not self.check.negated
 
 
-@dataclass(frozen=True)
-class Suite:
+class Suite(Struct, frozen=True):
     assignments: list[Assignment]
     notes: list[str]
 

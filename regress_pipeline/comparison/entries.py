@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.config.models import ModelConfig, is_local
 from regress_pipeline.config.writing import COMPATIBLE_VENDORS
@@ -38,8 +39,7 @@ UNKNOWN = "YOUR-MODEL"
 _AS_LOGGED = "As logged. Remove any that your app will not send to this model."
 
 
-@dataclass(frozen=True)
-class ModelName:
+class ModelName(Struct, frozen=True):
     id: str
     vendor: str | None
     """None if the name does not tell."""
@@ -94,8 +94,7 @@ def parse_model_name(name: str) -> ModelName:
     return ModelName(name, next((vendor for vendor, form in _FAMILIES.items() if re.match(form, name)), None))
 
 
-@dataclass(frozen=True)
-class LoggedRequests:
+class LoggedRequests(Struct, frozen=True):
     settings: Mapping[str, Mapping[str, Any]]
     """Of every route. None stands for one that varies."""
     model: str | None = None

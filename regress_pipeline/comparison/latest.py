@@ -1,9 +1,10 @@
 """A finished comparison, read back from its files. This calls no model and changes no result."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from regress_pipeline.comparison import stages
 from regress_pipeline.comparison.inputs import Inputs
@@ -33,8 +34,7 @@ _FILES = {
 }
 
 
-@dataclass(frozen=True)
-class LastRun:
+class LastRun(Struct, frozen=True):
     project: Project
     partition: Partition
     diff: Diff

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from shlex import quote
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.checks.evaluation import evaluate
 from regress_pipeline.checks.judges.kinds import AskedCheck
@@ -46,8 +48,7 @@ from regress_pipeline.storage.tables import StaleError
 _WAS_THE_BASELINE, _PASSED = "it was the baseline", "it passed the gate"
 
 
-@dataclass(frozen=True)
-class Promotion:
+class Promotion(Struct, frozen=True):
     header: Header
     path: Path
     changed: bool

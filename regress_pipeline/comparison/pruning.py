@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from regress_pipeline.comparison.history import kept_runs, keys_read_by, remove_runs
 from regress_pipeline.comparison.vendor_ids import with_model
@@ -12,8 +13,7 @@ from regress_pipeline.model.run import RunRecord
 from regress_pipeline.replay.client.store import ReplyStore
 
 
-@dataclass
-class Pruning:
+class Pruning(Struct):
     project: Project
     runs: list[RunRecord]
     keys: list[str]

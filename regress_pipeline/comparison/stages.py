@@ -4,8 +4,10 @@ Each file is stamped with a hash of what it was made from, so a stage refuses an
 """
 
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.checks.catalog import dependencies
 from regress_pipeline.checks.habits import changed_habits
@@ -32,8 +34,7 @@ OUTPUTS = ("baseline_outputs", "candidate_outputs")
 RESULTS, FURTHER_OUTPUTS, FURTHER_RESULTS = "check_results", "confirmation_outputs", "confirmations"
 
 
-@dataclass(frozen=True)
-class Made:
+class Made(Struct, frozen=True):
     """What a stage wrote."""
 
     paths: list[Path]

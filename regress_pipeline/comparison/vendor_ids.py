@@ -1,8 +1,9 @@
 """A model that a command names by its vendor's id, though regress.yaml has no entry for it."""
 
 import re
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from regress_pipeline.comparison.entries import UNKNOWN, LoggedRequests, parse_model_name
 from regress_pipeline.config.models import JudgeConfig, ModelConfig

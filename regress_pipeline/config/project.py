@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NewType
 
+from msgspec import Struct
+from msgspec.structs import replace
 from pydantic import ValidationError
 
 from regress_pipeline.config.policy import GateConfig
@@ -24,8 +25,7 @@ DataFolder = NewType("DataFolder", Path)
 """Holds all that a project stores. It is `data/` unless it was put elsewhere."""
 
 
-@dataclass(frozen=True)
-class Partition:
+class Partition(Struct, frozen=True):
     """One comparison: a dataset version, and the model that is set against the baseline."""
 
     dataset: str
@@ -40,8 +40,7 @@ class Partition:
         return Path(path_part(self.dataset), path_part(self.model))
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(Struct, frozen=True):
     root: Path
     config: Config
     source: YamlFile

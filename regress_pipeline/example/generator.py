@@ -13,7 +13,6 @@ Its turns come from `scenes/<route>.yaml`. A scene is one kind of exchange:
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from pathlib import Path
@@ -21,6 +20,8 @@ from string import Template
 from typing import Any
 
 import yaml
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats.jsonl import as_lines
@@ -40,8 +41,7 @@ TYPICAL = {
 }
 
 
-@dataclass(frozen=True)
-class ExampleTurn:
+class ExampleTurn(Struct, frozen=True):
     route: str
     ask: str
     history: list[Json]

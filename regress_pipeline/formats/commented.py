@@ -1,11 +1,11 @@
 """Data with comments, as `yaml_writing` writes it."""
 
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Commented:
+
+class Commented(Struct, frozen=True):
     """A list's item or a key's value, with a comment. A sentence goes above it, and a phrase beside it."""
 
     value: Any

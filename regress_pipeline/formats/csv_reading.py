@@ -5,11 +5,13 @@ import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.storage.files import read_text
@@ -28,8 +30,7 @@ class CsvRow(NamedTuple):
     cells: dict[str, str]
 
 
-@dataclass(frozen=True)
-class CsvFault:
+class CsvFault(Struct, frozen=True):
     """Why a row was not read. It never quotes the file."""
 
     line: int

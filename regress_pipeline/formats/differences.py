@@ -3,8 +3,9 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.equality import Equality
@@ -17,8 +18,7 @@ _TWINNED = "ABCEHIJKMNOPSTXYZaceijopsxy"
 """The Latin letters that have a Greek or Cyrillic twin."""
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(Struct, frozen=True):
     path: JsonPath
     before: Any
     after: Any

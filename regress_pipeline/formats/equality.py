@@ -4,12 +4,14 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from fractions import Fraction
 from functools import reduce
 from math import inf
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from regress_pipeline.errors import suggest
 from regress_pipeline.formats import jsontext
@@ -41,8 +43,7 @@ def read_loosened(written: Any) -> dict[str, list[Allowance]]:
     return loosened
 
 
-@dataclass(frozen=True)
-class Declared:
+class Declared(Struct, frozen=True):
     """What a JSON Schema says of one place in a value. Any part of it that is malformed says nothing."""
 
     root: Any = None
@@ -109,12 +110,11 @@ class Declared:
         return list(found.values())
 
 
-@dataclass(frozen=True)
-class Equality:
+class Equality(Struct, frozen=True):
     """The rules that hold at one place in a value."""
 
     declared: Declared = field(default_factory=Declared)
-    loosened: Loosened = field(default_factory=dict)
+    loosened: Loosened = {}
     """By names that start here."""
 
     def at(self, *path: str | int) -> "Equality":

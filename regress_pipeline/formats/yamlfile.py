@@ -1,11 +1,11 @@
 """YAML read as people mean it, with a line number for every key."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
+from msgspec import Struct
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats.jsontext import MAX_DEPTH
@@ -49,8 +49,7 @@ def implicit_tag(scalar: str) -> str:
     return tag
 
 
-@dataclass(frozen=True)
-class YamlFile:
+class YamlFile(Struct, frozen=True):
     path: Path
     data: Any
     _root: yaml.Node | None

@@ -1,8 +1,9 @@
 """The decision on the samples at hand, with those that it still needs."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.decision import Decision, decide
@@ -21,8 +22,7 @@ from regress_pipeline.model.sample import Draw, Sample
 from regress_pipeline.model.sides import Sides
 
 
-@dataclass(frozen=True)
-class Assessment:
+class Assessment(Struct, frozen=True, dict=True):
     config: Config
     cases: Sequence[Case]
     sides: Sides

@@ -13,10 +13,11 @@ therefore always give the same decision. docs/gate.md says why; docs/benchmarks.
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from fractions import Fraction
 from math import sqrt
 from typing import Literal
+
+from msgspec import Struct
 
 from regress_pipeline.gate.evidence import Pair, Row
 from regress_pipeline.gate.statistics import Table, sign_test, stratified_test
@@ -60,8 +61,7 @@ Conclusion = Literal["confirmed", "threshold", "cleared"]
 Take = Callable[[Iterable[str], range, Sequence[Side]], bool]
 
 
-@dataclass(frozen=True, eq=False)
-class Claim:
+class Claim(Struct, frozen=True, eq=False):
     """That a row dropped by more than `allowed`, as a share of its cases."""
 
     row: Row
@@ -84,14 +84,13 @@ class Claim:
         return self.allowed * len(self.row.cases)
 
 
-@dataclass
-class Decision:
-    wanted: set[Draw] = field(default_factory=set)
+class Decision(Struct):
+    wanted: set[Draw] = set()
     """The samples that the decision rests on, or is waiting for, beyond the screen."""
-    findings: dict[Claim, Conclusion] = field(default_factory=dict)
-    unsettled: set[str] = field(default_factory=set)
+    findings: dict[Claim, Conclusion] = {}
+    unsettled: set[str] = set()
     """Critical cases that look worse, against a record that has too few samples to tell."""
-    doubts: dict[Claim, int] = field(default_factory=dict)
+    doubts: dict[Claim, int] = {}
     """Claims that were cleared only because their loss could be churn, and how many more cases would tell."""
     pending: bool = False
     """Some wanted samples are missing, and the claims that need them have no finding yet."""

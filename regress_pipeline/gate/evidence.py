@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
 from operator import countOf
+
+from msgspec import Struct
 
 from regress_pipeline.grouping import grouped
 from regress_pipeline.model.diff import CONTROL
@@ -22,14 +23,13 @@ _Outcomes = tuple[tuple[Side, int, tuple[Outcome, ...]], ...]
 """Of one case: each sample's side, number and outcomes. Most cases have theirs in common with others."""
 
 
-@dataclass(slots=True, eq=False)
-class Pair:
+class Pair(Struct, eq=False):
     """One case on one row. Cases with the same results may share one, so that it is judged once."""
 
-    baseline: Passes = field(default_factory=dict)
-    candidate: Passes = field(default_factory=dict)
-    reasons: dict[tuple[Side, int], str] = field(default_factory=dict)
-    findings: dict[tuple[Side, int], list[Finding]] = field(default_factory=dict)
+    baseline: Passes = {}
+    candidate: Passes = {}
+    reasons: dict[tuple[Side, int], str] = {}
+    findings: dict[tuple[Side, int], list[Finding]] = {}
 
     def of(self, side: Side) -> Passes:
         return self.baseline if side == "baseline" else self.candidate
@@ -53,13 +53,12 @@ class Pair:
         return _NONE if self.baseline == self.candidate else self.share("baseline") - self.share("candidate")
 
 
-@dataclass
-class Row:
+class Row(Struct):
     route: str
     check: str
     advisory: bool
-    cases: dict[str, Pair] = field(default_factory=dict)
-    unscored: list[str] = field(default_factory=list)
+    cases: dict[str, Pair] = {}
+    unscored: list[str] = []
     """Cases that left n, as a tool loop stopped before there was a text to check."""
     compares: bool = True
     """All its checks are comparison checks."""

@@ -4,8 +4,9 @@ On a route with a referee, gains offset losses. That is fair only where the loss
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from fractions import Fraction
+
+from msgspec.structs import replace
 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.decision import Claim

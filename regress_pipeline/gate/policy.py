@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from math import ceil
 from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from regress_pipeline.config.policy import CheckGate, Slice
 from regress_pipeline.config.schema import Config
@@ -38,8 +39,7 @@ def route_setting(config: Config, route: str, key: str) -> Any:
     return first_set(getattr(config.route(route).gate, key), getattr(config.gate, key))
 
 
-@dataclass(frozen=True)
-class RowPolicy:
+class RowPolicy(Struct, frozen=True):
     of_checks: Sequence[CheckGate]
     """Where checks share a row, the first one that sets a key sets it for the row."""
     wider: Sequence[CheckGate]

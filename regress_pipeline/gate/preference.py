@@ -4,8 +4,9 @@ Wins and losses vary across cases, not across samples of one, so the evidence is
 cases are judged a batch at a time, and the same function says when to stop and what was found.
 """
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from regress_pipeline.gate.statistics import paired_interval, sign_test
 
@@ -17,8 +18,7 @@ _BEHIND, _BEHIND_EARLY = 0.004, 0.0001
 Standing = Literal["behind", "not behind", "open"]
 
 
-@dataclass(frozen=True)
-class PreferenceRule:
+class PreferenceRule(Struct, frozen=True):
     max_drop: float = DEFAULT_MAX_DROP
     rows: int = 1
     """How many preferences gate the run. They share the chance of a false alarm."""

@@ -6,8 +6,9 @@ were lost, and one that only the baseline fails makes up for them.
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
+
+from msgspec import Struct
 
 from regress_pipeline.gate.decision import Claim
 from regress_pipeline.gate.evidence import Row, every_check
@@ -18,8 +19,7 @@ _MOST_TRIED = 12
 """Of a route's checks that the baseline fails at times, so many are tried in every combination."""
 
 
-@dataclass
-class RatioRule:
+class RatioRule(Struct):
     claim: Claim
     """It leaves out the floors, which would otherwise lose their own tolerances here."""
     row: Row
@@ -35,8 +35,7 @@ class RatioRule:
         return [self.claim, *filter(None, [self.part])]
 
 
-@dataclass(frozen=True)
-class _Choice:
+class _Choice(Struct, frozen=True):
     """Rows of one route, and the cases whose first sample fails any of them, as a bit for each."""
 
     rows: tuple[Row, ...] = ()

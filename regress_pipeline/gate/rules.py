@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
+
+from msgspec import Struct
 
 from regress_pipeline.config.schema import Config
 from regress_pipeline.gate.decision import Claim
@@ -24,32 +25,29 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.diff import ALL_COMPARISONS, WORDS
 
 
-@dataclass(eq=False)
-class RowRule:
+class RowRule(Struct, eq=False, dict=True):
     row: Row
     max_drop: float | None
     min_pass_rate: float | None
     tag: str | None = None
     settled: Collection[str] = ()
-    claim: Claim | None = field(init=False)
     netted_in: Claim | None = None
 
-    def __post_init__(self) -> None:
-        gates = not (self.row.advisory or self.row.is_preference) and self.row.cases
-        self.claim = None
-        if gates and self.max_drop is not None:
-            churns = self.row.check in (ALL_COMPARISONS, WORDS) and self.max_drop > 0
-            self.claim = Claim(self.row, exact(self.max_drop), churns=churns, settled=self.settled)
+    @cached_property
+    def claim(self) -> Claim | None:
+        if self.row.advisory or self.row.is_preference or not self.row.cases or self.max_drop is None:
+            return None
+        churns = self.row.check in (ALL_COMPARISONS, WORDS) and self.max_drop > 0
+        return Claim(self.row, exact(self.max_drop), churns=churns, settled=self.settled)
 
 
-@dataclass
-class Rules:
-    rows: list[RowRule] = field(default_factory=list)
-    ratios: list[RatioRule] = field(default_factory=list)
+class Rules(Struct):
+    rows: list[RowRule] = []
+    ratios: list[RatioRule] = []
     """The whole suite's comes first."""
-    critical: list[Claim] = field(default_factory=list)
+    critical: list[Claim] = []
     """One for each critical case on each row, so that no fixed case can make up for it."""
-    groups: list[Claim] = field(default_factory=list)
+    groups: list[Claim] = []
     """One for each behaviour of a refereed route, and for the small ones together."""
 
     @property

@@ -5,7 +5,9 @@ a judge's on a pair of replies.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.config.schema import Config
 from regress_pipeline.model.case import Case
@@ -18,22 +20,21 @@ from regress_pipeline.model.sample import Draw, Outcome, OutcomeStatus, Sample
 _STILL_WRONG = Finding("ruled-wrong", "wrong, as production's answer was ruled to be")
 
 
-@dataclass
-class Ruled:
-    samples: list[Sample] = field(default_factory=list)
-    rulings: dict[Draw, Ruling] = field(default_factory=dict)
+class Ruled(Struct):
+    samples: list[Sample] = []
+    rulings: dict[Draw, Ruling] = {}
     """Of every changed answer on either side, ruled on or not."""
-    references: dict[str, Reference] = field(default_factory=dict)
+    references: dict[str, Reference] = {}
     """By case."""
-    text_unknown: set[Draw] = field(default_factory=set)
+    text_unknown: set[Draw] = set()
     """Tool loops that stopped on a call that a ruling does not hold against them."""
-    settled: set[str] = field(default_factory=set)
+    settled: set[str] = set()
     """Cases whose words a person ruled worse. The referee's word on their other samples is void."""
-    refereed: set[str] = field(default_factory=set)
+    refereed: set[str] = set()
     """Routes."""
-    differing: dict[str, set[str]] = field(default_factory=dict)
+    differing: dict[str, set[str]] = {}
     """By case, the checks on which a first sample is a change."""
-    lifted: dict[str, set[str]] = field(default_factory=dict)
+    lifted: dict[str, set[str]] = {}
     """Those of them on which the candidate alone differs, and would have lost but for a person's ruling."""
 
     @property

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from regress_pipeline.config.logs import LogFilter, LogsConfig
@@ -193,8 +194,7 @@ def _flattened(value: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple
             yield prefix + name, value[name]
 
 
-@dataclass(frozen=True)
-class NameScrubber:
+class NameScrubber(Struct, frozen=True):
     """Ids, routes, tool names and file names as they may be written: a log's can give a person away."""
 
     key: bytes

@@ -1,9 +1,10 @@
 """What a reply did, apart from the path that it took and the words that it chose."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
+
+from msgspec import Struct
 
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.config.schema import Config
@@ -16,8 +17,7 @@ from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.transcript import Transcript
 
 
-@dataclass(frozen=True)
-class Compared:
+class Compared(Struct, frozen=True, dict=True):
     """The parts of a reply to one case that its comparison checks hold to production's."""
 
     case: Case

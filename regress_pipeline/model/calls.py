@@ -1,8 +1,9 @@
 """When two tool calls are the same call. The checks and the tool loop must agree on this."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.config.routes import RouteConfig, Tool
 from regress_pipeline.formats import jsontext
@@ -19,11 +20,10 @@ WRITTEN_CALL = (
 """A pattern for the ways in which models write a call as text, where it runs no tool."""
 
 
-@dataclass(frozen=True)
-class CallMatcher:
+class CallMatcher(Struct, frozen=True):
     tools: Sequence[Tool]
     """Those that the model was offered."""
-    loosened: Loosened = field(default_factory=dict)
+    loosened: Loosened = {}
 
     @classmethod
     def of(cls, case: Case, route: RouteConfig) -> "CallMatcher":

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
+from msgspec import Struct
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from regress_pipeline.formats import jsontext
@@ -172,8 +172,7 @@ def chat_content(content: Sequence[Content]) -> str | list[dict[str, Any]]:
     return [{"type": "text", "text": part} if isinstance(part, str) else part.as_chat() for part in content]
 
 
-@dataclass(frozen=True)
-class ToolResult:
+class ToolResult(Struct, frozen=True):
     call_id: str | None
     tool: str | None
     content: list[Content]
@@ -183,12 +182,11 @@ class ToolResult:
 Part = Content | ToolCall | ToolResult
 
 
-@dataclass
-class Message:
+class Message(Struct):
     """A message in no vendor's shape. Its role is system, user, assistant or tool."""
 
     role: str
-    parts: list[Part] = field(default_factory=list)
+    parts: list[Part] = []
 
     @property
     def content(self) -> list[Content]:

@@ -1,8 +1,10 @@
 """A model's reply to a case: its transcript, with what that took and where it came from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.model.conversation import ToolCall
 from regress_pipeline.model.transcript import Stop, Transcript
@@ -13,8 +15,7 @@ SIDES: tuple[Side, Side] = ("baseline", "candidate")
 _NOTHING = Transcript.of()
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(Struct, frozen=True):
     transcript: Transcript = _NOTHING
     latency_ms: float | None = None
     cost_usd: float | None = None

@@ -1,8 +1,9 @@
 """A sample: one reply of one side to one case, with what the checks and the rulings made of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
@@ -22,8 +23,7 @@ DRIFT = "drift"
 OutcomeStatus = Literal["passed", "failed", "errored", "unscored", "not_applicable"]
 
 
-@dataclass(frozen=True)
-class SampleRequest:
+class SampleRequest(Struct, frozen=True):
     side: Side
     case: Case
     sample: int
@@ -33,8 +33,7 @@ class SampleRequest:
         return self.case.id, self.side, self.sample
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
+class Outcome(Struct, frozen=True, eq=False):
     """What one check made of a sample. Samples that fared alike share one, so that it is weighed once."""
 
     check: str
@@ -55,8 +54,7 @@ class Outcome:
     """The two sides' replies, where the outcome comes of comparing them."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Sample:
+class Sample(Struct, frozen=True, eq=False):
     case: Case
     side: Side
     number: int

@@ -1,8 +1,9 @@
 """The two sides of a comparison."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.model.reply import Side
 
@@ -10,8 +11,7 @@ Edits = dict[tuple[str, ...], Any]
 """New values, by their place in regress.yaml."""
 
 
-@dataclass(frozen=True)
-class Adapted:
+class Adapted(Struct, frozen=True):
     """A model that was not sent what regress.yaml says, as its vendor refused that."""
 
     changes: list[str]
@@ -19,8 +19,7 @@ class Adapted:
     """With these, regress.yaml would send the same. A baseline of record has none."""
 
 
-@dataclass(frozen=True)
-class Sides:
+class Sides(Struct, frozen=True):
     """Who is compared, and what more can be asked of them."""
 
     models: dict[Side, str]
@@ -32,7 +31,7 @@ class Sides:
     """The dataset version whose baseline of record is the baseline side."""
     on_record: dict[str, int]
     """The cases that it answers, and its samples of each: no more can be had."""
-    adapted: dict[Side, Adapted] = field(default_factory=dict)
+    adapted: dict[Side, Adapted] = {}
     shared_edits: Sequence[str] = ()
     """The routes on which both sides are one model with one prompt, and not the prompt that was logged."""
 

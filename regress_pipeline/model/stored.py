@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from typing import Any
 
 from regress_pipeline.formats import jsontext
@@ -40,7 +39,7 @@ REPLY_COLUMNS = PLACE_COLUMNS | {
     "promoted_fault": "string",
     "context": "string",
 }
-_FACTS = [each.name for each in fields(Reply) if each.name != "transcript"]
+_FACTS = [name for name in Reply.__struct_fields__ if name != "transcript"]
 
 
 def stop_fields(transcript: Transcript) -> dict[str, Any]:

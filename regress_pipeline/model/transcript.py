@@ -1,10 +1,12 @@
 """A transcript: all that a model did and said on a case. Checks, judges and reports all read this."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any, Literal, NamedTuple, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.json_extraction import extract_json
@@ -45,8 +47,7 @@ def rounds_of(calls: Iterable[ToolCall]) -> list[Round]:
     return [Round("", list(made)) for _, made in groupby(calls, lambda call: call.round or 0)]
 
 
-@dataclass(frozen=True)
-class Transcript:
+class Transcript(Struct, frozen=True, dict=True):
     rounds: Sequence[Round]
     """In order, and at least one. The last has the output."""
     stop: Stop | None = None

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from heapq import nsmallest
 from pathlib import Path
 from typing import Any, get_args
 
 import dagster as dg
+from msgspec.structs import replace
 
 from regress_pipeline.comparison.stages import Made
 from regress_pipeline.datasets.versions.golden_set import GoldenSet

@@ -3,12 +3,12 @@
 import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import dagster as dg
+from msgspec import Struct
 
 from regress_pipeline.comparison.outline import read_outline
 from regress_pipeline.comparison.project import load_project
@@ -24,8 +24,7 @@ class Check(NamedTuple):
     blocking: bool = False
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(Struct, frozen=True, dict=True):
     """Every name that Dagster is given comes from here, so that two projects never share one."""
 
     root: Path

@@ -3,13 +3,13 @@
 Dagster goes on showing a check's last evaluation, and the metadata of an asset's last materialization.
 """
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import dagster as dg
 from dagster._core.definitions.asset_checks.asset_check_evaluation import (
     AssetCheckEvaluationTargetMaterializationData as Target,
 )
+from msgspec import Struct
 
 from regress_pipeline.config.project import Partition
 from regress_pipeline.model.diff import Diff
@@ -32,8 +32,7 @@ def check_key(scope: Scope, check: Check) -> dg.AssetCheckKey:
     return dg.AssetCheckKey(scope.key("diff" if check is GATE else "baseline_drift"), check.name)
 
 
-@dataclass(frozen=True)
-class ShownVerdict:
+class ShownVerdict(Struct, frozen=True):
     """That of a partition's `gate`, or with no partition that of `no_drift`."""
 
     scope: Scope

@@ -6,6 +6,7 @@ from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import regex
+from msgspec import Struct, structs
 from pydantic import BaseModel
 
 from regress_pipeline.formats.json_extraction import extract_json
@@ -88,9 +89,10 @@ def _rewrite_fields(value: Any, rewrite: Rewrite, path: tuple[str, ...]) -> Any:
     if isinstance(value, BaseModel):
         types = _declared(type(value))
         held = {name: getattr(value, name) for name in types} | (value.model_extra or {})
+    elif isinstance(value, Struct):
+        held, types = structs.asdict(value), type(value).__annotations__
     elif is_dataclass(value):
-        types = {field.name: field.type for field in fields(value)}
-        held = {name: getattr(value, name) for name in types}
+        held, types = {f.name: getattr(value, f.name) for f in fields(value)}, type(value).__annotations__
     elif hasattr(value, "_asdict"):
         held, types = value._asdict(), type(value).__annotations__
     else:
@@ -105,6 +107,8 @@ def _rewrite_fields(value: Any, rewrite: Rewrite, path: tuple[str, ...]) -> Any:
         return value
     if isinstance(value, BaseModel):
         return value.model_copy(update=changed)
+    if isinstance(value, Struct):
+        return structs.replace(value, **changed)
     return value._replace(**changed) if isinstance(value, tuple) else replace(value, **changed)  # type: ignore[attr-defined]
 
 

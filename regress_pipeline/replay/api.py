@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec import Struct
 from pydantic import BaseModel, Field
 
 from regress_pipeline.config.routes import Tool
@@ -21,8 +21,7 @@ MAX_REPLY_BYTES = 16_000_000
 TOO_LONG = f"The reply is longer than {MAX_REPLY_BYTES:,} bytes. Limit the model's output."
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     model: str
     message: str
     """The user's message: the case's input, in the route's prompt if there is one."""
@@ -34,11 +33,11 @@ class Request:
     """As it was logged, in any vendor's shape."""
     tools: Sequence[Tool] = ()
     response_schema: dict[str, Any] | None = None
-    params: dict[str, Any] = field(default_factory=dict)
+    params: dict[str, Any] = {}
     """Sent as written. A null leaves the key out, which is how to drop one of ours, such as `store`."""
     tool_choice: Any = None
     """The case's own. One in `params` takes its place."""
-    variables: Mapping[str, Any] = field(default_factory=dict)
+    variables: Mapping[str, Any] = {}
 
     def for_an_app(self) -> dict[str, Any]:
         """As JSON, under the names that a function or a service knows its parts by."""

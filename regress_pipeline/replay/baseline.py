@@ -4,11 +4,11 @@ It is `data/baselines/<version>.jsonl`: a header, then a line for each case, sor
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+from msgspec import Struct
 from pydantic import BaseModel, Field, NonNegativeInt, field_serializer, model_validator
 
 from regress_pipeline.config.models import ModelConfig
@@ -235,8 +235,7 @@ class Header(BaseModel, defer_build=True):
     routes: dict[str, SavedRequest]
 
 
-@dataclass(frozen=True)
-class PromotedBaseline:
+class PromotedBaseline(Struct, frozen=True):
     header: Header
     lines: dict[str, Line]
     hash: str

@@ -3,9 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
@@ -113,8 +114,7 @@ class _Labels(NamedTuple):
 _Found = tuple[str, _Labels]
 
 
-@dataclass(frozen=True)
-class Cause:
+class Cause(Struct, frozen=True):
     routes: list[str]
     check: str
     label: str
@@ -272,8 +272,7 @@ def _narrowed(family: list[_Found]) -> Iterator[tuple[str, list[_Found]]]:
         yield family[0][1].shared[-1], family
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(Struct, frozen=True):
     """Causes that hit exactly the same cases. One stray tool call can fail two checks."""
 
     route: str

@@ -4,7 +4,8 @@ import json
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.model.diff import Diff
@@ -13,8 +14,7 @@ _PLACEHOLDER = "WHY"
 _YAML_WORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 
 
-@dataclass(frozen=True)
-class NextStep:
+class NextStep(Struct, frozen=True):
     title: str
     advice: str
     text: str | None

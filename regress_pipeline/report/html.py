@@ -2,13 +2,13 @@
 
 import base64
 import hashlib
-from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
+from msgspec import Struct
 
 from regress_pipeline.errors import plural
 from regress_pipeline.formats import jsontext
@@ -24,8 +24,7 @@ from regress_pipeline.report.sections import sections
 FORMAT = 1
 
 
-@dataclass(frozen=True)
-class _Chart:
+class _Chart(Struct, frozen=True):
     title: str
     metrics: list[Metric]
     largest: float

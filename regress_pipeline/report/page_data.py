@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from regress_pipeline.gate.preference import DEFAULT_MAX_DROP, PreferenceRule
 from regress_pipeline.model.diff import ALL_COMPARISONS, WORDS, ChangedCase, Diff, Rate, RuledChange
@@ -26,7 +28,7 @@ def page_data(diff: Diff, sections: dict[str, list[ShownGroup]], *, served: bool
         "verdict": diff.verdict,
         "time": diff.run.time.timestamp() * 1000 if diff.run else 0,
         "run": diff.run and diff.run.id,
-        "limits": limits and [vars(m) | {"case_ids": [places[c] for c in m.case_ids]} for m in limits],
+        "limits": limits and [asdict(m) | {"case_ids": [places[c] for c in m.case_ids]} for m in limits],
         "groups": [{"checks": g.checks, "cases": [places[case] for case in g.case_ids]} for g in groups],
         "cases": [
             {
@@ -66,8 +68,7 @@ def _to_rule_on(case: ChangedCase, change: RuledChange | None, wanted: bool) -> 
     }
 
 
-@dataclass(frozen=True)
-class _Limit:
+class _Limit(Struct, frozen=True):
     """A threshold of the gate as a plain sum, so that a page with no gate can estimate a verdict."""
 
     room: float

@@ -1,9 +1,10 @@
 """Two replies laid side by side: which calls, arguments and JSON fields differ."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.differences import differences, show
@@ -24,8 +25,7 @@ _MOST_FIELDS = 30
 _Call = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Argument:
+class Argument(Struct, frozen=True):
     name: str | None
     """None for arguments that are not a JSON object."""
     value: str
@@ -34,8 +34,7 @@ class Argument:
     """Shared with the other reply's value for it, where the two are to be compared word by word."""
 
 
-@dataclass(frozen=True)
-class ShownCall:
+class ShownCall(Struct, frozen=True):
     name: str
     alone: bool
     """The other reply has no such call."""

@@ -1,7 +1,8 @@
 """The page's cases, in groups, and in the order in which a review should take them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from regress_pipeline.formats.differences import clip
 from regress_pipeline.grouping import grouped
@@ -16,20 +17,18 @@ _UNSURE = {
 }
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(Struct, frozen=True):
     label: str
     place: str = ""
     example: str = ""
 
 
-@dataclass(frozen=True)
-class ShownGroup:
+class ShownGroup(Struct, frozen=True):
     tone: str
     headings: list[Heading]
     case_ids: list[str]
     mark: str = ""
-    checks: list[str] = field(default_factory=list)
+    checks: list[str] = []
     """Those of its causes. A group that is no cause has none."""
 
 

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from regress_pipeline.errors import dollars, plural, some
 from regress_pipeline.formats.differences import clip
@@ -26,13 +27,12 @@ _HABITS = {
 }
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Struct, frozen=True):
     question: str
     short: str
     lines: Sequence[str] = ()
     case: str | None = None
-    example: dict[str, str] = field(default_factory=dict)
+    example: dict[str, str] = {}
     """That case's question and its two replies, by label."""
 
 

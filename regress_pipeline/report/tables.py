@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from regress_pipeline.errors import dollars, plural, some
 from regress_pipeline.gate.rates import THIN
@@ -27,13 +28,12 @@ ROUTE_HEADERS = ["Route", "Cases", "Pass every check", "Regressed", "Fixed", "La
 _MOST_UNREAD = 3
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     headers: list[str]
     rows: list[list[str]]
     names: int
     """How many of the first columns hold users' names for things. The rest are our own figures."""
-    statuses: Mapping[int, str] = field(default_factory=dict)
+    statuses: Mapping[int, str] = {}
     """By row number, the status of a rate or a budget, which decides how the row is marked."""
 
 
@@ -254,8 +254,7 @@ def movement(metric: Metric) -> str:
     return _marked(f"{before} -> {after}", metric_marks(metric))
 
 
-@dataclass(frozen=True)
-class RouteLine:
+class RouteLine(Struct, frozen=True):
     route: str
     status: str
     loss: float

@@ -3,15 +3,15 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from regress_pipeline.storage.files import unwritable
 from regress_pipeline.storage.small_files import open_or_create
 
 
-@dataclass(frozen=True)
-class Lock:
+class Lock(Struct, frozen=True):
     _descriptor: int
 
     def release(self) -> None:

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict
 from pydantic import BaseModel
 
 from regress_pipeline.errors import RegressError
@@ -30,8 +31,7 @@ class StaleError(RegressError):
     """A stage's input is missing, or was made from something that has changed since."""
 
 
-@dataclass(frozen=True)
-class Stamp:
+class Stamp(Struct, frozen=True):
     inputs: str
     notes: Sequence[str] = ()
     """What the stage wants the report to say."""
@@ -41,8 +41,7 @@ class Stamp:
     """What the stage found of its rows as a whole."""
 
 
-@dataclass(frozen=True)
-class Overview:
+class Overview(Struct, frozen=True):
     rows: int
     columns: dict[str, str]
     preview: list[dict[str, Any]]
@@ -86,7 +85,7 @@ def side_by_side(first: "pa.Table", *others: "pa.Table") -> "pa.Table":
 
 
 def stamp_metadata(stamp: Stamp) -> dict[bytes, str]:
-    return {_STAMP_KEY: json.dumps({"format": FORMAT, **vars(stamp)})}
+    return {_STAMP_KEY: json.dumps({"format": FORMAT, **asdict(stamp)})}
 
 
 def write_table(path: Path, table: "pa.Table", stamp: Stamp) -> None:

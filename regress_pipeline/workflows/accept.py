@@ -5,9 +5,11 @@ The rewritten cases are checked before anything is written.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.checks.suite import Assignment, build_suite
 from regress_pipeline.comparison.inputs import Inputs
@@ -44,16 +46,15 @@ CaseRows = dict[str, tuple[Row, Pair]]
 """One case's results, by check."""
 
 
-@dataclass
-class Acceptance:
+class Acceptance(Struct):
     base: str
     version: str | None = None
     """None if no case could be accepted."""
-    changes: dict[str, list[str]] = field(default_factory=dict)
+    changes: dict[str, list[str]] = {}
     """What each accepted case now expects."""
-    refused: dict[str, str] = field(default_factory=dict)
-    already_passing: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    refused: dict[str, str] = {}
+    already_passing: dict[str, str] = {}
+    warnings: list[str] = []
 
 
 def accept_cases(project: Project, partition: Partition, ids: Sequence[str], reason: str) -> Acceptance:

@@ -3,11 +3,12 @@
 import getpass
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
 from typing import get_args
+
+from msgspec import Struct
 
 from regress_pipeline.comparison.history import git_says
 from regress_pipeline.comparison.latest import LastRun, compare_command, find_case
@@ -25,8 +26,7 @@ from regress_pipeline.privacy.screen import screen_of
 _OTHER_WORDS: dict[str, RulingKind] = {"both wrong": "neither"}
 
 
-@dataclass(frozen=True)
-class SheetRow:
+class SheetRow(Struct, frozen=True):
     where: str
     """How an error about it starts: its file and line, if it has them."""
     case: str
@@ -37,15 +37,14 @@ class SheetRow:
     right_answer: str = ""
 
 
-@dataclass
-class Review:
-    rulings: dict[str, RulingKind] = field(default_factory=dict)
+class Review(Struct):
+    rulings: dict[str, RulingKind] = {}
     """By case."""
     path: Path | None = None
-    unchanged: list[str] = field(default_factory=list)
+    unchanged: list[str] = []
     """Cases on which the candidate's answer is no change, so that there is nothing to rule on."""
     blank: int = 0
-    overruled: list[str] = field(default_factory=list)
+    overruled: list[str] = []
     """Cases on which a person had ruled otherwise, each with that person's word."""
 
 

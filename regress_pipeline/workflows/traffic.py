@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.datasets.sampling import coverage, drawing
@@ -19,8 +20,7 @@ _NOTABLE = 0.005
 """Of a route's turns. A new behaviour that is rarer counts only towards the share without a case."""
 
 
-@dataclass(frozen=True)
-class Traffic:
+class Traffic(Struct, frozen=True):
     version: str
     turns: int
     without_a_case: int

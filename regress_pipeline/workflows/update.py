@@ -1,9 +1,10 @@
 """The next dataset version, drawn from what is new in the logs, with checks for new routes and tools."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.checks.suite import build_suite
 from regress_pipeline.comparison.entries import LoggedRequests
@@ -29,8 +30,7 @@ from regress_pipeline.workflows.init.routes import route_warnings, routes_to_do
 from regress_pipeline.workflows.traffic import Traffic, measure_traffic
 
 
-@dataclass(frozen=True)
-class Update:
+class Update(Struct, frozen=True):
     traffic: Traffic
     version: str | None = None
     """None if there was nothing to add."""

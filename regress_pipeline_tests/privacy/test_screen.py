@@ -4,8 +4,10 @@ import json
 import shutil
 import subprocess
 from dataclasses import dataclass
+from typing import Any
 
 import pytest
+from msgspec import Struct
 from pydantic import BaseModel
 
 from regress_pipeline.config.logs import PiiConfig
@@ -153,18 +155,25 @@ def test_versions_made_from_a_file_are_stored_screened_and_asked_as_written(tmp_
     assert regress("compare").code == 1 and server.calls[-1].message.endswith("again")
 
 
-def test_any_type_is_walked_and_keeps_its_figures_and_names():
-    @dataclass(frozen=True)
-    class Inner:
-        findings: tuple
-        tokens: int
+@dataclass(frozen=True)
+class AsDataclass:
+    findings: tuple
+    tokens: int
 
+
+class AsStruct(Struct, frozen=True):
+    findings: tuple
+    tokens: int
+
+
+@pytest.mark.parametrize("kind", [AsDataclass, AsStruct])
+def test_any_type_is_walked_and_keeps_its_figures_and_names(kind):
     class Outer(BaseModel):
         ids: list[str]
-        inner: Inner
+        inner: Any
 
     finding = Finding("other", "PIN 4821 in pin-1234", actual={"card": 4556737586899855})
-    outer = Outer(ids=["pin-1234"], inner=Inner((finding,), 4821))
+    outer = Outer(ids=["pin-1234"], inner=kind((finding,), 4821))
     screen = Screen(PiiConfig(), {"pin-1234"})
 
     screened = screen(outer)

@@ -2,12 +2,12 @@
 
 import asyncio
 import json
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from regress_pipeline.checks.catalog import parse_check
 from regress_pipeline.checks.check import PythonCheck, SqlCheck

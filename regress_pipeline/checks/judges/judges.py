@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from regress_pipeline.checks.check import Score, Subject
 from regress_pipeline.checks.judges.client import JudgeClient

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import count
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.checks.types.json_output import objects_in
 from regress_pipeline.formats import jsontext
@@ -49,8 +50,7 @@ class NotBought(NoGrade):
     """It is not stored, and this run buys nothing."""
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True, dict=True):
     task: str
     blocks: tuple[tuple[str, str], ...]
     key: str

@@ -5,9 +5,10 @@ import re
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.errors import FileError, PlacedError, RegressError
 from regress_pipeline.formats import jsontext
@@ -22,8 +23,7 @@ from regress_pipeline.storage.files import read_text, reading
 YAML = (".yaml", ".yml")
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(Struct, frozen=True):
     value: Any
     locate: Callable[[Key], str]
     """Gives a file and a line or, where there are no lines, the path to a value."""
@@ -86,8 +86,7 @@ def _is_one_object(text: str) -> bool:
     return bool(text.strip()) and not re.search(r"\}\s*\n\s*\{", text)
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Struct, frozen=True):
     where: str
     fields: dict[str, Any]
     """A case in our own terms, not yet validated."""

@@ -8,10 +8,12 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.datasets.files.documents import YAML, Draft, Node, on_line, read_document
 from regress_pipeline.datasets.files.sheets import SHEETS, SheetRow, read_sheet
@@ -342,8 +344,7 @@ def _number(cell: str, column: str, where: str) -> float:
     return float(text.replace(",", "."))
 
 
-@dataclass(frozen=True)
-class PromptfooTest:
+class PromptfooTest(Struct, frozen=True):
     """A test with its variables loaded. Its assertions are as they were written."""
 
     node: Node
@@ -366,11 +367,10 @@ class PromptfooTest:
         )
 
 
-@dataclass
 class CaseReader:
-    warn: Warn
-    attaches: bool
-    """A variable may name images or PDFs, which a later step stores."""
+    def __init__(self, warn: Warn, *, attaches: bool) -> None:
+        """If it `attaches`, a variable may name images or PDFs, which a later step stores."""
+        self.warn, self.attaches = warn, attaches
 
     def drafts(self, tests: Node, folders: Folders, default: Node | None = None) -> Iterator[Draft]:
         """The cases of a dataset, where what is not supported is an error."""

@@ -1,9 +1,10 @@
 """The rows of a dataset in CSV, where every row matters, and the columns that are a case's own keys."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.errors import RegressError
 from regress_pipeline.formats import jsontext
@@ -32,8 +33,7 @@ _JSON = ("history", "tools", "checks", "expect.tools", "expect.json")
 _NAMES = {folded(name): name for name in (*_LABELS, *_TEXT, *_JSON, "expect.output")}
 
 
-@dataclass(frozen=True)
-class SheetRow:
+class SheetRow(Struct, frozen=True):
     where: str
     cells: dict[str, str]
     """Under the names as they are typed, since a prompt uses those."""

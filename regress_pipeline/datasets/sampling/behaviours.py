@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from regress_pipeline.datasets.versions.manifest import MULTI_TURN, SINGLE_TURN, Stratum
@@ -28,8 +28,7 @@ _MAX_QUOTED = 200
 """A longer label is not quoted at all: cut short, personal data in it might escape the scrubber."""
 
 
-@dataclass(frozen=True)
-class Aspect:
+class Aspect(Struct, frozen=True):
     """One way to divide a route's turns."""
 
     kind: Literal["tools", "turns", "json", "output", "field"]

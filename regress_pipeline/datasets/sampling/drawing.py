@@ -6,9 +6,10 @@ They import their libraries when they run, as most comparisons find their set al
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from regress_pipeline.config.project import Project
 from regress_pipeline.config.schema import DatasetConfig
@@ -35,22 +36,19 @@ _INDEX_FORMAT = 6
 """An index in another format is stale, and is made again."""
 
 
-@dataclass(frozen=True)
-class LogIndex:
+class LogIndex(Struct, frozen=True):
     path: Path
     totals: LogTotals
 
 
-@dataclass(frozen=True)
-class ScrubbedLogs:
+class ScrubbedLogs(Struct, frozen=True):
     path: Path
     draw: Draw
-    leaks: list[str] = field(default_factory=list)
+    leaks: list[str] = []
     """What a second scan found, by case and field. If it found anything, nothing was written."""
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(Struct, frozen=True):
     """Today's logs, set against some cases."""
 
     mix: list[Stratum]

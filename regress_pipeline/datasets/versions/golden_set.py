@@ -4,8 +4,10 @@ import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.casefile import cases_text, read_dataset, read_golden
@@ -22,8 +24,7 @@ _MOST_WARNINGS = 5
 _SORTED = json.JSONEncoder(sort_keys=True)
 
 
-@dataclass(frozen=True)
-class GoldenSet:
+class GoldenSet(Struct, frozen=True):
     version: str
     path: Path
     cases: list[Case]
@@ -165,8 +166,7 @@ def content_hash(hashes: dict[str, str]) -> str:
     return jsontext.digest(hashes)
 
 
-@dataclass(frozen=True)
-class Changes:
+class Changes(Struct, frozen=True):
     added: list[str]
     removed: list[str]
     changed: list[str]
@@ -175,7 +175,7 @@ class Changes:
         return bool(self.added or self.removed or self.changed)
 
     def __str__(self) -> str:
-        return "; ".join(f"{how}: {some(ids, 20)}" for how, ids in vars(self).items() if ids)
+        return "; ".join(f"{how}: {some(ids, 20)}" for how, ids in asdict(self).items() if ids)
 
 
 def changes(before: dict[str, str], after: dict[str, str]) -> Changes:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import msgspec
+from msgspec import Struct
 
 from regress_pipeline.logs.formats.bodies import NO_REPLY, is_body, reply_of, require_whole
 from regress_pipeline.logs.formats.messages import is_message, read_messages, text_of
@@ -52,8 +52,7 @@ class NotChatError(UnusableError):
         super().__init__("an embedding call" if embedding else cause)
 
 
-@dataclass
-class ModelCall:
+class ModelCall(Struct):
     messages: list[Message]
     reply: Message
     system: str | None = None
@@ -62,14 +61,14 @@ class ModelCall:
     model: str | None = None
     time: float | None = None
     latency_ms: float | None = None
-    tags: list[str] = field(default_factory=list)
+    tags: list[str] = []
     response_id: str | None = None
     follows: str | None = None
     """The response that holds the earlier messages, which the provider kept."""
-    settings: Json = field(default_factory=dict)
+    settings: Json = {}
     fault: str | None = None
     """Why its reply cannot be used."""
-    about: Json = field(default_factory=dict)
+    about: Json = {}
 
     @property
     def ends_in_a_reply(self) -> bool:
@@ -83,8 +82,7 @@ class ModelCall:
         return self
 
 
-@dataclass
-class Entry:
+class Entry(Struct):
     """A row, or one of the spans in it: its place in a trace, and how to read it as a call."""
 
     fields: Json

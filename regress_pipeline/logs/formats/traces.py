@@ -7,12 +7,14 @@ long as they are few enough. Otherwise a second pass holds each just until the l
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import pairwise
 from sys import intern
 from typing import Any, NamedTuple, Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.grouping import grouped
@@ -61,8 +63,7 @@ class Format(Protocol):
     def entries(self, row: Json) -> Iterator[Entry]: ...
 
 
-@dataclass(frozen=True, slots=True)
-class _Plan:
+class _Plan(Struct, frozen=True):
     chain: list[int]
     own: int
     line: int
@@ -121,8 +122,7 @@ def _remember(key: int | None, plans: list[_Plan]) -> None:
         del _PLANS[next(iter(_PLANS))]
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(Struct, frozen=True):
     time: float
     offers: tuple[int, ...]
     """The keys by which a later call may refer to this one."""

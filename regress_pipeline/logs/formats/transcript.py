@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.formats import jsontext
 from regress_pipeline.formats.csv_reading import folded
@@ -61,8 +62,7 @@ def _message(row: Json) -> Json | None:
     return {"role": role, "content": blocks if is_blocks else content} | kept
 
 
-@dataclass(eq=False)
-class _Said:
+class _Said(Struct, eq=False):
     line: int
     row: Json
     message: Json

@@ -5,9 +5,10 @@ import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from regress_pipeline.errors import RegressError, dollars, plural
 from regress_pipeline.model.spend import Spend
@@ -36,8 +37,7 @@ class Need(NamedTuple):
     """With this much, the call may start all the same, once no other is under way."""
 
 
-@dataclass
-class Tally:
+class Tally(Struct):
     """One model's part of a run. Its first replies show what no estimate can, such as reasoning."""
 
     wanted: int = 0
@@ -59,8 +59,7 @@ class Tally:
         return max(self.each * self.wanted, self.spent if self.done < _FIRST_REPLIES else 0)
 
 
-@dataclass
-class Budget:
+class Budget(Struct):
     """One for a whole run, so that its limit holds across its stages.
 
     The limit is the `cap`. With none, it is a multiple of the estimate, as a guard against runaways.
@@ -69,7 +68,7 @@ class Budget:
     cap: float | None = None
     progress: Progress = field(default_factory=Progress)
     run: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
-    tallies: list[Tally] = field(default_factory=list)
+    tallies: list[Tally] = []
     calls: int = 0
     errors: int = 0
     """Attempts that failed, whether or not a later one worked."""
@@ -89,15 +88,15 @@ class Budget:
     is_pending: bool = False
     is_exact: bool = False
     """Not even one call may pass the cap, so each must have a bound."""
-    dearest: dict[str, float] = field(default_factory=dict)
+    dearest: dict[str, float] = {}
     """By model, the most that a reply has cost, whether it was bought or stored."""
     foresee: Callable[[], Awaitable[None]] | None = None
     """Makes the run's estimate, and announces it. A run that buys nothing never calls it."""
     _foreseen: float | None = None
     _is_agreed: bool = False
-    _held: dict[object, float] = field(default_factory=dict)
+    _held: dict[object, float] = {}
     """By call or batch that the run is waiting for."""
-    _owed: dict[object, float] = field(default_factory=dict)
+    _owed: dict[object, float] = {}
     """By batch that it has stopped waiting for."""
 
     @property

@@ -3,8 +3,9 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Generic, TypeVar
+
+from msgspec import Struct
 
 from regress_pipeline.replay.api import Body
 from regress_pipeline.replay.client.batching import Batcher, still_pending
@@ -19,8 +20,7 @@ _START_APART_SECONDS, _LONGEST_START_SECONDS = 0.008, 0.5
 """Calls that start together end together, and then each waits while all the others are handled."""
 
 
-@dataclass
-class Job(Generic[Result]):
+class Job(Struct, Generic[Result]):
     run: Callable[[], Awaitable[Result]]
     client: CachedClient | None = None
     model: str = ""

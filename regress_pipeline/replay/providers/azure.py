@@ -2,9 +2,10 @@
 
 import asyncio
 import os
-from dataclasses import replace
 from functools import partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from regress_pipeline.replay.providers import openai
 from regress_pipeline.replay.providers.endpoint import Vendor, from_extra

@@ -1,10 +1,11 @@
 """What a provider is, and every one that there is: each is a file in this folder with a `PROVIDER`."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.config.models import LOGGED, JudgeConfig, ModelConfig
 from regress_pipeline.discovery import modules_of
@@ -23,8 +24,7 @@ HTTP_KEYS = LIVE_KEYS | {"base_url", "api_key_env", "headers", "max_rounds", "an
 HTTP_RESERVED = frozenset({"model", "messages", "input", "system", "instructions", "tools", "stream"})
 
 
-@dataclass(frozen=True, kw_only=True)
-class ProviderType:
+class ProviderType(Struct, frozen=True, kw_only=True):
     """What a file declares as its `PROVIDER`, to be a value of `provider` in regress.yaml."""
 
     chat: ApiMaker | None = None
@@ -35,7 +35,7 @@ class ProviderType:
     needs: str | None = None
     """A key that it must set."""
     reserved_params: frozenset[str] = frozenset()
-    required_params: Mapping[str, Any] = field(default_factory=dict)
+    required_params: Mapping[str, Any] = {}
     """Sent where `params` lacks them, and the report says so."""
 
     def problems(self, entry: ModelConfig) -> Iterator[Problem]:

@@ -7,9 +7,10 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
+
+from msgspec import Struct
 
 from regress_pipeline.config.models import VARIABLE, ModelConfig, is_local
 from regress_pipeline.replay.api import FatalFailure
@@ -68,8 +69,7 @@ class Redactor(logging.Filter):
         return True
 
 
-@dataclass(frozen=True)
-class Vendor:
+class Vendor(Struct, frozen=True):
     url: str
     """Where calls go unless `base_url` or `<PROVIDER>_BASE_URL` says otherwise."""
     sdk: Literal["openai", "anthropic"]

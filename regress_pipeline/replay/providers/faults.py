@@ -5,10 +5,11 @@ import math
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Any, Self
+
+from msgspec import Struct
 
 from regress_pipeline.config.models import is_local
 from regress_pipeline.formats import jsontext
@@ -96,8 +97,7 @@ def _errors_in(answer: Any) -> list[dict[str, Any]]:
     return [answer | {"message": message}]
 
 
-@dataclass(frozen=True)
-class ApiError:
+class ApiError(Struct, frozen=True):
     """An error, read from the shapes of vendors, gateways and local servers."""
 
     message: str

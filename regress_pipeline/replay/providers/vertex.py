@@ -1,9 +1,10 @@
 """Claude on Google's Vertex AI, with an access token or else with Google's own credentials."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.replay.api import Api, FatalFailure

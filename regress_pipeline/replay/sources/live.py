@@ -1,9 +1,10 @@
 """A live model on one route, played to the end of its turn, or of its whole conversation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.errors import RegressError, some
 from regress_pipeline.formats import jsontext
@@ -26,8 +27,7 @@ from regress_pipeline.replay.target import Target
 _ROOM_TO_REASON = 8000
 
 
-@dataclass
-class _Play:
+class _Play(Struct):
     """How far a sample has got. It is kept while the sample waits, so that no round is gone through twice."""
 
     asked: Case
@@ -36,9 +36,9 @@ class _Play:
     source: str
     generation: str
     results: ToolResults
-    rounds: list[Round] = field(default_factory=list)
+    rounds: list[Round] = []
     turn_start: int = 0
-    answers: list[ApiResponse] = field(default_factory=list)
+    answers: list[ApiResponse] = []
     is_answered: bool = False
     """The last of the `answers` is to `body`."""
 

@@ -1,7 +1,8 @@
 """The baseline of record, answering the cases that still ask what it was asked."""
 
-from dataclasses import replace
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from regress_pipeline.config.project import Project
 from regress_pipeline.datasets.versions.golden_set import GoldenSet

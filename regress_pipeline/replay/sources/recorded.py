@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from msgspec import Struct
+from msgspec.structs import replace
 from pydantic import model_validator
 
 from regress_pipeline.config.project import Project
@@ -48,8 +49,7 @@ class RecordedLine(Answer):
         return Reply(Transcript.of(self.output, self.tool_calls), *figures, source=source)
 
 
-@dataclass(frozen=True)
-class _Recording:
+class _Recording(Struct, frozen=True):
     replies: dict[str, list[Reply]]
     """By case id."""
     unused: int

@@ -1,8 +1,10 @@
 """Who answers each case on each side."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
 from functools import cache, cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.config.models import LOGGED, ModelConfig
 from regress_pipeline.config.project import Project
@@ -30,8 +32,7 @@ from regress_pipeline.replay.sources.tool_results import RouteTools
 from regress_pipeline.replay.target import Target, resolve
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(Struct, frozen=True):
     name: str
     entry: ModelConfig | None = None
     """Takes the place of what regress.yaml has under that name, on the candidate's side only."""

@@ -4,10 +4,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.formats import jsontext
@@ -28,8 +29,7 @@ _EXAMPLES, _LONGEST_EXAMPLE = 3, 2000
 _IDENTIFIER = re.compile(r"(?=.*[\d@])(?!\d{4}-\d\d-\d\d).{4,}")
 
 
-@dataclass
-class RouteTools:
+class RouteTools(Struct, dict=True):
     """What all the turns of one route share."""
 
     name: str

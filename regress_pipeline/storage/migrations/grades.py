@@ -1,8 +1,9 @@
 """Grades of the first release, whose judges were not shown the model's sources or asked for a fault."""
 
 from contextlib import suppress
-from dataclasses import replace
 from itertools import count, dropwhile
+
+from msgspec.structs import replace
 
 from regress_pipeline.checks.judges.grader import Grader
 from regress_pipeline.checks.judges.question import Grade, NoGrade, Question

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from regress_pipeline.config.models import ModelConfig
 from regress_pipeline.config.project import Project

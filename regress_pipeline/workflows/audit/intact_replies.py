@@ -1,9 +1,11 @@
 """The intact reply of each case, found without calling a model."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.checks.parser import Parser, route_parsers
 from regress_pipeline.comparison.sampler import Sampler
@@ -42,8 +44,7 @@ class Value(NamedTuple):
 TEXT = Place(None, ())
 
 
-@dataclass(frozen=True)
-class IntactReply:
+class IntactReply(Struct, frozen=True, dict=True):
     case: Case
     reply: Reply
     source: Source

@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice, product
 from random import Random
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from regress_pipeline.checks.types.floors import mentions_refusal
 from regress_pipeline.formats import jsontext
@@ -61,8 +62,7 @@ class Damage(NamedTuple):
     """The argument or field that was damaged, if it was just one."""
 
 
-@dataclass(frozen=True, eq=False)
-class Mutation:
+class Mutation(Struct, frozen=True, eq=False):
     kind: str
     original: IntactReply
     damage: Damage

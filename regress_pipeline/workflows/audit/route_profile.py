@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.datasets.sampling.behaviours import MAX_LABELS
@@ -18,17 +19,16 @@ _SENTENCE_WORDS = 6
 _ENOUGH_PAIRS = 4
 
 
-@dataclass
-class Slot:
+class Slot(Struct, dict=True):
     """The values seen in one place."""
 
-    values: list[Any] = field(default_factory=list)
+    values: list[Any] = []
     listed: bool = False
     """Whether the tool's schema gives the values that it may have."""
     paired: int = 0
     differed: int = 0
     """With `paired`, on how many cases both the baseline and production filled it, and did so differently."""
-    _shares: dict[str, float] = field(default_factory=dict)
+    _shares: dict[str, float] = {}
 
     @cached_property
     def distinct(self) -> list[Any]:

@@ -1,8 +1,9 @@
 """What the checks make of intact and damaged replies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import chain
+
+from msgspec import Struct
 
 from regress_pipeline.checks.evaluation import Judge, evaluate
 from regress_pipeline.checks.suite import Assignment
@@ -17,8 +18,7 @@ Results = list[tuple[Assignment, str]]
 """Checks on replies, each with its status."""
 
 
-@dataclass
-class Trial:
+class Trial(Struct):
     mutation: Mutation
     intact: Results
     damaged: Results

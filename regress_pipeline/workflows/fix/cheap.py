@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import islice, zip_longest
 from typing import Any
+
+from msgspec.structs import replace
 
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.formats import jsontext

@@ -1,8 +1,10 @@
 """A repair: what a model is told on one route, in place of what it was told."""
 
 import difflib
-from dataclasses import dataclass, replace
 from typing import Any, Self
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.config.models import ModelConfig, RouteOverride
 from regress_pipeline.config.routes import Tool
@@ -11,8 +13,7 @@ from regress_pipeline.formats import jsontext
 SYSTEM, TOOL = "system", "tool "
 
 
-@dataclass(frozen=True)
-class Repair:
+class Repair(Struct, frozen=True):
     system: str
     tools: list[Tool] | None = None
     response_schema: dict[str, Any] | None = None

@@ -1,8 +1,9 @@
 """What `regress fix` found, as data and as the lines that a person reads."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from regress_pipeline.errors import dollars, plural
 from regress_pipeline.model.spend import CHARACTERS_A_TOKEN, Spend
@@ -15,15 +16,14 @@ from regress_pipeline.workflows.fix.trials import Trial
 _MOST_CAUSES = 10
 
 
-@dataclass
-class RouteFix:
+class RouteFix(Struct):
     route: str
     original: Repair
     repair: Repair
     tuned_on: list[str]
     status: Literal["proven", "not proven", "not repaired"] = "not repaired"
     reason: str = ""
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = []
     before: Trial | None = None
     after: Trial | None = None
     """With `before`, fresh replies to the sealed cases."""
@@ -64,15 +64,14 @@ class RouteFix:
         return f"{said}."
 
 
-@dataclass
-class Fix:
+class Fix(Struct):
     model: str
     baseline: str
     routes: list[RouteFix]
     spend: Spend
     written: str | None = None
     """The name of the entry that was added."""
-    withheld: list[str] = field(default_factory=list)
+    withheld: list[str] = []
     """The routes whose repairs copy users' messages, which nobody has agreed to."""
     was_refused: bool = False
     """It was to be written, and for that reason was not."""

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from regress_pipeline.comparison.latest import compare_command, last_run
 from regress_pipeline.comparison.run import Run

@@ -1,8 +1,9 @@
 """Trying a repair on some cases, with one reply each, and the checks and rulings of a real comparison."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import fmean
+
+from msgspec import Struct
 
 from regress_pipeline.comparison.run import Run
 from regress_pipeline.comparison.sampler import Sampler
@@ -21,8 +22,7 @@ class OutOfTrials(Exception):
     """The search has had all the replies that it may have."""
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     diff: Diff
     input_tokens: float | None
     cost_usd: float | None

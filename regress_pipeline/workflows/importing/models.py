@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from msgspec import Struct
+from msgspec.structs import replace
 from pydantic import ValidationError
 
 from regress_pipeline.config.models import ModelConfig
@@ -47,13 +48,12 @@ _PARAMS = {
 RESULTS_NAME = "promptfoo-results.json"
 
 
-@dataclass(frozen=True)
-class PromptfooProvider:
+class PromptfooProvider(Struct, frozen=True):
     place: str
     id: str
     label: str | None = None
-    config: dict[str, Any] = field(default_factory=dict)
-    others: dict[str, Any] = field(default_factory=dict)
+    config: dict[str, Any] = {}
+    others: dict[str, Any] = {}
 
     @property
     def name(self) -> str:
@@ -227,11 +227,10 @@ def _for_responses(params: dict[str, Any]) -> dict[str, Any]:
     return params
 
 
-@dataclass
-class ImportedModels:
-    models: dict[str, dict[str, Any]] = field(default_factory=dict)
-    route: dict[str, Any] = field(default_factory=dict)
-    firsts: list[str] = field(default_factory=list)
+class ImportedModels(Struct):
+    models: dict[str, dict[str, Any]] = {}
+    route: dict[str, Any] = {}
+    firsts: list[str] = []
     """The first model of each provider or results file."""
 
     def add(self, name: str, entry: dict[str, Any], *, first: bool) -> None:

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.config.project import CONFIG_NAME
 from regress_pipeline.config.routes import DEFAULT_ROUTE
@@ -35,8 +37,7 @@ _READ |= {"evaluateOptions", "commandLineOptions", "env", "assertionTemplates", 
 _ADDRESSES = ("_BASE_URL", "_API_HOST")
 
 
-@dataclass(frozen=True)
-class ImportResult:
+class ImportResult(Struct, frozen=True):
     config: Config
     cases: int
     written: list[str]

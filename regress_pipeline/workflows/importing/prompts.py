@@ -4,9 +4,11 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.datasets.files.promptfoo_tests import FILE, JAVASCRIPT, is_reference, matches, suffix_of
 from regress_pipeline.errors import PlacedError, RegressError
@@ -30,14 +32,13 @@ _OPENS_CHAT = re.compile(r'\s*\[.*"role"\s*:', re.DOTALL)
 _VARIABLE = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}")
 
 
-@dataclass(frozen=True)
-class Prompt:
+class Prompt(Struct, frozen=True):
     place: str
     message: str = ""
-    lead: list[dict[str, str]] = field(default_factory=list)
+    lead: list[dict[str, str]] = []
     """The messages before the last."""
     label: str | None = None
-    config: dict[str, Any] = field(default_factory=dict)
+    config: dict[str, Any] = {}
     obstacle: str | None = None
     """Why only promptfoo can send it."""
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from regress_pipeline.checks.catalog import InvalidCheck, parse_check
 from regress_pipeline.config.models import DEFAULT, JudgeConfig

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.comparison.entries import UNKNOWN, LoggedRequests, ModelName, parse_model_name
 from regress_pipeline.config.models import DEFAULT, LOGGED
@@ -46,11 +47,10 @@ def _not_as_logged(requests: LoggedRequests, model: ModelName, key: str) -> Iter
         yield f"Production used the Responses API, and {key} is asked through {other}."
 
 
-@dataclass
-class ModelSections:
-    sections: dict[str, Any] = field(default_factory=dict)
-    to_do: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+class ModelSections(Struct):
+    sections: dict[str, Any] = {}
+    to_do: list[str] = []
+    notes: list[str] = []
 
 
 def model_sections(

@@ -1,10 +1,10 @@
 """From logs to regress.yaml and a draft golden set."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
 from pydantic import ValidationError
 
 from regress_pipeline.checks.suite import build_suite
@@ -55,8 +55,7 @@ _HAS_CONVERSATIONS = (
 _NO_MODELS_YET = {"baseline": "unknown", "models": {"unknown": {"provider": "openai"}}}
 
 
-@dataclass(frozen=True)
-class InitOptions:
+class InitOptions(Struct, frozen=True):
     logs: Sequence[str]
     baseline: str | None
     candidate: str | None
@@ -71,8 +70,7 @@ class InitOptions:
     conversations: bool = False
 
 
-@dataclass(frozen=True)
-class InitResult:
+class InitResult(Struct, frozen=True):
     draw: Draw
     routes: list[InferredRoute]
     written: list[str]

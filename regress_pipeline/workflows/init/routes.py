@@ -1,8 +1,9 @@
 """An entry of `routes`: its inferred checks, and as much of its request as was logged."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.datasets.versions.manifest import Draw
 from regress_pipeline.errors import plural, some
@@ -23,8 +24,7 @@ _LONGEST_TOOLS = 4000
 """Characters of JSON, which come to about 100 lines of regress.yaml."""
 
 
-@dataclass(frozen=True)
-class InferredRoute:
+class InferredRoute(Struct, frozen=True):
     name: str
     cases: int
     inferred: InferredChecks

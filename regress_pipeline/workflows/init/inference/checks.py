@@ -1,8 +1,9 @@
 """A route's checks, inferred from its cases: for tool calls, JSON, labels or prose."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from regress_pipeline.checks.catalog import parse_check
 from regress_pipeline.checks.patterns import pattern
@@ -60,8 +61,7 @@ _MOST_COPIED_RULES = 30
 """Up to so many of a route's rules are copied from its tools' schemas, where they can be edited."""
 
 
-@dataclass(frozen=True)
-class InferredChecks:
+class InferredChecks(Struct, frozen=True):
     kind: str
     checks: list[Commented]
 

@@ -7,8 +7,10 @@ import random
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from regress_pipeline.datasets.sampling.behaviours import MAX_LABELS
 from regress_pipeline.errors import plural
@@ -38,8 +40,7 @@ _TIME = re.compile(r"[\d\s:/.,+-]+(?:[ap]m|Z|UTC)?", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*[a-f])[0-9a-f-]{16,}\Z|\d\d:\d\d:(?!00|59)\d\d", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Observation:
+class Observation(Struct, frozen=True):
     value: Any
     turn: int
     held_out: bool
@@ -51,8 +52,7 @@ class Observation:
         return jsontext.as_text(self.value).casefold() in self.context
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(Struct, frozen=True):
     """The values seen at one place, such as a field or an argument."""
 
     observations: Sequence[Observation]
@@ -103,8 +103,7 @@ class Evidence:
         return Fit(sum(fit for fit, _ in outcomes), len(outcomes), sum(unseen), len(unseen))
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(Struct, frozen=True):
     """How many values satisfy a contract, of all and of those held out."""
 
     matched: int
