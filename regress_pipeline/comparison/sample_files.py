@@ -1,7 +1,8 @@
 """Samples as Parquet files: one of replies, and one with a row for each outcome."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ _AS_THEY_ARE = {
     "status": "string",
     "reason": "string",
 }
+_DRAW_COLUMNS = "case_id", "side", "sample"
 _OUTCOME_COLUMNS = _AS_THEY_ARE | {"findings": "string", "pair": "string"}
 _RULING_COLUMNS = dict.fromkeys(("answer", "referee_ruling", "referee_reason", "referee_unruled"), "string")
 """They are filled in on the outcomes that make a sample's answer a change."""
@@ -63,11 +65,14 @@ def read_replies(paths: Iterable[Path], cases: Mapping[str, Case]) -> list[Sampl
 
 
 def with_outcomes(samples: Iterable[Sample], path: Path) -> list[Sample]:
-    groups = ("case_id", "side", "sample"), _OUTCOME_COLUMNS, _RULING_COLUMNS
-    columns = read_columns(path, [name for names in groups for name in names])
-    draws, stored, ruled = (list(zip(*(columns[name] for name in names), strict=True)) for names in groups)
-    outcomes = grouped(zip(draws, map(cache(_outcome_in), stored), strict=True))
-    rulings = {draw: Ruling(*ruling) for draw, ruling in zip(draws, ruled, strict=True) if ruling[0]}
+    columns = read_columns(path, [*_DRAW_COLUMNS, *_OUTCOME_COLUMNS, *_RULING_COLUMNS])
+
+    def rows(names: Iterable[str]) -> Iterator[Any]:
+        return zip(*(columns[name] for name in names), strict=True)
+
+    outcomes = grouped(zip(rows(_DRAW_COLUMNS), map(cache(_outcome_in), rows(_OUTCOME_COLUMNS)), strict=True))
+    ruled = compress(zip(rows(_DRAW_COLUMNS), rows(_RULING_COLUMNS), strict=True), columns["answer"])
+    rulings = {draw: Ruling(*ruling) for draw, ruling in ruled}
     return [
         Sample(s.case, s.side, s.number, s.model, s.reply, tuple(outcomes[s.draw]), rulings.get(s.draw))
         for s in samples
