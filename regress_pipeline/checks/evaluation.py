@@ -68,9 +68,7 @@ def _on_actions(
         case = assignment.case
         if (compared := assignment.check.on_actions(case)) and assignment.applies:
             if case.id not in twins:
-                expect = case.expect.model_copy(update={"tools": compared.actions(case.expect.tools or [])})
-                twins[case.id] = case.model_copy(update={"id": f"{case.id}\0actions", "expect": expect})
-                views[case.id] = compared
+                twins[case.id], views[case.id] = compared.acted, compared
             moved[number] = Assignment(twins[case.id], assignment.check, parser=assignment.parser)
     return moved, {
         place: replace(s, case=twins[s.case.id], reply=s.reply.with_calls(view.actions(s.reply.tool_calls)))

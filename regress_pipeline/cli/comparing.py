@@ -44,21 +44,19 @@ def compare(
     if only_failing:
         _compare_failing(opened(dataset, model, "only-failing", gate=gate, batch=False, yes=yes), as_json)
     opening = opened(dataset, model, refresh=refresh, gate=gate, batch=batch, wait=not no_wait, yes=yes)
-    work = _materialize if dagster_keeps_runs() else _run_stages
-    _give_verdict(opening, work, as_json, by_dagster=True, verbose=verbose)
+    _give_verdict(opening, _compare, as_json, by_dagster=True, verbose=verbose)
 
 
-def _materialize(run: "Run") -> None:
-    from regress_pipeline.orchestration.launch import launch
-
-    launch("compare", run)
-
-
-def _run_stages(run: "Run") -> None:
+def _compare(run: "Run") -> None:
     from regress_pipeline.comparison.stages import run_all
     from regress_pipeline.eventloop import run_sync
 
-    run.finish(run_sync(run_all(run)))
+    if dagster_keeps_runs():
+        from regress_pipeline.orchestration.launch import launch
+
+        launch("compare", run)
+    else:
+        run.finish(run_sync(run_all(run)))
 
 
 def _compare_failing(opening: AbstractContextManager["Run"], as_json: bool) -> NoReturn:

@@ -11,6 +11,7 @@ from regress_pipeline.cli.options import BatchOption, DatasetOption, ModelArgume
 from regress_pipeline.cli.output import say, table
 from regress_pipeline.cli.running import current_project, opened
 from regress_pipeline.errors import RegressError, plural, some
+from regress_pipeline.workflows.fix import MAX_REPLIES
 
 if TYPE_CHECKING:
     from regress_pipeline.config.project import Project
@@ -119,7 +120,7 @@ def fix(
         str | None, typer.Option(help="A key under `judges`. Default: the usual judge.")
     ] = None,
     no_writer: Annotated[bool, typer.Option("--no-writer", help="Try only the cheap repairs.")] = False,
-    max_replies: Annotated[int, typer.Option(min=1, help="For a route's search.")] = 600,
+    max_replies: Annotated[int, typer.Option(min=1, help="For a route's search.")] = MAX_REPLIES,
     examples: Annotated[
         bool | None, typer.Option(help="Whether the prompt may copy users' messages. Default: ask first.")
     ] = None,

@@ -62,17 +62,11 @@ class LastRun(Struct, frozen=True):
 
     def is_stale(self) -> bool:
         """Whether a case, prompt, model, check or parser has changed since."""
+        inputs = Inputs(
+            self.project.root, self.partition.dataset, self.partition.model, data=self.project.data
+        )
         try:
-            stages.require_all_current(
-                Run(
-                    Inputs(
-                        self.project.root,
-                        self.partition.dataset,
-                        self.partition.model,
-                        data=self.project.data,
-                    )
-                )
-            )
+            stages.require_all_current(Run(inputs))
         except RegressError:
             return True
         return False

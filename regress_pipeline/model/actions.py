@@ -38,6 +38,12 @@ class Compared(Struct, frozen=True, dict=True):
         look_ups = self.route.read_only if self.frees_the_path else []
         return [call for call in self.without_retried(calls) if call.name not in look_ups]
 
+    @property
+    def acted(self) -> Case:
+        """A twin of the case that expects only production's actions, under an id of its own."""
+        expect = self.case.expect.model_copy(update={"tools": self.actions(self.case.expect.tools or [])})
+        return self.case.model_copy(update={"id": f"{self.case.id}\0actions", "expect": expect})
+
     def without_retried(self, calls: Sequence[ToolCall]) -> list[ToolCall]:
         """Where the path is free, a call that failed and was made again does not count."""
         last = {call.name: place for place, call in enumerate(calls)} if self.frees_the_path else {}

@@ -11,7 +11,7 @@ from regress_pipeline.orchestration.metadata import Metadata, Results
 from regress_pipeline.orchestration.resources import new_run
 from regress_pipeline.orchestration.scope import PROJECT, Check, Scope
 from regress_pipeline.orchestration.step import aside, is_asked_for_alone, require_partition
-from regress_pipeline.workflows.fix.trials import MAX_REPLIES
+from regress_pipeline.workflows.fix import MAX_REPLIES
 
 if TYPE_CHECKING:
     from regress_pipeline.workflows.fix.result import Fix

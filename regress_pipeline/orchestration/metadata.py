@@ -127,8 +127,9 @@ def of_results(made: Made, screen: Screen) -> Metadata:
         {"case_id": s.case.id, "side": s.side, "check": o.check, "status": o.status, "reason": o.reason}
         for s, o in first
     ]
-    # A reason may quote a part of a value.
-    preview, _ = screen((preview, [(sample.case, sample.reply) for sample, _ in first]))
+    # A reason may quote a part of a value, from either side's reply.
+    shown = {sample.case.id for sample, _ in first}
+    preview, _ = screen((preview, [(s.case, s.reply) for s in made.samples if s.case.id in shown]))
     return {
         "by_side": dg.MetadataValue.md(grid(["side", *_STATUSES], by_side)),
         **{status: sum(found[side, status] for side in SIDES) for status in _STATUSES},

@@ -1,6 +1,7 @@
 """A project as a code location of its own."""
 
 import os
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,13 +18,16 @@ def build_definitions(root: Path) -> dg.Definitions:
     """They bring their executor only where Dagster loads them as they are: a merge leaves it behind."""
     on_workers = bool(os.environ.get(BROKER_VARIABLE, "").strip())
     own = RegressComponent(project=root, data_dir=data_folder(root), sharded=on_workers).build_defs()
-    # The stages run in a line, and a process for each would import Dagster again.
-    executor = _celery() if on_workers else dg.in_process_executor
-    with_executor = dg.Definitions.merge(own, dg.Definitions(executor=executor))
+
+    @cache
+    def repository() -> dg.RepositoryDefinition:
+        # The stages run in a line, and a process for each would import Dagster again.
+        executor = _celery() if on_workers else dg.in_process_executor
+        return dg.Definitions.merge(own, dg.Definitions(executor=executor)).get_repository_def()
 
     class Standalone(dg.Definitions):
         def get_repository_def(self) -> dg.RepositoryDefinition:
-            return with_executor.get_repository_def()
+            return repository()
 
     return Standalone(own.assets, own.schedules, own.sensors, own.jobs, own.resources)
 

@@ -29,7 +29,7 @@ STALE = "stale"
 
 
 def check_key(scope: Scope, check: Check) -> dg.AssetCheckKey:
-    return dg.AssetCheckKey(scope.key("diff" if check is GATE else "baseline_drift"), check.name)
+    return dg.AssetCheckKey(scope.key({GATE: "diff", NO_DRIFT: "baseline_drift"}[check]), check.name)
 
 
 class ShownVerdict(Struct, frozen=True):

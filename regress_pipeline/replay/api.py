@@ -18,7 +18,7 @@ CUT_SHORT = "cut short at the token limit"
 FILTERED = "stopped by the vendor's content filter"
 REFUSED = "refused by the model"
 MAX_REPLY_BYTES = 16_000_000
-TOO_LONG = f"The reply is longer than {MAX_REPLY_BYTES:,} bytes. Limit the model's output."
+TOO_LONG = f"The reply is longer than {MAX_REPLY_BYTES:,} bytes. Limit its length."
 
 
 class Request(Struct, frozen=True):

@@ -34,7 +34,7 @@ async def replay(sources: ReplySources, requests: Sequence[SampleRequest]) -> tu
     notes = []
     for (client, model), names in answered_by.items():
         notes += client.notes
-        notes += snapshot_notes(client.snapshot_file(model), model, names, None, client in bought)
+        notes += snapshot_notes(client, model, names, client in bought)
     if damaged := [os.path.relpath(path, store.folder.parent.parent) for path in sorted(store.damaged)]:
         count = plural(len(damaged), "stored reply", "stored replies")
         notes.append(f"{count} could not be read, and counted as missing: {some(damaged)}.")

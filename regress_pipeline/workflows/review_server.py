@@ -162,6 +162,8 @@ def _app(session: ReviewSession, host: str, token: str) -> ASGIApp:
         Route(f"/{token}/decisions/{{id}}", session.undo, methods=["DELETE"]),
     ]
 
+    router = Router(routes)
+
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         headers, origin = Headers(scope=scope), f"http://{host}"
         if not (
@@ -174,7 +176,7 @@ def _app(session: ReviewSession, host: str, token: str) -> ASGIApp:
             answer = PlainTextResponse("That decision is too large. Shorten its text.", 413)
         else:
             try:
-                return await Router(routes)(scope, receive, send)
+                return await router(scope, receive, send)
             except ValidationError:
                 answer = PlainTextResponse("That is not a decision. Reload the page.", 400)
             except Exception as error:

@@ -78,18 +78,25 @@ def test_filters_and_blocks_work_in_a_sandbox():
             render(template, {"a": "x"})
 
 
-def test_with_a_referee_look_ups_are_left_aside_within_a_set_too(tmp_path):
+@pytest.mark.parametrize(
+    ("expected", "wanted"),
+    [
+        ("pay", [["passed"] * 3, ["failed", "passed", "failed"]]),
+        ("find", [["passed", "not_applicable", "passed"], ["failed", "not_applicable", "failed"]]),
+    ],
+)
+def test_with_a_referee_look_ups_are_left_aside_within_a_set_too(tmp_path, expected, wanted):
     calls = [{"type": "tool-set"}, {"type": "tool-args"}]
     route = {"read_only": ["find"], "checks": [*calls, {"type": "assert-set", "assert": calls}]}
     judges = {"default": {"provider": "openai", "model": "gpt-4o-2024-08-06"}}
     recorded_project(tmp_path, ["a"], ["a"], routes={"default": route}, judges=judges, referee="default")
-    case = Case(input="q", expect={"tools": [call("pay") | {"result": "paid"}]})
+    case = Case(input="q", expect={"tools": [call(expected) | {"result": "done"}]})
     assignments = [Assignment(case, check, True) for check in route_checks(open_project(tmp_path))["default"]]
     samples = [
-        Sample(case, "candidate", number, "m", Reply.of("", [ToolCall(name=first), ToolCall(name="pay")]))
+        Sample(case, "candidate", number, "m", Reply.of("", [ToolCall(name=first), ToolCall(name=expected)]))
         for number, first in enumerate(["find", "wipe"])
     ]
 
     statuses = [[o.status for o in sample.outcomes] for sample in asyncio.run(evaluate(assignments, samples))]
 
-    assert statuses == [["passed"] * 3, ["failed", "passed", "failed"]]
+    assert statuses == wanted

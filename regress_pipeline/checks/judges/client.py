@@ -21,7 +21,6 @@ class JudgeClient:
         self.client = clients.new(name, entry, api)
         self.client.if_retired = f"set judges.{name}.model to another, such as the candidate's."
         self.estimate = Estimate(model=f"judge {name}")
-        self.retirement: str | None = None
         self._run = clients.budget.run
         self._answered_by: set[str] = set()
         self._counted: set[str] = set()
@@ -31,9 +30,8 @@ class JudgeClient:
         raise NotImplementedError
 
     def notes(self) -> Iterator[str]:
-        path = self.client.snapshot_file(self.model, "judge-")
         bought = self.client.costs.answered > 0
-        for note in snapshot_notes(path, self.model, self._answered_by, self.retirement, bought, remedy=""):
+        for note in snapshot_notes(self.client, self.model, self._answered_by, bought, is_judge=True):
             yield f"Judge {self.name}: {note}"
 
     def _count_stored(self, key: str, answered_by: str | None) -> None:

@@ -130,8 +130,6 @@ class Judges:
         if not self.buys:
             await from_store(jobs)
             return True
-        retirements = await complete(jobs, self._clients.budget, "judge calls")
-        for judge in self._all():
-            judge.retirement = retirements.get((judge.name, judge.model)) or judge.retirement
+        await complete(jobs, self._clients.budget, "judge calls")
         await self._run_jobs()  # A judge whose request was adapted has its questions again.
         return True

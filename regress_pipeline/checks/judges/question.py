@@ -94,8 +94,12 @@ class Question(Struct, frozen=True, dict=True):
         """A whole answer that gives no reason is so short that a reply could hold the same by chance."""
         if is_all and "reason" not in value:
             return False
+        return value in self._quotable
+
+    @cached_property
+    def _quotable(self) -> list[Grade]:
         blocks = (block for _, block in (*self.shared, *self.blocks) if self.key in block)
-        return any(value == held for block in blocks for held in _objects_within(block))
+        return [held for block in blocks for held in _objects_within(block) if self.key in held]
 
 
 def _tagged(blocks: tuple[tuple[str, str], ...]) -> str:

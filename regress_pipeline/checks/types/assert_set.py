@@ -53,7 +53,7 @@ class AssertSet(Check):
 
     def counting(self, case: Case) -> list[Check]:
         """The members that count on a case."""
-        return [member for member in self.members if member.weight and member.applies(case)]
+        return [member for member in self.members if member.weight and _applies(member, case)]
 
     def applies(self, case: Case) -> bool:
         return bool(self.counting(case))
@@ -86,6 +86,12 @@ class AssertSet(Check):
         reason = f"scored {float(share):.4g}, below {self.threshold:g}" + (f"; {faults}" if faults else "")
         findings = findings or [Finding("low-score", reason, self.threshold, float(share))]
         return Score(share >= Fraction(str(self.threshold)), reason, findings, float(share))
+
+
+def _applies(member: Check, case: Case) -> bool:
+    """One that sees only actions has nothing to compare where production only looked things up."""
+    compared = member.on_actions(case)
+    return member.applies(case) and (compared is None or member.applies(compared.acted))
 
 
 def _score(found: Score) -> Fraction:

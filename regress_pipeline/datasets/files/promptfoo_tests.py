@@ -385,7 +385,7 @@ class CaseReader:
     def tests(self, given: Node, folders: Folders) -> Iterator[PromptfooTest]:
         """Those that are written in place, and those of the files that are named."""
         for node in given.items():
-            if isinstance(node.value, dict) and "path" in node.value:
+            if isinstance(node.value, dict) and node.value.get("path") is not None:
                 node = node.child("path")
             if not isinstance(node.value, str):
                 yield self.test(node, folders)
@@ -443,15 +443,19 @@ class CaseReader:
         held = {key: value for key, value in fields.items() if value not in (None, [], {})}
         return [Draft(test.node.where, _asked(chosen) | held, may_repeat=True) for chosen in combinations]
 
+    def variables_in(self, file: Node) -> dict[str, Any]:
+        """Without its nulls. The ids of frozen cases rest on that."""
+        return file.mapping("a file of `vars`")
+
     def _variables(self, node: Node, folders: Folders) -> dict[str, Any]:
         """A file of them is looked for beside the test first, as promptfoo does."""
         found: dict[str, Any] = {}
         for item in node.items():
             if isinstance(item.value, str):
                 for path in matches(item.value, folders[::-1], item.where):
-                    found |= self.document(path).mapping("a file of `vars`")
-            elif isinstance(item.value, dict):
-                found |= item.value
+                    found |= self.variables_in(self.document(path))
+            elif isinstance(item.value, dict | None):
+                found |= item.value or {}
             else:
                 raise PlacedError(item.where, "`vars` should be a mapping, or the path of a file with one.")
         return found

@@ -18,6 +18,7 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.replay.api import Body, CallFailed, FatalFailure, NotServed, TransientFailure
 from regress_pipeline.replay.client.budget import Budget, Halted
 from regress_pipeline.replay.client.cached import CachedClient
+from regress_pipeline.replay.client.store import claimed
 from regress_pipeline.replay.providers.batches import FORMAT, Batch, BatchApi, QueueFull
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.versions import read_stored
@@ -82,7 +83,7 @@ class Batcher:
         client.store.read.update(wanted)  # Whichever run collects them, this one's series will read them.
         try:
             while True:
-                async with client.store.claim(client.key("batches")):
+                async with claimed(self._folder / "all.claim"):
                     wanted = self.its_share({k: b for k, b in wanted.items() if not client.store.get(k)})
                     if not wanted:
                         for model in self._models:

@@ -41,8 +41,8 @@ async def from_store(jobs: Sequence[Job[Result]]) -> list[Job[Result]]:
 
 async def complete(
     jobs: Sequence[Job[Result]], budget: Budget, what: str = "replies", *, at_once: bool = False
-) -> dict[tuple[str, str], str | None]:
-    """Finish every job, all clients side by side. Gives each needed model's retirement notice.
+) -> None:
+    """Finish every job, all clients side by side.
 
     With `at_once`, no call goes into a new batch.
     """
@@ -52,7 +52,7 @@ async def complete(
         assert job.client is not None
         queues[job.client].append(job)
     if not queues:
-        return {}
+        return
     await budget.before_buying()
     needed = dict.fromkeys((client, job.model) for client, queue in queues.items() for job in queue)
     for client, model in needed:
@@ -66,8 +66,7 @@ async def complete(
         if pending := [line for lines in await _all_of(ways) for line in lines]:
             budget.is_pending = True
             raise still_pending(pending, budget)
-        notices = await asyncio.gather(*(_retirement(client, model) for client, model in needed))
-        return {(client.name, model): notice for (client, model), notice in zip(needed, notices, strict=True)}
+        await asyncio.gather(*(note_retirement(client, model) for client, model in needed))
     finally:
         ticker.cancel()
         budget.progress.close()
@@ -110,13 +109,6 @@ async def _work(jobs: Iterator[Job[Result]], client: CachedClient, delay: float)
             raise
         client.costs.tally.finish(1)
         await in_step()
-
-
-async def _retirement(client: CachedClient, model: str) -> str | None:
-    """It is kept in the store, as a run that buys nothing asks the vendor nothing."""
-    if notice := await client.api.retirement(model) if client.costs.answered else None:
-        note_retirement(client.snapshot_file(model), notice)
-    return notice
 
 
 async def _tick(budget: Budget, what: str) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from regress_pipeline.model.model_names import is_dated
+from regress_pipeline.replay.client.cached import CachedClient
 from regress_pipeline.storage.files import write_text
 from regress_pipeline.storage.versions import read_stored
 
@@ -40,8 +41,11 @@ def alias_warning(model: str, answered_by: Collection[str] = ()) -> str | None:
     )
 
 
-def note_retirement(path: Path, notice: str) -> None:
-    write_text(path, _Known(answered_by=_known(path).answered_by, retirement=notice).model_dump_json())
+async def note_retirement(client: CachedClient, model: str) -> None:
+    """The vendor's notice is kept in the store, as a run that buys nothing asks the vendor nothing."""
+    if client.costs.answered and (notice := await client.api.retirement(model)):
+        path = client.snapshot_file(model)
+        write_text(path, _Known(answered_by=_known(path).answered_by, retirement=notice).model_dump_json())
 
 
 def _known(path: Path) -> _Known:
@@ -49,21 +53,17 @@ def _known(path: Path) -> _Known:
 
 
 def snapshot_notes(
-    path: Path,
-    model: str,
-    answered_by: set[str],
-    retirement: str | None,
-    bought: bool,
-    remedy: str = ": --refresh buys them again",
+    client: CachedClient, model: str, answered_by: set[str], bought: bool, *, is_judge: bool = False
 ) -> list[str]:
-    """`path` remembers what the vendor last said, since a run that buys nothing asks it nothing."""
-    known = _known(path)
+    """What answered as a judge is remembered apart, as its grades are bought at other times."""
+    known = _known(path := client.snapshot_file(model, "judge-" * is_judge))
     everyone = answered_by | (set(known.answered_by) if bought else set())
-    retirement = retirement or known.retirement
+    retirement = _known(client.snapshot_file(model)).retirement or known.retirement
     if bought and answered_by:
         write_text(path, _Known(answered_by=sorted(answered_by), retirement=retirement).model_dump_json())
     notes = [alias_warning(model, answered_by), retirement and f"{model}: {retirement}"]
     if len(everyone) > 1:
+        remedy = "" if is_judge else ": --refresh buys them again"
         mixed = f" These replies mix them{remedy}." if len(answered_by) > 1 else ""
         notes.append(f"The model that answers as {model} has changed: {', '.join(sorted(everyone))}.{mixed}")
     return [note for note in notes if note]

@@ -33,6 +33,17 @@ class _FirstSeen(Versioned):
     value: str
 
 
+@asynccontextmanager
+async def claimed(path: Path | str) -> AsyncIterator[None]:
+    """Holds a lock between runs, and waits for it without holding up other calls."""
+    while (lock := acquire(path, wait=False)) is None:
+        await asyncio.sleep(_POLL_SECONDS)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 class ReplyStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -96,12 +107,10 @@ class ReplyStore:
     @asynccontextmanager
     async def claim(self, key: str) -> AsyncIterator[None]:
         """The sole right to buy what has this key. Look in the store again once it is granted."""
-        while (lock := acquire(self._claim(key), wait=False)) is None:
-            await asyncio.sleep(_POLL_SECONDS)
         try:
-            yield
+            async with claimed(self._claim(key)):
+                yield
         finally:
-            lock.release()
             self._clear(key)
 
     def sweep(self) -> None:

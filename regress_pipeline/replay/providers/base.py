@@ -49,13 +49,13 @@ class HttpApi(Api):
     system_key: ClassVar[str] = "system"
     models_path: ClassVar[str] = "/models"
     fewest_cached_tokens: ClassVar[int] = 1024
+    takes_token_limit = has_batches = True
 
     def __init__(self, entry: ModelConfig, vendor: Vendor) -> None:
         self.endpoint = Endpoint(entry, vendor)
         self._connection: Connection | None = None
         self._takes_stated_cost = entry.price is None
-        self.takes_token_limit = self.name != "embeddings"
-        self.has_batches = self.name != "embeddings" and not vendor.cloud
+        self.has_batches = self.has_batches and not vendor.cloud
         self._sharing: dict[int, set[str]] = defaultdict(set)
         """By prefix, up to two of the calls that start with it."""
         self._refused: set[tuple[str, str]] = set()

@@ -20,6 +20,7 @@ class EmbeddingsApi(base.HttpApi):
 
     name = "embeddings"
     path = "/embeddings"
+    takes_token_limit = has_batches = False
 
     def _translate(self, request: Request) -> Body:
         return {"model": request.model}

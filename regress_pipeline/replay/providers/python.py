@@ -97,7 +97,7 @@ class PythonApi(Api):
         except ValidationError as error:
             fault = f"a reply whose {explain(error, _Returned)[0]}"
         except (TypeError, ValueError, RecursionError):
-            fault = "something that is neither text nor JSON."
+            fault = f"something that is neither text nor JSON of up to {jsontext.MAX_DEPTH} levels."
         raise CallFailed(f"{self._name} returned {fault}", billable=True)
 
     def _bind(self, body: Body) -> inspect.BoundArguments:

@@ -16,12 +16,13 @@ from regress_pipeline.formats import jsontext
 from regress_pipeline.gate.statistics import sign_test
 from regress_pipeline.model.diff import Diff
 from regress_pipeline.model.templates import LOGGED_SYSTEM
+from regress_pipeline.workflows.fix import MAX_REPLIES
 from regress_pipeline.workflows.fix.guards import Guards
 from regress_pipeline.workflows.fix.parts import Record, chance_at, conversations, fewest_to_prove, split
 from regress_pipeline.workflows.fix.repair import Repair
 from regress_pipeline.workflows.fix.result import Fix, RouteFix
 from regress_pipeline.workflows.fix.search import Search
-from regress_pipeline.workflows.fix.trials import MAX_REPLIES, Trials
+from regress_pipeline.workflows.fix.trials import Trials
 from regress_pipeline.workflows.fix.writer import MOST_PROPOSALS
 from regress_pipeline.workflows.fix.writing import write_fixed
 

@@ -14,9 +14,6 @@ from regress_pipeline.model.diff import ChangedCase, Diff
 from regress_pipeline.model.finding import Finding
 from regress_pipeline.workflows.fix.repair import Repair
 
-MAX_REPLIES = 600
-"""For one route's search, unless the user says otherwise."""
-
 
 class OutOfTrials(Exception):
     """The search has had all the replies that it may have."""

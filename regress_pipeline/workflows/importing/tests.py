@@ -177,6 +177,10 @@ class _LenientReader(CaseReader):
         is_lines = path.suffix.lower() == ".jsonl"
         return read_document(path) if is_lines else placed(self._source.read(path), str(path))
 
+    def variables_in(self, file: Node) -> dict[str, Any]:
+        """With its nulls, which hide a default in promptfoo."""
+        return super().variables_in(file) | (file.value or {})
+
     def test(self, node: Node, folders: Folders) -> PromptfooTest:
         given = self._source.mapping(node.value, node.where)
         given |= {key: self._source.loaded(given.get(key)) for key in ("options", "metadata")}

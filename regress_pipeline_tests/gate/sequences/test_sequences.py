@@ -14,7 +14,6 @@ import yaml
 
 from regress_pipeline.comparison.inputs import Inputs
 from regress_pipeline.comparison.run import Run
-from regress_pipeline.comparison.stages import run_all
 from regress_pipeline.errors import RegressError
 from regress_pipeline.eventloop import run_sync
 from regress_pipeline.workflows.drift import measure_drift
@@ -306,11 +305,6 @@ class Sequence:
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_sequence_passes_a_clearly_worse_candidate(seed, tmp_path, server, regress, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
-    # The same stages as Dagster's assets call, without the second that a run of Dagster costs.
-    monkeypatch.setattr(
-        "regress_pipeline.cli.comparing._materialize",
-        lambda started: started.finish(run_sync(run_all(started))),
-    )
     sequence = Sequence(seed, tmp_path, server, regress, monkeypatch)
     sequence.play()
     print(*sequence.log, sep="\n")

@@ -287,6 +287,19 @@ def test_defaults_scenarios_references_and_unset_variables(tmp_path):
     assert made.rows == ["contains", "is-json", "is-json"]
 
 
+def test_a_null_hides_a_default_from_a_file_too_and_is_otherwise_nothing(tmp_path):
+    tests = [
+        {"vars": "vars.yaml"},
+        {"vars": [None, {"city": "Rome"}]},
+        {"path": None, "vars": {"city": "Bern"}},
+    ]
+    default = {"vars": {"tone": "warm"}, "assert": [ECHOED]}
+    files = {"vars.yaml": "{city: Oslo, tone: null}"}
+    made = Made(tmp_path, files, prompts=["{{tone}} {{city}}"], tests=tests, defaultTest=default)
+
+    assert [made.request("a", n).message for n in range(3)] == [" Oslo", "warm Rome", "warm Bern"]
+
+
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
