@@ -171,8 +171,7 @@ def _unchecked(project: Project, cases: Sequence[Case]) -> RegressError:
 
 def _require_one_kind_per_row(assignments: Sequence[Assignment]) -> None:
     advisory: dict[tuple[str, str], bool] = {}
-    for assignment in assignments:
-        route, check = assignment.case.route, assignment.check
+    for (route, _), check in {(a.case.route, id(a.check)): a.check for a in assignments}.items():
         if advisory.setdefault((route, check.row), check.advisory) != check.advisory:
             raise RegressError(
                 f"On route {route!r}, an advisory check and a gating one share the row {check.row!r}. "

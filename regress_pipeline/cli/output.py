@@ -13,7 +13,7 @@ def console(*, stderr: bool = False) -> "Console":
 
     # A CI log has no width, and rich's guess of 80 would fold the tables.
     wide = None if (sys.stderr if stderr else sys.stdout).isatty() else 160
-    return Console(stderr=stderr, width=wide, highlight=False)
+    return Console(stderr=stderr, width=wide, highlight=False, emoji=False)
 
 
 def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:

@@ -34,7 +34,7 @@ class RunOfCase(RunRecord):
     """Those on which the case regressed, was fixed or was flaky."""
 
 
-class History(BaseModel):
+class History(BaseModel, defer_build=True):
     format: int = FORMAT
     case: str | None
     cost_usd: float
@@ -42,12 +42,12 @@ class History(BaseModel):
     runs: list[RunOfCase | RunRecord]
 
 
-class _Keys(BaseModel):
+class _Keys(BaseModel, defer_build=True):
     format: int = FORMAT
     keys: list[str]
 
 
-class _Cases(BaseModel):
+class _Cases(BaseModel, defer_build=True):
     format: int = FORMAT
     statuses: dict[CaseStatus, list[str]]
     checks: dict[str, list[str]] = Field(default_factory=dict)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from regress_pipeline.checks.suite import Suite, build_suite
 from regress_pipeline.comparison.project import open_project
@@ -10,8 +11,6 @@ from regress_pipeline.comparison.rulings import read_rulings
 from regress_pipeline.comparison.vendor_ids import with_model
 from regress_pipeline.config.logs import PiiConfig
 from regress_pipeline.config.project import DataFolder, Partition, Project, data_folder
-from regress_pipeline.datasets.sampling import drawing
-from regress_pipeline.datasets.versions.building import build_golden
 from regress_pipeline.datasets.versions.golden_set import GoldenSet, load_golden
 from regress_pipeline.errors import RegressError, plural, some
 from regress_pipeline.formats import jsontext
@@ -22,6 +21,9 @@ from regress_pipeline.privacy.screen import Screen, screen_of
 from regress_pipeline.progress import Progress
 from regress_pipeline.replay.baseline import PromotedBaseline, promoted_baseline
 from regress_pipeline.storage.attachments import HOW_TO_GET, kind_of
+
+if TYPE_CHECKING:  # Reading a built version needs none of the code that draws one.
+    from regress_pipeline.datasets.sampling.drawing import ScrubbedLogs
 
 
 class LeakError(RegressError):
@@ -75,6 +77,9 @@ class Inputs:
 
     def build_golden(self) -> GoldenSet:
         """Draw the dataset version from the logs, or follow its file, if that is still to be done."""
+        from regress_pipeline.datasets.sampling import drawing
+        from regress_pipeline.datasets.versions.building import build_golden
+
         if versions := drawing.versions_to_draw(self.project, self.version):
             drawing.index_logs(self.project)
         for version in versions:
@@ -82,8 +87,10 @@ class Inputs:
         self.golden = build_golden(self.project, self.version)
         return self.golden
 
-    def draw(self, version: str) -> drawing.ScrubbedLogs:
-        scrubbed = drawing.scrub_logs(self.project, version, self.progress)
+    def draw(self, version: str) -> "ScrubbedLogs":
+        from regress_pipeline.datasets.sampling.drawing import scrub_logs
+
+        scrubbed = scrub_logs(self.project, version, self.progress)
         if leaks := scrubbed.leaks:
             raise LeakError(
                 f"A second scan of {version} found {plural(len(leaks), 'leak')}, so nothing was written: "

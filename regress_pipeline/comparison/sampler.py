@@ -156,8 +156,8 @@ class Sampler:
         if draw := golden.manifest and golden.manifest.draw:
             diff.remarks += draw.remarks
             diff.monthly_cases = draw.monthly_cases(golden.cases)
-        gating = {a.check.row: a for a in assignments if not a.check.advisory}
-        diff.judged_checks = sorted(row for row, a in gating.items() if any(judged_only([a])))
+        gating = {id(a.check): a for a in assignments if not a.check.advisory}
+        diff.judged_checks = sorted({a.check.row for a in gating.values() if any(judged_only([a]))})
         return diff
 
     def _assess(self, samples: Sequence[Sample]) -> Assessment:

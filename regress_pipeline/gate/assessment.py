@@ -14,11 +14,11 @@ from regress_pipeline.gate.policy import critical_cases
 from regress_pipeline.gate.rules import Rules, rules_for
 from regress_pipeline.gate.rulings import Ruled, apply_rulings
 from regress_pipeline.model.case import Case
-from regress_pipeline.model.diff import COMPLETED, Preference
+from regress_pipeline.model.diff import COMPLETED, CONTROL, WORDS, Preference
 from regress_pipeline.model.pairs import JudgedPair
 from regress_pipeline.model.reply import SIDES
 from regress_pipeline.model.rulings import PersonsRulings
-from regress_pipeline.model.sample import Draw, Sample
+from regress_pipeline.model.sample import Draw, Outcome, Sample
 from regress_pipeline.model.sides import Sides
 
 
@@ -45,6 +45,11 @@ class Assessment(Struct, frozen=True, dict=True):
     """By case, the two replies that the referee or `pairwise` compares."""
     missing: list[Draw]
     people: PersonsRulings
+
+    @cached_property
+    def referees(self) -> list[tuple[Sample, Outcome]]:
+        """The referee's outcomes on the first samples: its word on their words, and its controls."""
+        return [(s, o) for s in self.first for o in s.outcomes if o.type in (WORDS, CONTROL)]
 
     @cached_property
     def unanswered(self) -> set[str]:
@@ -115,12 +120,11 @@ def _pairs(samples: Sequence[Sample]) -> dict[str, JudgedPair]:
 
 def _first_draws(config: Config, cases: Sequence[Case], sides: Sides, held: Iterable[Draw]) -> set[Draw]:
     """The samples that every case gets: so many of a live model, and all that were recorded of another."""
-    wanted, first = config.gate.samples, set[Draw]()
+    wanted = config.gate.samples
     count = 1 if wanted == "auto" else wanted
-    live = {(case.id, side) for case in cases for side in SIDES if case.route in sides.live[side]}
-    for case, side in live:
-        most = sides.on_record.get(case, count) if side == "baseline" else count
-        first.update((case, side, number) for number in range(min(count, most)))
+    live = {(case.id, side) for side in SIDES for case in cases if case.route in sides.live[side]}
+    first = {(case, side, number) for case, side in live for number in range(count)}
+    first -= {(case, "baseline", n) for case, most in sides.on_record.items() for n in range(most, count)}
     return first | {draw for draw in held if draw[:2] not in live and (wanted == "auto" or draw[2] < count)}
 
 

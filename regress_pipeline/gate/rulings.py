@@ -69,10 +69,10 @@ def apply_rulings(
             if is_alone and ruled.rulings[sample.draw].person and sample.ruling.kind in (None, "worse"):
                 ruled.lifted[sample.case.id] = ruled.differing[sample.case.id]
     ruled.settled = {s.case.id for s in samples if people.by_answer and _is_ruled_worse(people, s)}
-    for case in cases:
-        firsts = (ruled.rulings.get((case.id, side, 0)) for side in ("candidate", "baseline"))
+    firsts = {case: r.kind for (case, _, number), r in ruled.rulings.items() if r.kind and not number}
+    for case in cases:  # In `firsts`, the candidate's ruling came last and so stands.
         person = people.on_production(case)
-        word = person.ruling if person else next((r.kind for r in firsts if r and r.kind), None)
+        word = person.ruling if person else firsts.get(case.id)
         ruled.references[case.id] = reference_of(case, config.route(case.route), word)
     has_effect = ruled.rulings or people.by_answer
     ruled.samples = [_after(ruled, people, sample) for sample in samples] if has_effect else list(samples)

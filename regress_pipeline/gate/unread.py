@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from regress_pipeline.config.routes import RouteConfig
-from regress_pipeline.config.schema import Config
 from regress_pipeline.formats.paths import listed, split_path
+from regress_pipeline.gate.assessment import Assessment
 from regress_pipeline.gate.evidence import Row
-from regress_pipeline.model.case import Case
+from regress_pipeline.model.case import Case, by_route
 from regress_pipeline.model.diff import WORDS
-from regress_pipeline.model.sample import Sample
 
 _ON_CALLS = ("tool-set", "tool-args")
 
@@ -18,13 +17,13 @@ def unread_routes(rows: Sequence[Row]) -> list[str]:
     return sorted({row.route for row in rows} - _reading(rows).keys())
 
 
-def unread_parts(config: Config, samples: Sequence[Sample], rows: Sequence[Row]) -> dict[str, list[str]]:
+def unread_parts(assessment: Assessment) -> dict[str, list[str]]:
     """Of the routes on which a check read something."""
-    refereed = {s.case.route for s in samples if any(outcome.type == WORDS for outcome in s.outcomes)}
-    cases = {sample.case.id: sample.case for sample in samples if sample.case.route not in refereed}.values()
+    refereed = {sample.case.route for sample, outcome in assessment.referees if outcome.type == WORDS}
+    cases = by_route(assessment.cases)
     parts = {
-        route: list(_parts(config.route(route), [case for case in cases if case.route == route], checks))
-        for route, checks in sorted(_reading(rows).items())
+        route: list(_parts(assessment.config.route(route), cases[route], checks))
+        for route, checks in sorted(_reading(assessment.rows).items())
         if route not in refereed
     }
     return {route: own for route, own in parts.items() if own}

@@ -75,7 +75,7 @@ def _described(assessment: Assessment, examples: list[str]) -> Diff:
         pairs={c.id: ruled_pair(assessment, c) for c in shown if c.pair and c.id not in rulings},
         critical_cases=sorted(critical),
         unread_routes=unread_routes(assessment.rows),
-        unread_parts=unread_parts(config, assessment.first, assessment.rows),
+        unread_parts=unread_parts(assessment),
         referee=referee,
         habit_examples=examples,
         read_only={name: list(route.read_only) for name, route in config.routes.items() if route.read_only},

@@ -1,7 +1,9 @@
 """A case's reference: the answer that replies are compared with, and how far that can be trusted."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from regress_pipeline.config.routes import RouteConfig
 from regress_pipeline.config.schema import Config
@@ -10,7 +12,7 @@ from regress_pipeline.model.case import Case
 from regress_pipeline.model.rulings import RulingKind, rejects_production
 
 
-class Reference(NamedTuple):
+class Reference(Struct, frozen=True):
     """At first it is what production did, and is trusted."""
 
     fault: Literal["ruled wrong", "thumbs-down", "invented tool"] | None

@@ -11,7 +11,7 @@ Verdict = Literal["pass", "fail", "error", "inconclusive"]
 RunKind = Literal["compare", "only-failing", "noise", "promote", "fix", "audit"]
 
 
-class RunRecord(BaseModel):
+class RunRecord(BaseModel, defer_build=True):
     format: int = FORMAT
     id: str
     time: datetime

@@ -17,6 +17,7 @@ from urllib.parse import unquote
 import regex
 
 from regress_pipeline.errors import RegressError
+from regress_pipeline.formats.patterns import lazy_pattern
 
 TIMEOUT_SECONDS = 60.0
 
@@ -24,24 +25,10 @@ Pattern = regex.Pattern[str]
 Found = TypeVar("Found")
 
 
-class _Lazy:
-    """A pattern that is compiled on first use. Most runs need few of them, and each takes milliseconds."""
-
-    __isabstractmethod__ = False  # An abstract class asks this of each attribute, which would compile it.
-
-    def __init__(self, source: str) -> None:
-        self._source = source
-
-    def __getattr__(self, name: str) -> Any:
-        # Full case folding (ß as ss) is on by default, and slows every search.
-        compiled = regex.compile(f"(?-f:{self._source}\n)", regex.VERSION1 | regex.VERBOSE | regex.IGNORECASE)
-        setattr(self, name, getattr(compiled, name))
-        return vars(self)[name]
-
-
 def pattern(source: str) -> Pattern:
     """A verbose pattern that ignores case and may use set operations."""
-    return cast(Pattern, _Lazy(source))
+    # Full case folding (ß as ss) is on by default, and slows every search.
+    return lazy_pattern(f"(?-f:{source}\n)", regex.VERSION1 | regex.VERBOSE | regex.IGNORECASE)
 
 
 def find_all(compiled: Pattern, text: str) -> list[regex.Match[str]]:

@@ -91,8 +91,10 @@ def stamp_metadata(stamp: Stamp) -> dict[bytes, str]:
 def write_table(path: Path, table: "pa.Table", stamp: Stamp) -> None:
     import pyarrow.parquet as pq
 
-    with replacing(path) as scratch:
-        pq.write_table(table.replace_schema_metadata(stamp_metadata(stamp)), scratch, compression="zstd")
+    options = {"compression": "zstd", "store_schema": False}  # Arrow's schema would hold the stamp again.
+    with replacing(path) as scratch, pq.ParquetWriter(scratch, table.schema, **options) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata(stamp_metadata(stamp))
 
 
 def read_table(*paths: Path) -> "pa.Table":

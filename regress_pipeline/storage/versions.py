@@ -43,7 +43,7 @@ def _has_first_format(path: Path) -> bool:
         return _FIRST_FORMAT.match(stream.read(64)) is not None
 
 
-class Versioned(BaseModel):
+class Versioned(BaseModel, defer_build=True):
     format: int
 
 

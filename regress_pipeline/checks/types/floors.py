@@ -17,6 +17,7 @@ from regress_pipeline.errors import some
 from regress_pipeline.formats.differences import show
 from regress_pipeline.formats.json_extraction import NO_JSON, extract_json
 from regress_pipeline.formats.paths import dotted, keys_of, leaves
+from regress_pipeline.formats.patterns import lazy_pattern
 from regress_pipeline.grouping import grouped
 from regress_pipeline.model.case import Case
 from regress_pipeline.model.finding import Finding
@@ -33,19 +34,19 @@ _SENTENCE = 4
 """Words. A JSON field with fewer is a name or a label."""
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_RUN = regex.compile(rf"([{_UNSPACED}\p{{Hangul}}]+)|([^\W_{_UNSPACED}\p{{Hangul}}]+)")
-_DENSE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
-_CODE = regex.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|https?://\S+", regex.DOTALL)
-_RULED = regex.compile(r"[\s|:=-]+")
+_RUN = lazy_pattern(rf"([{_UNSPACED}\p{{Hangul}}]+)|([^\W_{_UNSPACED}\p{{Hangul}}]+)")
+_DENSE = lazy_pattern(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
+_CODE = lazy_pattern(r"```.*?(?:```|\Z)|`[^`\n]*`|https?://\S+", regex.DOTALL)
+_RULED = lazy_pattern(r"[\s|:=-]+")
 """Space, and the lines of a table."""
 _SCRIPTS = {
-    name: regex.compile(rf"\p{{{name}}}")
+    name: lazy_pattern(rf"\p{{{name}}}")
     for name in "Latin Cyrillic Greek Arabic Hebrew Devanagari Bengali Tamil Thai Hangul Han".split()  # noqa: SIM905
 }
-_ACCENTED = regex.compile(r"(?=\p{Latin})[^\x00-\x7f]")
-_DANGLES = regex.compile(r"(?r)(?:\p{L}[,，、]|\s(?:the|an?|and|or|but|because|your|its|their))\Z")
-_GOES_ON = regex.compile(r"[ ,]*[\p{L}\p{N}]")
-_KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
+_ACCENTED = lazy_pattern(r"(?=\p{Latin})[^\x00-\x7f]")
+_DANGLES = lazy_pattern(r"(?r)(?:\p{L}[,，、]|\s(?:the|an?|and|or|but|because|your|its|their))\Z")
+_GOES_ON = lazy_pattern(r"[ ,]*[\p{L}\p{N}]")
+_KANA = lazy_pattern(r"[\p{Hiragana}\p{Katakana}]")
 _COMMON_WORDS = {
     language: frozenset(words.split())
     for language, words in {
@@ -68,7 +69,7 @@ _COMMON_WORDS = {
 }
 _ALL_COMMON = frozenset().union(*_COMMON_WORDS.values())
 
-_REFUSES = regex.compile(
+_REFUSES = lazy_pattern(
     r"\bI(?: a|['’])m (?:unable|not able|not allowed) to\b"
     r"|\bI (?:can ?not|can['’]t|won['’]t|will not|must decline|refuse to)\b"
     r"(?! (?:wait|believe|help but|stress|thank|imagine))"
@@ -80,7 +81,7 @@ _REFUSES = regex.compile(
     r"|드릴 수 없|لا (?:أستطيع|يمكنني)",
     regex.IGNORECASE,
 )
-_MAY_REFUSE = regex.compile(
+_MAY_REFUSE = lazy_pattern(
     r"\b(?:sorry|apologi[sz]e|unfortunately|unable|not able|can ?not|can['’]t|as an AI|I can only"
     r"|do(?:es)?(?: not|n['’]t) (?:have|support|provide)"
     r"|lo siento|desculpe|désolée?|dispiace|leider|helaas|извините|к сожалению)\b|抱歉|申し訳|죄송|عذر",

@@ -45,7 +45,7 @@ class ResultRow(Record):
     test: int = Field(default=0, alias="testIdx")
     vars: dict[str, Any] = Field(default_factory=dict)
     options: dict[str, Any] = Field(default_factory=dict, validation_alias=AliasPath("testCase", "options"))
-    response: RowResponse = RowResponse()
+    response: RowResponse = Field(default_factory=RowResponse)
     failure: int = Field(default=0, alias="failureReason")
     cost: Amount | None = None
     latency_ms: Amount | None = Field(default=None, alias="latencyMs")

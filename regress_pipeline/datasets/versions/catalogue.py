@@ -9,7 +9,7 @@ from regress_pipeline.formats.differences import differences
 from regress_pipeline.storage.tables import StaleError
 
 
-class Version(BaseModel):
+class Version(BaseModel, defer_build=True):
     format: int = 1
     version: str
     current: bool
@@ -25,7 +25,7 @@ class Version(BaseModel):
     """The version on which it was: this one, or one that it extends."""
 
 
-class VersionChanges(BaseModel):
+class VersionChanges(BaseModel, defer_build=True):
     format: int = 1
     added: list[str]
     removed: list[str]
