@@ -86,7 +86,10 @@ class CachedClient:
         return [self.key(subject, *parts)]
 
     def stored(self, body: Body, *parts: object) -> ApiResponse | None:
-        return self.store.get(self.key(body, *parts))
+        return self._stored_as(self.key(body, *parts), body, *parts)
+
+    def _stored_as(self, key: str, body: Body, *parts: object) -> ApiResponse | None:
+        return self.store.get(key)
 
     def snapshot_file(self, model: str, prefix: str = "") -> Path:
         """Where we remember which model answered under this name."""
@@ -110,8 +113,8 @@ class CachedClient:
         await self.api.close()
 
     async def answer(self, model: str, body: Body, sample: int, generation: str) -> ApiResponse:
-        if (answer := self.stored(body, sample, generation)) is None:
-            key = self.key(body, sample, generation)
+        key = self.key(body, sample, generation)
+        if (answer := self._stored_as(key, body, sample, generation)) is None:
             self._require_open(key, body)
             self.admit()
             async with self.store.claim(key):

@@ -67,9 +67,9 @@ class OlderClient(CachedClient):
         older = (jsontext.digest([self._older_identity, form, *parts])[:32] for form in forms)
         return [self.key(subject, *parts), *older]
 
-    def stored(self, body: Body, *parts: object) -> ApiResponse | None:
-        if (answer := super().stored(body, *parts)) is None:
-            key, *older = self.keys(body, *parts)
+    def _stored_as(self, key: str, body: Body, *parts: object) -> ApiResponse | None:
+        if (answer := self.store.get(key)) is None:
+            _, *older = self.keys(body, *parts)
             if (answer := next(filter(None, map(self.store.get, older)), None)) is None:
                 return None
             self.store.put(key, answer)
