@@ -24,7 +24,7 @@ HAS_TEXT = {"type": "regex", "value": r"\S", "name": "has-text"}
 
 
 class Expect(Record):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
     tools: list[ToolCall] | None = None
     """An empty list expects no tool; None has no opinion."""
@@ -75,7 +75,7 @@ class Case(Record):
     """With `system`, what the request held in production. The route's own settings win."""
     tags: Texts = Field(default_factory=list)
     checks: list[dict[str, Any]] = Field(default_factory=list)
-    expect: Expect = Field(default_factory=Expect)
+    expect: Expect = Expect()
     expected_output: Text | None = None
     """Stands for `expect.output`, and is compared with `equals` unless another check uses it."""
 

@@ -69,6 +69,7 @@ def test_a_table_labels_its_cells(result):
         ("I was born on March 14th, 1984, and paid on May 2, 2020", "14th", "May 2, 2020"),
         ('{"date_of_birth": "1984-03-14", "since": "14/03/1984"}', "14", "1984-"),
         ("DOB: 3/14/84", "14", "/84"),
+        ("DOB: 1900-03-14", "14", "1900-"),
     ],
 )
 def test_what_is_replaced_and_what_stays(text, gone, kept):

@@ -39,7 +39,7 @@ class Births(Kind):
 
     def stand_in(self, value: str, draw: int, attempt: int) -> str:
         """A date in the same year, and then in those before it, for a row with over twelve people of one."""
-        year, month = 1901 + (int(value[:4]) - 1901 - attempt // 50) % 199, draw % 12 + 1
+        year, month = 1900 + (int(value[:4]) - 1900 - attempt // 50) % 200, draw % 12 + 1
         return f"{year}-{month:02}-{month:02}"
 
     def spell(self, stand_in: str, original: str) -> str:

@@ -48,11 +48,11 @@ def try_out(
     judges: Judge | None = None,
 ) -> tuple[Results, list[Trial]]:
     """The results of all the intact replies, and the trials. To `judges`, the intact one is the other's."""
-    samples = [
+    damaged = [
         Sample(m.original.case, "candidate", n, "", m.damage.reply) for n, m in enumerate(mutations, 1)
     ]
     sides: list[Side] = ["candidate", "baseline"] if judges else ["candidate"]
-    samples += [
+    samples = damaged + [
         Sample(original.case, side, 0, "", original.reply) for original in originals for side in sides
     ]
     checks = grouped((assignment.case.id, assignment) for assignment in assignments)
@@ -61,5 +61,5 @@ def try_out(
         for sample in run_sync(evaluate(assignments, samples, judges))
     }
     intact = {original.case.id: results[original.case.id, "candidate", 0] for original in originals}
-    damaged = zip(mutations, results.values(), strict=False)
-    return list(chain(*intact.values())), [Trial(m, intact[m.original.case.id], own) for m, own in damaged]
+    trials = [Trial(m, intact[s.case.id], results[s.draw]) for m, s in zip(mutations, damaged, strict=True)]
+    return list(chain(*intact.values())), trials
