@@ -18,7 +18,7 @@ from regress_pipeline.datasets.versions.golden_set import GoldenSet
 from regress_pipeline.errors import RegressError, nearest, plural, some
 from regress_pipeline.formats.validation import Problem
 from regress_pipeline.grouping import grouped
-from regress_pipeline.model.case import Case
+from regress_pipeline.model.case import Case, by_route
 from regress_pipeline.model.diff import COMPLETED
 from regress_pipeline.model.reference import notes_on_invented, reference_of
 from regress_pipeline.model.templates import is_template
@@ -73,7 +73,7 @@ def route_checks(project: Project) -> dict[str, list[Check | None]]:
 
 
 def build_suite(project: Project, golden: GoldenSet) -> Suite:
-    by_route, parsers = route_checks(project), route_parsers(project)
+    checks_of, parsers = route_checks(project), route_parsers(project)
     assignments, unchecked = [], []
     parsed: dict[str, Check] = {}
 
@@ -92,7 +92,7 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
 
     for case in golden.cases:
         route = project.config.route(case.route)
-        shared = zip(by_route.get(case.route, []), route.checks, strict=True)
+        shared = zip(checks_of.get(case.route, []), route.checks, strict=True)
         checks = [check or for_case(case, entry) for check, entry in shared]
         checks += [for_case(case, entry) for entry in case.checks]
         parser = parsers.get(case.route)
@@ -113,7 +113,7 @@ def build_suite(project: Project, golden: GoldenSet) -> Suite:
     if unchecked:
         raise _unchecked(project, unchecked)
     _require_one_kind_per_row(assignments)
-    notes = [*_notes(project, by_route, golden.cases), *notes_on_invented(golden.cases, project.config)]
+    notes = [*_notes(project, checks_of, golden.cases), *notes_on_invented(golden.cases, project.config)]
     return Suite(assignments, notes)
 
 
@@ -179,9 +179,11 @@ def _require_one_kind_per_row(assignments: Sequence[Assignment]) -> None:
             )
 
 
-def _notes(project: Project, by_route: dict[str, list[Check | None]], cases: Sequence[Case]) -> Iterator[str]:
-    cases_of = grouped((case.route, case) for case in cases)
-    for route, checks in by_route.items():
+def _notes(
+    project: Project, checks_of: dict[str, list[Check | None]], cases: Sequence[Case]
+) -> Iterator[str]:
+    cases_of = by_route(cases)
+    for route, checks in checks_of.items():
         if route not in cases_of:
             yield f"Route {route} has no case in this dataset, so it was not tested."
             continue

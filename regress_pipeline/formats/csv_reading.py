@@ -41,7 +41,6 @@ class CsvFault(Struct, frozen=True):
 
 
 @lru_cache(maxsize=1024)
-@lru_cache(1024)
 def folded(name: str) -> str:
     """What the spellings of one column's name share: `Request ID`, `request_id`, `requestId`."""
     return re.sub(r"[\s_-]+", "", name).casefold()

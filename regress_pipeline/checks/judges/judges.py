@@ -81,9 +81,6 @@ class Judges:
         grader = self._grader(judge)
         return grader.client.costs.obstacle(grader.model)
 
-    def grade(self, judge: str, question: Question) -> Grade:
-        return self._grader(judge).grades(question)[0]
-
     def _with_request(self, subject: Subject) -> Subject:
         if self._request_for is None or not isinstance(subject.check, AskedCheck):
             return subject

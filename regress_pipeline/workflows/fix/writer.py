@@ -113,12 +113,12 @@ class Writer:
             + "".join(f" One failed, as {r}." for r in self.refused[-2:]),
         }
         question = Question(_TASK.format(what=what), tuple(blocks.items()), "text", _has_text)
-        run_sync(self._run.judges.ask([(self._name, question)]))
-        try:
-            proposed = {name: self._run.judges.grade(self._name, question)["text"]}
-            fault = self._guards.fault(self._start.with_texts(candidate | proposed))
-        except NoGrade as lack:
-            fault = f"there was no answer to use ({lack})"
+        (grade,) = run_sync(self._run.judges.ask([(self._name, question)]))
+        if isinstance(grade, NoGrade):
+            self.refused.append(f"there was no answer to use ({grade})")
+            return {name: candidate[name]}
+        proposed = {name: grade["text"]}
+        fault = self._guards.fault(self._start.with_texts(candidate | proposed))
         self.refused += filter(None, [fault])
         return {name: candidate[name]} if fault else proposed
 
